@@ -1,0 +1,1 @@
+"""Figures, findings, comparisons and gates."""

@@ -1,0 +1,40 @@
+"""The list of commands, and the one place where an error becomes an exit status.
+
+A command's module imports what it needs inside the function, so that `--help` stays quick.
+"""
+
+import os
+import sys
+
+import typer
+
+from pentad.model.errors import InputError, PentadError
+
+app = typer.Typer(
+    help="Evaluate LLM applications and agent teams: can I believe this number?",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+@app.callback()
+def _root() -> None:
+    pass
+
+
+def main() -> None:
+    try:
+        app(prog_name="pentad")
+    except Exception as error:
+        if os.environ.get("PENTAD_DEBUG"):
+            raise
+        from pentad.text.masking import mask
+        from pentad.text.terminal import printable
+
+        message = str(error)
+        if not isinstance(error, PentadError | OSError):
+            message = f"unexpected {type(error).__name__}: {error}. PENTAD_DEBUG=1 shows where."
+        print(f"pentad: {printable(mask(message))}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError) else 3)

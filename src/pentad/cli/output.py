@@ -1,0 +1,56 @@
+"""Printing: results to standard output, progress and notices to standard error."""
+
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import orjson
+from rich import progress as bars
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from pentad.model.progress import Progress
+from pentad.text.terminal import printable
+
+
+def console(*, stderr: bool = False) -> Console:
+    """A console on which users' text stays text: `[d1]` is no markup."""
+    return Console(stderr=stderr, markup=False, highlight=False, emoji=False)
+
+
+def print_json(value: Any) -> None:
+    """Dataclasses and times are written as JSON, and NaN as null."""
+    options = orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE | orjson.OPT_SERIALIZE_NUMPY
+    sys.stdout.write(orjson.dumps(value, default=str, option=options).decode())
+
+
+def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    table = Table(box=None, pad_edge=False, header_style="bold")
+    for column in columns:
+        table.add_column(Text(printable(column)), overflow="fold")
+    for row in rows:
+        table.add_row(*(Text("" if cell is None else printable(str(cell))) for cell in row))
+    console().print(table)
+
+
+class TerminalProgress(Progress):
+    def say(self, message: str) -> None:
+        console(stderr=True).print(printable(message), soft_wrap=True)
+
+    @contextmanager
+    def task(self, label: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
+        errors = console(stderr=True)
+        with bars.Progress(
+            bars.TextColumn("{task.description}", markup=False),
+            bars.BarColumn(),
+            bars.MofNCompleteColumn(),
+            bars.TimeRemainingColumn(),
+            console=errors,
+            transient=True,
+            redirect_stdout=False,
+            disable=not errors.is_terminal,
+        ) as bar:
+            task = bar.add_task(printable(label), total=total)
+            yield lambda steps: bar.advance(task, steps)

@@ -1,0 +1,1 @@
+"""Ingest runs, apply collections to them, and run agents over tasks."""

@@ -1,0 +1,36 @@
+"""What every piece of work is handed: the store, one project in it, and the settings."""
+
+from dataclasses import dataclass, field
+
+from pentad.formats.settings_file import load_settings
+from pentad.model.progress import Progress
+from pentad.model.selection import DEFAULT_PROJECT
+from pentad.model.settings import Settings
+from pentad.store.database import Store
+from pentad.store.projects import project_id_of
+
+
+@dataclass(frozen=True)
+class Workspace:
+    store: Store
+    settings: Settings
+    project_id: int = DEFAULT_PROJECT
+    progress: Progress = field(default_factory=Progress)
+
+
+def open_workspace(
+    *,
+    db: str | None = None,
+    project: str | None = None,
+    judge: str | None = None,
+    verifier: str | None = None,
+    progress: Progress | None = None,
+) -> Workspace:
+    """Arguments win over the environment, and that over pentad.toml."""
+    settings = load_settings(db=db, judge=judge, verifier=verifier)
+    store = Store(settings.db)
+    project_id = DEFAULT_PROJECT
+    if project is not None:
+        with store.read() as tx:
+            project_id = project_id_of(tx, project)
+    return Workspace(store, settings, project_id, progress or Progress())

@@ -1,0 +1,1 @@
+"""AutoGen, the tracing decorator, the pytest plugin and the remote client."""

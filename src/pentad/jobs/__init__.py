@@ -1,0 +1,1 @@
+"""Durable evaluation jobs and their two engines."""

@@ -1,0 +1,1 @@
+"""LLM judges and the local entailment model."""

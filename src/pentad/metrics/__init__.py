@@ -1,0 +1,1 @@
+"""Graders, per-run facts and metric functions."""

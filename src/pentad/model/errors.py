@@ -1,0 +1,45 @@
+"""Errors that a user can act on. A message says where, what, and what to do next."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class PentadError(Exception):
+    """The base of every error that is shown without a traceback."""
+
+
+class InputError(PentadError):
+    """A file, argument or request is wrong. Nothing was stored."""
+
+
+class NotFoundError(InputError):
+    """The named batch, run, collection or dataset does not exist."""
+
+
+class ConflictError(InputError):
+    """The name is in use, or the thing changed since it was read."""
+
+
+class TooLargeError(InputError):
+    """The input is past a stated limit."""
+
+
+class BusyError(PentadError):
+    """The store cannot be reached or written now. Trying again later is safe."""
+
+
+class MissingExtraError(PentadError):
+    """A feature needs an optional dependency."""
+
+    def __init__(self, feature: str, extra: str) -> None:
+        super().__init__(
+            f"{feature} needs pentad's '{extra}' extra. "
+            f"In pentad's folder, run: pip install '.[{extra}]'"
+        )
+
+
+def did_you_mean(name: str, known: Iterable[str]) -> str:
+    """A sentence, with a leading space, that names the nearest known name; empty if none is."""
+    by_folded = {candidate.casefold(): candidate for candidate in known}
+    nearest = difflib.get_close_matches(name.casefold()[:200], by_folded, n=1, cutoff=0.5)
+    return f" Did you mean '{by_folded[nearest[0]]}'?" if nearest else ""

@@ -1,0 +1,108 @@
+"""What is derived once from each run. Views and the board aggregate these, never message text."""
+
+from dataclasses import dataclass, field, fields
+
+
+@dataclass(slots=True, kw_only=True)
+class RunFacts:
+    """One run as numbers. None means unknown, or that the fact does not apply to this run.
+
+    The store also packs these into a vector in this order, so add new fields at the end.
+    """
+
+    success: bool | None = None  # False for a crashed or timed-out run; None if ungraded
+    errored: bool | None = None  # crashed or timed out
+    format_valid: bool | None = None
+    success_ws_robust: bool | None = None
+    field_accuracy: float | None = None
+    exec_correct: bool | None = None
+    sql_valid: bool | None = None
+    objective_correct: bool | None = None
+    structure_pass: bool | None = None
+
+    total_tokens: int | None = None
+    overhead_tokens: int | None = None
+    cost_usd: float | None = None
+    escalated: bool | None = None
+    verify_cost_usd: float | None = None
+    verify_latency_ms: float | None = None  # summed over `n_timed_verdicts`
+    n_timed_verdicts: int | None = None
+
+    looped: bool | None = None  # terminated_by is max_messages
+    total_turns: int | None = None
+    latency_ms: float | None = None
+    temperature: float | None = None
+
+    sources_present: bool | None = None
+    cite_precision: float | None = None
+    cite_recall: float | None = None
+    cite_f1: float | None = None
+    n_search: int | None = None
+    n_search_ok: int | None = None
+    needs_search: bool | None = None  # as the task says
+    grounded: bool | None = None  # n_search_ok >= 1 and not simulated
+    n_facts: int | None = None
+    n_grounded: int | None = None
+    ground_ratio: float | None = None
+    recency: float | None = None
+    report_sources: int | None = None
+    citation_recall_entailment: float | None = None
+    citation_precision_entailment: float | None = None
+    citation_f1_entailment: float | None = None
+    citation_f1_confident: float | None = None  # the same, counting only confident rejections
+
+    n_claims: int | None = None  # claims with a verdict
+    n_supported: int | None = None
+    n_misattributed: int | None = None
+    n_confidently_misattributed: int | None = None
+    duplicate_claims: int | None = None
+    critic_engaged: bool | None = None
+    critic_msgs: int | None = None
+    critic_routes: int | None = None
+    revisions: int | None = None
+    false_approval: bool | None = None  # None without a critic or a grade
+    useful_rejection: bool | None = None
+    verify_absent_fail: bool | None = None
+    # The run's own critic or whole-answer verifier, held against graded answers and drafts.
+    right_examined: int | None = None
+    right_accepted: int | None = None
+    wrong_examined: int | None = None
+    wrong_rejected: int | None = None
+
+
+FACT_NAMES = tuple(fact.name for fact in fields(RunFacts))
+
+
+@dataclass(slots=True)
+class ToolUse:
+    """The calls of one tool, in one run or summed over many."""
+
+    tool_name: str
+    calls: int = 0
+    failed: int = 0
+    empty: int = 0
+    latency_ms: float | None = None  # summed over `timed_calls`
+    timed_calls: int = 0
+
+
+@dataclass(slots=True)
+class AgentUse:
+    """The work of one agent, in one run or summed over many."""
+
+    agent_name: str
+    turns: int = 0
+    total_tokens: int | None = None
+    cost_usd: float | None = None
+    tool_calls: int = 0
+
+
+OVERHEAD_AGENT = "(overhead)"
+
+
+@dataclass(slots=True)
+class Derived:
+    """Everything that is stored beside a run for the board."""
+
+    facts: RunFacts
+    tools: list[ToolUse] = field(default_factory=list)
+    agents: list[AgentUse] = field(default_factory=list)

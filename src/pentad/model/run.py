@@ -1,0 +1,219 @@
+"""The one record: a run is a trace, and its steps are spans.
+
+Every format is read into these types. None means unknown. Times are timezone-aware.
+"""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, Literal
+
+Status = Literal["running", "completed", "crashed", "timeout"]
+TerminatedBy = Literal["approve", "max_messages", "error", "finished", "other"]
+FailureStage = Literal[
+    "planning", "routing", "tool_use", "reasoning", "verification", "termination"
+]
+ClaimLabel = Literal["supported", "misattributed", "unsupported", "uncited", "fabricated_source"]
+SpanKind = Literal[
+    "message",  # someone spoke; the user and the system prompt have those words as agent_role
+    "llm",  # a model call, with or without text
+    "thought",  # reasoning or a framework's notice: shown, but no turn
+    "final_answer",
+    "tool",  # a call together with its result
+    "retriever",  # a tool whose result is `documents`
+    "handoff",
+    "selector",
+    "verdict",
+    "agent",  # encloses one agent's work
+    "other",
+]
+
+NOT_AGENT_ROLES = frozenset({"user", "system"})
+REPORTED = "reported"  # `graded_by` of a verdict that came with the run
+
+
+@dataclass(slots=True)
+class Source:
+    """A passage that an answer can cite."""
+
+    id: str
+    text: str
+    title: str | None = None
+    url: str | None = None
+
+
+@dataclass(slots=True)
+class Claim:
+    """One checkable statement of an answer."""
+
+    claim_id: str
+    claim_text: str
+    cited_ids: list[str] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class ToolCall:
+    """A call as a test case lists it, made or expected."""
+
+    name: str
+    input_parameters: Any = None
+    output: Any = None
+    description: str | None = None
+    reasoning: str | None = None
+
+
+@dataclass(slots=True)
+class Turn:
+    """One message of a conversation."""
+
+    role: Literal["user", "assistant"]
+    content: str
+    retrieval_context: list[str] | None = None
+    tools_called: list[ToolCall] | None = None
+    user_id: str | None = None
+    metadata: dict[str, Any] | None = None
+
+
+@dataclass(slots=True, kw_only=True)
+class Verdict:
+    """What a verifier said of a claim or of a whole answer: an event's `eval_meta`."""
+
+    ok: bool | None = None
+    supported: bool | None = None  # set for claims only
+    hallucination: bool | None = None  # the source contradicts the claim, or does not exist
+    confidence: float | None = None
+    label: str | None = None
+    claim_id: str | None = None
+    claim_text: str | None = None
+    cited_ids: list[str] = field(default_factory=list)
+    cost_usd: float | None = None
+    verify_latency_ms: float | None = None
+    verifier: str | None = None  # None for a verdict that came with the run
+    language: str | None = None
+    evidence: list[Source] = field(default_factory=list)  # the deciding sentences, by source
+
+
+@dataclass(slots=True, kw_only=True)
+class Span:
+    """One step of a run."""
+
+    kind: SpanKind
+    seq: int = 0  # its place among the run's events
+    span_id: str | None = None  # the tracer's id; logs have none
+    parent_id: str | None = None
+    name: str | None = None
+    agent_name: str | None = None
+    agent_role: str | None = None
+    input: str | None = None
+    content: str | None = None  # what was said, or the step's output
+    error: str | None = None
+
+    call_id: str | None = None
+    tool_name: str | None = None
+    tool_args: Any = None
+    tool_result: str | None = None
+    tool_error: str | None = None  # raised or flagged; returned "Error…" text is a tool_result
+    result_seq: int | None = None  # the result's place among the events; None while unanswered
+    documents: list[Source] | None = None
+
+    selected_next_agent: str | None = None  # of a selector or a handoff
+    selector_reason: dict[str, Any] | None = None  # {reason_code, summary}
+    eval_meta: Verdict | None = None
+
+    model_name: str | None = None
+    input_tokens: int | None = None  # cached tokens included
+    output_tokens: int | None = None
+    cached_tokens: int | None = None
+    tokens: int | None = None  # input plus output, or a bare total
+    cost_usd: float | None = None
+    overhead: bool = False  # spent by the framework, not by an agent
+
+    started_at: datetime | None = None
+    latency_ms: float | None = None
+    metric_collection: str | None = None
+    attributes: dict[str, Any] | None = None  # whatever else the source recorded
+
+    @property
+    def is_agents(self) -> bool:
+        """Whether this is the work of the system under test, and not of its (simulated) user."""
+        return self.agent_role not in NOT_AGENT_ROLES
+
+    @property
+    def is_turn(self) -> bool:
+        """Whether an agent spoke here."""
+        spoke = self.kind in ("message", "llm", "final_answer") or (
+            self.kind == "handoff" and bool(self.content)
+        )
+        return spoke and self.is_agents and not self.overhead
+
+
+@dataclass(slots=True, kw_only=True)
+class Run:
+    """A benchmark attempt, a test case or a production trace."""
+
+    run_id: str | None = None  # a trace's own id; in a batch, derived from the next three
+    batch_id: str | None = None  # the batch's name
+    task_id: str | None = None
+    attempt: int | None = None
+
+    team: str | None = None
+    level: str | None = None
+    hops: int | None = None
+    model_name: str | None = None
+    temperature: float | None = None
+    seed: int | None = None
+    max_messages: int | None = None
+
+    status: Status = "completed"
+    input: str | None = None
+    output: str | None = None
+    terminated_by: TerminatedBy | None = None
+    stop_reason: str | None = None
+    spans: list[Span] = field(default_factory=list)  # in order of `seq`
+
+    # The task: what a right answer is, and what it may rest on.
+    expected: Any = None  # text, or an object for the `fields` and `structure` graders
+    grader: str | None = None
+    database: str | None = None  # for the `sql` grader
+    sources: list[Source] | None = None  # DeepEval's retrieval_context, numbered from 1
+    gold_source_ids: list[str] | None = None
+    facts: list[str] | None = None
+    claims: list[Claim] | None = None
+    simulated: bool | None = None
+    needs_search: bool | None = None
+
+    # What judged metrics read besides.
+    context: list[str] | None = None
+    tools_called: list[ToolCall] | None = None
+    expected_tools: list[ToolCall] | None = None
+    turns: list[Turn] | None = None
+    scenario: str | None = None
+    expected_outcome: str | None = None
+    chatbot_role: str | None = None
+    user_description: str | None = None
+
+    success: bool | None = None
+    grade_error: str | None = None
+    graded_by: str | None = None  # a grader's name, or REPORTED
+    format_valid: bool | None = None
+    judge_meta: dict[str, Any] | None = None
+    failure_stage: FailureStage | None = None
+    root_cause: str | None = None
+
+    total_turns: int | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    total_tokens: int | None = None
+    overhead_tokens: int | None = None
+    cost_usd: float | None = None
+    started_at: datetime | None = None
+    latency_ms: float | None = None
+    escalated: bool | None = None
+
+    name: str | None = None
+    environment: str | None = None
+    thread_id: str | None = None
+    user_id: str | None = None
+    metric_collection: str | None = None  # asked for by the trace itself
+    tags: list[str] | None = None
+    marks: list[str] | None = None  # oddities, such as "missing_root" or "tokens_lower_bound"
+    metadata: dict[str, Any] | None = None

@@ -1,0 +1,1 @@
+"""Schema, migrations, views and queries: the only SQL."""

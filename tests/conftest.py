@@ -1,0 +1,87 @@
+import os
+import subprocess
+import sys
+import uuid
+
+import pytest
+
+from tests.support.needs import SHARED, absent
+
+POSTGRES_URL = os.environ.get("PENTAD_TEST_POSTGRES")
+
+
+@pytest.fixture(autouse=True)
+def isolated(tmp_path, monkeypatch):
+    """Each test has its own folder, and none of the developer's settings or paid keys."""
+    for name in list(os.environ):
+        if name.startswith(("PENTAD_", "OPENAI_", "ANTHROPIC_", "CONFIDENT_", "OTEL_")):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("PENTAD_VERIFIER", "none")
+    monkeypatch.setenv("COLUMNS", "80")
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def shared():
+    if not SHARED.is_dir():
+        absent("the shared material is not beside the checkout, in ../shared")
+    return SHARED
+
+
+@pytest.fixture
+def postgres_url():
+    """A new, empty database on the server that PENTAD_TEST_POSTGRES names."""
+    if not POSTGRES_URL:
+        absent("PENTAD_TEST_POSTGRES does not name a PostgreSQL server")
+    import psycopg
+
+    name = f"pentad_test_{uuid.uuid4().hex}"
+    with psycopg.connect(POSTGRES_URL, autocommit=True) as admin:
+        admin.execute(f"CREATE DATABASE {name}")
+    yield f"{POSTGRES_URL.rpartition('/')[0]}/{name}"
+    with psycopg.connect(POSTGRES_URL, autocommit=True) as admin:
+        admin.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def db(request, tmp_path):
+    """A value for --db. A test that uses it runs on both databases."""
+    if request.param == "sqlite":
+        return str(tmp_path / "pentad.db")
+    return request.getfixturevalue("postgres_url")
+
+
+def _workspace(db):
+    from pentad.evaluation.workspace import open_workspace
+
+    opened = open_workspace(db=db)
+    yield opened
+    opened.store.close()
+
+
+@pytest.fixture
+def workspace():
+    """On the default SQLite file, which the `cli` fixture also uses."""
+    yield from _workspace(None)
+
+
+@pytest.fixture
+def any_workspace(db):
+    """On both databases."""
+    yield from _workspace(db)
+
+
+@pytest.fixture
+def cli(capsys, monkeypatch):
+    """Run a command in this process. Returns returncode, stdout and stderr."""
+    from pentad.cli import main
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["pentad", *map(str, arguments)])
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as stopped:
+            main()
+        printed = capsys.readouterr()
+        return subprocess.CompletedProcess(arguments, stopped.value.code, printed.out, printed.err)
+
+    return run
