@@ -1,0 +1,1 @@
+"""Speed, memory and accuracy, measured against their targets. `make bench` runs them all."""
