@@ -1,0 +1,360 @@
+"""The first schema."""
+
+import sqlalchemy as sa
+from alembic import op
+
+from pentad.store.columns import Json, Key, Text, Time
+
+revision = "0001"
+down_revision = None
+
+
+def upgrade() -> None:
+    op.create_table(
+        "projects",
+        sa.Column("id", Key, nullable=False),
+        sa.Column("name", Text(), nullable=False),
+        sa.Column("created_at", Time(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_projects")),
+        sa.UniqueConstraint("name", name=op.f("uq_projects_name")),
+    )
+    op.create_table(
+        "batches",
+        sa.Column("id", Text(), nullable=False),
+        sa.Column("project_id", Key, nullable=False),
+        sa.Column("name", Text(), nullable=False),
+        sa.Column("created_at", Time(), nullable=False),
+        sa.Column("updated_at", Time(), nullable=False),
+        sa.Column("details", Json(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["project_id"], ["projects.id"], name=op.f("fk_batches_project_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_batches")),
+        sa.UniqueConstraint("project_id", "name", name=op.f("uq_batches_project_id_name")),
+    )
+    op.create_table(
+        "runs",
+        sa.Column("pk", Key, nullable=False),
+        sa.Column("project_id", Key, nullable=False),
+        sa.Column("run_id", Text(), nullable=False),
+        sa.Column("status", Text(), nullable=False),
+        sa.Column("recorded_at", Time(), nullable=False),
+        sa.Column("listed_at", Time(), nullable=False),
+        sa.Column("started_at", Time(), nullable=True),
+        sa.Column("batch_id", Text(), nullable=True),
+        sa.Column("task_id", Text(), nullable=True),
+        sa.Column("team", Text(), nullable=True),
+        sa.Column("level", Text(), nullable=True),
+        sa.Column("model_name", Text(), nullable=True),
+        sa.Column("terminated_by", Text(), nullable=True),
+        sa.Column("grader", Text(), nullable=True),
+        sa.Column("graded_by", Text(), nullable=True),
+        sa.Column("failure_stage", Text(), nullable=True),
+        sa.Column("root_cause", Text(), nullable=True),
+        sa.Column("name", Text(), nullable=True),
+        sa.Column("environment", Text(), nullable=True),
+        sa.Column("thread_id", Text(), nullable=True),
+        sa.Column("user_id", Text(), nullable=True),
+        sa.Column("content_hash", Text(), nullable=True),
+        sa.Column("attempt", sa.BigInteger(), nullable=True),
+        sa.Column("hops", sa.BigInteger(), nullable=True),
+        sa.Column("seed", sa.BigInteger(), nullable=True),
+        sa.Column("max_messages", sa.BigInteger(), nullable=True),
+        sa.Column("total_turns", sa.BigInteger(), nullable=True),
+        sa.Column("input_tokens", sa.BigInteger(), nullable=True),
+        sa.Column("output_tokens", sa.BigInteger(), nullable=True),
+        sa.Column("total_tokens", sa.BigInteger(), nullable=True),
+        sa.Column("overhead_tokens", sa.BigInteger(), nullable=True),
+        sa.Column("temperature", sa.Double(), nullable=True),
+        sa.Column("cost_usd", sa.Double(), nullable=True),
+        sa.Column("latency_ms", sa.Double(), nullable=True),
+        sa.Column("success", sa.Boolean(), nullable=True),
+        sa.Column("format_valid", sa.Boolean(), nullable=True),
+        sa.Column("escalated", sa.Boolean(), nullable=True),
+        sa.Column("stop_reason", Text(), nullable=True),
+        sa.Column("grade_error", Text(), nullable=True),
+        sa.Column("expected", Text(), nullable=True),
+        sa.Column("input", Text(), nullable=True),
+        sa.Column("output", Text(), nullable=True),
+        sa.Column("tags", Json(), nullable=True),
+        sa.Column("marks", Json(), nullable=True),
+        sa.Column("judge_meta", Json(), nullable=True),
+        sa.Column("metadata", Json(), nullable=True),
+        sa.Column("details", Json(), nullable=True),
+        sa.CheckConstraint(
+            "failure_stage IN ('planning', 'routing', 'tool_use', 'reasoning', 'verification', 'termination')",
+            name=op.f("ck_runs_failure_stage"),
+        ),
+        sa.CheckConstraint(
+            "status <> 'completed' OR expected IS NULL OR success IS NOT NULL OR grade_error IS NOT NULL",
+            name=op.f("ck_runs_graded"),
+        ),
+        sa.CheckConstraint(
+            "status IN ('running', 'completed', 'crashed', 'timeout')", name=op.f("ck_runs_status")
+        ),
+        sa.CheckConstraint(
+            "terminated_by IN ('approve', 'max_messages', 'error', 'finished', 'other')",
+            name=op.f("ck_runs_terminated_by"),
+        ),
+        sa.CheckConstraint(
+            "batch_id IS NULL OR (task_id IS NOT NULL AND attempt IS NOT NULL AND attempt >= 1)",
+            name=op.f("ck_runs_attempt"),
+        ),
+        sa.CheckConstraint(
+            "failure_stage IS NULL OR root_cause IS NOT NULL", name=op.f("ck_runs_cause")
+        ),
+        sa.ForeignKeyConstraint(
+            ["project_id"], ["projects.id"], name=op.f("fk_runs_project_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("pk", name=op.f("pk_runs")),
+        sa.UniqueConstraint("project_id", "run_id", name=op.f("uq_runs_project_id_run_id")),
+    )
+    op.create_index(
+        op.f("ix_runs_project_id_listed_at"), "runs", ["project_id", "listed_at"], unique=False
+    )
+    op.create_index(
+        "ix_runs_thread",
+        "runs",
+        ["project_id", "thread_id"],
+        unique=False,
+        sqlite_where=sa.text("thread_id IS NOT NULL"),
+        postgresql_where=sa.text("thread_id IS NOT NULL"),
+    )
+    op.create_index(
+        "uq_runs_attempt",
+        "runs",
+        ["project_id", "batch_id", "task_id", "attempt"],
+        unique=True,
+        sqlite_where=sa.text("batch_id IS NOT NULL"),
+        postgresql_where=sa.text("batch_id IS NOT NULL"),
+    )
+    op.create_table(
+        "run_agents",
+        sa.Column("run_pk", Key, autoincrement=False, nullable=False),
+        sa.Column("position", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("agent_name", Text(), nullable=False),
+        sa.Column("turns", sa.BigInteger(), nullable=True),
+        sa.Column("total_tokens", sa.BigInteger(), nullable=True),
+        sa.Column("tool_calls", sa.BigInteger(), nullable=True),
+        sa.Column("cost_usd", sa.Double(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["run_pk"], ["runs.pk"], name=op.f("fk_run_agents_run_pk"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("run_pk", "position", name=op.f("pk_run_agents")),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "run_facts",
+        sa.Column("run_pk", Key, autoincrement=False, nullable=False),
+        sa.Column("project_id", Key, nullable=False),
+        sa.Column("run_id", Text(), nullable=False),
+        sa.Column("listed_at", Time(), nullable=False),
+        sa.Column("batch_id", Text(), nullable=True),
+        sa.Column("task_id", Text(), nullable=True),
+        sa.Column("team", Text(), nullable=True),
+        sa.Column("level", Text(), nullable=True),
+        sa.Column("model_name", Text(), nullable=True),
+        sa.Column("environment", Text(), nullable=True),
+        sa.Column("thread_id", Text(), nullable=True),
+        sa.Column("user_id", Text(), nullable=True),
+        sa.Column("hops", sa.BigInteger(), nullable=True),
+        sa.Column("verifier", Text(), nullable=True),
+        sa.Column("language", Text(), nullable=True),
+        sa.Column("vector", sa.LargeBinary(), nullable=False),
+        sa.Column("success", sa.Boolean(), nullable=True),
+        sa.Column("errored", sa.Boolean(), nullable=True),
+        sa.Column("format_valid", sa.Boolean(), nullable=True),
+        sa.Column("success_ws_robust", sa.Boolean(), nullable=True),
+        sa.Column("field_accuracy", sa.Double(), nullable=True),
+        sa.Column("exec_correct", sa.Boolean(), nullable=True),
+        sa.Column("sql_valid", sa.Boolean(), nullable=True),
+        sa.Column("objective_correct", sa.Boolean(), nullable=True),
+        sa.Column("structure_pass", sa.Boolean(), nullable=True),
+        sa.Column("total_tokens", sa.BigInteger(), nullable=True),
+        sa.Column("overhead_tokens", sa.BigInteger(), nullable=True),
+        sa.Column("cost_usd", sa.Double(), nullable=True),
+        sa.Column("escalated", sa.Boolean(), nullable=True),
+        sa.Column("verify_cost_usd", sa.Double(), nullable=True),
+        sa.Column("verify_latency_ms", sa.Double(), nullable=True),
+        sa.Column("n_timed_verdicts", sa.BigInteger(), nullable=True),
+        sa.Column("looped", sa.Boolean(), nullable=True),
+        sa.Column("total_turns", sa.BigInteger(), nullable=True),
+        sa.Column("latency_ms", sa.Double(), nullable=True),
+        sa.Column("temperature", sa.Double(), nullable=True),
+        sa.Column("sources_present", sa.Boolean(), nullable=True),
+        sa.Column("cite_precision", sa.Double(), nullable=True),
+        sa.Column("cite_recall", sa.Double(), nullable=True),
+        sa.Column("cite_f1", sa.Double(), nullable=True),
+        sa.Column("n_search", sa.BigInteger(), nullable=True),
+        sa.Column("n_search_ok", sa.BigInteger(), nullable=True),
+        sa.Column("needs_search", sa.Boolean(), nullable=True),
+        sa.Column("grounded", sa.Boolean(), nullable=True),
+        sa.Column("n_facts", sa.BigInteger(), nullable=True),
+        sa.Column("n_grounded", sa.BigInteger(), nullable=True),
+        sa.Column("ground_ratio", sa.Double(), nullable=True),
+        sa.Column("recency", sa.Double(), nullable=True),
+        sa.Column("report_sources", sa.BigInteger(), nullable=True),
+        sa.Column("citation_recall_entailment", sa.Double(), nullable=True),
+        sa.Column("citation_precision_entailment", sa.Double(), nullable=True),
+        sa.Column("citation_f1_entailment", sa.Double(), nullable=True),
+        sa.Column("citation_f1_confident", sa.Double(), nullable=True),
+        sa.Column("n_claims", sa.BigInteger(), nullable=True),
+        sa.Column("n_supported", sa.BigInteger(), nullable=True),
+        sa.Column("n_misattributed", sa.BigInteger(), nullable=True),
+        sa.Column("n_confidently_misattributed", sa.BigInteger(), nullable=True),
+        sa.Column("duplicate_claims", sa.BigInteger(), nullable=True),
+        sa.Column("critic_engaged", sa.Boolean(), nullable=True),
+        sa.Column("critic_msgs", sa.BigInteger(), nullable=True),
+        sa.Column("critic_routes", sa.BigInteger(), nullable=True),
+        sa.Column("revisions", sa.BigInteger(), nullable=True),
+        sa.Column("false_approval", sa.Boolean(), nullable=True),
+        sa.Column("useful_rejection", sa.Boolean(), nullable=True),
+        sa.Column("verify_absent_fail", sa.Boolean(), nullable=True),
+        sa.Column("right_examined", sa.BigInteger(), nullable=True),
+        sa.Column("right_accepted", sa.BigInteger(), nullable=True),
+        sa.Column("wrong_examined", sa.BigInteger(), nullable=True),
+        sa.Column("wrong_rejected", sa.BigInteger(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["project_id"],
+            ["projects.id"],
+            name=op.f("fk_run_facts_project_id"),
+            ondelete="CASCADE",
+        ),
+        sa.ForeignKeyConstraint(
+            ["run_pk"], ["runs.pk"], name=op.f("fk_run_facts_run_pk"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("run_pk", name=op.f("pk_run_facts")),
+    )
+    op.create_index(
+        op.f("ix_run_facts_project_id_batch_id_listed_at"),
+        "run_facts",
+        ["project_id", "batch_id", "listed_at"],
+        unique=False,
+    )
+    op.create_table(
+        "run_tools",
+        sa.Column("run_pk", Key, autoincrement=False, nullable=False),
+        sa.Column("position", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("tool_name", Text(), nullable=False),
+        sa.Column("calls", sa.BigInteger(), nullable=True),
+        sa.Column("failed", sa.BigInteger(), nullable=True),
+        sa.Column("empty", sa.BigInteger(), nullable=True),
+        sa.Column("timed_calls", sa.BigInteger(), nullable=True),
+        sa.Column("latency_ms", sa.Double(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["run_pk"], ["runs.pk"], name=op.f("fk_run_tools_run_pk"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("run_pk", "position", name=op.f("pk_run_tools")),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "scores",
+        sa.Column("score_id", Key, nullable=False),
+        sa.Column("project_id", Key, nullable=False),
+        sa.Column("run_pk", Key, autoincrement=False, nullable=True),
+        sa.Column("item", Text(), nullable=False),
+        sa.Column("target", Text(), nullable=False),
+        sa.Column("run_id", Text(), nullable=True),
+        sa.Column("span_id", Text(), nullable=True),
+        sa.Column("thread_id", Text(), nullable=True),
+        sa.Column("is_current", sa.Boolean(), nullable=False),
+        sa.Column("metric", Text(), nullable=False),
+        sa.Column("axis", Text(), nullable=False),
+        sa.Column("status", Text(), nullable=False),
+        sa.Column("value", sa.Double(), nullable=True),
+        sa.Column("passed", sa.Boolean(), nullable=True),
+        sa.Column("collection", Text(), nullable=True),
+        sa.Column("threshold", sa.Double(), nullable=True),
+        sa.Column("strict_mode", sa.Boolean(), nullable=False),
+        sa.Column("metric_version", Text(), nullable=True),
+        sa.Column("judge", Text(), nullable=True),
+        sa.Column("fingerprint", Text(), nullable=False),
+        sa.Column("input_tokens", sa.BigInteger(), nullable=True),
+        sa.Column("output_tokens", sa.BigInteger(), nullable=True),
+        sa.Column("cost_usd", sa.Double(), nullable=True),
+        sa.Column("created_at", Time(), nullable=False),
+        sa.Column("settings", Json(), nullable=True),
+        sa.Column("reason", Text(), nullable=True),
+        sa.Column("verdicts", Json(), nullable=True),
+        sa.Column("raw", Text(), nullable=True),
+        sa.CheckConstraint(
+            "(status = 'scored') = (value IS NOT NULL)", name=op.f("ck_scores_value")
+        ),
+        sa.CheckConstraint(
+            "status IN ('scored', 'skipped', 'error')", name=op.f("ck_scores_status")
+        ),
+        sa.CheckConstraint("target IN ('run', 'span', 'thread')", name=op.f("ck_scores_target")),
+        sa.ForeignKeyConstraint(
+            ["project_id"], ["projects.id"], name=op.f("fk_scores_project_id"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["run_pk"], ["runs.pk"], name=op.f("fk_scores_run_pk"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("score_id", name=op.f("pk_scores")),
+    )
+    op.create_index(op.f("ix_scores_run_pk"), "scores", ["run_pk"], unique=False)
+    op.create_index(
+        "ix_scores_thread",
+        "scores",
+        ["project_id", "thread_id"],
+        unique=False,
+        sqlite_where=sa.text("run_pk IS NULL"),
+        postgresql_where=sa.text("run_pk IS NULL"),
+    )
+    op.create_index(
+        "uq_scores_current",
+        "scores",
+        ["project_id", "item", "metric"],
+        unique=True,
+        sqlite_where=sa.text("is_current"),
+        postgresql_where=sa.text("is_current"),
+    )
+    op.create_table(
+        "spans",
+        sa.Column("run_pk", Key, autoincrement=False, nullable=False),
+        sa.Column("position", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("kind", Text(), nullable=False),
+        sa.Column("seq", sa.BigInteger(), nullable=False),
+        sa.Column("started_at", Time(), nullable=True),
+        sa.Column("result_seq", sa.BigInteger(), nullable=True),
+        sa.Column("input_tokens", sa.BigInteger(), nullable=True),
+        sa.Column("output_tokens", sa.BigInteger(), nullable=True),
+        sa.Column("tokens", sa.BigInteger(), nullable=True),
+        sa.Column("latency_ms", sa.Double(), nullable=True),
+        sa.Column("cost_usd", sa.Double(), nullable=True),
+        sa.Column("call_failed", sa.Boolean(), nullable=True),
+        sa.Column("content_shown", sa.Integer(), nullable=True),
+        sa.Column("result_shown", sa.Integer(), nullable=True),
+        sa.Column("span_id", Text(), nullable=True),
+        sa.Column("parent_id", Text(), nullable=True),
+        sa.Column("name", Text(), nullable=True),
+        sa.Column("agent_name", Text(), nullable=True),
+        sa.Column("agent_role", Text(), nullable=True),
+        sa.Column("model_name", Text(), nullable=True),
+        sa.Column("call_id", Text(), nullable=True),
+        sa.Column("tool_name", Text(), nullable=True),
+        sa.Column("selected_next_agent", Text(), nullable=True),
+        sa.Column("tool_result_hash", Text(), nullable=True),
+        sa.Column("error", Text(), nullable=True),
+        sa.Column("tool_error", Text(), nullable=True),
+        sa.Column("selector_reason", Json(), nullable=True),
+        sa.Column("eval_meta", Json(), nullable=True),
+        sa.Column("tool_args", Json(), nullable=True),
+        sa.Column("content", Text(), nullable=True),
+        sa.Column("tool_result", Text(), nullable=True),
+        sa.Column("input", Text(), nullable=True),
+        sa.Column("details", Json(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["run_pk"], ["runs.pk"], name=op.f("fk_spans_run_pk"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("run_pk", "position", name=op.f("pk_spans")),
+    )
+    op.create_index(
+        "ix_spans_span_id",
+        "spans",
+        ["span_id"],
+        unique=False,
+        sqlite_where=sa.text("span_id IS NOT NULL"),
+        postgresql_where=sa.text("span_id IS NOT NULL"),
+    )
+    op.execute("INSERT INTO projects (name, created_at) VALUES ('default', CURRENT_TIMESTAMP)")
