@@ -28,6 +28,10 @@ class BusyError(PentadError):
     """The store cannot be reached or written now. Trying again later is safe."""
 
 
+class VerifierUnavailable(PentadError):
+    """The local verifier cannot fetch or run its model. Other figures can still be computed."""
+
+
 class MissingExtraError(PentadError):
     """A feature needs an optional dependency."""
 
