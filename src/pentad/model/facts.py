@@ -106,3 +106,5 @@ class Derived:
     facts: RunFacts
     tools: list[ToolUse] = field(default_factory=list)
     agents: list[AgentUse] = field(default_factory=list)
+    verifier: str | None = None  # whose verdicts the claim facts rest on
+    language: str | None = None  # of those claims

@@ -27,6 +27,7 @@ SpanKind = Literal[
     "other",
 ]
 
+CALL_KINDS = ("tool", "retriever")
 NOT_AGENT_ROLES = frozenset({"user", "system"})
 REPORTED = "reported"  # `graded_by` of a verdict that came with the run
 
@@ -138,6 +139,15 @@ class Span:
         return self.agent_role not in NOT_AGENT_ROLES
 
     @property
+    def is_call(self) -> bool:
+        return self.kind in CALL_KINDS
+
+    @property
+    def call_failed(self) -> bool:
+        """Whether a tool raised, was flagged, or returned text that starts with "Error"."""
+        return self.tool_error is not None or (self.tool_result or "").lstrip().startswith("Error")
+
+    @property
     def is_turn(self) -> bool:
         """Whether an agent spoke here."""
         spoke = self.kind in ("message", "llm", "final_answer") or (
@@ -217,3 +227,11 @@ class Run:
     tags: list[str] | None = None
     marks: list[str] | None = None  # oddities, such as "missing_root" or "tokens_lower_bound"
     metadata: dict[str, Any] | None = None
+
+
+@dataclass(slots=True)
+class Located:
+    """A run with the place it was read from, for error messages: "runs.jsonl, line 7"."""
+
+    run: Run
+    where: str

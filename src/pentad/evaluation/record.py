@@ -1,0 +1,26 @@
+"""The one way in. Files, the REST API, OTLP and live agents all end here.
+
+`prepare` does the work that needs no database, so that `record` holds the write lock briefly.
+"""
+
+from collections.abc import Sequence
+
+from pentad.evaluation.workspace import Workspace
+from pentad.metrics.facts import complete, derive
+from pentad.model.run import Run
+from pentad.model.settings import Settings
+from pentad.store.database import Tx
+from pentad.store.runs import Prepared, save_runs
+
+
+def prepare(run: Run, settings: Settings, *, require_final_answer: bool = False) -> Prepared:
+    """Fill in what the run leaves open, grade it, and derive its facts."""
+    if run.status == "running":
+        return Prepared(run, None)
+    complete(run, settings, require_final_answer=require_final_answer)
+    return Prepared(run, derive(run, settings))
+
+
+def record(tx: Tx, workspace: Workspace, prepared: Sequence[Prepared]) -> None:
+    """Mask and store runs with their facts, in the caller's transaction."""
+    save_runs(tx, workspace.project_id, prepared)

@@ -1,0 +1,66 @@
+"""Column types. Every text and JSON value passes through one of these on its way in, which
+makes them the one point where secrets are masked.
+"""
+
+from collections.abc import Callable
+from datetime import UTC, datetime
+from typing import Any
+
+import orjson
+import sqlalchemy as sa
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.types import UserDefinedType
+
+from pentad.text.masking import mask, masked_json
+
+Processor = Callable[[Any], Any]
+
+# SQLite numbers rows by itself only where the type is spelt INTEGER.
+Key = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+
+
+class Text(sa.TypeDecorator[str]):
+    impl = sa.Text
+    cache_ok = True
+
+    def bind_processor(self, dialect: sa.Dialect) -> Processor:
+        return lambda value: None if value is None else mask(value)
+
+
+class Json(UserDefinedType[Any]):
+    cache_ok = True
+
+    def bind_processor(self, dialect: sa.Dialect) -> Processor:
+        return lambda value: None if value is None else masked_json(value).decode()
+
+    def result_processor(self, dialect: sa.Dialect, coltype: object) -> Processor | None:
+        if dialect.name == "postgresql":
+            return None  # the driver has parsed it
+        return lambda value: None if value is None else orjson.loads(value)
+
+
+@compiles(Json)
+def _json_column(type_: Json, compiler: Any, **options: Any) -> str:
+    # SQLite would store the text of a number in a column called JSON as a number.
+    return "JSON" if compiler.dialect.name == "postgresql" else "TEXT"
+
+
+class Time(sa.TypeDecorator[datetime]):
+    """An instant, read back in UTC. A time with no zone is taken as UTC."""
+
+    impl = sa.DateTime(timezone=True)
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
+        return None if value is None else in_utc(value)
+
+    def process_result_value(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
+        return None if value is None else in_utc(value)
+
+
+def in_utc(time: datetime) -> datetime:
+    return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+
+
+def now() -> datetime:
+    return datetime.now(UTC)

@@ -1,0 +1,162 @@
+"""Opening the database, and its transactions. A write that has returned is on disk."""
+
+import asyncio
+import sqlite3
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+from typing import Any, TypeVar
+
+import sqlalchemy as sa
+
+from pentad.model.errors import BusyError, InputError, MissingExtraError, PentadError
+from pentad.store.migrate import migrate
+from pentad.store.writer import SharedWriter
+
+Tx = sa.Connection
+T = TypeVar("T")
+
+LOCK_WAIT_SECONDS = 30.0
+
+
+class Store:
+    """A SQLite file or a PostgreSQL database, created and migrated on first use."""
+
+    def __init__(self, location: str, *, lock_wait: float = LOCK_WAIT_SECONDS) -> None:
+        self.location = location
+        self.is_sqlite = "://" not in location
+        self.engine = _sqlite(location, lock_wait) if self.is_sqlite else _postgresql(location)
+        self._lock_wait = lock_wait
+        # Threads queue here in turn, which SQLite's own polling for its lock does not promise.
+        self._write_turn = threading.Lock()
+        self._writer = SharedWriter(self.write)
+        migrate(self)
+
+    @property
+    def name(self) -> str:
+        """The location, without a password."""
+        return (
+            self.location if self.is_sqlite else str(self.engine.url.set(drivername="postgresql"))
+        )
+
+    @contextmanager
+    def read(self) -> Iterator[Tx]:
+        """A consistent snapshot. It blocks no writer."""
+        with self._explained(), self.engine.connect() as tx:
+            if self.is_sqlite:
+                tx.exec_driver_sql("BEGIN")
+            else:
+                tx.execution_options(isolation_level="REPEATABLE READ")
+            yield tx
+
+    @contextmanager
+    def write(self) -> Iterator[Tx]:
+        """A transaction, committed on leaving. Keep it short: SQLite has one writer at a time."""
+        turn = self._turn() if self.is_sqlite else nullcontext()
+        with self._explained(), turn, self.engine.begin() as tx:
+            if self.is_sqlite:
+                tx.exec_driver_sql("BEGIN IMMEDIATE")
+            yield tx
+
+    async def aread(self, work: Callable[[Tx], T]) -> T:
+        return await asyncio.to_thread(_within, self.read, work)
+
+    async def awrite(self, work: Callable[[Tx], T]) -> T:
+        """Run `work` in a transaction. On SQLite, callers that wait together share a commit."""
+        if self.is_sqlite:
+            return await asyncio.wrap_future(self._writer.submit(work))
+        return await asyncio.to_thread(_within, self.write, work)
+
+    def close(self) -> None:
+        self._writer.close()
+        self.engine.dispose()
+
+    @contextmanager
+    def _turn(self) -> Iterator[None]:
+        if not self._write_turn.acquire(timeout=self._lock_wait):
+            raise BusyError(f"{self.name} is busy with another write. Try again.")
+        try:
+            yield
+        finally:
+            self._write_turn.release()
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except sa.exc.TimeoutError as error:
+            raise BusyError(f"{self.name} has no free connection. Try again.") from error
+        except sa.exc.DBAPIError as error:
+            explained = self._explain(error)
+            if explained is None:
+                raise
+            raise explained from error
+
+    def _explain(self, error: sa.exc.DBAPIError) -> PentadError | None:
+        cause = str(error.orig).partition("\n")[0]
+        if not self.is_sqlite:
+            if (getattr(error.orig, "sqlstate", None) or "").startswith(("54", "22")):
+                return InputError(f"A value cannot be stored: {cause}.")
+            if error.connection_invalidated or isinstance(error, sa.exc.OperationalError):
+                return BusyError(f"Cannot use {self.name} now: {cause}. Check it and try again.")
+            return None
+        match getattr(error.orig, "sqlite_errorcode", 0) & 0xFF:
+            case sqlite3.SQLITE_BUSY | sqlite3.SQLITE_LOCKED:
+                return BusyError(f"{self.name} is locked by another process. Try again.")
+            case sqlite3.SQLITE_FULL | sqlite3.SQLITE_IOERR:
+                return BusyError(f"Cannot write {self.name}: {cause}. Free some space and retry.")
+            case sqlite3.SQLITE_NOTADB | sqlite3.SQLITE_CANTOPEN | sqlite3.SQLITE_READONLY:
+                return InputError(f"{self.name}: {cause}. Give --db a file that pentad can write.")
+            case sqlite3.SQLITE_CORRUPT:
+                return PentadError(f"{self.name} is damaged ({cause}). Restore it from a backup.")
+        return None
+
+
+def _within(transaction: Callable[[], Any], work: Callable[[Tx], T]) -> T:
+    with transaction() as tx:
+        return work(tx)
+
+
+def _sqlite(location: str, lock_wait: float) -> sa.Engine:
+    path = Path(location).expanduser().absolute()
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot create {path.parent}: {error.strerror}. Check --db.") from error
+    engine = sa.create_engine(
+        sa.URL.create("sqlite", database=str(path)),
+        # With no isolation level the driver leaves BEGIN to us, who know what is a write.
+        connect_args={"timeout": lock_wait, "isolation_level": None},
+        max_overflow=-1,
+        hide_parameters=True,  # or an error would print secrets
+    )
+
+    @sa.event.listens_for(engine, "connect")
+    def configure(connection: sqlite3.Connection, record: object) -> None:
+        connection.executescript(
+            "PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA cache_size = -16000"
+        )
+
+    return engine
+
+
+def _postgresql(location: str) -> sa.Engine:
+    if not location.startswith(("postgresql://", "postgres://", "postgresql+psycopg://")):
+        scheme = location.partition("://")[0]
+        raise InputError(
+            f"--db takes a SQLite file's path or a postgresql:// URL, not {scheme}://."
+        )
+    try:
+        url = sa.make_url(location).set(drivername="postgresql+psycopg")
+        return sa.create_engine(
+            url,
+            connect_args={"connect_timeout": 10, "client_encoding": "utf8"},
+            pool_pre_ping=True,
+            max_overflow=15,
+            hide_parameters=True,
+        )
+    except ImportError as error:
+        raise MissingExtraError("PostgreSQL", "postgres") from error
+    except (ValueError, sa.exc.ArgumentError) as error:
+        raise InputError("--db is not a URL like postgresql://user@host:5432/name.") from error

@@ -1,0 +1,175 @@
+"""Write, load and delete runs."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import sqlalchemy as sa
+
+from pentad.model.errors import InputError, NotFoundError
+from pentad.model.facts import Derived
+from pentad.model.run import Run, Span
+from pentad.model.selection import Selection
+from pentad.store.columns import now
+from pentad.store.database import Store, Tx
+from pentad.store.facts import delete_derived, insert_derived
+from pentad.store.rows import run_from, run_row, span_from, span_row
+from pentad.store.schema.runs import runs, spans
+from pentad.store.selection import selected
+from pentad.store.statements import chunks, insert_many, lock
+from pentad.text.masking import digest, mask
+
+_WRITTEN_ONCE = {"pk", "project_id", "run_id", "recorded_at", "content_hash"}
+_CLEARED = dict.fromkeys(set(runs.c.keys()) - _WRITTEN_ONCE)
+
+
+@dataclass(slots=True)
+class Prepared:
+    """A run that is ready to store."""
+
+    run: Run
+    derived: Derived | None  # None while it is running
+    content_hash: str | None = None  # of the run as it arrived, to tell a repeat from a change
+
+
+def run_id_for(batch: str, task_id: str, attempt: int) -> str:
+    return digest([batch, task_id, attempt])[:16]
+
+
+def save_runs(tx: Tx, project_id: int, prepared: Sequence[Prepared]) -> None:
+    """Insert each run, or rewrite the one with its `run_id`, which keeps its scores."""
+    by_id = {mask(_id_of(item.run)): item for item in prepared}
+    lock_runs(tx, project_id, by_id)
+    known = _known_runs(tx, project_id, by_id)
+    time = now()
+    rows = {}
+    for run_id, item in by_id.items():
+        recorded_at = known[run_id].recorded_at if run_id in known else time
+        row = rows[run_id] = run_row(item.run)
+        row.update(project_id=project_id, recorded_at=recorded_at)
+        row["listed_at"] = item.run.started_at or recorded_at
+        if item.content_hash is not None:
+            row["content_hash"] = item.content_hash
+
+    for run_id, stored in known.items():
+        tx.execute(runs.update().where(runs.c.pk == stored.pk), _CLEARED | rows[run_id])
+    for pks in chunks(stored.pk for stored in known.values()):
+        tx.execute(spans.delete().where(spans.c.run_pk.in_(pks)))
+        delete_derived(tx, pks)
+    new = [run_id for run_id in by_id if run_id not in known]
+    insert_many(tx, runs, [rows[run_id] for run_id in new])
+
+    pk_of = {run_id: stored.pk for run_id, stored in known.items()} | run_pks(tx, project_id, new)
+    span_rows = [
+        span_row(span, pk_of[run_id], position)
+        for run_id, item in by_id.items()
+        for position, span in enumerate(item.run.spans)
+    ]
+    insert_many(tx, spans, span_rows)
+    derived = [(pk_of[i], rows[i], item.derived) for i, item in by_id.items() if item.derived]
+    insert_derived(tx, derived)
+
+
+def _id_of(run: Run) -> str:
+    if run.run_id is None:
+        assert run.batch_id is not None and run.task_id is not None and run.attempt is not None
+        run.run_id = run_id_for(run.batch_id, run.task_id, run.attempt)
+    return run.run_id
+
+
+def lock_runs(tx: Tx, project_id: int, run_ids: Iterable[str]) -> None:
+    """Call before loading runs that this transaction will change and save."""
+    lock(tx, *(f"run {project_id} {run_id}" for run_id in run_ids))
+
+
+def _known_runs(tx: Tx, project_id: int, run_ids: Iterable[str]) -> dict[str, sa.Row[Any]]:
+    rows = _lookup(tx, project_id, run_ids, runs.c.pk, runs.c.recorded_at)
+    return {row.run_id: row for row in rows}
+
+
+def run_pks(tx: Tx, project_id: int, run_ids: Iterable[str]) -> dict[str, int]:
+    """The keys that other tables refer to runs by, for those of `run_ids` that exist."""
+    return {row.run_id: row.pk for row in _lookup(tx, project_id, run_ids, runs.c.pk)}
+
+
+def _lookup(
+    tx: Tx, project_id: int, run_ids: Iterable[str], *columns: sa.Column[Any]
+) -> Iterator[sa.Row[Any]]:
+    for some in chunks(run_ids):
+        chosen = sa.and_(runs.c.project_id == project_id, runs.c.run_id.in_(some))
+        yield from tx.execute(sa.select(runs.c.run_id, *columns).where(chosen)).all()
+
+
+def put_spans(tx: Tx, project_id: int, run_id: str, changed: Mapping[int, Span]) -> None:
+    """Write some spans of a running run, each at its place in `run.spans`."""
+    pk = run_pks(tx, project_id, [run_id]).get(run_id)
+    if pk is None:
+        raise NotFoundError(f"Run {run_id} was deleted while it ran.")
+    for positions in chunks(changed):
+        tx.execute(spans.delete().where(spans.c.run_pk == pk, spans.c.position.in_(positions)))
+    insert_many(tx, spans, [span_row(span, pk, position) for position, span in changed.items()])
+
+
+def content_hashes(tx: Tx, selection: Selection) -> dict[str, str | None]:
+    query = sa.select(runs.c.run_id, runs.c.content_hash).where(selected(selection, runs))
+    return {row.run_id: row.content_hash for row in tx.execute(query)}
+
+
+def load_runs(tx: Tx, selection: Selection, *, with_spans: bool = True) -> list[Run]:
+    """In the order they were first stored. For more than fit in memory, use `run_pages`."""
+    return _load(tx, selected(selection, runs), with_spans)
+
+
+def run_pages(store: Store, selection: Selection, size: int = 200) -> Iterator[list[Run]]:
+    """Whole runs, some at a time, with no transaction held in between."""
+    with store.read() as tx:
+        pks = sorted(tx.scalars(sa.select(runs.c.pk).where(selected(selection, runs))))
+    for page in chunks(pks, size):
+        with store.read() as tx:
+            loaded = _load(tx, runs.c.pk.in_(page), with_spans=True)
+        yield loaded
+
+
+def _load(tx: Tx, condition: sa.ColumnElement[bool], with_spans: bool) -> list[Run]:
+    rows = tx.execute(sa.select(runs).where(condition)).mappings().all()
+    by_pk = {row["pk"]: run_from(row) for row in sorted(rows, key=lambda row: row["pk"])}
+    for pks in chunks(by_pk if with_spans else ()):
+        query = sa.select(spans).where(spans.c.run_pk.in_(pks))
+        for row in tx.execute(query.order_by(spans.c.run_pk, spans.c.position)).mappings():
+            by_pk[row["run_pk"]].spans.append(span_from(row))
+    return list(by_pk.values())
+
+
+def find_run(tx: Tx, project_id: int, reference: str) -> Run:
+    """The run with this id, or the only one whose id starts so, or BATCH/TASK[/ATTEMPT]."""
+    mine = runs.c.project_id == project_id
+    batch, _, task = reference.partition("/")
+    task_only, _, attempt = task.rpartition("/")
+    ways = [
+        runs.c.run_id == reference,
+        sa.and_(runs.c.batch_id == batch, runs.c.task_id == task, runs.c.attempt == 1),
+        sa.and_(
+            runs.c.batch_id == batch,
+            runs.c.task_id == task_only,
+            sa.cast(runs.c.attempt, sa.Text) == mask(attempt),
+        ),
+        runs.c.run_id.startswith(reference, autoescape=True),
+    ]
+    for way in ways:
+        pks = tx.scalars(sa.select(runs.c.pk).where(mine, way).limit(2)).all()
+        if len(pks) > 1:
+            raise InputError(f"Several runs' ids start with '{reference}'. Give more of the id.")
+        if pks:
+            return _load(tx, runs.c.pk == pks[0], with_spans=True)[0]
+    raise NotFoundError(f"There is no run '{reference}'. Give a run's id, or BATCH/TASK/ATTEMPT.")
+
+
+def count_runs(tx: Tx, selection: Selection) -> dict[str, int]:
+    """How many there are of each status."""
+    query = sa.select(runs.c.status, sa.func.count()).where(selected(selection, runs))
+    return {status: count for status, count in tx.execute(query.group_by(runs.c.status))}
+
+
+def delete_runs(tx: Tx, selection: Selection) -> int:
+    """With their spans, facts and scores."""
+    return tx.execute(runs.delete().where(selected(selection, runs))).rowcount

@@ -1,0 +1,136 @@
+"""Write and load scores. An item has one current score for each metric; earlier ones are kept."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, fields
+from typing import Any
+
+import sqlalchemy as sa
+
+from pentad.model.score import Axis, Score, ScoreStatus, Target
+from pentad.model.selection import Selection
+from pentad.store.columns import now
+from pentad.store.database import Tx
+from pentad.store.runs import run_pks
+from pentad.store.schema.runs import runs
+from pentad.store.schema.scores import scores
+from pentad.store.selection import selected
+from pentad.store.statements import chunks, insert_many, lock
+from pentad.text.masking import digest, mask
+
+_FIELDS = [field.name for field in fields(Score)]
+_COLUMNS = [scores.c[name] for name in _FIELDS]
+_CURRENT = sa.text("scores.is_current")  # spelt as in the partial index, or SQLite passes it by
+
+
+def item_key(
+    target: Target,
+    run_id: str | None = None,
+    span_id: str | None = None,
+    thread_id: str | None = None,
+) -> str:
+    return digest([target, thread_id] if target == "thread" else [target, run_id, span_id])
+
+
+def _item_of(score: Score) -> str:
+    return item_key(score.target, score.run_id, score.span_id, score.thread_id)
+
+
+def save_scores(tx: Tx, project_id: int, new: Sequence[Score], *, overwrite: bool = False) -> int:
+    """Make these the current scores, and return how many were written.
+
+    Safe to repeat: unless `overwrite` is set, a score is dropped when the current one has its
+    fingerprint and is no error. So is a score whose run has been deleted meanwhile.
+    """
+    by_key = {(_item_of(score), mask(score.metric)): score for score in new}
+    items = {item for item, _ in by_key}
+    lock(tx, *(f"score {project_id} {item}" for item in items))
+    current = {(row.item, row.metric): row for row in _current(tx, project_id, items)}
+    pk_of = run_pks(tx, project_id, {score.run_id for score in new if score.run_id})
+    rows, replaced = [], []
+    for key, score in by_key.items():
+        run_pk = None if score.target == "thread" else pk_of.get(mask(score.run_id or ""))
+        if run_pk is None and score.target != "thread":
+            continue
+        if old := current.get(key):
+            same = score.fingerprint and old.fingerprint == score.fingerprint
+            if same and old.status != "error" and not overwrite:
+                continue
+            replaced.append(old.score_id)
+        row = {name: getattr(score, name) for name in _FIELDS if name != "score_id"}
+        row.update(project_id=project_id, run_pk=run_pk, item=key[0], is_current=True)
+        rows.append(row | {"created_at": now()})
+    for ids in chunks(replaced):
+        tx.execute(scores.update().where(scores.c.score_id.in_(ids)).values(is_current=False))
+    insert_many(tx, scores, rows)
+    return len(rows)
+
+
+def _current(tx: Tx, project_id: int, items: Iterable[str]) -> list[sa.Row[Any]]:
+    column = scores.c
+    query = sa.select(
+        column.item, column.metric, column.score_id, column.fingerprint, column.status
+    )
+    query = query.where(column.project_id == project_id, _CURRENT)
+    return [row for some in chunks(items) for row in tx.execute(query.where(column.item.in_(some)))]
+
+
+def done_fingerprints(tx: Tx, project_id: int, items: Iterable[str]) -> dict[tuple[str, str], str]:
+    """By `item_key` and metric, the fingerprints of the current scores that are no errors."""
+    rows = _current(tx, project_id, items)
+    return {(row.item, row.metric): row.fingerprint for row in rows if row.status != "error"}
+
+
+def _of_runs(selection: Selection) -> sa.ColumnElement[bool]:
+    return scores.c.run_pk.in_(sa.select(runs.c.pk).where(selected(selection, runs)))
+
+
+def load_scores(tx: Tx, selection: Selection, *, earlier: bool = False) -> list[Score]:
+    """Of the selected runs and their spans, oldest first. `earlier` adds replaced scores."""
+    return _load(tx, _of_runs(selection), earlier)
+
+
+def thread_scores(tx: Tx, project_id: int, thread_id: str, *, earlier: bool = False) -> list[Score]:
+    column = scores.c
+    mine = sa.and_(column.project_id == project_id, column.thread_id == thread_id)
+    return _load(tx, sa.and_(mine, column.run_pk.is_(None)), earlier)
+
+
+def _load(tx: Tx, condition: sa.ColumnElement[bool], earlier: bool) -> list[Score]:
+    query = sa.select(*_COLUMNS).where(condition, sa.true() if earlier else scores.c.is_current)
+    rows = tx.execute(query.order_by(scores.c.score_id)).mappings()
+    return [Score(**{name: row[name] for name in _FIELDS}) for row in rows]
+
+
+@dataclass(slots=True)
+class ScoreValue:
+    """The little of a score that a board needs."""
+
+    metric: str
+    axis: Axis
+    item_id: str  # the run's id, or the thread's
+    status: ScoreStatus
+    value: float | None
+    passed: bool | None
+    cost_usd: float | None
+
+
+def score_values(tx: Tx, selection: Selection) -> list[ScoreValue]:
+    """The current scores of the selected runs, of their spans and of their threads."""
+    column = scores.c
+    query = sa.select(
+        *(column.metric, column.axis, sa.func.coalesce(column.run_id, column.thread_id)),
+        *(column.status, column.value, column.passed, column.cost_usd),
+    ).where(column.is_current)
+    threads = sa.select(runs.c.thread_id).where(
+        selected(selection, runs), runs.c.thread_id.is_not(None)
+    )
+    of_threads = sa.and_(
+        column.project_id == selection.project_id,
+        column.run_pk.is_(None),
+        column.thread_id.in_(threads),
+    )
+    return [
+        ScoreValue(*row)
+        for condition in (_of_runs(selection), of_threads)
+        for row in tx.execute(query.where(condition))
+    ]

@@ -1,0 +1,89 @@
+"""`pentad sql`: a user's query on the store, with the same kinds of value from both databases."""
+
+from contextlib import closing
+from datetime import datetime
+from decimal import Decimal
+from typing import Any
+
+import orjson
+import sqlalchemy as sa
+
+from pentad.model.settings import Limits
+from pentad.store.columns import Json, in_utc
+from pentad.store.database import Store
+from pentad.store.read_only import (
+    QueryError,
+    Rows,
+    open_read_only,
+    query_sqlite,
+    too_slow,
+    within_limits,
+)
+from pentad.store.schema import metadata
+
+
+def _named(type_: type) -> set[str]:
+    tables = metadata.tables.values()
+    return {column.name for table in tables for column in table.c if isinstance(column.type, type_)}
+
+
+# SQLite hands back no types, so a result's columns are known by name.
+_BOOLEAN = _named(sa.Boolean) | {"pass_any", "pass_all", "content_truncated", "any_tool_err"}
+_JSON = _named(Json)
+
+
+def run_query(store: Store, query: str, limits: Limits) -> Rows:
+    if store.is_sqlite:
+        with closing(open_read_only(str(store.engine.url.database))) as connection:
+            result = query_sqlite(connection, query, limits)
+        convert = _from_sqlite
+    else:
+        result = _query_postgresql(store, query, limits)
+        convert = _from_postgresql
+    result.rows = [tuple(map(convert, result.columns, row)) for row in result.rows]
+    return result
+
+
+def _query_postgresql(store: Store, query: str, limits: Limits) -> Rows:
+    import psycopg
+
+    with store.read() as tx:
+        tx.exec_driver_sql("SET TRANSACTION READ ONLY")
+        tx.exec_driver_sql(f"SET LOCAL statement_timeout = {max(1, int(limits.sql_seconds * 1e3))}")
+        if tx.exec_driver_sql("SHOW is_superuser").scalar() == "on":
+            # A superuser's SELECT could read and write the server's files.
+            tx.exec_driver_sql("SET LOCAL ROLE pg_read_all_data")
+        connection: Any = tx.connection.driver_connection
+        try:
+            # A named cursor takes one statement, and only a SELECT.
+            with connection.cursor("user_query") as cursor:
+                cursor.execute(query)
+                fetched = cursor.fetchmany(limits.sql_rows + 1)
+                columns = [column.name for column in cursor.description]
+        except psycopg.errors.QueryCanceled as error:
+            raise too_slow(limits) from error
+        except (psycopg.Error, ValueError) as error:
+            cause = str(error).partition("\n")[0]
+            raise QueryError(f"The query failed: {cause}. Give one SELECT statement.") from error
+    return Rows(columns, within_limits(fetched, limits))
+
+
+def _from_sqlite(column: str, value: Any) -> Any:
+    if column in _BOOLEAN and isinstance(value, int) and value in (0, 1):
+        return bool(value)
+    try:
+        if isinstance(value, str) and column in _JSON:
+            return orjson.loads(value)
+        if isinstance(value, str) and column.endswith("_at"):
+            return in_utc(datetime.fromisoformat(value))
+    except ValueError:
+        pass  # the query gave this name to something else
+    return value.hex() if isinstance(value, bytes) else value
+
+
+def _from_postgresql(column: str, value: Any) -> Any:
+    if isinstance(value, Decimal):
+        return int(value) if value.as_tuple().exponent == 0 else float(value)
+    if isinstance(value, datetime):
+        return in_utc(value)
+    return value.hex() if isinstance(value, bytes) else value
