@@ -1,0 +1,51 @@
+"""What a metric knows of a judge: ask a question, get a validated reply."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Protocol, TypeVar
+
+from pentad.model.errors import PentadError
+
+if TYPE_CHECKING:
+    from pydantic import BaseModel
+
+Reply = TypeVar("Reply", bound="BaseModel")
+
+
+@dataclass(frozen=True, slots=True)
+class Prompt:
+    """Our instructions, and the text to judge, which never mixes with them.
+
+    Each entry of `data` is masked and put in a fence that bears its key, as `<answer>…</answer>`.
+    Text is sent as it is, None is left out, and any other value is sent as JSON. The reply's
+    schema is sent too, so the instructions need not spell it out.
+    """
+
+    instructions: str
+    data: Mapping[str, object]
+
+
+class JudgeError(PentadError):
+    """The judge gave no usable reply. This fails one score, never the evaluation."""
+
+    def __init__(self, message: str, raw: str | None = None) -> None:
+        super().__init__(message)
+        self.raw = raw  # the reply, as it came
+
+
+class JudgeBusyError(JudgeError):
+    """The judge was rate-limited, down or slow on every try. Asking again later may work."""
+
+
+class Judge(Protocol):
+    @property
+    def name(self) -> str:
+        """Such as "openai:gpt-5-mini"."""
+
+    async def ask(
+        self, prompt: Prompt, reply: type[Reply], check: Callable[[Reply], None] | None = None
+    ) -> Reply:
+        """A reply that fits the type and passes `check`, which raises ValueError to refuse one.
+
+        Raises JudgeError where there is none.
+        """
