@@ -1,0 +1,136 @@
+"""The verifier that needs no key. Importing it, or making one, loads no model."""
+
+import asyncio
+import hashlib
+import os
+import time
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, cached_property
+from pathlib import Path
+
+from pentad.judges.entailment.calibration import calibration_of, method_version, probability
+from pentad.judges.entailment.evidence import EVIDENCE_BYTES
+from pentad.judges.entailment.examine import CLAIM_BYTES, Examination, Reading, examine
+from pentad.judges.entailment.models import default_model
+from pentad.model.progress import Progress
+from pentad.model.support import Pair, Support
+from pentad.text.language import language_of
+
+_UNCALIBRATED_CONFIDENT_BELOW = 0.02
+_SECONDS_PER_BYTE_READ = 0.0003  # a base-size model on one ordinary core
+_SECONDS_PER_BYTE_INDEXED = 1.5e-6
+
+
+class LocalVerifier:
+    """`model` is a hub name or a folder. Without one, each language gets the model that suits it."""
+
+    def __init__(self, model: str | None = None, progress: Progress | None = None) -> None:
+        self._model = model or None
+        self._progress = progress or Progress()
+        self._version = _folder_version(model) if model else ""
+
+    @cached_property
+    def name(self) -> str:
+        if self._model is None:
+            return f"local@{method_version()}"
+        return f"local:{self._model}@{method_version()}{self._version}"
+
+    async def check(self, pairs: Sequence[Pair]) -> list[Support]:
+        loop, cores = asyncio.get_running_loop(), _workers(os.getpid())
+        distinct = dict.fromkeys(pairs)
+        waiting = iter(distinct)
+        answers: dict[Pair, Support] = {}
+
+        # One pair at a time per core, so that an error or an interrupt leaves no queue behind.
+        async def work() -> None:
+            for pair in waiting:
+                answers[pair] = await loop.run_in_executor(cores, self._check, pair)
+
+        tasks = [asyncio.create_task(work()) for _ in range(core_count())]
+        try:
+            await asyncio.gather(*tasks)
+        finally:
+            for task in tasks:
+                task.cancel()
+        return [answers[pair] for pair in pairs]
+
+    def estimate_seconds(self, pairs: Sequence[Pair]) -> float:
+        """Roughly how long `check` takes on an idle machine, once the model is on it."""
+        distinct, read = set(pairs), 0
+        for pair in distinct:
+            claim = _bytes_in(pair.claim)
+            parts = 1 if claim <= CLAIM_BYTES else claim // 150
+            evidence = sum(_bytes_in(source[:EVIDENCE_BYTES]) for source in pair.sources)
+            read += claim + parts * (min(evidence, EVIDENCE_BYTES) + 60)
+        indexed = sum(map(len, {source for pair in distinct for source in pair.sources}))
+        heavier = 3.5 if "large" in (self._model or "").lower() else 1.0
+        cores = max(min(core_count(), len(distinct)), 1)
+        return read * heavier * _SECONDS_PER_BYTE_READ / cores + indexed * _SECONDS_PER_BYTE_INDEXED
+
+    def _check(self, pair: Pair) -> Support:
+        started = time.thread_time()
+        verdicts = [self._verdict(part) for part in examine(pair, self._read)]
+        if verdicts:
+            support = min(verdicts, key=lambda verdict: verdict.confidence)
+        else:
+            support = Support(
+                supported=False,
+                confidence=0.0,
+                confident=bool(pair.claim.strip()),
+                verifier=self.name,
+                language=language_of(pair.claim),
+            )
+        support.cost_usd = 0.0
+        support.latency_ms = 1000 * (time.thread_time() - started)
+        return support
+
+    def _read(self, language: str, evidence: str, claim: str) -> Reading | None:
+        from pentad.judges.entailment.classifier import load_classifier
+
+        model = self._model or default_model(language)
+        return load_classifier(model, self._progress, self._version).read(evidence, claim)
+
+    def _verdict(self, part: Examination) -> Support:
+        calibration = calibration_of(self.name, part.language)
+        if calibration:
+            confidence, limit = calibration.confidence(part.signals), calibration.confident_below
+        else:
+            confidence, limit = probability(part.reading.entailment), _UNCALIBRATED_CONFIDENT_BELOW
+        supported, contradiction = confidence >= 0.5, part.reading.contradiction
+        return Support(
+            supported=supported,
+            confidence=confidence,
+            confident=supported or (part.thorough and confidence < limit),
+            contradicted=None if contradiction is None else not supported and contradiction > 0.5,
+            evidence=part.evidence,
+            verifier=self.name,
+            language=part.language,
+            calibrated=calibration is not None,
+        )
+
+
+def core_count() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+@cache
+def _workers(process_id: int) -> ThreadPoolExecutor:
+    """Shared by every verifier and event loop. A forked process has to start its own."""
+    return ThreadPoolExecutor(core_count(), "pentad-verifier")
+
+
+def _bytes_in(text: str) -> int:
+    return len(text.encode(errors="replace"))
+
+
+def _folder_version(model: str) -> str:
+    """Changes with the files of a folder, so that retraining a model retires its verdicts."""
+    folder = Path(model).expanduser()
+    if not folder.is_dir():
+        return ""
+    files = sorted(path for path in (*folder.glob("*"), *folder.glob("onnx/*")) if path.is_file())
+    states = [(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in files]
+    return "." + hashlib.sha256(repr(states).encode()).hexdigest()[:6]

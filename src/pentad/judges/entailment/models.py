@@ -1,0 +1,16 @@
+"""The entailment models that pentad ships a calibration for."""
+
+ENGLISH = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
+ENGLISH_LARGE = "MoritzLaurer/deberta-v3-large-zeroshot-v2.0"
+MULTILINGUAL = "MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7"
+
+# A calibration holds for the weights that it was measured on, so these are the ones fetched.
+REVISIONS = {
+    ENGLISH: "8e7e5af5983a0ddb1a5b45a38b129ab69e2258e8",
+    ENGLISH_LARGE: "cf44676c28ba7312e5c5f8f8d2c22b3e0c9cdae2",
+    MULTILINGUAL: "b5113eb38ab63efdd7f280f8c144ea8b13f978ce",
+}
+
+
+def default_model(language: str) -> str:
+    return ENGLISH if language == "en" else MULTILINGUAL
