@@ -51,24 +51,37 @@ def db(request, tmp_path):
     return request.getfixturevalue("postgres_url")
 
 
-def _workspace(db):
+@pytest.fixture
+def fake_judge(monkeypatch):
+    """A loopback LLM, set as the default judge. See tests/support/fake_judge.py."""
+    from tests.support.fake_judge import FakeJudge
+
+    with FakeJudge() as judge:
+        for name, value in judge.environment.items():
+            monkeypatch.setenv(name, value)
+        yield judge
+
+
+def _workspace(db, request):
     from pentad.evaluation.workspace import open_workspace
 
+    if "fake_judge" in request.fixturenames:
+        request.getfixturevalue("fake_judge")  # first, since the settings are read next
     opened = open_workspace(db=db)
     yield opened
     opened.store.close()
 
 
 @pytest.fixture
-def workspace():
+def workspace(request):
     """On the default SQLite file, which the `cli` fixture also uses."""
-    yield from _workspace(None)
+    yield from _workspace(None, request)
 
 
 @pytest.fixture
-def any_workspace(db):
+def any_workspace(db, request):
     """On both databases."""
-    yield from _workspace(db)
+    yield from _workspace(db, request)
 
 
 @pytest.fixture

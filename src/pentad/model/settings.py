@@ -35,6 +35,31 @@ class Limits:
 
 
 @dataclass(frozen=True, kw_only=True)
+class JudgeSettings:
+    """A named judge. Whatever it leaves out comes from `[judging]`."""
+
+    model: str  # openai:MODEL, anthropic:MODEL or command:CMD
+    base_url: str | None = None
+    api_key_env: str | None = None  # the variable that holds the key, never the key itself
+    concurrency: int | None = None
+    requests_per_minute: float | None = None
+    timeout_seconds: float | None = None
+    max_output_tokens: int | None = None
+    options: dict[str, object] = field(default_factory=dict)  # added to each request's body
+
+
+@dataclass(frozen=True, kw_only=True)
+class JudgingSettings:
+    concurrency: int = 16  # calls in flight, for each judge
+    requests_per_minute: float | None = None
+    timeout_seconds: float = 120.0
+    retries: int = 5  # after a rate limit, a server's error or a timeout
+    cache: bool = True
+    max_cost_usd: float | None = None  # for one command
+    daily_cost_usd: float | None = None  # for everything that shares the store, by UTC day
+
+
+@dataclass(frozen=True, kw_only=True)
 class Settings:
     db: str = ".pentad/pentad.db"
     judge: str | None = None
@@ -43,3 +68,5 @@ class Settings:
     search: SearchSettings = field(default_factory=SearchSettings)
     prices: dict[str, Price] = field(default_factory=dict)  # by model name
     limits: Limits = field(default_factory=Limits)
+    judges: dict[str, JudgeSettings] = field(default_factory=dict)  # by name
+    judging: JudgingSettings = field(default_factory=JudgingSettings)
