@@ -33,7 +33,8 @@ _NAMES = (
     r"|(?:access|auth|refresh|session|api|bearer)[_-]?token|authorization"
 )
 _PRIVATE_KEY = r"-----BEGIN [A-Z ]*PRIVATE KEY-----"
-_SCHEME = r"(?:Bearer|bearer|Basic) +"
+_SCHEME = r"(?:[Bb]earer|[Aa]uthorization: Basic) +"
+_PLAIN = r"[\w+/=!@#$%^*-]"
 _ASSIGNS = r"""\\?["']? ?[:=] ?"""
 
 # In each, the group `keep` stays and the rest of the match is masked.
@@ -47,7 +48,7 @@ _SECRETS = [
         rf"""(?P<keep>(?i:{_NAMES}){_ASSIGNS}\\?["'])[^"'\\\n]{{4,}}""",
         # Unquoted, it must hold a digit or be long, or "password: required" would go too.
         rf"(?P<keep>(?i:{_NAMES}){_ASSIGNS})"
-        r"(?:[\w+/=.!@#$%^*-]{20,}|[A-Za-z_+/=!@#$%^*-]*\d[\w+/=!@#$%^*-]*)",
+        rf"(?:[\w+/=.-]{{20,}}|{_PLAIN}*(?:{_PLAIN}{{3}}\d|\d{_PLAIN}{{3}}){_PLAIN}*)",
     )
 ]
 # One quick pass tells whether any of the above, or a secret's name as a JSON key, can match.
@@ -69,7 +70,7 @@ _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 def mask(text: str) -> str:
     """Mask secrets, and turn NUL and lone surrogates into U+FFFD. Masking twice changes nothing."""
-    # Ids and names are most of what is written. No secret is spelt without one of these marks.
+    # Ids and names are most of what is written. A secret has punctuation, or is long and cased.
     if text.isalnum() and (len(text) < 20 or text.islower()):
         return text
     try:

@@ -1,0 +1,155 @@
+"""Store runs as a batch: check them all first, then commit them in chunks.
+
+Bad input therefore stores nothing, other processes can write between chunks, and an interrupted
+import is finished by running it again.
+"""
+
+import pickle
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from tempfile import SpooledTemporaryFile
+
+from pentad.evaluation.record import prepare, record
+from pentad.evaluation.tasks import TaskFinder, Tasks, join_task, task_fields, task_id_of
+from pentad.evaluation.workspace import Workspace
+from pentad.model.errors import ConflictError, InputError
+from pentad.model.run import Located, Run
+from pentad.model.selection import Selection
+from pentad.model.settings import MIB
+from pentad.store.batches import check_batch_name, touch_batch
+from pentad.store.runs import Prepared, content_hashes, delete_runs, lock_runs, run_id_for
+from pentad.store.statements import chunks
+from pentad.text.masking import digest
+
+RUNS_PER_COMMIT = 200
+HELD_IN_MEMORY = 64 * MIB  # checked runs beyond this wait in a nameless temporary file
+
+
+@dataclass(slots=True)
+class Ingested:
+    batch: str
+    added: int = 0
+    replaced: int = 0
+    unchanged: int = 0
+
+    def __str__(self) -> str:
+        parts = [f"{self.added:,} new", f"{self.replaced:,} replaced", f"{self.unchanged:,} known"]
+        counts = ", ".join(part for part in parts if not part.startswith("0 "))
+        return f"Runs in batch '{self.batch}': {counts}."
+
+
+def ingest_batch(
+    workspace: Workspace,
+    located: Iterable[Located],
+    batch: str,
+    *,
+    tasks: Tasks | None = None,
+    require_final_answer: bool = False,
+    replace: bool = False,
+) -> Ingested:
+    """A stored attempt with other content is a ConflictError, unless `replace` is set."""
+    check_batch_name(batch)
+    ingested = Ingested(batch)
+    finder = TaskFinder(tasks or {})
+    with workspace.store.read() as tx:
+        stored = content_hashes(tx, Selection(project_id=workspace.project_id, batch=batch))
+
+    def to_write() -> Iterator[Prepared]:
+        for item, content in _identified(located, batch):
+            advance(1)
+            run, task = item.run, finder.find(item.run)
+            grading = digest([task and task_fields(task), require_final_answer])
+            if run.run_id not in stored:
+                ingested.added += 1
+            else:
+                stored_content, _, stored_grading = (stored[run.run_id] or "").partition(":")
+                asks_more = (task or require_final_answer) and grading != stored_grading
+                if content == stored_content and not asks_more:
+                    ingested.unchanged += 1
+                    continue
+                if content != stored_content and not replace:
+                    raise _conflict(item.where, run)
+                ingested.replaced += 1
+            if task:
+                join_task(run, task)
+            try:
+                ready = prepare(run, workspace.settings, require_final_answer=require_final_answer)
+            except InputError as error:
+                raise InputError(f"{item.where}: {error}") from error
+            ready.content_hash = f"{content}:{grading}"
+            yield ready
+
+    with SpooledTemporaryFile(HELD_IN_MEMORY) as checked:
+        with workspace.progress.task("Reading") as advance:
+            for chunk in chunks(to_write(), RUNS_PER_COMMIT):
+                pickle.dump(chunk, checked, pickle.HIGHEST_PROTOCOL)
+        changed = ingested.added + ingested.replaced
+        if not changed + ingested.unchanged:
+            raise InputError("There are no runs to evaluate. Give at least one.")
+        if notice := finder.mismatch():
+            workspace.progress.say(notice)
+        end = checked.tell()
+        checked.seek(0)
+        with workspace.progress.task("Storing", changed) as advance:
+            while checked.tell() < end:
+                chunk = pickle.load(checked)
+                _commit(workspace, batch, chunk, replace)
+                advance(len(chunk))
+    if not changed:
+        with workspace.store.write() as tx:
+            touch_batch(tx, workspace.project_id, batch)
+    return ingested
+
+
+def _identified(located: Iterable[Located], batch: str) -> Iterator[tuple[Located, str]]:
+    """Give each run its batch, task, attempt and id, and a digest of its content."""
+    seen: dict[str, tuple[str, str]] = {}
+    last_attempt: Counter[str] = Counter()
+    for position, item in enumerate(located, start=1):
+        run = item.run
+        run.batch_id, run.task_id = batch, task_id_of(run, position)
+        if run.attempt is None:
+            run.attempt = last_attempt[run.task_id] + 1
+        last_attempt[run.task_id] = max(last_attempt[run.task_id], run.attempt)
+        run.run_id = run_id_for(batch, run.task_id, run.attempt)
+        content = digest(run)
+        if run.run_id not in seen:
+            seen[run.run_id] = (content, item.where)
+            yield item, content
+        elif seen[run.run_id][0] != content:
+            raise InputError(
+                f"{item.where}: task '{run.task_id}', attempt {run.attempt} is also at "
+                f"{seen[run.run_id][1]}, with other content. Number the attempts apart, or "
+                "evaluate the two as separate batches."
+            )
+
+
+def _commit(workspace: Workspace, batch: str, chunk: list[Prepared], replace: bool) -> None:
+    by_id = {str(ready.run.run_id): ready for ready in chunk}
+    with workspace.store.write() as tx:
+        touch_batch(tx, workspace.project_id, batch)
+        lock_runs(tx, workspace.project_id, by_id)
+        # Looked up again, since another process may have written meanwhile.
+        stored = content_hashes(tx, Selection(project_id=workspace.project_id, run_ids=list(by_id)))
+        outdated = [
+            run_id
+            for run_id, stored_hash in stored.items()
+            if _content(stored_hash) != _content(by_id[run_id].content_hash)
+        ]
+        if outdated and not replace:
+            raise _conflict("Another import wrote at the same time", by_id[outdated[0]].run)
+        if outdated:  # their scores were about the old content, and go with it
+            delete_runs(tx, Selection(project_id=workspace.project_id, run_ids=outdated))
+        record(tx, workspace, chunk)
+
+
+def _content(content_hash: str | None) -> str:
+    return (content_hash or "").partition(":")[0]
+
+
+def _conflict(where: str, run: Run) -> ConflictError:
+    return ConflictError(
+        f"{where}: batch '{run.batch_id}' already holds task '{run.task_id}', attempt "
+        f"{run.attempt}, with other content. Add --replace to replace it, or choose another --batch."
+    )
