@@ -91,6 +91,14 @@ class Verdict:
     verifier: str | None = None  # None for a verdict that came with the run
     language: str | None = None
     evidence: list[Source] = field(default_factory=list)  # the deciding sentences, by source
+    confident: bool | None = None  # False for a rejection too close to call
+    calibrated: bool | None = None  # False where the verifier is untested in this language
+    shared_ids: list[str] | None = None  # of `cited_ids`, those cited for the whole answer
+    idle_ids: list[str] | None = None  # citations of a supported claim that carry no weight
+    confidently_idle_ids: list[str] | None = None
+    fabricated_ids: list[str] | None = None
+    repeats: int | None = None  # how many times the answer made this claim again
+    fingerprint: str | None = None  # of the answer, its sources and the verifier: "already done"
 
 
 @dataclass(slots=True, kw_only=True)

@@ -1,0 +1,142 @@
+"""What a run had to rest on, and what its answer cites of that."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import orjson
+
+from pentad.model.run import Run, Source, Span
+from pentad.model.settings import Settings
+from pentad.text.citations import Citations, distinct_urls, read_citations
+from pentad.text.source_ids import SourceIds, is_url
+
+_ID_KEYS = ("id", "doc_id", "docid", "document_id", "source_id", "chunk_id", "_id")
+_URL_KEYS = ("url", "link", "href", "uri", "source")
+_NAMING_KEYS = frozenset({*_ID_KEYS, *_URL_KEYS, "title", "score", "rank", "position"})
+_DEEPEST_ITEM = 4
+_LABELLED = re.compile(r"^\[([^\[\]\s]{1,80})\]:?[ \t]", re.MULTILINE)
+
+
+def given_sources(run: Run) -> list[Source]:
+    """The run's own sources and its retrievers' documents."""
+    retrieved = [doc for span in run.spans if span.is_agents for doc in span.documents or ()]
+    return _merged([*(run.sources or ()), *retrieved])
+
+
+def citable_sources(run: Run, settings: Settings) -> list[Source]:
+    """The given sources, the search results that have an id or URL, and the pages fetched."""
+    found = given_sources(run)
+    for span in run.spans:
+        if span.is_call and span.is_agents and not span.documents and not span.call_failed:
+            found += _results(span) if is_search(span, settings) else _fetched(span)
+    return _merged(found)
+
+
+def is_search(span: Span, settings: Settings) -> bool:
+    name = (span.tool_name or span.name or "").casefold()
+    named = any(part.casefold() in name for part in settings.search.tools)
+    return span.kind == "retriever" or (span.kind == "tool" and named)
+
+
+def citations_of(run: Run, sources: list[Source]) -> tuple[Citations, SourceIds]:
+    """The answer's citations, less the addresses that it only repeats from what it was given."""
+    known = SourceIds(sources, run.gold_source_ids or ())
+    citations = read_citations(run.output or "", known)
+    strange = {id_ for id_ in citations.ids if is_url(id_) and not known.find(id_)}
+    if strange:
+        given = [run.input or "", *(source.text for source in sources)]
+        repeated = set(filter(SourceIds((), distinct_urls(" ".join(given))).find, strange))
+        citations.marks = [mark for mark in citations.marks if not repeated >= set(mark.ids)]
+        citations.listed = [id_ for id_ in citations.listed if id_ not in repeated]
+    return citations, known
+
+
+def _merged(sources: list[Source]) -> list[Source]:
+    """One source per id. Passages that share an id are parts of one document."""
+    parts: dict[str, dict[str, Source]] = {}
+    for source in sources:
+        parts.setdefault(source.id, {}).setdefault(source.text, source)
+    merged = []
+    for by_text in parts.values():
+        first = next(iter(by_text.values()))
+        merged.append(Source(first.id, "\n".join(by_text), first.title, first.url))
+    return merged
+
+
+def _fetched(span: Span) -> list[Source]:
+    url = span.tool_args.get("url") if isinstance(span.tool_args, dict) else None
+    if span.tool_result and isinstance(url, str) and is_url(url):
+        return [Source(url, span.tool_result, url=url)]
+    return []
+
+
+def _results(span: Span) -> list[Source]:
+    result = span.tool_result or ""
+    try:
+        parsed = orjson.loads(result)
+    except orjson.JSONDecodeError:
+        parsed = _python_literal(result)
+    return list(_items_in_text(parsed) if isinstance(parsed, str) else _items(parsed, 0))
+
+
+def _python_literal(text: str) -> Any:
+    """Frameworks often log a tool's result with `str`. Any other text is returned as it is."""
+    if not text.startswith(("[{'", "{'")):
+        return text
+    import ast
+
+    try:
+        return ast.literal_eval(text)
+    except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
+        return text
+
+
+def _items(value: Any, depth: int) -> Iterator[Source]:
+    if depth > _DEEPEST_ITEM or not isinstance(value, list | dict):
+        return
+    children = value.values() if isinstance(value, dict) else value
+    item = _item(value) if isinstance(value, dict) else None
+    if item is None or depth == 0:
+        # A reply's envelope may have an id of its own, beside its list of results.
+        lists = [child for child in children if item is None or isinstance(child, list)]
+        if inner := [source for child in lists for source in _items(child, depth + 1)]:
+            yield from inner
+            return
+    if item is not None:
+        yield item
+
+
+def _item(fields: dict[Any, Any]) -> Source | None:
+    if isinstance(metadata := fields.get("metadata"), dict):
+        fields = metadata | {key: value for key, value in fields.items() if key != "metadata"}
+    id_ = next((str(fields[key]) for key in _ID_KEYS if fields.get(key) not in (None, "")), None)
+    url = next((fields[key] for key in _URL_KEYS if is_url(str(fields.get(key)))), None)
+    name = id_ or url
+    if name is None:
+        return None
+    lines = [
+        value if isinstance(value, str) and " " in value else f"{key}: {value}"
+        for key, value in fields.items()
+        if key not in _NAMING_KEYS and value not in (None, "")
+    ]
+    title = fields.get("title")
+    return Source(name, "\n".join(lines), title if isinstance(title, str) else None, url)
+
+
+def _items_in_text(text: str) -> Iterator[Source]:
+    """Results as prose: passages that start with a [label], or paragraphs with an address."""
+    _, *labelled = _LABELLED.split(text)
+    for label, passage in zip(labelled[::2], labelled[1::2], strict=True):
+        yield Source(label, passage.strip(), url=next(iter(distinct_urls(passage)), None))
+    for paragraph in [] if labelled else text.split("\n\n"):
+        several = len(distinct_urls(paragraph)) > 1
+        yield from _by_address(paragraph.splitlines() if several else [paragraph])
+
+
+def _by_address(lines: list[str]) -> Iterator[Source]:
+    """Each address, with the lines from the address before it to the address after it."""
+    places = [(at, urls[0]) for at, line in enumerate(lines) if (urls := distinct_urls(line))]
+    bounds = [-1, *(at for at, _ in places), len(lines)]
+    for index, (_, url) in enumerate(places):
+        yield Source(url, "\n".join(lines[bounds[index] + 1 : bounds[index + 2]]), url=url)
