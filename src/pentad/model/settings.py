@@ -60,6 +60,18 @@ class JudgingSettings:
 
 
 @dataclass(frozen=True, kw_only=True)
+class FindingMargins:
+    """How far a deeper figure must fall short before the board reports it."""
+
+    illusory_citations: float = 0.15
+    misattributed_claims: float = 0.15
+    brittle_grader: float = 0.0
+    hollow_search: float = 0.25
+    rubber_stamp_critic: float = 0.5
+    flaky_tasks: float = 0.15
+
+
+@dataclass(frozen=True, kw_only=True)
 class Settings:
     db: str = ".pentad/pentad.db"
     judge: str | None = None
@@ -70,3 +82,4 @@ class Settings:
     limits: Limits = field(default_factory=Limits)
     judges: dict[str, JudgeSettings] = field(default_factory=dict)  # by name
     judging: JudgingSettings = field(default_factory=JudgingSettings)
+    findings: FindingMargins = field(default_factory=FindingMargins)
