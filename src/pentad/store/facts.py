@@ -70,11 +70,16 @@ def load_facts(tx: Tx, selection: Selection, extra: Sequence[str] = ()) -> "Fact
         packed = b"".join((v + _UNKNOWN * len(FACT_NAMES))[: _VECTOR.size] for v in vectors)
     order = np.argsort(np.array(pks, dtype=np.int64), kind="stable")
     values = np.frombuffer(packed, dtype="<f8").reshape(-1, len(FACT_NAMES))
+    extras = {n: np.array(cells, dtype=object)[order] for n, cells in zip(extra, rest, strict=True)}
+    if "run_pk" in extras:
+        extras["run_pk"] = extras["run_pk"].astype(np.int64)
+    if "listed_at" in extras:
+        extras["listed_at"] = np.array([int(t.timestamp()) for t in extras["listed_at"]])
     return FactTable(
         np.array(run_ids, dtype=object)[order],
         np.array(task_ids, dtype=object)[order],
         np.asfortranarray(values[order]),  # figures read a column at a time
-        {n: np.array(cells, dtype=object)[order] for n, cells in zip(extra, rest, strict=True)},
+        extras,
     )
 
 
@@ -95,3 +100,26 @@ def _totals(tx: Tx, selection: Selection, table: sa.Table, use: type) -> Sequenc
     chosen = sa.select(run_facts.c.run_pk).where(selected(selection, run_facts))
     sums = [sa.cast(sa.func.sum(column), column.type) for column in summed]
     return tx.execute(sa.select(name, *sums).where(table.c.run_pk.in_(chosen)).group_by(name)).all()
+
+
+def verifier_totals(tx: Tx, selection: Selection) -> list[tuple[str | None, str | None, int]]:
+    """Each verifier and language with its number of claims, the most first."""
+    column = run_facts.c
+    query = sa.select(column.verifier, column.language, sa.func.sum(column.n_claims))
+    query = query.where(selected(selection, run_facts), column.n_claims > 0)
+    rows = tx.execute(query.group_by(column.verifier, column.language))
+    totals = [(verifier, language, int(claims)) for verifier, language, claims in rows]
+    return sorted(totals, key=lambda total: (-total[2], str(total)))
+
+
+def count_running(tx: Tx, selection: Selection) -> int:
+    query = sa.select(sa.func.count()).where(selected(selection, runs), runs.c.status == "running")
+    return tx.execute(query).scalar_one()
+
+
+def coordinates(tx: Tx, selection: Selection) -> dict[str, set[Any]]:
+    """The known values of what a comparison should hold still."""
+    names = ("model_name", "temperature", "seed", "max_messages")
+    query = sa.select(*(runs.c[name] for name in names)).where(selected(selection, runs))
+    rows = tx.execute(query.distinct()).all()
+    return {name: {row[place] for row in rows} - {None} for place, name in enumerate(names)}

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
 
@@ -11,11 +11,14 @@ from pentad.model.selection import Selection
 from pentad.store.columns import now
 from pentad.store.database import Tx
 from pentad.store.runs import run_pks
-from pentad.store.schema.runs import runs
+from pentad.store.schema.runs import run_facts, runs
 from pentad.store.schema.scores import scores
 from pentad.store.selection import selected
 from pentad.store.statements import chunks, insert_many, lock
 from pentad.text.masking import digest, mask
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
 
 _FIELDS = [field.name for field in fields(Score)]
 _COLUMNS = [scores.c[name] for name in _FIELDS]
@@ -134,3 +137,41 @@ def score_values(tx: Tx, selection: Selection) -> list[ScoreValue]:
         for condition in (_of_runs(selection), of_threads)
         for row in tx.execute(query.where(condition))
     ]
+
+
+@dataclass(frozen=True, slots=True)
+class ScoreColumns:
+    """The little of many scores that a board needs. NaN is unknown; booleans are 0 and 1."""
+
+    metrics: "NDArray[Any]"
+    axes: "NDArray[Any]"
+    run_pks: "NDArray[Any]"
+    values: "NDArray[Any]"
+    passed: "NDArray[Any]"
+    errors: "NDArray[Any]"
+    costs: "NDArray[Any]"
+
+
+def score_columns(tx: Tx, selection: Selection) -> ScoreColumns:
+    """The current scores of the selected finished runs and of their spans. Those of their threads
+    too, each under the thread's first such run.
+    """
+    import numpy as np
+
+    column, fact = scores.c, run_facts.c
+    chosen = selected(selection, run_facts)
+    numbers = (column.value, column.passed, column.status == "error", column.cost_usd)
+    of_runs = sa.select(column.metric, column.axis, column.run_pk, *numbers).where(
+        column.run_pk.in_(sa.select(fact.run_pk).where(chosen))
+    )
+    rows = [*tx.execute(of_runs.where(column.is_current))]
+    thread_scored = sa.and_(column.project_id == selection.project_id, column.run_pk.is_(None))
+    if tx.scalar(sa.select(sa.exists().where(thread_scored))):
+        first = sa.select(fact.thread_id, sa.func.min(fact.run_pk).label("run_pk"))
+        threads = first.where(chosen).group_by(fact.thread_id).subquery()
+        of_threads = sa.select(column.metric, column.axis, threads.c.run_pk, *numbers)
+        of_threads = of_threads.where(thread_scored, column.thread_id == threads.c.thread_id)
+        rows += tx.execute(of_threads.where(column.is_current))
+    types = [object, object, np.int64, *[np.float64] * len(numbers)]
+    cells = zip(*rows, strict=True) if rows else [()] * len(types)
+    return ScoreColumns(*(np.array(c, dtype=type_) for c, type_ in zip(cells, types, strict=True)))

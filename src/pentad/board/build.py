@@ -1,0 +1,234 @@
+"""The board of some stored runs."""
+
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from pentad.board.figure import Figure
+from pentad.board.figures import all_figures, find_figure
+from pentad.board.findings import Evidence, Finding, find_all
+from pentad.board.groups import Key, column_for, grouped, members
+from pentad.board.metric_scores import MetricScores, MetricSummary, by_metric
+from pentad.board.runs import Runs
+from pentad.board.sample import Estimate, Sample
+from pentad.board.verifiers import VerifierUse, false_rejections, verifiers_of
+from pentad.board.wording import counted
+from pentad.model.facts import AgentUse, ToolUse
+from pentad.model.selection import Selection
+from pentad.model.settings import Settings
+from pentad.stats.repeats import repeats
+from pentad.store.database import Store, Tx
+from pentad.store.facts import agent_totals, count_running, load_facts, tool_totals
+from pentad.store.scores import score_columns
+
+_EVERY_K_UP_TO = 16  # beyond it: the powers of two, and the most attempts that a task has
+
+
+@dataclass(frozen=True, slots=True)
+class PassK:
+    k: int
+    pass_at_k: Estimate
+    pass_hat_k: Estimate
+
+    def to_json(self) -> dict[str, Any]:
+        row: dict[str, Any] = {"k": self.k, "n_tasks": self.pass_at_k.n}
+        for name, found in (("pass_at_k", self.pass_at_k), ("pass_hat_k", self.pass_hat_k)):
+            row |= {name: found.value, f"{name}_low": found.low, f"{name}_high": found.high}
+        return row
+
+
+@dataclass(frozen=True, kw_only=True)
+class Group:
+    key: Key
+    n_runs: int
+    n_tasks: int
+    figures: dict[str, Estimate]
+    metrics: dict[str, MetricSummary]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Board:
+    selection: Selection
+    n_runs: int  # finished ones; a running run is in no figure
+    n_tasks: int
+    n_ungraded: int
+    n_errored: int
+    n_running: int
+    figures: dict[str, Estimate]  # every figure of `all_figures`
+    remarks: dict[str, str]  # by figure
+    pass_k: list[PassK]
+    flaky_tasks: list[str]
+    findings: list[Finding]
+    metrics: dict[str, MetricSummary]
+    tools: list[ToolUse]
+    agents: list[AgentUse]
+    verifiers: list[VerifierUse]
+    notes: list[str]
+    by: str | None
+    groups: list[Group]
+    runs: Runs = field(repr=False, compare=False)
+
+    @property
+    def batch(self) -> str | None:
+        return self.selection.batch
+
+    def runs_behind(self, figure: str) -> list[str]:
+        """The ids of the runs that keep a figure from its best, worst first."""
+        return find_figure(figure).runs_behind(self.runs)
+
+    def to_json(self) -> dict[str, Any]:
+        result = {
+            "batch": self.batch,
+            "n_runs": self.n_runs,
+            "n_tasks": self.n_tasks,
+            "n_ungraded": self.n_ungraded,
+            "n_errored": self.n_errored,
+            "n_running": self.n_running,
+            "figures": self._figures_json(self.figures, self.remarks),
+            "pass_k": [row.to_json() for row in self.pass_k],
+            "flaky_tasks": self.flaky_tasks,
+            "tools": [_tool_json(tool) for tool in self.tools],
+            "agents": [asdict(agent) for agent in self.agents],
+            "metrics": {name: asdict(summary) for name, summary in self.metrics.items()},
+            "findings": [{k: getattr(f, k) for k in f.__slots__} for f in self.findings],
+            "verifiers": [asdict(use) for use in self.verifiers],
+            "notes": self.notes,
+        }
+        if self.by is not None:
+            result |= {"by": self.by, "groups": [self._group_json(g) for g in self.groups]}
+        return result
+
+    def _group_json(self, group: Group) -> dict[str, Any]:
+        return {
+            "key": group.key,
+            str(self.by): group.key,
+            "n_runs": group.n_runs,
+            "n_tasks": group.n_tasks,
+            "figures": self._figures_json(group.figures, {}),
+            "metrics": {name: asdict(summary) for name, summary in group.metrics.items()},
+        }
+
+    def _figures_json(self, found: dict[str, Estimate], remarks: dict[str, str]) -> dict[str, Any]:
+        result = {}
+        for name, figure in all_figures().items():
+            entry = result[name] = {"axis": figure.axis, **asdict(found[name])}
+            if found[name].value is None:
+                entry["needs"] = figure.needs
+            elif figure.by_verifier:
+                entry["verifiers"] = [asdict(use) for use in self.verifiers]
+            if name in remarks:
+                entry["remark"] = remarks[name]
+        return result
+
+
+def tool_latency(tool: ToolUse) -> float | None:
+    """The mean of the calls that were timed, in ms."""
+    if tool.latency_ms is None or not tool.timed_calls:
+        return None
+    return tool.latency_ms / tool.timed_calls
+
+
+def _tool_json(tool: ToolUse) -> dict[str, Any]:
+    return {
+        "tool_name": tool.tool_name,
+        "calls": tool.calls,
+        "errors": tool.failed + tool.empty,
+        "failed": tool.failed,
+        "empty": tool.empty,
+        "avg_latency": tool_latency(tool),
+    }
+
+
+def load(
+    tx: Tx, selection: Selection, extra: Iterable[str] = ()
+) -> tuple[Runs, dict[str, MetricScores]]:
+    runs = Runs.of(load_facts(tx, selection, ["run_pk", *extra]))
+    return runs, by_metric(score_columns(tx, selection), runs)
+
+
+def build_board(
+    store: Store, selection: Selection, settings: Settings, *, by: str | None = None
+) -> Board:
+    """`by` is one of `groups.GROUPINGS`. Everything is read from one snapshot."""
+    with store.read() as tx:
+        runs, scores = load(tx, selection, [] if by is None else [column_for(by)])
+        tools, agents = tool_totals(tx, selection), agent_totals(tx, selection)
+        verifiers = verifiers_of(tx, selection) if (runs["n_claims"] > 0).any() else []
+        n_running = count_running(tx, selection)
+    figures = _estimates(runs, all_figures().values())
+    measured = [f for f in all_figures().values() if figures[f.name].value is not None]
+    board = Board(
+        selection=selection,
+        n_runs=len(runs),
+        n_tasks=runs.n_tasks,
+        n_ungraded=int((~runs.known("success")).sum()),
+        n_errored=int((runs["errored"] == 1).sum()),
+        n_running=n_running,
+        figures=figures,
+        remarks={f.name: said for f in measured if f.remark and (said := f.remark(runs))},
+        pass_k=_pass_k(runs),
+        flaky_tasks=list(runs.task_ids[runs.flaky]),
+        findings=find_all(Evidence(runs, settings.findings, false_rejections(verifiers))),
+        metrics={name: found.summary(runs) for name, found in scores.items()},
+        tools=tools,
+        agents=agents,
+        verifiers=verifiers,
+        notes=[],
+        by=by,
+        groups=[] if by is None else _groups(runs, scores, measured, by),
+        runs=runs,
+    )
+    return replace(board, notes=_notes(board))
+
+
+def _estimates(runs: Runs, figures: Iterable[Figure]) -> dict[str, Estimate]:
+    found = {figure.name: figure.sample(runs).estimate() for figure in figures}
+    return dict.fromkeys(all_figures(), Estimate()) | found
+
+
+def _groups(
+    runs: Runs, scores: dict[str, MetricScores], measured: list[Figure], by: str
+) -> list[Group]:
+    numbers, keys = grouped(runs, by)
+    scored = {name: members(numbers[found.rows], len(keys)) for name, found in scores.items()}
+    groups = []
+    for key, rows in zip(keys, members(numbers, len(keys)), strict=True):
+        part = runs.take(rows)
+        metrics = {name: scores[name].take(next(scored[name])).summary(runs) for name in scores}
+        figures = _estimates(part, measured)
+        groups.append(
+            Group(key=key, n_runs=len(part), n_tasks=part.n_tasks, figures=figures, metrics=metrics)
+        )
+    return groups
+
+
+def _pass_k(runs: Runs) -> list[PassK]:
+    most = int(runs.attempts.max(initial=0))
+    rows = []
+    for k in range(1, most + 1):
+        if k <= _EVERY_K_UP_TO or k.bit_count() == 1 or k == most:
+            found = repeats(runs.attempts, runs.successes, k)
+            tasks = np.arange(len(found.all_pass))
+            chances = (found.any_passes, found.all_pass)
+            rows.append(PassK(k, *(Sample.of("score", c, tasks).estimate() for c in chances)))
+    return rows
+
+
+def _notes(board: Board) -> list[str]:
+    notes = []
+    if board.n_running:
+        notes.append(f"Still running, and in no figure: {counted(board.n_running, 'run')}.")
+    if board.n_errored:
+        notes.append(f"Crashed or timed out, so failed: {counted(board.n_errored, 'run')}.")
+    if 0 < board.n_ungraded < board.n_runs:
+        notes.append(f"Ungraded, and in no outcome figure: {counted(board.n_ungraded, 'run')}.")
+    runs = board.runs
+    repeated = (runs.attempts > 1)[runs.tasks]
+    if repeated.any() and (runs["temperature"][repeated] == 0).all():
+        notes.append(
+            "The attempts ran at temperature 0, so repeats say little: pass@k and pass^k show "
+            "only what varies outside the model's sampling."
+        )
+    return notes

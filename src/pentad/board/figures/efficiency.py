@@ -1,0 +1,53 @@
+"""Did it end cleanly?"""
+
+from functools import partial
+
+from pentad.board.figure import Figure
+
+efficiency = partial(Figure, axis="efficiency", better="lower")
+
+FIGURES = [
+    efficiency(
+        name="loop_rate",
+        label="Stopped by the message cap",
+        meaning="Share of runs that were cut off by a cap on messages, turns or steps.",
+        needs="`terminated_by` or a stop reason",
+        values="looped",
+        headline=True,
+    ),
+    efficiency(
+        name="p95_latency",
+        label="Latency, 95th percentile",
+        meaning="The time that 95% of runs stay within, linearly interpolated.",
+        needs="`latency_ms` or timestamps",
+        values="latency_ms",
+        method="p95",
+        unit="ms",
+        headline=True,
+    ),
+    efficiency(
+        name="p50_latency",
+        label="Latency, median",
+        meaning="The time that half of the runs stay within.",
+        needs="`latency_ms` or timestamps",
+        values="latency_ms",
+        method="median",
+        unit="ms",
+    ),
+    efficiency(
+        name="avg_turns",
+        label="Turns per run",
+        meaning="Mean number of times that an agent spoke.",
+        needs="events or `total_turns`",
+        values="total_turns",
+        method="mean",
+        unit="number",
+    ),
+    efficiency(
+        name="error_rate",
+        label="Crashed or timed out",
+        meaning="Share of runs that crashed or timed out.",
+        needs="a finished run",
+        values="errored",
+    ),
+]

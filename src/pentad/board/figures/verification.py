@@ -1,0 +1,133 @@
+"""Does the system know when it is wrong?"""
+
+from functools import partial
+
+from pentad.board.figure import Figure
+from pentad.board.runs import Runs, only
+from pentad.stats.intervals import Floats
+
+verification = partial(Figure, axis="verification", needs="a critic and graded answers")
+claims = partial(verification, needs="sources and a verifier", by_verifier=True)
+activity = partial(verification, better=None, method="mean", unit="number", needs="events")
+
+
+def wrong_answers_approved(runs: Runs) -> Floats:
+    return only(runs["false_approval"], runs["success"] == 0)
+
+
+def _current_but_ungrounded(runs: Runs) -> Floats:
+    risky = (runs["recency"] >= 0.5) & (runs["grounded"] != 1)
+    return only(risky, runs.known("recency"))
+
+
+FIGURES = [
+    claims(
+        name="claim_verified_rate",
+        label="Claims supported",
+        better="higher",
+        meaning="Share of claims that the verifier finds in the sources they cite.",
+        values="n_supported",
+        out_of="n_claims",
+        headline=True,
+    ),
+    claims(
+        name="misattribution",
+        label="Claims misattributed",
+        better="lower",
+        meaning="Share of claims that cite a real source which does not support them.",
+        values="n_misattributed",
+        out_of="n_claims",
+    ),
+    verification(
+        name="false_approval",
+        label="False approvals",
+        better="lower",
+        meaning="Share of graded runs with a critic in which it approved a wrong answer.",
+        values="false_approval",
+        headline=True,
+    ),
+    verification(
+        name="wrong_approved_rate",
+        label="Wrong answers approved",
+        better="lower",
+        meaning="Share of the wrong answers seen by a critic that it approved.",
+        needs="a critic and a wrong answer",
+        values=wrong_answers_approved,
+        beside="false_approval",
+    ),
+    verification(
+        name="useful_rejection",
+        label="Useful rejections",
+        better=None,  # it also rises when the drafts get worse
+        meaning="Share of graded runs with a critic in which it rejected a wrong draft.",
+        values="useful_rejection",
+    ),
+    verification(
+        name="verify_absent_fail",
+        label="Failed unchecked",
+        better="lower",
+        meaning="Share of graded runs that failed with no critic or verifier having spoken.",
+        needs="graded answers",
+        values="verify_absent_fail",
+    ),
+    verification(
+        name="examiner_tpr",
+        label="Right answers accepted",
+        better="higher",
+        meaning="Share of right answers and drafts that the run's own examiner accepted.",
+        needs="a critic and a right answer",
+        values="right_accepted",
+        out_of="right_examined",
+    ),
+    verification(
+        name="examiner_tnr",
+        label="Wrong answers rejected",
+        better="higher",
+        meaning="Share of wrong answers and drafts that the run's own examiner rejected.",
+        needs="a critic and a wrong answer",
+        values="wrong_rejected",
+        out_of="wrong_examined",
+    ),
+    verification(
+        name="hallucination_risk",
+        label="Current-sounding but ungrounded",
+        better="lower",
+        meaning="Share of dated runs with `recency` of 0.5 or more and no real search result.",
+        needs="runs with `started_at`",
+        values=_current_but_ungrounded,
+    ),
+    activity(
+        name="duplicate_claims",
+        label="Repeated claims",
+        meaning="Number of claims dropped because they repeat another.",
+        needs="sources and a verifier",
+        values="duplicate_claims",
+        method="total",
+    ),
+    activity(
+        name="critic_engaged",
+        label="Runs with a critic",
+        meaning="Share of runs in which a critic spoke.",
+        values="critic_engaged",
+        method="rate",
+        unit="share",
+    ),
+    activity(
+        name="critic_msgs",
+        label="Critic messages per run",
+        meaning="Mean number of times that a critic spoke.",
+        values="critic_msgs",
+    ),
+    activity(
+        name="critic_routes",
+        label="Routes to a critic per run",
+        meaning="Mean number of times that a critic was selected or handed to.",
+        values="critic_routes",
+    ),
+    activity(
+        name="revisions",
+        label="Revisions per run",
+        meaning="Mean number of answers rewritten after a rejection.",
+        values="revisions",
+    ),
+]

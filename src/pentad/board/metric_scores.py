@@ -1,0 +1,86 @@
+"""The scores of a collection's metrics, summed up. Only scored results enter a mean."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pentad.board.runs import Runs, numbered
+from pentad.board.sample import Sample
+from pentad.model.score import Axis
+from pentad.stats.intervals import Floats, Indices
+from pentad.store.scores import ScoreColumns
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class MetricSummary:
+    axis: Axis
+    mean: float | None
+    low: float | None
+    high: float | None
+    pass_rate: float | None
+    pass_low: float | None
+    pass_high: float | None
+    scored: int
+    skipped: int
+    errors: int
+    cost_usd: float | None  # of judging
+
+    @property
+    def counts(self) -> str:
+        parts = [f"{self.scored:,} scored"]
+        if self.skipped:
+            parts.append(f"{self.skipped:,} skipped")
+        if self.errors:
+            parts.append(f"{self.errors:,} error{'s' * (self.errors > 1)}")
+        return ", ".join(parts)
+
+
+@dataclass(frozen=True, slots=True)
+class MetricScores:
+    """One metric's results, each with the row of its run. A thread's go with its first run."""
+
+    axis: Axis
+    rows: Indices
+    values: Floats
+    passed: Floats
+    errors: Floats
+    costs: Floats
+
+    def take(self, chosen: Indices) -> "MetricScores":
+        columns = (self.values, self.passed, self.errors, self.costs)
+        return MetricScores(self.axis, self.rows[chosen], *(column[chosen] for column in columns))
+
+    def sample(self, runs: Runs) -> Sample:
+        return Sample.of("score", self.values, runs.tasks[self.rows])
+
+    def summary(self, runs: Runs) -> MetricSummary:
+        mean = self.sample(runs).estimate()
+        passed = np.where(np.isnan(self.values), np.nan, self.passed)
+        rate = Sample.of("rate", passed, runs.tasks[self.rows]).estimate()
+        errors = int(self.errors.sum())
+        return MetricSummary(
+            axis=self.axis,
+            mean=mean.value,
+            low=mean.low,
+            high=mean.high,
+            pass_rate=rate.value,
+            pass_low=rate.low,
+            pass_high=rate.high,
+            scored=mean.n,
+            skipped=len(self.rows) - mean.n - errors,
+            errors=errors,
+            cost_usd=None if np.isnan(self.costs).all() else float(np.nansum(self.costs)),
+        )
+
+
+def by_metric(scores: ScoreColumns, runs: Runs) -> dict[str, MetricScores]:
+    if not len(scores.metrics):
+        return {}
+    rows = np.searchsorted(runs.table.extra["run_pk"], scores.run_pks)
+    numbers, names = numbered(scores.metrics)
+    found = {}
+    for name, number in sorted((name, number) for number, name in enumerate(names)):
+        mine = np.flatnonzero(numbers == number)
+        columns = (scores.values, scores.passed, scores.errors, scores.costs)
+        found[name] = MetricScores(scores.axes[mine[-1]], rows[mine], *(c[mine] for c in columns))
+    return found

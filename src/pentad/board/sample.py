@@ -1,0 +1,90 @@
+"""The values under one figure, and the estimate that they give."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from pentad.stats import intervals
+from pentad.stats.intervals import Floats, Indices, Interval
+
+Method = Literal[
+    "rate",  # how many of some trials
+    "score",  # a mean of values from 0 to 1
+    "mean",  # a mean or ratio of amounts
+    "count",  # how many runs
+    "total",  # a sum of amounts
+    "median",
+    "p95",
+]
+PERCENTILES: dict[Method, float] = {"median": 0.5, "p95": 0.95}
+
+
+@dataclass(frozen=True, slots=True)
+class Estimate:
+    """A value with its 95% interval. None is "not measured"; one task may give no interval."""
+
+    value: float | None = None
+    low: float | None = None
+    high: float | None = None
+    n: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Sample:
+    """One entry for each item that counts. The pooled value is sum(values) / sum(sizes)."""
+
+    method: Method
+    values: Floats
+    sizes: Floats
+    tasks: Indices
+
+    @classmethod
+    def of(
+        cls, method: Method, values: Floats, tasks: Indices, sizes: Floats | None = None
+    ) -> "Sample":
+        """Leaves out what is unknown, and the items of a rate that had no trial."""
+        counted = np.isfinite(values)
+        if sizes is not None:
+            counted &= sizes > 0 if method in ("rate", "score") else np.isfinite(sizes)
+        if not counted.all():
+            rows = np.flatnonzero(counted)
+            values, tasks, sizes = values[rows], tasks[rows], None if sizes is None else sizes[rows]
+        return cls(method, values, np.ones(len(values)) if sizes is None else sizes, tasks)
+
+    @property
+    def value(self) -> float | None:
+        size = float(self.sizes.sum())
+        if size == 0:
+            return None
+        if self.method in PERCENTILES:
+            return float(np.quantile(self.values, PERCENTILES[self.method]))
+        total = float(self.values.sum())
+        return total if self.method in ("count", "total") else total / size
+
+    def by_task(self) -> tuple[Floats, Floats]:
+        """The sums of values and of sizes, in order of task, for the tasks that have any."""
+        if (self.tasks[1:] > self.tasks[:-1]).all():
+            return self.values, self.sizes
+        present = np.bincount(self.tasks) > 0
+        totals, sizes = np.bincount(self.tasks, self.values), np.bincount(self.tasks, self.sizes)
+        return totals[present].astype(np.float64), sizes[present].astype(np.float64)
+
+    def estimate(self) -> Estimate:
+        value = self.value
+        if value is None:
+            return Estimate()
+        low, high = self._interval() or (None, None)
+        n = round(self.sizes.sum()) if self.method == "rate" else len(self.values)
+        return Estimate(round(value) if self.method == "count" else value, low, high, n)
+
+    def _interval(self) -> Interval | None:
+        if self.method in PERCENTILES:
+            return intervals.percentile_interval(self.values, self.tasks, PERCENTILES[self.method])
+        if self.method == "score":
+            return intervals.score_interval(*self.by_task())
+        is_rate = self.method in ("rate", "count")
+        found = (intervals.rate_interval if is_rate else intervals.ratio_interval)(*self.by_task())
+        if found and self.method in ("count", "total"):
+            return (found[0] * len(self.values), found[1] * len(self.values))
+        return found

@@ -1,0 +1,234 @@
+"""A board in the terminal, laid out for 80 columns."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from rich.cells import cell_len
+from rich.text import Text
+
+from pentad.board.build import Board, Group, tool_latency
+from pentad.board.figure import AXES, Figure
+from pentad.board.figures import all_figures
+from pentad.board.findings import Finding
+from pentad.board.groups import PERIOD_SECONDS
+from pentad.board.wording import NOT_MEASURED, counted, shown, shown_interval
+from pentad.cli.columns import WIDTH, Line, aligned, one_line, print_lines
+from pentad.model.score import Axis
+
+_FEW = 3  # rows of tools and agents, unless everything is asked for
+_SHOWN_K = 5
+_UNKNOWN = "-"
+
+
+def print_board(board: Board, *, everything: bool = False) -> None:
+    """`everything` shows every figure, tool and agent, not just the headlines."""
+    sections = [
+        _heading(board),
+        _figures(board, everything),
+        _groups(board),
+        _findings(board, everything),
+        _metrics(board),
+        _tools(board, everything),
+        _agents(board, everything),
+    ]
+    print_lines(*(sections if board.n_runs else sections[:1]))
+
+
+def _heading(board: Board) -> Iterator[Line]:
+    chosen = board.selection
+    if board.batch is not None:
+        title = board.batch
+        size = f"{counted(board.n_runs, 'run')} of {counted(board.n_tasks, 'task')}"
+    else:
+        title, size = "production", counted(board.n_runs, "trace")
+    if chosen.environment is not None:
+        size += f" in {chosen.environment}"
+    for word, time in (("from", chosen.since), ("until", chosen.until)):
+        if time is not None:
+            size += f" {word} {time:%Y-%m-%d %H:%M %Z}"
+    if board.n_runs and board.n_ungraded == board.n_runs:
+        size += ", none graded"
+    yield Text.assemble((one_line(title), "bold"), f": {one_line(size)}")
+    yield from (Text(note, "yellow") for note in board.notes)
+
+
+def _shown_figures(board: Board, axis: Axis, everything: bool) -> list[Figure]:
+    figures = [figure for figure in all_figures().values() if figure.axis == axis]
+    if everything:
+        return figures
+    measured = {f.name for f in figures if board.figures[f.name].value is not None}
+    headlines = {f.name for f in figures if f.headline}
+    chosen = set(headlines)
+    for figure in figures:
+        # An unchecked overlap figure is shown with the gap where its check would be.
+        wanted = figure.name in measured or (figure.by_verifier and figure.beside in measured)
+        if figure.beside in headlines and wanted:
+            chosen.add(figure.name)
+    if board.batch is None:  # traffic is seldom graded, so what it has stands in
+        chosen |= measured & {"avg_tokens", "avg_cost", "error_rate"}
+    return [figure for figure in figures if figure.name in chosen]
+
+
+def _figures(board: Board, everything: bool) -> Iterator[Line]:
+    by_axis = {axis: _shown_figures(board, axis, everything) for axis in AXES}
+    width = 2 + max(len(figure.name) for figures in by_axis.values() for figure in figures)
+    for axis, figures in by_axis.items():
+        yield Text.assemble((axis.capitalize(), "bold cyan"), (f"  {AXES[axis]}", "dim"))
+        for figure in figures:
+            yield _figure_line(board, figure, width)
+        if axis == "outcome" and len(board.pass_k) > 1:
+            yield from _pass_k(board, width, everything)
+    for use in board.verifiers:
+        yield (2, Text(f"* {one_line(use.description)}", "dim"))
+
+
+def _figure_line(board: Board, figure: Figure, width: int) -> Text:
+    found = board.figures[figure.name]
+    name = figure.name + ("*" if figure.by_verifier and found.value is not None else "")
+    line = Text(f"  {name:<{width}}")
+    if found.value is None:
+        return line.append(f"{NOT_MEASURED}: needs {figure.needs}", "dim")
+    line.append(f"{shown(found.value, figure.unit):>8}", "bold" if figure.headline else "")
+    interval = shown_interval(found.low, found.high, figure.unit)
+    line.append(f"  {f'95%: {interval}' if interval else 'one task: no interval':<24} ")
+    remark = board.remarks.get(figure.name)
+    return line.append(f"n={found.n:,}" + (f", {remark}" if remark else ""), "dim")
+
+
+def _pass_k(board: Board, width: int, everything: bool) -> Iterator[Text]:
+    rows = board.pass_k
+    if len(rows) > _SHOWN_K and not everything:
+        rows = [*rows[: _SHOWN_K - 1], rows[-1]]
+    for start in range(0, len(rows), _SHOWN_K - 1 if everything else _SHOWN_K):
+        some = rows[start : start + (_SHOWN_K - 1 if everything else _SHOWN_K)]
+        hats = [f"k={row.k} {row.pass_hat_k.value:.3f}" for row in some]
+        ats = [f"k={row.k} {row.pass_at_k.value:.3f}" for row in some]
+        for name, cells in (("pass^k (all pass)", hats), ("pass@k (any passes)", ats)):
+            yield Text(f"  {name:<{width}}{'  '.join(cells)}")
+
+
+def _findings(board: Board, everything: bool) -> Iterator[Line]:
+    if not board.findings:
+        yield Text.assemble(("Findings", "bold"), ("  None in what could be checked.", "dim"))
+    else:
+        yield Text("Findings", "bold")
+    for finding in board.findings:
+        text = Text.assemble((finding.code, "bold yellow"), f": {finding.message}")
+        yield (2, text)
+        yield from _behind(finding, everything)
+    if board.flaky_tasks and not any(finding.task_ids for finding in board.findings):
+        yield _names("flaky tasks", board.flaky_tasks, lines=1)
+
+
+def _behind(finding: Finding, everything: bool) -> Iterator[Line]:
+    if finding.task_ids:
+        yield _names("tasks", finding.task_ids, lines=20 if everything else 2)
+    yield _names("runs", finding.run_ids, lines=20 if everything else 1)
+
+
+def _names(label: str, names: Sequence[str], lines: int) -> Line:
+    """As many as fit, and how many do not."""
+    room = (WIDTH - 4) * lines - len(f"{label}: and {len(names):,} more") - 6 * (lines - 1)
+    fitting: list[str] = []
+    for name in names:
+        name = one_line(name, 40)
+        room -= cell_len(name) + 2
+        if room < 0 and fitting:
+            break
+        fitting.append(name)
+    rest = f" and {len(names) - len(fitting):,} more" if len(fitting) < len(names) else ""
+    return (4, Text(f"{label}: {', '.join(fitting)}{rest}", "dim"))
+
+
+def _metrics(board: Board) -> Iterable[Line]:
+    rows = [
+        [
+            name,
+            _UNKNOWN if found.mean is None else shown(found.mean, "score"),
+            shown_interval(found.low, found.high, "score"),
+            _UNKNOWN if found.pass_rate is None else shown(found.pass_rate, "share"),
+            *(f"{count:,}" for count in (found.scored, found.skipped, found.errors)),
+        ]
+        for name, found in board.metrics.items()
+    ]
+    return aligned(["Metrics", "mean", "95%", "passed", "scored", "skipped", "errors"], rows)
+
+
+def _tools(board: Board, everything: bool) -> Iterator[Line]:
+    tools = board.tools
+    if not everything and len(tools) > _FEW + 1:
+        by_trouble = sorted(tools, key=lambda tool: (-tool.failed, -tool.empty, -tool.calls))
+        tools = by_trouble[:_FEW]
+    rows = [
+        [
+            tool.tool_name,
+            *(f"{n:,}" for n in (tool.calls, tool.failed + tool.empty, tool.failed, tool.empty)),
+            _UNKNOWN if tool_latency(tool) is None else shown(tool_latency(tool), "ms"),
+        ]
+        for tool in tools
+    ]
+    yield from aligned(["Tools", "calls", "errors", "failed", "empty", "latency"], rows)
+    yield from _more(len(board.tools) - len(tools))
+
+
+def _agents(board: Board, everything: bool) -> Iterator[Line]:
+    agents = board.agents if everything else board.agents[: 2 * _FEW]
+    rows = [
+        [
+            agent.agent_name,
+            f"{agent.turns:,}",
+            f"{agent.tool_calls:,}",
+            _UNKNOWN if agent.total_tokens is None else shown(agent.total_tokens, "tokens"),
+            _UNKNOWN if agent.cost_usd is None else shown(agent.cost_usd, "usd"),
+        ]
+        for agent in agents
+    ]
+    yield from aligned(["Agents", "turns", "tool calls", "tokens", "cost"], rows)
+    yield from _more(len(board.agents) - len(agents))
+
+
+def _more(hidden: int) -> Iterator[Text]:
+    if hidden:
+        yield Text(f"  and {hidden:,} more; `pentad board --all` shows everything", "dim")
+
+
+def _groups(board: Board) -> Iterator[Line]:
+    """A row for each group, in as many tables as it takes to fit the columns."""
+    if not board.groups:
+        return
+    figures = [f for axis in AXES for f in _shown_figures(board, axis, everything=False)]
+    with_intervals = board.by not in PERIOD_SECONDS
+    columns = {"runs": [f"{group.n_runs:,}" for group in board.groups]}
+    for figure in figures:
+        if board.figures[figure.name].value is not None:
+            columns[figure.name] = [_cell(g, figure, with_intervals) for g in board.groups]
+    for name in board.metrics:
+        means = [group.metrics[name].mean for group in board.groups]
+        columns[one_line(name, 30)] = [_UNKNOWN if m is None else shown(m, "score") for m in means]
+    title, keys = f"By {board.by}", [_key(group, board.by) for group in board.groups]
+    room = WIDTH - max(len(title), *(2 + cell_len(key) for key in keys))
+    tables: list[list[str]] = [[]]
+    left = room
+    for name, cells in columns.items():
+        width = 2 + max(map(cell_len, [name, *cells]))
+        if width > left and tables[-1]:
+            tables.append([])
+            left = room
+        tables[-1].append(name)
+        left -= width
+    for names in tables:
+        rows = zip(keys, *(columns[name] for name in names), strict=True)
+        yield from aligned([title, *names], list(rows), name_width=0)
+
+
+def _key(group: Group, by: str | None) -> str:
+    if by in PERIOD_SECONDS:
+        return str(group.key)[:10] if by == "day" else f"{str(group.key)[:16].replace('T', ' ')}Z"
+    return "(none)" if group.key is None else one_line(str(group.key), 28)
+
+
+def _cell(group: Group, figure: Figure, with_interval: bool) -> str:
+    found = group.figures[figure.name]
+    if found.value is None:
+        return _UNKNOWN
+    interval = with_interval and shown_interval(found.low, found.high, figure.unit)
+    return shown(found.value, figure.unit) + (f" ({interval})" if interval else "")
