@@ -50,8 +50,7 @@ def load(store):
 
 
 def rows(store, query):
-    result = run_query(store, query, Limits())
-    return [dict(zip(result.columns, row, strict=True)) for row in result.rows]
+    return run_query(store, query, Limits()).records()
 
 
 def test_the_migrations_give_the_schema(store):

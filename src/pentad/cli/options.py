@@ -31,6 +31,25 @@ Verifier = Annotated[
         help="local, local:HUB_NAME_OR_FOLDER, a judge, or none [PENTAD_VERIFIER].",
     ),
 ]
+Batch = Annotated[
+    str | None,
+    typer.Option("--batch", metavar="NAME", help="The batch's name; by default, the file's."),
+]
+Collection = Annotated[
+    str | None,
+    typer.Option("--collection", metavar="NAME_OR_FILE", help="A metric collection to apply."),
+]
+Map = Annotated[
+    list[str] | None,
+    typer.Option("--map", metavar="FIELD=COLUMN", help="Read a field from another column."),
+]
+RequireFinalAnswer = Annotated[
+    bool, typer.Option("--require-final-answer", help="Fail runs with no FINAL ANSWER: line.")
+]
+VerifySample = Annotated[
+    int | None,
+    typer.Option("--verify-sample", metavar="N", min=1, help="Verify a seeded sample of N runs."),
+]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON value and nothing else.")]
 
 

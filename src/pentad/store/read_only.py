@@ -29,6 +29,14 @@ class Rows:
     columns: list[str]
     rows: list[tuple[Any, ...]]
 
+    def records(self) -> list[dict[str, Any]]:
+        """A column whose name is taken, as in a join, gets a number: `seq`, `seq_2`."""
+        names: list[str] = []
+        for name in self.columns:
+            numbered = (f"{name}_{number}" for number in range(2, len(self.columns) + 2))
+            names.append(name if name not in names else next(n for n in numbered if n not in names))
+        return [dict(zip(names, row, strict=True)) for row in self.rows]
+
 
 def open_read_only(path: str | Path) -> sqlite3.Connection:
     uri = f"{Path(path).absolute().as_uri()}?mode=ro"
