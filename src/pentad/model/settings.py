@@ -29,6 +29,7 @@ class Price:
 class Limits:
     file_bytes: int = 2048 * MIB
     decompressed_bytes: int = 4096 * MIB
+    document_bytes: int = 512 * MIB  # read at once: a line, a JSON document, a table
     nesting: int = 100
     sql_seconds: float = 10.0
     sql_rows: int = 1_000_000
