@@ -1,0 +1,204 @@
+"""A file that a reader is handed: its bytes, JSON values or zip members, within the limits."""
+
+import gzip
+import io
+import json
+import sys
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from itertools import chain, islice
+from pathlib import Path
+from typing import IO, Any, cast
+
+from pentad.formats.json_text import json_values
+from pentad.model.errors import InputError, TooLargeError
+from pentad.model.settings import MIB, Settings
+
+if sys.version_info >= (3, 14):
+    import zipfile
+
+    from compression.zstd import ZstdError
+else:
+    from backports.zstd import ZstdError, zipfile
+
+_HEAD_BYTES = 1 << 16
+_BAD_ARCHIVE = (
+    *(zipfile.BadZipFile, zlib.error, ZstdError, EOFError, OSError),
+    *(NotImplementedError, RuntimeError, ValueError, OverflowError),
+)
+
+
+class InputFile:
+    """Gzip is undone on the way. `records` can be gone through once."""
+
+    def __init__(self, path: Path | str, settings: Settings, name: str | None = None) -> None:
+        self.path = Path(path)
+        self.name = name or str(path)  # what errors call it
+        self.settings = settings
+        self.limits = settings.limits
+        if not self.path.is_file():
+            what = "is not a plain file" if self.path.exists() else "does not exist"
+            if self.path.is_dir():
+                what = f"is a folder. Name the files in it, as in {Path(self.name, '*.jsonl')}"
+            raise InputError(f"{self.name} {what}.")
+        self._check_size("the file", self.path.stat().st_size, "file_bytes")
+        with self._open() as stream:
+            self.head = stream.read(_HEAD_BYTES)
+        self._encoding = json.detect_encoding(self.head)
+        self._start = self.head.decode(self._encoding, "replace").lstrip()
+        if not self._start and len(self.head) < _HEAD_BYTES:
+            raise InputError(f"{self.name} is empty. Check the step that wrote it.")
+
+    @property
+    def stem(self) -> str:
+        """The name without its folder, `.gz` and extension: the task of a one-run log."""
+        return Path(Path(self.name).name.removesuffix(".gz")).stem
+
+    @property
+    def is_zip(self) -> bool:
+        return self.head.startswith(b"PK\x03\x04")
+
+    @property
+    def is_json(self) -> bool:
+        """Whether it starts as JSON does. A title such as "[Draft] Results" does not."""
+        if self._start.startswith("["):
+            return self._start[1:].lstrip()[:1] in ("{", "[", "]", '"', "")
+        return self._start.startswith("{") or not self._start
+
+    @cached_property
+    def first(self) -> dict[str, Any]:
+        """The first of `records`, to recognise a format by. Empty if that is no JSON object."""
+        value = self._peeked[0][1] if self._peeked else None
+        return value if isinstance(value, dict) else {}
+
+    def records(self) -> Iterator[tuple[str, Any]]:
+        """Each JSON value with its place. A list at the top gives its items."""
+        return chain(self._peeked, self._records)
+
+    def content(self) -> bytes:
+        """All the bytes, for a format that cannot be read a piece at a time."""
+        with self._open() as stream:
+            pieces, size = [], 0
+            while piece := stream.read(MIB):
+                size += len(piece)
+                self._check_read(size, size)
+                pieces.append(piece)
+        return b"".join(pieces)
+
+    @cached_property
+    def members(self) -> dict[str, int]:
+        """The names and sizes in a zip archive. Empty for any other file."""
+        if not self.is_zip:
+            return {}
+        with self._zip_errors():
+            sizes = {info.filename: info.file_size for info in self._archive.infolist()}
+        # The zip module reads no more of a member than the size that it declares.
+        self._check_size("decompressed, it", sum(sizes.values()), "decompressed_bytes")
+        self._check_size("a member", max(sizes.values(), default=0), "document_bytes")
+        return sizes
+
+    def member(self, name: str) -> bytes:
+        with self._zip_errors(), self._archive.open(name) as stream:
+            return stream.read(self.members[name] + 1)
+
+    def json_member(self, name: str) -> Any:
+        text = self.member(name).decode(errors="replace")
+        return next(json_values(text, f"{self.name}, {name}", self.limits.nesting), None)
+
+    @cached_property
+    def _archive(self) -> zipfile.ZipFile:
+        return zipfile.ZipFile(io.BytesIO(self.content()))
+
+    @contextmanager
+    def _zip_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except _BAD_ARCHIVE as error:
+            raise InputError(
+                f"{self.name}: the zip archive is cut off or damaged ({error}). Copy it again."
+            ) from None
+
+    @contextmanager
+    def _open(self) -> Iterator[IO[bytes]]:
+        try:
+            with self.path.open("rb") as raw:
+                if raw.peek(2).startswith(b"\x1f\x8b"):
+                    yield cast("IO[bytes]", gzip.GzipFile(fileobj=raw))
+                else:
+                    yield raw
+        except (gzip.BadGzipFile, zlib.error, EOFError) as error:
+            raise InputError(
+                f"{self.name}: the gzip data is cut off or damaged ({error}). Copy it again."
+            ) from None
+        except OSError as error:
+            raise InputError(f"{self.name} cannot be read: {error.strerror}.") from None
+
+    @cached_property
+    def _peeked(self) -> list[tuple[str, Any]]:
+        return list(islice(self._records, 1))
+
+    @cached_property
+    def _records(self) -> Iterator[tuple[str, Any]]:
+        return self._read_records() if self.is_json else iter(())
+
+    def _read_records(self) -> Iterator[tuple[str, Any]]:
+        lines, nesting, items = self._lines(), self.limits.nesting, 0
+        for where, text, number in self._documents(lines):
+            for value in json_values(text, self.name, nesting, number):
+                if where and not isinstance(value, list):
+                    yield where, value
+                    continue
+                for item in value if isinstance(value, list) else [value]:
+                    items += 1
+                    yield f"{self.name}, item {items}", item
+
+    def _documents(self, lines: Iterator[tuple[int, str]]) -> Iterator[tuple[str | None, str, int]]:
+        """Each line of JSON Lines, with its place; or else the whole text."""
+        opening = list(islice(((n, line) for n, line in lines if not line.isspace()), 1))
+        if not opening:
+            return
+        number, line = opening[0]
+        if line.lstrip().startswith("{") and line.rstrip().endswith("}"):
+            for number, line in chain(opening, lines):
+                yield f"{self.name}, line {number}", line, number
+            return
+        whole = io.StringIO()
+        for _, line in chain(opening, lines):
+            whole.write(line)
+            self._check_read(0, whole.tell())
+        yield None, whole.getvalue(), number
+
+    def _lines(self) -> Iterator[tuple[int, str]]:
+        longest, size, number = self.limits.document_bytes, 0, 0
+        with (
+            self._open() as stream,
+            # Bytes that do not decode are let through, so that their line can be named.
+            io.TextIOWrapper(stream, self._encoding, "surrogateescape") as text,
+        ):
+            try:
+                while line := text.readline(longest + 1):
+                    number += 1
+                    length = len(line) if line.isascii() else len(line.encode())
+                    size += length
+                    self._check_read(size, length)
+                    yield number, line
+            except UnicodeError as error:
+                where = number if isinstance(error, UnicodeEncodeError) else number + 1
+                raise InputError(
+                    f"{self.name}, line {where}: the text is not UTF-8, or is cut off within a "
+                    "character. Save JSON as UTF-8."
+                ) from None
+
+    def _check_read(self, in_all: int, at_once: int) -> None:
+        self._check_size("decompressed, it", in_all, "decompressed_bytes")
+        self._check_size("the part that must be read at once", at_once, "document_bytes")
+
+    def _check_size(self, what: str, size: int, limit: str) -> None:
+        most = getattr(self.limits, limit)
+        if size > most:
+            raise TooLargeError(
+                f"{self.name}: {what} is over the limit of {most:,} bytes. "
+                f"Split it, or raise limits.{limit} in pentad.toml."
+            )

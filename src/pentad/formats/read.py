@@ -1,0 +1,165 @@
+"""Read runs, tasks or plain rows from a file, whose format is told from its content."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from pentad.formats import column_names as names
+from pentad.formats.input_file import InputFile
+from pentad.formats.readers import all_readers
+from pentad.formats.run_file import run_from_mapping
+from pentad.formats.tables import IsKnown, text_rows
+from pentad.formats.values import folded, reading
+from pentad.formats.workbook import is_workbook, workbook_tables
+from pentad.model.errors import InputError, did_you_mean
+from pentad.model.run import Located
+from pentad.model.settings import Settings
+
+Row = tuple[str, dict[str, Any]]
+
+_WRAPPERS = ("runs", "testcases", "goldens", "tasks", "rows", "data", "results", "items")
+_NOT_READ = {
+    b"\xd0\xcf\x11\xe0": "is an old or password-protected Office file. Save it as .xlsx or CSV",
+    b"PAR1": "is Parquet. Write it as JSON Lines or CSV",
+    b"%PDF": "is a PDF. Give the runs as JSON Lines, CSV or .xlsx",
+    b"SQLite format 3": "is a SQLite database. If pentad made it, name it with --db",
+    b"\x28\xb5\x2f\xfd": "is compressed with Zstandard. Unpack it, or use gzip",
+    b"\xfd7zXZ": "is compressed with xz. Unpack it, or use gzip",
+    b"BZh9": "is compressed with bzip2. Unpack it, or use gzip",
+}
+
+
+def read_runs(
+    path: Path | str,
+    settings: Settings,
+    *,
+    columns: Mapping[str, str] | None = None,
+    name: str | None = None,
+    trusted: bool = True,
+) -> Iterator[Located]:
+    """The file's runs, one at a time. A fault anywhere in it is an InputError once it is reached.
+
+    `columns` is `--map`, and `name` stands for the path in errors. Input that is not `trusted`
+    may name no database.
+    """
+    file = InputFile(path, settings, name)
+    with reading(file.name):
+        reader = next((reader for reader in all_readers() if reader.recognises(file)), None)
+        runs = reader.read(file) if reader else _run_file(file, columns, trusted, task=False)
+        yield from _some(runs, file, "runs")
+
+
+def read_tasks(
+    path: Path | str, settings: Settings, *, columns: Mapping[str, str] | None = None
+) -> list[Located]:
+    """A run file whose rows need no output. There, a column called `answer` is the right one."""
+    file = InputFile(path, settings)
+    return list(_some(_run_file(file, columns, trusted=True, task=True), file, "tasks"))
+
+
+def read_rows(
+    path: Path | str, settings: Settings, *, name: str | None = None, known: Iterable[str] = ()
+) -> Iterator[Row]:
+    """Each row of a table or of JSON, with its place. Cells of CSV are text, or None if empty.
+
+    `known` lists columns to expect, beside the run file's; they help to find the header.
+    """
+    file = InputFile(path, settings, name)
+    expected = tuple(known)
+    for where, row in _some(_rows(file, lambda one: names.is_known(one, expected)), file, "rows"):
+        if not isinstance(row, dict):
+            raise InputError(f'{where}: a row is an object, such as {{"key": "value"}}.')
+        yield where, row
+
+
+def _some(items: Iterable[Any], file: InputFile, what: str) -> Iterator[Any]:
+    empty = True
+    for item in items:
+        empty = False
+        yield item
+    if empty:
+        raise InputError(
+            f"{file.name} holds no {what}: it has only a header or an empty list, or is no "
+            "format that pentad knows (see docs/formats.md)."
+        )
+
+
+def _run_file(
+    file: InputFile, columns: Mapping[str, str] | None, trusted: bool, *, task: bool
+) -> Iterator[Located]:
+    mapped = dict(columns or {})
+    wanted = [one.strip() for column in mapped.values() for one in (column, *column.split(","))]
+    unseen, present = dict(mapped), []
+    for where, row in _rows(file, lambda column: names.is_known(column, wanted)):
+        if unseen and isinstance(row, dict):
+            present = list(names.with_nested(row, mapped.values()))
+            unseen = {f: c for f, c in unseen.items() if _absent(f, c, present)}
+            if "output" in unseen and not task and not file.is_json:
+                break
+        run = run_from_mapping(
+            row, where, columns=mapped, folder=file.path.parent, trusted=trusted, task=task
+        )
+        # An id from elsewhere could be that of a stored run, which this one must not replace.
+        if run.run_id is not None and run.batch_id is None:
+            run.metadata = {"run_id": run.run_id} | (run.metadata or {})
+        run.run_id = run.batch_id = None
+        yield Located(run, where)
+    for field, column in unseen.items() if present and not task else ():
+        missing = _absent(field, column, present)[0]
+        raise InputError(
+            f"{file.name} has no column '{missing}' for --map {field}={column}."
+            f"{did_you_mean(missing, present)} It has: {', '.join(present[:20])}."
+        )
+
+
+def _absent(field: str, column: str, present: list[str]) -> list[str]:
+    wanted = names.mapped_columns(field, column, present)
+    return [one for one in wanted if names.find_column(one, present) is None]
+
+
+def _rows(file: InputFile, is_known: IsKnown) -> Iterator[tuple[str, Any]]:
+    if file.is_json:
+        return _json_rows(file, is_known)
+    if is_workbook(file):
+        return _workbook_rows(file, is_known)
+    if file.is_zip:
+        raise InputError(
+            f"{file.name} is a zip archive, but no .xlsx workbook or Inspect log. Unpack it."
+        )
+    for signature, advice in _NOT_READ.items():
+        if file.head.startswith(signature):
+            raise InputError(f"{file.name} {advice}.")
+    return text_rows(file, is_known)
+
+
+def _json_rows(file: InputFile, is_known: IsKnown) -> Iterator[tuple[str, Any]]:
+    """An object that only wraps the rows, as {"test_cases": […]} does, gives those."""
+    lists = [
+        key
+        for key, value in file.first.items()
+        if folded(key) in _WRAPPERS and isinstance(value, list)
+        if all(isinstance(item, dict) and any(map(is_known, item)) for item in value)
+    ]
+    fields = names.plan_for(tuple(file.first), (), False).fields
+    if len(lists) != 1 or "input" in fields or not names.ANSWER_FIELDS.isdisjoint(fields):
+        yield from file.records()
+        return
+    for where, wrapper in file.records():
+        rows = wrapper.get(lists[0]) if isinstance(wrapper, dict) else None
+        if not isinstance(rows, list):
+            raise InputError(f"{where}: it has no list '{lists[0]}', as the first object has.")
+        for number, row in enumerate(rows, 1):
+            yield f"{file.name}, '{lists[0]}' item {number}", row
+
+
+def _workbook_rows(file: InputFile, is_known: IsKnown) -> Iterator[Row]:
+    """Every sheet with an answer column; failing that, those with the most known columns."""
+    tables = workbook_tables(file, is_known)
+    headers = [tuple(table[0][1]) for table in tables]
+    answers = [
+        not names.ANSWER_FIELDS.isdisjoint(names.plan_for(h, (), False).fields) for h in headers
+    ]
+    known = [sum(map(is_known, header)) for header in headers]
+    for table, has_answers, n_known in zip(tables, answers, known, strict=True):
+        if (has_answers and n_known > 1) or n_known == max(known):
+            yield from table

@@ -1,0 +1,27 @@
+"""Other programs' logs, one module for each. A module added here is found by itself.
+
+It has `recognises(file: InputFile) -> bool`, which looks at `file.first` (the first JSON
+object), `file.members` (of a zip) or `file.head` (the first bytes), and
+`read(file: InputFile) -> Iterator[Located]`. What none of them recognises is a run file.
+"""
+
+import importlib
+import pkgutil
+from collections.abc import Iterator
+from functools import cache
+from typing import Protocol, cast
+
+from pentad.formats.input_file import InputFile
+from pentad.model.run import Located
+
+
+class Reader(Protocol):
+    def recognises(self, file: InputFile) -> bool: ...
+
+    def read(self, file: InputFile) -> Iterator[Located]: ...
+
+
+@cache
+def all_readers() -> list[Reader]:
+    names = sorted(module.name for module in pkgutil.iter_modules(__path__))
+    return [cast("Reader", importlib.import_module(f"{__name__}.{name}")) for name in names]

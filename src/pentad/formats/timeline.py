@@ -1,0 +1,77 @@
+"""Put a log's steps in order, and pair each tool call with its result."""
+
+from collections import defaultdict
+from typing import Any
+
+from pentad.formats.json_text import json_or_text
+from pentad.model.run import Span
+
+
+class Timeline:
+    """Numbers steps as they are added. A call and its result are one span with two numbers."""
+
+    def __init__(self) -> None:
+        self.spans: list[Span] = []
+        self._changed: list[int] = []
+        self._unanswered: defaultdict[tuple[str | None, str | None], list[int]] = defaultdict(list)
+        self._seq = 0
+
+    def add(self, span: Span) -> Span:
+        self._seq += 1
+        span.seq = self._seq
+        self._changed.append(len(self.spans))
+        self.spans.append(span)
+        if span.input_tokens is not None or span.output_tokens is not None:
+            span.tokens = span.tokens or (span.input_tokens or 0) + (span.output_tokens or 0)
+        return span
+
+    def call(self, span: Span) -> Span:
+        """Add a call that awaits its result. Arguments in a JSON string are parsed."""
+        span.tool_args = json_or_text(span.tool_args)
+        self._unanswered[_key(span.call_id, span.tool_name)].append(len(self.spans))
+        return self.add(span)
+
+    def answer(
+        self,
+        call_id: str | None,
+        *,
+        result: str | None = None,
+        error: str | None = None,
+        tool_name: str | None = None,
+        **of_lone_result: Any,
+    ) -> Span:
+        """Give a result to the latest unanswered call with its id, or with its name if no id.
+
+        A result whose call the log does not hold becomes a span with the fields `of_lone_result`.
+        """
+        waiting = self._unanswered[_key(call_id, tool_name)]
+        if not waiting and call_id is None and tool_name is None:
+            without_id = (calls for key, calls in self._unanswered.items() if key[0] is None)
+            waiting = max(without_id, key=lambda calls: calls[-1:])
+        if waiting:
+            position = waiting.pop()
+        else:
+            position = len(self.spans)
+            self.add(Span(kind="tool", call_id=call_id, **of_lone_result))
+        if not waiting:
+            self._forget(call_id, self.spans[position].tool_name)
+        span = self.spans[position]
+        self._seq += 1
+        span.result_seq = self._seq
+        span.tool_name = span.tool_name or tool_name
+        span.tool_result, span.tool_error = result, error
+        self._changed.append(position)
+        return span
+
+    def changes(self) -> dict[int, Span]:
+        """The spans added or answered since this was last called, by their place in `spans`."""
+        changed, self._changed = self._changed, []
+        return {position: self.spans[position] for position in sorted(changed)}
+
+    def _forget(self, call_id: str | None, tool_name: str | None) -> None:
+        if not self._unanswered.get(key := _key(call_id, tool_name)):
+            self._unanswered.pop(key, None)
+
+
+def _key(call_id: str | None, tool_name: str | None) -> tuple[str | None, str | None]:
+    return (call_id, None) if call_id is not None else (None, tool_name)

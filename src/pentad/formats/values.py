@@ -1,0 +1,343 @@
+"""Turn what a file holds into a field's value, however a person or a program spelt it.
+
+Each function takes a value that is not None. It returns None for "unknown", and raises
+`Unreadable` rather than guess.
+"""
+
+import ast
+import json
+import math
+import re
+import reprlib
+import unicodedata
+import warnings
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from datetime import UTC, date, datetime, timedelta
+from functools import lru_cache
+from typing import Any, TypeVar
+
+from pentad.formats.json_text import json_or_text
+from pentad.model.errors import InputError, did_you_mean
+
+T = TypeVar("T")
+Convert = Callable[[Any], Any]
+
+# Far above real use, and low enough that a database's sums of them cannot overflow.
+LARGEST_COUNT = 10**12
+LARGEST_AMOUNT = 1e15
+
+_UNKNOWN = {"", "-", "–", "—", "?", "n/a", "#n/a", "na", "nan", "null", "none", "없음"}
+_TRUE = {"true", "t", "yes", "y", "1", "1.0", "pass", "passed", "correct", "ok", "o", "○", "✓"}
+_TRUE |= {"예", "네", "참", "성공", "정답", "통과", "wahr", "vrai"}
+_FALSE = {"false", "f", "no", "n", "0", "0.0", "fail", "failed", "incorrect", "wrong", "✗"}
+_FALSE |= {"x", "아니오", "아니요", "거짓", "실패", "오답", "falsch", "faux"}
+
+
+class Unreadable(ValueError):
+    """A value that its field cannot take. `path` grows as the error passes outwards."""
+
+    def __init__(self, cause: str, *path: str | int) -> None:
+        super().__init__(cause)
+        self.path = list(path)
+
+    def at(self, where: str) -> InputError:
+        steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in self.path)
+        column = "".join(steps).removeprefix(".")
+        return InputError(f"{where}, '{column}': {self}" if column else f"{where}: {self}")
+
+
+@contextmanager
+def reading(where: str) -> Iterator[None]:
+    """Turns `Unreadable` into the InputError that names the place."""
+    try:
+        yield
+    except Unreadable as error:
+        raise error.at(where) from None
+
+
+def within(step: str | int, convert: Callable[[Any], T], value: Any) -> T | None:
+    """Convert the value that stands under a key or at an index."""
+    if value is None or (isinstance(value, float) and math.isnan(value)):
+        return None
+    try:
+        return convert(value)
+    except Unreadable as error:
+        error.path.insert(0, step)
+        raise
+
+
+def take(record: Mapping[str, Any], key: str, convert: Callable[[Any], T]) -> T | None:
+    return within(key, convert, record.get(key))
+
+
+def part(record: Mapping[str, Any], *keys: str) -> dict[str, Any]:
+    """The object under these keys, one within the other; empty where it is missing."""
+    found = take(record, keys[0], mapping) or {}
+    return part(found, *keys[1:]) if keys[1:] else found
+
+
+def parts(record: Mapping[str, Any], key: str) -> list[dict[str, Any]]:
+    """The list of objects under a key; empty where it is missing."""
+    return take(record, key, each(mapping)) or []
+
+
+@lru_cache(maxsize=4096)
+def folded(name: str) -> str:
+    """A name without its letter case, spacing and punctuation: `Task ID` is `taskId`."""
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", name).casefold()))
+
+
+def _refuse(value: Any, wanted: str) -> Unreadable:
+    return Unreadable(f"{reprlib.repr(value)} is not {wanted}.")
+
+
+def _is_unknown(value: Any) -> bool:
+    return isinstance(value, str) and value.strip().casefold() in _UNKNOWN
+
+
+def anything(value: Any) -> Any:
+    return value
+
+
+def text(value: Any) -> str:
+    """Anything but text is written as JSON."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, date):
+        return value.isoformat()
+    return json.dumps(value, ensure_ascii=False, default=str)
+
+
+def label(value: Any) -> str | None:
+    """An id or a name. Its length is bounded, since PostgreSQL indexes some of these."""
+    if isinstance(value, dict | list):
+        raise _refuse(value, "a name or an id")
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    name = text(value).strip()
+    if len(name) > 400 and len(name.encode(errors="replace")) > 1600:
+        raise Unreadable("a name or an id can be 1,600 bytes long at most. Shorten it.")
+    return name or None
+
+
+def boolean(value: Any) -> bool | None:
+    if isinstance(value, bool):
+        return value
+    if _is_unknown(value):
+        return None
+    word = unicodedata.normalize("NFKC", text(value)).strip().casefold()
+    if word in _TRUE or word in _FALSE:
+        return word in _TRUE
+    raise _refuse(value, "true or false (yes, no, 1 and 0 will do)")
+
+
+def _number(value: Any, *, whole: bool) -> int | float | None:
+    if isinstance(value, int | float) and not isinstance(value, bool):
+        return value
+    if _is_unknown(value):
+        return None
+    if not isinstance(value, str):
+        raise _refuse(value, "a number")
+    digits = unicodedata.normalize("NFKC", value).replace("−", "-").strip().strip("$").strip()
+    digits = re.sub(r"(?<=\d)[ '’](?=\d{3}\b)", "", digits)
+    if re.fullmatch(r"[1-9]\d{0,2}\.000" if whole else r"[1-9]\d{0,2},\d{3}", digits):
+        raise Unreadable(
+            f"in {value!r} the mark could set off thousands or decimals. "
+            "Write thousands with no mark, and decimals with a point."
+        )
+    if re.fullmatch(r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?", digits):
+        digits = digits.replace(",", "")
+    elif re.fullmatch(r"[+-]?[1-9]\d{0,2}(\.\d{3})+" + ("(,0+)?" if whole else r",\d+"), digits):
+        digits = digits.replace(".", "")
+    try:
+        if re.fullmatch(r"[+-]?\d+", digits):
+            return int(digits)
+        return float(digits.replace(",", "."))
+    except ValueError:
+        raise _refuse(value, "a number") from None
+
+
+def whole(lowest: int, highest: int) -> Callable[[Any], int | None]:
+    def convert(value: Any) -> int | None:
+        number = value if type(value) is int else _number(value, whole=True)
+        if number is None:
+            return None
+        if not lowest <= number <= highest or number != int(number):
+            raise _refuse(value, f"a whole number from {lowest:,} to {highest:,}")
+        return int(number)
+
+    return convert
+
+
+def real(lowest: float, highest: float) -> Callable[[Any], float | None]:
+    def convert(value: Any) -> float | None:
+        number = _number(value, whole=False)
+        if number is None:
+            return None
+        if not lowest <= number <= highest:
+            raise _refuse(value, f"a number from {lowest:g} to {highest:g}")
+        # PostgreSQL raises an error where a mean or a product of tiny numbers underflows.
+        return float(number) if abs(number) > 1e-100 else 0.0
+
+    return convert
+
+
+count = whole(0, LARGEST_COUNT)
+integer = whole(-(2**63), 2**63 - 1)
+amount = real(0, LARGEST_AMOUNT)
+signed = real(-LARGEST_AMOUNT, LARGEST_AMOUNT)
+
+
+def one_of(*names: str, **others: str) -> Callable[[Any], Any]:
+    """`others` maps further spellings to one of `names`."""
+    known = {folded(name): name for name in names} | others
+
+    def convert(value: Any) -> str | None:
+        if value in names:
+            return str(value)
+        if _is_unknown(value):
+            return None
+        spelt = text(value)[:100]
+        if folded(spelt) not in known:
+            hint = did_you_mean(spelt, names)
+            raise Unreadable(f"{spelt!r} is not one of {', '.join(names)}.{hint}")
+        return known[folded(spelt)]
+
+    return convert
+
+
+def moment(value: Any) -> datetime | None:
+    """In UTC. A time with no zone is taken as UTC."""
+    if _is_unknown(value):
+        return None
+    try:
+        time = _moment(value)
+        time = time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+        if 1900 <= time.year <= 9000:
+            return time
+    except Unreadable:
+        raise
+    except (ValueError, ArithmeticError, OSError, Warning):
+        pass
+    raise _refuse(value, "a date or a time, such as 2026-03-31 or 2026-03-31T14:05:00+09:00")
+
+
+def _moment(value: Any) -> datetime:
+    spelt = text(value).strip()
+    if re.fullmatch(r"\d{5}(\.\d+)?", spelt):  # a spreadsheet's day number
+        return datetime(1899, 12, 30) + timedelta(seconds=round(float(spelt) * 86400))
+    if re.fullmatch(r"\d{9,19}(\.\d+)?", spelt) and not re.fullmatch(r"20\d{12}", spelt):
+        seconds = float(spelt)  # or milliseconds, microseconds or nanoseconds
+        while seconds > 1e11:
+            seconds /= 1000
+        return datetime.fromtimestamp(seconds, UTC)
+    if re.fullmatch(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:\d\d)?)?", spelt):
+        return datetime.fromisoformat(spelt)
+    return _spelt_moment(spelt)
+
+
+def _spelt_moment(spelt: str) -> datetime:
+    from dateutil import parser
+
+    if len(spelt) > 100:
+        raise ValueError(spelt)
+    plain = re.sub(r"^(\d{4}) ?[.년年] ?(\d+) ?[.월月] ?(\d+) ?[.일日]?", r"\1-\2-\3 ", spelt)
+    plain = re.sub(r"오전 ?([\d:]+)", r"\1 AM", re.sub(r"오후 ?([\d:]+)", r"\1 PM", plain))
+    plain = re.sub(r"\b(?:GMT|UTC)(?=[+-]\d)", "", plain)  # dateutil reads GMT+9 as nine behind
+    day_first = not re.match(r"\d{4}", plain)
+    with warnings.catch_warnings(action="error"):  # an unknown zone would be dropped
+        zones = {"KST": 9 * 3600, "JST": 9 * 3600}
+        readings = {
+            parser.parse(plain, default=default, dayfirst=order, tzinfos=zones)
+            for default, order in ((datetime(2000, 1, 1), False), (datetime(2004, 3, 3), day_first))
+        }
+    if len(readings) > 1:
+        raise Unreadable(
+            f"{spelt!r} could be more than one date. Write year, month and day: 2026-03-31."
+        )
+    return readings.pop()
+
+
+def structure(value: Any) -> Any:
+    """The list or object in a cell, as JSON or as Python prints it. Other values pass."""
+    value = json_or_text(value)
+    if isinstance(value, str) and re.match(r"""\s*[\[{]+\s*['"]""", value):
+        # NumPy prints no commas, and Python would join such neighbours into one string.
+        if re.search(r"""['"]\s+['"]""", value):
+            return value
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                return json_or_text(json.dumps(ast.literal_eval(value.strip())))
+        except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+            pass
+    return value
+
+
+def mapping(value: Any) -> dict[str, Any] | None:
+    if type(value) is dict:
+        return value
+    if _is_unknown(value):
+        return None
+    value = structure(value)
+    if not isinstance(value, Mapping):
+        raise _refuse(value, 'an object, such as {"key": "value"}')
+    return dict(value)
+
+
+def each(
+    convert: Callable[[Any], T | None], split: Callable[[str], list[Any]] | None = None
+) -> Callable[[Any], list[T] | None]:
+    """A list, less its unknown items. `split` cuts up a cell that holds no JSON."""
+
+    def convert_all(value: Any) -> list[T] | None:
+        if _is_unknown(value):
+            return None
+        items = structure(value)
+        if not isinstance(items, list | tuple):
+            broken = isinstance(items, str) and re.match(r"""\s*\[\s*["'{]""", items)
+            if split is None or broken:
+                raise _refuse(value, "a list. Write it as JSON")
+            items = split(items) if isinstance(items, str) else [items]
+        converted = (within(index, convert, item) for index, item in enumerate(items))
+        return [item for item in converted if item is not None]
+
+    return convert_all
+
+
+def by_line(cell: str) -> list[str]:
+    """Paragraphs if there are several, and otherwise lines."""
+    cell = cell.strip()
+    pieces = re.split(r"\n[ \t\r]*\n", cell)
+    return [p.strip() for p in (pieces if len(pieces) > 1 else cell.split("\n")) if p.strip()]
+
+
+def by_comma(cell: str) -> list[str]:
+    return [piece.strip() for piece in re.split(r"[,;|\n\[\]]", cell) if piece.strip()]
+
+
+def fields_of(
+    record: Mapping[str, Any], table: Mapping[str, tuple[str, Convert]]
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The known fields of a record, converted, and the rest. `table` is by folded name."""
+    known: dict[str, Any] = {}
+    rest: dict[str, Any] = {}
+    for key, value in record.items():
+        if value is None:
+            continue
+        entry = table.get(folded(str(key)))
+        if entry is None or entry[0] in known:
+            rest[key] = value
+        elif (converted := within(key, entry[1], value)) is not None:
+            known[entry[0]] = converted
+    return known, rest
+
+
+def field_table(*groups: tuple[Convert, str]) -> dict[str, tuple[str, Convert]]:
+    """From pairs such as `(count, "tokens input_tokens/prompt_tokens")`: a slash adds a name."""
+    return {
+        folded(name): (spellings.partition("/")[0], convert)
+        for convert, names in groups
+        for spellings in names.split()
+        for name in spellings.split("/")
+    }

@@ -1,0 +1,77 @@
+"""The rows of an Excel workbook."""
+
+import io
+import re
+from collections.abc import Iterator
+from datetime import date, time, timedelta
+from typing import Any
+
+from pentad.formats.input_file import InputFile
+from pentad.formats.tables import Cells, IsKnown, table_rows
+from pentad.model.errors import InputError, TooLargeError
+
+MOST_CELLS = 20_000_000
+
+_FILLED_CELL = re.compile(rb"""<(?:\w+:)?c\s[^<>]*?\br=["']([A-Za-z]+)(\d+)["'][^<>]*(?<!/)>""")
+
+
+def is_workbook(file: InputFile) -> bool:
+    return "xl/workbook.xml" in file.members
+
+
+def workbook_tables(file: InputFile, is_known: IsKnown) -> list[list[tuple[str, dict[str, Any]]]]:
+    """The rows of each visible sheet that has any."""
+    _check_extent(file)
+    tables = (
+        list(table_rows(rows, f"{file.name}, sheet '{sheet}'", is_known))
+        for sheet, rows in _sheets(file)
+    )
+    return [table for table in tables if table]
+
+
+def _sheets(file: InputFile) -> Iterator[tuple[str, list[tuple[int, Cells]]]]:
+    import python_calamine as calamine
+
+    content = io.BytesIO(file.content())
+    try:
+        book = calamine.CalamineWorkbook.from_filelike(content)
+        for about in book.sheets_metadata:
+            visible = about.visible == calamine.SheetVisibleEnum.Visible
+            if visible and about.typ == calamine.SheetTypeEnum.WorkSheet:
+                sheet = book.get_sheet_by_name(about.name)
+                rows = enumerate(sheet.to_python(), (sheet.start or (0, 0))[0] + 1)
+                yield about.name, [(n, [_value(cell) for cell in row]) for n, row in rows]
+    except (KeyboardInterrupt, SystemExit, GeneratorExit):
+        raise
+    except BaseException as error:  # a panic in the library's Rust is no Exception
+        raise InputError(
+            f"{file.name}: the workbook is damaged ({error}). Open it and save it again."
+        ) from None
+
+
+def _value(cell: Any) -> Any:
+    if isinstance(cell, float) and cell.is_integer() and abs(cell) < 2**63:
+        return int(cell)  # a workbook has only floats
+    return str(cell) if isinstance(cell, date | time | timedelta) else cell
+
+
+def _check_extent(file: InputFile) -> None:
+    """A sheet is loaded as one rectangle, so a stray value far from the table can fill memory.
+
+    Reading each member here also proves that it is no larger than it declares.
+    """
+    cells = 0
+    for name in file.members:
+        rows = columns = 0
+        widest = b""
+        for cell in _FILLED_CELL.finditer(file.member(name)):
+            rows = max(rows, int(cell[2][:12]))
+            widest = max(widest, cell[1][:8].upper(), key=lambda letters: (len(letters), letters))
+        for letter in widest:
+            columns = columns * 26 + letter - ord("A") + 1
+        cells += rows * columns
+        if cells > MOST_CELLS:
+            raise TooLargeError(
+                f"{file.name}: a sheet reaches {widest.decode()}{rows}, which makes over "
+                f"{MOST_CELLS:,} cells. Clear what lies outside the table, or save it as CSV."
+            )
