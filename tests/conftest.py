@@ -6,6 +6,7 @@ import uuid
 import pytest
 
 from tests.support.needs import SHARED, absent
+from tests.support.server import any_api, api, serve  # noqa: F401
 
 POSTGRES_URL = os.environ.get("PENTAD_TEST_POSTGRES")
 

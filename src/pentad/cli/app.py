@@ -8,6 +8,7 @@ import sys
 
 import typer
 
+from pentad.cli import keys, serve
 from pentad.model.errors import InputError, PentadError
 
 app = typer.Typer(
@@ -22,6 +23,10 @@ app = typer.Typer(
 @app.callback()
 def _root() -> None:
     pass
+
+
+app.command()(serve.serve)
+app.add_typer(keys.app, name="keys")
 
 
 def main() -> None:

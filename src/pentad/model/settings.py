@@ -73,6 +73,23 @@ class FindingMargins:
 
 
 @dataclass(frozen=True, kw_only=True)
+class ServerSettings:
+    body_bytes: int = 64 * MIB  # as sent, and again once inflated
+    cases_per_request: int = 10_000
+    requests_per_second: int = 5000  # for each key, at each server
+    busy_seconds: float = 8.0  # how long a write waits for SQLite; exporters give up at 10
+
+
+@dataclass(frozen=True, kw_only=True)
+class JobSettings:
+    in_server: bool = True  # whether `pentad serve` works off jobs itself
+    at_once: int = 32
+    attempts: int = 5
+    retry_seconds: float = 2.0  # before the second attempt; each later wait is four times longer
+    lease_seconds: float = 8.0  # how long a dead worker's jobs wait
+
+
+@dataclass(frozen=True, kw_only=True)
 class Settings:
     db: str = ".pentad/pentad.db"
     judge: str | None = None
@@ -84,3 +101,5 @@ class Settings:
     judges: dict[str, JudgeSettings] = field(default_factory=dict)  # by name
     judging: JudgingSettings = field(default_factory=JudgingSettings)
     findings: FindingMargins = field(default_factory=FindingMargins)
+    server: ServerSettings = field(default_factory=ServerSettings)
+    jobs: JobSettings = field(default_factory=JobSettings)

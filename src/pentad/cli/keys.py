@@ -1,0 +1,90 @@
+"""`pentad keys`: the keys that the server accepts."""
+
+from contextlib import closing
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from pentad.cli import options
+from pentad.model.errors import InputError
+
+if TYPE_CHECKING:
+    from pentad.store.keys import ApiKey
+
+LONGEST_NAME = 200
+
+app = typer.Typer(help="Create, list and revoke the server's keys.", no_args_is_help=True)
+
+
+@app.command()
+def create(
+    project: Annotated[
+        str, typer.Option(metavar="NAME", help="Its project, which is made if it is new.")
+    ] = "default",
+    name: Annotated[str | None, typer.Option(help="What the key is for.")] = None,
+    read_only: Annotated[bool, typer.Option("--read-only", help="It can change nothing.")] = False,
+    db: options.Db = None,
+    json: options.Json = False,
+) -> None:
+    """Make a key, and print it this once."""
+    from pentad.cli.output import TerminalProgress, print_json
+    from pentad.store.keys import create_key
+    from pentad.store.projects import ensure_project
+
+    project = project.strip()
+    if not project or len(project) > LONGEST_NAME or not project.isprintable():
+        raise InputError(f"--project needs 1 to {LONGEST_NAME} printable characters.")
+    with closing(options.workspace(db).store) as store, store.write() as tx:
+        key, secret = create_key(tx, ensure_project(tx, project), name=name, read_only=read_only)
+    if json:
+        return print_json(_shown(key, project) | {"key": secret})
+    TerminalProgress().say(f"Key {key.id}, of project '{project}'. It is shown only this once:")
+    print(secret)
+
+
+@app.command("list")
+def list_(
+    project: Annotated[str | None, typer.Option(metavar="NAME", help="Only its keys.")] = None,
+    db: options.Db = None,
+    json: options.Json = False,
+) -> None:
+    """List the keys, without their secrets."""
+    from pentad.cli.output import print_json, print_table
+    from pentad.store.keys import list_keys
+    from pentad.store.projects import project_names
+
+    workspace = options.workspace(db, project)
+    with closing(workspace.store) as store, store.read() as tx:
+        keys, names = list_keys(tx, workspace.project_id if project else None), project_names(tx)
+    if json:
+        return print_json([_shown(key, names[key.project_id]) for key in keys])
+    if not keys:
+        return print("There is no key yet. `pentad keys create` makes one.")
+    rows = [
+        (key.id, names[key.project_id], key.name, key.ending, _access(key), key.created_at.date())
+        for key in keys
+    ]
+    print_table(("id", "project", "name", "ends in", "access", "created"), rows)
+
+
+@app.command()
+def revoke(
+    key: Annotated[str, typer.Argument(help="The key's id, or the key itself.")],
+    db: options.Db = None,
+) -> None:
+    """Stop a key from working, at once and for good."""
+    from pentad.store.keys import key_by_secret, revoke_key
+
+    with closing(options.workspace(db).store) as store, store.write() as tx:
+        known = key_by_secret(tx, key)
+        revoked = revoke_key(tx, known.id if known else key)
+    print(f"Key {revoked.id} is revoked.")
+
+
+def _access(key: "ApiKey") -> str:
+    return "revoked" if key.revoked_at else "read" if key.read_only else "read, write"
+
+
+def _shown(key: "ApiKey", project: str) -> dict[str, Any]:
+    kept = ("name", "ending", "read_only", "created_at", "revoked_at")
+    return {"id": key.id, "project": project} | {name: getattr(key, name) for name in kept}

@@ -1,0 +1,119 @@
+"""What all API routes share: how JSON comes in, and the envelope that it goes out in."""
+
+import json
+from collections.abc import Callable, Coroutine
+from datetime import UTC, datetime
+from typing import Annotated, Any
+
+import orjson
+from fastapi import APIRouter, Request, Response, params
+from fastapi.routing import APIRoute
+from pydantic import AfterValidator, AliasGenerator, BaseModel, ConfigDict, Field
+from pydantic.alias_generators import to_camel
+from starlette.convertors import IntegerConvertor, register_url_convertor
+
+from pentad.model.errors import InputError, TooLargeError
+from pentad.server.access import caller_of
+from pentad.text.masking import mask_value
+
+# A path that starts with this answers under /v1 and /v2. A `version: int` parameter tells which.
+BOTH = "/v{version:wire_version}"
+LONGEST_ID = 500
+
+
+class _WireVersion(IntegerConvertor):
+    regex = "[12]"
+
+
+register_url_convertor("wire_version", _WireVersion())
+
+
+class Wire(BaseModel):
+    """A request's shape. Keys may be in camel or snake case, and unknown ones are ignored."""
+
+    model_config = ConfigDict(
+        alias_generator=AliasGenerator(validation_alias=to_camel),
+        validate_by_name=True,
+        coerce_numbers_to_str=True,
+        allow_inf_nan=False,
+        defer_build=True,
+    )
+
+
+def _in_utc(time: datetime) -> datetime:
+    if not 1 < time.year < 9999:  # so that no change of zone can overflow
+        raise ValueError("The year is out of range")
+    return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+
+
+Id = Annotated[str, Field(min_length=1, max_length=LONGEST_ID)]
+Instant = Annotated[datetime, AfterValidator(_in_utc)]
+Count = Annotated[int, Field(ge=0, le=10**12)]
+Amount = Annotated[float, Field(ge=0, le=1e12)]
+
+
+def ok(data: Any, **beside: Any) -> Response:
+    """The envelope of a success. Dataclasses and times are written as JSON, and NaN as null."""
+    options = orjson.OPT_UTC_Z | orjson.OPT_SERIALIZE_NUMPY
+    body = orjson.dumps({"success": True, "data": data, **beside}, option=options)
+    return Response(body, media_type="application/json")
+
+
+def parse_json(data: bytes, nesting: int) -> Any:
+    too_deep = TooLargeError(f"The body is nested more than {nesting} levels deep. Flatten it.")
+    try:
+        value, storable = orjson.loads(data), True
+    except orjson.JSONDecodeError:
+        try:  # Python's own writer sends NaN and lone surrogates, which orjson refuses
+            value, storable = json.loads(data, parse_constant=lambda _: None), False
+        except RecursionError:
+            raise too_deep from None
+        except ValueError as error:
+            raise InputError(f"The body is not JSON: {error}.") from None
+    if data.count(b"[") + data.count(b"{") > nesting and _deeper_than(value, nesting):
+        raise too_deep
+    return value if storable else mask_value(value)
+
+
+def _deeper_than(value: Any, limit: int) -> bool:
+    level = [[value]]
+    for _ in range(limit + 1):
+        level = [
+            item
+            for container in level
+            for item in (container.values() if isinstance(container, dict) else container)
+            if isinstance(item, dict | list)
+        ]
+        if not level:
+            return False
+    return True
+
+
+async def json_body(request: Request) -> Any:
+    """For a route that reads its body itself."""
+    return parse_json(await request.body(), caller_of(request).workspace.settings.limits.nesting)
+
+
+class _JsonRequest(Request):
+    async def json(self) -> Any:
+        return await json_body(self)
+
+
+class _JsonRoute(APIRoute):
+    """Reads a body as JSON whatever its Content-Type, which `curl -d` gets wrong."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+        if self.body_field is None or isinstance(self.body_field.field_info, params.Form):
+            return handle
+
+        async def handle_json(request: Request) -> Response:
+            headers = [(b"content-type", b"application/json"), *request.scope["headers"]]
+            scope = {**request.scope, "headers": headers}
+            return await handle(_JsonRequest(scope, request.receive))
+
+        return handle_json
+
+
+def api_router(topic: str) -> APIRouter:
+    return APIRouter(tags=[topic], route_class=_JsonRoute)

@@ -1,0 +1,71 @@
+"""The list of routers, and the application that they make."""
+
+import asyncio
+import importlib
+import importlib.metadata
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from functools import cache
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+
+from pentad.evaluation.workspace import Workspace
+from pentad.jobs.lease import LeaseEngine
+from pentad.model.errors import PentadError
+from pentad.server.access import Access
+from pentad.server.api.openapi import openapi_document
+from pentad.server.api.wire import ok
+from pentad.server.errors import error_response
+from pentad.server.gate import Gate
+from pentad.store.projects import project_names
+
+# Modules of this package that have a `router`. Paths are tried in this order.
+ROUTERS: list[str] = []
+
+
+def create_app(workspace: Workspace, *, environment_key_id: str | None = None) -> FastAPI:
+    """`environment_key_id` is the id of this server's PENTAD_API_KEY."""
+
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        if not workspace.settings.jobs.in_server:
+            yield
+            return
+        engine = LeaseEngine(workspace)
+        engine.start()
+        try:
+            yield
+        finally:
+            await asyncio.to_thread(engine.stop)
+
+    app = FastAPI(
+        title="pentad",
+        version=importlib.metadata.version("pentad"),
+        lifespan=lifespan,
+        docs_url=None,  # these two pages load scripts from elsewhere
+        redoc_url=None,
+        redirect_slashes=False,  # the clients would take a redirect's empty body for an error
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+    )
+    app.openapi = cache(lambda: openapi_document(app))  # type: ignore[method-assign]
+    app.state.access = Access(workspace, environment_key_id)
+    app.add_middleware(Gate, access=app.state.access, settings=workspace.settings.server)
+    for kind in (PentadError, RequestValidationError, HTTPException):
+        app.add_exception_handler(kind, _answer_error)
+
+    @app.get("/healthz", tags=["Health"])
+    async def health() -> Response:
+        """200 while the store can be read, 503 otherwise. Needs no key."""
+        await workspace.store.aread(project_names)
+        return ok({"status": "ready"})
+
+    for name in ROUTERS:
+        # Not `include_router`, which would build every route a second time.
+        app.router.routes += importlib.import_module(f"pentad.server.{name}").router.routes
+    return app
+
+
+async def _answer_error(request: Request, error: Exception) -> Response:
+    return error_response(error, request.scope)

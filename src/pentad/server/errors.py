@@ -1,0 +1,90 @@
+"""The one place where an error becomes a status, and every failure the same envelope."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import orjson
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+from starlette.responses import Response
+from starlette.types import Scope
+
+from pentad.model import errors
+from pentad.text.masking import mask
+
+log = logging.getLogger("pentad.server")
+
+LONGEST_MESSAGE = 1000
+PROBLEMS_SHOWN = 3
+RETRY_SOON = {"Retry-After": "1"}
+
+_STATUSES = [
+    (errors.NotFoundError, 404),
+    (errors.ConflictError, 409),
+    (errors.TooLargeError, 413),
+    (errors.InputError, 422),
+    (errors.MissingExtraError, 501),
+    (errors.BusyError, 503),
+    (errors.VerifierUnavailable, 503),
+]
+
+
+class Refusal(errors.PentadError):
+    """A failure that exists only over HTTP, such as a missing key."""
+
+    def __init__(self, status: int, message: str, headers: Mapping[str, str] | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+        self.headers = headers
+
+
+def refusal_for(error: Exception, scope: Scope) -> Refusal:
+    """What the caller is told of any error. An unexpected one is logged."""
+    if isinstance(error, Refusal):
+        return error
+    if isinstance(error, RequestValidationError):
+        return Refusal(422, problems(error.errors()))
+    if isinstance(error, HTTPException):
+        if isinstance(error.__cause__, errors.PentadError):  # raised while FastAPI read the body
+            return refusal_for(error.__cause__, scope)
+        if error.status_code in (404, 405):
+            route = f"{scope['method']} {scope['path'][:200]}"
+            message = f"pentad does not offer {route}. GET /openapi.json lists its routes."
+            return Refusal(error.status_code, message, error.headers)
+        return Refusal(error.status_code, error.detail, error.headers)
+    for kind, status in _STATUSES:
+        if isinstance(error, kind):
+            return Refusal(status, str(error), RETRY_SOON if status == 503 else None)
+    log.error("%s %r failed", scope["method"], scope["path"][:200], exc_info=error)
+    return Refusal(500, "pentad failed on this request. The server's log says where.")
+
+
+def error_response(error: Exception, scope: Scope) -> Response:
+    refusal = refusal_for(error, scope)
+    message = mask(str(refusal))
+    if len(message) > LONGEST_MESSAGE:  # it quotes something long: the advice is at its end
+        message = f"{message[: LONGEST_MESSAGE // 2]}…{message[-LONGEST_MESSAGE // 2 :]}"
+    body = orjson.dumps({"success": False, "error": message})
+    return Response(body, refusal.status, refusal.headers, "application/json")
+
+
+def problems(found: Sequence[Mapping[str, Any]]) -> str:
+    """Pydantic's errors as one sentence each: "testCases[2].input: Field required."."""
+    sentences = [_problem(problem) for problem in found[:PROBLEMS_SHOWN]]
+    if len(found) > PROBLEMS_SHOWN:
+        sentences.append(f"And {len(found) - PROBLEMS_SHOWN} more.")
+    return " ".join(sentences)
+
+
+def _problem(problem: Mapping[str, Any]) -> str:
+    place = list(problem["loc"])
+    if place[:1] in (["body"], ["query"], ["path"]):
+        del place[0]
+    where = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in place)
+    what = problem["msg"].removeprefix("Value error, ").rstrip(".")
+    if problem["type"] in ("model_type", "model_attributes_type", "dict_type"):
+        what = "Input should be a JSON object"
+    elif problem["type"] == "missing" and not place:
+        what = "Send a JSON object"
+    return f"{where.lstrip('.') or 'The body'}: {what}."

@@ -1,0 +1,67 @@
+"""What every request passes before any route: the key, the limits, and the log.
+
+This is plain ASGI, since trace ingestion pays its cost on every request.
+"""
+
+import logging
+import time
+
+from starlette.requests import ClientDisconnect
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from pentad.model.settings import ServerSettings
+from pentad.server.access import Access
+from pentad.server.body import Bodies
+from pentad.server.errors import error_response
+
+log = logging.getLogger("pentad.server")
+
+
+class Gate:
+    def __init__(self, app: ASGIApp, access: Access, settings: ServerSettings) -> None:
+        self._app = app
+        self._access = access
+        self._bodies = Bodies(settings)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            return await self._app(scope, receive, send)
+        if scope["type"] != "http":
+            return await send({"type": "websocket.close"})
+        began, status = time.perf_counter(), 0
+
+        async def send_noting_status(message: Message) -> None:
+            nonlocal status
+            status = message.get("status", status)
+            await send(message)
+
+        try:
+            scope["caller"] = await self._access.admit(scope)
+            with self._bodies.one() as body:
+                data = await body.read(scope, receive)
+                await self._app(scope, _replay(data, receive), send_noting_status)
+        except ClientDisconnect:
+            return None
+        except Exception as error:
+            if status:
+                raise  # too late to answer
+            await error_response(error, scope)(scope, receive, send_noting_status)
+        if scope["path"] != "/healthz" or status != 200:
+            _log(scope, status, time.perf_counter() - began)
+
+
+def _replay(data: bytes, receive: Receive) -> Receive:
+    waiting = [{"type": "http.request", "body": data}]
+
+    async def replay() -> Message:
+        return waiting.pop() if waiting else await receive()
+
+    return replay
+
+
+def _log(scope: Scope, status: int, seconds: float) -> None:
+    """No header, query or body: any of them can hold a secret."""
+    caller = scope.get("caller")
+    who = f" key {caller.key.id}" if caller else ""
+    path = scope["raw_path"][:300].decode("ascii", errors="replace")
+    log.info("%s %s %d %.0f ms%s", scope["method"], path, status, seconds * 1000, who)

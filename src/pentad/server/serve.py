@@ -1,0 +1,107 @@
+"""Run the server as a process: its first key, its socket, its log and its end."""
+
+import gc
+import logging
+import signal
+import socket
+import sys
+from collections.abc import Callable
+
+import uvicorn
+
+from pentad.evaluation.workspace import Workspace
+from pentad.model.errors import InputError
+from pentad.model.selection import DEFAULT_PROJECT
+from pentad.server.app import create_app
+from pentad.store.database import Tx
+from pentad.store.keys import adopt_key, create_key, list_keys
+from pentad.store.statements import lock
+from pentad.text.masking import MASK, mask
+from pentad.text.terminal import printable
+
+SHUTDOWN_SECONDS = 10
+# SQLite lets go of the interpreter for every row, and while a job computes, getting it back
+# takes this long. Python's own 5 ms would make a page of 100 rows take half a second.
+THREAD_SWITCH_SECONDS = 0.0002
+
+
+def serve(
+    workspace: Workspace, host: str, port: int, secret: str | None, say: Callable[[str], None]
+) -> None:
+    """Returns after SIGINT or SIGTERM, once the requests in progress are answered."""
+    with _listen(host, port) as listener:
+        log_to_stderr(secret)
+        app = create_app(workspace, environment_key_id=_settle_keys(workspace, secret, say))
+        config = uvicorn.Config(
+            app,
+            http="httptools",
+            ws="none",
+            lifespan="on",
+            log_config=None,
+            access_log=False,
+            server_header=False,
+            timeout_keep_alive=75,  # longer than proxies and clients keep an idle connection
+            timeout_graceful_shutdown=SHUTDOWN_SECONDS,
+        )
+        server = uvicorn.Server(config)
+        # uvicorn raises the signal again when it has stopped. That must not end the process.
+        for stop in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(stop, server.handle_exit)
+        sys.setswitchinterval(THREAD_SWITCH_SECONDS)
+        gc.freeze()  # what is loaded by now stays, and need not lengthen each collection
+        shown = f"[{host}]" if ":" in host else host
+        say(f"Serving {workspace.store.name} at http://{shown}:{listener.getsockname()[1]}")
+        server.run([listener])
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host, port), family=family, backlog=2048)
+    except (OSError, UnicodeError) as error:
+        raise InputError(
+            f"Cannot listen on {host}, port {port}: {error}. Give another --host or --port."
+        ) from error
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # connections inherit it
+    return listener
+
+
+def _settle_keys(
+    workspace: Workspace, secret: str | None, say: Callable[[str], None]
+) -> str | None:
+    """Returns the id of PENTAD_API_KEY, if that is set."""
+    with workspace.store.write() as tx:
+        adopted = adopt_key(tx, secret) if secret else None
+        first = None if secret else _first_secret(tx)
+    if first:
+        say(f"Your key, shown only this once: {first}")
+    if adopted and adopted.revoked_at:
+        raise InputError("PENTAD_API_KEY holds a key that was revoked. Change it, or unset it.")
+    return adopted.id if adopted else None
+
+
+def _first_secret(tx: Tx) -> str | None:
+    lock(tx, "first key")
+    if any(not key.from_environment for key in list_keys(tx)):
+        return None
+    return create_key(tx, DEFAULT_PROJECT, name="first start")[1]
+
+
+class _MaskingFormatter(logging.Formatter):
+    def __init__(self, secret: str | None) -> None:
+        super().__init__("%(asctime)s %(levelname)s %(message)s")
+        # A key of the operator's own choosing has no shape that the masker knows. A very short
+        # one would be given away by the words that it blotted out.
+        self._secret = secret if secret and len(secret) >= 8 else None
+
+    def format(self, record: logging.LogRecord) -> str:
+        text = super().format(record)
+        return printable(mask(text.replace(self._secret, MASK) if self._secret else text))
+
+
+def log_to_stderr(secret: str | None = None) -> None:
+    """pentad's own notices, and only the warnings of libraries, with secrets masked."""
+    handler = logging.StreamHandler()
+    handler.setFormatter(_MaskingFormatter(secret))
+    logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
+    logging.getLogger("pentad").setLevel(logging.INFO)

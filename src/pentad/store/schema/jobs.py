@@ -1,0 +1,31 @@
+"""Work that is owed. A job's row is deleted once the job is done."""
+
+import sqlalchemy as sa
+
+from pentad.store.columns import Json, Key, Text, Time
+from pentad.store.schema.base import metadata, one_of, partial_index, project_column
+
+jobs = sa.Table(
+    "jobs",
+    metadata,
+    sa.Column("job_id", Key, primary_key=True),
+    project_column(),
+    sa.Column("kind", Text, nullable=False),
+    sa.Column("key", Text, nullable=False),  # equal keys are one job
+    sa.Column("batch_id", Text),  # the batch whose status depends on it
+    sa.Column("status", Text, nullable=False),
+    sa.Column("revision", sa.Integer, nullable=False),  # counts how often it was enqueued
+    sa.Column("attempts", sa.Integer, nullable=False),  # that ended in an error
+    sa.Column("takeovers", sa.Integer, nullable=False),  # leases that ran out
+    sa.Column("created_at", Time, nullable=False),
+    sa.Column("due_at", Time, nullable=False),
+    sa.Column("leased_until", Time),
+    sa.Column("worker", Text),
+    sa.Column("error", Text),
+    sa.Column("payload", Json, nullable=False),
+    sa.UniqueConstraint("project_id", "kind", "key"),
+    sa.Index(None, "status", "due_at"),
+    partial_index("ix_jobs_batch", "project_id", "batch_id", where="batch_id IS NOT NULL"),
+    one_of("status", ("queued", "running", "failed")),
+    sqlite_autoincrement=True,  # or a late worker could mistake a new job for its own
+)

@@ -1,0 +1,20 @@
+"""API keys. Only a key's hash is kept."""
+
+import sqlalchemy as sa
+
+from pentad.store.columns import Text, Time
+from pentad.store.schema.base import metadata, project_column
+
+keys = sa.Table(
+    "keys",
+    metadata,
+    sa.Column("id", Text, primary_key=True),
+    project_column(),
+    sa.Column("name", Text),
+    sa.Column("ending", Text),  # the last characters, to tell keys apart by
+    sa.Column("read_only", sa.Boolean, nullable=False),
+    sa.Column("from_environment", sa.Boolean, nullable=False),
+    sa.Column("created_at", Time, nullable=False),
+    sa.Column("revoked_at", Time),
+    sa.Column("sha256", Text, nullable=False, unique=True),
+)
