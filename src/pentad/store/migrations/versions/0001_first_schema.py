@@ -33,6 +33,59 @@ def upgrade() -> None:
         sa.UniqueConstraint("project_id", "name", name=op.f("uq_batches_project_id_name")),
     )
     op.create_table(
+        "jobs",
+        sa.Column("job_id", Key, nullable=False),
+        sa.Column("project_id", Key, nullable=False),
+        sa.Column("kind", Text(), nullable=False),
+        sa.Column("key", Text(), nullable=False),
+        sa.Column("batch_id", Text(), nullable=True),
+        sa.Column("status", Text(), nullable=False),
+        sa.Column("revision", sa.Integer(), nullable=False),
+        sa.Column("attempts", sa.Integer(), nullable=False),
+        sa.Column("takeovers", sa.Integer(), nullable=False),
+        sa.Column("created_at", Time(), nullable=False),
+        sa.Column("due_at", Time(), nullable=False),
+        sa.Column("leased_until", Time(), nullable=True),
+        sa.Column("worker", Text(), nullable=True),
+        sa.Column("error", Text(), nullable=True),
+        sa.Column("payload", Json(), nullable=False),
+        sa.CheckConstraint(
+            "status IN ('queued', 'running', 'failed')", name=op.f("ck_jobs_status")
+        ),
+        sa.ForeignKeyConstraint(
+            ["project_id"], ["projects.id"], name=op.f("fk_jobs_project_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("job_id", name=op.f("pk_jobs")),
+        sa.UniqueConstraint("project_id", "kind", "key", name=op.f("uq_jobs_project_id_kind_key")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(
+        "ix_jobs_batch",
+        "jobs",
+        ["project_id", "batch_id"],
+        unique=False,
+        sqlite_where=sa.text("batch_id IS NOT NULL"),
+        postgresql_where=sa.text("batch_id IS NOT NULL"),
+    )
+    op.create_index(op.f("ix_jobs_status_due_at"), "jobs", ["status", "due_at"], unique=False)
+    op.create_table(
+        "keys",
+        sa.Column("id", Text(), nullable=False),
+        sa.Column("project_id", Key, nullable=False),
+        sa.Column("name", Text(), nullable=True),
+        sa.Column("ending", Text(), nullable=True),
+        sa.Column("read_only", sa.Boolean(), nullable=False),
+        sa.Column("from_environment", sa.Boolean(), nullable=False),
+        sa.Column("created_at", Time(), nullable=False),
+        sa.Column("revoked_at", Time(), nullable=True),
+        sa.Column("sha256", Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["project_id"], ["projects.id"], name=op.f("fk_keys_project_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_keys")),
+        sa.UniqueConstraint("sha256", name=op.f("uq_keys_sha256")),
+    )
+    op.create_table(
         "runs",
         sa.Column("pk", Key, nullable=False),
         sa.Column("project_id", Key, nullable=False),
