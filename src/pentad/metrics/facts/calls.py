@@ -1,0 +1,132 @@
+"""Tool calls: which failed, which came back empty, and which searches found something."""
+
+import json
+import re
+from typing import Any
+
+import orjson
+
+from pentad.metrics.facts.block_pages import is_block_page
+from pentad.metrics.grounding.sources import is_search
+from pentad.model.facts import RunFacts, ToolUse
+from pentad.model.run import Run, Span
+from pentad.model.settings import Settings
+
+UNNAMED = "(unnamed)"
+
+_EMPTY = frozenset({"", "[]", "{}", "()", "None", "null", '""', "''"})
+_RESULT_LISTS = (
+    *("results", "organic", "organic_results", "items", "hits"),
+    *("documents", "docs", "matches", "data"),
+)
+_TEXT_FIELDS = ("text", "content", "snippet", "body", "html", "page_content", "message", "title")
+_NOTHING_FOUND = re.compile(
+    r"\W{0,3}(?:sorry\W{1,3})?(?:(?:found )?(?:no|0|zero) (?:\w+ ){0,3}"
+    r"(?:results?|matches|hits|documents?)"
+    r"(?:\W*$|\W{0,2}(?:were |was )?(?:found|for|matched|returned))"
+    r"|nothing (?:was )?found|not found\W*$|search failed|your search .{0,100}did not match)"
+    r"|.{0,60}(?:결과|문서)[가를]? ?(?:없|찾을 수 없|찾지 못)",
+    re.I,
+)
+_LONGEST_NOTICE = 200
+_DEEPEST_RESULT = 4
+
+
+def calls_of(run: Run) -> list[Span]:
+    """The agents' tool calls. A test case with no such spans may list them in `tools_called`."""
+    calls = [span for span in run.spans if span.is_call and span.is_agents]
+    if calls or not run.tools_called:
+        return calls
+    return [
+        Span(kind="tool", span_id=str(place), tool_name=call.name, tool_result=_text(call.output))
+        for place, call in enumerate(run.tools_called)
+    ]
+
+
+def _text(output: Any) -> str | None:
+    if output is None or isinstance(output, str):
+        return output
+    return json.dumps(output, ensure_ascii=False, default=str)
+
+
+def tool_name_of(span: Span) -> str:
+    return span.tool_name or span.name or ("retriever" if span.kind == "retriever" else UNNAMED)
+
+
+def call_failed(span: Span) -> bool:
+    return span.error is not None or span.call_failed
+
+
+def call_is_empty(span: Span) -> bool:
+    """Whether a call that did not fail returned nothing. An unrecorded result is not empty."""
+    if span.documents:
+        return False
+    if span.tool_result is None:
+        return span.documents is not None
+    return span.tool_result.strip() in _EMPTY
+
+
+def _is_real_text(text: str) -> bool:
+    text = text.strip()
+    if text in _EMPTY or (len(text) <= _LONGEST_NOTICE and _NOTHING_FOUND.match(text)):
+        return False
+    return not is_block_page(text)
+
+
+def _is_real(result: Any, depth: int = 0) -> bool:
+    if isinstance(result, str):
+        return _is_real_text(result)
+    if depth < _DEEPEST_RESULT and isinstance(result, list):
+        return any(_is_real(item, depth + 1) for item in result)
+    if depth < _DEEPEST_RESULT and isinstance(result, dict) and result:
+        if lists := [result[key] for key in _RESULT_LISTS if key in result]:
+            return any(_is_real(found, depth + 1) for found in lists)
+        if result.get("error") or result.get("status") == "error":
+            return False
+        texts = [text for key in _TEXT_FIELDS if isinstance(text := result.get(key), str)]
+        return not texts or _is_real_text("\n".join(texts))
+    return bool(result)
+
+
+def search_succeeded(span: Span) -> bool | None:
+    """Whether it returned real results; None where a tracer left the result out."""
+    if call_failed(span):
+        return False
+    if span.documents:
+        # Some tracers record a document's id and leave out its text.
+        return any(not found.text or not is_block_page(found.text) for found in span.documents)
+    if (text := span.tool_result) is None:
+        return None if span.span_id and span.documents is None else False
+    if text.lstrip().startswith(("{", "[", '"')):
+        try:
+            return _is_real(orjson.loads(text))
+        except orjson.JSONDecodeError:
+            pass
+    return _is_real_text(text)
+
+
+def tool_use(calls: list[Span]) -> list[ToolUse]:
+    uses: dict[str, ToolUse] = {}
+    for span in calls:
+        name = tool_name_of(span)
+        use = uses.get(name) or uses.setdefault(name, ToolUse(name))
+        use.calls += 1
+        if call_failed(span):
+            use.failed += 1
+        elif call_is_empty(span):
+            use.empty += 1
+        if span.latency_ms is not None:
+            use.latency_ms = (use.latency_ms or 0.0) + span.latency_ms
+            use.timed_calls += 1
+    return list(uses.values())
+
+
+def add_search_facts(run: Run, settings: Settings, calls: list[Span], facts: RunFacts) -> None:
+    found = [search_succeeded(span) for span in calls if is_search(span, settings)]
+    facts.needs_search = run.needs_search
+    facts.n_search = len(found)
+    facts.n_search_ok = None if None in found else found.count(True)
+    if run.simulated or True in found:
+        facts.grounded = not run.simulated
+    elif None not in found:
+        facts.grounded = False

@@ -1,0 +1,59 @@
+"""Fill in what a source leaves open. Whatever it states is kept."""
+
+from pentad.metrics.facts.critics import read_dialogue
+from pentad.metrics.facts.ending import complete_times, terminated_by
+from pentad.metrics.facts.usage import complete_usage, tokens_of
+from pentad.metrics.graders import NEED_FINAL_ANSWER, final_answer, grade_text, grader_of
+from pentad.model.run import REPORTED, Run
+from pentad.model.settings import Settings
+
+
+def complete(run: Run, settings: Settings, *, require_final_answer: bool = False) -> None:
+    """Safe to repeat. Raises InputError for an unknown grader, and for nothing else."""
+    grader = grader_of(run)
+    if run.status == "running":
+        return
+    if run.output is None or run.terminated_by is None:
+        dialogue = read_dialogue(run, settings)
+        if run.output is None:
+            said = [turn.content for turn in run.turns or () if turn.role == "assistant"]
+            run.output = dialogue.answer or (said[-1] if said else None)
+    if run.total_turns is None:
+        run.total_turns = _count_turns(run)
+    if run.terminated_by is None:
+        run.terminated_by = terminated_by(run, settings, approved=dialogue.ends_approved)
+    for span in run.spans:
+        if span.tokens is None:
+            span.tokens = tokens_of(span)
+    complete_times(run)
+    complete_usage(run, settings)
+
+    if run.format_valid is None and (require_final_answer or grader in NEED_FINAL_ANSWER):
+        run.format_valid = final_answer(run.output) is not None
+    if run.success is not None:
+        run.graded_by = run.graded_by or REPORTED
+    elif grader is not None and run.status != "completed":
+        run.success, run.grade_error, run.graded_by = False, None, grader
+    elif grader is not None and run.grade_error is None:
+        grade = grade_text(run.output, run, settings)
+        run.success, run.grade_error, run.graded_by = grade.success, grade.error, grader
+
+
+def _count_turns(run: Run) -> int | None:
+    """None where the source records no talk at all."""
+    turns = sum(span.is_turn for span in run.spans)
+    if not turns and run.turns:
+        return sum(turn.role == "assistant" for turn in run.turns)
+    return turns if turns or any(span.kind == "message" for span in run.spans) else None
+
+
+def clear_grade(run: Run) -> None:
+    """Forget a grader's verdict, so that `complete` grades again. A reported one stays.
+
+    A demand for `FINAL ANSWER:` stays too, unless it was only the grader's.
+    """
+    if run.success is not None and run.graded_by in (None, REPORTED):
+        return
+    if run.graded_by in NEED_FINAL_ANSWER:
+        run.format_valid = None
+    run.success = run.grade_error = run.graded_by = run.judge_meta = None

@@ -1,0 +1,144 @@
+"""Who the critics are, what the answer was at each point, and what they said of it."""
+
+import re
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+from pentad.metrics.facts.approval import approves
+from pentad.metrics.graders.marker import final_answer, last_marker
+from pentad.model.run import NOT_AGENT_ROLES, Run, Span
+from pentad.model.settings import Settings
+
+_SENTENCE_START = re.compile(r"(?:^|[\n.!])[ *_#]*$")
+
+
+@dataclass(slots=True)
+class Review:
+    """A critic's message, or a verdict on the whole answer that came with the run."""
+
+    span: Span
+    approved: bool
+    draft: str | None  # the answer that it judged; None where the log does not show it
+
+    @property
+    def by_critic(self) -> bool:
+        return self.span.kind != "verdict"
+
+
+@dataclass(slots=True)
+class Dialogue:
+    """A log, read as answers and their reviews."""
+
+    answer: str | None = None
+    reviews: list[Review] = field(default_factory=list)
+    critic_msgs: int = 0
+    revisions: int = 0
+
+    @property
+    def ends_approved(self) -> bool:
+        return next((each.approved for each in reversed(self.reviews) if each.by_critic), False)
+
+
+@lru_cache(maxsize=4096)
+def _name_holds(name: str, parts: tuple[str, ...]) -> bool:
+    folded = name.casefold()
+    return any(part.casefold() in folded for part in parts if part)
+
+
+def is_critic(name: str | None, role: str | None, settings: Settings) -> bool:
+    if role is not None and (role in NOT_AGENT_ROLES or role.lower() == "critic"):
+        return role not in NOT_AGENT_ROLES
+    return name is not None and _name_holds(name, settings.critic.names)
+
+
+def critic_names(run: Run, settings: Settings) -> set[str | None]:
+    """The agents of this run that are critics. A role given on one span holds for all."""
+    agents = {(span.agent_name, span.agent_role) for span in run.spans}
+    return {name for name, role in agents if name and is_critic(name, role, settings)}
+
+
+def _is_lone_author(turns: list[Span], run: Run, settings: Settings) -> bool:
+    """A "checkout_agent" that works alone and gives the output is nobody's critic."""
+    last = turns[-1]
+    return (
+        all(span.agent_name == last.agent_name for span in turns)
+        and not is_critic(None, last.agent_role, settings)
+        and (last.agent_name or "").casefold() not in settings.critic.names
+        and run.output in (None, last.content)
+        and not approves(last.content or "", settings.critic.approval_word)
+    )
+
+
+def _states_own_answer(text: str, draft: str | None) -> bool:
+    """Whether a critic gives an answer, and does not just quote one or ask for the marker."""
+    if (stated := final_answer(text)) is None or (marker := last_marker(text)) is None:
+        return False
+    quoted = final_answer(draft)
+    if quoted and stated.startswith(quoted) and not stated[len(quoted) :][:1].isalnum():
+        return False
+    return bool(_SENTENCE_START.search(text[max(0, marker.start() - 20) : marker.start()]))
+
+
+def _judges_whole_answer(span: Span) -> bool:
+    verdict = span.eval_meta
+    return (
+        verdict is not None
+        and verdict.ok is not None
+        and verdict.verifier is None
+        and (verdict.supported, verdict.claim_id, verdict.claim_text) == (None, None, None)
+    )
+
+
+def read_dialogue(run: Run, settings: Settings) -> Dialogue:
+    dialogue = Dialogue()
+    steps = [span for span in run.spans if span.kind == "verdict" or span.is_turn]
+    turns = [span for span in steps if span.kind != "verdict"]
+    critics = critic_names(run, settings)
+    if critics and turns and _is_lone_author(turns, run, settings):
+        critics = set()
+
+    draft: str | None = None  # "" once an author has spoken without text
+    marked = False  # an answer with the marker outlasts later talk
+    rejected: str | None = None
+    drafts_are_logged = False
+    for span in steps:
+        text = span.content if span.content and not span.content.isspace() else ""
+        if span.kind == "verdict":
+            if span.eval_meta and _judges_whole_answer(span):
+                dialogue.reviews.append(Review(span, bool(span.eval_meta.ok), draft))
+        elif span.kind != "final_answer" and (
+            span.agent_name in critics or is_critic(None, span.agent_role, settings)
+        ):
+            if not text or span.kind == "handoff":
+                continue
+            dialogue.critic_msgs += 1
+            approved = approves(text, settings.critic.approval_word)
+            dialogue.reviews.append(Review(span, approved, draft))
+            rejected = None if approved else draft
+            if _states_own_answer(text, draft):
+                draft, marked = text, True
+        else:
+            is_answer = bool(text) and (span.kind == "final_answer" or bool(last_marker(text)))
+            if span.kind == "handoff" and not is_answer:
+                continue
+            drafts_are_logged |= span.kind != "final_answer"
+            if text and rejected is not None and text != rejected:
+                dialogue.revisions += 1
+                rejected = None
+            if is_answer or (not marked and (text or draft is None)):
+                draft, marked = text, is_answer
+    dialogue.answer = draft or None
+
+    if drafts_are_logged:  # what a critic says before any answer is no review
+        dialogue.reviews = [review for review in dialogue.reviews if review.draft is not None]
+    else:  # the log leaves the author out, so each reviewer's last word is on the output
+        for review in {each.span.agent_name: each for each in dialogue.reviews}.values():
+            if review.draft is None:
+                review.draft = run.output or dialogue.answer
+    return dialogue
+
+
+def critic_routes(run: Run, settings: Settings) -> int:
+    chosen = [span.selected_next_agent for span in run.spans if span.selected_next_agent]
+    critics = critic_names(run, settings) if chosen else set()
+    return sum(name in critics or is_critic(name, None, settings) for name in chosen)

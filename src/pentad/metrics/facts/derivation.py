@@ -1,0 +1,59 @@
+"""One completed run as numbers."""
+
+from pentad.metrics.facts.agents import agent_use
+from pentad.metrics.facts.calls import add_search_facts, calls_of, tool_use
+from pentad.metrics.facts.critics import read_dialogue
+from pentad.metrics.facts.examiner import add_verification_facts
+from pentad.metrics.facts.wording import facts_used, recency
+from pentad.metrics.graders import Grade, grade_text
+from pentad.metrics.grounding.facts import add_citation_facts
+from pentad.model.facts import Derived, RunFacts
+from pentad.model.run import Run
+from pentad.model.settings import Settings
+
+
+def derive(run: Run, settings: Settings) -> Derived:
+    """The facts of a run that `complete` has seen. The run is not changed."""
+    facts = RunFacts(
+        total_tokens=run.total_tokens,
+        overhead_tokens=run.overhead_tokens,
+        cost_usd=run.cost_usd,
+        escalated=run.escalated,
+        looped=None if run.terminated_by is None else run.terminated_by == "max_messages",
+        total_turns=run.total_turns,
+        latency_ms=run.latency_ms,
+        temperature=run.temperature,
+    )
+    grade = grade_text(run.output, run, settings)
+    _add_outcome(run, grade, facts)
+    add_verification_facts(run, settings, read_dialogue(run, settings), grade, facts)
+
+    calls = calls_of(run)
+    add_search_facts(run, settings, calls, facts)
+    if run.facts:
+        facts.n_facts = len(run.facts)
+        facts.n_grounded = facts_used(run.facts, run.output or "")
+        facts.ground_ratio = facts.n_grounded / facts.n_facts
+    if run.started_at is not None:
+        facts.recency = recency(run.output or "", run.started_at.year)
+
+    derived = Derived(facts, tool_use(calls), agent_use(run, settings, calls))
+    add_citation_facts(run, settings, derived)
+    return derived
+
+
+def _add_outcome(run: Run, grade: Grade, facts: RunFacts) -> None:
+    facts.errored = run.status in ("crashed", "timeout")
+    facts.success = False if facts.errored else run.success
+    facts.format_valid = run.format_valid
+    if facts.success is not None and (run.expected is not None or grade.success is not None):
+        facts.success_ws_robust = facts.success or (grade.only_spacing and not facts.errored)
+
+    for name in ("exec_correct", "sql_valid", "objective_correct", "structure_pass"):
+        if (passed := getattr(grade, name)) is not None:
+            setattr(facts, name, passed and not facts.errored)
+    if grade.field_accuracy is not None:
+        facts.field_accuracy = 0.0 if facts.errored else grade.field_accuracy
+    if run.graded_by == "sql" and grade.error and facts.success is not None:
+        # The database has gone since the run was graded.
+        facts.exec_correct = facts.success

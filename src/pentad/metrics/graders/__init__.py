@@ -1,0 +1,78 @@
+"""Deterministic graders: is this text the expected answer? See docs/graders.md."""
+
+from collections.abc import Callable
+
+from pentad.metrics.graders import answer, exact, fields, format, gaia, objective, sql, structure
+from pentad.metrics.graders.grade import CannotGrade, Grade, Task
+from pentad.metrics.graders.marker import final_answer
+from pentad.model.errors import InputError, did_you_mean
+from pentad.model.run import Run
+from pentad.model.settings import Settings
+
+__all__ = [
+    "AWAITING_JUDGE",
+    "GRADER_NAMES",
+    "JUDGE",
+    "NEED_FINAL_ANSWER",
+    "Grade",
+    "final_answer",
+    "grade_text",
+    "grader_of",
+]
+
+JUDGE = "judge"
+AWAITING_JUDGE = "No judge has graded this run yet. Run `pentad rescore` with --judge."
+
+
+def _await_judge(text: str, task: Task) -> Grade:
+    raise CannotGrade(AWAITING_JUDGE)
+
+
+_GRADERS: dict[str, Callable[[str, Task], Grade]] = {
+    "answer": answer.grade,
+    "exact": exact.grade,
+    "gaia": gaia.grade,
+    "format": format.grade,
+    "sql": sql.grade,
+    "fields": fields.grade,
+    "structure": structure.grade,
+    "objective": objective.grade,
+    JUDGE: _await_judge,
+}
+GRADER_NAMES = tuple(_GRADERS)
+NEED_FINAL_ANSWER = ("gaia", "format")
+
+
+def grader_of(run: Run) -> str | None:
+    """The name of the run's grader, or None where there is nothing to grade against."""
+    name = (run.grader or "").strip().lower()
+    if not name:
+        if run.expected is None:
+            return None
+        return "fields" if isinstance(run.expected, dict) else "answer"
+    if name not in _GRADERS:
+        raise InputError(
+            f"There is no grader '{name[:80]}'.{did_you_mean(name, GRADER_NAMES)} "
+            f"The graders are {', '.join(GRADER_NAMES)}."
+        )
+    return name
+
+
+def grade_text(text: str | None, run: Run, settings: Settings) -> Grade:
+    """Grade an output or a draft against the run's task. A faulty task gives `Grade.error`.
+
+    `FINAL ANSWER:` is required where the run has a `format_valid`.
+    """
+    if (name := grader_of(run)) is None:
+        return Grade()
+    try:
+        grade = _GRADERS[name](text or "", Task(run.expected, run.database, settings.limits))
+    except CannotGrade as error:
+        grade = Grade(error=str(error))
+    except RecursionError:
+        grade = Grade(error="The expected answer or the output is nested too deeply to grade.")
+    # A faulty task stays ungraded: failing only its ill-formed answers would skew the rate.
+    gradable = grade.error in (None, AWAITING_JUDGE)
+    if gradable and run.format_valid is not None and final_answer(text) is None:
+        grade.success, grade.error, grade.only_spacing = False, None, False
+    return grade

@@ -1,0 +1,30 @@
+"""The default grader: the same answer, however it is dressed."""
+
+import re
+
+from pentad.metrics.graders.grade import Grade, Task
+from pentad.metrics.graders.marker import final_answer
+from pentad.metrics.graders.normal_form import expected_text, same
+
+_LOOSE_MARKER = re.compile(r"(?:final answer|최종 ?(?:답변|정답|답))\**[ \t]?[:：]\s*(.+)", re.I)
+# In "Douro [d2]." the mark cites, and is no part of the answer. In "a[1]" it is.
+_CLOSING_MARKS = re.compile(r"(?:(?<=[ .])|(?<=[가-힣]))(?:\[[\w ,-]{1,40}\] ?){1,10}\.?$")
+_MARKS_REACH = 200
+
+
+def _stated(text: str) -> str:
+    if (answer := final_answer(text)) is not None:
+        return answer
+    loosely_marked: list[str] = _LOOSE_MARKER.findall(text) if ":" in text or "：" in text else []
+    return loosely_marked[-1] if loosely_marked else text.strip()
+
+
+def grade(text: str, task: Task) -> Grade:
+    expected = _stated(expected_text(task.expected))
+    readings = [answer := _stated(text)]
+    if marks := _CLOSING_MARKS.search(answer, max(0, len(answer) - _MARKS_REACH)):
+        readings.append(answer[: marks.start()])
+    if any(same(reading, expected) for reading in readings):
+        return Grade(True)
+    spacing = any(same(reading, expected, ignore_spaces=True) for reading in readings)
+    return Grade(False, only_spacing=spacing)

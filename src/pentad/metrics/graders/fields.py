@@ -1,0 +1,69 @@
+"""Extraction: every expected field has the expected value."""
+
+import json
+import re
+from typing import Any
+
+from pentad.metrics.graders.grade import CannotGrade, Grade, Task
+from pentad.metrics.graders.marker import after_marker
+from pentad.metrics.graders.normal_form import as_text, fold, same
+
+Path = tuple[str, ...]
+
+_OBJECT_START = re.compile(r'\{\s*"|\[\s*\{')
+_FALSE_STARTS = 20  # each can cost a pass over the text
+_LABELLED_LINE = re.compile(r"^[-*•\t ]{0,8}([^:：\n]{1,80})[:：]\**(.*)$", re.M)
+_DECODER = json.JSONDecoder(strict=False)
+
+
+def json_in(text: str) -> Any:
+    """The last JSON object, or list of objects, in a text that may have prose and fences too."""
+    found, position, false_starts = None, 0, 0
+    while false_starts < _FALSE_STARTS and (start := _OBJECT_START.search(text, position)):
+        try:
+            found, position = _DECODER.raw_decode(text, start.start())
+        except (ValueError, RecursionError) as error:
+            position = max(start.end(), getattr(error, "pos", 0))
+            false_starts += 1
+    return found
+
+
+def _leaves(value: Any, deepest: int) -> dict[Path, Any]:
+    leaves: dict[Path, Any] = {}
+    pending: list[tuple[Path, Any]] = [((), value)]
+    while pending:
+        path, value = pending.pop()
+        if value and isinstance(value, dict | list) and len(path) < deepest:
+            children = value.items() if isinstance(value, dict) else enumerate(value)
+            pending += [((*path, fold(str(key))), child) for key, child in children]
+        else:
+            leaves[path] = value
+    return leaves
+
+
+def _given(text: str, deepest: int) -> dict[Path, Any]:
+    found = json_in(after_marker(text) or "") or json_in(text)
+    if found:
+        return _leaves(found, deepest)
+    lines = _LABELLED_LINE.findall(after_marker(text) or text)
+    return {tuple(fold(label).strip("*").split(".")): value for label, value in lines}
+
+
+def _matches(given: dict[Path, Any], path: Path, expected: Any, *, ignore_spaces: bool) -> bool:
+    value = given.get(path)
+    if expected is None or value is None:
+        return expected is value and bool(given)
+    return same(as_text(value), as_text(expected), ignore_spaces=ignore_spaces)
+
+
+def grade(text: str, task: Task) -> Grade:
+    expected = json_in(task.expected) if isinstance(task.expected, str) else task.expected
+    if not expected or not isinstance(expected, dict | list):
+        raise CannotGrade('The fields grader needs an object in `expected`, like {"city": "Oslo"}.')
+    wanted, given = _leaves(expected, task.limits.nesting), _given(text, task.limits.nesting)
+    # A field that holds an object is not absent, so it does not match an expected null.
+    given |= {path[:end]: "{…}" for path in given for end in range(1, len(path))}
+    wrong = [item for item in wanted.items() if not _matches(given, *item, ignore_spaces=False)]
+    spacing = bool(wrong) and all(_matches(given, *item, ignore_spaces=True) for item in wrong)
+    accuracy = (len(wanted) - len(wrong)) / len(wanted)
+    return Grade(not wrong, only_spacing=spacing, field_accuracy=accuracy)
