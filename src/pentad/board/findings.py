@@ -7,7 +7,7 @@ import numpy as np
 
 from pentad.board.figures.outcome import regraded
 from pentad.board.figures.verification import wrong_answers_approved
-from pentad.board.runs import Runs
+from pentad.board.runs import Runs, only
 from pentad.board.wording import counted
 from pentad.model.settings import FindingMargins
 
@@ -48,7 +48,7 @@ def rubber_stamp_critic(evidence: Evidence) -> Finding | None:
 def illusory_citations(evidence: Evidence) -> Finding | None:
     runs = evidence.runs
     has_gold = runs.known("cite_f1")
-    looks = np.where(has_gold, runs["cite_f1"], runs["sources_present"])
+    looks = only(np.where(has_gold, runs["cite_f1"], 1.0), runs["sources_present"] == 1)
     gaps = looks - runs["citation_f1_confident"]
     checked = ~np.isnan(gaps)
     margin = evidence.margins.illusory_citations + evidence.false_rejections

@@ -60,7 +60,9 @@ class Sample:
         if self.method in PERCENTILES:
             return float(np.quantile(self.values, PERCENTILES[self.method]))
         total = float(self.values.sum())
-        return total if self.method in ("count", "total") else total / size
+        if self.method == "count":
+            return round(total)
+        return total if self.method == "total" else total / size
 
     def by_task(self) -> tuple[Floats, Floats]:
         """The sums of values and of sizes, in order of task, for the tasks that have any."""
@@ -76,7 +78,7 @@ class Sample:
             return Estimate()
         low, high = self._interval() or (None, None)
         n = round(self.sizes.sum()) if self.method == "rate" else len(self.values)
-        return Estimate(round(value) if self.method == "count" else value, low, high, n)
+        return Estimate(value, low, high, n)
 
     def _interval(self) -> Interval | None:
         if self.method in PERCENTILES:

@@ -9,7 +9,7 @@ from pentad.model.selection import Selection
 from pentad.store.database import Tx
 from pentad.store.facts import verifier_totals
 
-# Taken for a verifier that nobody has measured: the most that calibration ever allows.
+# Taken for a local model that nobody has measured: the most that calibration ever allows.
 ASSUMED_FALSE_REJECTIONS = 0.1
 
 
@@ -49,7 +49,7 @@ def _examined(
     """The one place that decides where a verifier's error rates come from."""
     shipped = calibration_of(verifier, language or "und")
     if shipped is None:
-        allowed = 0.0 if verifier == REPORTED else ASSUMED_FALSE_REJECTIONS
+        allowed = ASSUMED_FALSE_REJECTIONS if verifier.startswith("local") else 0.0
         return VerifierUse(
             verifier=verifier, language=language, n_claims=n_claims, false_rejections=allowed
         )

@@ -1,6 +1,6 @@
 """A board in the terminal, laid out for 80 columns."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 from rich.cells import cell_len
 from rich.text import Text
@@ -11,7 +11,7 @@ from pentad.board.figures import all_figures
 from pentad.board.findings import Finding
 from pentad.board.groups import PERIOD_SECONDS
 from pentad.board.wording import NOT_MEASURED, counted, shown, shown_interval
-from pentad.cli.columns import WIDTH, Line, aligned, one_line, print_lines
+from pentad.cli.columns import WIDTH, Line, aligned, name_list, one_line, print_lines
 from pentad.model.score import Axis
 
 _FEW = 3  # rows of tools and agents, unless everything is asked for
@@ -116,27 +116,13 @@ def _findings(board: Board, everything: bool) -> Iterator[Line]:
         yield (2, text)
         yield from _behind(finding, everything)
     if board.flaky_tasks and not any(finding.task_ids for finding in board.findings):
-        yield _names("flaky tasks", board.flaky_tasks, lines=1)
+        yield (2, name_list("flaky tasks: ", board.flaky_tasks, lines=1))
 
 
 def _behind(finding: Finding, everything: bool) -> Iterator[Line]:
     if finding.task_ids:
-        yield _names("tasks", finding.task_ids, lines=20 if everything else 2)
-    yield _names("runs", finding.run_ids, lines=20 if everything else 1)
-
-
-def _names(label: str, names: Sequence[str], lines: int) -> Line:
-    """As many as fit, and how many do not."""
-    room = (WIDTH - 4) * lines - len(f"{label}: and {len(names):,} more") - 6 * (lines - 1)
-    fitting: list[str] = []
-    for name in names:
-        name = one_line(name, 40)
-        room -= cell_len(name) + 2
-        if room < 0 and fitting:
-            break
-        fitting.append(name)
-    rest = f" and {len(names) - len(fitting):,} more" if len(fitting) < len(names) else ""
-    return (4, Text(f"{label}: {', '.join(fitting)}{rest}", "dim"))
+        yield (4, name_list("tasks: ", finding.task_ids, lines=20 if everything else 2))
+    yield (4, name_list("runs: ", finding.run_ids, lines=20 if everything else 1))
 
 
 def _metrics(board: Board) -> Iterable[Line]:

@@ -21,6 +21,20 @@ def one_line(text: str, most: int | None = None) -> str:
     return text
 
 
+def name_list(label: str, names: Sequence[str], lines: int) -> Text:
+    """As many names as fit on that many indented lines, and how many do not."""
+    room = (WIDTH - 4) * lines - len(f"{label}and {len(names):,} more") - 6 * (lines - 1)
+    fitting: list[str] = []
+    for name in names:
+        name = one_line(name, 56)
+        room -= cell_len(name) + 2
+        if room < 0 and fitting:
+            break
+        fitting.append(name)
+    rest = f" and {len(names) - len(fitting):,} more" if len(fitting) < len(names) else ""
+    return Text(f"{label}{', '.join(fitting)}{rest}", "dim")
+
+
 def aligned(
     header: Sequence[str], rows: Sequence[Sequence[str]], *, name_width: int = 32
 ) -> Iterator[Text]:

@@ -1,0 +1,271 @@
+"""Batch B against batch A, task by task."""
+
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from pentad.board.build import load
+from pentad.board.figure import Better, Unit
+from pentad.board.figures import all_figures
+from pentad.board.metric_scores import MetricScores
+from pentad.board.runs import Runs, numbered
+from pentad.board.sample import PERCENTILES, Sample
+from pentad.board.wording import counted, listed, shown, shown_change, shown_interval, shown_p
+from pentad.model.score import Axis
+from pentad.model.selection import Selection
+from pentad.stats import paired
+from pentad.stats.intervals import Indices
+from pentad.store.database import Store
+from pentad.store.facts import coordinates, verifier_totals
+
+Verdict = Literal["better", "worse", "no_evidence"]
+
+_COORDINATES = {
+    "model_name": "model",
+    "temperature": "temperature",
+    "seed": "seed",
+    "max_messages": "message cap",
+}
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Difference:
+    """Over the tasks that have this figure in both batches. With none, `a` and `b` are each
+    batch's own value, and the rest is unknown.
+    """
+
+    axis: Axis
+    unit: Unit
+    better: Better | None
+    a: float | None
+    b: float | None
+    difference: float | None = None
+    low: float | None = None
+    high: float | None = None
+    p_value: float | None = None
+    least_p: float = 1.0
+    n_tasks: int = 0
+
+    @property
+    def changed(self) -> bool:
+        """By more than chance explains."""
+        return bool(self.difference) and self.p_value is not None and self.p_value <= paired.ALPHA
+
+    @property
+    def verdict(self) -> Verdict:
+        if not self.changed or self.better is None or self.difference is None:
+            return "no_evidence"
+        return "better" if (self.difference > 0) == (self.better == "higher") else "worse"
+
+    @property
+    def description(self) -> str:
+        values = f"{shown(self.a, self.unit)} to {shown(self.b, self.unit)}"
+        if self.difference is None or self.p_value is None:
+            return values
+        parts = [shown_change(self.difference, self.unit)]
+        if interval := shown_interval(self.low, self.high, self.unit, change=True):
+            parts.append(f"95% interval {interval}")
+        p_value = shown_p(self.p_value)
+        parts.append(f"p {p_value}" if p_value.startswith("<") else f"p = {p_value}")
+        return f"{values} ({', '.join(parts)})"
+
+    def to_json(self) -> dict[str, Any]:
+        names = ("axis", "a", "b", "difference", "low", "high", "p_value", "verdict", "changed")
+        return {name: getattr(self, name) for name in (*names, "n_tasks")}
+
+
+@dataclass(frozen=True, slots=True)
+class Flip:
+    """A task with another pass rate in B than in A."""
+
+    task_id: str
+    a: float
+    b: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Comparison:
+    a: str
+    b: str
+    n_tasks: int  # in both
+    only_in_a: list[str]
+    only_in_b: list[str]
+    figures: dict[str, Difference]
+    metrics: dict[str, Difference]
+    improved: list[Flip]  # the largest change first
+    regressed: list[Flip]
+    notes: list[str]
+
+    @property
+    def summary(self) -> str:
+        """A paragraph for a report."""
+        if not self.n_tasks:
+            return f"{self.b} and {self.a} have no task in common, so nothing was compared."
+        tasks = counted(self.n_tasks, "task")
+        said = [f"{self.b} was compared with {self.a} on the {tasks} that both ran."]
+        passing = self.figures["pass_at_1"]
+        if passing.difference == 0:
+            said.append(f"The pass rate stayed at {shown(passing.a, 'share')}.")
+        elif passing.difference is not None:
+            reading = f"is {passing.verdict}" if passing.changed else "chance could explain"
+            said.append(f"The pass rate went from {passing.description}, which {reading}.")
+        if self.improved or self.regressed:
+            improved = counted(len(self.improved), "task")
+            said.append(f"It rose on {improved} and fell on {len(self.regressed):,}.")
+        others = {
+            f"{figure.label[0].lower()}{figure.label[1:]}": self.figures[name]
+            for name, figure in all_figures().items()
+            if (figure.headline or figure.beside) and name != "pass_at_1"
+        } | self.metrics
+        for verdict in ("worse", "better"):
+            moved = [
+                f"{label} ({shown(found.a, found.unit)} to {shown(found.b, found.unit)})"
+                for label, found in others.items()
+                if found.verdict == verdict
+            ]
+            if moved:
+                said.append(f"{self.b} is {verdict} on: {'; '.join(moved)}.")
+        if not any(found.changed for found in (*self.figures.values(), *self.metrics.values())):
+            said.append("No figure gives evidence of a change, which does not prove there is none.")
+        return " ".join(said)
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "a": self.a,
+            "b": self.b,
+            "n_tasks": self.n_tasks,
+            "only_in_a": self.only_in_a,
+            "only_in_b": self.only_in_b,
+            "summary": self.summary,
+            "notes": self.notes,
+            "figures": {name: found.to_json() for name, found in self.figures.items()},
+            "metrics": {name: found.to_json() for name, found in self.metrics.items()},
+            "improved": [asdict(flip) for flip in self.improved],
+            "regressed": [asdict(flip) for flip in self.regressed],
+        }
+
+
+def compare(store: Store, a: Selection, b: Selection) -> Comparison:
+    with store.read() as tx:
+        (a_runs, a_scores), (b_runs, b_scores) = load(tx, a), load(tx, b)
+        notes = _confounded(coordinates(tx, a), coordinates(tx, b))
+        a_verifiers, b_verifiers = ({row[0] for row in verifier_totals(tx, s)} for s in (a, b))
+    if a_verifiers and b_verifiers and a_verifiers != b_verifiers:
+        notes.append("Different verifiers checked the batches, which alone can move their figures.")
+    numbers, task_ids = numbered(np.concatenate([a_runs.task_ids, b_runs.task_ids]))
+    tasks = _Tasks(numbers[: a_runs.n_tasks], numbers[a_runs.n_tasks :], len(task_ids))
+    a_name, b_name = a.batch or "A", b.batch or "B"
+    only_in_a = list(task_ids[np.setdiff1d(tasks.of_a, tasks.of_b)])
+    only_in_b = list(task_ids[np.setdiff1d(tasks.of_b, tasks.of_a)])
+    n_tasks = a_runs.n_tasks - len(only_in_a)
+    for name, alone in ((a_name, only_in_a), (b_name, only_in_b)):
+        if alone:
+            count = counted(len(alone), "task")
+            notes.append(f"Left out, since only {name} ran them: {count} ({listed(alone, 5)}).")
+    if 0 < n_tasks < paired.FEWEST_TASKS:
+        notes.append(f"With fewer than {paired.FEWEST_TASKS} tasks, no change can beat chance.")
+
+    figures = {
+        name: tasks.difference(f.sample(a_runs), f.sample(b_runs), f.axis, f.unit, f.better)
+        for name, f in all_figures().items()
+    }
+    metrics = {}
+    for name, either in sorted((a_scores | b_scores).items()):
+        samples = _scores(a_scores.get(name), a_runs), _scores(b_scores.get(name), b_runs)
+        metrics[name] = tasks.difference(*samples, either.axis, "score", "higher")
+    flips = _flips(a_runs, b_runs)
+    return Comparison(
+        a=a_name,
+        b=b_name,
+        n_tasks=n_tasks,
+        only_in_a=only_in_a,
+        only_in_b=only_in_b,
+        figures=figures,
+        metrics=metrics,
+        improved=[flip for flip in flips if flip.b > flip.a],
+        regressed=[flip for flip in flips if flip.b < flip.a],
+        notes=notes,
+    )
+
+
+@dataclass(frozen=True, slots=True)
+class _Tasks:
+    """One numbering of both batches' tasks, by each batch's own numbers."""
+
+    of_a: Indices
+    of_b: Indices
+    count: int
+
+    def difference(
+        self, a: Sample, b: Sample, axis: Axis, unit: Unit, better: Better | None
+    ) -> Difference:
+        a_tasks, b_tasks = self.of_a[a.tasks], self.of_b[b.tasks]
+        both = np.bincount(a_tasks, minlength=self.count) > 0
+        both &= np.bincount(b_tasks, minlength=self.count) > 0
+        renumbered = np.cumsum(both) - 1
+        a_paired, b_paired = (
+            Sample(s.method, s.values[both[t]], s.sizes[both[t]], renumbered[t[both[t]]])
+            for s, t in ((a, a_tasks), (b, b_tasks))
+        )
+        if a_paired.value is None or b_paired.value is None:
+            return Difference(axis=axis, unit=unit, better=better, a=a.value, b=b.value)
+        change = _change(a_paired, b_paired)
+        low, high = change.interval or (None, None)
+        return Difference(
+            axis=axis,
+            unit=unit,
+            better=better,
+            a=a_paired.value,
+            b=b_paired.value,
+            difference=change.difference,
+            low=low,
+            high=high,
+            p_value=change.p_value,
+            least_p=change.least_p,
+            n_tasks=int(both.sum()),
+        )
+
+
+def _change(a: Sample, b: Sample) -> paired.Change:
+    if a.method in PERCENTILES:
+        return paired.percentile_change(a.values, a.tasks, b.values, b.tasks, PERCENTILES[a.method])
+    if a.method in ("rate", "score"):
+        return paired.bounded_change(*a.by_task(), *b.by_task())
+    if a.method == "mean":
+        return paired.ratio_change(*a.by_task(), *b.by_task())
+    a_totals, b_totals = a.by_task()[0], b.by_task()[0]
+    whole = np.full(len(a_totals), 1 / len(a_totals))  # a total is a ratio whose sizes sum to 1
+    return paired.ratio_change(a_totals, whole, b_totals, whole)
+
+
+def _scores(scores: MetricScores | None, runs: Runs) -> Sample:
+    return scores.sample(runs) if scores else Sample.of("score", np.empty(0), np.empty(0, np.intp))
+
+
+def _flips(a: Runs, b: Runs) -> list[Flip]:
+    before, after = _pass_rates(a), _pass_rates(b)
+    flips = [Flip(t, rate, after[t]) for t, rate in before.items() if after.get(t, rate) != rate]
+    return sorted(flips, key=lambda flip: -abs(flip.b - flip.a))
+
+
+def _pass_rates(runs: Runs) -> dict[str, float]:
+    graded = runs.attempts > 0
+    rates = runs.successes[graded] / runs.attempts[graded]
+    return dict(zip(runs.task_ids[graded], rates.tolist(), strict=True))
+
+
+def _confounded(a: dict[str, set[Any]], b: dict[str, set[Any]]) -> list[str]:
+    def values(known: set[Any]) -> str:
+        return listed(sorted(map(str, known)), 3)
+
+    differing = [
+        f"{label} ({values(a[name])} against {values(b[name])})"
+        for name, label in _COORDINATES.items()
+        if a[name] and b[name] and a[name] != b[name]
+    ]
+    if len(differing) < 2:
+        return []
+    return [
+        f"The batches differ in {listed(differing)}, so a change cannot be put down to any one."
+    ]

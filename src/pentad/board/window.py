@@ -1,0 +1,33 @@
+"""The ends of a stretch of time, as people type them."""
+
+import re
+from datetime import UTC, datetime, timedelta
+
+from pentad.model.errors import InputError
+
+_AGO = re.compile(r"(\d+(?:\.\d+)?) ?(s|m|min|h|d|w)", re.IGNORECASE)
+_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+
+
+def parse_window(since: str | None, until: str | None) -> tuple[datetime | None, datetime | None]:
+    """Each end is a time ago, such as 24h, or an ISO 8601 date or time: UTC if it has no zone."""
+    now = datetime.now(UTC)
+    start, end = _parse("since", since, now), _parse("until", until, now)
+    if start and end and start >= end:
+        raise InputError(f"'since' ({since}) must come before 'until' ({until}).")
+    return start, end
+
+
+def _parse(end: str, text: str | None, now: datetime) -> datetime | None:
+    if text is None:
+        return None
+    try:
+        if ago := _AGO.fullmatch(text.strip()):
+            return now - timedelta(**{_UNITS[ago[2][0].lower()]: float(ago[1])})
+        time = datetime.fromisoformat(text.strip())
+        return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+    except (ValueError, OverflowError) as error:
+        raise InputError(
+            f"'{end}' takes a time ago (30m, 24h, 7d, 2w) or a time such as 2025-03-01 or "
+            f"2025-03-01T09:00+09:00, not '{text}'."
+        ) from error

@@ -1,0 +1,74 @@
+"""`pentad board`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from pentad.cli import options
+from pentad.model.errors import InputError
+
+if TYPE_CHECKING:
+    from pentad.evaluation.workspace import Workspace
+    from pentad.model.selection import Selection
+
+_WHEN = "a time ago (30m, 24h, 7d), or an ISO date or time (UTC unless it names a zone)."
+
+
+def board(
+    batch: Annotated[
+        str | None, typer.Argument(metavar="[BATCH]", help="The latest one by default.")
+    ] = None,
+    by: Annotated[
+        str | None,
+        typer.Option(
+            metavar="GROUP", help="team, level, hops, model_name, environment, hour, day."
+        ),
+    ] = None,
+    everything: Annotated[
+        bool, typer.Option("--all", help="Show every figure, tool and agent.")
+    ] = False,
+    production: Annotated[
+        bool, typer.Option("--production", help="Show the traces that are in no batch.")
+    ] = False,
+    since: Annotated[str | None, typer.Option(metavar="WHEN", help=f"From {_WHEN}")] = None,
+    until: Annotated[str | None, typer.Option(metavar="WHEN", help=f"Before {_WHEN}")] = None,
+    environment: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Only this environment's runs.")
+    ] = None,
+    as_json: options.Json = False,
+    db: options.Db = None,
+    project: options.Project = None,
+) -> None:
+    """Show the board of a stored batch, or of production traffic."""
+    from dataclasses import replace
+
+    from pentad.board.build import build_board
+    from pentad.board.window import parse_window
+    from pentad.cli.board_view import print_board
+    from pentad.cli.output import print_json
+    from pentad.model.selection import Selection
+
+    if production and batch is not None:
+        raise InputError("Give a batch or --production, not both: traces are in no batch.")
+    start, end = parse_window(since, until)
+    workspace = options.workspace(db, project)
+    if production:
+        selection = Selection(project_id=workspace.project_id, production=True)
+    else:
+        selection = batch_selection(workspace, batch)
+    selection = replace(selection, since=start, until=end, environment=environment)
+    built = build_board(workspace.store, selection, workspace.settings, by=by)
+    if as_json:
+        print_json(built.to_json())
+    else:
+        print_board(built, everything=everything)
+
+
+def batch_selection(workspace: "Workspace", name: str | None) -> "Selection":
+    """Of a batch that exists; the latest if `name` is None."""
+    from pentad.model.selection import Selection
+    from pentad.store.batches import find_batch
+
+    with workspace.store.read() as tx:
+        found = find_batch(tx, workspace.project_id, name)
+    return Selection(project_id=workspace.project_id, batch=found.name)

@@ -1,0 +1,32 @@
+"""`pentad compare`."""
+
+from typing import Annotated
+
+import typer
+
+from pentad.cli import options
+from pentad.cli.board import batch_selection
+
+
+def compare(
+    a: Annotated[str, typer.Argument(metavar="A", help="The batch to compare against.")],
+    b: Annotated[str, typer.Argument(metavar="B", help="The batch that is judged.")],
+    everything: Annotated[
+        bool, typer.Option("--all", help="Show unchanged figures too, and every flipped task.")
+    ] = False,
+    as_json: options.Json = False,
+    db: options.Db = None,
+    project: options.Project = None,
+) -> None:
+    """Compare batch B with batch A, task by task."""
+    from pentad.board import compare as comparing
+    from pentad.cli.compare_view import print_comparison
+    from pentad.cli.output import print_json
+
+    workspace = options.workspace(db, project)
+    selections = batch_selection(workspace, a), batch_selection(workspace, b)
+    comparison = comparing.compare(workspace.store, *selections)
+    if as_json:
+        print_json(comparison.to_json())
+    else:
+        print_comparison(comparison, everything=everything)

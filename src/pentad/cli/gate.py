@@ -1,0 +1,71 @@
+"""`pentad gate`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pentad.cli import options
+from pentad.cli.board import batch_selection
+from pentad.model.errors import InputError
+
+
+def gate(
+    batch: Annotated[str, typer.Argument(metavar="BATCH")],
+    minimums: Annotated[
+        list[str] | None,
+        typer.Option("--min", metavar="FIGURE=X", help="A figure or metric is at least X."),
+    ] = None,
+    maximums: Annotated[
+        list[str] | None,
+        typer.Option("--max", metavar="FIGURE=X", help="A figure or metric is at most X."),
+    ] = None,
+    baseline: Annotated[
+        str | None, typer.Option(metavar="BATCH", help="Nothing is worse than in this batch.")
+    ] = None,
+    watch: Annotated[
+        list[str] | None,
+        typer.Option(metavar="FIGURE", help="Hold only these against the baseline."),
+    ] = None,
+    junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Write JUnit XML.")] = None,
+    markdown: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write a summary for a pull request.")
+    ] = None,
+    as_json: options.Json = False,
+    db: options.Db = None,
+    project: options.Project = None,
+) -> None:
+    """Exit 1 unless a batch meets every condition. For CI."""
+    from pentad.board import gate as gating
+    from pentad.board import gate_reports
+    from pentad.cli.compare_view import print_gate
+    from pentad.cli.output import print_json
+
+    limits = [gating.parse_limit("min", text) for text in minimums or ()]
+    limits += [gating.parse_limit("max", text) for text in maximums or ()]
+    workspace = options.workspace(db, project)
+    result = gating.gate(
+        workspace.store,
+        batch_selection(workspace, batch),
+        workspace.settings,
+        limits=limits,
+        baseline=None if baseline is None else batch_selection(workspace, baseline),
+        watch=watch or (),
+    )
+    if junit:
+        _write(junit, gate_reports.junit_xml(result))
+    if markdown:
+        _write(markdown, gate_reports.markdown(result).encode())
+    if as_json:
+        print_json(result.to_json())
+    else:
+        print_gate(result)
+    raise typer.Exit(0 if result.passed else 1)
+
+
+def _write(path: Path, content: bytes) -> None:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}. Give another file.") from error

@@ -1,0 +1,85 @@
+"""The rate that a judge would report if it made no mistakes, from labels of some of its work."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pentad.stats.intervals import Floats
+
+_DRAWS = 10_000
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Confusion:
+    """Labelled items: "true" means that the label agrees with the judge."""
+
+    true_passes: int
+    false_passes: int
+    true_fails: int
+    false_fails: int
+
+    @property
+    def tpr(self) -> float | None:
+        good = self.true_passes + self.false_fails
+        return self.true_passes / good if good else None
+
+    @property
+    def tnr(self) -> float | None:
+        bad = self.true_fails + self.false_passes
+        return self.true_fails / bad if bad else None
+
+
+@dataclass(frozen=True, slots=True)
+class Corrected:
+    value: float
+    low: float
+    high: float
+
+
+def corrected_rate(passes: int, fails: int, labels: Confusion) -> Corrected | None:
+    """For labels on a random sample of the very items that the judge passed and failed.
+
+    None unless the labels include some of its passes and some of its fails, where it has any.
+    """
+    of_passes = labels.true_passes + labels.false_passes
+    of_fails = labels.true_fails + labels.false_fails
+    if not passes + fails or (passes and not of_passes) or (fails and not of_fails):
+        return None
+    good = passes * labels.true_passes / max(of_passes, 1)
+    good += fails * labels.false_fails / max(of_fails, 1)
+    split, among_passes, among_fails = _posteriors(
+        (passes, fails),
+        (labels.true_passes, labels.false_passes),
+        (labels.false_fails, labels.true_fails),
+    )
+    return _corrected(good / (passes + fails), split * among_passes + (1 - split) * among_fails)
+
+
+def rogan_gladen(passes: int, fails: int, labels: Confusion) -> Corrected | None:
+    """For labels from another data set, of which only the TPR and TNR carry over.
+
+    None unless TPR + TNR is above 1 with 97.5% certainty: the correction divides by the excess.
+    """
+    if not passes + fails or labels.tpr is None or labels.tnr is None:
+        return None
+    raw, tpr, tnr = _posteriors(
+        (passes, fails),
+        (labels.true_passes, labels.false_fails),
+        (labels.true_fails, labels.false_passes),
+    )
+    skill = tpr + tnr - 1
+    if np.quantile(skill, 0.025) <= 0 or labels.tpr + labels.tnr <= 1:
+        return None
+    value = (passes / (passes + fails) + labels.tnr - 1) / (labels.tpr + labels.tnr - 1)
+    return _corrected(value, ((raw + tnr - 1) / skill)[skill > 0])
+
+
+def _posteriors(*counts: tuple[int, int]) -> list[Floats]:
+    """Seeded draws of each rate, from its hits and misses and Jeffreys' prior."""
+    random = np.random.default_rng(0)
+    return [random.beta(hits + 0.5, misses + 0.5, _DRAWS) for hits, misses in counts]
+
+
+def _corrected(value: float, draws: Floats) -> Corrected:
+    low, high = np.quantile(draws, [0.025, 0.975])
+    return Corrected(*np.clip([value, min(low, value), max(high, value)], 0, 1).tolist())
