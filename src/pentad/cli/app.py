@@ -8,7 +8,7 @@ import sys
 
 import typer
 
-from pentad.cli import keys, serve
+from pentad.cli import board, compare, gate, keys, serve
 from pentad.model.errors import InputError, PentadError
 
 app = typer.Typer(
@@ -25,6 +25,9 @@ def _root() -> None:
     pass
 
 
+app.command()(board.board)
+app.command()(compare.compare)
+app.command()(gate.gate)
 app.command()(serve.serve)
 app.add_typer(keys.app, name="keys")
 
