@@ -23,7 +23,7 @@ from pentad.store.migrate import VERSION_TABLE
 from pentad.store.read_only import QueryError
 from pentad.store.runs import Prepared, find_run, load_runs, save_runs
 from pentad.store.schema import metadata
-from pentad.store.scores import load_scores, save_scores, score_values
+from pentad.store.scores import load_scores, save_scores, score_columns
 from pentad.store.user_sql import run_query
 from pentad.store.views import VIEWS
 
@@ -109,7 +109,7 @@ def test_a_score_is_written_once_and_earlier_ones_are_kept(store):
     with store.write() as tx:
         assert [save_scores(tx, 1, [score]) for score in (first, first, second)] == [1, 0, 1]
         assert [s.value for s in load_scores(tx, Selection(), earlier=True)] == [0.5, 0.25]
-        assert [s.value for s in score_values(tx, Selection(batch="b"))] == [0.25]
+        assert list(score_columns(tx, Selection(batch="b")).values) == [0.25]
 
 
 @pytest.mark.parametrize(
