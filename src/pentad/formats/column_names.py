@@ -24,10 +24,6 @@ def _attempt(value: Any) -> int | None:
     return attempt
 
 
-def _seconds(value: Any) -> float | None:
-    return None if (seconds := v.amount(value)) is None else seconds * 1000
-
-
 _status = v.one_of(
     *get_args(Status),
     **dict.fromkeys(("complete", "done", "finished", "ok", "success"), "completed"),
@@ -69,7 +65,7 @@ FIELDS = v.field_table(
     (v.count, "input_tokens/prompt_tokens output_tokens/completion_tokens"),
     (v.integer, "seed"),
     (v.amount, "temperature cost_usd/token_cost latency_ms"),
-    (_seconds, "latency_ms/completion_time"),
+    (v.milliseconds, "latency_ms/completion_time"),
     (v.moment, "started_at"),
     (v.mapping, "judge_meta metadata/additional_metadata"),
 )

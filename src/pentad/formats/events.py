@@ -19,11 +19,13 @@ _KINDS: dict[str, SpanKind] = {
     "evaluator_score": "verdict",
 }
 _VERDICT = v.field_table(
-    (v.boolean, "ok supported hallucination"),
+    (v.boolean, "ok supported hallucination confident calibrated"),
     (v.real(0, 1), "confidence"),
-    (v.label, "label claim_id verifier language"),
+    (v.label, "label claim_id verifier language fingerprint"),
     (v.text, "claim_text"),
-    (v.each(v.label, v.by_comma), "cited_ids"),
+    (v.each(v.label, v.by_comma), "cited_ids shared_ids fabricated_ids"),
+    (v.each(v.label, v.by_comma), "idle_ids confidently_idle_ids"),
+    (v.count, "repeats"),
     (v.amount, "cost_usd verify_latency_ms"),
     (run_parts.sources, "evidence"),
 )

@@ -61,11 +61,13 @@ class InputFile:
         return self.head.startswith(b"PK\x03\x04")
 
     @property
+    def is_json_list(self) -> bool:
+        return self._start.startswith("[") and self._start[1:].lstrip()[:1] in '{[]"'
+
+    @property
     def is_json(self) -> bool:
         """Whether it starts as JSON does. A title such as "[Draft] Results" does not."""
-        if self._start.startswith("["):
-            return self._start[1:].lstrip()[:1] in ("{", "[", "]", '"', "")
-        return self._start.startswith("{") or not self._start
+        return self.is_json_list or self._start.startswith("{") or not self._start
 
     @cached_property
     def first(self) -> dict[str, Any]:

@@ -63,6 +63,11 @@ class Timeline:
         self._changed.append(position)
         return span
 
+    def first_request(self) -> str | None:
+        """What the user said first."""
+        said = (span.content for span in self.spans if span.agent_role == "user")
+        return next(filter(None, said), None)
+
     def changes(self) -> dict[int, Span]:
         """The spans added or answered since this was last called, by their place in `spans`."""
         changed, self._changed = self._changed, []

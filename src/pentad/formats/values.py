@@ -82,6 +82,13 @@ def parts(record: Mapping[str, Any], key: str) -> list[dict[str, Any]]:
     return take(record, key, each(mapping)) or []
 
 
+def each_record(
+    record: Mapping[str, Any], key: str, visit: Callable[[dict[str, Any]], object]
+) -> None:
+    """Visit the objects listed under a key, so that a fault in one names its index."""
+    take(record, key, each(lambda item: visit(mapping(item) or {})))
+
+
 @lru_cache(maxsize=4096)
 def folded(name: str) -> str:
     """A name without its letter case, spacing and punctuation: `Task ID` is `taskId`."""
@@ -187,6 +194,27 @@ count = whole(0, LARGEST_COUNT)
 integer = whole(-(2**63), 2**63 - 1)
 amount = real(0, LARGEST_AMOUNT)
 signed = real(-LARGEST_AMOUNT, LARGEST_AMOUNT)
+
+
+def milliseconds(seconds: Any) -> float | None:
+    return None if (number := amount(seconds)) is None else number * 1000
+
+
+def message_text(content: Any) -> str:
+    """A chat message's content: text, or a list of parts in which an image becomes "[image]"."""
+    if not isinstance(content, list):
+        return text(content)
+    return "\n".join(filter(None, map(_part_text, content)))
+
+
+def _part_text(piece: Any) -> str:
+    if not isinstance(piece, dict):
+        return text(piece)
+    if piece.get("type") == "reasoning":
+        return ""
+    return take(piece, "text", text) or (
+        "" if "text" in piece else f"[{piece.get('type', 'image')}]"
+    )
 
 
 def one_of(*names: str, **others: str) -> Callable[[Any], Any]:

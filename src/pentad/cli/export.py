@@ -1,0 +1,96 @@
+"""`pentad export`."""
+
+import sys
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from pentad.cli import options
+from pentad.model.errors import InputError
+
+if TYPE_CHECKING:
+    from pentad.evaluation.workspace import Workspace
+    from pentad.formats.export import Scored
+    from pentad.model.selection import Selection
+
+_FORMATS = ("jsonl", "json", "csv")
+
+
+def export(
+    batch: Annotated[str, typer.Argument(metavar="BATCH")],
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", metavar="FILE", help="Write here, not to standard output."),
+    ] = None,
+    format_: Annotated[
+        str | None,
+        typer.Option(
+            "--format", metavar="jsonl|json|csv", help="By default, the file's ending or jsonl."
+        ),
+    ] = None,
+    as_json: options.Json = False,
+    db: options.Db = None,
+    project: options.Project = None,
+) -> None:
+    """Write a batch's runs and scores: JSON Lines that `eval` reads back, or CSV."""
+    from pentad.formats import export as writers
+    from pentad.model.selection import Selection
+    from pentad.store.batches import find_batch
+    from pentad.store.runs import count_runs
+    from pentad.store.scores import score_values
+
+    chosen = _format(format_, output, as_json)
+    workspace = options.workspace(db, project)
+    with workspace.store.read() as tx:
+        name = find_batch(tx, workspace.project_id, batch).name
+        selection = Selection(project_id=workspace.project_id, batch=name)
+        total = sum(count_runs(tx, selection).values())
+        scores = score_values(tx, selection) if chosen == "csv" else []
+    scored = _scored_runs(workspace, selection, total)
+    if chosen == "csv":
+        pieces = writers.csv_lines(scored, sorted({score.metric for score in scores}))
+    else:
+        pieces = writers.json_list(scored) if chosen == "json" else writers.json_lines(scored)
+    with writers.whole_file(output) if output else nullcontext(sys.stdout.buffer) as stream:
+        stream.writelines(pieces)
+        stream.flush()
+    if output:
+        workspace.progress.say(f"Wrote {total:,} run{'s' * (total != 1)} to {output}.")
+        if as_json:
+            from pentad.cli.output import print_json
+
+            print_json({"batch": name, "n_runs": total, "file": output})
+
+
+def _format(asked: str | None, output: Path | None, as_json: bool) -> str:
+    ending = Path(output.name.removesuffix(".gz")).suffix[1:].lower() if output else ""
+    if asked is None and ending in ("xlsx", "xls", "tsv", "db"):
+        raise InputError(f"export writes no .{ending} files. For a spreadsheet, name a .csv file.")
+    default = "json" if as_json and not output else ending if ending in _FORMATS else "jsonl"
+    chosen = (asked or default).lower()
+    if chosen not in _FORMATS:
+        raise InputError(f"--format is one of {', '.join(_FORMATS)}, not '{asked}'.")
+    if as_json and not output and chosen != "json":
+        raise InputError(f"--json and --format {chosen} both want standard output. Add --output.")
+    return chosen
+
+
+def _scored_runs(workspace: "Workspace", selection: "Selection", total: int) -> Iterator["Scored"]:
+    from dataclasses import replace
+
+    from pentad.store.runs import run_pages
+    from pentad.store.scores import load_scores
+
+    with workspace.progress.task("Exporting", total) as advance:
+        for page in run_pages(workspace.store, selection):
+            of_page = replace(selection, batch=None, run_ids=[str(run.run_id) for run in page])
+            by_run = defaultdict(list)
+            with workspace.store.read() as tx:
+                for score in load_scores(tx, of_page):
+                    by_run[score.run_id].append(score)
+            yield from ((run, by_run[run.run_id]) for run in page)
+            advance(len(page))
