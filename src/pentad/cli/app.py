@@ -8,7 +8,7 @@ import sys
 
 import typer
 
-from pentad.cli import board, compare, gate, keys, serve
+from pentad.cli import board, compare, export, gate, keys, serve
 from pentad.model.errors import InputError, PentadError
 
 app = typer.Typer(
@@ -28,6 +28,7 @@ def _root() -> None:
 app.command()(board.board)
 app.command()(compare.compare)
 app.command()(gate.gate)
+app.command()(export.export)
 app.command()(serve.serve)
 app.add_typer(keys.app, name="keys")
 
