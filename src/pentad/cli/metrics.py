@@ -1,0 +1,79 @@
+"""`pentad metrics`: what a collection can name."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from pentad.cli.options import Json
+
+if TYPE_CHECKING:
+    from pentad.metrics.registry import Metric
+
+
+def metrics(
+    name: Annotated[
+        list[str] | None, typer.Argument(metavar="[NAME]", help="One metric, in full.")
+    ] = None,
+    json: Json = False,
+) -> None:
+    """List the metrics, or show what one needs and takes."""
+    from pentad.cli.output import TerminalProgress, print_json, print_table
+    from pentad.metrics.registry import all_metrics, broken_plugins, find_metric
+
+    if name:
+        found = find_metric(" ".join(name))  # so that a name of several words needs no quotes
+        print_json(found.to_json()) if json else _show(found)
+        return
+    for why in broken_plugins().values():
+        TerminalProgress().say(f"The plugin {why}")
+    if json:
+        print_json([each.to_json() for each in all_metrics()])
+        return
+    rows = [(each.name, each.axis, _turns(each), _judge(each)) for each in all_metrics()]
+    print_table(("metric", "axis", "turns", "judge"), rows)
+    TerminalProgress().say("`pentad metrics NAME` shows what one needs and takes.")
+
+
+def _turns(metric: "Metric") -> str:
+    return "multi" if metric.multi_turn else "single"
+
+
+def _judge(metric: "Metric") -> str:
+    if metric.judged:
+        return "LLM or local" if metric.verified else "LLM"
+    return "verifier" if metric.verified else "none"
+
+
+def _show(metric: "Metric") -> None:
+    from pentad.cli.output import console, print_table
+    from pentad.model.case import as_text
+    from pentad.text.terminal import printable
+
+    facts = {
+        "axis": metric.axis,
+        "turns": _turns(metric),
+        "judge": _judge(metric),
+        "needs": ", ".join(metric.needs),
+        "also reads": ", ".join(metric.uses),
+        "threshold": f"{metric.threshold:g}",
+        "version": metric.version,
+    }
+    lines = [metric.name, metric.description, ""]
+    lines += [f"{label:<12}{value}" for label, value in facts.items() if value]
+    console().print(printable("\n".join(lines)))
+    if metric.arguments:
+        console().print()
+        rows = [
+            (
+                each.name,
+                " | ".join(map(str, each.choices)) or each.type,
+                "required"
+                if each.required
+                else ""
+                if each.default is None
+                else as_text(each.default),
+                each.help,
+            )
+            for each in metric.arguments
+        ]
+        print_table(("argument", "type", "default", "meaning"), rows)

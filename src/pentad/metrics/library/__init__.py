@@ -1,0 +1,1 @@
+"""The built-in metrics, by family. The registry imports every module here."""

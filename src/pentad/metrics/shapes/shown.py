@@ -1,0 +1,74 @@
+"""How tool calls, traces and conversations are shown to a judge."""
+
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any
+
+from pentad.model.case import as_text
+from pentad.model.run import Span, ToolCall, Turn
+
+LONGEST_RESULT = 4000  # characters of one tool's result
+
+
+def present(**fields: Any) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+def show_call(call: ToolCall, *, with_result: bool = True) -> dict[str, Any]:
+    return present(
+        tool=call.name,
+        description=call.description,
+        arguments=call.input_parameters,
+        result=_shortened(call.output) if with_result else None,
+    )
+
+
+def show_calls(calls: Iterable[ToolCall] | None) -> list[dict[str, Any]] | None:
+    return None if calls is None else [show_call(call) for call in calls]
+
+
+def show_trace(trace: Sequence[Span] | None) -> list[dict[str, Any]] | None:
+    """The steps in order. A model call's input is left out, since it repeats those before it."""
+    if trace is None:
+        return None
+    return [_show_step(span) for span in trace if span.kind != "verdict" and not span.overhead]
+
+
+def _show_step(span: Span) -> dict[str, Any]:
+    by = span.agent_name if span.is_agents else span.agent_role
+    if not span.is_call:
+        return present(
+            step=span.kind,
+            by=by,
+            name=span.name,
+            text=span.content,
+            to=span.selected_next_agent,
+            error=_shortened(span.error),
+        )
+    documents = None if span.documents is None else [each.text for each in span.documents]
+    results = (span.tool_result, span.content, documents)
+    return present(
+        step=span.kind,
+        by=by,
+        name=span.tool_name or span.name,
+        arguments=span.input if span.tool_args is None else span.tool_args,
+        result=_shortened(next((result for result in results if result is not None), None)),
+        error=_shortened(span.tool_error or span.error),
+    )
+
+
+def show_turn(turn: Turn, fields: Collection[str]) -> dict[str, Any]:
+    extras = present(
+        retrieval_context=turn.retrieval_context,
+        tools_called=show_calls(turn.tools_called),
+        metadata=turn.metadata,
+    )
+    asked_for = {name: value for name, value in extras.items() if name in fields}
+    return {"role": turn.role, "content": turn.content, **asked_for}
+
+
+def _shortened(value: object) -> str | None:
+    if value is None:
+        return None
+    text = as_text(value)
+    over = len(text) - LONGEST_RESULT
+    return f"{text[:LONGEST_RESULT]}… ({over} more characters)" if over > 0 else text
