@@ -8,7 +8,7 @@ import sys
 
 import typer
 
-from pentad.cli import board, compare, export, gate, keys, serve
+from pentad.cli import board, compare, export, gate, keys, metrics, serve
 from pentad.model.errors import InputError, PentadError
 
 app = typer.Typer(
@@ -29,6 +29,7 @@ app.command()(board.board)
 app.command()(compare.compare)
 app.command()(gate.gate)
 app.command()(export.export)
+app.command()(metrics.metrics)
 app.command()(serve.serve)
 app.add_typer(keys.app, name="keys")
 
