@@ -104,6 +104,41 @@ def _load(tx: Tx, condition: sa.ColumnElement[bool], earlier: bool) -> list[Scor
     return [Score(**{name: row[name] for name in _FIELDS}) for row in rows]
 
 
+@dataclass(slots=True)
+class ScoreValue:
+    """The little of a score that an export needs."""
+
+    metric: str
+    axis: Axis
+    item_id: str  # the run's id, or the thread's
+    status: ScoreStatus
+    value: float | None
+    passed: bool | None
+    cost_usd: float | None
+
+
+def score_values(tx: Tx, selection: Selection) -> list[ScoreValue]:
+    """The current scores of the selected runs, of their spans and of their threads."""
+    column = scores.c
+    query = sa.select(
+        *(column.metric, column.axis, sa.func.coalesce(column.run_id, column.thread_id)),
+        *(column.status, column.value, column.passed, column.cost_usd),
+    ).where(column.is_current)
+    threads = sa.select(runs.c.thread_id).where(
+        selected(selection, runs), runs.c.thread_id.is_not(None)
+    )
+    of_threads = sa.and_(
+        column.project_id == selection.project_id,
+        column.run_pk.is_(None),
+        column.thread_id.in_(threads),
+    )
+    return [
+        ScoreValue(*row)
+        for condition in (_of_runs(selection), of_threads)
+        for row in tx.execute(query.where(condition))
+    ]
+
+
 @dataclass(frozen=True, slots=True)
 class ScoreColumns:
     """The little of many scores that a board needs. NaN is unknown; booleans are 0 and 1."""
