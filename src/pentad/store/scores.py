@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
 
-from pentad.model.score import Score, Target
+from pentad.model.score import Axis, Score, ScoreStatus, Target
 from pentad.model.selection import Selection
 from pentad.store.columns import now
 from pentad.store.database import Tx
