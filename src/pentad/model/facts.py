@@ -69,6 +69,8 @@ class RunFacts:
     wrong_examined: int | None = None
     wrong_rejected: int | None = None
 
+    has_sources: bool | None = None  # its claims can be checked against something
+
 
 FACT_NAMES = tuple(fact.name for fact in fields(RunFacts))
 

@@ -97,6 +97,7 @@ class Verdict:
     idle_ids: list[str] | None = None  # citations of a supported claim that carry no weight
     confidently_idle_ids: list[str] | None = None
     fabricated_ids: list[str] | None = None
+    part_of: str | None = None  # the id of the sentence that a judge split into hops
     repeats: int | None = None  # how many times the answer made this claim again
     fingerprint: str | None = None  # of the answer, its sources and the verifier: "already done"
 
