@@ -267,6 +267,7 @@ def upgrade() -> None:
         sa.Column("right_accepted", sa.BigInteger(), nullable=True),
         sa.Column("wrong_examined", sa.BigInteger(), nullable=True),
         sa.Column("wrong_rejected", sa.BigInteger(), nullable=True),
+        sa.Column("has_sources", sa.Boolean(), nullable=True),
         sa.ForeignKeyConstraint(
             ["project_id"],
             ["projects.id"],
