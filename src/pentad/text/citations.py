@@ -39,6 +39,7 @@ _ID = re.compile(
       | [a-z]{1,20} (?:[-_:\#][a-z]{1,20}){0,3} [-_:\#]? \d [\w.:\#-]{0,40}""",
     re.VERBOSE | re.IGNORECASE,
 )
+_NAMES_NO_FACT = re.compile(r"source|link|ref|출처|링크|\S+\.[a-z]{2,}\S*", re.IGNORECASE)
 _PAGE = re.compile(r"(?:pp?\.|pages?) ?\d+(?:[-–]\d+)?", re.IGNORECASE)
 
 _LIST_WORD = r"sources?|references|citations|출처|참고 ?(?:문헌|자료)"
@@ -124,7 +125,7 @@ def _marks(text: str, known: SourceIds, labels: dict[str, str]) -> Iterator[Mark
             label = found["text"].strip("[]")
             ids = _ids_in(label, known, labels)
             by_label = ids and not known.has_urls and all(map(known.find, ids))
-            words = "" if ids and (label.isdecimal() or _ID.fullmatch(label)) else label
+            words = "" if _ID.fullmatch(label) or _NAMES_NO_FACT.fullmatch(label) else label
             yield Mark(start, end, ids if by_label else (found["target"],), words)
         elif not _is_data(text, start, end):
             inside = found["inside"] or found["doubled"] or found["named"]

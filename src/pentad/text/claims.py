@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
 from pentad.text import grammar
-from pentad.text.asides import is_aside, is_question, without_framing
+from pentad.text.asides import is_aside, is_pointer, is_question, without_framing
 from pentad.text.citations import Citations, read_citations
 from pentad.text.sentences import split_sentences
 
@@ -60,7 +60,11 @@ def split_claims(
     for sentence, lead_in in _sentences(_with_slots(citations)):
         text = without_framing(_plain(sentence))
         ids = _ids_in(sentence, citations) or _ids_in(lead_in or "", citations)
-        if not any(map(str.isalnum, text)) or (is_aside(text) and not ids):
+        if is_pointer(text):
+            for cited in (statements or short_answers)[-1:]:
+                cited.cited_ids = list(dict.fromkeys(cited.cited_ids + ids))
+            continue
+        if is_aside(text) and not ids:
             continue
         if answer_is := _ANSWER_IS.match(text):
             text = text[answer_is.end() :]

@@ -21,7 +21,7 @@ _KOREAN_COPULA = re.compile(r"(?:입니다|이다|이에요|예요|였다|였습
 _KOREAN_SUBJECT = re.compile(r"(?:^|, )([^,.?]{1,30}?)(?:은|는|께서) |^([^,.?]{1,30}?)[이가] ")
 _KOREAN_PLACE = re.compile(r"(\S+?)(?:에서|에) ")
 # A verb that describes the next noun ends as a topic does: 태어난 곳, but also 흐르는 강.
-_KOREAN_MODIFIER = re.compile(r"(?:[하되있없르리나]|[을를] \S+)$")
+_KOREAN_MODIFIER = re.compile(r"(?:[하되있없]|(?:[을를에]|에서) \S+)$")
 
 _PRONOUN = re.compile(r"(He|She|It|They|His|Her|Its|Their)(['’]s)?(?= )", re.IGNORECASE)
 _EMPTY_IT = re.compile(

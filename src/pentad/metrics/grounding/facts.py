@@ -9,7 +9,7 @@ from pentad.metrics.grounding.scores import (
     label_of,
     overlap_scores,
 )
-from pentad.metrics.grounding.sources import citable_sources, citations_of
+from pentad.metrics.grounding.sources import citable_sources, citations_of, retrieved_nothing
 from pentad.model.facts import Derived, RunFacts
 from pentad.model.run import REPORTED, Run, Verdict
 from pentad.model.settings import Settings
@@ -23,6 +23,9 @@ def add_citation_facts(run: Run, settings: Settings, derived: Derived) -> None:
     elif run.output is not None:
         facts.sources_present, facts.report_sources = False, 0
 
+    if facts.has_sources is None:
+        facts.has_sources = bool(run.sources) or any(span.documents for span in run.spans)
+
     verdicts = [span.eval_meta for span in run.spans if span.eval_meta is not None]
     if verdicts:
         _add_checking_cost(verdicts, facts)
@@ -34,10 +37,13 @@ def add_citation_facts(run: Run, settings: Settings, derived: Derived) -> None:
 
 
 def _add_overlap(run: Run, settings: Settings, facts: RunFacts) -> None:
-    citations, known = citations_of(run, citable_sources(run, settings))
+    sources = citable_sources(run, settings)
+    citations, known = citations_of(run, sources)
     by_claims = [id_ for claim in run.claims or () for id_ in claim.cited_ids]
     cited = known.resolve(citations.ids + by_claims)
     facts.sources_present = bool(cited)
+    if cited:
+        facts.has_sources = bool(sources) or retrieved_nothing(run, settings)
     facts.report_sources = len(distinct_urls(run.output or ""))
     if run.gold_source_ids:
         scores = overlap_scores(cited, known.resolve(run.gold_source_ids))

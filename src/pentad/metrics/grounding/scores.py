@@ -26,23 +26,20 @@ def overlap_scores(cited: Collection[str], gold: Collection[str]) -> CitationSco
 def entailment_scores(claims: Sequence[Verdict], *, only_confident: bool = False) -> CitationScores:
     """With `only_confident`, a rejection that is too close to call counts as an acceptance."""
     accepted = 0
-    own: list[bool] = []  # for each citation, whether it carries weight
-    shared: dict[str, bool] = {}
-    for claim in claims:
+    inline = own_citations(claims)
+    # A citation made for several claims carries weight if it does so for any of them.
+    carries: dict[tuple[object, str], bool] = {}
+    for place, claim in enumerate(claims):
         holds = is_supported(claim) or (only_confident and claim.confident is False)
         holds = holds and bool(claim.cited_ids)
         accepted += holds
         idle = set((claim.confidently_idle_ids if only_confident else claim.idle_ids) or ())
         from_list = set(claim.shared_ids or ())
-        for id_ in dict.fromkeys(claim.cited_ids):
-            carries = holds and id_ not in idle
-            if id_ in from_list:
-                shared[id_] = shared.get(id_, False) or carries
-            else:
-                own.append(carries)
-    inline = own_citations(claims)
-    weights = own + [carries for id_, carries in shared.items() if id_ not in inline]
-    return CitationScores(sum(weights) / len(weights) if weights else 0.0, accepted / len(claims))
+        for id_ in set(claim.cited_ids) - (from_list & inline):
+            citation = (None if id_ in from_list else claim.part_of or place, id_)
+            carries[citation] = carries.get(citation, False) or (holds and id_ not in idle)
+    precision = sum(carries.values()) / len(carries) if carries else 0.0
+    return CitationScores(precision, accepted / len(claims))
 
 
 def own_citations(claims: Sequence[Verdict]) -> set[str]:

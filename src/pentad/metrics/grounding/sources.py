@@ -39,6 +39,18 @@ def is_search(span: Span, settings: Settings) -> bool:
     return span.kind == "retriever" or (span.kind == "tool" and named)
 
 
+def retrieved_nothing(run: Run, settings: Settings) -> bool:
+    """Whether the run records that it had no sources, so that whatever it cites is invented."""
+    searches = [span for span in run.spans if span.is_agents and is_search(span, settings)]
+    return (run.sources == [] or bool(searches)) and all(
+        span.documents == []
+        or span.call_failed
+        or (span.tool_result or "?").strip() in ("[]", "{}")
+        for span in run.spans
+        if span.is_call and span.is_agents
+    )
+
+
 def citations_of(run: Run, sources: list[Source]) -> tuple[Citations, SourceIds]:
     """The answer's citations, less the addresses that it only repeats from what it was given."""
     known = SourceIds(sources, run.gold_source_ids or ())

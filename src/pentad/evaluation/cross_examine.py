@@ -1,0 +1,178 @@
+"""Check the claims of stored runs against their sources, and keep the verdicts with the runs."""
+
+import asyncio
+from collections import Counter
+from collections.abc import AsyncIterator, Callable
+from dataclasses import dataclass, field
+from functools import partial
+
+from pentad.evaluation.examiner import Examiner, examiner_for, has_reported_verdicts, verifier_for
+from pentad.evaluation.record import record
+from pentad.evaluation.verify_notices import Workload, say_left, say_uncalibrated
+from pentad.evaluation.workspace import Workspace
+from pentad.judges.budget import CapReached
+from pentad.judges.judge import JudgeError
+from pentad.metrics.facts import derive
+from pentad.metrics.grounding.scores import claim_verdicts
+from pentad.metrics.grounding.verdicts import Brief, brief_of
+from pentad.model.errors import VerifierUnavailable
+from pentad.model.run import Run
+from pentad.model.selection import Selection
+from pentad.store.database import Tx
+from pentad.store.facts import load_facts
+from pentad.store.runs import Prepared, load_runs, lock_runs
+from pentad.store.statements import chunks
+from pentad.text.masking import digest
+
+__all__ = ["Examined", "cross_examine", "examine_run", "verifier_for"]
+
+RUNS_AT_ONCE = 16
+RUNS_PER_PAGE = 50
+FAILURES_BEFORE_STOPPING = 20  # in a row
+
+
+@dataclass(slots=True)
+class Examined:
+    """What one cross-examination did."""
+
+    verifier: str | None = None
+    runs: int = 0
+    claims: int = 0
+    already: int = 0  # runs whose verdicts were current
+    left: int = 0  # runs that were due and got no verdicts; running again takes them up
+    error: Exception | None = None  # the last reason for that
+    uncalibrated: Counter[str] = field(default_factory=Counter)  # claims, by language
+
+
+async def examine_run(workspace: Workspace, run: Run) -> Run:
+    """A copy of a completed run, stored or not, with a verdict on each claim.
+
+    The run itself comes back where there is no verifier or nothing to check. Raises
+    VerifierUnavailable and JudgeError.
+    """
+    examiner = examiner_for(workspace)
+    brief = brief_of(run, workspace.settings)
+    if examiner is None or brief is None or has_reported_verdicts(run):
+        return run
+    return await examiner.examined(run, brief)
+
+
+async def cross_examine(
+    workspace: Workspace, selection: Selection, *, sample: int | None = None, again: bool = False
+) -> Examined:
+    """`sample` is a number of runs. `again` also takes runs whose verdicts are current.
+
+    A missing model or a failing judge is told to the user and returned, never raised.
+    """
+    if workspace.settings.verifier.lower() == "none":
+        return Examined()
+    run_ids = await workspace.store.aread(partial(_runs_with_sources, selection, sample))
+    examiner = examiner_for(workspace) if run_ids else None
+    if examiner is None:
+        return Examined()
+    summary, workload = Examined(examiner.verifier.name), Workload(examiner.verifier)
+    due: list[str] = []
+    async for run, brief in _briefs(workspace, run_ids):
+        if sample is not None and summary.already + len(due) >= sample:
+            break
+        if not again and examiner.is_current(run, brief):
+            summary.already += 1
+        elif brief.claims or claim_verdicts(run):
+            due.append(str(run.run_id))
+            await workload.add_run(run, brief)
+    if due:
+        await workload.announce(workspace.progress)
+        with workspace.progress.task("Checking claims", workload.claims) as advance:
+            await _examine_all(workspace, examiner, due, summary, advance)
+        summary.left = len(due) - summary.runs
+        say_uncalibrated(workspace.progress, summary.uncalibrated)
+        if summary.left:
+            say_left(workspace.progress, summary.left, summary.error)
+    return summary
+
+
+def _runs_with_sources(selection: Selection, sample: int | None, tx: Tx) -> list[str]:
+    """For a sample, in an order that is the same for every batch of the same tasks."""
+    facts = load_facts(tx, selection)
+    facts = facts.where(facts["has_sources"] == 1)
+    if sample is None:
+        return list(facts.run_ids)
+    attempts: Counter[str] = Counter()
+    draws = {}
+    for run_id, task_id in zip(facts.run_ids, facts.task_ids, strict=True):
+        attempts[task_id] += 1
+        draws[run_id] = digest([task_id, attempts[task_id]])
+    return sorted(draws, key=draws.__getitem__)
+
+
+async def _briefs(workspace: Workspace, run_ids: list[str]) -> AsyncIterator[tuple[Run, Brief]]:
+    for page in chunks(run_ids, RUNS_PER_PAGE):
+        for item in await asyncio.to_thread(_load_briefs, workspace, page):
+            yield item
+
+
+def _load_briefs(workspace: Workspace, run_ids: list[str]) -> list[tuple[Run, Brief]]:
+    with workspace.store.read() as tx:
+        loaded = load_runs(tx, Selection(project_id=workspace.project_id, run_ids=run_ids))
+    by_id = {run.run_id: run for run in loaded if not has_reported_verdicts(run)}
+    runs = [by_id[run_id] for run_id in run_ids if run_id in by_id]
+    return [(run, brief) for run in runs if (brief := brief_of(run, workspace.settings))]
+
+
+async def _examine_all(
+    workspace: Workspace,
+    examiner: Examiner,
+    run_ids: list[str],
+    summary: Examined,
+    advance: Callable[[int], None],
+) -> None:
+    briefs, turn = _briefs(workspace, run_ids), asyncio.Lock()
+    failures = 0
+
+    async def following() -> tuple[Run, Brief] | None:
+        async with turn:
+            return await anext(briefs, None) if failures < FAILURES_BEFORE_STOPPING else None
+
+    async def work() -> None:
+        nonlocal failures
+        while item := await following():
+            try:
+                examined = await examiner.examined(*item, advance)
+            except JudgeError as error:
+                summary.error = error
+                failures += FAILURES_BEFORE_STOPPING if isinstance(error, CapReached) else 1
+                continue
+            failures = 0
+            derived = await asyncio.to_thread(derive, examined, workspace.settings)
+            save = partial(_save, workspace, item[0], Prepared(examined, derived))
+            if await workspace.store.awrite(save):
+                _count(summary, examined)
+
+    workers = [asyncio.create_task(work()) for _ in range(RUNS_AT_ONCE)]
+    try:
+        await asyncio.gather(*workers)
+    except VerifierUnavailable as error:
+        summary.error = error
+    finally:
+        for worker in workers:
+            worker.cancel()
+        await asyncio.gather(*workers, return_exceptions=True)
+
+
+def _save(workspace: Workspace, before: Run, examined: Prepared, tx: Tx) -> bool:
+    """Unless the run was changed or deleted while its claims were being checked."""
+    run_ids = [str(before.run_id)]
+    lock_runs(tx, workspace.project_id, run_ids)
+    unchanged = load_runs(tx, Selection(project_id=workspace.project_id, run_ids=run_ids)) == [
+        before
+    ]
+    if unchanged:
+        record(tx, workspace, [examined])
+    return unchanged
+
+
+def _count(summary: Examined, run: Run) -> None:
+    verdicts = claim_verdicts(run)
+    summary.runs += 1
+    summary.claims += len(verdicts)
+    summary.uncalibrated.update(str(v.language) for v in verdicts if v.calibrated is False)

@@ -1,0 +1,110 @@
+"""What the user is told before a check of claims, and after it."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from pentad.evaluation.pair_cache import CachedVerifier
+from pentad.judges.verifiers import JudgeVerifier, model_family, stages_of
+from pentad.metrics.grounding.verdicts import Brief
+from pentad.model.errors import VerifierUnavailable
+from pentad.model.progress import Progress
+from pentad.model.run import Run
+from pentad.model.support import Pair, Verifier
+
+WORTH_SAYING_SECONDS = 5.0
+WORTH_SAMPLING_SECONDS = 120.0
+_SECONDS_PER_JUDGE_CALL = 3.0
+_PAIRS_PER_LOOKUP = 500
+_LANGUAGES = {
+    "ja": "in Japanese",
+    "zh": "in Chinese",
+    "en": "in English",
+    "ko": "in Korean",
+    "mixed": "in another language than their sources",
+}
+
+
+class Workload:
+    """The distinct pairs that a verifier has yet to answer, and the time that they will take."""
+
+    def __init__(self, verifier: Verifier) -> None:
+        self.claims = 0
+        self._first, self._last = stages_of(verifier)[0], stages_of(verifier)[-1]
+        self._waiting: list[Pair] = []
+        self._seen: set[object] = set()
+        self._seconds = 0.0
+        self._runs = self._kin = 0
+
+    async def add_run(self, run: Run, brief: Brief) -> None:
+        self.claims += len(brief.claims)
+        self._runs += 1
+        if isinstance(self._last, JudgeVerifier) and (family := model_family(self._last.name)):
+            self._kin += family == model_family(run.model_name)
+        await self.add(brief.likely_pairs())
+
+    async def add(self, pairs: Iterable[Pair]) -> None:
+        self._waiting += pairs
+        if len(self._waiting) >= _PAIRS_PER_LOOKUP:
+            await self._look_up()
+
+    async def _look_up(self) -> None:
+        pairs, self._waiting, before = self._waiting, [], len(self._seen)
+        if isinstance(self._first, CachedVerifier):
+            missing = await self._first.missing(pairs)
+            new = [pair for key, pair in missing.items() if key not in self._seen]
+            self._seen.update(missing)
+            self._seconds += self._first.local.estimate_seconds(new)
+        elif isinstance(self._first, JudgeVerifier):
+            self._seen.update(map(hash, pairs))
+            config = self._first.judge.config
+            each = _SECONDS_PER_JUDGE_CALL / config.concurrency
+            each = (
+                max(each, 60 / config.requests_per_minute) if config.requests_per_minute else each
+            )
+            self._seconds += (len(self._seen) - before) * each
+
+    async def announce(self, progress: Progress) -> None:
+        await self._look_up()
+        if self._seconds >= WORTH_SAYING_SECONDS:
+            message = (
+                f"Checking about {len(self._seen):,} pairs of claim and source: "
+                f"roughly {_duration(self._seconds)}. If it is stopped, run it again to resume."
+            )
+            if self._seconds >= WORTH_SAMPLING_SECONDS and self._runs > 1:
+                message += f" --verify-sample N checks N of the {self._runs:,} runs."
+            progress.say(message)
+        if self._kin:
+            progress.say(
+                f"The verifier {self._last.name} is of the same model family as the author of "
+                f"{_counted(self._kin, 'run')}, and may share its mistakes. Choose another "
+                "family, or --verifier local, for an independent check."
+            )
+
+
+def say_uncalibrated(progress: Progress, claims_by_language: Counter[str]) -> None:
+    for language, count in claims_by_language.most_common():
+        where = _LANGUAGES.get(language, "in a language other than English or Korean")
+        progress.say(
+            f"The verifier is not calibrated for claims {where} ({count:,} here), so its accuracy "
+            "on them is unknown. Measure it with `pentad calibrate`, or use a judge as --verifier."
+        )
+
+
+def say_left(progress: Progress, runs: int, error: Exception | None) -> None:
+    why = str(error or "They changed meanwhile.")
+    then = (
+        "The other figures do not need the model."
+        if isinstance(error, VerifierUnavailable)
+        else "Run this again to check only those."
+    )
+    progress.say(f"The claims of {_counted(runs, 'run')} were not checked. {why} {then}")
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{seconds:.0f} seconds"
+    return f"{seconds / 60:.0f} minutes" if seconds < 5400 else f"{seconds / 3600:.1f} hours"

@@ -1,0 +1,174 @@
+"""Verifiers by name: the local model, an LLM judge, or the one followed by the other."""
+
+import asyncio
+import re
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field
+
+from pentad.judges.entailment.evidence import Source, select_evidence
+from pentad.judges.entailment.local import LocalVerifier
+from pentad.judges.judge import Prompt
+from pentad.judges.llm import LlmJudge
+from pentad.model.errors import InputError
+from pentad.model.progress import Progress
+from pentad.model.support import Pair, Support, Verifier, add_costs
+from pentad.text.language import language_of
+
+JUDGE_EVIDENCE_BYTES = 24_000  # about 6,000 tokens; longer sources are searched for the claim
+SURE_ABOVE = 0.7  # the local model's acceptances under this go to the second stage
+
+_FORMS = "A verifier is local, local:HUB_NAME_OR_FOLDER, a judge, local+JUDGE, or none."
+_INSTRUCTIONS = """\
+Decide whether the sources, and nothing that you know besides, bear out the claim.
+- supported: every part of the claim is stated in the sources or follows directly from them.
+- contradicted: the sources state something that cannot be true together with the claim.
+- not_stated: any part of the claim is missing from them, however likely it is.
+Names, numbers, dates and relations must match: working in a city is not being born there. A claim \
+that is a question followed by an answer says that this is the right answer.
+Give the numbers of the sentences that decided it, then the verdict, then how likely it is that \
+your verdict is right."""
+_FAMILIES = {
+    "gpt": r"gpt|(?<![a-z\d])o[1-9](?!\d)|codex",
+    "claude": "claude|sonnet|opus|haiku",
+    "gemini": "gemini|gemma",
+    "mistral": "m[ai][sx]tral|magistral|codestral",
+    **{name: name for name in ("deepseek", "qwen", "grok", "exaone", "kimi", "glm", "solar")},
+    "llama": "(?<!o)llama",
+    "phi": r"\bphi-?\d",
+}
+
+
+class _Ruling(BaseModel):
+    sentences: list[int]
+    verdict: Literal["supported", "contradicted", "not_stated"]
+    certainty: Annotated[float, Field(ge=0, le=1)]
+
+
+class JudgeVerifier:
+    """Evidence is given by sentence number, so a judge cannot quote what is not there."""
+
+    def __init__(self, judge: LlmJudge) -> None:
+        self.judge = judge
+
+    @property
+    def name(self) -> str:
+        return self.judge.name
+
+    async def check(self, pairs: Sequence[Pair]) -> list[Support]:
+        answers: dict[Pair, Support] = {}
+        waiting = iter(dict.fromkeys(pairs))
+
+        async def work() -> None:
+            for pair in waiting:
+                answers[pair] = await self._check(pair)
+
+        workers = min(self.judge.config.concurrency, len(pairs))
+        tasks = [asyncio.create_task(work()) for _ in range(workers)]
+        try:
+            await asyncio.gather(*tasks)
+        finally:
+            for task in tasks:
+                task.cancel()
+        return [answers[pair] for pair in pairs]
+
+    async def _check(self, pair: Pair) -> Support:
+        started, judge = time.perf_counter(), self.judge.metered()
+        sentences = await asyncio.to_thread(_sentences_for, pair)
+        if not sentences:
+            return Support(supported=False, confidence=0.0, verifier=self.name, cost_usd=0.0)
+        lines = (f"({n}) source {at + 1}: {text}" for n, (at, text) in enumerate(sentences, 1))
+        data = {"sources": "\n".join(lines), "claim": pair.claim}
+        ruling = await judge.ask(Prompt(_INSTRUCTIONS, data), _Ruling)
+        supported, certainty = ruling.verdict == "supported", max(ruling.certainty, 0.51)
+        quoted = sorted(n for n in set(ruling.sentences) if 0 < n <= len(sentences))
+        return Support(
+            supported=supported,
+            confidence=certainty if supported else 1 - certainty,
+            contradicted=ruling.verdict == "contradicted",
+            evidence=[sentences[number - 1] for number in quoted],
+            verifier=self.name,
+            language=language_of(pair.claim),
+            cost_usd=judge.usage.cost_usd if judge.usage.calls else 0.0,
+            latency_ms=1000 * (time.perf_counter() - started),
+        )
+
+
+def _sentences_for(pair: Pair) -> list[tuple[int, str]]:
+    return select_evidence(pair.claim, list(map(_indexed, pair.sources)), JUDGE_EVIDENCE_BYTES)
+
+
+@lru_cache(maxsize=128)
+def _indexed(text: str) -> Source:
+    return Source(text.encode(errors="replace").decode())
+
+
+class TwoStages:
+    """The second verifier decides only what the first is unsure of."""
+
+    def __init__(self, first: Verifier, second: Verifier) -> None:
+        self.first, self.second = first, second
+
+    @property
+    def name(self) -> str:
+        return f"{self.first.name}+{self.second.name}"
+
+    async def check(self, pairs: Sequence[Pair]) -> list[Support]:
+        answers = await self.first.check(pairs)
+        unsure = [at for at, support in enumerate(answers) if not is_sure(support)]
+        rulings = await self.second.check([pairs[at] for at in unsure])
+        for at, ruling in zip(unsure, rulings, strict=True):
+            answers[at] = replace(
+                ruling,
+                cost_usd=add_costs(answers[at].cost_usd, ruling.cost_usd),
+                latency_ms=(answers[at].latency_ms or 0.0) + (ruling.latency_ms or 0.0),
+            )
+        return answers
+
+
+def is_sure(support: Support) -> bool:
+    decided = support.confidence >= SURE_ABOVE if support.supported else support.confident
+    return decided and support.calibrated
+
+
+def open_verifier(
+    spec: str,
+    *,
+    open_judge: Callable[[str], LlmJudge],
+    progress: Progress | None = None,
+    cached: Callable[[LocalVerifier], Verifier] = lambda local: local,
+) -> Verifier | None:
+    """None for "none". It loads no model yet. `cached` wraps the local one; judges cache alone."""
+    spec = spec.strip()
+    if spec.lower() == "none":
+        return None
+    second = None
+    if local := re.fullmatch(r"(?i:local)(?::([^+]*))?(?:\+(.*))?", spec, re.DOTALL):
+        model, second = local.groups()
+        if model and second and Path(f"{model}+{second}").expanduser().is_dir():
+            model, second = f"{model}+{second}", None
+        if model == "" or second == "":
+            raise InputError(f"The verifier '{spec}' is unfinished. {_FORMS}")
+        first = cached(LocalVerifier(model, progress))
+        if second is None:
+            return first
+    try:
+        judge = JudgeVerifier(open_judge(second or spec))
+    except InputError as error:
+        raise InputError(f"Verifier '{spec}': {error} {_FORMS}") from None
+    return TwoStages(first, judge) if second else judge
+
+
+def stages_of(verifier: Verifier) -> list[Verifier]:
+    return [verifier.first, verifier.second] if isinstance(verifier, TwoStages) else [verifier]
+
+
+def model_family(name: str | None) -> str | None:
+    """Models of one family share their blind spots, so one is a poor check on another."""
+    name = (name or "").lower()
+    return next((family for family, form in _FAMILIES.items() if re.search(form, name)), None)
