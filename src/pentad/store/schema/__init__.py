@@ -1,6 +1,7 @@
 """The tables, one file per topic. Importing this package puts them all into `metadata`."""
 
 from pentad.store.schema import jobs as jobs
+from pentad.store.schema import judging as judging
 from pentad.store.schema import keys as keys
 from pentad.store.schema import runs as runs
 from pentad.store.schema import scores as scores
