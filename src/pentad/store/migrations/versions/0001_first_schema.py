@@ -11,6 +11,20 @@ down_revision = None
 
 def upgrade() -> None:
     op.create_table(
+        "judge_spend",
+        sa.Column("day", sa.Date(), nullable=False),
+        sa.Column("judge", Text(), nullable=False),
+        sa.Column("calls", sa.BigInteger(), nullable=False),
+        sa.Column("charged_usd", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("day", "judge", name=op.f("pk_judge_spend")),
+    )
+    op.create_table(
+        "judge_turns",
+        sa.Column("judge", Text(), nullable=False),
+        sa.Column("last_turn", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("judge", name=op.f("pk_judge_turns")),
+    )
+    op.create_table(
         "projects",
         sa.Column("id", Key, nullable=False),
         sa.Column("name", Text(), nullable=False),
@@ -31,6 +45,48 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_batches")),
         sa.UniqueConstraint("project_id", "name", name=op.f("uq_batches_project_id_name")),
+    )
+    op.create_table(
+        "collections",
+        sa.Column("id", Text(), nullable=False),
+        sa.Column("project_id", Key, nullable=False),
+        sa.Column("name", Text(), nullable=False),
+        sa.Column("name_key", Text(), nullable=False),
+        sa.Column("revision", sa.Integer(), nullable=False),
+        sa.Column("created_at", Time(), nullable=False),
+        sa.Column("updated_at", Time(), nullable=False),
+        sa.Column("definition", Json(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["project_id"],
+            ["projects.id"],
+            name=op.f("fk_collections_project_id"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_collections")),
+        sa.UniqueConstraint(
+            "project_id", "name_key", name=op.f("uq_collections_project_id_name_key")
+        ),
+    )
+    op.create_table(
+        "custom_metrics",
+        sa.Column("id", Text(), nullable=False),
+        sa.Column("project_id", Key, nullable=False),
+        sa.Column("name", Text(), nullable=False),
+        sa.Column("name_key", Text(), nullable=False),
+        sa.Column("revision", sa.Integer(), nullable=False),
+        sa.Column("created_at", Time(), nullable=False),
+        sa.Column("updated_at", Time(), nullable=False),
+        sa.Column("definition", Json(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["project_id"],
+            ["projects.id"],
+            name=op.f("fk_custom_metrics_project_id"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_custom_metrics")),
+        sa.UniqueConstraint(
+            "project_id", "name_key", name=op.f("uq_custom_metrics_project_id_name_key")
+        ),
     )
     op.create_table(
         "jobs",
@@ -68,6 +124,20 @@ def upgrade() -> None:
         postgresql_where=sa.text("batch_id IS NOT NULL"),
     )
     op.create_index(op.f("ix_jobs_status_due_at"), "jobs", ["status", "due_at"], unique=False)
+    op.create_table(
+        "judge_cache",
+        sa.Column("project_id", Key, nullable=False),
+        sa.Column("key", Text(), nullable=False),
+        sa.Column("created_at", Time(), nullable=False),
+        sa.Column("reply", Json(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["project_id"],
+            ["projects.id"],
+            name=op.f("fk_judge_cache_project_id"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("project_id", "key", name=op.f("pk_judge_cache")),
+    )
     op.create_table(
         "keys",
         sa.Column("id", Text(), nullable=False),
