@@ -8,7 +8,7 @@ import sys
 
 import typer
 
-from pentad.cli import board, compare, export, gate, keys, metrics, serve
+from pentad.cli import board, claims, compare, export, gate, keys, metrics, serve, verify
 from pentad.model.errors import InputError, PentadError
 
 app = typer.Typer(
@@ -28,6 +28,8 @@ def _root() -> None:
 app.command()(board.board)
 app.command()(compare.compare)
 app.command()(gate.gate)
+app.command()(claims.claims)
+app.command()(verify.verify)
 app.command()(export.export)
 app.command()(metrics.metrics)
 app.command()(serve.serve)

@@ -41,6 +41,11 @@ class Source:
     title: str | None = None
     url: str | None = None
 
+    @property
+    def passage(self) -> str:
+        """As a verifier or a judge reads it: under its title."""
+        return f"{self.title}\n{self.text}" if self.title else self.text
+
 
 @dataclass(slots=True)
 class Claim:

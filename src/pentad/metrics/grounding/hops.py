@@ -21,12 +21,12 @@ _JOINS_FACTS = re.compile(
     r"|[가-힣](?:고|며|지만|면서|던|[하되있르나]는|[난한된]) "
 )
 _INSTRUCTIONS = """\
-Each numbered sentence comes from an answer to the question. Rewrite each one as the separate facts \
+Each numbered sentence comes from an answer to the question. Rewrite each one as the facts \
 that it asserts, one for each step of its reasoning. "The film that won in 1994 was shot in Ohio" \
 asserts that a film won in 1994, and that the same film was shot in Ohio.
 Every fact must be understood alone: use the name for a pronoun or a description wherever the \
-sentences give that name. Add nothing that they do not say, leave nothing out, correct nothing, and \
-keep their language. A sentence with one fact stays as it is. A question followed by its answer \
+sentences give that name. Add nothing that they do not say, leave nothing out, correct nothing, \
+and keep their language. A sentence with one fact stays as it is. A question followed by its answer \
 becomes what that answer asserts.
 Reply with one entry for each sentence, in order."""
 

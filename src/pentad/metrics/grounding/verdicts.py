@@ -1,7 +1,7 @@
 """A verdict on each claim of an answer, and on each citation by leaving it out."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from pentad.metrics.grounding.sources import (
@@ -34,10 +34,7 @@ class Brief:
 
     @cached_property
     def passages(self) -> dict[str, str]:
-        return {
-            id_: f"{source.title}\n{source.text}" if source.title else source.text
-            for id_, source in self.sources.items()
-        }
+        return {id_: source.passage for id_, source in self.sources.items()}
 
     def rests_on(self, claim: Statement) -> list[str]:
         """The sources to check a claim against; none where its verdict needs no verifier."""
@@ -96,7 +93,8 @@ async def examine(brief: Brief, verifier: Verifier, *, weigh: bool = True) -> li
     checked = [hearing for hearing in hearings if hearing.ids]
     answers = await _ask(brief, verifier, [(hearing, hearing.ids) for hearing in checked])
     for hearing, support in zip(checked, answers, strict=True):
-        _decide(hearing, support, brief)
+        sources = [brief.sources[id_] for id_ in hearing.ids]
+        hearing.verdict = verdict_of(support, sources, cites=brief.cites, of=hearing.verdict)
     if weigh and brief.cites:
         await _weigh_citations(brief, verifier, [h for h in checked if h.verdict.supported])
     return [hearing.verdict for hearing in hearings]
@@ -124,21 +122,24 @@ def _unchecked(claim: Statement, brief: Brief, verifier: str) -> Verdict:
     )
 
 
-def _decide(hearing: _Hearing, support: Support, brief: Brief) -> None:
-    verdict = hearing.verdict
-    verdict.ok = verdict.supported = support.supported
-    verdict.label = claim_label(support, cites=brief.cites)
-    verdict.hallucination = False if support.supported else support.contradicted
-    verdict.confidence, verdict.confident = support.confidence, support.confident
-    verdict.language, verdict.calibrated = support.language, support.calibrated
-    cited = [(brief.sources[hearing.ids[at]], sentence) for at, sentence in support.evidence]
-    verdict.evidence = [Source(s.id, sentence) for s, sentence in cited if sentence != s.title]
-
-
-def claim_label(support: Support, *, cites: bool) -> str:
-    if support.supported:
-        return "supported"
-    return "misattributed" if cites else "unsupported"
+def verdict_of(
+    support: Support, sources: Sequence[Source], *, cites: bool, of: Verdict | None = None
+) -> Verdict:
+    """A verifier's answer on a claim and these sources. `of` gives the rest of the fields."""
+    rejection = "misattributed" if cites else "unsupported"
+    quoted = [(sources[at], sentence) for at, sentence in support.evidence]
+    return replace(
+        of or Verdict(verifier=support.verifier),
+        ok=support.supported,
+        supported=support.supported,
+        label="supported" if support.supported else rejection,
+        hallucination=False if support.supported else support.contradicted,
+        confidence=support.confidence,
+        confident=support.confident,
+        language=support.language,
+        calibrated=support.calibrated,
+        evidence=[Source(s.id, sentence) for s, sentence in quoted if sentence != s.title],
+    )
 
 
 async def _weigh_citations(brief: Brief, verifier: Verifier, supported: list[_Hearing]) -> None:

@@ -1,0 +1,95 @@
+"""`claims`: list the claims of a batch that their sources do not support."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from pentad.cli import options
+
+if TYPE_CHECKING:
+    from pentad.model.run import Run, Verdict
+
+COLUMNS = (
+    *("task_id", "attempt", "question", "claim", "label", "confidence", "confident"),
+    *("cited_ids", "evidence", "answer_correct", "claim_id", "run_id", "verifier"),
+)
+
+
+def claims(
+    batch: Annotated[str | None, typer.Argument(help="The latest by default.")] = None,
+    every: Annotated[bool, typer.Option("--all", help="List supported claims too.")] = False,
+    json: options.Json = False,
+    csv: Annotated[
+        Path | None, typer.Option("--csv", metavar="FILE", help="Write them for a spreadsheet.")
+    ] = None,
+    db: options.Db = None,
+    project: options.Project = None,
+) -> None:
+    """List a batch's unsupported claims, each with its question and evidence."""
+    from dataclasses import replace
+
+    from pentad.cli.claims_view import print_listing
+    from pentad.cli.output import print_json
+    from pentad.metrics.grounding.scores import claim_verdicts, is_supported
+    from pentad.model.selection import Selection
+    from pentad.store.batches import find_batch
+    from pentad.store.facts import load_facts
+    from pentad.store.runs import load_runs
+    from pentad.store.statements import chunks
+
+    workspace = options.workspace(db, project)
+    listed: list[tuple[Run, list[Verdict]]] = []
+    with workspace.store.read() as tx:
+        name = find_batch(tx, workspace.project_id, batch).name
+        selection = Selection(project_id=workspace.project_id, batch=name)
+        facts = load_facts(tx, selection)
+        facts = facts.where(facts["n_claims"] > 0)
+        wanted = facts if every else facts.where(facts["n_supported"] < facts["n_claims"])
+        for run_ids in chunks(wanted.run_ids, 100):
+            for run in load_runs(tx, replace(selection, run_ids=run_ids)):
+                shown = [claim for claim in claim_verdicts(run) if every or not is_supported(claim)]
+                listed.append((replace(run, spans=[], sources=None), shown))
+
+    rows = [_row(run, claim) for run, shown in listed for claim in shown]
+    if csv:
+        _write_csv(csv, rows)
+    if json:
+        print_json(rows)
+    elif not csv:
+        print_listing(listed)
+    checked, supported = int(facts["n_claims"].sum()), int(facts["n_supported"].sum())
+    summary = f"{checked - supported:,} of {checked:,} claims in batch '{name}' are not supported."
+    if not checked:
+        summary = (
+            f"No claim in batch '{name}' has been checked. Give its runs their sources, and "
+            "run `pentad eval` or `pentad rescore` with --verifier local."
+        )
+    workspace.progress.say(f"{summary} Wrote {csv}." if csv else summary)
+
+
+def _row(run: "Run", claim: "Verdict") -> dict[str, Any]:
+    from pentad.metrics.grounding.scores import label_of
+
+    evidence = [f"[{source.id}] {source.text}" for source in claim.evidence]
+    cells = (
+        *(run.task_id, run.attempt, run.input, claim.claim_text, label_of(claim)),
+        *(claim.confidence, claim.confident is not False, claim.cited_ids, evidence),
+        *(run.success, claim.claim_id, run.run_id, claim.verifier),
+    )
+    return dict(zip(COLUMNS, cells, strict=True))
+
+
+def _write_csv(path: Path, rows: list[dict[str, Any]]) -> None:
+    from pentad.formats.export import csv_line, whole_file
+
+    with whole_file(path) as file:
+        file.write("\ufeff".encode() + csv_line(COLUMNS))  # or Excel would misread Korean
+        for row in rows:
+            cells = row | {
+                # In brackets, since a spreadsheet reads "1, 2" as a date or a number.
+                "cited_ids": "".join(f"[{id_}]" for id_ in row["cited_ids"]),
+                "evidence": "\n".join(row["evidence"]),
+                "confidence": row["confidence"] and round(row["confidence"], 3),
+            }
+            file.write(csv_line(cells.values()))

@@ -1,0 +1,89 @@
+"""Claims beside their verdicts and evidence, for the terminal."""
+
+import textwrap
+from collections.abc import Iterable, Iterator, Sequence
+
+from rich.table import Table
+from rich.text import Text
+
+from pentad.cli.output import console
+from pentad.judges.entailment.calibration import calibration_of
+from pentad.metrics.grounding.scores import claim_verdicts, is_supported, label_of
+from pentad.model.run import Run, Verdict
+from pentad.text.terminal import printable
+
+_QUESTION_CHARACTERS = 240
+_LABEL_WIDTH = len("fabricated_source")
+
+
+def print_claims(run: Run) -> None:
+    """Prints nothing for a run without verdicts on claims."""
+    claims = claim_verdicts(run)
+    if claims:
+        supported = sum(map(is_supported, claims))
+        console().print(Text(f"Claims: {supported} of {len(claims)} supported", style="bold"))
+        print_verdicts(claims)
+        print_verifiers(claims)
+
+
+def print_listing(listed: Sequence[tuple[Run, list[Verdict]]]) -> None:
+    """Some claims of each of many runs, under its question."""
+    for run, claims in listed:
+        question = textwrap.shorten((run.input or "")[:2000], _QUESTION_CHARACTERS, placeholder="…")
+        place = f"{run.batch_id}/{run.task_id}/{run.attempt}"
+        console().print(Text.assemble((printable(place), "bold"), "  ", printable(question)))
+        print_verdicts(claims)
+    print_verifiers([claim for _, claims in listed for claim in claims])
+
+
+def print_verdicts(claims: Iterable[Verdict], *, with_ids: bool = False) -> None:
+    out = console()
+    for claim in claims:
+        style = "green" if is_supported(claim) else "yellow" if claim.confident is False else "red"
+        marks = f" [{', '.join(claim.cited_ids)}]" if claim.cited_ids else ""
+        name = f"{claim.claim_id}: " if with_ids else ""
+        text = f"{name}{claim.claim_text or claim.claim_id or ''}{marks}"
+        table = Table.grid(padding=(0, 2))
+        table.add_column(width=_LABEL_WIDTH, overflow="fold")
+        table.add_column(overflow="fold")
+        table.add_row(
+            Text.assemble((label_of(claim), style), _confidence(claim)),
+            Text.assemble(printable(text), *((f"\n{printable(n)}", "dim") for n in _notes(claim))),
+        )
+        out.print(table, "", sep="\n")
+
+
+def _confidence(claim: Verdict) -> str:
+    if claim.confidence is None or label_of(claim) in ("uncited", "fabricated_source"):
+        return ""
+    return f"\n{claim.confidence:.2f}" + (", unsure" if claim.confident is False else "")
+
+
+def _notes(claim: Verdict) -> Iterator[str]:
+    for source in claim.evidence:
+        yield f"{source.id}: {source.text}"
+    if claim.fabricated_ids:
+        yield f"Never retrieved: {', '.join(claim.fabricated_ids)}."
+    elif claim.hallucination:
+        yield "The source says otherwise."
+    if claim.idle_ids:
+        yield f"Adds nothing to this claim: {', '.join(claim.idle_ids)}."
+    if claim.repeats:
+        yield f"Said {claim.repeats + 1} times, counted once."
+
+
+def print_verifiers(claims: Sequence[Verdict]) -> None:
+    """Who gave these verdicts, and how often that verifier is right."""
+    checked = [claim for claim in claims if claim.language] or claims
+    for name, language in dict.fromkeys((claim.verifier, claim.language) for claim in checked):
+        if name is None:
+            line = "These verdicts came with the run."
+        elif measured := calibration_of(name, language or ""):
+            line = (
+                f"Verifier {name} ({language}) accepts {measured.tpr:.0%} of true claims and "
+                f"rejects {measured.tnr:.0%} of false ones. The number under a verdict is the "
+                "probability that the claim is supported."
+            )
+        else:
+            line = f"Verifier {name}: its accuracy on such claims is not measured."
+        console().print(Text(printable(line), style="dim"))
