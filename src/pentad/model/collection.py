@@ -3,7 +3,11 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from pentad.model.custom_metric import CustomMetric
+
 LOCAL_JUDGE = "local"  # the entailment model, in place of an LLM
+# Confident AI's service counts the bad items of these, and takes their threshold as a maximum.
+HOSTED_MAXIMA = ("bias", "toxicity", "hallucination")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -11,7 +15,7 @@ class MetricSetting:
     """How one collection uses one metric."""
 
     metric: str
-    threshold: float = 0.5  # a score passes at or above it
+    threshold: float | None = None  # passes at or above; validation fills in the metric's own
     strict_mode: bool = False  # the threshold is 1, and any lower score counts as 0
     include_reason: bool = True
     activated: bool = True
@@ -21,10 +25,6 @@ class MetricSetting:
     # Confident AI's model keys, under their own names: kept and handed back, never acted on.
     hosted: dict[str, Any] = field(default_factory=dict)
 
-    @property
-    def passing_score(self) -> float:
-        return 1.0 if self.strict_mode else self.threshold
-
 
 @dataclass(frozen=True, kw_only=True)
 class Collection:
@@ -33,6 +33,8 @@ class Collection:
     sample_rate: float = 1.0
     metrics: tuple[MetricSetting, ...] = ()
     description: str | None = None
+    # Definitions that travel with the collection. The store keeps them apart, by name.
+    custom_metrics: tuple[CustomMetric, ...] = ()
     hosted: dict[str, Any] = field(default_factory=dict)  # Confident AI's transformer ids
 
     id: str | None = None  # set by the store

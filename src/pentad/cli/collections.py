@@ -1,0 +1,295 @@
+"""`pentad collections`: define once what "good" means."""
+
+import json
+import sys
+from dataclasses import replace
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from pentad.cli import options
+
+if TYPE_CHECKING:
+    from pentad.model.collection import Collection
+
+app = typer.Typer(
+    help="Named sets of metrics with their thresholds.", no_args_is_help=True, rich_markup_mode=None
+)
+
+
+class Format(StrEnum):
+    yaml = "yaml"
+    json = "json"
+    toml = "toml"
+
+
+def _repeated(flag: str, metavar: str, help: str) -> Any:
+    return typer.Option(flag, metavar=metavar, help=f"{help} Repeatable.")
+
+
+Texts = list[str] | None
+Name = Annotated[str, typer.Argument(metavar="NAME")]
+Metrics = Annotated[Texts, _repeated("--metric", "METRIC[=THRESHOLD]", "Add or change a metric.")]
+Criteria = Annotated[
+    Texts, _repeated("--criteria", "NAME=TEXT", "Add a G-Eval metric of the input and the output.")
+]
+Sets = Annotated[
+    Texts,
+    _repeated(
+        "--set",
+        "METRIC.KEY=VALUE",
+        "Set threshold, strictMode, includeReason, activated, sampleRate or judge.",
+    ),
+]
+Arguments = Annotated[Texts, _repeated("--arg", "METRIC.NAME=VALUE", "Set a metric's argument.")]
+Removed = Annotated[Texts, _repeated("--remove", "METRIC", "Take a metric out.")]
+SampleRate = Annotated[
+    float | None, typer.Option(metavar="RATE", help="The share that online evaluation scores.")
+]
+Description = Annotated[str | None, typer.Option(metavar="TEXT")]
+
+
+@app.command("list")
+def list_(
+    db: options.Db = None, project: options.Project = None, as_json: options.Json = False
+) -> None:
+    """List the stored and the built-in collections."""
+    from pentad.cli.output import print_json, print_table
+    from pentad.evaluation.collections import list_collections
+
+    collections = list_collections(options.workspace(db, project), builtin=True)
+    if as_json:
+        print_json([_as_json(collection) for collection in collections])
+        return
+    rows = [
+        (each.name, _turns(each), _origin(each), ", ".join(s.metric for s in each.active))
+        for each in collections
+    ]
+    print_table(["name", "turns", "from", "metrics"], rows)
+
+
+@app.command()
+def show(
+    name: Name,
+    db: options.Db = None,
+    project: options.Project = None,
+    as_json: options.Json = False,
+) -> None:
+    """Show a collection's settings."""
+    from pentad.evaluation.collections import get_collection, with_definitions
+
+    workspace = options.workspace(db, project)
+    _print(with_definitions(workspace, get_collection(workspace, name)), as_json)
+
+
+@app.command()
+def create(
+    name: Name,
+    metric: Metrics = None,
+    criteria: Criteria = None,
+    sets: Sets = None,
+    arguments: Arguments = None,
+    remove: Removed = None,
+    multi_turn: Annotated[bool, typer.Option("--multi-turn", help="For conversations.")] = False,
+    sample_rate: SampleRate = None,
+    description: Description = None,
+    source: Annotated[
+        str | None, typer.Option("--from", metavar="NAME", help="Start as a copy of this one.")
+    ] = None,
+    db: options.Db = None,
+    project: options.Project = None,
+    as_json: options.Json = False,
+) -> None:
+    """Create a collection, as in: create support --metric Faithfulness=0.8"""
+    from pentad.evaluation.collections import create_collection, get_collection
+    from pentad.model.collection import Collection
+    from pentad.model.errors import InputError
+
+    workspace = options.workspace(db, project)
+    start = get_collection(workspace, source) if source else Collection(name=name)
+    start = replace(start, multi_turn=multi_turn or start.multi_turn, description=None)
+    start = _with(start, name=name.strip(), sample_rate=sample_rate, description=description)
+    new = _edited(start, metric, criteria, sets, arguments, remove)
+    if not new.metrics:
+        raise InputError("A collection needs a metric: give --metric. `pentad metrics` lists them.")
+    _print(create_collection(workspace, new), as_json)
+
+
+@app.command()
+def edit(
+    name: Name,
+    metric: Metrics = None,
+    criteria: Criteria = None,
+    sets: Sets = None,
+    arguments: Arguments = None,
+    remove: Removed = None,
+    sample_rate: SampleRate = None,
+    description: Description = None,
+    rename: Annotated[str | None, typer.Option(metavar="NAME")] = None,
+    revision: Annotated[
+        int | None, typer.Option(metavar="N", help="Only if it is still at this revision.")
+    ] = None,
+    db: options.Db = None,
+    project: options.Project = None,
+    as_json: options.Json = False,
+) -> None:
+    """Change a collection. Scores already made stay as they are."""
+    from pentad.evaluation.collections import get_collection, update_collection
+    from pentad.model.errors import InputError
+
+    changes = [metric, criteria, sets, arguments, remove]
+    if not any(changes) and (sample_rate, description, rename) == (None, None, None):
+        raise InputError("Say what to change. `pentad collections edit --help` lists the options.")
+    workspace = options.workspace(db, project)
+    old = get_collection(workspace, name)
+    new = _with(
+        old, name=rename, sample_rate=sample_rate, description=description, revision=revision
+    )
+    _print(update_collection(workspace, _edited(new, *changes)), as_json)
+
+
+@app.command()
+def delete(
+    name: Name,
+    db: options.Db = None,
+    project: options.Project = None,
+    as_json: options.Json = False,
+) -> None:
+    """Delete a collection. Its scores stay."""
+    from pentad.cli.output import print_json
+    from pentad.evaluation.collections import delete_collection
+
+    workspace = options.workspace(db, project)
+    deleted = delete_collection(workspace, name)
+    if as_json:
+        print_json(_as_json(deleted))
+    else:
+        workspace.progress.say(f"Deleted the collection '{deleted.name}'.")
+
+
+@app.command("import")
+def import_(
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...", readable=False)],
+    overwrite: Annotated[
+        bool, typer.Option("--replace", help="Overwrite what is stored under the same names.")
+    ] = False,
+    hosted: Annotated[
+        bool | None,
+        typer.Option(
+            "--from-confident/--not-from-confident",
+            help="Whether thresholds of Bias, Toxicity and Hallucination are Confident AI's "
+            "maxima. By default, only in a reply of its API.",
+        ),
+    ] = None,
+    db: options.Db = None,
+    project: options.Project = None,
+    as_json: options.Json = False,
+) -> None:
+    """Store the collections in JSON, YAML or TOML files: all of them, or none."""
+    from pentad.cli.output import print_json
+    from pentad.evaluation.collections import import_collections
+    from pentad.formats.collection_text import read_collections
+
+    workspace = options.workspace(db, project)
+    read = [read_collections(file, workspace.settings, hosted=hosted) for file in files]
+    found = [collection for collections, _ in read for collection in collections]
+    saved = import_collections(workspace, found, overwrite=overwrite)
+    for notice in (notice for _, notices in read for notice in notices):
+        workspace.progress.say(notice)
+    if as_json:
+        print_json([_as_json(collection) for collection in saved])
+    for collection in () if as_json else saved:
+        _print(collection, as_json=False)
+
+
+@app.command()
+def export(
+    names: Annotated[
+        Texts, typer.Argument(metavar="[NAME]...", help="All stored, if none.")
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option("--out", "-o", metavar="FILE", help="Or standard output.")
+    ] = None,
+    kind: Annotated[
+        Format | None, typer.Option("--format", help="By default the file's, or else YAML.")
+    ] = None,
+    db: options.Db = None,
+    project: options.Project = None,
+    as_json: options.Json = False,
+) -> None:
+    """Write collections, with their custom metrics, as a file that `import` reads."""
+    from pentad.evaluation.collections import get_collection, list_collections, with_definitions
+    from pentad.formats.collection_text import FORMATS, collections_as_text
+    from pentad.model.errors import InputError
+
+    workspace = options.workspace(db, project)
+    chosen = [get_collection(workspace, name) for name in names or ()] or list_collections(
+        workspace
+    )
+    if not chosen:
+        raise InputError("No collection is stored. Name a built-in one, such as rag.")
+    usual = "json" if as_json else FORMATS.get(out.suffix.lower() if out else "", "yaml")
+    text = collections_as_text([with_definitions(workspace, c) for c in chosen], kind or usual)
+    if out is None:
+        sys.stdout.write(text)
+        return
+    try:
+        out.write_text(text, encoding="utf-8")
+    except OSError as error:
+        raise InputError(f"{out} cannot be written: {error.strerror}.") from None
+
+
+def _with(collection: "Collection", **given: Any) -> "Collection":
+    return replace(collection, **{key: value for key, value in given.items() if value is not None})
+
+
+def _edited(collection: "Collection", *changes: Texts) -> "Collection":
+    from pentad.evaluation.collections_edits import edited
+
+    kinds = ("metrics", "criteria", "settings", "arguments", "remove")
+    return edited(collection, **{k: texts or () for k, texts in zip(kinds, changes, strict=True)})
+
+
+def _as_json(collection: "Collection") -> dict[str, Any]:
+    from pentad.formats.collection_file import collection_to_mapping
+
+    return {"id": collection.id, "revision": collection.revision} | collection_to_mapping(
+        collection
+    )
+
+
+def _turns(collection: "Collection") -> str:
+    return "multi" if collection.multi_turn else "single"
+
+
+def _origin(collection: "Collection") -> str:
+    return f"revision {collection.revision}" if collection.id else "built in"
+
+
+def _print(collection: "Collection", as_json: bool) -> None:
+    from pentad.cli.output import console, print_json, print_table
+    from pentad.text.terminal import printable
+
+    if as_json:
+        print_json(_as_json(collection))
+        return
+    rate = f"sample rate {collection.sample_rate:g}"
+    heading = f"{collection.name}: {_turns(collection)}-turn, {rate}, {_origin(collection)}"
+    for line in filter(None, [heading, collection.description]):
+        console().print(printable(line))
+    rows = []
+    for each in collection.metrics:
+        notes = {
+            "inactive": not each.activated,
+            "no reason": not each.include_reason,
+            f"sample rate {each.sample_rate:g}": each.sample_rate != 1,
+            json.dumps(each.arguments, ensure_ascii=False): bool(each.arguments),
+        }
+        threshold = "1 (strict)" if each.strict_mode else f"{each.threshold:g}"
+        rows.append((each.metric, threshold, each.judge, ", ".join(n for n in notes if notes[n])))
+    print_table(["metric", "passes at", "judge", "other"], rows)
+    for custom in collection.custom_metrics:
+        meaning = custom.criteria or " ".join(custom.evaluation_steps) or "A decision tree."
+        console().print(printable(f"{custom.name}: {meaning}"))

@@ -1,0 +1,220 @@
+"""Create, find, edit and delete a project's collections.
+
+`trusted=False` is for whatever arrives over HTTP: a name is then never read as a file, and a
+judge must be one that the operator has named.
+"""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from pentad.evaluation.collections_builtin import BUILTIN
+from pentad.evaluation.collections_check import checked, warnings_about
+from pentad.evaluation.custom_metrics import (
+    find_custom_metric,
+    list_custom_metrics,
+    save_custom_metric,
+)
+from pentad.evaluation.scoring_plan import plan
+from pentad.evaluation.workspace import Workspace
+from pentad.formats.collection_file import (
+    collection_from_mapping,
+    collection_to_mapping,
+    custom_metric_to_mapping,
+    refuse,
+)
+from pentad.formats.collection_text import FORMATS, read_collections
+from pentad.metrics.registry import name_key
+from pentad.model.collection import Collection
+from pentad.model.custom_metric import CustomMetric
+from pentad.model.errors import ConflictError, InputError, NotFoundError, did_you_mean
+from pentad.model.settings import JudgeSettings
+from pentad.store.collections import COLLECTIONS, Stored, lock_definitions
+from pentad.store.database import Tx
+from pentad.text.masking import digest
+
+
+def list_collections(workspace: Workspace, *, builtin: bool = False) -> list[Collection]:
+    """Built-in ones have no id."""
+    with workspace.store.read() as tx:
+        stored = [_loaded(each) for each in COLLECTIONS.all(tx, workspace.project_id)]
+    taken = {name_key(collection.name) for collection in stored}
+    return stored + [each for each in BUILTIN if builtin and name_key(each.name) not in taken]
+
+
+def get_collection(workspace: Workspace, name_or_id: str) -> Collection:
+    with workspace.store.read() as tx:
+        found = _find(tx, workspace, name_or_id)
+    found = found or next((c for c in BUILTIN if name_key(c.name) == name_key(name_or_id)), None)
+    if found is None:
+        names = [collection.name for collection in list_collections(workspace, builtin=True)]
+        hint = did_you_mean(name_or_id, names) or " `pentad collections list` shows them."
+        raise NotFoundError(f"There is no collection '{name_or_id}'.{hint}")
+    return found
+
+
+def with_definitions(workspace: Workspace, collection: Collection) -> Collection:
+    """With the custom metrics that it names, so that it stands alone in a file."""
+    named = {name_key(setting.metric) for setting in collection.metrics}
+    used = [custom for custom in list_custom_metrics(workspace) if name_key(custom.name) in named]
+    return replace(collection, custom_metrics=tuple(used))
+
+
+def resolve_collection(
+    workspace: Workspace, collection: str | os.PathLike[str] | Collection, *, trusted: bool = True
+) -> Collection:
+    """Ready to apply: its metrics, arguments, judges and keys are all known to be there."""
+    if isinstance(collection, Collection):
+        found = collection
+    elif trusted and _means_file(workspace, collection):
+        found = _only_collection_in(workspace, Path(collection))
+    else:
+        found = get_collection(workspace, os.fspath(collection))
+    # What is stored was checked for its sender when it was written.
+    resolved, _ = plan(workspace, found, trusted=trusted or found is not collection)
+    for warning in warnings_about(resolved) if trusted else ():
+        workspace.progress.say(warning)
+    return resolved
+
+
+def _means_file(workspace: Workspace, reference: str | os.PathLike[str]) -> bool:
+    if not isinstance(reference, str):
+        return True
+    looks_so = Path(reference).suffix.lower() in FORMATS
+    exists = os.path.isfile(reference)  # noqa: PTH113 (Path.is_file raises on a long name)
+    if looks_so == exists:
+        return exists
+    try:
+        get_collection(workspace, reference)
+    except NotFoundError:
+        return True
+    return False
+
+
+def _only_collection_in(workspace: Workspace, path: Path) -> Collection:
+    collections, notices = read_collections(path, workspace.settings)
+    if len(collections) > 1:
+        raise InputError(
+            f"{path} holds {len(collections)} collections. Store them with "
+            "`pentad collections import`, and then give the name of one."
+        )
+    for notice in notices:
+        workspace.progress.say(notice)
+    return collections[0]
+
+
+def create_collection(
+    workspace: Workspace, collection: Collection, *, trusted: bool = True
+) -> Collection:
+    return _save(workspace, [replace(collection, id=None)], trusted=trusted)[0]
+
+
+def update_collection(
+    workspace: Workspace, collection: Collection, *, trusted: bool = True
+) -> Collection:
+    """Overwrite the one with its id, if `revision` is None or still the stored one.
+
+    An edited built-in collection is stored, and takes the built-in one's place.
+    """
+    old = get_collection(workspace, collection.id or collection.name)
+    if not trusted:
+        # A judge that the operator put into this collection may stay in it.
+        kept = {s.judge: JudgeSettings(model=s.judge) for s in old.metrics if s.judge}
+        settings = replace(workspace.settings, judges=kept | workspace.settings.judges)
+        workspace = replace(workspace, settings=settings)
+    return _save(workspace, [replace(collection, id=old.id)], trusted=trusted)[0]
+
+
+def import_collections(
+    workspace: Workspace, collections: Sequence[Collection], *, overwrite: bool = False
+) -> list[Collection]:
+    """All or none. One that is stored already must be the same, unless `overwrite` is set."""
+    keys = [name_key(collection.name) for collection in collections]
+    if len(set(keys)) < len(keys):
+        twice = next(c.name for c in collections if keys.count(name_key(c.name)) > 1)
+        raise InputError(f"Two collections are called '{twice}'. Rename one.")
+    new = [replace(collection, id=None, revision=None) for collection in collections]
+    return _save(workspace, new, importing=True, overwrite=overwrite)
+
+
+def delete_collection(workspace: Workspace, name_or_id: str) -> Collection:
+    """Scores made with it stay."""
+    collection = get_collection(workspace, name_or_id)
+    if collection.id is None:
+        raise InputError(f"'{collection.name}' is built in, and cannot be deleted.")
+    with workspace.store.write() as tx:
+        COLLECTIONS.delete(tx, workspace.project_id, collection.id)
+    return collection
+
+
+def _save(
+    workspace: Workspace,
+    collections: Sequence[Collection],
+    *,
+    trusted: bool = True,
+    importing: bool = False,
+    overwrite: bool = False,
+) -> list[Collection]:
+    brought = [custom for collection in collections for custom in collection.custom_metrics]
+    known = [*list_custom_metrics(workspace), *brought]
+    results = [checked(each, workspace.settings, known, trusted=trusted) for each in collections]
+    if len(results) == 1:
+        refuse(f"Collection '{collections[0].name[:200]}'", results[0][1])
+    refuse("The import", [f"{each.name}: {p}" for each, problems in results for p in problems])
+    with workspace.store.write() as tx:
+        lock_definitions(tx, workspace.project_id)
+        for custom in brought:
+            _write_custom_metric(tx, workspace, custom, overwrite)
+        saved = [_write(tx, workspace, each, importing, overwrite) for each, _ in results]
+    for collection in saved:
+        for warning in warnings_about(collection):
+            workspace.progress.say(warning)
+    return saved
+
+
+def _write(
+    tx: Tx, workspace: Workspace, collection: Collection, importing: bool, overwrite: bool
+) -> Collection:
+    project_id, key = workspace.project_id, name_key(collection.name)
+    definition = collection_to_mapping(replace(collection, custom_metrics=()))
+    old = _find(tx, workspace, collection.id or collection.name)
+    target = old.id if old and importing else collection.id
+    if target is None:
+        return _loaded(COLLECTIONS.insert(tx, project_id, key, definition))
+    if old and importing and not overwrite and _differs(definition, collection_to_mapping(old)):
+        raise ConflictError(
+            f"There is a different collection '{old.name}' already. Add --replace to overwrite it."
+        )
+    if old and old.multi_turn != collection.multi_turn:
+        raise InputError(f"multiTurn of '{old.name}' cannot change. Create another collection.")
+    revision = collection.revision
+    return _loaded(
+        COLLECTIONS.update(tx, project_id, key, definition, id=target, revision=revision)
+    )
+
+
+def _write_custom_metric(
+    tx: Tx, workspace: Workspace, custom: CustomMetric, overwrite: bool
+) -> None:
+    old = find_custom_metric(tx, workspace.project_id, custom.name)
+    if old and not overwrite and _differs(*map(custom_metric_to_mapping, (old, custom))):
+        raise ConflictError(
+            f"There is a different custom metric '{old.name}' already. Give this one another "
+            "name, or change it for every collection with `pentad collections import --replace`."
+        )
+    save_custom_metric(tx, workspace.project_id, replace(custom, id=old.id if old else None))
+
+
+def _differs(one: object, other: object) -> bool:
+    return digest(one) != digest(other)  # as stored, which is with secrets masked
+
+
+def _find(tx: Tx, workspace: Workspace, name_or_id: str) -> Collection | None:
+    stored = COLLECTIONS.find(tx, workspace.project_id, id=name_or_id, key=name_key(name_or_id))
+    return None if stored is None else _loaded(stored)
+
+
+def _loaded(stored: Stored) -> Collection:
+    collection = collection_from_mapping(stored.definition, "The store")
+    return replace(collection, id=stored.id, revision=stored.revision)

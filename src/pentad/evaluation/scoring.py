@@ -1,0 +1,248 @@
+"""Apply a collection to cases: the one path of local, remote and online evaluation."""
+
+import asyncio
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+from pentad.evaluation.judging_estimate import (
+    LARGE_RUN_CALLS,
+    Estimate,
+    Question,
+    dollars,
+    estimate,
+)
+from pentad.evaluation.parallel import each_in_parallel, off_the_loop
+from pentad.evaluation.sampling import sampled_metrics
+from pentad.evaluation.scoring_plan import Step, plan
+from pentad.evaluation.scoring_step import Outcome, Task, perform
+from pentad.evaluation.workspace import Workspace
+from pentad.model.case import Case, case_from_run, case_from_thread
+from pentad.model.collection import Collection
+from pentad.model.score import Score
+from pentad.model.selection import Selection
+from pentad.model.usage import Usage
+from pentad.store.runs import count_runs, load_runs, run_pages
+from pentad.store.scores import done_fingerprints, item_key, save_scores
+from pentad.store.statements import chunks
+
+_CASES_A_PAGE = 200
+_SCORES_A_WRITE = 500
+_SECONDS_BETWEEN_WRITES = 1.0
+_ERRORS_KEPT = 20
+
+
+@dataclass
+class Summary:
+    """What one pass did. Scores that were there already are not counted."""
+
+    collection: str
+    scored: int = 0
+    skipped: int = 0
+    errors: int = 0
+    usage: Usage = field(default_factory=Usage)
+    reasons: Counter[str] = field(default_factory=Counter)  # of the first kinds of error
+
+    def add(self, outcome: Outcome) -> None:
+        status, reason = outcome.score.status, outcome.score.reason or ""
+        self.scored += status == "scored"
+        self.skipped += status == "skipped"
+        self.errors += status == "error"
+        self.usage.add(outcome.usage)
+        if status == "error" and (reason in self.reasons or len(self.reasons) < _ERRORS_KEPT):
+            self.reasons[reason] += 1
+
+    def __str__(self) -> str:
+        if not self.scored + self.skipped + self.errors:
+            return f"{self.collection}: nothing new to score."
+        errors = f"{self.errors:,} error{'' if self.errors == 1 else 's'}"
+        said = f"{self.collection}: {self.scored:,} scored, {self.skipped:,} skipped, {errors}"
+        if calls := self.usage.calls:
+            cost = "cost unknown" if self.usage.cost_usd is None else dollars(self.usage.cost_usd)
+            said += f"; {calls:,} judge call{'' if calls == 1 else 's'}, {cost}"
+        commonest = [f"\n  {n:,} × {reason}" for reason, n in self.reasons.most_common(3)]
+        return "".join([f"{said}.", *commonest])
+
+
+async def score_cases(
+    workspace: Workspace,
+    cases: Iterable[Case],
+    collection: Collection,
+    *,
+    sampled: bool = False,
+    skip_done: bool = False,
+    raise_busy: bool = False,
+) -> list[Score]:
+    """A score for each case and active metric, in that order. Saving them is up to the caller.
+
+    `sampled` applies the sample rates, and `skip_done` leaves out what the store has already.
+    With `raise_busy`, a judge that stays rate-limited or down raises JudgeBusyError in the end,
+    for a job to be tried again, instead of making errors of its scores.
+    """
+    cases = list(cases)
+    settled, steps = await asyncio.to_thread(plan, workspace, collection)
+
+    def steps_for(case: Case) -> list[Step]:
+        drawn = sampled_metrics(settled, case.item_id) if sampled else None
+        return [step for step in steps if drawn is None or step.setting in drawn]
+
+    def pages() -> Iterator[list[Task]]:
+        return (_tasks(workspace, page, steps_for, skip_done) for page in chunks(cases, 50))
+
+    await _say_estimate(workspace, pages(), steps, len(cases))
+    outcomes: list[Outcome | None] = []
+    with workspace.progress.task("Scoring", len(cases) * len(steps)) as advance:
+
+        async def work(task: Task) -> None:
+            place = len(outcomes)
+            outcomes.append(None)
+            outcomes[place] = await perform(task)
+            advance(1)
+
+        await each_in_parallel(off_the_loop(pages()), work, _width(steps))
+    for outcome in outcomes:
+        if raise_busy and outcome and outcome.busy:
+            raise outcome.busy
+    return [outcome.score for outcome in outcomes if outcome]
+
+
+async def score_stored(
+    workspace: Workspace, selection: Selection, collection: Collection
+) -> Summary:
+    """Make and save the scores that the selected runs lack, or have only as errors."""
+    settled, steps = await asyncio.to_thread(plan, workspace, collection)
+    summary = Summary(settled.name)
+    if not steps:
+        workspace.progress.say(f"{settled.name} has no active metric, so nothing was scored.")
+        return summary
+    counts = await workspace.store.aread(lambda tx: count_runs(tx, selection))
+    total = sum(counts.values()) - counts.get("running", 0)
+    await _say_estimate(workspace, _missing(workspace, selection, settled, steps), steps, total)
+    saver = _Saver(workspace)
+    with workspace.progress.task("Scoring", total * len(steps)) as advance:
+
+        async def work(task: Task) -> None:
+            outcome = await perform(task)
+            summary.add(outcome)
+            advance(1)
+            await saver.add(outcome.score)
+
+        missing = _missing(workspace, selection, settled, steps, advance)
+        try:
+            await each_in_parallel(off_the_loop(missing), work, _width(steps))
+        finally:
+            await saver.flush()
+    workspace.progress.say(str(summary))
+    return summary
+
+
+def estimate_stored(workspace: Workspace, selection: Selection, collection: Collection) -> Estimate:
+    """What `score_stored` would ask of judges. Nothing is called."""
+    return _estimate(_missing(workspace, selection, *plan(workspace, collection)))
+
+
+def _width(steps: Sequence[Step]) -> int:
+    """Enough tasks in hand that each judge's next call is ready when a slot comes free."""
+    judges = {step.judge.config for step in steps if step.judge}
+    return max(32, 2 * sum(config.concurrency for config in judges))
+
+
+def _tasks(
+    workspace: Workspace,
+    cases: Sequence[Case],
+    steps_for: Callable[[Case], Sequence[Step]],
+    skip_done: bool,
+) -> list[Task]:
+    items = [item_key(c.target, c.run_id, c.span_id, c.thread_id) for c in cases]
+    done = {}
+    if skip_done:
+        with workspace.store.read() as tx:
+            done = done_fingerprints(tx, workspace.project_id, items)
+    tasks = []
+    for item, case in zip(items, cases, strict=True):
+        digests: dict[str, str] = {}
+        for step in steps_for(case):
+            fingerprint = step.fingerprint(case, digests)
+            if done.get((item, step.metric.name)) != fingerprint:
+                tasks.append(Task(case, step, fingerprint))
+    return tasks
+
+
+def _missing(
+    workspace: Workspace,
+    selection: Selection,
+    collection: Collection,
+    steps: Sequence[Step],
+    passed_over: Callable[[int], None] = lambda count: None,
+) -> Iterator[list[Task]]:
+    for cases in _stored_cases(workspace, selection, collection.multi_turn):
+        tasks = _tasks(workspace, cases, lambda case: steps, skip_done=True)
+        passed_over(len(cases) * len(steps) - len(tasks))
+        yield tasks
+
+
+def _stored_cases(
+    workspace: Workspace, selection: Selection, multi_turn: bool
+) -> Iterator[list[Case]]:
+    """One for each run. For multi-turn metrics, runs that share a thread make one together."""
+    threads: dict[str, None] = {}
+    for page in run_pages(workspace.store, selection, _CASES_A_PAGE):
+        cases = []
+        for run in page:
+            if multi_turn and run.thread_id and not run.turns:
+                threads[run.thread_id] = None
+            elif run.status != "running":
+                cases.append(case_from_run(run))
+        yield cases
+    for thread_ids in chunks(threads, 20):
+        yield [_thread_case(workspace, selection, thread_id) for thread_id in thread_ids]
+
+
+def _thread_case(workspace: Workspace, selection: Selection, thread_id: str) -> Case:
+    with workspace.store.read() as tx:
+        runs = load_runs(tx, replace(selection, thread_id=thread_id))
+    case = case_from_thread(thread_id, runs)
+    if runs and runs[-1].batch_id is not None:
+        # Other batches may use the same thread ids, so the score stays in this one.
+        return replace(case, target="run", run_id=runs[-1].run_id)
+    return case
+
+
+def _estimate(pages: Iterable[list[Task]]) -> Estimate:
+    return estimate(
+        Question(step.judge, step.metric.inputs(case), step.metric.calls)
+        for page in pages
+        for case, step, _ in page
+        if step.judge and not step.metric.skip_reason(case)
+    )
+
+
+async def _say_estimate(
+    workspace: Workspace, pages: Iterator[list[Task]], steps: Sequence[Step], cases: int
+) -> None:
+    if cases * sum(step.metric.calls for step in steps if step.judge) >= LARGE_RUN_CALLS:
+        expected = await asyncio.to_thread(_estimate, pages)
+        if expected.calls >= LARGE_RUN_CALLS:
+            workspace.progress.say(str(expected))
+
+
+class _Saver:
+    """Saves scores some at a time. What a kill loses here, the judges' cache still has."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._waiting: list[Score] = []
+        self._written_at = time.monotonic()
+
+    async def add(self, score: Score) -> None:
+        self._waiting.append(score)
+        overdue = time.monotonic() - self._written_at > _SECONDS_BETWEEN_WRITES
+        if overdue or len(self._waiting) >= _SCORES_A_WRITE:
+            await self.flush()
+
+    async def flush(self) -> None:
+        scores, self._waiting, self._written_at = self._waiting, [], time.monotonic()
+        if scores:
+            store, project_id = self._workspace.store, self._workspace.project_id
+            await store.awrite(lambda tx: save_scores(tx, project_id, scores))

@@ -1,0 +1,96 @@
+"""A checked collection as steps: each metric with its setting and its judge."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from functools import cached_property
+
+from pentad.evaluation.collections_check import checked, metric_named
+from pentad.evaluation.custom_metrics import list_custom_metrics
+from pentad.evaluation.examiner import verifier_for
+from pentad.evaluation.judging import judge_for
+from pentad.evaluation.workspace import Workspace
+from pentad.formats.collection_file import refuse, setting_to_mapping
+from pentad.judges.llm import LlmJudge
+from pentad.metrics.registry import Metric, name_key
+from pentad.model.case import Case
+from pentad.model.collection import LOCAL_JUDGE, Collection, MetricSetting
+from pentad.model.errors import InputError
+from pentad.model.settings import Settings
+from pentad.model.support import Verifier
+from pentad.text.masking import digest
+
+_NOT_READ_BY_METRICS = {"db", "judge", "verifier", "judges", "judging"}
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    collection: str
+    setting: MetricSetting
+    metric: Metric
+    settings: Settings
+    judge: LlmJudge | None = None
+    verifier: Verifier | None = None
+
+    @property
+    def judge_name(self) -> str | None:
+        asked = self.judge or self.verifier
+        return asked.name if asked else None
+
+    @property
+    def threshold(self) -> float:
+        assert self.setting.threshold is not None
+        return 1.0 if self.setting.strict_mode else self.setting.threshold
+
+    def fingerprint(self, case: Case, digests: dict[str, str]) -> str:
+        """Equal means that the score would be the same. `digests` keeps this case's, by field."""
+        inputs = self.metric.inputs(case)
+        digests.update({name: digest(inputs[name]) for name in inputs.keys() - digests.keys()})
+        return digest([self._made_with, *(digests[name] for name in inputs)])
+
+    @cached_property
+    def _made_with(self) -> str:
+        setting = setting_to_mapping(self.setting) | {"sampleRate": None}
+        read = fields(Settings) if "settings" in self.metric.supplied else ()
+        others = [
+            getattr(self.settings, f.name) for f in read if f.name not in _NOT_READ_BY_METRICS
+        ]
+        judge = self.judge.config.identity if self.judge else self.judge_name
+        return digest([self.collection, setting, self.metric.version, judge, others])
+
+
+def plan(
+    workspace: Workspace, collection: Collection, *, trusted: bool = True
+) -> tuple[Collection, list[Step]]:
+    """The settled collection, and a step for each active metric. Raises InputError."""
+    stored = list_custom_metrics(workspace)
+    settled, problems = checked(collection, workspace.settings, stored, trusted=trusted)
+    customs = {name_key(custom.name): custom for custom in settled.custom_metrics}
+    steps, lacking = [], dict[str, list[Metric]]()
+    for setting in settled.active:
+        if problems and setting.judge:
+            continue  # it may be the judge that was refused
+        metric = metric_named(setting.metric, customs)
+        try:
+            steps.append(_step(workspace, settled.name, setting, metric))
+        except InputError as error:
+            lacking.setdefault(str(error), []).append(metric)
+    problems += [_lack(problem, metrics) for problem, metrics in lacking.items()]
+    refuse(f"Collection '{collection.name[:200]}'", problems)
+    return settled, steps
+
+
+def _step(workspace: Workspace, collection: str, setting: MetricSetting, metric: Metric) -> Step:
+    judge, verifier, usual = None, None, workspace.settings.verifier
+    if setting.judge == LOCAL_JUDGE:
+        verifier = verifier_for(workspace, usual if usual.startswith(LOCAL_JUDGE) else LOCAL_JUDGE)
+    elif metric.judged:
+        judge = judge_for(workspace, setting.judge)
+    elif metric.verified:
+        verifier = verifier_for(workspace, setting.judge)
+    return Step(collection, setting, metric, workspace.settings, judge, verifier)
+
+
+def _lack(problem: str, metrics: Sequence[Metric]) -> str:
+    names = ", ".join(metric.name for metric in metrics)
+    able = ", ".join(metric.name for metric in metrics if metric.judged and metric.verified)
+    return f"{names}: {problem}" + (f" With `judge: local`, {able} needs no key." if able else "")

@@ -1,0 +1,127 @@
+"""From a judge's name or `provider:model` to everything needed to call it."""
+
+import os
+import shlex
+import shutil
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+from urllib.parse import urlsplit
+
+import orjson
+
+from pentad.model.errors import InputError, did_you_mean
+from pentad.model.settings import JudgeSettings, Settings
+from pentad.text.masking import digest, mask
+
+PROVIDERS = ("openai", "anthropic", "command")
+_COMMANDS_AT_ONCE = 4  # each is a process, so the default for servers is too many
+_HOW = "Use openai:MODEL, anthropic:MODEL, command:CMD or a name under [judges] in pentad.toml."
+
+
+@dataclass(frozen=True, kw_only=True)
+class JudgeConfig:
+    provider: str
+    model: str  # or the command line
+    base_url: str | None
+    api_key: str | None = field(repr=False)
+    concurrency: int
+    requests_per_minute: float | None
+    timeout_seconds: float
+    retries: int
+    max_output_tokens: int | None
+    options_json: bytes  # as JSON, so that the whole can key a dictionary
+
+    @cached_property
+    def name(self) -> str:
+        return mask(f"{self.provider}:{self.model}")
+
+    @cached_property
+    def identity(self) -> str:
+        """Changes whenever the replies could."""
+        return digest([self.provider, self.model, self.base_url, self.options])
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return dict(orjson.loads(self.options_json))
+
+
+def judge_config(name: str | None, settings: Settings) -> JudgeConfig:
+    """The default judge for None. Raises InputError for whatever would make every call fail."""
+    name = name or settings.judge
+    if not name:
+        raise InputError(f"No judge is set: give --judge or set PENTAD_JUDGE. {_HOW}")
+    named = settings.judges.get(name) or JudgeSettings(model=name)
+    provider, model = split_spec(named.model, settings)
+    usual = settings.judging
+    if provider == "command":
+        _check_command(model)
+        base_url, api_key, concurrency = None, None, min(usual.concurrency, _COMMANDS_AT_ONCE)
+    else:
+        (base_url, api_key), concurrency = _address(name, provider, named), usual.concurrency
+    config = JudgeConfig(
+        provider=provider,
+        model=model,
+        base_url=base_url,
+        api_key=api_key,
+        concurrency=concurrency if named.concurrency is None else named.concurrency,
+        requests_per_minute=named.requests_per_minute or usual.requests_per_minute,
+        timeout_seconds=named.timeout_seconds or usual.timeout_seconds,
+        retries=usual.retries,
+        max_output_tokens=named.max_output_tokens,
+        options_json=orjson.dumps(named.options, option=orjson.OPT_SORT_KEYS),
+    )
+    for key in ("concurrency", "requests_per_minute", "timeout_seconds", "max_output_tokens"):
+        value = getattr(config, key)
+        if value is not None and not value > 0:
+            raise InputError(f"pentad.toml: {key} of judge '{name}' is {value}. Make it above 0.")
+    return config
+
+
+def split_spec(spec: str, settings: Settings) -> tuple[str, str]:
+    """The provider and the model of `provider:model`."""
+    provider, colon, model = spec.partition(":")
+    provider, model = provider.strip().lower(), model.strip()
+    if provider not in PROVIDERS or not model:
+        near = [f"{known}:{model or 'MODEL'}" for known in PROVIDERS] if colon else []
+        hint = did_you_mean(spec, [*settings.judges, *near])
+        raise InputError(f"There is no judge '{spec}'.{hint} {_HOW}")
+    return provider, model
+
+
+def _address(name: str, provider: str, named: JudgeSettings) -> tuple[str | None, str | None]:
+    prefix = provider.upper()
+    base_url = named.base_url or os.environ.get(f"{prefix}_BASE_URL") or None
+    if base_url and not _is_http(base_url):
+        raise InputError(
+            f"The address of judge '{name}' is '{base_url}'. "
+            "Give a URL such as http://localhost:8000/v1."
+        )
+    # A judge with an address of its own is never sent the provider's key unasked.
+    if named.base_url and not named.api_key_env:
+        return base_url, None
+    variable = named.api_key_env or f"{prefix}_API_KEY"
+    key = os.environ.get(variable, "").strip()
+    if not key:
+        keyless = " (to any text, if the server takes no key)" if base_url else ""
+        raise InputError(f"Judge '{name}' needs a key: set {variable}{keyless}.")
+    if not (key.isascii() and key.isprintable()):
+        raise InputError(f"{variable} holds characters that no key has. Copy the key again.")
+    return base_url, key
+
+
+def _is_http(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False
+
+
+def _check_command(command: str) -> None:
+    try:
+        program = shlex.split(command)[0]
+    except ValueError as error:
+        raise InputError(f"The judge's command `{command}` cannot be read: {error}.") from error
+    if shutil.which(program) is None:
+        raise InputError(f"The judge's program '{program}' was not found. Check it and PATH.")

@@ -1,0 +1,162 @@
+"""An LLM as a judge: look in the cache, call within the budget, validate, and keep the books."""
+
+import copy
+import hashlib
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import date
+from typing import Any, Generic, Protocol
+
+from pentad.judges.budget import Budget
+from pentad.judges.config import JudgeConfig
+from pentad.judges.judge import JudgeError, Prompt, Reply
+from pentad.judges.line import Line, line_to
+from pentad.judges.loop import on_judge_loop
+from pentad.judges.prompts import Request, request_for
+from pentad.judges.providers import Completion
+from pentad.judges.replies import NoObject, read_reply, validated
+from pentad.model.errors import InputError
+from pentad.model.prices import cost_of
+from pentad.model.settings import Settings
+from pentad.model.usage import Usage
+
+USUAL_OUTPUT_TOKENS = 300  # for estimates, which come before the reply
+
+
+class Ledger(Protocol):
+    """What outlives the process, and is shared with other workers. Called on the judges' loop."""
+
+    async def recall(self, key: str) -> Any:
+        """The cached reply as a JSON value, or None."""
+
+    async def record(self, judge: str, cost_usd: float, key: str, reply: Any) -> None:
+        """Count one call, and cache its reply unless that is None."""
+
+    async def spent_today(self) -> tuple[date, float]: ...
+
+    async def book_turn(self, judge: str, interval: float) -> float:
+        """Take the judge's next free turn, and return the seconds until it."""
+
+
+class LlmJudge:
+    def __init__(
+        self, config: JudgeConfig, settings: Settings, ledger: Ledger, budget: Budget
+    ) -> None:
+        self.config = config
+        self.usage = Usage()  # of the calls made through this object
+        self.repaired: str | None = None  # the last reply whose JSON had to be repaired
+        self._settings = settings
+        self._ledger = ledger
+        self._budget = budget
+        self._version = ""
+        if budget.is_capped and self.price(1, 1) is None:
+            raise InputError(
+                f"A spending cap is set, but {config.name} has no known price, so the cap could "
+                f'not hold. Add input and output under [prices."{config.model}"] in pentad.toml '
+                "(dollars per million tokens; 0 for a free model)."
+            )
+
+    @property
+    def name(self) -> str:
+        return self.config.name
+
+    def metered(self, version: str = "") -> "LlmJudge":
+        """The same judge with a `usage` of its own. `version` joins the key of its cache."""
+        twin = copy.copy(self)
+        twin.usage, twin.repaired, twin._version = Usage(), None, version
+        return twin
+
+    def price(self, read: int | None, written: int | None, cached: int = 0) -> float | None:
+        if read is None or written is None:
+            return None
+        return cost_of(self.config.model, read, written, cached, self._settings)
+
+    async def ask(
+        self, prompt: Prompt, reply: type[Reply], check: Callable[[Reply], None] | None = None
+    ) -> Reply:
+        return await on_judge_loop(self._ask(request_for(prompt, reply), _Wanted(reply, check)))
+
+    async def _ask(self, request: Request, wanted: "_Wanted[Reply]") -> Reply:
+        line = line_to(self.config)
+        if not self._settings.judging.cache:
+            return await self._ask_afresh(line, request, wanted, key="")
+        asked = [request.instructions, request.material, request.schema_json]
+        hashed = hashlib.sha256("\0".join([self.config.identity, self._version, *asked]).encode())
+        key = hashed.hexdigest()
+        async with line.alone(key):
+            if (kept := await self._ledger.recall(key)) is not None:
+                with suppress(ValueError):
+                    return validated(kept, wanted.reply, wanted.check)
+            return await self._ask_afresh(line, request, wanted, key)
+
+    async def _ask_afresh(
+        self, line: Line, request: Request, wanted: "_Wanted[Reply]", key: str
+    ) -> Reply:
+        """A malformed reply gets one more try, which is told what was wrong."""
+        try:
+            return await self._ask_once(line, request, wanted, key)
+        except _Malformed as first:
+            parsed = await self._ask_once(line, request.corrected(first.why), wanted, key)
+            line.ignores_schemas |= isinstance(first.__cause__, NoObject)
+            return parsed
+
+    async def _ask_once(
+        self, line: Line, request: Request, wanted: "_Wanted[Reply]", key: str
+    ) -> Reply:
+        completion, cost = await self._paid_call(line, request)
+        kept = None
+        try:
+            parsed = self._read(completion, wanted)
+            kept = parsed.model_dump(mode="json", by_alias=True) if key else None
+            return parsed
+        finally:
+            await self._ledger.record(self.name, cost, key, kept)
+
+    async def _paid_call(self, line: Line, request: Request) -> tuple[Completion, float]:
+        """Also returns what counts against the caps: the estimate, if the server gave no usage."""
+        async with line.slot():
+            budget = self._budget
+            request = replace(request, spell_out=request.spell_out or line.ignores_schemas)
+            if budget.daily_cap is not None:
+                budget.note_total(*await self._ledger.spent_today())
+            expected = self.config.max_output_tokens or USUAL_OUTPUT_TOKENS
+            estimate = self.price(request.rough_tokens, expected) if budget.is_capped else None
+            with budget.reserved(estimate or 0.0):
+                done = await line.call(request, self._ledger.book_turn)
+            cost = self.price(done.input_tokens, done.output_tokens, done.cached_tokens or 0)
+            self.usage.add(Usage(1, done.input_tokens, done.output_tokens, cost))
+            charged = (estimate or 0.0) if cost is None else cost
+            budget.charge(charged)
+            return done, charged
+
+    def _read(self, completion: Completion, wanted: "_Wanted[Reply]") -> Reply:
+        text = completion.text
+        # Asking these again would only pay twice for the same ending.
+        if completion.ending == "refused":
+            raise JudgeError(f"Judge {self.name} refused to answer.", text)
+        if completion.ending == "cut_off":
+            raise JudgeError(
+                f"The reply of {self.name} hit the token limit and was cut off. "
+                "Raise the judge's max_output_tokens in pentad.toml.",
+                text,
+            )
+        try:
+            parsed, repaired = read_reply(text, wanted.reply, wanted.check)
+        except ValueError as error:
+            raise _Malformed(self.name, str(error), text) from error
+        if repaired:
+            self.repaired = text
+        return parsed
+
+
+@dataclass(frozen=True)
+class _Wanted(Generic[Reply]):
+    reply: type[Reply]
+    check: Callable[[Reply], None] | None
+
+
+class _Malformed(JudgeError):
+    def __init__(self, judge: str, why: str, raw: str) -> None:
+        super().__init__(f"The reply of {judge} is malformed: {why}", raw)
+        self.why = why

@@ -1,0 +1,36 @@
+"""One call to a model, with no retry: OpenAI and compatible servers, Anthropic, or a command."""
+
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+from pentad.judges.judge import JudgeError
+from pentad.judges.prompts import Request
+
+
+@dataclass(frozen=True, slots=True)
+class Completion:
+    text: str
+    ending: Literal["whole", "cut_off", "refused"] = "whole"
+    input_tokens: int | None = None  # cached tokens included
+    output_tokens: int | None = None
+    cached_tokens: int | None = None
+
+
+class TryAgain(JudgeError):
+    """A rate limit, a server's error or a timeout."""
+
+    def __init__(self, message: str, raw: str | None = None, wait: float | None = None) -> None:
+        super().__init__(message, raw)
+        self.wait = wait  # the seconds that the server asked for
+
+
+class Unusable(JudgeError):
+    """Every other call would fail in the same way: a wrong key, say."""
+
+
+class Provider(Protocol):
+    async def complete(self, request: Request) -> Completion:
+        """Raises TryAgain, Unusable, or JudgeError for a fault of this request alone."""
+
+    async def rest(self) -> None:
+        """Close idle connections. A later call opens new ones."""

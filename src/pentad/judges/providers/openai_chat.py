@@ -1,0 +1,58 @@
+"""OpenAI's chat completions, which most other servers offer as well."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+import openai
+
+from pentad.judges.prompts import Request
+from pentad.judges.providers import Completion
+from pentad.judges.providers.sdk import SdkProvider, count
+
+
+class OpenAIChat(SdkProvider):
+    sdk = openai
+    path = "/chat/completions"
+    optional: ClassVar[Mapping[str, tuple[str, ...]]] = {
+        "response_format": ("response_format", "response format", "schema", "grammar", "guided"),
+        "temperature": ("temperature",),  # reasoning models take none
+        "max_completion_tokens": ("max_completion_tokens",),
+    }
+
+    def new_client(self, **common: Any) -> Any:
+        return openai.AsyncOpenAI(**common)
+
+    def body(self, request: Request) -> dict[str, Any]:
+        in_text = request.spell_out or "response_format" in self.refused
+        instructions = request.instructions_with_schema if in_text else request.instructions
+        body = {
+            "model": self.config.model,
+            "messages": [
+                {"role": "system", "content": instructions},
+                {"role": "user", "content": request.material},
+            ],
+            "temperature": 0,
+            "response_format": {
+                "type": "json_schema",
+                "json_schema": {"name": "reply", "strict": True, "schema": request.schema},
+            },
+        }
+        if self.config.max_output_tokens:
+            older = "max_completion_tokens" in self.refused
+            body["max_tokens" if older else "max_completion_tokens"] = self.config.max_output_tokens
+        return {key: value for key, value in body.items() if key not in self.refused}
+
+    def completion(self, reply: dict[str, Any]) -> Completion:
+        choice, usage = reply["choices"][0], reply.get("usage") or {}
+        message, finish = choice["message"], choice.get("finish_reason")
+        text = message.get("refusal") or message.get("content") or ""
+        if not isinstance(text, str):
+            text = "".join(part["text"] for part in text if part["type"] == "text")
+        refused = message.get("refusal") or finish == "content_filter"
+        return Completion(
+            text,
+            "refused" if refused else "cut_off" if finish == "length" else "whole",
+            count(usage.get("prompt_tokens")),
+            count(usage.get("completion_tokens")),
+            count((usage.get("prompt_tokens_details") or {}).get("cached_tokens")),
+        )
