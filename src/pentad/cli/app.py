@@ -8,7 +8,18 @@ import sys
 
 import typer
 
-from pentad.cli import board, claims, compare, export, gate, keys, metrics, serve, verify
+from pentad.cli import (
+    board,
+    claims,
+    collections,
+    compare,
+    export,
+    gate,
+    keys,
+    metrics,
+    serve,
+    verify,
+)
 from pentad.model.errors import InputError, PentadError
 
 app = typer.Typer(
@@ -33,6 +44,7 @@ app.command()(verify.verify)
 app.command()(export.export)
 app.command()(metrics.metrics)
 app.command()(serve.serve)
+app.add_typer(collections.app, name="collections")
 app.add_typer(keys.app, name="keys")
 
 
