@@ -2,13 +2,17 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
 
-.PHONY: demo test lint bench lock
+.PHONY: demo test test-tools lint bench lock
 
 demo: $(READY)
 	$(BIN)/pentad demo
 
-test: $(READY)
+test: test-tools
 	$(BIN)/pytest -n auto --dist loadfile
+
+# Confident AI's clients, which the tests drive unmodified, in an environment of their own.
+test-tools: $(READY)
+	$(BIN)/python -m tests.support.clients
 
 lint: $(READY)
 	$(BIN)/ruff check .

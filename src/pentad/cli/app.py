@@ -13,11 +13,13 @@ from pentad.cli import (
     claims,
     collections,
     compare,
+    evaluate,
     export,
     gate,
     keys,
     metrics,
     serve,
+    stored,
     verify,
 )
 from pentad.model.errors import InputError, PentadError
@@ -36,9 +38,15 @@ def _root() -> None:
     pass
 
 
+app.command()(evaluate.demo)
+app.command("eval")(evaluate.evaluate)
+app.command()(evaluate.rescore)
 app.command()(board.board)
 app.command()(compare.compare)
 app.command()(gate.gate)
+app.command()(stored.batches)
+app.command()(stored.show)
+app.command()(stored.sql)
 app.command()(claims.claims)
 app.command()(verify.verify)
 app.command()(export.export)

@@ -1,0 +1,129 @@
+"""`eval`, `rescore` and `demo`: from runs to their board."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from pentad.cli import options
+
+if TYPE_CHECKING:
+    from pentad.board.build import Board
+    from pentad.evaluation.tasks import Tasks
+    from pentad.evaluation.workspace import Workspace
+
+TaskFile = Annotated[
+    Path | None,
+    typer.Option("--tasks", metavar="FILE", help="Expected answers, joined to runs by task_id."),
+]
+Replace = Annotated[
+    bool, typer.Option("--replace", help="Replace stored attempts that have other content.")
+]
+
+
+def evaluate(
+    files: Annotated[
+        list[Path], typer.Argument(metavar="FILE...", help="Runs, in any format that pentad reads.")
+    ],
+    batch: options.Batch = None,
+    collection: options.Collection = None,
+    tasks: TaskFile = None,
+    columns: options.Map = None,
+    require_final_answer: options.RequireFinalAnswer = False,
+    replace: Replace = False,
+    verify_sample: options.VerifySample = None,
+    judge: options.Judge = None,
+    verifier: options.Verifier = None,
+    json: options.Json = False,
+    db: options.Db = None,
+    project: options.Project = None,
+) -> None:
+    """Read runs, grade, score and store them, and print their board."""
+    import asyncio
+
+    from pentad.evaluation.pipeline import checked_collection, evaluate_batch
+    from pentad.formats.column_names import parse_map
+    from pentad.formats.read import read_runs
+
+    mapped = parse_map(columns or ())
+    workspace = options.workspace(db, project, judge=judge, verifier=verifier)
+    located = (run for file in files for run in read_runs(file, workspace.settings, columns=mapped))
+    board = evaluate_batch(
+        workspace,
+        located,
+        batch if batch is not None else batch_name(files[0]),
+        checked_collection(workspace, collection),
+        tasks=_tasks(workspace, tasks),
+        require_final_answer=require_final_answer,
+        replace=replace,
+        verify_sample=verify_sample,
+    )
+    show_board(asyncio.run(board), json)
+
+
+def rescore(
+    batch: Annotated[str, typer.Argument(help="A stored batch.")],
+    collection: options.Collection = None,
+    tasks: TaskFile = None,
+    require_final_answer: options.RequireFinalAnswer = False,
+    verify_sample: options.VerifySample = None,
+    judge: options.Judge = None,
+    verifier: options.Verifier = None,
+    json: options.Json = False,
+    db: options.Db = None,
+    project: options.Project = None,
+) -> None:
+    """Grade and score stored runs again, without their files. Earlier scores are kept."""
+    import asyncio
+
+    from pentad.board.build import build_board
+    from pentad.evaluation.pipeline import assess, checked_collection
+    from pentad.evaluation.regrade import regrade
+    from pentad.model.selection import Selection
+    from pentad.store.batches import find_batch
+
+    workspace = options.workspace(db, project, judge=judge, verifier=verifier)
+    with workspace.store.read() as tx:
+        name = find_batch(tx, workspace.project_id, batch).name
+    selection = Selection(project_id=workspace.project_id, batch=name)
+    resolved = checked_collection(workspace, collection)
+    joined = _tasks(workspace, tasks)
+    regrade(workspace, selection, tasks=joined, require_final_answer=require_final_answer)
+    asyncio.run(assess(workspace, selection, resolved, verify_sample=verify_sample))
+    show_board(build_board(workspace.store, selection, workspace.settings), json)
+
+
+def demo(
+    verifier: options.Verifier = None,
+    json: options.Json = False,
+    db: options.Db = None,
+    project: options.Project = None,
+) -> None:
+    """Evaluate a small made-up example, and print its board."""
+    import asyncio
+
+    from pentad.evaluation.demo import evaluate_demo
+
+    show_board(asyncio.run(evaluate_demo(options.workspace(db, project, verifier=verifier))), json)
+
+
+def show_board(board: "Board", as_json: bool) -> None:
+    from pentad.cli.board_view import print_board
+    from pentad.cli.output import print_json
+
+    if as_json:
+        print_json(board.to_json())
+    else:
+        print_board(board)
+
+
+def batch_name(file: Path) -> str:
+    """`runs.jsonl.gz` gives `runs`."""
+    return Path(file.name.removesuffix(".gz")).stem or file.name
+
+
+def _tasks(workspace: "Workspace", file: Path | None) -> "Tasks | None":
+    from pentad.evaluation.tasks import index_tasks
+    from pentad.formats.read import read_tasks
+
+    return None if file is None else index_tasks(read_tasks(file, workspace.settings))

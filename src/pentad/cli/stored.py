@@ -1,0 +1,80 @@
+"""`batches`, `show` and `sql`: look at what is stored."""
+
+from typing import Annotated
+
+import typer
+
+from pentad.cli import options
+
+
+def batches(
+    json: options.Json = False, db: options.Db = None, project: options.Project = None
+) -> None:
+    """List the stored batches, latest first."""
+    from pentad.cli.output import print_json, print_table
+    from pentad.store.batches import list_batches
+
+    workspace = options.workspace(db, project)
+    with workspace.store.read() as tx:
+        found = list_batches(tx, workspace.project_id)
+    if json:
+        print_json(found)
+    elif not found:
+        print("There is no batch yet. Run `pentad eval FILE`, or `pentad demo`.")
+    else:
+        print_table(
+            ["batch", "runs", "tasks", "pass@1", "written (UTC)"],
+            [
+                [
+                    *(batch.batch, batch.n_runs, batch.n_tasks),
+                    "not measured" if batch.pass_at_1 is None else f"{batch.pass_at_1:.1%}",
+                    f"{batch.updated_at:%Y-%m-%d %H:%M}",
+                ]
+                for batch in found
+            ],
+        )
+
+
+def show(
+    run: Annotated[str, typer.Argument(help="A run's id, its start, or BATCH/TASK/ATTEMPT.")],
+    full: Annotated[bool, typer.Option("--full", help="Cut no text short.")] = False,
+    json: options.Json = False,
+    db: options.Db = None,
+    project: options.Project = None,
+) -> None:
+    """Show one run: its steps, its scores, and each claim beside its evidence."""
+    from pentad.cli.output import print_json
+    from pentad.cli.run_view import print_run
+    from pentad.formats.run_file import run_to_mapping
+    from pentad.model.selection import Selection
+    from pentad.store.runs import find_run
+    from pentad.store.scores import load_scores
+
+    workspace = options.workspace(db, project)
+    with workspace.store.read() as tx:
+        found = find_run(tx, workspace.project_id, run)
+        only = Selection(project_id=workspace.project_id, run_ids=[str(found.run_id)])
+        scores = load_scores(tx, only)
+        earlier = [score for score in load_scores(tx, only, earlier=True) if score not in scores]
+    if json:
+        place = {"run_id": found.run_id, "batch_id": found.batch_id}
+        print_json(place | run_to_mapping(found) | {"scores": scores, "earlier_scores": earlier})
+    else:
+        print_run(found, scores, full=full)
+
+
+def sql(
+    query: Annotated[str, typer.Argument(help="One SELECT, on runs, events or any other view.")],
+    json: options.Json = False,
+    db: options.Db = None,
+) -> None:
+    """Run a read-only SQL query."""
+    from pentad.cli.output import print_json, print_table
+    from pentad.store.user_sql import run_query
+
+    workspace = options.workspace(db)
+    result = run_query(workspace.store, query, workspace.settings.limits)
+    if json:
+        print_json(result.records())
+    else:
+        print_table(result.columns, result.rows)

@@ -1,0 +1,79 @@
+"""`pentad.evaluate`: the main job, from Python."""
+
+import asyncio
+import os
+from collections.abc import Callable, Coroutine, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from functools import wraps
+from typing import Any, ParamSpec, TypeVar
+
+from pentad.evaluation import given
+from pentad.evaluation.pipeline import checked_collection, evaluate_batch
+from pentad.evaluation.tasks import index_tasks
+from pentad.evaluation.workspace import open_workspace
+from pentad.report import Report, report_from
+from pentad.store.scores import load_scores
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+async def aevaluate(
+    cases: given.Cases,
+    collection: given.GivenCollection | None = None,
+    *,
+    metrics: Iterable[given.GivenMetric] | None = None,
+    batch: str | None = None,
+    tasks: given.Cases | None = None,
+    require_final_answer: bool = False,
+    judge: str | None = None,
+    verifier: str | None = None,
+    db: given.FilePath | None = None,
+    project: str | None = None,
+) -> Report:
+    """Grade, score and store cases as a batch, and report on it.
+
+    `cases` is a file's path, or a list of dicts with the run file's fields, or of DeepEval's test
+    cases. `collection` is a name, a file or a Collection; or give `metrics`, as names, settings or
+    functions. With no `batch`, each call makes a new one. The rest is as for `pentad eval`.
+    """
+    chosen = given.collection_of(collection, metrics)
+    location = None if db is None else os.fspath(db)
+    workspace = open_workspace(db=location, project=project, judge=judge, verifier=verifier)
+    with closing(workspace.store):
+        settings = workspace.settings
+        board = await evaluate_batch(
+            workspace,
+            given.located(cases, settings),
+            given.fresh_batch_name("evaluate") if batch is None else batch,
+            checked_collection(workspace, chosen),
+            tasks=None if tasks is None else index_tasks(given.located(tasks, settings, task=True)),
+            require_final_answer=require_final_answer,
+        )
+        scores = await workspace.store.aread(lambda tx: load_scores(tx, board.selection))
+    return report_from(board.to_json(), scores)
+
+
+def _blocking(function: Callable[P, Coroutine[Any, Any, T]], name: str) -> Callable[P, T]:
+    @wraps(function)
+    def blocking(*args: P.args, **kwargs: P.kwargs) -> T:
+        work = function(*args, **kwargs)
+        if not _in_a_running_loop():
+            return asyncio.run(work)
+        with ThreadPoolExecutor(1) as elsewhere:  # a notebook's loop cannot be entered again
+            return elsewhere.submit(asyncio.run, work).result()
+
+    blocking.__name__ = blocking.__qualname__ = name
+    return blocking
+
+
+def _in_a_running_loop() -> bool:
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        return False
+    return True
+
+
+evaluate = _blocking(aevaluate, "evaluate")

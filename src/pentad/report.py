@@ -1,0 +1,47 @@
+"""What `pentad.evaluate` returns."""
+
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from pentad.board.findings import Finding
+from pentad.board.metric_scores import MetricSummary
+from pentad.board.sample import Estimate
+from pentad.model.score import Score
+
+
+@dataclass(frozen=True, kw_only=True)
+class Report:
+    """A batch's board, and the scores behind it."""
+
+    batch: str
+    n_runs: int
+    n_tasks: int
+    figures: dict[str, Estimate] = field(repr=False)
+    metrics: dict[str, MetricSummary]
+    findings: list[Finding]
+    scores: list[Score] = field(repr=False)
+    board: dict[str, Any] = field(repr=False)  # what `pentad board --json` prints
+
+    @property
+    def passed(self) -> bool:
+        """Whether some score passed, and none failed or is an error."""
+        checked = [score for score in self.scores if score.status != "skipped"]
+        return bool(checked) and all(score.passed for score in checked)
+
+
+def report_from(board: dict[str, Any], scores: list[Score]) -> Report:
+    """From the board's JSON, which a server's reply is too."""
+    return Report(
+        batch=board["batch"],
+        n_runs=board["n_runs"],
+        n_tasks=board["n_tasks"],
+        figures={name: _made(Estimate, each) for name, each in board["figures"].items()},
+        metrics={name: _made(MetricSummary, each) for name, each in board["metrics"].items()},
+        findings=[_made(Finding, each) for each in board["findings"]],
+        scores=scores,
+        board=board,
+    )
+
+
+def _made(record: type, values: dict[str, Any]) -> Any:
+    return record(**{each.name: values[each.name] for each in fields(record)})
