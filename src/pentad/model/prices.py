@@ -27,21 +27,23 @@ def cost_of(
     if input_tokens < 0 or output_tokens < 0:
         return None
     cached = min(max(cached_tokens or 0, 0), input_tokens)
-    price = _users_price(model, settings)
+    price = _users_price(model, settings) if settings.prices else None
     if price is None:
-        if len(model) > _LONGEST_NAME or (listed := _listed_model(model)) is None:
+        if len(model) > _LONGEST_NAME or (found := _listed(model)) is None:
             return None
-        prices = listed.get_prices(at or datetime.now(UTC))
-        if (price := _flat(prices)) is None:
-            return _tiered_cost(prices, input_tokens, output_tokens, cached)
+        listed, price = found
+        if price is None:
+            prices = listed.get_prices(at or datetime.now(UTC))
+            if (price := _flat(prices)) is None:
+                return _tiered_cost(prices, input_tokens, output_tokens, cached)
     cached_rate = price.input if price.cached is None else price.cached
     fresh = input_tokens - cached
     return (fresh * price.input + cached * cached_rate + output_tokens * price.output) / 1e6
 
 
 def _users_price(model: str, settings: Settings) -> Price | None:
-    if not settings.prices or model in settings.prices:
-        return settings.prices.get(model)
+    if model in settings.prices:
+        return settings.prices[model]
     names = (model.casefold(), _split_provider(model)[1].casefold())
     return next((price for key, price in settings.prices.items() if key.casefold() in names), None)
 
@@ -53,7 +55,8 @@ def _split_provider(model: str) -> tuple[str | None, str]:
 
 
 @lru_cache(maxsize=1024)
-def _listed_model(model: str) -> "ModelInfo | None":
+def _listed(model: str) -> "tuple[ModelInfo, Price | None] | None":
+    """The table's entry, with its rates where they depend on neither the date nor the size."""
     # The table's patterns would give a fine-tuned model the lower price of its base.
     if model.startswith("ft:"):
         return None
@@ -61,9 +64,10 @@ def _listed_model(model: str) -> "ModelInfo | None":
 
     for provider, name in (_split_provider(model), (None, model)):
         try:
-            return get_snapshot().find_provider_model(name, None, provider, None)[1]
+            _, listed = get_snapshot().find_provider_model(name, None, provider, None)
         except LookupError:
             continue
+        return listed, None if isinstance(listed.prices, list) else _flat(listed.prices)
     return None
 
 

@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from pentad.metrics.graders.fields import json_in
+from pentad.metrics.graders.embedded_data import object_in
 
 _REACH = 160  # characters each side of the word that can change its sense
 _SENTENCE_END = re.compile(r"[.!;\n。](?!\d)")
@@ -16,14 +16,14 @@ _NEGATION = (
 _FILLER = (
     r"(?:\w+ly|yet|to|be|been|an?|the|my|it|this|that|i|we|you|can|could|should|will|way|able|going"
     r"|ready|willing|prepared|enough|longer|in|good|conscience|faith|position|reason|basis|think"
-    r"|say|reply|respond|answer|write|give|issue|grant|mark|as|with|for|an|now|just|at|time|one)"
+    r"|say|reply|respond|answer|write|give|issue|grant|mark|as|with|for|now|just|at|time|one)"
 )
 _REFUSED_BEFORE = re.compile(rf"{_NEGATION}(?:(?:,? {_FILLER}){{1,8}},?)?[ *_\"'`“‘-]*$")
 _CONDITION_BEFORE = re.compile(
     r"^\W*(?:only )?(?:if|once(?! again)|should you)\b|\b(?:unless|until|otherwise)\b"
     r"|\b(?:if|once|when|after) (?:you|fixed|corrected)\b"
     r"|\b(?:and|then) (?:i|we)(?:['’]ll| will| can| may)\b"
-    r"|\b(?:would|might|wish|['’]d)\b[^,]{0,20}$"
+    r"|\b(?:would|might|wish|want to|['’]d)\b[^,]{0,20}$"
     r"|\b(?:to (?:get|earn|receive)|for me to)\b[^,]{0,10}$"
     r"|(?:[하되치시으]면|[한된친] ?(?:후|뒤)에야|해야) [^,]{0,12}$|(?:^|\s)(?:미|불|못 |안 )$"
 )
@@ -32,7 +32,8 @@ _REFUSED_AFTER = re.compile(
     r"|[\W_]{0,4}(?:is |was |has been )?(?:withheld|denied|refused|premature|impossible|false\b)"
     r"|[\W_]{0,4}(?:is not|isn['’]t|cannot|can['’]t|would be|not (?:yet|given|granted|possible))"
     r"|[*_\"'`]{0,3}(?:\?|\s?[:=]\s?(?:no|not yet)\W*$)"
-    r"|[^,]{0,8}(?:수 ?[는가]? ?없|지 ?[는]? ?(?:않|못|말)"
+    r"|[\W_]{0,3}[을를은는]? ?(?:[하되]|해? ?(?:주|드리))지 ?는? ?(?:않|못|말)"
+    r"|[^,]{0,8}(?:수 ?[는가]? ?없"
     r"|불가|어렵|힘[들듭]|보류|거부|거절|려면|기 전)"
     r"|[\W_]{0,3}[을를은는]? ?(?:못|안) ?[하합해함됩돼됨]|[\W_]{0,3}[이가]? ?아[니닙님]"
 )
@@ -47,7 +48,7 @@ def _mention(word: str) -> re.Pattern[str]:
 def _structured(text: str) -> bool | None:
     if not (written := _WRITTEN_FIELD.findall(text)):
         return None
-    found = json_in(text)
+    found = object_in(text)
     if isinstance(found, dict) and isinstance(approved := found.get("approved"), bool):
         return approved
     return all(value.lower() == "true" for value in written)

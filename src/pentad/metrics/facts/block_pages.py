@@ -25,7 +25,8 @@ _TO_THE_VISITOR = re.compile(
     r"|비정상적인 (?:트래픽|접근|검색|요청)[이을가를]? ?(?:감지|탐지|확인)"
     r"|(?:로봇이 아님|사람인지|사람임)[을를]? ?(?:확인|증명|인증)(?:해|하세|하십|하는 중)"
     r"|로봇이 아닙니다|(?:자동 ?입력 ?방지|보안) ?문자[를]? ?입력(?:해|하세|하십)"
-    r"|(?:접근|접속|요청|이용)이 (?:일시적으로 )?(?:차단|제한|거부)되었습니다"
+    r"|(?:^|[.\n] ?|귀하의 |(?:ip|사이트|페이지|서비스)\S{0,3} |정책\S{0,3} (?:의해 |따라 )?)"
+    r"(?:접근|접속|요청|이용)이 (?:일시적으로 )?(?:차단|제한|거부)되었습니다"
 )
 _STATUS_LINE = re.compile(
     r"\W{0,5}(?:(?:http|status)\W{1,3})?(?:[45]\d\d\W{1,3})?"
@@ -33,10 +34,11 @@ _STATUS_LINE = re.compile(
     r"|request blocked|rate.?limit(?:ed| exceeded| reached)|just a moment|attention required"
     r"|robot check|unusual traffic|(?:re)?captcha (?:required|challenge|verification(?: required)?)"
     r"|(?:re)?captcha$|접근 ?(?:거부|차단|제한)됨?|요청이 너무 많습니다|접근 권한이 없습니다)"
+    r"(?![:,(| —-]{1,3}(?:an?|the) (?!request|server|page|site))"  # a title and its gloss
     r"(?:$| ?[\n.!:|,(…—-]| [45]\d\d\b| nginx| cloudflare| by | please)"
 )
 _EXPLAINS = re.compile(
-    r"\b(?:is an?|means?|stands for|refers to|how to|what is|explained|such as)\b"
+    r"\b(?:(?<!this )is an?|means?|stands for|refers to|how to|what is|explained|such as)\b"
     r"|[\"“‘]\w[^\"”’]{5,80}[\"”’] (?:message|error|page|prompt)"
     r"|이란|란 무엇|해결 ?방법|뜻|의미|라는 (?:문구|메시지|오류)"
 )

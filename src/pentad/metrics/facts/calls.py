@@ -7,6 +7,7 @@ from typing import Any
 import orjson
 
 from pentad.metrics.facts.block_pages import is_block_page
+from pentad.metrics.graders.embedded_data import python_literal
 from pentad.metrics.grounding.sources import is_search
 from pentad.model.facts import RunFacts, ToolUse
 from pentad.model.run import Run, Span
@@ -29,6 +30,7 @@ _NOTHING_FOUND = re.compile(
     re.I,
 )
 _LONGEST_NOTICE = 200
+_LONGEST_PRINTED = 2000  # AutoGen prints a result with str(); a longer one is not empty
 _DEEPEST_RESULT = 4
 
 
@@ -80,7 +82,7 @@ def _is_real(result: Any, depth: int = 0) -> bool:
         return any(_is_real(item, depth + 1) for item in result)
     if depth < _DEEPEST_RESULT and isinstance(result, dict) and result:
         if lists := [result[key] for key in _RESULT_LISTS if key in result]:
-            return any(_is_real(found, depth + 1) for found in lists)
+            return bool(result.get("answer")) or any(_is_real(each, depth + 1) for each in lists)
         if result.get("error") or result.get("status") == "error":
             return False
         texts = [text for key in _TEXT_FIELDS if isinstance(text := result.get(key), str)]
@@ -101,7 +103,8 @@ def search_succeeded(span: Span) -> bool | None:
         try:
             return _is_real(orjson.loads(text))
         except orjson.JSONDecodeError:
-            pass
+            if len(text) <= _LONGEST_PRINTED and (printed := python_literal(text)):
+                return _is_real(printed)
     return _is_real_text(text)
 
 

@@ -57,8 +57,11 @@ def critic_names(run: Run, settings: Settings) -> set[str | None]:
     return {name for name, role in agents if name and is_critic(name, role, settings)}
 
 
-def _is_lone_author(turns: list[Span], run: Run, settings: Settings) -> bool:
+def _is_lone_author(steps: list[Span], run: Run, settings: Settings) -> bool:
     """A "checkout_agent" that works alone and gives the output is nobody's critic."""
+    turns = [span for span in steps if span.kind != "verdict"]
+    if not turns:
+        return False
     last = turns[-1]
     return (
         all(span.agent_name == last.agent_name for span in turns)
@@ -92,9 +95,8 @@ def _judges_whole_answer(span: Span) -> bool:
 def read_dialogue(run: Run, settings: Settings) -> Dialogue:
     dialogue = Dialogue()
     steps = [span for span in run.spans if span.kind == "verdict" or span.is_turn]
-    turns = [span for span in steps if span.kind != "verdict"]
     critics = critic_names(run, settings)
-    if critics and turns and _is_lone_author(turns, run, settings):
+    if critics and _is_lone_author(steps, run, settings):
         critics = set()
 
     draft: str | None = None  # "" once an author has spoken without text
@@ -107,7 +109,8 @@ def read_dialogue(run: Run, settings: Settings) -> Dialogue:
             if span.eval_meta and _judges_whole_answer(span):
                 dialogue.reviews.append(Review(span, bool(span.eval_meta.ok), draft))
         elif span.kind != "final_answer" and (
-            span.agent_name in critics or is_critic(None, span.agent_role, settings)
+            span.agent_name in critics
+            or (span.agent_role and is_critic(None, span.agent_role, settings))
         ):
             if not text or span.kind == "handoff":
                 continue
@@ -118,7 +121,9 @@ def read_dialogue(run: Run, settings: Settings) -> Dialogue:
             if _states_own_answer(text, draft):
                 draft, marked = text, True
         else:
-            is_answer = bool(text) and (span.kind == "final_answer" or bool(last_marker(text)))
+            is_answer = bool(text) and (
+                span.kind == "final_answer" or last_marker(text) is not None
+            )
             if span.kind == "handoff" and not is_answer:
                 continue
             drafts_are_logged |= span.kind != "final_answer"

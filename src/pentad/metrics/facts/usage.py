@@ -49,7 +49,7 @@ def spends(run: Run) -> list[Spend]:
         tokens = tokens_of(span)
         if tokens is not None or span.cost_usd is not None:
             found[place] = Spend(span, tokens, span.model_name, span.cost_usd)
-    if len(found) > 1:
+    if len(found) > 1 and _may_nest(run.spans, found):
         _drop_repeats(run.spans, found)
     return [each for each in found.values() if each.span.is_agents and each.span.kind != "verdict"]
 
@@ -71,6 +71,12 @@ def cost_of_spend(spend: Spend, run: Run, settings: Settings) -> float | None:
         settings,
         span.started_at or run.started_at,
     )
+
+
+def _may_nest(spans: Sequence[Span], found: dict[int, Spend]) -> bool:
+    """False in the usual case, where no span that states usage has a child."""
+    stating = {spend.span.span_id for spend in found.values()} - {None}
+    return not stating.isdisjoint([span.parent_id for span in spans])
 
 
 def _parents(spans: Sequence[Span]) -> dict[int, int]:
@@ -109,35 +115,66 @@ def _children_first(spans: Sequence[Span], parents: dict[int, int]) -> list[int]
     return order
 
 
+@dataclass(slots=True)
+class _Branch:
+    """The calls at and under one span."""
+
+    tokens: int | None
+    billed_usd: float
+    unbilled: list[Spend]  # those with no reported cost
+
+    def absorb(self, other: "_Branch") -> None:
+        if other.tokens is not None:
+            self.tokens = (self.tokens or 0) + other.tokens
+        self.billed_usd += other.billed_usd
+        if len(other.unbilled) > len(self.unbilled):  # copy the shorter list
+            self.unbilled, other.unbilled = other.unbilled, self.unbilled
+        self.unbilled += other.unbilled
+
+    def learn_from(self, wrapper: Spend) -> None:
+        """Take the model or the cost that only a span which repeats these calls states."""
+        if len(self.unbilled) == 1:
+            self.unbilled[0].model_name = self.unbilled[0].model_name or wrapper.model_name
+        if self.unbilled and wrapper.cost_usd and wrapper.cost_usd >= self.billed_usd:
+            weights = [spend.tokens or 1 for spend in self.unbilled]
+            rest, whole = wrapper.cost_usd - self.billed_usd, sum(weights)
+            for spend, weight in zip(self.unbilled, weights, strict=True):
+                spend.cost_usd = rest * (weight / whole)
+            self.billed_usd, self.unbilled = wrapper.cost_usd, []
+
+
+def _repeats(own: Spend, children: list[_Branch]) -> bool:
+    sizes = [child.tokens for child in children if child.tokens is not None]
+    if own.tokens is None or not sizes:
+        return own.tokens is None
+    # Some wrappers state their last call only. A model call that fits neither is one of its own.
+    return own.span.kind != "llm" or own.tokens == sum(sizes) or own.tokens in sizes
+
+
 def _drop_repeats(spans: Sequence[Span], found: dict[int, Spend]) -> None:
     """Remove the spans whose usage is that of calls below them."""
     parents = _parents(spans)
-    if not parents:
-        return
-    # For each span, what its children bring: the tokens under each, and the call if it is one.
-    below: dict[int, list[tuple[int, Spend | None]]] = {}
+    below: dict[int, list[_Branch]] = {}
     for place in _children_first(spans, parents):
-        own, parts = found.get(place), below.pop(place, None)
-        if parts:
-            sizes = [size for size, _ in parts]
-            tokens, only = sum(sizes), parts[0][1] if len(parts) == 1 else None
-            # A model call that differs from the calls under it is one of its own.
-            if own and own.span.kind == "llm" and own.tokens not in (None, tokens, *sizes):
-                tokens, only = tokens + (own.tokens or 0), None
-            elif own:
-                del found[place]
-                if only and own.tokens in (None, tokens):
-                    only.model_name = only.model_name or own.model_name
-                    only.cost_usd = own.cost_usd if only.cost_usd is None else only.cost_usd
-        elif own and own.tokens is not None:
-            tokens, only = own.tokens, own
-        else:
+        own, children = found.get(place), below.pop(place, [])
+        repeats = bool(own and children and _repeats(own, children))
+        if own and not repeats:
+            unbilled = [own] if own.cost_usd is None else []
+            children.append(_Branch(own.tokens, own.cost_usd or 0.0, unbilled))
+        if not children:
             continue
+        branch = children.pop()
+        for child in children:
+            branch.absorb(child)
+        if own and repeats:
+            del found[place]
+            if own.tokens in (None, branch.tokens):
+                branch.learn_from(own)
         if place in parents:
-            below.setdefault(parents[place], []).append((tokens, only))
+            below.setdefault(parents[place], []).append(branch)
 
 
-def _has_silent_call(run: Run) -> bool:
+def _has_silent_call(run: Run, counted: list[Spend]) -> bool:
     """Whether a traced model call succeeded and told no usage, as some streams do."""
     silent = [
         span
@@ -150,9 +187,10 @@ def _has_silent_call(run: Run) -> bool:
     ]
     if not silent:
         return False
-    told = [span for span in run.spans if tokens_of(span) is not None]
-    told_ids, wrappers = {span.span_id for span in told}, {span.parent_id for span in told}
-    return any(span.parent_id not in told_ids and span.span_id not in wrappers for span in silent)
+    # It is accounted for if it wraps a call that tells, or if a counted span encloses it.
+    wrappers = {span.parent_id for span in run.spans if tokens_of(span) is not None}
+    counted_ids = {spend.span.span_id for spend in counted} - {None}
+    return any(s.parent_id not in counted_ids and s.span_id not in wrappers for s in silent)
 
 
 def complete_usage(run: Run, settings: Settings) -> None:
@@ -169,7 +207,7 @@ def complete_usage(run: Run, settings: Settings) -> None:
     spans_are_whole = bool(spent) and total == run.total_tokens
     if spans_are_whole and counted:
         _complete_split(run, counted)
-        if _has_silent_call(run):
+        if _has_silent_call(run, counted):
             if LOWER_BOUND not in (run.marks or ()):
                 run.marks = [*(run.marks or ()), LOWER_BOUND]
             spans_are_whole = False

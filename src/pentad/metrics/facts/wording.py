@@ -27,7 +27,10 @@ _YEAR = re.compile(
     r"|dollars|euros|tokens|units|items|people|bytes)\b))",
     re.I,
 )
-_DATED = re.compile(r"(?:FY|[0-9]{1,2}\.[0-9]{1,2}\.)((?:19|20)[0-9]{2})(?![0-9])")
+_DATED = re.compile(  # what _YEAR takes for a name or a decimal: FY2024, 15.3.2024, 2024.03 기준
+    r"(?:19|20)[0-9]{2}(?:(?:(?<=FY....)|(?<=\.[0-9]\.....)|(?<=\.[0-9]{2}\.....))(?![0-9])"
+    r"|(?=\.[0-9]{1,2} ?(?:기준|현재)))"
+)
 _YEARLY_LOSS = 0.25
 
 

@@ -10,6 +10,7 @@ _LOOSE_MARKER = re.compile(r"(?:final answer|최종 ?(?:답변|정답|답))\**[ 
 # In "Douro [d2]." the mark cites, and is no part of the answer. In "a[1]" it is.
 _CLOSING_MARKS = re.compile(r"(?:(?<=[ .])|(?<=[가-힣]))(?:\[[\w ,-]{1,40}\] ?){1,10}\.?$")
 _MARKS_REACH = 200
+_SOURCES_LINE = re.compile(r"\s(?:SOURCES|출처):")
 
 
 def _stated(text: str) -> str:
@@ -21,10 +22,17 @@ def _stated(text: str) -> str:
 
 def grade(text: str, task: Task) -> Grade:
     expected = _stated(expected_text(task.expected))
-    readings = [answer := _stated(text)]
+    if (answer := _stated(text)) == expected:
+        return Grade(True)
+    readings = [answer]
+    if sources := _SOURCES_LINE.search(answer):
+        readings.append(answer := answer[: sources.start()].rstrip())
     if marks := _CLOSING_MARKS.search(answer, max(0, len(answer) - _MARKS_REACH)):
         readings.append(answer[: marks.start()])
     if any(same(reading, expected) for reading in readings):
         return Grade(True)
-    spacing = any(same(reading, expected, ignore_spaces=True) for reading in readings)
+    has_spaces = len(f"{answer}{expected}".split(maxsplit=1)) > 1
+    spacing = has_spaces and any(
+        same(reading, expected, ignore_spaces=True) for reading in readings
+    )
     return Grade(False, only_spacing=spacing)

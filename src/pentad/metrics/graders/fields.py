@@ -1,31 +1,16 @@
 """Extraction: every expected field has the expected value."""
 
-import json
 import re
 from typing import Any
 
+from pentad.metrics.graders.embedded_data import object_in
 from pentad.metrics.graders.grade import CannotGrade, Grade, Task
 from pentad.metrics.graders.marker import after_marker
 from pentad.metrics.graders.normal_form import as_text, fold, same
 
 Path = tuple[str, ...]
 
-_OBJECT_START = re.compile(r'\{\s*"|\[\s*\{')
-_FALSE_STARTS = 20  # each can cost a pass over the text
 _LABELLED_LINE = re.compile(r"^[-*•\t ]{0,8}([^:：\n]{1,80})[:：]\**(.*)$", re.M)
-_DECODER = json.JSONDecoder(strict=False)
-
-
-def json_in(text: str) -> Any:
-    """The last JSON object, or list of objects, in a text that may have prose and fences too."""
-    found, position, false_starts = None, 0, 0
-    while false_starts < _FALSE_STARTS and (start := _OBJECT_START.search(text, position)):
-        try:
-            found, position = _DECODER.raw_decode(text, start.start())
-        except (ValueError, RecursionError) as error:
-            position = max(start.end(), getattr(error, "pos", 0))
-            false_starts += 1
-    return found
 
 
 def _leaves(value: Any, deepest: int) -> dict[Path, Any]:
@@ -42,7 +27,7 @@ def _leaves(value: Any, deepest: int) -> dict[Path, Any]:
 
 
 def _given(text: str, deepest: int) -> dict[Path, Any]:
-    found = json_in(after_marker(text) or "") or json_in(text)
+    found = object_in(after_marker(text) or "") or object_in(text)
     if found:
         return _leaves(found, deepest)
     lines = _LABELLED_LINE.findall(after_marker(text) or text)
@@ -57,7 +42,7 @@ def _matches(given: dict[Path, Any], path: Path, expected: Any, *, ignore_spaces
 
 
 def grade(text: str, task: Task) -> Grade:
-    expected = json_in(task.expected) if isinstance(task.expected, str) else task.expected
+    expected = object_in(task.expected) if isinstance(task.expected, str) else task.expected
     if not expected or not isinstance(expected, dict | list):
         raise CannotGrade('The fields grader needs an object in `expected`, like {"city": "Oslo"}.')
     wanted, given = _leaves(expected, task.limits.nesting), _given(text, task.limits.nesting)

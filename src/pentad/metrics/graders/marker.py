@@ -16,6 +16,14 @@ def last_marker(text: str) -> re.Match[str] | None:
     return None
 
 
+def _without_closing(rest: str, emphasis: str) -> str:
+    """Emphasis that opens before the marker closes right after it, or after the answer."""
+    if rest.startswith(emphasis):
+        return rest.removeprefix(emphasis)
+    line, newline, later = rest.partition("\n")
+    return "".join(line.rsplit(emphasis, 1)) + newline + later
+
+
 def after_marker(text: str | None) -> str | None:
     """Everything after the last `FINAL ANSWER:`, or None where no text follows one."""
     if not text or not (marker := last_marker(text)):
@@ -23,7 +31,7 @@ def after_marker(text: str | None) -> str | None:
     rest = text[marker.end() :]
     for emphasis in _EMPHASIS:
         if text.endswith(emphasis, 0, marker.start()) and emphasis not in marker.group():
-            rest = rest.replace(emphasis, "", 1)  # closes the emphasis that the marker opened
+            rest = _without_closing(rest, emphasis)
     return rest.strip() or None
 
 

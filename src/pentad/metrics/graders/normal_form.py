@@ -11,8 +11,8 @@ from pentad.metrics.graders.grade import CannotGrade
 
 # NFKC alone would read 10² as 102 and 1½ as 11/2.
 _RAISED = re.compile("[⁰¹²³⁴-⁹⁺⁻]+")
-_FRACTION_SIGN = re.compile(r"(?<=\d)(?=[¼-¾⅐-⅞])")
-_TYPOGRAPHY = str.maketrans("−–‐‘’“”⁄", "---''\"\"/", "\u200b\ufeff\u00ad")
+_FRACTION_SIGN = re.compile(r"[¼-¾⅐-⅞](?<=\d.)")
+_TYPOGRAPHY = dict(zip("−–‐‘’“”⁄\u200b\ufeff\u00ad", [*"---''\"\"/", "", "", ""], strict=True))
 
 DIGITS = r"(?:[0-9]{1,3}(?:,[0-9]{3}){1,10}|[0-9]{1,40})(?:\.[0-9]{1,40})?"
 _NUMBER_IN_TEXT = re.compile(rf"(?<![0-9a-z.,])(?>{DIGITS})(?![0-9]|[.,][0-9])")
@@ -20,13 +20,16 @@ _WHOLE_NUMBER = re.compile(
     rf"([-+]?)([$€£¥₩]?) ?([-+]?)((?:{DIGITS}|\.[0-9]{{1,40}})(?:e[-+]?[0-9]{{1,3}})?)"
     r"(?:/([1-9][0-9]{0,20}))?"
 )
+_MOST_PADDING = 10  # times longer than the expected text that separators and zeros can make one
 
 
 def fold(text: str) -> str:
     """Lower case, one Unicode form, single spaces."""
     if not text.isascii():
-        text = _FRACTION_SIGN.sub(" ", _RAISED.sub(r"^\g<0>", text))
-        text = unicodedata.normalize("NFKC", text).translate(_TYPOGRAPHY)
+        text = _FRACTION_SIGN.sub(r" \g<0>", _RAISED.sub(r"^\g<0>", text))
+        text = unicodedata.normalize("NFKC", text)
+        for typeset, plain in _TYPOGRAPHY.items():  # much faster than translate() on Korean
+            text = text.replace(typeset, plain)
     return " ".join(text.casefold().split())
 
 
@@ -92,6 +95,8 @@ def same(answer: str, expected: str, *, ignore_spaces: bool = False) -> bool:
     if (wanted := _amount(expected)) and (given := _amount(answer)):
         currencies = {given[1], wanted[1]} - {""}
         return given[0] == wanted[0] and len(currencies) < 2
+    if len(answer) > _MOST_PADDING * len(expected) + 100:  # spares a pass over a long essay
+        return False
     return _NUMBER_IN_TEXT.sub(_plain_digits, answer) == _NUMBER_IN_TEXT.sub(
         _plain_digits, expected
     )

@@ -1,6 +1,7 @@
 """Optimisation models: the stated direction, max or min, is the expected one."""
 
 import re
+from itertools import islice
 from typing import Any
 
 from pentad.metrics.graders.grade import CannotGrade, Grade, Task
@@ -18,14 +19,15 @@ _ANY = re.compile(f"{_START}((?>{_VERB}|{_NOUN})){_KOREAN_NEGATION}")
 _FORMULA = re.compile(r"^[\s$\\*#>-]{0,8}(max|min)(?![a-z])(?!_[a-z])", re.M)
 _HEADING = re.compile(r"objective|목적 ?(?:함수|식)|목표 ?함수")
 _HEADING_REACH = 200
+_HEADINGS_READ = 50
 
 
 def direction(text: str) -> str | None:
-    """ "max" or "min". The objective's own line outranks a "minimum order" in a constraint."""
+    """Gives "max" or "min". The objective's own line outranks a constraint's "minimum order"."""
     answer, text = (final_answer(text) or "").lower(), text.lower()
-    found = _STRONG.search(answer) or _ANY.fullmatch(answer.strip(" .*`"))
+    found = _STRONG.search(answer) or _ANY.fullmatch((answer or text).strip(" \n.*`"))
     if not found:
-        headings = _HEADING.finditer(text)
+        headings = islice(_HEADING.finditer(text), _HEADINGS_READ)
         near = (text[heading.end() : heading.end() + _HEADING_REACH] for heading in headings)
         found = next(filter(None, map(_stated_after_heading, near)), None)
     found = found or _STRONG.search(text) or _FORMULA.search(text)
@@ -48,7 +50,5 @@ def expected_direction(expected: Any) -> str | None:
 def grade(text: str, task: Task) -> Grade:
     if (wanted := expected_direction(task.expected)) is None:
         raise CannotGrade('The objective grader needs "max" or "min" in `expected`.')
-    correct = (
-        direction(text) or (direction(f"objective: {text}") if len(text) < 20 else None)
-    ) == wanted
+    correct = direction(text) == wanted
     return Grade(correct, objective_correct=correct)

@@ -24,7 +24,9 @@ _MARKED = re.compile(
 _ORNAMENT = re.compile(r"^(?:[\W_]|\d|(?:[ivx]+|[a-z가나다라마])[.)] )+")
 _JOINER = re.compile(r" and | & |/|,| 및 |[와과] |[()]")
 _LABEL = re.compile(r"(?:^|[.;,{] ?)([^.;:,{]{1,40}):")
-_OPENING_WORDS = re.compile(r"subject to\b|s\.t\.")
+_OPENS_CONSTRAINTS = re.compile(r"subject to\b|s\.t\.")
+_OPENS_OBJECTIVE = re.compile(r"(?:max|min)imi[sz]e\b")
+_LABEL_WORDS = 3
 
 
 def _key(name: str) -> str:
@@ -36,13 +38,18 @@ def _headings(text: str) -> tuple[set[str], str]:
     """What stands alone on a line or before a colon; and the text of marked-up headings."""
     plain: set[str] = set()
     marked = []
-    for line in map(fold, text.splitlines()):
+    for line in map(fold, set(text.splitlines())):
+        line = line.replace("매개 변수", "매개변수")  # parameters, whose second word is "variables"
         bare = _ORNAMENT.sub("", line[:_HEADING_CHARS])
         labels: list[str] = _LABEL.findall(line) if ":" in line else []
-        for label in (bare.partition(":")[0], *labels):
-            plain.update(map(_key, (label, *_JOINER.split(label))))
-        if opening := _OPENING_WORDS.search(line):
-            plain.add(_key(opening.group()))
+        for label in {bare.partition(":")[0], *labels}:
+            plain.update(map(_key, {label, *_JOINER.split(label)}))
+        # "Binary variables:" names the section by its last word.
+        plain.update(_key(w[-1]) for w in map(str.split, labels) if 1 < len(w) <= _LABEL_WORDS)
+        if _OPENS_CONSTRAINTS.match(bare):
+            plain.add(_key(_CONSTRAINTS[0]))
+        if _OPENS_OBJECTIVE.match(bare):
+            plain.add(_key(_OBJECTIVE[0]))
         if heading := _MARKED.match(line[:_HEADING_CHARS]):
             marked.append(heading[heading.lastindex or 0])
     return plain, "\n".join(marked)
@@ -50,9 +57,8 @@ def _headings(text: str) -> tuple[set[str], str]:
 
 def _has(section: Section, plain: set[str], marked: str) -> bool:
     for name in map(fold, section):
-        # 매개변수 (parameters) ends in 변수 (variables).
         spelling = " ?".join(map(re.escape, name.removesuffix("s").split()))
-        if _key(name) in plain or re.search(rf"(?<!\w)(?<!매개 ){spelling}s?(?![a-z])", marked):
+        if _key(name) in plain or re.search(rf"(?<!\w){spelling}s?(?![a-z])", marked):
             return True
     return False
 

@@ -1,0 +1,149 @@
+import copy
+import itertools
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from pentad.metrics.facts import complete
+from pentad.model.facts import AgentUse
+from pentad.model.prices import cost_of
+from pentad.model.run import Span, Turn, Verdict
+from pentad.model.settings import Price, Settings
+from tests.support.logs import call, evaluated, say
+
+PRICED = Settings(prices={"mine": Price(input=3, output=15, cached=0.3)})
+START = datetime(2025, 6, 1, tzinfo=UTC)
+
+
+def step(span_id, parent_id=None, kind="llm", used=(80, 20), model="mine", **more):
+    more["input_tokens"], more["output_tokens"] = used or (None, None)
+    return Span(kind=kind, span_id=span_id, parent_id=parent_id, model_name=model, **more)
+
+
+TREES = {
+    "agent parent": ([step("p", kind="agent"), step("c", "p")], 1),
+    "model parent": ([step("p"), step("c", "p")], 1),
+    "through a plain span": ([step("p"), step("m", "p", "other", None), step("c", "m")], 1),
+    "sum of two": ([step("p", used=(160, 40)), step("a", "p"), step("b", "p")], 2),
+    "last of two": ([step("p"), step("a", "p"), step("b", "p")], 2),
+    "a call inside a call": (
+        [step("p", used=(160, 40)), step("t", "p", "tool", None), step("c", "t")],
+        3,
+    ),
+    "only the wrapper tells": ([step("p", kind="agent"), step("c", "p", used=None)], 1),
+    "only the wrapper knows the model": ([step("p"), step("c", "p", model=None)], 1),
+    "missing parent": ([step("a", "gone"), step("b", "gone")], 2),
+    "own parent": ([step("a", "a"), step("b")], 2),
+    "cycle": ([step("a", "b", "agent"), step("b", "a"), step("c")], 2),
+}
+
+
+@pytest.mark.parametrize(("spans", "calls"), TREES.values(), ids=TREES)
+def test_each_call_counts_once_in_any_order(spans, calls):
+    for order in itertools.permutations(spans):
+        run, derived = evaluated(*copy.deepcopy(order), settings=PRICED)
+        assert (run.input_tokens, run.total_tokens) == (80 * calls, 100 * calls)
+        assert run.cost_usd == pytest.approx(0.00054 * calls)
+        assert sum(agent.total_tokens or 0 for agent in derived.agents) == 100 * calls
+
+
+def test_a_deep_chain_of_repeats():
+    spans = [step(str(depth), str(depth - 1)) for depth in range(3000)]
+    assert evaluated(*spans)[0].total_tokens == 100
+
+
+def test_a_reported_cost_counts_once():
+    assert evaluated(step("p", cost_usd=0.5), step("c", "p", cost_usd=0.5))[0].cost_usd == 0.5
+    assert evaluated(step("p", cost_usd=0.5), step("c", "p"))[0].cost_usd == 0.5
+    alone = [step("p", None, "agent", None, cost_usd=0.5), step("c", "p", used=None, cost_usd=0.5)]
+    assert evaluated(*alone)[0].cost_usd == 0.5
+    both = [step("p", None, "agent", (160, 40), cost_usd=0.5), step("a", "p"), step("b", "p")]
+    assert evaluated(*both)[0].cost_usd == 0.5
+
+
+def test_cached_tokens_have_their_own_price():
+    assert cost_of("mine", 10_000, 100, 9_000, PRICED) == pytest.approx(0.0072)
+    assert cost_of("local/Mine", 10_000, 100, None, PRICED) == pytest.approx(0.0315)
+    listed = cost_of("claude-3-7-sonnet-20250219", 10_000, 100, 9_000, Settings(), START)
+    assert listed == pytest.approx(0.0072)
+
+
+@pytest.mark.parametrize(
+    "model", ["gpt-4o", "gpt-4.1-mini", "claude-sonnet-4-5", "gemini-2.5-pro", "deepseek-chat"]
+)
+@pytest.mark.parametrize("input_tokens", [1000, 300_000])
+def test_prices_equal_the_tables_own_arithmetic(model, input_tokens):
+    from genai_prices import Usage, calc_price
+
+    usage = Usage(input_tokens=input_tokens, output_tokens=70, cache_read_tokens=400)
+    expected = float(calc_price(usage, model, genai_request_timestamp=START).total_price)
+    assert cost_of(model, input_tokens, 70, 400, Settings(), START) == pytest.approx(expected)
+
+
+def test_a_providers_prefix_is_understood_and_a_strange_model_is_unknown():
+    names = [
+        "openai/gpt-4o",
+        "openai:gpt-4o",
+        "mockllm/model",
+        "ft:gpt-4.1:acme::x",
+        "my-llm",
+        None,
+    ]
+    assert [cost_of(name, 10**6, 0, 0, Settings()) for name in names] == [2.5, 2.5, *[None] * 4]
+
+
+def test_a_partly_unknown_cost_is_unknown():
+    spans = step("a", agent_name="a"), step("b", agent_name="b", model="my-llm")
+    run, derived = evaluated(*spans, settings=PRICED)
+    assert (run.total_tokens, run.cost_usd) == (200, None)
+    assert [agent.cost_usd for agent in derived.agents] == [pytest.approx(0.00054), None]
+
+    run, _ = evaluated(step("a"), step("b", used=None), settings=PRICED)
+    assert (run.total_tokens, run.cost_usd, run.marks) == (100, None, ["tokens_lower_bound"])
+
+    run, _ = evaluated(step("a"), step("b", used=None, tokens=50), settings=PRICED)
+    assert (run.total_tokens, run.input_tokens, run.cost_usd) == (150, None, None)
+
+
+def test_overhead_is_a_row_of_its_own_and_the_user_is_none():
+    run, derived = evaluated(
+        say("user", "Hi", input_tokens=900, output_tokens=9),
+        call("phone", "ok", agent_role="user"),
+        Span(kind="selector", input_tokens=20, output_tokens=5),
+        say("solver", None, input_tokens=30, output_tokens=5),
+        call("add", "3", agent_name="solver"),
+        say("solver", "3", input_tokens=35, output_tokens=5),
+        Span(kind="verdict", tokens=70, eval_meta=Verdict(ok=True)),
+    )
+    assert (run.total_tokens, run.overhead_tokens, run.total_turns) == (100, 25, 2)
+    assert derived.agents == [AgentUse("solver", 2, 75, None, 1), AgentUse("(overhead)", 0, 25)]
+    assert [tool.tool_name for tool in derived.tools] == ["add"]
+
+
+def test_unknown_is_none():
+    run, _ = evaluated(output="x")
+    unknown = (run.total_tokens, run.overhead_tokens, run.cost_usd, run.total_turns, run.latency_ms)
+    assert unknown == (None,) * 5
+    assert evaluated(step("a"), marks=["tokens_lower_bound"])[0].overhead_tokens is None
+
+
+def test_what_the_run_states_is_kept_and_completing_twice_changes_nothing():
+    stated = {"input_tokens": 1000, "output_tokens": 100, "model_name": "mine"}
+    run, _ = evaluated(step("a"), **stated, expected="x", settings=PRICED)
+    assert (run.total_tokens, run.cost_usd) == (1100, pytest.approx(0.0045))
+    before = copy.deepcopy(run)
+    complete(run, PRICED)
+    assert run == before
+
+
+def test_latency_runs_from_the_first_start_to_the_last_end():
+    late = step("b", started_at=START + timedelta(seconds=1), latency_ms=500)
+    run, _ = evaluated(late, step("a", started_at=START, latency_ms=1200))
+    assert (run.started_at, run.latency_ms) == (START, 1500)
+    assert evaluated(say("a", "x", started_at=START))[0].latency_ms is None
+
+
+def test_a_conversation_gives_its_last_reply_and_its_turns():
+    turns = [Turn("user", "a"), Turn("assistant", "b"), Turn("assistant", "c"), Turn("user", "d")]
+    run, _ = evaluated(turns=turns)
+    assert (run.output, run.total_turns) == ("c", 2)
