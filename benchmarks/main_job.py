@@ -18,20 +18,7 @@ from pathlib import Path
 from benchmarks.harness import Measurement, main
 
 PENTAD = Path(sys.executable).with_name("pentad")
-WORDS = [
-    "river",
-    "town",
-    "museum",
-    "ferry",
-    "island",
-    "tower",
-    "market",
-    "bridge",
-    "harbour",
-    "station",
-    "valley",
-    "garden",
-]
+WORDS = ["river", "town", "museum", "ferry", "island", "tower", "market", "bridge", "harbour"]
 
 
 def generated_run(number: int) -> dict[str, object]:
