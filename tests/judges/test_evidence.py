@@ -39,6 +39,24 @@ def test_different_numbers_do_not_match():
     assert len(set(terms("1 10 100 1.5 15 0"))) == 6
 
 
+@pytest.mark.parametrize(
+    ("claim", "source", "absent"),
+    [
+        ("It has 12 rooms.", "It has 14 rooms.", True),
+        ("It has 1,200 rooms.", "It has 1200 rooms.", False),
+        ("It has more than 12 rooms.", "It has 14 rooms.", False),
+        ("It was sold to Keller.", "It was sold to Lindqvist.", True),
+        ("Yesterday it was sold.", "It was sold.", False),
+        ("It joined the UN.", "It joined the United Nations.", False),
+        ("It joined the UN.", "It joined until now.", True),
+        ("It is in the United Kingdom.", "It is in the U.K. now.", False),
+        ("It uses NLP.", "It uses natural language processing.", False),
+    ],
+)
+def test_names_and_numbers_that_no_source_holds_are_noticed(claim, source, absent):
+    assert (signals(claim, source)["absent_facts"] > 0) == absent
+
+
 def test_short_sources_are_read_whole():
     assert select("Anything.", "One. Two.", "", "Three.") == [
         (0, "One."),

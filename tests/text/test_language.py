@@ -11,6 +11,7 @@ from pentad.text.language import language_of
         ("Leonardo da Vinci was at the café de la Paix.", "en"),
         ("The capital is Seoul (서울특별시).", "en"),
         ("α decay emits helium", "en"),
+        ("Mul (물입니다) means water in Korean.", "en"),
         ("42", "en"),
         ("", "en"),
         ("환불은 7일 이내에 가능합니다", "ko"),

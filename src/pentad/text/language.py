@@ -36,7 +36,8 @@ def language_of(text: str) -> str:
     other_letters = len(_OTHER_LETTER.findall(text))
     # Korean prose borrows English nouns freely, and English prose quotes Korean names, so the
     # grammar words decide between them.
-    if other_letters > (3 * english + len(words) if english else len(words) / 2):
+    grammar = english + words.count("in")  # other languages have this one too
+    if other_letters > (3 * grammar + len(words) if grammar else len(words) / 2):
         hangul, kana, han = (len(script.findall(text)) for script in (_HANGUL, _KANA, _HAN))
         if 3 * hangul >= other_letters:
             return "ko"

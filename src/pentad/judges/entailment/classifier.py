@@ -25,7 +25,7 @@ _ENTAILMENT = ("entailment", "entailed", "supported", "consistent")
 
 
 class Classifier:
-    def __init__(self, folder: Path, weights: Path, progress: Progress, int8: bool = True) -> None:
+    def __init__(self, folder: Path, weights: Path, progress: Progress) -> None:
         config = files.read_config(folder)
         self._entailment, self._contradiction = _classes(config, folder)
         # Two positions are lost to padding in the RoBERTa family.
@@ -33,8 +33,9 @@ class Classifier:
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json")).compile()
         self._vectors = None
         if weights.name == files.CHECKPOINT:
-            self._vectors = safe_open(weights, "numpy").get_slice(deberta.WORD_VECTORS)
-            weights = _converted(config, weights, int8, progress)
+            mapped: Any = safe_open(weights, "numpy")  # only the rows in use are ever read
+            self._vectors = mapped.get_slice(deberta.WORD_VECTORS)
+            weights = _converted(config, weights, progress)
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # a pair per core is quicker than every core on one pair
         options.log_severity_level = 4  # errors are raised; the log would only repeat them
@@ -108,10 +109,10 @@ def _classes(config: dict[str, Any], folder: Path) -> tuple[int, int | None]:
     return entailment, index_of.get("contradiction")
 
 
-def _converted(config: dict[str, Any], checkpoint: Path, int8: bool, progress: Progress) -> Path:
-    """The checkpoint as an ONNX file, which is made on first use and kept beside the hub's cache."""
+def _converted(config: dict[str, Any], checkpoint: Path, progress: Progress) -> Path:
+    """The checkpoint as an ONNX file, made on first use and kept beside the hub's cache."""
     status = checkpoint.stat()
-    made_from = (checkpoint.resolve(), status.st_size, status.st_mtime_ns, config, int8)
+    made_from = (checkpoint.resolve(), status.st_size, status.st_mtime_ns, config)
     digest = hashlib.sha256(repr((*made_from, deberta.GRAPH_VERSION)).encode()).hexdigest()
     graph = files.conversions_folder() / f"{digest[:24]}.onnx"
     if graph.exists():
@@ -119,7 +120,7 @@ def _converted(config: dict[str, Any], checkpoint: Path, int8: bool, progress: P
     with FileLock(graph.with_suffix(".lock")):
         if not graph.exists():
             with progress.task("Preparing the verifier's model (once)"):
-                built = deberta.build_graph(config, load_file(checkpoint), int8=int8)
+                built = deberta.build_graph(config, load_file(checkpoint))
                 with graph.with_suffix(".partial").open("wb") as partial:
                     partial.write(built.SerializeToString())
                     partial.flush()

@@ -2,7 +2,7 @@
 
 The graph takes one pair with no padding. It is quicker than a stock export in four ways: word
 vectors are looked up outside it, the projections of relative positions are constants, the last
-layer is computed for the first token alone, and the dense layers can run in int8.
+layer is computed for the first token alone, and the dense layers run in int8.
 """
 
 import math
@@ -44,11 +44,9 @@ def unsupported_feature(config: Mapping[str, Any]) -> str | None:
     return next((setting for setting, held in holds.items() if not held), None)
 
 
-def build_graph(
-    config: Mapping[str, Any], weights: Mapping[str, Array], *, int8: bool
-) -> ModelProto:
+def build_graph(config: Mapping[str, Any], weights: Mapping[str, Array]) -> ModelProto:
     """A model from `vectors` (tokens by hidden size) to `logits`."""
-    return _Builder(config, weights, int8).model()
+    return _Builder(config, weights).model()
 
 
 def _buckets(config: Mapping[str, Any]) -> Array:
@@ -77,8 +75,8 @@ def _quantise(matrix: Array) -> tuple[Array, Array]:
 
 
 class _Builder:
-    def __init__(self, config: Mapping[str, Any], weights: Mapping[str, Array], int8: bool) -> None:
-        self.config, self.weights, self.int8 = config, weights, int8
+    def __init__(self, config: Mapping[str, Any], weights: Mapping[str, Array]) -> None:
+        self.config, self.weights = config, weights
         self.hidden: int = config["hidden_size"]
         self.heads: int = config["num_attention_heads"]
         self.epsilon: float = config.get("layer_norm_eps", 1e-7)
@@ -181,10 +179,8 @@ class _Builder:
         return self.norm(self.op("Add", x, activated), "deberta.encoder.conv.LayerNorm")
 
     def dense(self, x: str, matrix: Array, bias: Array) -> str:
-        if not self.int8:
-            return self.op("Add", self.op("MatMul", x, matrix.T), bias)
         # A few inputs have weights so large that they would set every column's scale. Keeping
-        # them in fp32 cuts the error of the logits about five times.
+        # them in fp32 removes most of the error that int8 brings.
         spread = np.square(np.square(matrix / (matrix.std(axis=1, keepdims=True) + _TINY)))
         outliers = np.sort(np.argsort(spread.sum(axis=0))[-_OUTLIERS:])
         exact = self.op("Gemm", self.op("Gather", x, outliers, axis=1), matrix.T[outliers], bias)

@@ -13,13 +13,12 @@ from pentad.judges.entailment.evidence import (
     select_evidence,
     size_of,
 )
-from pentad.judges.entailment.wording import wording_signals
+from pentad.judges.entailment.signals import signals_of
 from pentad.model.support import Pair
 from pentad.text.language import language_of
 from pentad.text.sentences import split_sentences
 
 CLAIM_BYTES = 600
-_LOG_ODDS_LIMIT = 9.0
 _MOST_PASSAGES = 8
 
 Evidence = list[tuple[int, str]]
@@ -88,11 +87,8 @@ def _examine_part(
             return _examine_smaller(claim, sources, read, budget)
         readings.append((reading, evidence))
     reading, evidence = max(readings, key=lambda entry: entry[0].entailment)
-    signals = {
-        "entailment": max(-_LOG_ODDS_LIMIT, min(reading.entailment, _LOG_ODDS_LIMIT)),
-        **wording_signals(claim, _joined(evidence), sources),
-    }
-    return [Examination(language, evidence, reading, signals, thorough)]
+    signals = signals_of(claim, [sentence for _, sentence in evidence], sources, reading.entailment)
+    return [Examination(language, evidence, reading, signals, thorough and bool(evidence))]
 
 
 def _examine_smaller(

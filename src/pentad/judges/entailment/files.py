@@ -43,7 +43,7 @@ def find_model(model: str, progress: Progress) -> tuple[Path, Path]:
         return _download(model, progress)
     except HFValidationError:
         raise VerifierUnavailable(
-            f"The verifier's model '{model}' is neither a folder nor a hub name such as owner/model."
+            f"The verifier's model '{model}' is neither a folder nor a hub name like owner/model."
         ) from None
     except (OSError, httpx2.HTTPError) as error:
         raise VerifierUnavailable(_why_not_downloaded(model, error)) from error

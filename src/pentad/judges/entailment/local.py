@@ -3,10 +3,12 @@
 import asyncio
 import hashlib
 import os
+import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache, cached_property
+from contextlib import contextmanager
+from functools import cache, cached_property, partial
 from pathlib import Path
 
 from pentad.judges.entailment.calibration import calibration_of, method_version, probability
@@ -18,12 +20,38 @@ from pentad.model.support import Pair, Support
 from pentad.text.language import language_of
 
 _UNCALIBRATED_CONFIDENT_BELOW = 0.02
-_SECONDS_PER_BYTE_READ = 0.0003  # a base-size model on one ordinary core
+_SECONDS_PER_BYTE_READ = 0.00035  # a base-size model on one ordinary core
 _SECONDS_PER_BYTE_INDEXED = 1.5e-6
 
 
+class _Stoppable(Progress):
+    """Ends a worker's download or check once nobody waits for it, so that Ctrl-C exits promptly."""
+
+    def __init__(self, shown: Progress) -> None:
+        self._shown = shown
+        self.stopped = threading.Event()
+
+    def raise_if_stopped(self) -> None:
+        if self.stopped.is_set():
+            raise asyncio.CancelledError
+
+    def say(self, message: str) -> None:
+        self.raise_if_stopped()
+        self._shown.say(message)
+
+    @contextmanager
+    def task(self, label: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
+        with self._shown.task(label, total) as advance:
+
+            def step(steps: int) -> None:
+                self.raise_if_stopped()
+                advance(steps)
+
+            yield step
+
+
 class LocalVerifier:
-    """`model` is a hub name or a folder. Without one, each language gets the model that suits it."""
+    """`model` is a hub name or a folder. Without one, each language gets its own default."""
 
     def __init__(self, model: str | None = None, progress: Progress | None = None) -> None:
         self._model = model or None
@@ -38,19 +66,19 @@ class LocalVerifier:
 
     async def check(self, pairs: Sequence[Pair]) -> list[Support]:
         loop, cores = asyncio.get_running_loop(), _workers(os.getpid())
-        distinct = dict.fromkeys(pairs)
-        waiting = iter(distinct)
+        waiting, progress = iter(dict.fromkeys(pairs)), _Stoppable(self._progress)
         answers: dict[Pair, Support] = {}
 
         # One pair at a time per core, so that an error or an interrupt leaves no queue behind.
         async def work() -> None:
             for pair in waiting:
-                answers[pair] = await loop.run_in_executor(cores, self._check, pair)
+                answers[pair] = await loop.run_in_executor(cores, self._check, progress, pair)
 
         tasks = [asyncio.create_task(work()) for _ in range(core_count())]
         try:
             await asyncio.gather(*tasks)
         finally:
+            progress.stopped.set()
             for task in tasks:
                 task.cancel()
         return [answers[pair] for pair in pairs]
@@ -68,9 +96,9 @@ class LocalVerifier:
         cores = max(min(core_count(), len(distinct)), 1)
         return read * heavier * _SECONDS_PER_BYTE_READ / cores + indexed * _SECONDS_PER_BYTE_INDEXED
 
-    def _check(self, pair: Pair) -> Support:
+    def _check(self, progress: _Stoppable, pair: Pair) -> Support:
         started = time.thread_time()
-        verdicts = [self._verdict(part) for part in examine(pair, self._read)]
+        verdicts = [self._verdict(part) for part in examine(pair, partial(self._read, progress))]
         if verdicts:
             support = min(verdicts, key=lambda verdict: verdict.confidence)
         else:
@@ -85,11 +113,14 @@ class LocalVerifier:
         support.latency_ms = 1000 * (time.thread_time() - started)
         return support
 
-    def _read(self, language: str, evidence: str, claim: str) -> Reading | None:
+    def _read(
+        self, progress: _Stoppable, language: str, evidence: str, claim: str
+    ) -> Reading | None:
         from pentad.judges.entailment.classifier import load_classifier
 
+        progress.raise_if_stopped()
         model = self._model or default_model(language)
-        return load_classifier(model, self._progress, self._version).read(evidence, claim)
+        return load_classifier(model, progress, self._version).read(evidence, claim)
 
     def _verdict(self, part: Examination) -> Support:
         calibration = calibration_of(self.name, part.language)
