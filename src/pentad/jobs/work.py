@@ -11,6 +11,7 @@ from pentad.model.errors import InputError
 # idle server has loaded no metric.
 KINDS = {
     "score": "pentad.evaluation.on_demand:score_items",
+    "summary": "pentad.evaluation.on_demand:keep_summary",
 }
 
 

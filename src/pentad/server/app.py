@@ -22,7 +22,13 @@ from pentad.server.gate import Gate
 from pentad.store.projects import project_names
 
 # Modules of this package that have a `router`. Paths are tried in this order.
-ROUTERS: list[str] = []
+ROUTERS = [
+    "api.collections",
+    "api.custom_metrics",
+    "api.evaluate",
+    "api.test_runs",
+    "api.traces",
+]
 
 
 def create_app(workspace: Workspace, *, environment_key_id: str | None = None) -> FastAPI:

@@ -185,4 +185,4 @@ def list_jobs(
 def count_jobs(tx: Tx, project_id: int) -> dict[JobStatus, int]:
     query = sa.select(jobs.c.status, sa.func.count()).where(jobs.c.project_id == project_id)
     counts: dict[JobStatus, int] = {"queued": 0, "running": 0, "failed": 0}
-    return counts | {status: count for status, count in tx.execute(query.group_by(jobs.c.status))}
+    return counts | dict(tx.execute(query.group_by(jobs.c.status)).all())

@@ -12,6 +12,7 @@ from pydantic import AfterValidator, AliasGenerator, BaseModel, ConfigDict, Fiel
 from pydantic.alias_generators import to_camel
 from starlette.convertors import IntegerConvertor, register_url_convertor
 
+from pentad.formats.json_text import nests_deeper
 from pentad.model.errors import InputError, TooLargeError
 from pentad.server.access import caller_of
 from pentad.text.masking import mask_value
@@ -70,23 +71,9 @@ def parse_json(data: bytes, nesting: int) -> Any:
             raise too_deep from None
         except ValueError as error:
             raise InputError(f"The body is not JSON: {error}.") from None
-    if data.count(b"[") + data.count(b"{") > nesting and _deeper_than(value, nesting):
+    if data.count(b"[") + data.count(b"{") > nesting and nests_deeper(value, nesting):
         raise too_deep
     return value if storable else mask_value(value)
-
-
-def _deeper_than(value: Any, limit: int) -> bool:
-    level = [[value]]
-    for _ in range(limit + 1):
-        level = [
-            item
-            for container in level
-            for item in (container.values() if isinstance(container, dict) else container)
-            if isinstance(item, dict | list)
-        ]
-        if not level:
-            return False
-    return True
 
 
 async def json_body(request: Request) -> Any:
@@ -96,7 +83,14 @@ async def json_body(request: Request) -> Any:
 
 class _JsonRequest(Request):
     async def json(self) -> Any:
-        return await json_body(self)
+        body = await json_body(self)
+        most = caller_of(self).workspace.settings.server.cases_per_request
+        lists = body.items() if isinstance(body, dict) else ()
+        # Counted here, so that too many are refused before any of them is looked at.
+        cases = sum(len(v) for k, v in lists if isinstance(v, list) and k.lower().endswith("cases"))
+        if cases > most:
+            raise TooLargeError(f"One request can hold {most:,} test cases. Send them in parts.")
+        return body
 
 
 class _JsonRoute(APIRoute):

@@ -1,0 +1,108 @@
+"""Custom metrics: G-Eval and DAG definitions, which are data and never code."""
+
+from typing import Annotated, Any
+
+from fastapi import Body, Response
+from pydantic import Field
+from pydantic.alias_generators import to_camel, to_snake
+
+from pentad.formats.collection_file import (
+    MOST_METRICS,
+    custom_metric_from_mapping,
+    custom_metric_to_mapping,
+)
+from pentad.model.case import FIELD_ALIASES
+from pentad.model.custom_metric import CustomMetric
+from pentad.model.errors import InputError
+from pentad.server.access import CallerWorkspace
+from pentad.server.api.wire import BOTH, Wire, api_router, ok
+from pentad.store.collections import lock_definitions
+
+router = api_router("Custom metrics")
+
+_EXAMPLE = {"name": "Tone", "criteria": "Is it polite?", "evaluationParams": ["actualOutput"]}
+MetricBody = Annotated[dict[str, Any], Body(examples=[_EXAMPLE])]
+
+_THEIR_NAMES = {ours: theirs for theirs, ours in FIELD_ALIASES.items()}
+_UNKNOWN_TO_CLIENTS = ("chatbot_role", "user_description")
+
+
+@router.post(f"{BOTH}/metrics")
+def create_metric(body: MetricBody, workspace: CallerWorkspace) -> Response:
+    from pentad.evaluation.custom_metrics import create_custom_metric
+
+    definition = custom_metric_from_mapping(body, "The metric")
+    return ok(_reply(create_custom_metric(workspace, definition)))
+
+
+class Metrics(Wire):
+    metrics: Annotated[list[dict[str, Any]], Field(max_length=MOST_METRICS, fail_fast=True)]
+
+
+@router.post("/v1/metrics/batch")
+@router.post("/v2/metrics-batch")
+def create_metrics(body: Metrics, workspace: CallerWorkspace) -> Response:
+    """G-Eval metrics, all or none. Those whose names exist are passed over."""
+    from pentad.evaluation import custom_metrics
+
+    definitions = [
+        custom_metric_from_mapping(each, f"metrics[{n}]") for n, each in enumerate(body.metrics)
+    ]
+    for definition in definitions:
+        if definition.dag is not None:
+            raise InputError(f"'{definition.name}' is a DAG. Create it with POST /v2/metrics.")
+        custom_metrics.check_custom_metric(definition)
+    with workspace.store.write() as tx:
+        lock_definitions(tx, workspace.project_id)
+        made = [
+            custom_metrics.save_custom_metric(tx, workspace.project_id, definition)
+            for definition in definitions
+            if not custom_metrics.find_custom_metric(tx, workspace.project_id, definition.name)
+        ]
+    return ok({"ids": [each.id for each in made], "metrics": [_reply(each) for each in made]})
+
+
+@router.get(f"{BOTH}/metrics")
+def list_metrics(workspace: CallerWorkspace) -> Response:
+    """The custom ones only."""
+    from pentad.evaluation.custom_metrics import list_custom_metrics
+
+    return ok({"metrics": [_reply(each) for each in list_custom_metrics(workspace)]})
+
+
+@router.get("/v1/metric/{metric_id:path}")
+@router.get(f"{BOTH}/metrics/{{metric_id:path}}")
+def get_metric(metric_id: str, workspace: CallerWorkspace) -> Response:
+    """By id or by name."""
+    from pentad.evaluation.custom_metrics import get_custom_metric
+
+    return ok(_reply(get_custom_metric(workspace, metric_id)))
+
+
+@router.put(f"{BOTH}/metrics/{{metric_id:path}}")
+def update_metric(metric_id: str, body: MetricBody, workspace: CallerWorkspace) -> Response:
+    """What the body leaves out stays."""
+    from pentad.evaluation.custom_metrics import get_custom_metric, update_custom_metric
+
+    stored = get_custom_metric(workspace, metric_id)
+    changed = custom_metric_from_mapping(body, "The metric", base=stored)
+    return ok(_reply(update_custom_metric(workspace, changed)))
+
+
+def _reply(metric: CustomMetric) -> dict[str, Any]:
+    stated = custom_metric_to_mapping(metric)
+    names = [to_snake(name.replace(" ", "_")) for name in metric.evaluation_params]
+    return {
+        "id": metric.id,
+        "name": metric.name,
+        "algorithm": metric.algorithm,
+        "multiTurn": metric.multi_turn,
+        **{key: stated.get(key) for key in ("criteria", "evaluationSteps", "rubric", "dag")},
+        "requiredParameters": [
+            to_camel(_THEIR_NAMES.get(name, name))
+            for name in names
+            if name not in _UNKNOWN_TO_CLIENTS
+        ],
+        "questions": None,
+        "promptConfig": None,
+    }

@@ -1,0 +1,244 @@
+"""Test runs: upload those that a client scored, open an empty one, and read them all."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from fastapi import Query, Request, Response
+
+from pentad.evaluation.on_demand import check_fit
+from pentad.evaluation.workspace import Workspace
+from pentad.model.errors import InputError
+from pentad.model.run import REPORTED, Run
+from pentad.model.score import Score
+from pentad.model.selection import Selection
+from pentad.model.test_run import CaseResult, Summary, TestRun, judging_cost, summarise
+from pentad.server.access import CallerWorkspace
+from pentad.server.api import replies
+from pentad.server.api.case_input import ScoredCase
+from pentad.server.api.collections import named_collection
+from pentad.server.api.parts import Many
+from pentad.server.api.queries import NumberedQuery
+from pentad.server.api.wire import BOTH, Amount, Count, Id, Wire, api_router, ok
+from pentad.store import test_runs
+from pentad.store.runs import load_runs
+from pentad.store.score_listing import ScoreFilter, list_scores
+from pentad.store.scores import load_scores
+
+if TYPE_CHECKING:
+    from pentad.evaluation.test_runs import ReadyCase
+
+router = api_router("Test runs")
+
+
+def created(test_run_id: str, request: Request) -> Response:
+    """With a link to the board, which deepeval opens in a browser."""
+    return ok({"id": test_run_id}, link=f"{request.base_url}batches/{test_run_id}")
+
+
+class ScoredCases(Wire):
+    test_cases: Many[ScoredCase] | None = None
+    conversational_test_cases: Many[ScoredCase] | None = None
+
+    def ready(self, workspace: Workspace) -> list["ReadyCase"]:
+        from pentad.evaluation.record import prepare
+        from pentad.evaluation.test_runs import ReadyCase
+
+        cases = [*(self.test_cases or ()), *(self.conversational_test_cases or ())]
+        orders = [case.order for case in cases if case.order is not None]
+        if len(set(orders)) < len(orders):
+            raise InputError("Two test cases have the same `order`. Number them apart.")
+        settings = workspace.settings
+        return [ReadyCase(prepare(c.run(), settings), c.scores(), c.order) for c in cases]
+
+
+class Upload(ScoredCases):
+    test_passed: Count | None = None
+    test_failed: Count | None = None
+    run_duration: Amount | None = None
+    identifier: str | None = None
+    hyperparameters: dict[str, Any] | None = None
+    test_file: str | None = None
+    dataset_alias: str | None = None
+    dataset_id: str | None = None
+    dataset_version: str | None = None
+
+
+class MoreCases(ScoredCases):
+    test_run_id: Id
+
+
+@router.post("/v1/test-run")
+def upload_test_run(body: Upload, request: Request, workspace: CallerWorkspace) -> Response:
+    """Store results that deepeval computed. The totals say how many cases are still to come."""
+    from pentad.evaluation.test_runs import add_cases, open_test_run
+
+    cases = body.ready(workspace)
+    if not cases:
+        raise InputError("There are no testCases or conversationalTestCases. Send at least one.")
+    kept = {"hyperparameters", "test_file", "dataset_alias", "dataset_id", "dataset_version"}
+    with workspace.store.write() as tx:
+        test_run = open_test_run(
+            tx,
+            workspace,
+            None,
+            identifier=body.identifier,
+            details={name: value for name, value in body if name in kept},
+            multi_turn=any(case.prepared.run.turns for case in cases),
+            cases_awaited=(body.test_passed or 0) + (body.test_failed or 0),
+            seconds=body.run_duration or 0.0,
+        )
+        add_cases(tx, workspace, test_run.id, cases)
+    return created(test_run.id, request)
+
+
+@router.put("/v1/test-run")
+def extend_test_run(body: MoreCases, request: Request, workspace: CallerWorkspace) -> Response:
+    """Add cases. One with the `order` of a stored case replaces it."""
+    from pentad.evaluation.test_runs import add_cases
+
+    cases = body.ready(workspace)
+    with workspace.store.write() as tx:
+        add_cases(tx, workspace, body.test_run_id, cases)
+    return created(body.test_run_id, request)
+
+
+class Opening(Wire):
+    metric_collection: Id | None = None
+    identifier: str | None = None
+
+
+@router.post(f"{BOTH}/test-runs")
+def create_test_run(body: Opening, request: Request, workspace: CallerWorkspace) -> Response:
+    """Open an empty test run. Each trace that is sent with its `testRunId` becomes a case."""
+    from pentad.evaluation.test_runs import open_test_run
+
+    collection = None
+    if body.metric_collection:
+        collection = named_collection(workspace, body.metric_collection)
+        check_fit(collection, "traces", multi_turn=False)
+    with workspace.store.write() as tx:
+        test_run = open_test_run(tx, workspace, collection, identifier=body.identifier)
+    return created(test_run.id, request)
+
+
+class TestRunQuery(NumberedQuery):
+    sort_by: Literal["createdAt", "runDuration"] = "createdAt"
+    ascending: bool = False
+    status: Literal["IN_PROGRESS", "COMPLETED", "ERRORED", "CANCELLED"] | None = None
+    multi_turn: bool | None = None
+
+
+@router.get(f"{BOTH}/test-runs")
+def list_test_runs(query: Annotated[TestRunQuery, Query()], workspace: CallerWorkspace) -> Response:
+    where = test_runs.TestRunFilter(
+        since=query.since,
+        until=query.end,
+        status=query.status.lower() if query.status else None,
+        multi_turn=query.multi_turn,
+    )
+    with workspace.store.read() as tx:
+        listed, total = test_runs.list_test_runs(
+            tx,
+            workspace.project_id,
+            where,
+            order="created_at" if query.sort_by == "createdAt" else "seconds",
+            ascending=query.ascending,
+            limit=query.page_size,
+            offset=query.offset,
+        )
+    return ok(query.reply("testRuns", [_test_run_reply(*each) for each in listed], total))
+
+
+@router.get(f"{BOTH}/test-runs/{{test_run_id}}")
+def get_test_run(test_run_id: str, workspace: CallerWorkspace) -> Response:
+    """A test run with its cases, and the results that are in so far."""
+    scores = defaultdict(list)
+    with workspace.store.read() as tx:
+        test_run = test_runs.find_test_run(tx, workspace.project_id, test_run_id)
+        selection = Selection(project_id=workspace.project_id, batch=test_run.batch)
+        runs = load_runs(tx, selection, with_spans=False)
+        for score in load_scores(tx, selection):
+            scores[score.run_id].append(score)
+        error = test_runs.failure_of(tx, workspace.project_id, test_run.batch)
+    summary = summarise([_result(run, scores[run.run_id]) for run in runs])
+    cases = [_case_reply(test_run, run, scores[run.run_id], n) for n, run in enumerate(runs)]
+    return ok(_test_run_reply(test_run, summary) | {"error": error, "testCases": cases})
+
+
+def _result(run: Run, scores: Sequence[Score]) -> CaseResult:
+    return CaseResult(run.success if run.graded_by == REPORTED else None, scores)
+
+
+def _test_run_reply(test_run: TestRun, summary: Summary) -> replies.Reply:
+    details = test_run.details or {}
+    return {
+        "id": test_run.id,
+        "batch": test_run.batch,
+        "createdAt": test_run.created_at,
+        "identifier": test_run.identifier,
+        "status": test_run.status.upper(),
+        "multiTurn": test_run.multi_turn,
+        "testsPassed": summary.passed,
+        "testsFailed": summary.failed,
+        "totalTests": summary.cases,
+        "metricsScores": [row | {"errorType": None} for row in summary.metrics],
+        "expectationsScores": None,
+        "runDuration": test_run.seconds,
+        "evaluationCost": summary.cost_usd,
+        "hyperparameters": details.get("hyperparameters"),
+        "datasetAlias": details.get("dataset_alias"),
+        "testFile": details.get("test_file"),
+        "summary": None,
+    }
+
+
+def _case_reply(test_run: TestRun, run: Run, scores: Sequence[Score], place: int) -> replies.Reply:
+    case: replies.Reply = {
+        "id": run.run_id,
+        "name": run.name or f"test_case_{place}",
+        "success": _result(run, scores).passed,
+        "runDuration": replies.extra(run, "run_duration", int, float),
+        "evaluationCost": judging_cost(scores),
+        "comments": replies.extra(run, "comments", str),
+        "additionalMetadata": replies.own_metadata(run),
+        "metricsData": [
+            replies.metric_data(score, test_run_id=test_run.id, multi_turn=test_run.multi_turn)
+            for score in scores
+        ],
+        "expectationsData": None,
+    }
+    if not run.turns:
+        fields = replies.evaluation_fields(run)
+        return case | {"input": run.input, "actualOutput": run.output} | fields
+    return case | {
+        "turns": [replies.turn_reply(turn) for turn in run.turns],
+        "scenario": run.scenario,
+        "expectedOutcome": run.expected_outcome,
+        "userDescription": run.user_description,
+        "context": run.context,
+    }
+
+
+class MetricsDataQuery(NumberedQuery):
+    multi_turn: bool | None = None
+    search_term: str | None = None
+
+
+@router.get(f"{BOTH}/metrics-data")
+def list_metrics_data(
+    query: Annotated[MetricsDataQuery, Query()], workspace: CallerWorkspace
+) -> Response:
+    """The current results of every case, trace, span and thread, newest first."""
+    where = ScoreFilter(
+        since=query.start, until=query.end, metric=query.search_term, multi_turn=query.multi_turn
+    )
+    with workspace.store.read() as tx:
+        listed, total = list_scores(
+            tx, workspace.project_id, where, limit=query.page_size, offset=query.offset
+        )
+    results = [
+        replies.metric_data(each.score, test_run_id=each.test_run_id, multi_turn=each.multi_turn)
+        for each in listed
+    ]
+    return ok(query.reply("metricsData", results, total))

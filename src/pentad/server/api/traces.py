@@ -1,0 +1,206 @@
+"""Traces, spans and threads: take a trace as JSON, and list and show what is stored."""
+
+import asyncio
+from collections import defaultdict
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args
+
+from fastapi import Query, Request, Response
+from fastapi.exceptions import RequestValidationError
+from pydantic import ValidationError
+
+from pentad.evaluation.workspace import Workspace
+from pentad.model.errors import InputError, NotFoundError
+from pentad.model.run import Run, SpanKind
+from pentad.model.selection import Selection
+from pentad.server.access import CallerWorkspace
+from pentad.server.api import replies
+from pentad.server.api.parts import reported_scores, stated
+from pentad.server.api.queries import CursorQuery
+from pentad.server.api.trace_input import KINDS, SPAN_ATTRIBUTES, SpanType, WireTrace
+from pentad.server.api.wire import BOTH, Count, api_router, json_body, ok
+from pentad.store import listing
+from pentad.store.database import Tx
+from pentad.store.paging import Paging
+from pentad.store.scores import load_scores, save_scores, thread_scores
+from pentad.text.masking import mask
+
+if TYPE_CHECKING:
+    from pentad.evaluation.test_runs import ReadyCase
+
+router = api_router("Traces")
+
+MOST_TRACES_IN_A_THREAD = 100
+MOST_METADATA_FILTERS = 20
+_ORDERS: dict[str, Any] = {
+    "createdAt": "started",
+    "endedAt": "ended",
+    "lastActivity": "last_activity",
+}
+
+
+@router.post("/v1/traces")
+async def receive_traces(request: Request, workspace: CallerWorkspace) -> Response:
+    """Store one trace, sent as JSON with the keys of POST /v2/traces or in deepeval's layout."""
+    try:
+        trace = WireTrace.model_validate(await json_body(request))
+    except ValidationError as error:
+        raise RequestValidationError(error.errors()) from None
+    return await create_trace(trace, workspace)
+
+
+@router.post("/v2/traces")
+async def create_trace(trace: WireTrace, workspace: CallerWorkspace) -> Response:
+    """Store one trace. Sending its uuid again replaces it."""
+    case = await asyncio.to_thread(_prepared, trace, workspace)
+    await workspace.store.awrite(lambda tx: _save(tx, workspace, case, trace.test_run_id))
+    return ok({"uuid": trace.uuid, "id": trace.uuid})
+
+
+def _prepared(trace: WireTrace, workspace: Workspace) -> "ReadyCase":
+    from pentad.evaluation.record import prepare
+    from pentad.evaluation.test_runs import ReadyCase
+
+    scores = reported_scores(trace.metrics_data, trace.uuid) + trace.span_scores()
+    return ReadyCase(prepare(trace.run(), workspace.settings), scores)
+
+
+def _save(tx: Tx, workspace: Workspace, case: "ReadyCase", test_run_id: str | None) -> None:
+    from pentad.evaluation.record import record
+    from pentad.evaluation.test_runs import add_cases
+
+    if test_run_id:
+        return add_cases(tx, workspace, test_run_id, [case])
+    record(tx, workspace, [case.prepared])
+    if case.reported:
+        save_scores(tx, workspace.project_id, case.reported)
+
+
+class TraceQuery(CursorQuery):
+    sort_by: Literal["createdAt", "endedAt"] = "createdAt"
+
+
+@router.get(f"{BOTH}/traces")
+def list_traces(
+    request: Request, query: Annotated[TraceQuery, Query()], workspace: CallerWorkspace
+) -> Response:
+    """Traces that are in no test run. `metadata[key]=value` filters them too."""
+    metadata = {
+        name.removeprefix("metadata[")[:-1]: value
+        for name, value in request.query_params.items()
+        if name.startswith("metadata[") and name.endswith("]")
+    }
+    if len(metadata) > MOST_METADATA_FILTERS:
+        raise InputError(f"Filter by at most {MOST_METADATA_FILTERS} metadata keys at once.")
+    selection, where = query.selection(workspace.project_id), listing.RunFilter(metadata=metadata)
+    with workspace.store.read() as tx:
+        page = listing.list_runs(tx, selection, query.paging, where, _ORDERS[query.sort_by])
+    return ok({"traces": list(map(replies.trace_row, page.items)), "nextCursor": page.next_cursor})
+
+
+def find_trace(tx: Tx, project_id: int, uuid: str) -> Run:
+    for run in listing.whole_runs(tx, project_id, [uuid]):
+        return run
+    raise NotFoundError(f"There is no trace '{uuid}'. It may not have arrived yet.")
+
+
+def _details(tx: Tx, project_id: int, runs: list[Run]) -> list[replies.Reply]:
+    selection = Selection(project_id=project_id, run_ids=[str(run.run_id) for run in runs])
+    scores = defaultdict(list)
+    for score in load_scores(tx, selection):
+        scores[score.run_id].append(score)
+    return [replies.trace_detail(run, scores[run.run_id]) for run in runs]
+
+
+@router.get(f"{BOTH}/traces/{{uuid:path}}")
+def get_trace(uuid: str, workspace: CallerWorkspace) -> Response:
+    """A trace with its spans and their results."""
+    with workspace.store.read() as tx:
+        run = find_trace(tx, workspace.project_id, uuid)
+        return ok(_details(tx, workspace.project_id, [run])[0])
+
+
+class SpanQuery(CursorQuery):
+    sort_by: Literal["createdAt", "endedAt", "cost", "duration", "name"] = "createdAt"
+    trace_uuid: str | None = None
+    type: SpanType | None = None
+    name: str | None = None
+    has_error: bool | None = None
+    model: str | None = None
+    prompt_alias: str | None = None
+    prompt_version: str | None = None
+    prompt_label: str | None = None
+    prompt_commit_hash: str | None = None
+    embedder: str | None = None
+    top_k: Count | None = None
+    chunk_size: Count | None = None
+
+    @property
+    def filter(self) -> listing.SpanFilter:
+        plain = [kind for kind in get_args(SpanKind) if kind not in KINDS.values()]
+        kinds = [KINDS[self.type]] if self.type in KINDS else plain
+        attributes = stated(**{name: getattr(self, name, None) for name in SPAN_ATTRIBUTES})
+        return listing.SpanFilter(
+            kinds=kinds if self.type else None,
+            name=self.name,
+            model_name=self.model,
+            has_error=self.has_error,
+            attributes={name: str(value) for name, value in attributes.items()},
+        )
+
+
+@router.get(f"{BOTH}/spans")
+def list_spans(query: Annotated[SpanQuery, Query()], workspace: CallerWorkspace) -> Response:
+    """Spans, by the time of their trace. With `traceUuid`, the trace may be of any age."""
+    selection = query.selection(workspace.project_id)
+    if query.trace_uuid is not None:
+        selection = replace(
+            selection, run_ids=[query.trace_uuid], production=False, since=query.start
+        )
+    order = _ORDERS.get(query.sort_by, query.sort_by)
+    with workspace.store.read() as tx:
+        page = listing.list_spans(tx, selection, query.paging, query.filter, order)
+    spans = [replies.span_row(item.run_id, item.span) for item in page.items]
+    return ok({"spans": spans, "nextCursor": page.next_cursor})
+
+
+@router.get(f"{BOTH}/spans/{{uuid:path}}")
+def get_span(uuid: str, workspace: CallerWorkspace) -> Response:
+    project_id = workspace.project_id
+    with workspace.store.read() as tx:
+        run = find_trace(tx, project_id, listing.run_id_of_span(tx, project_id, uuid))
+        run.spans = [span for span in run.spans if span.span_id == mask(uuid)]
+        return ok(_details(tx, project_id, [run])[0]["spans"][0])
+
+
+class ThreadQuery(CursorQuery):
+    sort_by: Literal["lastActivity", "createdAt"] = "lastActivity"
+
+
+@router.get(f"{BOTH}/threads")
+def list_threads(query: Annotated[ThreadQuery, Query()], workspace: CallerWorkspace) -> Response:
+    selection, order = query.selection(workspace.project_id), _ORDERS[query.sort_by]
+    with workspace.store.read() as tx:
+        page = listing.list_threads(tx, selection, query.paging, order=order)
+    threads = list(map(replies.thread_row, page.items))
+    return ok({"threads": threads, "nextCursor": page.next_cursor})
+
+
+@router.get(f"{BOTH}/threads/{{thread_id:path}}")
+def get_thread(thread_id: str, workspace: CallerWorkspace) -> Response:
+    """A thread with its results and its first 100 traces."""
+    project_id = workspace.project_id
+    selection = Selection(project_id=project_id, thread_id=thread_id)
+    oldest = Paging(size=MOST_TRACES_IN_A_THREAD, ascending=True)
+    with workspace.store.read() as tx:
+        thread = listing.find_thread(tx, project_id, thread_id)
+        run_ids = [str(run.run_id) for run in listing.list_runs(tx, selection, oldest).items]
+        traces = _details(tx, project_id, listing.whole_runs(tx, project_id, run_ids))
+        scores = thread_scores(tx, project_id, thread_id)
+    detail = {
+        "metricCollectionName": scores[-1].collection if scores else None,
+        "metricsData": [replies.metric_data(score) for score in scores],
+        "annotations": [],
+        "traces": traces,
+    }
+    return ok(replies.thread_row(thread) | detail)

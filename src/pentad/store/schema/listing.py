@@ -1,0 +1,20 @@
+"""The indexes that let a page of a long list be read without reading the list."""
+
+from typing import Any
+
+import sqlalchemy as sa
+
+from pentad.store.schema.runs import runs
+from pentad.store.schema.scores import scores
+
+
+def _index(name: str, table: sa.Table, columns: str, where: str) -> None:
+    condition: Any = sa.text(where)
+    indexed = (table.c[column] for column in columns.split())
+    sa.Index(name, *indexed, sqlite_where=condition, postgresql_where=condition)
+
+
+# `pk` breaks ties. What follows it is there to be filtered on without a look at the row.
+_index("ix_runs_traces", runs, "project_id listed_at pk environment", "batch_id IS NULL")
+_index("ix_runs_in_thread", runs, "project_id thread_id listed_at pk", "thread_id IS NOT NULL")
+_index("ix_scores_newest", scores, "project_id created_at score_id", "is_current")
