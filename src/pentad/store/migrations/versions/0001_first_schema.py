@@ -233,6 +233,14 @@ def upgrade() -> None:
         sa.UniqueConstraint("project_id", "run_id", name=op.f("uq_runs_project_id_run_id")),
     )
     op.create_index(
+        "ix_runs_in_thread",
+        "runs",
+        ["project_id", "thread_id", "listed_at", "pk"],
+        unique=False,
+        sqlite_where=sa.text("thread_id IS NOT NULL"),
+        postgresql_where=sa.text("thread_id IS NOT NULL"),
+    )
+    op.create_index(
         op.f("ix_runs_project_id_listed_at"), "runs", ["project_id", "listed_at"], unique=False
     )
     op.create_index(
@@ -242,6 +250,14 @@ def upgrade() -> None:
         unique=False,
         sqlite_where=sa.text("thread_id IS NOT NULL"),
         postgresql_where=sa.text("thread_id IS NOT NULL"),
+    )
+    op.create_index(
+        "ix_runs_traces",
+        "runs",
+        ["project_id", "listed_at", "pk", "environment"],
+        unique=False,
+        sqlite_where=sa.text("batch_id IS NULL"),
+        postgresql_where=sa.text("batch_id IS NULL"),
     )
     op.create_index(
         "uq_runs_attempt",
@@ -416,6 +432,14 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("score_id", name=op.f("pk_scores")),
     )
+    op.create_index(
+        "ix_scores_newest",
+        "scores",
+        ["project_id", "created_at", "score_id"],
+        unique=False,
+        sqlite_where=sa.text("is_current"),
+        postgresql_where=sa.text("is_current"),
+    )
     op.create_index(op.f("ix_scores_run_pk"), "scores", ["run_pk"], unique=False)
     op.create_index(
         "ix_scores_thread",
@@ -480,5 +504,35 @@ def upgrade() -> None:
         unique=False,
         sqlite_where=sa.text("span_id IS NOT NULL"),
         postgresql_where=sa.text("span_id IS NOT NULL"),
+    )
+    op.create_table(
+        "test_runs",
+        sa.Column("id", Text(), nullable=False),
+        sa.Column("project_id", Key, nullable=False),
+        sa.Column("created_at", Time(), nullable=False),
+        sa.Column("multi_turn", sa.Boolean(), nullable=False),
+        sa.Column("cases_received", sa.BigInteger(), nullable=False),
+        sa.Column("cases_awaited", sa.BigInteger(), nullable=False),
+        sa.Column("seconds", sa.Double(), nullable=False),
+        sa.Column("summary_is_current", sa.Boolean(), nullable=False),
+        sa.Column("identifier", Text(), nullable=True),
+        sa.Column("collection", Json(), nullable=True),
+        sa.Column("summary", Json(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["id"], ["batches.id"], name=op.f("fk_test_runs_id"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["project_id"],
+            ["projects.id"],
+            name=op.f("fk_test_runs_project_id"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_test_runs")),
+    )
+    op.create_index(
+        op.f("ix_test_runs_project_id_created_at"),
+        "test_runs",
+        ["project_id", "created_at"],
+        unique=False,
     )
     op.execute("INSERT INTO projects (name, created_at) VALUES ('default', CURRENT_TIMESTAMP)")
