@@ -1,32 +1,160 @@
-"""Short ways to write a run's log and get its facts."""
+"""A small made-up log in each format."""
 
-from pentad.metrics.facts import complete, derive
-from pentad.metrics.graders import grade_text
-from pentad.model.run import Run, Span
-from pentad.model.settings import Settings
+TAU = {
+    "task_id": 3,
+    "trial": 0,
+    "reward": 1.0,
+    "info": {
+        "task": {"instruction": "Cancel B7.", "actions": [{"name": "cancel", "kwargs": {"id": 7}}]},
+        "user_cost": 0.01,
+        "reward_info": {},
+    },
+    "traj": [
+        {"role": "system", "content": "Be kind."},
+        {"role": "user", "content": "Cancel B7."},
+        {
+            "role": "assistant",
+            "content": None,
+            "tool_calls": [{"id": "c", "function": {"name": "cancel", "arguments": '{"id": 7}'}}],
+        },
+        {"role": "tool", "tool_call_id": "c", "name": "cancel", "content": "Error: too late"},
+        {"role": "assistant", "content": "It is too late."},
+    ],
+}
+
+_USAGE = {"prompt_tokens": 10, "completion_tokens": 2}
+
+TAU2 = {
+    "info": {"max_steps": 9, "agent_info": {"llm": "own-model", "llm_args": {"temperature": 0}}},
+    "tasks": [{"id": "t", "evaluation_criteria": {"actions": [{"name": "look"}]}}],
+    "simulations": [
+        {
+            "task_id": "t",
+            "trial": 1,
+            "termination_reason": "max_steps",
+            "duration": 2,
+            "agent_cost": 0.0,
+            "reward_info": {"reward": 0.5},
+            "messages": [
+                {"role": "user", "usage": _USAGE, "tool_calls": [{"id": "u", "name": "reboot"}]},
+                {"role": "tool", "id": "u", "content": "done", "requestor": "user"},
+                {"role": "user", "content": "No signal.", "timestamp": "2026-01-01T00:00:00"},
+                {"role": "assistant", "usage": _USAGE, "tool_calls": [{"id": "a", "name": "look"}]},
+                {"role": "tool", "id": "a", "content": "no such line", "error": True},
+            ],
+        }
+    ],
+}
 
 
-def say(agent, text, **more):
-    if agent == "user":
-        more["agent_role"] = "user"
-    return Span(kind="message", agent_name=agent, content=text, **more)
+def _model_event(message_id, **usage):
+    output = {"choices": [{"message": {"id": message_id}}], "usage": usage}
+    return {"event": "model", "model": "own/model", "output": output, "working_time": 0.5}
 
 
-def call(tool, result, **more):
-    return Span(kind="tool", tool_name=tool, tool_result=result, **more)
+INSPECT = {
+    "version": 2,
+    "eval": {"task": "sums", "model": "own/model", "config": {"message_limit": 9}},
+    "samples": [
+        {
+            "id": 1,
+            "epoch": 2,
+            "input": [{"role": "user", "content": "1 + 1?"}],
+            "target": ["2"],
+            "messages": [
+                {
+                    "role": "user",
+                    "content": [{"type": "text", "text": "1 + 1?"}, {"type": "image"}],
+                },
+                {
+                    "role": "assistant",
+                    "id": "m",
+                    "content": "attachment://h",
+                    "tool_calls": [{"id": "c", "function": "add", "arguments": {}}],
+                },
+                {"role": "tool", "tool_call_id": "c", "content": "", "error": {"message": "no"}},
+            ],
+            "attachments": {"h": "2"},
+            "output": {"completion": "2"},
+            "scores": {"match": {"value": "C"}},
+            "events": [
+                _model_event(
+                    "m",
+                    input_tokens=10,
+                    input_tokens_cache_read=90,
+                    output_tokens=5,
+                    total_tokens=105,
+                ),
+                _model_event("of a sub-agent", input_tokens=7, output_tokens=1, total_tokens=8),
+                {"event": "span_begin", "type": "scorers"},
+                _model_event("of the grader", input_tokens=1000, output_tokens=1),
+            ],
+        }
+    ],
+}
 
+AUTOGEN = [
+    {"id": "1", "type": "TextMessage", "source": "user", "content": "2 * 3?"},
+    {
+        "id": "2",
+        "type": "SelectSpeakerEvent",
+        "source": "SelectorGroupChatManager",
+        "content": ["a"],
+    },
+    {
+        "id": "3",
+        "type": "ToolCallRequestEvent",
+        "source": "a",
+        "models_usage": _USAGE,
+        "created_at": "2026-01-01T00:00:00Z",
+        "content": [{"id": c, "name": "times", "arguments": '{"x": 2}'} for c in ("c1", "c2")],
+    },
+    {
+        "id": "4",
+        "type": "ToolCallExecutionEvent",
+        "source": "a",
+        "content": [
+            {"call_id": "c2", "content": "'x'", "is_error": True},
+            {"call_id": "c1", "content": "6", "is_error": False},
+        ],
+    },
+    {"id": "5", "type": "ModelClientStreamingChunkEvent", "source": "a", "content": "6"},
+    {"id": "6", "type": "HandoffMessage", "source": "a", "target": "user", "content": "6"},
+    {"type": "TaskResult", "messages": [], "stop_reason": "Handoff to user from a detected."},
+]
 
-def evaluated(*spans, settings=None, require_final_answer=False, **fields):
-    """The completed run and what is derived from it."""
-    run, settings = Run(spans=list(spans), **fields), settings or Settings()
-    complete(run, settings, require_final_answer=require_final_answer)
-    return run, derive(run, settings)
+ALCE = {
+    "args": {"model": "own-model"},
+    "data": [
+        {
+            "question": "Where?",
+            "answer": "A long reference.",
+            "output": ["Here [1].", "There [2]."],
+            "docs": [{"id": "991", "title": "A", "text": "Here."}, {"text": "There."}],
+        }
+    ],
+}
 
+RUN_FILE = {
+    "output": "6 [d1]",
+    "expected": "6",
+    "sources": [{"id": "d1", "text": "six"}],
+    "claims": [{"claim_id": "c1", "claim_text": "6", "cited_ids": ["d1"]}],
+    "turns": [{"role": "user", "content": "2 * 3?"}],
+    "events": [
+        {"message_type": "tool_call", "seq": 1, "call_id": "c", "tool_name": "search", "tokens": 3},
+        {"message_type": "tool_result", "seq": 2, "call_id": "c", "tool_result": "six"},
+        {"message_type": "selector_decision", "seq": 3, "selector_reason": {"summary": "next"}},
+        {"message_type": "agent_message", "seq": 4, "agent_name": "critic", "content": "APPROVE"},
+        {"message_type": "evaluator_score", "seq": 5, "eval_meta": {"ok": True, "cited_ids": []}},
+    ],
+}
 
-def facts_of(*spans, **fields):
-    return evaluated(*spans, **fields)[1].facts
-
-
-def graded(output, expected=None, grader=None, settings=None, **fields):
-    run = Run(expected=expected, grader=grader, **fields)
-    return grade_text(output, run, settings or Settings())
+ALL = {
+    "tau": [TAU],
+    "tau2": TAU2,
+    "inspect": INSPECT,
+    "autogen": AUTOGEN,
+    "alce": ALCE,
+    "run file": [RUN_FILE],
+}

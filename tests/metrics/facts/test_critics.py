@@ -109,6 +109,17 @@ def test_a_log_without_the_author_reviews_the_output():
     assert facts_of(say("critic", "Wrong."), output="5", success=False).useful_rejection is True
 
 
+def test_the_logs_last_answer_stands_for_an_output_that_is_worded_otherwise():
+    log = say("solver", "FINAL ANSWER: Sydney"), say("critic", "APPROVE")
+    assert facts_of(*log, output="Sydney", success=False).false_approval is True
+
+
+def test_a_crash_does_not_make_an_approved_answer_wrong():
+    log = say("solver", "FINAL ANSWER: 4"), say("critic", "APPROVE")
+    assert facts_of(*log, expected="4", status="crashed").false_approval is False
+    assert facts_of(*log, status="crashed").false_approval is None
+
+
 def test_drafts_are_unknown_under_a_bare_reported_verdict():
     log = [say("solver", "3"), say("critic", "No."), say("solver", "4"), say("critic", "APPROVE")]
     facts = facts_of(*log, success=True)

@@ -2,16 +2,14 @@
 
 from functools import cache
 
-from pentad.metrics.facts.critics import Dialogue, Review, critic_routes
+from pentad.metrics.facts.critics import Dialogue, critic_routes
 from pentad.metrics.graders import Grade, final_answer, grade_text
 from pentad.model.facts import RunFacts
 from pentad.model.run import Run
 from pentad.model.settings import Settings
 
 
-def _rightness(
-    run: Run, settings: Settings, reviews: list[Review], grade: Grade
-) -> list[bool | None]:
+def _rightness(run: Run, settings: Settings, dialogue: Dialogue, grade: Grade) -> list[bool | None]:
     """For each review, whether the answer that it judged was right."""
     # A crash fails the run, but does not make its answer wrong.
     output_right = run.success if run.status == "completed" else grade.success
@@ -25,11 +23,12 @@ def _rightness(
             return output_right
         if can_grade:
             return grade_text(draft, run, settings).success
-        return output_right if stated and final_answer(draft) == stated else None
+        is_output = draft == dialogue.answer or (stated and final_answer(draft) == stated)
+        return output_right if is_output else None
 
-    last_draft = reviews[-1].draft
+    last_draft = dialogue.reviews[-1].draft
     rightness: list[bool | None] = []
-    for review in reviews:
+    for review in dialogue.reviews:
         if review.draft is None:
             rightness.append(None)
         elif review.approved and final_answer(review.draft) is None:
@@ -60,12 +59,13 @@ def add_verification_facts(
     )
 
     reviews = dialogue.reviews
-    rightness = _rightness(run, settings, reviews, grade) if reviews else []
+    rightness = _rightness(run, settings, dialogue, grade) if reviews else []
     judged = list(zip(reviews, rightness, strict=True))
     if facts.critic_engaged:
         approved = [right for review, right in judged if review.by_critic and review.approved]
         rejected = [right for review, right in judged if review.by_critic and not review.approved]
-        facts.false_approval = False in approved
+        unknown = facts.errored and None in approved
+        facts.false_approval = False in approved or (None if unknown else False)
         facts.useful_rejection = False in rejected or (None if None in rejected else False)
 
     # An examiner that repeats itself on one answer counts once, by its last word.
