@@ -244,6 +244,14 @@ def upgrade() -> None:
         op.f("ix_runs_project_id_listed_at"), "runs", ["project_id", "listed_at"], unique=False
     )
     op.create_index(
+        "ix_runs_running",
+        "runs",
+        ["project_id", "batch_id"],
+        unique=False,
+        sqlite_where=sa.text("status = 'running'"),
+        postgresql_where=sa.text("status = 'running'"),
+    )
+    op.create_index(
         "ix_runs_thread",
         "runs",
         ["project_id", "thread_id"],
@@ -300,6 +308,7 @@ def upgrade() -> None:
         sa.Column("verifier", Text(), nullable=True),
         sa.Column("language", Text(), nullable=True),
         sa.Column("vector", sa.LargeBinary(), nullable=False),
+        sa.Column("uses", sa.LargeBinary(), nullable=False),
         sa.Column("success", sa.Boolean(), nullable=True),
         sa.Column("errored", sa.Boolean(), nullable=True),
         sa.Column("format_valid", sa.Boolean(), nullable=True),
