@@ -64,12 +64,12 @@ FIELDS = v.field_table(
     (v.count, "hops max_messages total_turns total_tokens/tokens overhead_tokens"),
     (v.count, "input_tokens/prompt_tokens output_tokens/completion_tokens"),
     (v.integer, "seed"),
-    (v.amount, "temperature cost_usd/token_cost latency_ms"),
-    (v.milliseconds, "latency_ms/completion_time"),
+    (v.amount, "temperature cost_usd/token_cost"),
+    (v.duration_ms, "latency_ms"),
     (v.moment, "started_at"),
     (v.mapping, "judge_meta metadata/additional_metadata"),
 )
-FIELDS["latencyms"] = ("latency_ms", v.amount)  # only DeepEval's name for it is in seconds
+FIELDS["completiontime"] = ("latency_ms", v.milliseconds)  # DeepEval's, in seconds
 
 ANSWER_FIELDS = frozenset({"output", "events", "spans", "turns"})
 _FIELD_NAMES = sorted({name for name, _ in FIELDS.values()})

@@ -100,6 +100,10 @@ def whole_file(path: Path) -> Iterator[IO[bytes]]:
             yield stream
         return
     target = path.resolve()
+    if target.exists():
+        with target.open("rb") as old:
+            if old.read(15) == b"SQLite format 3":
+                raise InputError(f"{path} is a database, and would be lost. Name another file.")
     partial = target.with_name(f".pentad-{uuid.uuid4().hex}.partial")
     try:
         with partial.open("xb") as stream:

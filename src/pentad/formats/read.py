@@ -5,17 +5,17 @@ from pathlib import Path
 from typing import Any
 
 from pentad.formats import column_names as names
+from pentad.formats.csv_text import text_rows
+from pentad.formats.habits import tidy_table
 from pentad.formats.input_file import InputFile
 from pentad.formats.readers import all_readers
 from pentad.formats.run_file import run_from_mapping
-from pentad.formats.tables import IsKnown, text_rows
+from pentad.formats.tables import IsKnown, Row
 from pentad.formats.values import folded, reading
 from pentad.formats.workbook import is_workbook, workbook_tables
 from pentad.model.errors import InputError, did_you_mean
 from pentad.model.run import Located
 from pentad.model.settings import Settings
-
-Row = tuple[str, dict[str, Any]]
 
 _WRAPPERS = ("runs", "testcases", "goldens", "tasks", "rows", "data", "results", "items")
 _NOT_READ = {
@@ -90,7 +90,8 @@ def _run_file(
     mapped = dict(columns or {})
     wanted = [one.strip() for column in mapped.values() for one in (column, *column.split(","))]
     unseen, present = dict(mapped), []
-    for where, row in _rows(file, lambda column: names.is_known(column, wanted)):
+    rows = _rows(file, lambda column: names.is_known(column, wanted))
+    for where, row in rows if file.is_json else tidy_table(rows, mapped):
         if unseen and isinstance(row, dict):
             present = list(names.with_nested(row, mapped.values()))
             unseen = {f: c for f, c in unseen.items() if _absent(f, c, present)}
@@ -129,7 +130,7 @@ def _rows(file: InputFile, is_known: IsKnown) -> Iterator[tuple[str, Any]]:
     for signature, advice in _NOT_READ.items():
         if file.head.startswith(signature):
             raise InputError(f"{file.name} {advice}.")
-    return text_rows(file, is_known)
+    return iter(text_rows(file, is_known))
 
 
 def _json_rows(file: InputFile, is_known: IsKnown) -> Iterator[tuple[str, Any]]:

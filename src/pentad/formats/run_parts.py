@@ -40,6 +40,12 @@ def _required(item: Any, key: str, table: Mapping[str, Any]) -> dict[str, Any]:
     return known
 
 
+def one_passage(cell: Any) -> Any:
+    """A cell that holds a single passage, with the id that its mark gives, if it has one."""
+    mark = _MARK.match(cell) if isinstance(cell, str) else None
+    return {"id": mark[1], "text": cell[mark.end() :]} if mark else cell
+
+
 def _by_passage(cell: str) -> list[Any]:
     """A cell whose lines start with marks, as in "[d1] …", is cut at those."""
     if _MARK.match(cell.strip()):

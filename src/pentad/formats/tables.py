@@ -1,123 +1,106 @@
 """The rows of a table under its header, wherever in the sheet that is."""
 
-import csv
-import io
+import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain, islice
+from collections.abc import Callable, Iterable, Sequence
+from itertools import chain, repeat
 from typing import Any
 
-from pentad.formats.input_file import InputFile
 from pentad.formats.values import folded
 from pentad.model.errors import InputError
 
 Cells = Sequence[Any]
-NumberedRows = Iterable[tuple[int, Cells]]
+Row = tuple[str, dict[str, Any]]  # with its place
 IsKnown = Callable[[str], bool]
 
-_SEPARATORS = ",\t;|"
-_HEADER_WITHIN = 30  # filled rows
-_ENCODINGS = ["utf_8", "utf_16", "cp949", "cp1252"]
+HEADER_WITHIN = 30  # filled rows
 
-csv.field_size_limit(2**31 - 1)  # the file's own limit bounds a cell
-
-
-def text_rows(file: InputFile, is_known: IsKnown) -> Iterator[tuple[str, dict[str, Any]]]:
-    """CSV with any of the usual separators and encodings."""
-    import charset_normalizer
-
-    decoded = charset_normalizer.from_bytes(
-        file.content(), cp_isolation=_ENCODINGS, threshold=1.0, preemptive_behaviour=False
-    ).best()
-    if decoded is None:
-        raise InputError(
-            f"{file.name} is not text, or any format that pentad knows (see docs/formats.md)."
-        )
-    text = str(decoded).lstrip("\ufeff")
-    separator = max(_SEPARATORS, key=lambda one: _fit(text[: 1 << 18], one, is_known))
-    rows = _csv_rows(text, separator, file.name)
-    return table_rows(rows, file.name, is_known, ragged=False)
+_TOTALS = {"total", "totals", "grandtotal", "sum", "average", "mean", "합계", "총계", "평균"}
+_NOTE = re.compile(r"\s*(?:[※*#]|```|(?:notes?|source|주|비고|출처) ?[:)])", re.IGNORECASE)
 
 
-def _fit(text: str, separator: str, is_known: IsKnown) -> tuple[int, int]:
-    """How well a separator splits the header."""
-    rows = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
-    top = list(islice(filter(_filled, rows), _HEADER_WITHIN))
-    widths = Counter(len(row) for row in top if len(row) > 1)
-    known = max((_known(row, is_known) for row in top), default=0)
-    return known, max(widths.values(), default=0)
+class Merged(str):
+    """The text of a cell that is merged with the one above it."""
 
 
-def _csv_rows(text: str, separator: str, name: str) -> Iterator[tuple[int, Cells]]:
-    # Tab-separated files are often written with no quoting, so a stray quote there is text.
-    end = "end of the file"
-    lines = chain(io.StringIO(text, newline=""), ["\n", end] if separator == "\t" else [])
-    rows = csv.reader(lines, delimiter=separator, strict=separator != "\t")
-    number = 0
-    try:
-        for number, cells in enumerate(rows, 1):
-            if separator == "\t" and cells and cells[-1].endswith(end):
-                if cells == [end]:
-                    continue
-                number -= 1
-                raise csv.Error
-            yield number, cells
-    except csv.Error:
-        raise InputError(
-            f"{name}, row {number + 1}: a quoted cell does not end where it should, so the file "
-            'is cut off or a quote is astray. Within a quoted cell, write " as "".'
-        ) from None
-
-
-def _filled(cells: Cells) -> int:
+def n_filled(cells: Cells) -> int:
     return sum(not _is_blank(cell) for cell in cells)
+
+
+def n_known(cells: Cells, is_known: IsKnown) -> int:
+    names = {cell for cell in cells if isinstance(cell, str) and len(cell) < 200}
+    return sum(map(is_known, names))
 
 
 def _is_blank(cell: Any) -> bool:
     return cell is None or (isinstance(cell, str) and not cell.strip())
 
 
-def _known(cells: Cells, is_known: IsKnown) -> int:
-    names = {cell for cell in cells if isinstance(cell, str) and len(cell) < 200}
-    return sum(map(is_known, names))
-
-
-def find_header(top: Sequence[tuple[int, Cells]], is_known: IsKnown) -> int:
+def find_header(top: Sequence[Cells], is_known: IsKnown) -> int:
     """The first row that has the most known names, or else the first that is no short title."""
-    known = [_known(cells, is_known) for _, cells in top]
-    widths = [_filled(cells) for _, cells in top]
-    first_wide = next(place for place, width in enumerate(widths) if width * 2 > max(widths))
+    known = [n_known(cells, is_known) for cells in top]
+    widths = [n_filled(cells) for cells in top]
+    widest, most = max(widths), max(known)
+    first_wide = next(place for place, width in enumerate(widths) if width * 2 > widest)
     # One known word below the first wide row is a cell that happens to say "answer".
-    best = known.index(max(known))
-    return best if max(known) > 1 or (max(known) == 1 and best <= first_wide) else first_wide
+    best = known.index(most)
+    return best if most > 1 or (most == 1 and best <= first_wide) else first_wide
 
 
-def table_rows(
-    rows: NumberedRows, name: str, is_known: IsKnown, *, ragged: bool = True
-) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Empty rows and a repeated header are left out, and an empty cell is None."""
-    filled = ((number, cells) for number, cells in rows if _filled(cells))
-    top = list(islice(filled, _HEADER_WITHIN))
-    if not top:
-        return
-    place = find_header(top, is_known)
-    header_number, header = top[place]
+def table_rows(rows: Iterable[tuple[int, Cells]], name: str, is_known: IsKnown) -> list[Row]:
+    """Leaves out empty rows, a repeated header, and totals and notes at the foot.
+
+    An empty cell is None.
+    """
+    filled = [(number, cells) for number, cells in rows if n_filled(cells)]
+    if not filled:
+        return []
+    place = find_header([cells for _, cells in filled[:HEADER_WITHIN]], is_known)
+    header_number, header = filled[place]
     names = _names(header, f"{name}, row {header_number}", is_known)
-    width = max(place for place, cell in enumerate(header) if not _is_blank(cell)) + 1
-    short = None
-    for number, cells in chain(top[place + 1 :], filled):
-        where = f"{name}, row {number}"
-        if cells == header:
-            continue
-        if not ragged and _filled(cells[len(names) :]):
+    body = [(number, cells) for number, cells in filled[place + 1 :] if cells != header]
+    while len(body) > 1 and _is_footer(body[-1][1], header):
+        body.pop()
+    _check_shape(body, header, name)
+    return [(f"{name}, row {number}", _row(names, cells)) for number, cells in body]
+
+
+def _row(names: list[str], cells: Cells) -> dict[str, Any]:
+    values = (None if _is_blank(cell) else cell for cell in cells)
+    return dict(zip(names, chain(values, repeat(None)), strict=False))
+
+
+def _is_footer(cells: Cells, header: Cells) -> bool:
+    first, *others = (str(cell) for cell in cells if not _is_blank(cell))
+    if len(others) + 1 >= n_filled(header):
+        return False
+    if folded(first[:40]) in _TOTALS:
+        return not any(letter.isalpha() for cell in others for letter in cell)
+    return not others and bool(_NOTE.match(first))
+
+
+def _check_shape(body: list[tuple[int, Cells]], header: Cells, name: str) -> None:
+    for number, cells in body:
+        if n_filled(cells[len(header) :]):
             raise InputError(
-                f"{where}: it has {len(cells)} cells and the header has {len(names)}. "
-                "Put quotes round each cell that holds the separator."
+                f"{name}, row {number}: it has {len(cells)} cells and the header has "
+                f"{len(header)}. Put quotes round each cell that holds the separator."
             )
-        if not ragged and len(cells) < width:
-            short = short or where
-        values = (None if _is_blank(cell) else cell for cell in cells)
-        yield where, dict(zip(names, chain(values, [None] * len(names)), strict=False))
+    if not body:
+        return
+    *above, (number, cells) = body
+    width = max(place for place, cell in enumerate(header, 1) if not _is_blank(cell))
+    if len(cells) < width and all(len(other) >= width for _, other in above):
+        raise InputError(
+            f"{name}, row {number}: the last row has {len(cells)} of {width} cells, so the file "
+            "is cut off or ends in a note. Complete the row, or remove it."
+        )
+    unbroken = len(above) > 1 and above[-1][0] - above[0][0] == len(above) - 1
+    if unbroken and number > above[-1][0] + 1 and n_filled(cells) == 1 < n_filled(header) - 1:
+        raise InputError(
+            f"{name}, row {number}: one cell stands apart below the table. If it is a note, "
+            "remove it or start it with #. If it is a row, remove the empty row above it."
+        )
 
 
 def _names(header: Cells, where: str, is_known: IsKnown) -> list[str]:
@@ -126,11 +109,11 @@ def _names(header: Cells, where: str, is_known: IsKnown) -> list[str]:
         f"column {place}" if _is_blank(cell) else str(cell).strip()
         for place, cell in enumerate(header, 1)
     ]
-    uses, seen = Counter(map(folded, names)), Counter[str]()
+    uses, seen = Counter(folded(name) or name for name in names), Counter[str]()
     for place, name in enumerate(names):
-        if uses[folded(name)] > 1:
-            seen[folded(name)] += 1
-            names[place] = f"{name} {seen[folded(name)]}"
+        if uses[key := folded(name) or name] > 1:
+            seen[key] += 1
+            names[place] = f"{name} {seen[key]}"
             if is_known(name) and not is_known(names[place]):
                 raise InputError(f"{where}: two columns are called '{name}'. Rename one.")
     return names

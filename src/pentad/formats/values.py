@@ -56,7 +56,7 @@ def reading(where: str) -> Iterator[None]:
         raise error.at(where) from None
 
 
-def within(step: str | int, convert: Callable[[Any], T], value: Any) -> T | None:
+def within(step: str | int, convert: Callable[[Any], T | None], value: Any) -> T | None:
     """Convert the value that stands under a key or at an index."""
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return None
@@ -67,8 +67,14 @@ def within(step: str | int, convert: Callable[[Any], T], value: Any) -> T | None
         raise
 
 
-def take(record: Mapping[str, Any], key: str, convert: Callable[[Any], T]) -> T | None:
+def take(record: Mapping[str, Any], key: str, convert: Callable[[Any], T | None]) -> T | None:
     return within(key, convert, record.get(key))
+
+
+def need(record: Mapping[str, Any], key: str, convert: Callable[[Any], T | None]) -> T:
+    if (value := take(record, key, convert)) is None:
+        raise Unreadable(f"'{key}' is missing.")
+    return value
 
 
 def part(record: Mapping[str, Any], *keys: str) -> dict[str, Any]:
@@ -196,6 +202,14 @@ amount = real(0, LARGEST_AMOUNT)
 signed = real(-LARGEST_AMOUNT, LARGEST_AMOUNT)
 
 
+def duration_ms(value: Any) -> float | None:
+    """Milliseconds, unless the text ends in a unit of seconds."""
+    unit = re.fullmatch(r"(.*\d) ?(ms|s|sec|초)", value.strip()) if isinstance(value, str) else None
+    if unit is None:
+        return amount(value)
+    return amount(unit[1]) if unit[2] == "ms" else milliseconds(unit[1])
+
+
 def milliseconds(seconds: Any) -> float | None:
     return None if (number := amount(seconds)) is None else number * 1000
 
@@ -233,6 +247,9 @@ def one_of(*names: str, **others: str) -> Callable[[Any], Any]:
         return known[folded(spelt)]
 
     return convert
+
+
+chat_role = one_of("system", "user", "assistant", "tool", developer="system", function="tool")
 
 
 def moment(value: Any) -> datetime | None:

@@ -7,7 +7,7 @@ from datetime import date, time, timedelta
 from typing import Any
 
 from pentad.formats.input_file import InputFile
-from pentad.formats.tables import Cells, IsKnown, table_rows
+from pentad.formats.tables import Cells, IsKnown, Merged, Row, table_rows
 from pentad.model.errors import InputError, TooLargeError
 
 MOST_CELLS = 20_000_000
@@ -19,12 +19,11 @@ def is_workbook(file: InputFile) -> bool:
     return "xl/workbook.xml" in file.members
 
 
-def workbook_tables(file: InputFile, is_known: IsKnown) -> list[list[tuple[str, dict[str, Any]]]]:
+def workbook_tables(file: InputFile, is_known: IsKnown) -> list[list[Row]]:
     """The rows of each visible sheet that has any."""
     _check_extent(file)
     tables = (
-        list(table_rows(rows, f"{file.name}, sheet '{sheet}'", is_known))
-        for sheet, rows in _sheets(file)
+        table_rows(rows, f"{file.name}, sheet '{sheet}'", is_known) for sheet, rows in _sheets(file)
     )
     return [table for table in tables if table]
 
@@ -38,15 +37,27 @@ def _sheets(file: InputFile) -> Iterator[tuple[str, list[tuple[int, Cells]]]]:
         for about in book.sheets_metadata:
             visible = about.visible == calamine.SheetVisibleEnum.Visible
             if visible and about.typ == calamine.SheetTypeEnum.WorkSheet:
-                sheet = book.get_sheet_by_name(about.name)
-                rows = enumerate(sheet.to_python(), (sheet.start or (0, 0))[0] + 1)
-                yield about.name, [(n, [_value(cell) for cell in row]) for n, row in rows]
+                yield about.name, _rows(book.get_sheet_by_name(about.name))
     except (KeyboardInterrupt, SystemExit, GeneratorExit):
         raise
     except BaseException as error:  # a panic in the library's Rust is no Exception
         raise InputError(
             f"{file.name}: the workbook is damaged ({error}). Open it and save it again."
         ) from None
+
+
+def _rows(sheet: Any) -> list[tuple[int, Cells]]:
+    """A cell merged over several rows, such as a question beside its answers, is in each."""
+    first_row, first_column = sheet.start or (0, 0)
+    rows = [[_value(cell) for cell in row] for row in sheet.to_python()]
+    in_use = [any(cell != "" for cell in row) for row in rows]
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+        top, bottom, left = top - first_row, bottom - first_row, left - first_column
+        if 0 <= top < len(rows) and 0 <= left < len(rows[top]):
+            for below in range(top + 1, min(bottom + 1, len(rows))):
+                if in_use[below]:
+                    rows[below][left] = Merged(rows[top][left])
+    return list(enumerate(rows, first_row + 1))
 
 
 def _value(cell: Any) -> Any:

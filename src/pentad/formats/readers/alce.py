@@ -28,9 +28,8 @@ def read(file: InputFile) -> Iterator[Located]:
 
 def _runs(item: dict[str, Any], number: int, args: dict[str, Any]) -> list[Run]:
     """With several samples a question, `output` is a list: each is an attempt."""
-    if item.get("output") is None:
-        raise v.Unreadable("there is no 'output'.")
-    outputs = item["output"] if isinstance(item["output"], list) else [item["output"]]
+    given = v.need(item, "output", v.anything)
+    outputs = given if isinstance(given, list) else [given]
     return [
         Run(
             task_id=v.take(item, "sample_id", v.label) or str(number),

@@ -36,7 +36,6 @@ class AutoGenRun:
         self._seen: set[str] = set()
         self._people = {"user"}
         self._selector_reply: str | None = None
-        self._last_time: datetime | None = None
 
     def feed(self, message: Mapping[str, Any]) -> dict[int, Span]:
         """Returns the spans that it added or changed, by their place in `run.spans`.
@@ -68,17 +67,12 @@ class AutoGenRun:
         )
         self._add(type_, message, span)
         self.run.started_at = self.run.started_at or span.started_at
-        self._last_time = span.started_at or self._last_time
         return self.timeline.changes()
 
     def finish(self, stop_reason: str | None, status: Status = "completed") -> Run:
         """`terminated_by` stays open, since the critic's last word can outrank any stop reason."""
-        run = self.run
-        run.status, run.stop_reason = status, stop_reason
-        timed = run.started_at and self._last_time and self._last_time > run.started_at
-        if run.latency_ms is None and timed:
-            run.latency_ms = _elapsed_ms(run.started_at, self._last_time)
-        return run
+        self.run.status, self.run.stop_reason = status, stop_reason
+        return self.run
 
     def _add(self, type_: str, message: Mapping[str, Any], span: Span) -> None:
         if type_ == "ToolCallRequestEvent":
@@ -169,7 +163,7 @@ def recognises(file: InputFile) -> bool:
 
 def _is_message(record: dict[str, Any]) -> bool:
     type_ = str(record.get("type")).partition("[")[0]
-    return "source" in record and type_.endswith(("Message", "Event"))
+    return "source" in record and (type_.endswith(("Message", "Event")) or "models_usage" in record)
 
 
 def _is_result(record: dict[str, Any]) -> bool:

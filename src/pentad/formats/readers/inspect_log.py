@@ -156,7 +156,7 @@ class _Transcript:
         return text
 
     def _add_message(self, message: dict[str, Any]) -> None:
-        role, content = message.get("role"), v.take(message, "content", self._text)
+        role, content = v.need(message, "role", v.chat_role), v.take(message, "content", self._text)
         if role == "assistant":
             self._add_reply(message, content)
         elif role == "tool":
@@ -169,7 +169,6 @@ class _Transcript:
                 agent_name=_AGENT,
             )
         else:
-            role = "user" if role == "user" else "system"
             span = Span(kind="message", agent_name=role, agent_role=role, content=content)
             self.timeline.add(span)
 

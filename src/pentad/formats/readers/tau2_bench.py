@@ -89,7 +89,8 @@ def _speaker(role: Any) -> dict[str, Any]:
 
 
 def _add_message(timeline: Timeline, message: dict[str, Any], model: str | None) -> None:
-    role, content = message.get("role"), v.take(message, "content", v.message_text)
+    role = v.need(message, "role", v.chat_role)
+    content = v.take(message, "content", v.message_text)
     if role == "tool":
         for result in v.parts(message, "tool_messages") or [message]:
             _add_result(timeline, result)

@@ -28,9 +28,8 @@ def is_success(reward: float) -> bool:
 
 
 def _run(record: dict[str, Any]) -> Run:
-    reward = v.take(record, "reward", v.signed)
-    if reward is None or "traj" not in record:
-        raise v.Unreadable("a tau-bench run needs 'reward' and 'traj'.")
+    reward = v.need(record, "reward", v.signed)
+    v.need(record, "traj", v.anything)
     timeline = Timeline()
     v.each_record(record, "traj", lambda message: _add_message(timeline, message))
     info, task = v.part(record, "info"), v.part(record, "info", "task")
@@ -61,7 +60,8 @@ def _action(value: Any) -> ToolCall:
 
 
 def _add_message(timeline: Timeline, message: dict[str, Any]) -> None:
-    role, content = v.take(message, "role", v.label), v.take(message, "content", v.message_text)
+    role = v.need(message, "role", v.chat_role)
+    content = v.take(message, "content", v.message_text)
     if role == "tool":
         call_id, name = v.take(message, "tool_call_id", v.label), v.take(message, "name", v.label)
         timeline.answer(call_id, result=content or "", tool_name=name, agent_name=AGENT)
@@ -74,5 +74,4 @@ def _add_message(timeline: Timeline, message: dict[str, Any]) -> None:
             span.tool_args = function.get("arguments")
             timeline.call(span)
     else:
-        role = "user" if role == "user" else "system"
         timeline.add(Span(kind="message", agent_name=role, agent_role=role, content=content))
