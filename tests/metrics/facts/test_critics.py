@@ -3,7 +3,7 @@ import pytest
 from pentad.metrics.facts.approval import approves
 from pentad.model.run import Span, Verdict
 from pentad.model.settings import CriticSettings, Settings
-from tests.support.logs import evaluated, facts_of, say
+from tests.support.run_facts import evaluated, facts_of, say
 
 APPROVALS = [
     "APPROVE",

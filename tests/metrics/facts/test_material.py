@@ -6,7 +6,7 @@ import pytest
 from pentad.model.facts import ToolUse
 from pentad.model.run import Source, Span, ToolCall
 from pentad.model.settings import SearchSettings, Settings
-from tests.support.logs import call, evaluated, facts_of
+from tests.support.run_facts import call, evaluated, facts_of
 
 BLOCKED = "Our systems have detected unusual traffic from your computer network."
 NOT_RESULTS = [

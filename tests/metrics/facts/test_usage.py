@@ -9,7 +9,7 @@ from pentad.model.facts import AgentUse
 from pentad.model.prices import cost_of
 from pentad.model.run import Span, Turn, Verdict
 from pentad.model.settings import Price, Settings
-from tests.support.logs import call, evaluated, say
+from tests.support.run_facts import call, evaluated, say
 
 PRICED = Settings(prices={"mine": Price(input=3, output=15, cached=0.3)})
 START = datetime(2025, 6, 1, tzinfo=UTC)

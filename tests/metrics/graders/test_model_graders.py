@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.logs import facts_of, graded
+from tests.support.run_facts import facts_of, graded
 
 INVOICE = {"no": "A-17", "total": 1200, "buyer": {"name": "김민지", "city": "Busan"}}
 

@@ -6,7 +6,7 @@ import pytest
 
 from pentad.model.settings import Limits, Settings
 from pentad.store.task_database import find_database
-from tests.support.logs import evaluated, graded
+from tests.support.run_facts import evaluated, graded
 
 SCRIPT = """PRAGMA foreign_keys=OFF; BEGIN; CREATE TABLE t (a, b);
 INSERT INTO t VALUES (1, '가'), (2, '나'), (2, '나'); COMMIT; VACUUM;"""

@@ -9,7 +9,7 @@ from pentad.metrics.facts import clear_grade, complete
 from pentad.metrics.graders import AWAITING_JUDGE, GRADER_NAMES, final_answer, gaia
 from pentad.model.errors import InputError
 from pentad.model.settings import Settings
-from tests.support.logs import evaluated, facts_of, graded
+from tests.support.run_facts import evaluated, facts_of, graded
 
 
 @pytest.mark.parametrize(
