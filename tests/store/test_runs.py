@@ -18,13 +18,14 @@ from pentad.model.selection import Selection
 from pentad.model.settings import Limits
 from pentad.store.batches import find_batch, list_batches, touch_batch
 from pentad.store.database import Store
-from pentad.store.facts import agent_totals, load_facts, tool_totals
+from pentad.store.facts import load_facts
 from pentad.store.migrate import VERSION_TABLE
 from pentad.store.read_only import QueryError
 from pentad.store.runs import Prepared, find_run, load_runs, save_runs
 from pentad.store.schema import metadata
-from pentad.store.scores import load_scores, save_scores, score_columns
+from pentad.store.scores import load_scores, save_scores, score_values
 from pentad.store.user_sql import run_query
+from pentad.store.uses import UseTotals
 from pentad.store.views import VIEWS
 
 KEY = "sk-" + "a1B2" * 8
@@ -109,7 +110,7 @@ def test_a_score_is_written_once_and_earlier_ones_are_kept(store):
     with store.write() as tx:
         assert [save_scores(tx, 1, [score]) for score in (first, first, second)] == [1, 0, 1]
         assert [s.value for s in load_scores(tx, Selection(), earlier=True)] == [0.5, 0.25]
-        assert list(score_columns(tx, Selection(batch="b")).values) == [0.25]
+        assert [s.value for s in score_values(tx, Selection(batch="b"))] == [0.25]
 
 
 @pytest.mark.parametrize(
@@ -193,8 +194,9 @@ def test_views_and_totals_aggregate_the_facts(store):
     with store.write() as tx:
         assert list(load_facts(tx, Selection(batch="b"), ["team"])["success"][:3]) == [1, 0, 1]
         assert len(load_facts(tx, Selection(batch="none"), ["team"])) == 0
-        assert tool_totals(tx, Selection()) == [ToolUse("t", 8, 4, 0, 120, 8)]
-        assert agent_totals(tx, Selection()) == [AgentUse("a", 12)]
+        load_facts(tx, Selection(), uses=(uses := UseTotals()))
+        assert uses.tools == [ToolUse("t", 8, 4, 0, 120, 8)]
+        assert uses.agents == [AgentUse("a", 12)]
         assert touch_batch(tx, 1, "b") == find_batch(tx, 1)
         assert [(b.n_runs, b.n_tasks) for b in list_batches(tx, 1)] == [(4, 1)]
 

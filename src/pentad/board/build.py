@@ -1,6 +1,6 @@
 """The board of some stored runs."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
@@ -20,8 +20,9 @@ from pentad.model.selection import Selection
 from pentad.model.settings import Settings
 from pentad.stats.repeats import repeats
 from pentad.store.database import Store, Tx
-from pentad.store.facts import agent_totals, count_running, load_facts, tool_totals
+from pentad.store.facts import count_running, load_facts
 from pentad.store.scores import score_columns
+from pentad.store.uses import UseTotals
 
 _EVERY_K_UP_TO = 16  # beyond it: the powers of two, and the most attempts that a task has
 
@@ -142,19 +143,19 @@ def _tool_json(tool: ToolUse) -> dict[str, Any]:
 
 
 def load(
-    tx: Tx, selection: Selection, extra: Iterable[str] = ()
+    tx: Tx, selection: Selection, extra: Sequence[str] = (), uses: UseTotals | None = None
 ) -> tuple[Runs, dict[str, MetricScores]]:
-    runs = Runs.of(load_facts(tx, selection, ["run_pk", *extra]))
-    return runs, by_metric(score_columns(tx, selection), runs)
+    runs = Runs.of(load_facts(tx, selection, extra, uses))
+    return runs, by_metric(score_columns(tx, selection, runs.table.extra["run_pk"]), runs)
 
 
 def build_board(
     store: Store, selection: Selection, settings: Settings, *, by: str | None = None
 ) -> Board:
     """`by` is one of `groups.GROUPINGS`. Everything is read from one snapshot."""
+    uses = UseTotals()
     with store.read() as tx:
-        runs, scores = load(tx, selection, [] if by is None else [column_for(by)])
-        tools, agents = tool_totals(tx, selection), agent_totals(tx, selection)
+        runs, scores = load(tx, selection, [] if by is None else [column_for(by)], uses)
         verifiers = verifiers_of(tx, selection) if (runs["n_claims"] > 0).any() else []
         n_running = count_running(tx, selection)
     figures = _estimates(runs, all_figures().values())
@@ -172,8 +173,8 @@ def build_board(
         flaky_tasks=list(runs.task_ids[runs.flaky]),
         findings=find_all(Evidence(runs, settings.findings, false_rejections(verifiers))),
         metrics={name: found.summary(runs) for name, found in scores.items()},
-        tools=tools,
-        agents=agents,
+        tools=uses.tools,
+        agents=uses.agents,
         verifiers=verifiers,
         notes=[],
         by=by,

@@ -1,5 +1,7 @@
 """Batch B against batch A, task by task."""
 
+import math
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
@@ -58,6 +60,12 @@ class Difference:
             return "no_evidence"
         return "better" if (self.difference > 0) == (self.better == "higher") else "worse"
 
+    def mirrors(self, other: "Difference") -> bool:
+        """Whether both moved by as much, in either direction."""
+        if self.difference is None or other.difference is None:
+            return False
+        return math.isclose(abs(self.difference), abs(other.difference))
+
     @property
     def description(self) -> str:
         values = f"{shown(self.a, self.unit)} to {shown(self.b, self.unit)}"
@@ -98,6 +106,16 @@ class Comparison:
     notes: list[str]
 
     @property
+    def distinct_figures(self) -> dict[str, Difference]:
+        """Less those that only repeat the pass rate, as `pass_any` does with one attempt."""
+        passing = self.figures["pass_at_1"]
+        return {
+            name: found
+            for name, found in self.figures.items()
+            if name == "pass_at_1" or not (all_figures()[name].echoes and found.mirrors(passing))
+        }
+
+    @property
     def summary(self) -> str:
         """A paragraph for a report."""
         if not self.n_tasks:
@@ -108,27 +126,44 @@ class Comparison:
         if passing.difference == 0:
             said.append(f"The pass rate stayed at {shown(passing.a, 'share')}.")
         elif passing.difference is not None:
-            reading = f"is {passing.verdict}" if passing.changed else "chance could explain"
-            said.append(f"The pass rate went from {passing.description}, which {reading}.")
+            reading = (
+                f"The pass rate is {passing.verdict}: it" if passing.changed else "The pass rate"
+            )
+            doubt = "" if passing.changed else ", which chance could explain"
+            said.append(f"{reading} went from {passing.description}{doubt}.")
         if self.improved or self.regressed:
             improved = counted(len(self.improved), "task")
-            said.append(f"It rose on {improved} and fell on {len(self.regressed):,}.")
-        others = {
-            f"{figure.label[0].lower()}{figure.label[1:]}": self.figures[name]
-            for name, figure in all_figures().items()
-            if (figure.headline or figure.beside) and name != "pass_at_1"
-        } | self.metrics
-        for verdict in ("worse", "better"):
-            moved = [
-                f"{label} ({shown(found.a, found.unit)} to {shown(found.b, found.unit)})"
-                for label, found in others.items()
-                if found.verdict == verdict
-            ]
-            if moved:
-                said.append(f"{self.b} is {verdict} on: {'; '.join(moved)}.")
+            said.append(f"It rose on {improved} and fell on {len(self.regressed) or 'none'}.")
+        said += self._other_changes()
         if not any(found.changed for found in (*self.figures.values(), *self.metrics.values())):
             said.append("No figure gives evidence of a change, which does not prove there is none.")
         return " ".join(said)
+
+    def _other_changes(self) -> list[str]:
+        figures = all_figures()
+        labelled = {
+            f"{figures[name].label[0].lower()}{figures[name].label[1:]}": found
+            for name, found in self.distinct_figures.items()
+            if name != "pass_at_1"
+        } | self.metrics
+
+        def moves(chosen: Callable[[Difference], bool]) -> str:
+            return listed(
+                [
+                    f"{label} ({shown(found.a, found.unit)} to {shown(found.b, found.unit)})"
+                    for label, found in labelled.items()
+                    if found.better and chosen(found)
+                ]
+            )
+
+        said = []
+        if worse := moves(lambda found: found.verdict == "worse"):
+            said.append(f"{self.b} is worse on {worse}.")
+        if better := moves(lambda found: found.verdict == "better"):
+            said.append(f"{self.b} is better on {better}.")
+        if close := moves(lambda found: paired.ALPHA < (found.p_value or 0) <= 2 * paired.ALPHA):
+            said.append(f"The evidence falls just short for {close}.")
+        return said
 
     def to_json(self) -> dict[str, Any]:
         return {

@@ -38,6 +38,7 @@ class Figure:
     unit: Unit = "share"
     headline: bool = False
     beside: str | None = None  # the figure that this one is held against, and shown with
+    echoes: bool = False  # often moves exactly as the pass rate does, and then adds nothing
     by_verifier: bool = False  # rests on a verifier's verdicts
     remark: Callable[[Runs], str | None] | None = None  # said beside the value
     blames: Callable[[Runs], Mask] | None = None  # where `runs_behind` cannot tell from the values

@@ -17,6 +17,7 @@ from pentad.stats.paired import beyond_chance
 from pentad.store.database import Store
 
 PASS_RATE = ".pass_rate"  # after a metric's name, in place of its mean
+UNCHANGED = "unchanged"
 _FIRST = "pass_at_1"
 
 
@@ -187,12 +188,15 @@ def _not_worse(board: Board, comparison: Comparison, watch: Sequence[str]) -> It
             message += f": worse, but within chance for one of {len(shared)} figures"
         elif found.changed:
             message += f": {found.verdict}"
+        elif found.difference == 0:
+            message = UNCHANGED
         yield Check(name, condition, passed, found.b, message)
 
 
 def _watched(comparison: Comparison, watch: Sequence[str]) -> dict[tuple[str, bool], Difference]:
     """By name, and whether that is a metric's."""
-    every = {(name, False): found for name, found in comparison.figures.items()}
+    figures = comparison.figures if watch else comparison.distinct_figures
+    every = {(name, False): found for name, found in figures.items()}
     every |= {(name, True): found for name, found in comparison.metrics.items()}
     if watch:
         chosen = [_find(name, list(comparison.metrics)) for name in watch]

@@ -6,8 +6,8 @@ from rich.text import Text
 
 from pentad.board.compare import Comparison, Difference
 from pentad.board.figures import all_figures
-from pentad.board.gate import GateResult
-from pentad.board.wording import shown, shown_change, shown_interval
+from pentad.board.gate import UNCHANGED, GateResult
+from pentad.board.wording import shown, shown_interval
 from pentad.cli.columns import Line, aligned, name_list, one_line, print_lines
 
 _STYLES = {"better": "bold green", "worse": "bold red"}
@@ -15,9 +15,10 @@ _STYLES = {"better": "bold green", "worse": "bold red"}
 
 def print_comparison(comparison: Comparison, *, everything: bool = False) -> None:
     """The headlines and what changed; with `everything`, all that either batch measured."""
+    candidates = comparison.figures if everything else comparison.distinct_figures
     figures = {
         name: found
-        for name, found in comparison.figures.items()
+        for name, found in candidates.items()
         if (found.a, found.b) != (None, None)
         and (everything or found.changed or all_figures()[name].headline)
     }
@@ -40,13 +41,12 @@ def _table(title: str, differences: dict[str, Difference]) -> Iterator[Line]:
         [
             name,
             *("-" if value is None else shown(value, found.unit) for value in (found.a, found.b)),
-            shown_interval(found.low, found.high, found.unit, change=True)
-            or ("" if found.difference is None else shown_change(found.difference, found.unit)),
+            shown_interval(found.low, found.high, found.unit, change=True),
             _reading(found),
         ]
         for name, found in differences.items()
     ]
-    for line in aligned([title, "A", "B", "B - A (95%)", "B is"], rows, name_width=22):
+    for line in aligned([title, "A", "B", "B - A, 95% interval", "B is"], rows, name_width=22):
         for word, style in _STYLES.items():
             line.highlight_regex(f"{word}$", style)
         yield line
@@ -75,10 +75,16 @@ def _flips(comparison: Comparison, everything: bool) -> Iterator[Line]:
 
 def print_gate(result: GateResult) -> None:
     lines: list[Line] = []
+    unchanged = [check for check in result.checks if check.message == UNCHANGED]
     for check in sorted(result.checks, key=lambda check: check.passed):
+        if check in unchanged:
+            continue
         mark = ("pass", "green") if check.passed else ("FAIL", "bold red")
         lines.append(Text.assemble(mark, f"  {one_line(f'{check.name} {check.condition}')}"))
         lines.append((6, Text(one_line(check.message), "dim" if check.passed else "")))
+    if unchanged:
+        lines.append(Text.assemble(("pass", "green"), f"  {UNCHANGED} from the baseline"))
+        lines.append((6, Text(one_line(", ".join(check.name for check in unchanged)), "dim")))
     print_lines(
         lines,
         [Text(one_line(note), "yellow") for note in result.notes],

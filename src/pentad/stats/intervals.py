@@ -103,7 +103,8 @@ def percentile_interval(values: Floats, tasks: Indices, share: float) -> Interva
     if 1 - high < unseen:
         # Too few tasks to bound the percentile by a value seen: extend the upper half's tail.
         (median,) = _at_shares(ordered, [0.5])
-        excess = ordered[ordered >= median].mean() - median
+        upper = ordered[ordered >= median]
+        excess = (upper.mean() - median) * (t_critical(max(len(upper) - 1, 1)) / Z) ** 2
         top = max(top, ordered[last] + excess * math.log(unseen / (1 - high)))
     return (min(float(bottom), percentile), max(float(top), percentile))
 

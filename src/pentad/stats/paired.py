@@ -15,6 +15,7 @@ _DRAWS = 8192
 _EXACT_UP_TO = 13  # tasks; every way to flip their signs fits in _DRAWS
 _DRAWN_UP_TO = 400  # tasks; beyond, the sum of flipped differences is as good as normal
 _RESAMPLES = 2000
+_FEWEST_BEYOND = 1.5  # tasks expected beyond a percentile
 _RESAMPLED_UP_TO = 4000  # values
 
 
@@ -128,6 +129,15 @@ def percentile_change(
     p_value = min(1.0, max(least_p, 2 * float(rarer + 1) / (_RESAMPLES + 1)))
     low, high = np.quantile(changes, [ALPHA / 2, 1 - ALPHA / 2])
     interval = (min(float(low), difference), max(float(high), difference))
+    if tasks * (1 - share) < _FEWEST_BEYOND:
+        # The percentile is little more than the largest value, which resampling takes too much
+        # at its word. So the tasks' means must have moved too.
+        a_means, b_means = (
+            np.bincount(t, v) / np.bincount(t) for v, t in ((a, a_tasks), (b, b_tasks))
+        )
+        p_value = max(p_value, sign_flip_p(b_means - a_means))
+        if p_value > ALPHA:
+            interval = (min(interval[0], 0.0), max(interval[1], 0.0))
     return Change(difference, interval if tasks >= FEWEST_TASKS else None, p_value, least_p)
 
 

@@ -3,9 +3,8 @@
 import math
 import struct
 from collections.abc import Mapping, Sequence
-from dataclasses import fields
 from operator import attrgetter
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import sqlalchemy as sa
 
@@ -15,6 +14,7 @@ from pentad.store.database import Tx
 from pentad.store.schema.runs import run_agents, run_facts, run_tools, runs
 from pentad.store.selection import selected
 from pentad.store.statements import insert_many
+from pentad.store.uses import UseTotals, packed_uses
 
 if TYPE_CHECKING:
     from pentad.model.fact_table import FactTable
@@ -33,6 +33,7 @@ def insert_derived(tx: Tx, items: Sequence[tuple[int, Mapping[str, Any], Derived
         row = {name: v for name, v in zip(FACT_NAMES, values, strict=True) if v is not None}
         row |= {name: run_row[name] for name in _REPEATED if name in run_row}
         row["vector"] = _VECTOR.pack(*[math.nan if value is None else value for value in values])
+        row["uses"] = packed_uses([*derived.tools, *derived.agents])
         row.update(run_pk=pk, verifier=derived.verifier, language=derived.language)
         facts.append(row)
         tools += _use_rows(pk, derived.tools)
@@ -54,52 +55,44 @@ def delete_derived(tx: Tx, pks: Sequence[int]) -> None:
         tx.execute(table.delete().where(table.c.run_pk.in_(pks)))
 
 
-def load_facts(tx: Tx, selection: Selection, extra: Sequence[str] = ()) -> "FactTable":
-    """The finished runs, in the order they were stored. `extra` names columns of `run_facts`."""
+def load_facts(
+    tx: Tx, selection: Selection, extra: Sequence[str] = (), uses: UseTotals | None = None
+) -> "FactTable":
+    """The finished runs, in the order they were stored.
+
+    `extra` names columns of `run_facts`; `run_pk` is always there, and `listed_at` is in seconds.
+    The runs' tools and agents are added to `uses`.
+    """
     import numpy as np
 
     from pentad.model.fact_table import FactTable
+    from pentad.store.bulk import chunked_columns, selected_pks
 
-    column = run_facts.c
-    task = sa.func.coalesce(column.task_id, column.run_id)
-    wanted = [column.run_pk, column.run_id, task, column.vector, *(column[n] for n in extra)]
-    rows = tx.execute(sa.select(*wanted).where(selected(selection, run_facts))).all()
-    pks, run_ids, task_ids, vectors, *rest = zip(*rows, strict=True) if rows else [()] * len(wanted)
-    packed = b"".join(vectors)
-    if len(packed) != len(rows) * _VECTOR.size:  # written before the newest facts existed
-        packed = b"".join((v + _UNKNOWN * len(FACT_NAMES))[: _VECTOR.size] for v in vectors)
-    order = np.argsort(np.array(pks, dtype=np.int64), kind="stable")
-    values = np.frombuffer(packed, dtype="<f8").reshape(-1, len(FACT_NAMES))
-    extras = {n: np.array(cells, dtype=object)[order] for n, cells in zip(extra, rest, strict=True)}
-    if "run_pk" in extras:
-        extras["run_pk"] = extras["run_pk"].astype(np.int64)
-    if "listed_at" in extras:
-        extras["listed_at"] = np.array([int(t.timestamp()) for t in extras["listed_at"]])
-    return FactTable(
-        np.array(run_ids, dtype=object)[order],
-        np.array(task_ids, dtype=object)[order],
-        np.asfortranarray(values[order]),  # figures read a column at a time
-        extras,
-    )
+    pks = selected_pks(tx, selection)
+    names = ["run_id", *([] if selection.production else ["task_id"]), *extra]
+    found = {n: np.empty(len(pks), np.int64 if n == "listed_at" else object) for n in names}
+    values = np.empty((len(FACT_NAMES), len(pks)))  # figures read one fact at a time
+    wanted = ["vector", *names, *(["uses"] if uses else [])]
+    for some, (packed, *columns) in chunked_columns(tx, pks, wanted):
+        if uses:
+            uses.add(tx, pks[some].tolist(), columns.pop())
+        if len(packed) != len(pks[some]) * _VECTOR.size:
+            packed = _padded_vectors(tx, pks[some].tolist())
+        values[:, some] = np.frombuffer(packed, dtype="<f8").reshape(-1, len(FACT_NAMES)).T
+        for name, column in zip(names, columns, strict=True):
+            found[name][some] = column
+    run_ids = found.pop("run_id")
+    task_ids = found.pop("task_id", run_ids)
+    if selection.batch is None and not selection.production:
+        task_ids = np.where(np.equal(task_ids, np.array(None)), run_ids, task_ids)
+    return FactTable(run_ids, task_ids, values.T, found | {"run_pk": pks})
 
 
-def tool_totals(tx: Tx, selection: Selection) -> list[ToolUse]:
-    """Most called first."""
-    totals = [ToolUse(*row) for row in _totals(tx, selection, run_tools, ToolUse)]
-    return sorted(totals, key=lambda use: (-use.calls, use.tool_name))
-
-
-def agent_totals(tx: Tx, selection: Selection) -> list[AgentUse]:
-    """Most talkative first."""
-    totals = [AgentUse(*row) for row in _totals(tx, selection, run_agents, AgentUse)]
-    return sorted(totals, key=lambda use: (-use.turns, use.agent_name))
-
-
-def _totals(tx: Tx, selection: Selection, table: sa.Table, use: type) -> Sequence[sa.Row[Any]]:
-    name, *summed = (table.c[field.name] for field in fields(use))
-    chosen = sa.select(run_facts.c.run_pk).where(selected(selection, run_facts))
-    sums = [sa.cast(sa.func.sum(column), column.type) for column in summed]
-    return tx.execute(sa.select(name, *sums).where(table.c.run_pk.in_(chosen)).group_by(name)).all()
+def _padded_vectors(tx: Tx, pks: list[int]) -> bytes:
+    """Some were written before the newest facts existed."""
+    query = sa.select(run_facts.c.vector).where(run_facts.c.run_pk.in_(pks))
+    vectors = tx.scalars(query.order_by(run_facts.c.run_pk))
+    return b"".join((vector + _UNKNOWN * len(FACT_NAMES))[: _VECTOR.size] for vector in vectors)
 
 
 def verifier_totals(tx: Tx, selection: Selection) -> list[tuple[str | None, str | None, int]]:
@@ -113,7 +106,13 @@ def verifier_totals(tx: Tx, selection: Selection) -> list[tuple[str | None, str 
 
 
 def count_running(tx: Tx, selection: Selection) -> int:
-    query = sa.select(sa.func.count()).where(selected(selection, runs), runs.c.status == "running")
+    running = sa.text("status = 'running'")  # spelt as in the partial index, or SQLite passes it by
+    found = sa.select(runs).where(runs.c.project_id == selection.project_id, running)
+    # Past a limit, the planner cannot swap that small index for one on the time.
+    few = found.limit(2**31 - 1).subquery()
+    query = (
+        sa.select(sa.func.count()).select_from(few).where(selected(selection, cast(sa.Table, few)))
+    )
     return tx.execute(query).scalar_one()
 
 

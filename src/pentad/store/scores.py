@@ -152,26 +152,32 @@ class ScoreColumns:
     costs: "NDArray[Any]"
 
 
-def score_columns(tx: Tx, selection: Selection) -> ScoreColumns:
-    """The current scores of the selected finished runs and of their spans. Those of their threads
-    too, each under the thread's first such run.
+def score_columns(tx: Tx, selection: Selection, pks: "NDArray[Any]") -> ScoreColumns:
+    """The current scores of the selected finished runs, whose keys are `pks`, and of their spans.
+    Those of their threads too, each under the thread's first such run.
     """
     import numpy as np
 
     column, fact = scores.c, run_facts.c
-    chosen = selected(selection, run_facts)
     numbers = (column.value, column.passed, column.status == "error", column.cost_usd)
-    of_runs = sa.select(column.metric, column.axis, column.run_pk, *numbers).where(
-        column.run_pk.in_(sa.select(fact.run_pk).where(chosen))
-    )
-    rows = [*tx.execute(of_runs.where(column.is_current))]
+    # One range of the index is quicker than a search for each run. Strangers are dropped below.
+    ends = (int(pks[0]), int(pks[-1])) if len(pks) else (0, 0)
+    of_runs = sa.select(column.metric, column.axis, column.run_pk, *numbers)
+    queries = [of_runs.where(column.run_pk.between(*ends))]
     thread_scored = sa.and_(column.project_id == selection.project_id, column.run_pk.is_(None))
     if tx.scalar(sa.select(sa.exists().where(thread_scored))):
         first = sa.select(fact.thread_id, sa.func.min(fact.run_pk).label("run_pk"))
-        threads = first.where(chosen).group_by(fact.thread_id).subquery()
+        threads = first.where(selected(selection, run_facts)).group_by(fact.thread_id).subquery()
         of_threads = sa.select(column.metric, column.axis, threads.c.run_pk, *numbers)
-        of_threads = of_threads.where(thread_scored, column.thread_id == threads.c.thread_id)
-        rows += tx.execute(of_threads.where(column.is_current))
-    types = [object, object, np.int64, *[np.float64] * len(numbers)]
-    cells = zip(*rows, strict=True) if rows else [()] * len(types)
-    return ScoreColumns(*(np.array(c, dtype=type_) for c, type_ in zip(cells, types, strict=True)))
+        queries.append(of_threads.where(thread_scored, column.thread_id == threads.c.thread_id))
+    names = [field.name for field in fields(ScoreColumns)]
+    layout = np.dtype({"names": names, "formats": ["O", "O", "i8", *["f8"] * len(numbers)]})
+    parts = [np.empty(0, layout)]
+    for query in queries:
+        with tx.execute(query.where(column.is_current)) as result:
+            assert result.cursor is not None
+            while rows := result.cursor.fetchmany(500):  # the driver's own tuples
+                parts.append(np.array(rows, layout))
+    found = np.concatenate(parts)
+    mine = np.isin(found["run_pks"], pks)
+    return ScoreColumns(*(found[name][mine] for name in names))

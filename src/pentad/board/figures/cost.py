@@ -54,7 +54,7 @@ FIGURES = [
     ),
     cost(
         name="escalation_rate",
-        label="Escalated",
+        label="Escalations",
         meaning="Share of runs that a stronger agent took over.",
         needs="`pentad run --escalate-to`",
         values="escalated",

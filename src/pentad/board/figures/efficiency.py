@@ -9,7 +9,7 @@ efficiency = partial(Figure, axis="efficiency", better="lower")
 FIGURES = [
     efficiency(
         name="loop_rate",
-        label="Stopped by the message cap",
+        label="Runs stopped by the message cap",
         meaning="Share of runs that were cut off by a cap on messages, turns or steps.",
         needs="`terminated_by` or a stop reason",
         values="looped",
@@ -17,7 +17,7 @@ FIGURES = [
     ),
     efficiency(
         name="p95_latency",
-        label="Latency, 95th percentile",
+        label="95th-percentile latency",
         meaning="The time that 95% of runs stay within, linearly interpolated.",
         needs="`latency_ms` or timestamps",
         values="latency_ms",
@@ -27,7 +27,7 @@ FIGURES = [
     ),
     efficiency(
         name="p50_latency",
-        label="Latency, median",
+        label="Median latency",
         meaning="The time that half of the runs stay within.",
         needs="`latency_ms` or timestamps",
         values="latency_ms",
@@ -45,7 +45,7 @@ FIGURES = [
     ),
     efficiency(
         name="error_rate",
-        label="Crashed or timed out",
+        label="Crashes and timeouts",
         meaning="Share of runs that crashed or timed out.",
         needs="a finished run",
         values="errored",

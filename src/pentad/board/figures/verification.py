@@ -64,11 +64,12 @@ FIGURES = [
     ),
     verification(
         name="verify_absent_fail",
-        label="Failed unchecked",
+        label="Unchecked failures",
         better="lower",
         meaning="Share of graded runs that failed with no critic or verifier having spoken.",
         needs="graded answers",
         values="verify_absent_fail",
+        echoes=True,
     ),
     verification(
         name="examiner_tpr",
@@ -90,7 +91,7 @@ FIGURES = [
     ),
     verification(
         name="hallucination_risk",
-        label="Current-sounding but ungrounded",
+        label="Ungrounded answers that sound current",
         better="lower",
         meaning="Share of dated runs with `recency` of 0.5 or more and no real search result.",
         needs="runs with `started_at`",

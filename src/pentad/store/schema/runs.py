@@ -62,6 +62,7 @@ runs = sa.Table(
     ),
     sa.Index(None, "project_id", "listed_at"),
     partial_index("ix_runs_thread", "project_id", "thread_id", where="thread_id IS NOT NULL"),
+    partial_index("ix_runs_running", "project_id", "batch_id", where="status = 'running'"),
     one_of("status", get_args(Status)),
     one_of("terminated_by", get_args(TerminatedBy)),
     one_of("failure_stage", get_args(FailureStage)),
@@ -118,6 +119,7 @@ run_facts = sa.Table(
     sa.Column("hops", sa.BigInteger),
     *_columns(Text, "verifier language"),
     sa.Column("vector", sa.LargeBinary, nullable=False),
+    sa.Column("uses", sa.LargeBinary, nullable=False),  # run_tools and run_agents, packed likewise
     *(sa.Column(fact.name, _FACT_TYPES[fact.type]) for fact in fields(RunFacts)),
     sa.Index(None, "project_id", "batch_id", "listed_at"),
 )

@@ -1,0 +1,86 @@
+"""Each run's use of tools and agents, packed so that a board can sum them without a GROUP BY."""
+
+import hashlib
+import math
+import struct
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+
+import sqlalchemy as sa
+
+from pentad.model.facts import AgentUse, ToolUse
+from pentad.store.database import Tx
+from pentad.store.schema.runs import run_agents, run_tools
+from pentad.text.masking import mask
+
+_NUMBERS = 5  # the most that either kind has after its name
+_RECORD = struct.Struct(f"<q{_NUMBERS}d")  # a digest of kind and name, then the numbers
+_TABLES: dict[Any, sa.Table] = {ToolUse: run_tools, AgentUse: run_agents}
+
+
+@lru_cache(maxsize=4096)
+def _digest(kind: type, name: str) -> int:
+    named = f"{_TABLES[kind].name} {mask(name)}".encode()
+    return int.from_bytes(hashlib.sha256(named).digest()[:8], "little", signed=True)
+
+
+def packed_uses(uses: Sequence[ToolUse | AgentUse]) -> bytes:
+    records = []
+    for use in uses:
+        name, *numbers = (getattr(use, field) for field in use.__slots__)
+        numbers += [None] * (_NUMBERS - len(numbers))
+        known = (math.nan if number is None else number for number in numbers)
+        records.append(_RECORD.pack(_digest(type(use), name), *known))
+    return b"".join(records)
+
+
+class UseTotals:
+    """Sums over runs. A number that no run knows stays unknown."""
+
+    def __init__(self) -> None:
+        self._sums: dict[int, list[float | None]] = {}
+        self._names: dict[int, tuple[Any, str]] = {}
+
+    def add(self, tx: Tx, pks: Sequence[int], packed: bytes) -> None:
+        """`packed` is the joined `uses` of the runs with these keys."""
+        import numpy as np
+
+        numbers = np.frombuffer(packed, dtype="<f8").reshape(-1, 1 + _NUMBERS)
+        digests, which = np.unique(numbers[:, 0].view("<i8"), return_inverse=True)
+        totals = [self._sums.setdefault(digest, [None] * _NUMBERS) for digest in digests.tolist()]
+        for place in range(_NUMBERS):
+            column = numbers[:, 1 + place]
+            known = np.flatnonzero(~np.isnan(column))
+            owners = which[known]
+            sums = np.bincount(owners, column[known]).tolist()
+            for owner in np.flatnonzero(np.bincount(owners)).tolist():
+                totals[owner][place] = (totals[owner][place] or 0) + sums[owner]
+        if len(self._sums) > len(self._names):
+            for kind, table in _TABLES.items():
+                names = sa.select(table.c[kind.__slots__[0]]).where(table.c.run_pk.in_(pks))
+                self._names |= {_digest(kind, n): (kind, n) for n in tx.scalars(names.distinct())}
+
+    @property
+    def tools(self) -> list[ToolUse]:
+        """Most called first."""
+        return sorted(self._of(ToolUse), key=lambda use: (-use.calls, use.tool_name))
+
+    @property
+    def agents(self) -> list[AgentUse]:
+        """Most talkative first."""
+        return sorted(self._of(AgentUse), key=lambda use: (-use.turns, use.agent_name))
+
+    def _of(self, kind: Any) -> list[Any]:
+        types = [_TABLES[kind].c[field].type.python_type for field in kind.__slots__[1:]]
+        return [
+            kind(
+                name,
+                *(
+                    n if n is None else cast(n)
+                    for cast, n in zip(types, self._sums[digest], strict=False)
+                ),
+            )
+            for digest, (its_kind, name) in self._names.items()
+            if its_kind is kind
+        ]
