@@ -151,5 +151,5 @@ def _content(content_hash: str | None) -> str:
 def _conflict(where: str, run: Run) -> ConflictError:
     return ConflictError(
         f"{where}: batch '{run.batch_id}' already holds task '{run.task_id}', attempt "
-        f"{run.attempt}, with other content. Add --replace to replace it, or choose another --batch."
+        f"{run.attempt}, with other content. Add --replace, or choose another --batch."
     )

@@ -166,8 +166,8 @@ def find_run(tx: Tx, project_id: int, reference: str) -> Run:
 
 def count_runs(tx: Tx, selection: Selection) -> dict[str, int]:
     """How many there are of each status."""
-    query = sa.select(runs.c.status, sa.func.count()).where(selected(selection, runs))
-    return {status: count for status, count in tx.execute(query.group_by(runs.c.status))}
+    query = sa.select(runs.c.status, sa.func.count().label("n")).where(selected(selection, runs))
+    return {row.status: row.n for row in tx.execute(query.group_by(runs.c.status))}
 
 
 def delete_runs(tx: Tx, selection: Selection) -> int:
