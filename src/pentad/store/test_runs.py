@@ -134,7 +134,7 @@ def list_test_runs(
     if where.until is not None:
         query = query.where(test_runs.c.created_at <= where.until)
     if where.status is not None:
-        query = query.where(where.status == _STATUS)
+        query = query.where(_STATUS.in_([where.status]))
     if where.multi_turn is not None:
         query = query.where(test_runs.c.multi_turn == where.multi_turn)
     total = tx.execute(query.with_only_columns(sa.func.count())).scalar_one()

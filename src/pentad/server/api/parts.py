@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BeforeValidator, Field
@@ -45,7 +46,7 @@ class WireTurn(Wire):
     metadata: dict[str, Any] | None = None
 
     def turn(self) -> Turn:
-        return Turn(**dict(self) | {"tools_called": tool_calls(self.tools_called)})
+        return replace(Turn(**dict(self)), tools_called=tool_calls(self.tools_called))
 
 
 class WireMetricData(Wire):
