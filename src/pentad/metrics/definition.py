@@ -38,6 +38,8 @@ class Argument:
 
     @cached_property
     def _adapter(self) -> TypeAdapter[Any]:
+        if self.type == "json":  # a model or a dataclass brings its own configuration
+            return TypeAdapter(self.annotation)
         config = ConfigDict(allow_inf_nan=False, coerce_numbers_to_str=True)
         return TypeAdapter(self.annotation, config=config)
 
@@ -137,7 +139,8 @@ class Metric:
     def inputs(self, case: Case) -> dict[str, Any]:
         """The fields that the metric reads. While they stay the same, so does its question."""
         names = self.needs + self.uses
-        if "case" in self.supplied and not names:
+        # A function that takes the whole case may read any of it; a definition lists its fields.
+        if "case" in self.supplied and (self.bindings or not names):
             names = CASE_FIELDS
         return {name: getattr(case, name) for name in names}
 

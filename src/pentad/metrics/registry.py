@@ -215,8 +215,9 @@ async def run_metric(
     except JudgeError as error:
         return Failed(str(error), error.raw)
     except (Exception, SystemExit) as error:
-        asks = metric.judged or metric.verified
-        if asks and isinstance(error, PentadError) and not isinstance(error, InputError):
+        if isinstance(error, InputError):
+            return Failed(f"{metric.name}: {error}")
+        if isinstance(error, PentadError) and (metric.judged or metric.verified):
             raise
         return Failed(f"{metric.name} raised {type(error).__name__}: {error}")
     if isinstance(result, Scored) and not include_reason:

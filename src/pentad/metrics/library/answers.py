@@ -20,7 +20,7 @@ from pentad.model.score import Result, Scored, Skipped
 from pentad.model.support import Verifier
 from pentad.text.sentences import split_sentences
 
-_CHECK_CLAIMS = "The items are the claims of an answer. Check each against <passages> alone."
+_CHECK_CLAIMS = "The items are the sentences of an answer. Check each against <passages> alone."
 
 
 @metric("Answer Relevancy")
@@ -52,12 +52,13 @@ async def faithfulness(
     unsupported_passes: UnsupportedPasses = False,
 ) -> Result:
     """The share of the answer's claims that the retrieved passages support."""
-    claims = claims_in(output, input)
     if judge:
+        claims = split_sentences(output)
         rows = await judge_each(
             judge, _CHECK_CLAIMS, claims, SUPPORT, question=input, passages=retrieval_context
         )
     else:
+        claims = claims_in(output, input)
         rows = await verify_each(
             verifier, claims, retrieval_context, tell_contradictions=unsupported_passes
         )
@@ -109,7 +110,7 @@ async def summarization(
     """The lower of how true a summary is to the text, and how much of the text it covers."""
     claims, questions = await together(
         [
-            judge_each(judge, _CHECK_CLAIMS, claims_in(output), SUPPORT, passages=input),
+            judge_each(judge, _CHECK_CLAIMS, split_sentences(output), SUPPORT, passages=input),
             _coverage(judge, input, output, assessment_questions, n),
         ]
     )

@@ -54,11 +54,14 @@ async def turn_faithfulness(
         return _retrieving(exchanges[max(exchange.number - window_size, 0) : exchange.number])
 
     def claims(exchange: Exchange) -> list[str]:
-        return claims_in(exchange.assistant, exchange.user or None) if searches(exchange) else []
+        if not searches(exchange):
+            return []
+        reply = exchange.assistant
+        return split_sentences(reply) if judge else claims_in(reply, exchange.user or None)
 
     if judge:
         question = with_verdicts(
-            "The items are claims from the assistant's replies in <conversation>. Check each "
+            "The items are sentences of the assistant's replies in <conversation>. Check each "
             "against the passages of its own exchange and earlier ones, and nothing else.",
             SUPPORT,
         )

@@ -16,7 +16,7 @@ from pentad.model.score import Result, Scored
 
 _REFERENCES = ("$ref", "$dynamicRef", "$recursiveRef")
 # References can make a short schema take exponential time, so each answer may follow only so many.
-_FREE_STEPS = 20_000
+_FREE_STEPS = 5000
 _STEPS_PER_CHARACTER = 20
 _steps_left: ContextVar[int] = ContextVar("steps_left")
 

@@ -19,6 +19,7 @@ UnsupportedPasses = Annotated[bool, "Fail only contradicted claims, as DeepEval 
 
 
 def claims_in(answer: str, question: str | None = None) -> list[str]:
+    """For a verifier, which reads each claim alone. A judge gets every sentence as it stands."""
     return [claim.text for claim in split_claims(answer, question)]
 
 
