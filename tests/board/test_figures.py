@@ -129,6 +129,14 @@ def test_production_is_a_series_in_which_each_trace_is_a_task(any_workspace):
     ]
 
 
+def test_crashes_in_ungraded_traffic_make_no_pass_rate(workspace):
+    traces = [Run(run_id="a", output="x"), Run(run_id="b", status="crashed")]
+    with workspace.store.write() as tx:
+        record(tx, workspace, [prepare(run, workspace.settings) for run in traces])
+    board = build_board(workspace.store, Selection(production=True), workspace.settings)
+    assert values(board, "pass_at_1", "error_rate") == [None, 0.5]
+
+
 def test_facts_stored_before_the_newest_ones_existed_still_load(any_workspace):
     board_of(any_workspace, attempts("10"))
     with any_workspace.store.write() as tx:

@@ -146,6 +146,10 @@ def load(
     tx: Tx, selection: Selection, extra: Sequence[str] = (), uses: UseTotals | None = None
 ) -> tuple[Runs, dict[str, MetricScores]]:
     runs = Runs.of(load_facts(tx, selection, extra, uses))
+    if selection.production and not (runs.known("success") & (runs["errored"] != 1)).any():
+        # Where nothing grades the traffic, its crashes alone would make a pass rate of 0.
+        for fact in ("success", "false_approval", "verify_absent_fail"):
+            runs[fact][:] = np.nan
     return runs, by_metric(score_columns(tx, selection, runs.table.extra["run_pk"]), runs)
 
 
@@ -222,7 +226,7 @@ def _notes(board: Board) -> list[str]:
     if board.n_running:
         notes.append(f"Still running, and in no figure: {counted(board.n_running, 'run')}.")
     if board.n_errored:
-        notes.append(f"Crashed or timed out, so failed: {counted(board.n_errored, 'run')}.")
+        notes.append(f"Crashed or timed out: {counted(board.n_errored, 'run')}.")
     if 0 < board.n_ungraded < board.n_runs:
         notes.append(f"Ungraded, and in no outcome figure: {counted(board.n_ungraded, 'run')}.")
     runs = board.runs

@@ -55,10 +55,11 @@ def illusory_citations(evidence: Evidence) -> Finding | None:
     if not checked.any() or not _reaches(gaps[checked].mean(), margin):
         return None
     shallow, deep = looks[checked].mean(), np.nanmean(runs["citation_f1_entailment"][checked])
-    how = "by overlap" if has_gold[checked].all() else "by overlap or presence"
+    ways = {"overlap": has_gold[checked].any(), "presence": not has_gold[checked].all()}
+    how = " or ".join(way for way, used in ways.items() if used)
     message = (
-        f"Citations score {shallow:.2f} {how if has_gold[checked].any() else 'by presence'}, but "
-        f"F1 is {deep:.2f} by entailment: cited sources do not carry the claims."
+        f"In {counted(int(checked.sum()), 'cited answer')}, citations score {shallow:.2f} by "
+        f"{how}, but F1 is {deep:.2f} by entailment: some cited sources do not carry the claims."
     )
     return Finding("illusory_citations", message, runs.ids(gaps > 1e-9))
 
@@ -127,17 +128,21 @@ def flaky_tasks(evidence: Evidence) -> Finding | None:
 
 def unverified_citations(evidence: Evidence) -> Finding | None:
     runs = evidence.runs
-    citing = (runs["sources_present"] == 1) | (runs["cite_f1"] > 0)
-    if not citing.any() or runs.known("citation_f1_entailment").any():
+    citing = runs["sources_present"] == 1
+    if (
+        not citing.any()
+        or runs.known("citation_f1_entailment").any()
+        or (runs["n_claims"] > 0).any()
+    ):
         return None
-    if (runs["n_claims"] > 0).any():
-        return None
+    checkable = (runs["has_sources"][citing] == 1).any()
+    remedy = "rescore with --verifier local" if checkable else "the runs lack the sources' text"
     overlap = ""
     if runs.known("cite_f1").any():
         overlap = f" (cite_f1 {np.nanmean(runs['cite_f1']):.2f})"
     message = (
         f"Sources are cited in {counted(int(citing.sum()), 'run')}{overlap}, but 0 claims were "
-        "checked against them: that takes the sources' text and a verifier."
+        f"checked against them: {remedy}."
     )
     return Finding("unverified_citations", message, runs.ids(citing))
 

@@ -35,7 +35,8 @@ def grouped(runs: Runs, by: str) -> tuple[Indices, list[Key]]:
         keys = [datetime.fromtimestamp(start, UTC).isoformat() for start in starts]
     else:
         numbers, names = numbered(column)
-        order = sorted(range(len(names)), key=lambda number: _natural(names[number]))
+        ranks = [_natural(name) for name in names]
+        order = sorted(range(len(names)), key=ranks.__getitem__)
         numbers, keys = np.argsort(order).astype(np.intp)[numbers], list(names[order])
     if len(keys) > MOST_GROUPS:
         raise InputError(

@@ -1,5 +1,6 @@
 """The values under one figure, and the estimate that they give."""
 
+import math
 from dataclasses import dataclass
 from typing import Literal
 
@@ -87,6 +88,8 @@ class Sample:
             return intervals.score_interval(*self.by_task())
         is_rate = self.method in ("rate", "count")
         found = (intervals.rate_interval if is_rate else intervals.ratio_interval)(*self.by_task())
-        if found and self.method in ("count", "total"):
+        if found and self.method == "count":
+            return (math.floor(found[0] * len(self.values)), math.ceil(found[1] * len(self.values)))
+        if found and self.method == "total":
             return (found[0] * len(self.values), found[1] * len(self.values))
         return found

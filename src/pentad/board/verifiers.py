@@ -59,7 +59,7 @@ def _examined(
         n_claims=n_claims,
         tpr=shipped.tpr,
         tnr=shipped.tnr,
-        measured_on=f"{shipped.n:,} public labelled claims",
+        measured_on=f"{shipped.n:,} public claims",
         false_rejections=shipped.true_confidently_rejected,
     )
 

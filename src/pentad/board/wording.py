@@ -26,7 +26,7 @@ def shown(value: float | None, unit: Unit) -> str:
         return f"{value:.{1 if 0 < value < 10 else 0}f} ms"
     if value >= 1e7:
         return f"{value / 1e6:,.1f}M" if value < 1e10 else f"{value:.1e}"
-    whole = unit == "tokens" or value >= 100 or isinstance(value, int)
+    whole = unit == "tokens" or value >= 100 or value == 0 or isinstance(value, int)
     return f"{value:,.0f}" if whole else f"{value:.2f}"
 
 

@@ -10,12 +10,13 @@ from pentad.board.figure import AXES, Figure
 from pentad.board.figures import all_figures
 from pentad.board.findings import Finding
 from pentad.board.groups import PERIOD_SECONDS
+from pentad.board.sample import Estimate
 from pentad.board.wording import NOT_MEASURED, counted, shown, shown_interval
 from pentad.cli.columns import WIDTH, Line, aligned, name_list, one_line, print_lines
 from pentad.model.score import Axis
 
 _FEW = 3  # rows of tools and agents, unless everything is asked for
-_SHOWN_K = 5
+_SHOWN_K = 4
 _UNKNOWN = "-"
 
 
@@ -47,7 +48,8 @@ def _heading(board: Board) -> Iterator[Line]:
             size += f" {word} {time:%Y-%m-%d %H:%M %Z}"
     if board.n_runs and board.n_ungraded == board.n_runs:
         size += ", none graded"
-    yield Text.assemble((one_line(title), "bold"), f": {one_line(size)}")
+    legend = ", with 95% intervals" if board.n_runs else ""
+    yield Text.assemble((one_line(title), "bold"), f": {one_line(size)}", (legend, "dim"))
     yield from (Text(note, "yellow") for note in board.notes)
 
 
@@ -88,18 +90,25 @@ def _figure_line(board: Board, figure: Figure, width: int) -> Text:
     if found.value is None:
         return line.append(f"{NOT_MEASURED}: needs {figure.needs}", "dim")
     line.append(f"{shown(found.value, figure.unit):>8}", "bold" if figure.headline else "")
-    interval = shown_interval(found.low, found.high, figure.unit)
-    line.append(f"  {f'95%: {interval}' if interval else 'one task: no interval':<24} ")
+    line.append(f"  {_interval(found, figure):<20} ")
     remark = board.remarks.get(figure.name)
     return line.append(f"n={found.n:,}" + (f", {remark}" if remark else ""), "dim")
+
+
+def _interval(found: Estimate, figure: Figure) -> str:
+    if found.low is None:
+        return "(one task)"
+    if found.low == found.high:
+        return "(all tasks alike)"
+    return f"({shown_interval(found.low, found.high, figure.unit)})"
 
 
 def _pass_k(board: Board, width: int, everything: bool) -> Iterator[Text]:
     rows = board.pass_k
     if len(rows) > _SHOWN_K and not everything:
         rows = [*rows[: _SHOWN_K - 1], rows[-1]]
-    for start in range(0, len(rows), _SHOWN_K - 1 if everything else _SHOWN_K):
-        some = rows[start : start + (_SHOWN_K - 1 if everything else _SHOWN_K)]
+    for start in range(0, len(rows), _SHOWN_K):
+        some = rows[start : start + _SHOWN_K]
         hats = [f"k={row.k} {row.pass_hat_k.value:.3f}" for row in some]
         ats = [f"k={row.k} {row.pass_at_k.value:.3f}" for row in some]
         for name, cells in (("pass^k (all pass)", hats), ("pass@k (any passes)", ats)):
@@ -178,7 +187,7 @@ def _more(hidden: int) -> Iterator[Text]:
 
 
 def _groups(board: Board) -> Iterator[Line]:
-    """A row for each group, in as many tables as it takes to fit the columns."""
+    """A column for each group if they fit, or else a row for each, in as many tables as needed."""
     if not board.groups:
         return
     figures = [f for axis in AXES for f in _shown_figures(board, axis, everything=False)]
@@ -191,6 +200,13 @@ def _groups(board: Board) -> Iterator[Line]:
         means = [group.metrics[name].mean for group in board.groups]
         columns[one_line(name, 30)] = [_UNKNOWN if m is None else shown(m, "score") for m in means]
     title, keys = f"By {board.by}", [_key(group, board.by) for group in board.groups]
+    across = [[name, *cells] for name, cells in columns.items()]
+    widths = [
+        2 + max(map(cell_len, column)) for column in zip([title, *keys], *across, strict=True)
+    ]
+    if with_intervals and sum(widths) <= WIDTH:  # a few groups read best side by side
+        yield from aligned([title, *keys], across, name_width=0)
+        return
     room = WIDTH - max(len(title), *(2 + cell_len(key) for key in keys))
     tables: list[list[str]] = [[]]
     left = room
@@ -217,4 +233,6 @@ def _cell(group: Group, figure: Figure, with_interval: bool) -> str:
     if found.value is None:
         return _UNKNOWN
     interval = with_interval and shown_interval(found.low, found.high, figure.unit)
-    return shown(found.value, figure.unit) + (f" ({interval})" if interval else "")
+    return shown(found.value, figure.unit) + (
+        f" ({interval.replace(' to ', '–')})" if interval else ""
+    )

@@ -94,7 +94,7 @@ def percentile_interval(values: Floats, tasks: Indices, share: float) -> Interva
         return None
     ordered = np.sort(values)
     (percentile,) = _at_shares(ordered, [share])
-    below = np.bincount(tasks, values <= percentile)
+    below = np.bincount(tasks[values <= percentile], minlength=len(sizes)).astype(np.float64)
     low, high = wilson(share, effective_size(below[present], sizes[present]))
     last = len(ordered) - 1
     bottom = ordered[max(math.floor(low * len(ordered)) - 1, 0)]

@@ -20,8 +20,8 @@ _TABLES: dict[Any, sa.Table] = {ToolUse: run_tools, AgentUse: run_agents}
 
 
 @lru_cache(maxsize=4096)
-def _digest(kind: type, name: str) -> int:
-    named = f"{_TABLES[kind].name} {mask(name)}".encode()
+def _digest(table: sa.Table, name: str) -> int:
+    named = f"{table.name} {mask(name)}".encode()
     return int.from_bytes(hashlib.sha256(named).digest()[:8], "little", signed=True)
 
 
@@ -31,7 +31,7 @@ def packed_uses(uses: Sequence[ToolUse | AgentUse]) -> bytes:
         name, *numbers = (getattr(use, field) for field in use.__slots__)
         numbers += [None] * (_NUMBERS - len(numbers))
         known = (math.nan if number is None else number for number in numbers)
-        records.append(_RECORD.pack(_digest(type(use), name), *known))
+        records.append(_RECORD.pack(_digest(_TABLES[type(use)], name), *known))
     return b"".join(records)
 
 
@@ -59,7 +59,7 @@ class UseTotals:
         if len(self._sums) > len(self._names):
             for kind, table in _TABLES.items():
                 names = sa.select(table.c[kind.__slots__[0]]).where(table.c.run_pk.in_(pks))
-                self._names |= {_digest(kind, n): (kind, n) for n in tx.scalars(names.distinct())}
+                self._names |= {_digest(table, n): (kind, n) for n in tx.scalars(names.distinct())}
 
     @property
     def tools(self) -> list[ToolUse]:
