@@ -65,6 +65,11 @@ def test_a_byte_order_mark_semicolons_and_a_huge_cell():
     assert len(second.output) == 200_000
 
 
+@pytest.mark.parametrize("answer", ["네", "서울", "7일 이내", "똠방각하 ① ℃", "가"])
+def test_a_little_korean_among_english_in_cp949(answer):
+    assert read(f"question,answer\nWhere?,{answer}\n".encode("cp949"))[0].output == answer
+
+
 def test_western_text_in_windows_1252():
     text = "question;answer\nOù est le café?;Près de l’église, à côté\n"
     assert read(text.encode("cp1252"))[0].output == "Près de l’église, à côté"
@@ -104,6 +109,7 @@ def test_other_cells_settle_ambiguous_numbers_and_dates():
         ("id,input,output\n1,q,a\n2,r,b\n\nby Kim,,\n", "row 5: one cell stands apart"),
         ("input,reply\nq,a\n", "row 2: there is no 'output'.*--map output=reply"),
         ("input,output\n", "holds no runs"),
+        pytest.param("output" + "," * 5000 + "\na" * 5000, "over 20,000,000 cells", id="wide"),
     ],
 )
 def test_a_bad_table_names_its_row_and_cause(text, message):

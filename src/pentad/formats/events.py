@@ -6,7 +6,7 @@ from typing import Any, get_args
 from pentad.formats import run_parts
 from pentad.formats import values as v
 from pentad.formats.timeline import Timeline
-from pentad.model.run import NOT_AGENT_ROLES, Span, SpanKind, Verdict
+from pentad.model.run import NOT_AGENT_ROLES, Source, Span, SpanKind, Verdict
 
 _KINDS: dict[str, SpanKind] = {
     "agent_message": "message",
@@ -18,16 +18,19 @@ _KINDS: dict[str, SpanKind] = {
     "final_answer": "final_answer",
     "evaluator_score": "verdict",
 }
+_BY_TYPE: dict[Any, v.Convert] = {
+    bool | None: v.boolean,
+    int | None: v.count,
+    float | None: v.amount,
+    str | None: v.text,
+    list[str]: v.each(v.label, v.by_comma),
+    list[str] | None: v.each(v.label, v.by_comma),
+    list[Source]: run_parts.sources,
+}
 _VERDICT = v.field_table(
-    (v.boolean, "ok supported hallucination confident calibrated"),
+    *((_BY_TYPE.get(field.type, v.anything), field.name) for field in dataclasses.fields(Verdict)),
     (v.real(0, 1), "confidence"),
-    (v.label, "label claim_id verifier language fingerprint"),
-    (v.text, "claim_text"),
-    (v.each(v.label, v.by_comma), "cited_ids shared_ids fabricated_ids"),
-    (v.each(v.label, v.by_comma), "idle_ids confidently_idle_ids"),
-    (v.count, "repeats"),
-    (v.amount, "cost_usd verify_latency_ms"),
-    (run_parts.sources, "evidence"),
+    (v.label, "label claim_id"),
 )
 
 

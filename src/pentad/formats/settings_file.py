@@ -17,6 +17,8 @@ from pentad.model.settings import FindingMargins, Limits, Price, Settings
 _LARGEST = 10**15
 # No number may be negative. These may not be 0 either, since nothing could then be done.
 _ABOVE_ZERO = {"concurrency", "requests_per_minute", "timeout_seconds", "max_output_tokens"}
+_ABOVE_ZERO |= {"body_bytes", "cases_per_request", "requests_per_second"}
+_ABOVE_ZERO |= {"at_once", "attempts", "lease_seconds"}
 _ABOVE_ZERO |= {field.name for field in dataclasses.fields(Limits)}
 _HIGHEST = {field.name: 1 for field in dataclasses.fields(FindingMargins)}
 _HIGHEST["nesting"] = 200  # what the JSON writer can store
@@ -72,7 +74,7 @@ def _read() -> Settings:
 def _record(record: Any, table: dict[str, Any], path: str) -> Any:
     types = get_type_hints(record)
     prefix = f"{path}." if path else ""
-    for key in table.keys() - types.keys():
+    for key in (key for key in table if key not in types):
         raise _Wrong(f"there is no setting '{prefix}{key}'.{_advice(record, key, table[key])}")
     for field in dataclasses.fields(record):
         required = field.default is field.default_factory is dataclasses.MISSING

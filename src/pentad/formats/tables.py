@@ -7,12 +7,13 @@ from itertools import chain, repeat
 from typing import Any
 
 from pentad.formats.values import folded
-from pentad.model.errors import InputError
+from pentad.model.errors import InputError, TooLargeError
 
 Cells = Sequence[Any]
 Row = tuple[str, dict[str, Any]]  # with its place
 IsKnown = Callable[[str], bool]
 
+MOST_CELLS = 20_000_000
 HEADER_WITHIN = 30  # filled rows
 
 _TOTALS = {"total", "totals", "grandtotal", "sum", "average", "mean", "합계", "총계", "평균"}
@@ -80,6 +81,10 @@ def _is_footer(cells: Cells, header: Cells) -> bool:
 
 
 def _check_shape(body: list[tuple[int, Cells]], header: Cells, name: str) -> None:
+    if len(body) * len(header) > MOST_CELLS:
+        raise TooLargeError(
+            f"{name}: the table has over {MOST_CELLS:,} cells. Split it, or use JSON Lines."
+        )
     for number, cells in body:
         if n_filled(cells[len(header) :]):
             raise InputError(

@@ -13,7 +13,9 @@ class Timeline:
     def __init__(self) -> None:
         self.spans: list[Span] = []
         self._changed: list[int] = []
-        self._unanswered: defaultdict[tuple[str | None, str | None], list[int]] = defaultdict(list)
+        # The places of unanswered calls, by id or, for those that have none, by tool.
+        self._by_id: defaultdict[str, list[int]] = defaultdict(list)
+        self._by_tool: defaultdict[str | None, list[int]] = defaultdict(list)
         self._seq = 0
 
     def add(self, span: Span) -> Span:
@@ -28,7 +30,7 @@ class Timeline:
     def call(self, span: Span) -> Span:
         """Add a call that awaits its result. Arguments in a JSON string are parsed."""
         span.tool_args = json_or_text(span.tool_args)
-        self._unanswered[_key(span.call_id, span.tool_name)].append(len(self.spans))
+        self._waiting(span.call_id, span.tool_name).append(len(self.spans))
         return self.add(span)
 
     def answer(
@@ -44,17 +46,14 @@ class Timeline:
 
         A result whose call the log does not hold becomes a span with the fields `of_lone_result`.
         """
-        waiting = self._unanswered[_key(call_id, tool_name)]
+        waiting = self._waiting(call_id, tool_name)
         if not waiting and call_id is None and tool_name is None:
-            without_id = (calls for key, calls in self._unanswered.items() if key[0] is None)
-            waiting = max(without_id, key=lambda calls: calls[-1:])
+            waiting = max(self._by_tool.values(), key=lambda calls: calls[-1:])
         if waiting:
             position = waiting.pop()
         else:
             position = len(self.spans)
             self.add(Span(kind="tool", call_id=call_id, **of_lone_result))
-        if not waiting:
-            self._forget(call_id, self.spans[position].tool_name)
         span = self.spans[position]
         self._seq += 1
         span.result_seq = self._seq
@@ -73,10 +72,5 @@ class Timeline:
         changed, self._changed = self._changed, []
         return {position: self.spans[position] for position in sorted(changed)}
 
-    def _forget(self, call_id: str | None, tool_name: str | None) -> None:
-        if not self._unanswered.get(key := _key(call_id, tool_name)):
-            self._unanswered.pop(key, None)
-
-
-def _key(call_id: str | None, tool_name: str | None) -> tuple[str | None, str | None]:
-    return (call_id, None) if call_id is not None else (None, tool_name)
+    def _waiting(self, call_id: str | None, tool_name: str | None) -> list[int]:
+        return self._by_tool[tool_name] if call_id is None else self._by_id[call_id]

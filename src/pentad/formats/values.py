@@ -361,6 +361,10 @@ def by_comma(cell: str) -> list[str]:
     return [piece.strip() for piece in re.split(r"[,;|\n\[\]]", cell) if piece.strip()]
 
 
+def _is_plain(name: str) -> bool:
+    return len(name) < 100 and name.isidentifier()
+
+
 def fields_of(
     record: Mapping[str, Any], table: Mapping[str, tuple[str, Convert]]
 ) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -370,19 +374,25 @@ def fields_of(
     for key, value in record.items():
         if value is None:
             continue
-        entry = table.get(folded(str(key)))
+        entry = table.get(key) or table.get(folded(str(key)))
         if entry is None or entry[0] in known:
             rest[key] = value
-        elif (converted := within(key, entry[1], value)) is not None:
-            known[entry[0]] = converted
+            continue
+        name, convert = entry
+        # Most of a large file is text that needs no converting.
+        if type(value) is str and (convert is text or (convert is label and _is_plain(value))):
+            known[name] = value
+        elif (converted := within(key, convert, value)) is not None:
+            known[name] = converted
     return known, rest
 
 
 def field_table(*groups: tuple[Convert, str]) -> dict[str, tuple[str, Convert]]:
     """From pairs such as `(count, "tokens input_tokens/prompt_tokens")`: a slash adds a name."""
     return {
-        folded(name): (spellings.partition("/")[0], convert)
+        spelt: (spellings.partition("/")[0], convert)
         for convert, names in groups
         for spellings in names.split()
         for name in spellings.split("/")
+        for spelt in (name, folded(name))
     }

@@ -7,10 +7,8 @@ from datetime import date, time, timedelta
 from typing import Any
 
 from pentad.formats.input_file import InputFile
-from pentad.formats.tables import Cells, IsKnown, Merged, Row, table_rows
+from pentad.formats.tables import MOST_CELLS, Cells, IsKnown, Merged, Row, table_rows
 from pentad.model.errors import InputError, TooLargeError
-
-MOST_CELLS = 20_000_000
 
 _FILLED_CELL = re.compile(rb"""<(?:\w+:)?c\s[^<>]*?\br=["']([A-Za-z]+)(\d+)["'][^<>]*(?<!/)>""")
 
@@ -84,5 +82,5 @@ def _check_extent(file: InputFile) -> None:
         if cells > MOST_CELLS:
             raise TooLargeError(
                 f"{file.name}: a sheet reaches {widest.decode()}{rows}, which makes over "
-                f"{MOST_CELLS:,} cells. Clear what lies outside the table, or save it as CSV."
+                f"{MOST_CELLS:,} cells. Clear what lies outside the table, or split it."
             )
