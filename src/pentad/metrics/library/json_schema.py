@@ -59,7 +59,7 @@ def _validator(text: str) -> Any:
     try:
         schema = orjson.loads(text)
         named = isinstance(schema, dict) and isinstance(schema.get("$schema"), str)
-        draft = Draft202012Validator
+        draft: Any = Draft202012Validator
         draft = validators.validator_for(schema, default=draft) if named else draft
         draft.check_schema(schema, format_checker=None)
         _prepare(schema, draft.META_SCHEMA["$schema"])

@@ -39,8 +39,9 @@ def some_texts(count: int) -> Any:
 @lru_cache(maxsize=512)
 def reply_type(fields: Fields, with_reason: bool) -> type[BaseModel]:
     # The reason comes first, so that the judge thinks before it decides.
-    reason: dict[str, Any] = {"reason": (str, "")} if with_reason else {}
-    return create_model("R", **reason, **{name: (type_, ...) for name, type_ in fields})
+    parts: dict[str, Any] = {"reason": (str, "")} if with_reason else {}
+    parts.update((name, (type_, ...)) for name, type_ in fields)
+    return create_model("R", **parts)
 
 
 def prompt_for(judge: MetricJudge, instructions: str, data: dict[str, object]) -> Prompt:
