@@ -107,13 +107,11 @@ def verifier_totals(tx: Tx, selection: Selection) -> list[tuple[str | None, str 
 
 def count_running(tx: Tx, selection: Selection) -> int:
     running = sa.text("status = 'running'")  # spelt as in the partial index, or SQLite passes it by
-    found = sa.select(runs).where(runs.c.project_id == selection.project_id, running)
-    # Past a limit, the planner cannot swap that small index for one on the time.
-    few = found.limit(2**31 - 1).subquery()
-    query = (
-        sa.select(sa.func.count()).select_from(few).where(selected(selection, cast(sa.Table, few)))
-    )
-    return tx.execute(query).scalar_one()
+    # The limit keeps the selection's conditions out, which would draw the planner to a big index.
+    few = sa.select(runs).where(running).limit(2**31 - 1).subquery()
+    return tx.execute(
+        sa.select(sa.func.count()).where(selected(selection, cast(sa.Table, few)))
+    ).scalar_one()
 
 
 def coordinates(tx: Tx, selection: Selection) -> dict[str, set[Any]]:

@@ -43,23 +43,27 @@ class UseTotals:
         self._names: dict[int, tuple[Any, str]] = {}
 
     def add(self, tx: Tx, pks: Sequence[int], packed: bytes) -> None:
-        """`packed` is the joined `uses` of the runs with these keys."""
+        """`packed` is the joined `uses` of the runs with these keys, which ascend."""
         import numpy as np
 
-        numbers = np.frombuffer(packed, dtype="<f8").reshape(-1, 1 + _NUMBERS)
-        digests, which = np.unique(numbers[:, 0].view("<i8"), return_inverse=True)
+        first, *columns = np.frombuffer(packed, dtype="<f8").reshape(-1, 1 + _NUMBERS).T.copy()
+        ordered = np.sort(first.view("<i8"))
+        digests = np.append(ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]])
+        which = np.searchsorted(digests, first.view("<i8"))
         totals = [self._sums.setdefault(digest, [None] * _NUMBERS) for digest in digests.tolist()]
-        for place in range(_NUMBERS):
-            column = numbers[:, 1 + place]
-            known = np.flatnonzero(~np.isnan(column))
-            owners = which[known]
-            sums = np.bincount(owners, column[known]).tolist()
-            for owner in np.flatnonzero(np.bincount(owners)).tolist():
-                totals[owner][place] = (totals[owner][place] or 0) + sums[owner]
+        for place, column in enumerate(columns):
+            known = ~np.isnan(column)
+            sums = np.bincount(which, np.where(known, column, 0)).tolist()
+            counts = np.bincount(which, known).tolist()
+            for total, added, count in zip(totals, sums, counts, strict=True):
+                if count:
+                    total[place] = (total[place] or 0) + added
         if len(self._sums) > len(self._names):
             for kind, table in _TABLES.items():
-                names = sa.select(table.c[kind.__slots__[0]]).where(table.c.run_pk.in_(pks))
-                self._names |= {_digest(table, n): (kind, n) for n in tx.scalars(names.distinct())}
+                query = sa.select(table.c[kind.__slots__[0]]).distinct()
+                for name in tx.scalars(query.where(table.c.run_pk.between(pks[0], pks[-1]))):
+                    if (digest := _digest(table, name)) in self._sums:
+                        self._names[digest] = (kind, name)
 
     @property
     def tools(self) -> list[ToolUse]:
