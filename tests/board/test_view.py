@@ -28,7 +28,7 @@ def test_the_airline_board_has_the_papers_figures_on_one_screen(workspace, share
     ]
 
 
-def test_all_shows_each_figure_on_a_line_of_its_own(workspace, cli):
+def test_all_shows_every_figure_under_its_axis(workspace, cli):
     store_batch(workspace, [varied(number) for number in range(12)])
     lines = cli("board", "--all").stdout.splitlines()
     figures = lines[: lines.index("Findings")]

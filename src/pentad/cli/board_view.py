@@ -1,5 +1,6 @@
 """A board in the terminal, laid out for 80 columns."""
 
+import textwrap
 from collections.abc import Iterable, Iterator
 
 from rich.cells import cell_len
@@ -48,8 +49,14 @@ def _heading(board: Board) -> Iterator[Line]:
             size += f" {word} {time:%Y-%m-%d %H:%M %Z}"
     if board.n_runs and board.n_ungraded == board.n_runs:
         size += ", none graded"
-    legend = ", with 95% intervals" if board.n_runs else ""
-    yield Text.assemble((one_line(title), "bold"), f": {one_line(size)}", (legend, "dim"))
+    heading = Text.assemble((one_line(title), "bold"), f": {one_line(size)}")
+    legend = Text("(95% intervals in brackets)", "dim")
+    if not board.n_runs:
+        yield heading
+    elif heading.cell_len + 1 + len(legend) <= WIDTH:
+        yield Text.assemble(heading, " ", legend)
+    else:
+        yield from (heading, legend)
     yield from (Text(note, "yellow") for note in board.notes)
 
 
@@ -76,23 +83,29 @@ def _figures(board: Board, everything: bool) -> Iterator[Line]:
     for axis, figures in by_axis.items():
         yield Text.assemble((axis.capitalize(), "bold cyan"), (f"  {AXES[axis]}", "dim"))
         for figure in figures:
-            yield _figure_line(board, figure, width)
+            yield from _figure_lines(board, figure, width)
         if axis == "outcome" and len(board.pass_k) > 1:
             yield from _pass_k(board, width, everything)
     for use in board.verifiers:
         yield (2, Text(f"* {one_line(use.description)}", "dim"))
 
 
-def _figure_line(board: Board, figure: Figure, width: int) -> Text:
+def _figure_lines(board: Board, figure: Figure, width: int) -> Iterator[Line]:
+    """What does not fit on the line continues under the value."""
     found = board.figures[figure.name]
     name = figure.name + ("*" if figure.by_verifier and found.value is not None else "")
     line = Text(f"  {name:<{width}}")
     if found.value is None:
-        return line.append(f"{NOT_MEASURED}: needs {figure.needs}", "dim")
-    line.append(f"{shown(found.value, figure.unit):>8}", "bold" if figure.headline else "")
-    line.append(f"  {_interval(found, figure):<20} ")
-    remark = board.remarks.get(figure.name)
-    return line.append(f"n={found.n:,}" + (f", {remark}" if remark else ""), "dim")
+        first, *rest = textwrap.wrap(f"{NOT_MEASURED}: needs {figure.needs}", WIDTH - len(line))
+    else:
+        line.append(f"{shown(found.value, figure.unit):>8}", "bold" if figure.headline else "")
+        line.append(f"  {_interval(found, figure):<20} ")
+        first, rest = f"n={found.n:,}", []
+        if remark := board.remarks.get(figure.name):
+            fits = len(line) + len(f"{first}, {remark}") <= WIDTH
+            first, rest = (f"{first}, {remark}", []) if fits else (first, [remark])
+    yield line.append(first, "dim")
+    yield from ((2 + width, Text(part, "dim")) for part in rest)
 
 
 def _interval(found: Estimate, figure: Figure) -> str:

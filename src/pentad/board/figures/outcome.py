@@ -10,7 +10,7 @@ from pentad.stats.intervals import Floats
 
 outcome = partial(Figure, axis="outcome", better="higher")
 
-GRADES = "expected answers (--tasks) or `success`"
+GRADES = "expected answers (--tasks)"
 
 
 def regraded(runs: Runs) -> Floats:
