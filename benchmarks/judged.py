@@ -3,12 +3,12 @@
 200 RAG cases of about 1,500 characters and four metrics (Answer Relevancy, Faithfulness,
 Contextual Precision, Contextual Recall), with reasons, against one loopback judge that answers
 in 200 ms. Each tool runs in a fresh process and folder, through its own `evaluate`. DeepEval has
-its default concurrency, which puts up to 80 calls in flight, and pentad is allowed 80 too.
+its default concurrency, which allows 80 calls in flight, and pentad is allowed 80 too.
 pentad's time includes creating its database, storing every run, reply and score, and the board.
 
 "Evaluation" is the call to `evaluate`, with the tool and the OpenAI SDK already imported.
-"Whole process" adds Python's start and those imports. Prompt characters are those of the
-messages; the schemas sent beside them are counted on a line of their own.
+"Whole process" adds Python's start and those imports, with bytecode compiled for both. Prompt
+characters are those of the messages; the schemas sent beside them get a line of their own.
 """
 
 import json
@@ -27,6 +27,8 @@ from tests.support.fake_judge import MODEL, FakeJudge
 CASES = 200
 LATENCY = 0.2
 IN_FLIGHT = 80
+
+Figures = dict[str, float]
 
 PENTAD = """
 import openai
@@ -88,12 +90,13 @@ def rag_cases(count: int) -> list[dict[str, object]]:
     ]
 
 
-def run(python: Path | str, body: str, judge: FakeJudge, folder: Path) -> dict[str, float]:
+def run(python: Path | str, body: str, judge: FakeJudge, folder: Path, **more: str) -> Figures:
     # A large bundle of certificates would slow the peer, which loads it for every call.
     ours = ("PENTAD_", "OPENAI_", "CONFIDENT_", "DEEPEVAL_", "OTEL_", "SSL_CERT_")
     environment = {k: v for k, v in os.environ.items() if not k.startswith(ours)}
     environment |= judge.environment | {"PENTAD_VERIFIER": "none", "CONFIDENT_BASE_URL": judge.url}
     environment |= {"DEEPEVAL_TELEMETRY_OPT_OUT": "1", "DEEPEVAL_UPDATE_WARNING_OPT_IN": "0"}
+    environment |= more
     judge.stats = dict.fromkeys(judge.stats, 0)
     started = time.perf_counter()
     command = [python, "-c", FRAME.format(body=body)]
@@ -120,8 +123,11 @@ def measure(scale: float) -> Iterator[Measurement]:
     cases = rag_cases(count)
     with FakeJudge(LATENCY, keep_calls=False) as judge, tempfile.TemporaryDirectory() as parent:
         folder = folder_with(cases, parent, "pentad")
-        ours = run(sys.executable, PENTAD, judge, folder)
-        again = run(sys.executable, PENTAD, judge, folder)
+        # pip compiled the peer's bytecode. Ours may have none, so a first small run writes it.
+        compiled = {"PYTHONPYCACHEPREFIX": f"{parent}/bytecode", "PYTHONDONTWRITEBYTECODE": ""}
+        run(sys.executable, PENTAD, judge, folder_with(cases[:1], parent, "first"), **compiled)
+        ours = run(sys.executable, PENTAD, judge, folder, **compiled)
+        again = run(sys.executable, PENTAD, judge, folder, **compiled)
         theirs = run(peer, DEEPEVAL, judge, folder_with(cases, parent, "deepeval"))
     assert ours["scored"] == again["scored"] == theirs["scored"] == 4 * count
 

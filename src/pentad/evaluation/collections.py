@@ -32,7 +32,7 @@ from pentad.model.errors import ConflictError, InputError, NotFoundError, did_yo
 from pentad.model.settings import JudgeSettings
 from pentad.store.collections import COLLECTIONS, Stored, lock_definitions
 from pentad.store.database import Tx
-from pentad.text.masking import digest
+from pentad.text.masking import MASK, digest, mask_value
 
 
 def list_collections(workspace: Workspace, *, builtin: bool = False) -> list[Collection]:
@@ -167,9 +167,14 @@ def _save(
         for custom in brought:
             _write_custom_metric(tx, workspace, custom, overwrite)
         saved = [_write(tx, workspace, each, importing, overwrite) for each, _ in results]
-    for collection in saved:
+    for collection, _ in results:
         for warning in warnings_about(collection):
             workspace.progress.say(warning)
+        if mask_value(body := collection_to_mapping(collection)) != body:
+            workspace.progress.say(
+                f"{collection.name}: text that looks like a secret is stored as {MASK}. "
+                "Check its arguments and criteria."
+            )
     return saved
 
 

@@ -17,7 +17,7 @@ MOST_NAME_CHARACTERS = 200
 def check_name(name: str) -> None:
     if not name_key(name) or len(name) > MOST_NAME_CHARACTERS or not name.isprintable():
         raise InputError(
-            f"{name[:60]!r} cannot be a name. Give 1 to {MOST_NAME_CHARACTERS} printable characters."
+            f"{name[:60]!r} cannot be a name. Use 1 to {MOST_NAME_CHARACTERS} visible characters."
         )
 
 

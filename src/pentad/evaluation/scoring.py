@@ -30,7 +30,7 @@ from pentad.store.statements import chunks
 _CASES_A_PAGE = 200
 _SCORES_A_WRITE = 500
 _SECONDS_BETWEEN_WRITES = 1.0
-_ERRORS_KEPT = 20
+_REASONS_KEPT = 20
 
 
 @dataclass
@@ -42,7 +42,8 @@ class Summary:
     skipped: int = 0
     errors: int = 0
     usage: Usage = field(default_factory=Usage)
-    reasons: Counter[str] = field(default_factory=Counter)  # of the first kinds of error
+    why_errors: Counter[str] = field(default_factory=Counter)
+    why_skipped: Counter[str] = field(default_factory=Counter)
 
     def add(self, outcome: Outcome) -> None:
         status, reason = outcome.score.status, outcome.score.reason or ""
@@ -50,8 +51,11 @@ class Summary:
         self.skipped += status == "skipped"
         self.errors += status == "error"
         self.usage.add(outcome.usage)
-        if status == "error" and (reason in self.reasons or len(self.reasons) < _ERRORS_KEPT):
-            self.reasons[reason] += 1
+        reasons = self.why_errors
+        if status == "skipped":
+            reasons, reason = self.why_skipped, f"{outcome.score.metric} skipped: {reason}"
+        if status != "scored" and (reason in reasons or len(reasons) < _REASONS_KEPT):
+            reasons[reason] += 1
 
     def __str__(self) -> str:
         if not self.scored + self.skipped + self.errors:
@@ -61,8 +65,8 @@ class Summary:
         if calls := self.usage.calls:
             cost = "cost unknown" if self.usage.cost_usd is None else dollars(self.usage.cost_usd)
             said += f"; {calls:,} judge call{'' if calls == 1 else 's'}, {cost}"
-        commonest = [f"\n  {n:,} × {reason}" for reason, n in self.reasons.most_common(3)]
-        return "".join([f"{said}.", *commonest])
+        commonest = self.why_errors.most_common(3) + self.why_skipped.most_common(3)
+        return "\n  ".join([f"{said}.", *(f"{n:,} × {reason}" for reason, n in commonest)])
 
 
 async def score_cases(

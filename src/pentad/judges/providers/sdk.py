@@ -21,6 +21,7 @@ from pentad.judges.providers import Completion, TryAgain, Unusable
 from pentad.text.masking import MASK, mask
 
 NO_KEY = "none"  # the SDKs insist on one, and would otherwise take it from the environment
+_MOST_KEPT = 20_000  # characters of an error page
 
 
 class SdkProvider(ABC):
@@ -75,8 +76,8 @@ class SdkProvider(ABC):
     async def _post(self, body: dict[str, Any]) -> Any:
         client = self._idle.pop() if self._idle else self._open()
         try:
-            # The typed methods walk the request and the reply in Python, at twice the cost.
-            return await client.post(self.path, body=body, cast_to=httpx2.Response)
+            # The typed methods would walk the request and the reply in Python.
+            return await client.post(self.path, content=orjson.dumps(body), cast_to=httpx2.Response)
         finally:
             self._idle.append(client)
 
@@ -112,7 +113,7 @@ class SdkProvider(ABC):
 
     def _without_key(self, text: str) -> str:
         key = self.config.api_key or ""
-        return mask(text.replace(key, MASK) if len(key) >= 8 else text)
+        return mask(text.replace(key, MASK) if len(key) >= 8 else text)[:_MOST_KEPT]
 
 
 @cache
