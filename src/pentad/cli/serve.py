@@ -1,5 +1,6 @@
 """`pentad serve`."""
 
+import gc
 import os
 from contextlib import closing
 from typing import Annotated
@@ -17,6 +18,14 @@ def serve(
     verifier: options.Verifier = None,
 ) -> None:
     """Serve the API and the web pages, and work off queued evaluations."""
+    gc.disable()  # until the server is up: loading makes many objects and hardly any garbage
+    try:
+        _serve(host, port, db, judge, verifier)
+    finally:
+        gc.enable()
+
+
+def _serve(host: str, port: int, db: str | None, judge: str | None, verifier: str | None) -> None:
     from pentad.evaluation.workspace import Workspace
     from pentad.formats.settings_file import load_settings
     from pentad.server.serve import serve

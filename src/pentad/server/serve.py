@@ -49,6 +49,7 @@ def serve(
             signal.signal(stop, server.handle_exit)
         sys.setswitchinterval(THREAD_SWITCH_SECONDS)
         gc.freeze()  # what is loaded by now stays, and need not lengthen each collection
+        gc.enable()
         shown = f"[{host}]" if ":" in host else host
         say(f"Serving {workspace.store.name} at http://{shown}:{listener.getsockname()[1]}")
         server.run([listener])

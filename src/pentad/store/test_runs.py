@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal
@@ -37,6 +37,12 @@ _STATUS = sa.case(
     (_has_job("failed"), "errored"),
     (test_runs.c.cases_received < test_runs.c.cases_awaited, "in_progress"),
     else_="completed",
+)
+_SCORED_SINCE = sa.exists().where(
+    scores.c.run_pk.between(test_runs.c.first_run_pk, test_runs.c.last_run_pk),
+    scores.c.score_id + 0 > test_runs.c.last_score_id,  # the sum keeps it off the wider index
+    sa.select(runs.c.batch_id).where(runs.c.pk == scores.c.run_pk).scalar_subquery()
+    == batches.c.name,
 )
 _TEST_RUN = sa.select(
     *(test_runs.c.id, batches.c.name, test_runs.c.created_at, _STATUS, test_runs.c.multi_turn),
@@ -139,11 +145,14 @@ def list_test_runs(
         query = query.where(test_runs.c.multi_turn == where.multi_turn)
     total = tx.execute(query.with_only_columns(sa.func.count())).scalar_one()
     key = (test_runs.c[order], test_runs.c.id)
+    order_by = [part if ascending else part.desc() for part in key]
+    page = query.with_only_columns(test_runs.c.id).order_by(*order_by).limit(limit).offset(offset)
+    query = _TEST_RUN.where(test_runs.c.id.in_(tx.scalars(page).all())).order_by(*order_by)
     n_cases = sa.select(sa.func.count()).where(_OF_BATCH).correlate(batches).scalar_subquery()
-    query = query.add_columns(n_cases, test_runs.c.summary_is_current, test_runs.c.summary)
-    query = query.order_by(*(part if ascending else part.desc() for part in key))
+    current = sa.case((test_runs.c.summary_is_current, ~_SCORED_SINCE), else_=False)
+    rows = tx.execute(query.add_columns(n_cases, current, test_runs.c.summary)).all()
     listed = []
-    for *fields, cases, is_current, kept in tx.execute(query.limit(limit).offset(offset)).all():
+    for *fields, cases, is_current, kept in rows:
         test_run, summary = TestRun(*fields), Summary(**kept or {})
         if test_run.status == "in_progress" and cases > MOST_CASES_SUMMARISED_LIVE:
             summary = dataclasses.replace(summary, cases=cases)
@@ -170,20 +179,18 @@ def summary_of(tx: Tx, project_id: int, batch: str) -> Summary:
 
 def keep_summary(tx: Tx, project_id: int, test_run_id: str) -> None:
     test_run = find_test_run(tx, project_id, test_run_id, to_change=True)
+    last_score_id = tx.scalar(sa.select(sa.func.max(scores.c.score_id))) or 0
+    extent = sa.select(sa.func.min(runs.c.pk), sa.func.max(runs.c.pk))
+    in_batch = sa.and_(runs.c.project_id == project_id, runs.c.batch_id == test_run.batch)
+    first, last = tx.execute(extent.where(in_batch)).one()
+    covered = {"first_run_pk": first, "last_run_pk": last, "last_score_id": last_score_id}
     summary = summary_of(tx, project_id, test_run.batch)
     update = test_runs.update().where(test_runs.c.id == test_run_id)
-    tx.execute(update.values(summary=summary, summary_is_current=True))
+    tx.execute(update.values(summary=summary, summary_is_current=True, **covered))
 
 
 def note_scoring(tx: Tx, test_run: TestRun) -> None:
     """Some cases have just been scored. The test run has lasted until now."""
     seconds = max(0.0, (now() - test_run.created_at).total_seconds())
-    tx.execute(test_runs.update().where(test_runs.c.id == test_run.id).values(seconds=seconds))
-
-
-def outdate_summaries(tx: Tx, run_pks: Sequence[int]) -> None:
-    """The scores of these runs have changed."""
-    for some in chunks(run_pks):
-        theirs = sa.select(batches.c.id).where(_OF_BATCH, runs.c.pk.in_(some))
-        update = test_runs.update().where(test_runs.c.id.in_(theirs))
-        tx.execute(update.values(summary_is_current=False))
+    update = test_runs.update().where(test_runs.c.id == test_run.id)
+    tx.execute(update.values(seconds=seconds, summary_is_current=False))

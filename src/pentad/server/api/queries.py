@@ -16,7 +16,7 @@ DEFAULT_WINDOW = timedelta(days=60)
 
 
 class ListQuery(BaseModel):
-    model_config = ConfigDict(alias_generator=AliasGenerator(alias=to_camel), defer_build=True)
+    model_config = ConfigDict(alias_generator=AliasGenerator(alias=to_camel))
 
     page_size: Annotated[int, Field(ge=1, le=LARGEST_PAGE)] = 25
     start: Instant | None = None

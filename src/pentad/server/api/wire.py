@@ -37,7 +37,6 @@ class Wire(BaseModel):
         validate_by_name=True,
         coerce_numbers_to_str=True,
         allow_inf_nan=False,
-        defer_build=True,
     )
 
 

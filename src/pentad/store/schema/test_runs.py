@@ -16,6 +16,10 @@ test_runs = sa.Table(
     sa.Column("cases_awaited", sa.BigInteger, nullable=False),
     sa.Column("seconds", sa.Double, nullable=False),
     sa.Column("summary_is_current", sa.Boolean, nullable=False),
+    # What the summary covers, by which scores that were added later, by `rescore`, are noticed.
+    sa.Column("first_run_pk", sa.BigInteger),
+    sa.Column("last_run_pk", sa.BigInteger),
+    sa.Column("last_score_id", sa.BigInteger),
     sa.Column("identifier", Text),
     sa.Column("collection", Json),  # as it stood; null where the client did the scoring
     sa.Column("summary", Json),  # kept, since a page of test runs would read every score of each
