@@ -22,6 +22,7 @@ from pentad.store.database import Tx
 from pentad.store.facts import load_facts
 from pentad.store.runs import Prepared, load_runs, lock_runs
 from pentad.store.statements import chunks
+from pentad.text.language import language_of
 from pentad.text.masking import digest
 
 __all__ = ["Examined", "cross_examine", "examine_run", "verifier_for"]
@@ -70,7 +71,10 @@ async def cross_examine(
     examiner = examiner_for(workspace) if run_ids else None
     if examiner is None:
         return Examined()
-    summary, workload = Examined(examiner.verifier.name), Workload(examiner.verifier)
+    summary, workload = (
+        Examined(examiner.verifier.name),
+        Workload(examiner.verifier, examiner.splitter),
+    )
     due: list[str] = []
     async for run, brief in _briefs(workspace, run_ids):
         if sample is not None and summary.already + len(due) >= sample:
@@ -128,6 +132,7 @@ async def _examine_all(
 ) -> None:
     briefs, turn = _briefs(workspace, run_ids), asyncio.Lock()
     failures = 0
+    no_model: set[frozenset[str]] = set()  # one language's model may be at hand, and not another's
 
     async def following() -> tuple[Run, Brief] | None:
         async with turn:
@@ -136,23 +141,29 @@ async def _examine_all(
     async def work() -> None:
         nonlocal failures
         while item := await following():
+            run, brief = item
+            languages = frozenset(language_of(claim.text) for claim in brief.claims)
+            if any(lacking <= languages for lacking in no_model):
+                continue
             try:
-                examined = await examiner.examined(*item, advance)
+                examined = await examiner.examined(run, brief, advance)
+            except VerifierUnavailable as error:
+                summary.error = error
+                no_model.add(languages)
+                continue
             except JudgeError as error:
                 summary.error = error
                 failures += FAILURES_BEFORE_STOPPING if isinstance(error, CapReached) else 1
                 continue
             failures = 0
             derived = await asyncio.to_thread(derive, examined, workspace.settings)
-            save = partial(_save, workspace, item[0], Prepared(examined, derived))
+            save = partial(_save, workspace, run, Prepared(examined, derived))
             if await workspace.store.awrite(save):
                 _count(summary, examined)
 
     workers = [asyncio.create_task(work()) for _ in range(RUNS_AT_ONCE)]
     try:
         await asyncio.gather(*workers)
-    except VerifierUnavailable as error:
-        summary.error = error
     finally:
         for worker in workers:
             worker.cancel()

@@ -71,4 +71,4 @@ class CachedVerifier:
 
 
 def _restored(kept: dict[str, Any]) -> Support:
-    return Support(**kept | {"evidence": [(at, sentence) for at, sentence in kept["evidence"]]})
+    return replace(Support(**kept), evidence=[(at, sentence) for at, sentence in kept["evidence"]])

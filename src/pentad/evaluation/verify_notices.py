@@ -4,7 +4,9 @@ from collections import Counter
 from collections.abc import Iterable
 
 from pentad.evaluation.pair_cache import CachedVerifier
+from pentad.judges.judge import Judge
 from pentad.judges.verifiers import JudgeVerifier, model_family, stages_of
+from pentad.metrics.grounding.hops import chained_claims
 from pentad.metrics.grounding.verdicts import Brief
 from pentad.model.errors import VerifierUnavailable
 from pentad.model.progress import Progress
@@ -27,17 +29,19 @@ _LANGUAGES = {
 class Workload:
     """The distinct pairs that a verifier has yet to answer, and the time that they will take."""
 
-    def __init__(self, verifier: Verifier) -> None:
+    def __init__(self, verifier: Verifier, splitter: Judge | None = None) -> None:
         self.claims = 0
+        self._splitter = splitter
         self._first, self._last = stages_of(verifier)[0], stages_of(verifier)[-1]
         self._waiting: list[Pair] = []
         self._seen: set[object] = set()
         self._seconds = 0.0
-        self._runs = self._kin = 0
+        self._runs = self._kin = self._chained = 0
 
     async def add_run(self, run: Run, brief: Brief) -> None:
         self.claims += len(brief.claims)
         self._runs += 1
+        self._chained += len(chained_claims(brief)) if self._splitter else 0
         if isinstance(self._last, JudgeVerifier) and (family := model_family(self._last.name)):
             self._kin += family == model_family(run.model_name)
         await self.add(brief.likely_pairs())
@@ -73,6 +77,9 @@ class Workload:
             if self._seconds >= WORTH_SAMPLING_SECONDS and self._runs > 1:
                 message += f" --verify-sample N checks N of the {self._runs:,} runs."
             progress.say(message)
+        if self._splitter and self._chained:
+            sentences = _counted(self._chained, "sentence")
+            progress.say(f"Judge {self._splitter.name} splits {sentences} into one claim per hop.")
         if self._kin:
             progress.say(
                 f"The verifier {self._last.name} is of the same model family as the author of "

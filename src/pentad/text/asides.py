@@ -2,6 +2,8 @@
 
 import re
 
+from pentad.text.grammar import capitalised
+
 _MATERIAL = (
     r"(?:the|these|those|my|your)(?:[ ]\w+){0,2}?[ ]"
     r"(?:sources?|documents?|context|passages?|results?|information|text)"
@@ -64,7 +66,7 @@ def without_framing(sentence: str) -> str:
     while framing := _FRAMING.match(sentence, start):
         start = framing.end()
     rest = sentence[start:]
-    return rest[:1].upper() + rest[1:] if start else rest
+    return capitalised(rest) if start else rest
 
 
 def is_question(sentence: str) -> bool:

@@ -93,7 +93,7 @@ def read_citations(answer: str, known: SourceIds | None = None) -> Citations:
     known = known or SourceIds()
     body, listed, labels = _take_source_list(_outside_fences(answer), known)
     marks = []
-    used = set()
+    used: set[str] = set()
     for mark in _marks(body, known, labels):
         used.update(mark.ids)
         ids = known.resolve(labels.get(id_, id_) for id_ in mark.ids)

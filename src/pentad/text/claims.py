@@ -11,6 +11,7 @@ from pentad.text.citations import Citations, read_citations
 from pentad.text.sentences import split_sentences
 
 _QUESTION_CHARACTERS = 300
+_LONGEST_CLAUSE = 600
 
 # While sentences are split, each mark is written as its number behind a private character.
 _PRIVATE = "\ue000"
@@ -18,7 +19,7 @@ _SLOT = re.compile(rf"\[{_PRIVATE}(\d+)\]")
 _SLOTS = rf"{_SLOT.pattern}(?:[ ,;]{{0,3}}\[{_PRIVATE}\d+\])*+"
 _CITATION = re.compile(rf" ?\((?i:(?:see|sources?|출처):? ?)?{_SLOTS}\)| ?{_SLOTS}")
 _CLAUSE_END = re.compile(
-    rf"(?:{_SLOTS})(?P<joint>; |, (?:and|but|while|whereas) (?=(?i:the|he|she|it|they) |[A-Z])|,? )"
+    rf"(?:{_SLOTS})(?P<joint>; |, (?:and|but|while|whereas) (?=(?i:the|he|she|it|they) |[A-Z])|,? |)"
 )
 _KOREAN_JOINT = re.compile(r"(.)(?:고|으며|며|지만),? ?$")
 _SSANG_SIOT = 20  # the final consonant of the past tense: 태어났고
@@ -139,7 +140,7 @@ def _conclusions(
         return bool(repeats or _YES_OR_NO.fullmatch(answer.text)) and cited >= {*answer.cited_ids}
 
     return [
-        replace(answer, text=f"{asked} {answer.text}")
+        replace(answer, text=grammar.answered(asked, answer.text))
         for answer in short_answers
         if not (statements and adds_nothing(answer))
     ]
@@ -211,15 +212,17 @@ def _clauses(sentence: str) -> Iterator[str]:
     for end in _CLAUSE_END.finditer(sentence):
         if end.end() > last_mark:
             break
-        clause = sentence[start : end.start()]
+        clause = sentence[start : min(end.start(), start + _LONGEST_CLAUSE)]
+        if len(clause) == _LONGEST_CLAUSE:
+            break
         korean = _KOREAN_JOINT.search(clause[-8:])
         if korean and (korean[1] == "이" or grammar.final_consonant(korean[1]) == _SSANG_SIOT):
             clause = f"{clause[: -len(korean[0])]}{korean[1]}다"
         elif end["joint"].strip() in ("", ","):
             continue
         rest = sentence[end.end() : end.end() + 200]
-        if grammar.subject_of(_plain(rest)) and grammar.subject_of(_plain(clause[:400])):
+        if grammar.subject_of(_plain(rest)) and grammar.subject_of(_plain(clause)):
             yield f"{clause.rstrip()}{sentence[end.start() : end.start('joint')]}."
             start = end.end()
     rest = sentence[start:]
-    yield rest[:1].upper() + rest[1:] if start else rest
+    yield grammar.capitalised(rest) if start else rest

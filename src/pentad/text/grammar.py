@@ -39,6 +39,12 @@ _DATE_WORD = re.compile(
 )
 _OPENING_PHRASE = re.compile(r"(?:In|On|At|By|After|Before|Since|During|As of) [^,]{1,60}, ")
 _OF_A_PERSON = re.compile(r"\b(?:born|died|married|lives|lived|studied|grew up|works|worked)\b")
+_ASKS_FOR_SUBJECT = re.compile(r"(?:which|what|who) [^?.,]+\?", re.IGNORECASE)
+_INVERTED = re.compile(
+    r"(?:do|does|did|can|could|will|would|shall|should|may|might|must|is|are|was|were|has|have|had)"
+    r" (?![a-z]+ed\b)"
+)
+_IDENTITY = re.compile(r"(is|are|was|were) (the .+)")
 _NO_SUBJECT = re.compile(r"(?:there|this|that|these|those|i|we|you|if|when|because)\b")
 
 
@@ -90,11 +96,32 @@ def subject_of(sentence: str) -> str | None:
     if opening := _OPENING_PHRASE.match(sentence):
         sentence = sentence[opening.end() :]
     words = list(_WORD.finditer(sentence))
-    verb = _verb_in([word[0] for word in words])
+    verb = _verb_in([*(word[0] for word in words), "."])  # in a sentence, the last word can be it
     if verb is None or verb > 8 or _NO_SUBJECT.match(sentence.lower()):
         return None
     subject = re.split(r",| \(| (?:who|which|that|where)\b", sentence[: words[verb].start()])[0]
     return re.sub(r"(?: (?:also|\w+ly))? *$", "", subject) or None
+
+
+def answered(question: str, answer: str) -> str:
+    """A question and its bare answer, as a statement where the question's form allows that.
+
+    A verifier may overlook an answer that only trails its question.
+    """
+    asks = _ASKS_FOR_SUBJECT.fullmatch(question)
+    words, name = question.rstrip("?").split(), answer.rstrip(" .")
+    verb = _verb_in(words) if asks else None
+    if verb is not None and verb <= (1 if words[0].lower() == "who" else 3):
+        noun, predicate = " ".join(words[1:verb]), " ".join(words[verb:])
+        if not _INVERTED.match(predicate):
+            return capitalised(f"{name} {f'is the {noun} that ' if noun else ''}{predicate}.")
+        if not noun and (identity := _IDENTITY.fullmatch(predicate)):
+            return capitalised(f"{identity[2]} {identity[1]} {name}.")
+    return f"{question} {answer}"
+
+
+def capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
 
 
 def starts_with_pronoun(sentence: str) -> bool:
@@ -118,7 +145,7 @@ def resolve_pronoun(sentence: str, previous: str) -> str:
     if meant is None:
         return sentence
     ending = "'s" if word in ("his", "her", "its", "their") else pronoun[2] or ""
-    return meant[0].upper() + meant[1:] + ending + sentence[pronoun.end() :]
+    return capitalised(meant) + ending + sentence[pronoun.end() :]
 
 
 def _antecedent(pronoun: str, previous: str) -> str | None:

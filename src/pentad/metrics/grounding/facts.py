@@ -51,7 +51,9 @@ def _add_overlap(run: Run, settings: Settings, facts: RunFacts) -> None:
 
 
 def _add_checking_cost(verdicts: list[Verdict], facts: RunFacts) -> None:
-    if costs := [v.cost_usd for v in verdicts if v.cost_usd is not None]:
+    costs = [v.cost_usd for v in verdicts if v.cost_usd is not None]
+    # Ours lacks a cost only where the judge has no known price, and then so does the sum.
+    if costs and not any(v.fingerprint and v.cost_usd is None for v in verdicts):
         facts.verify_cost_usd = sum(costs)
     if times := [v.verify_latency_ms for v in verdicts if v.verify_latency_ms is not None]:
         facts.verify_latency_ms, facts.n_timed_verdicts = sum(times), len(times)

@@ -21,13 +21,13 @@ _JOINS_FACTS = re.compile(
     r"|[가-힣](?:고|며|지만|면서|던|[하되있르나]는|[난한된]) "
 )
 _INSTRUCTIONS = """\
-Each numbered sentence comes from an answer to the question. Rewrite each one as the facts \
-that it asserts, one for each step of its reasoning. "The film that won in 1994 was shot in Ohio" \
+Each numbered sentence comes from an answer to the question. Rewrite each one as the facts that \
+it asserts, one for each step of its reasoning. "The film that won in 1994 was shot in Ohio" \
 asserts that a film won in 1994, and that the same film was shot in Ohio.
 Every fact must be understood alone: use the name for a pronoun or a description wherever the \
 sentences give that name. Add nothing that they do not say, leave nothing out, correct nothing, \
-and keep their language. A sentence with one fact stays as it is. A question followed by its answer \
-becomes what that answer asserts.
+and keep their language. A sentence with one fact stays as it is. A question followed by its \
+answer becomes what that answer asserts.
 Reply with one entry for each sentence, in order."""
 
 
@@ -41,16 +41,20 @@ def _reply_for(count: int) -> Any:
     return create_model("Sentences", sentences=(list[_Split], exactly))
 
 
-def may_chain(claim: Statement) -> bool:
-    """Only these are worth a judge's time."""
+def chained_claims(brief: Brief) -> list[Statement]:
+    """Those that may hold several facts. Only these are worth a judge's time."""
+    claims = brief.claims if brief.may_split else []
+    return [claim for claim in claims if _may_chain(claim) and brief.rests_on(claim)]
+
+
+def _may_chain(claim: Statement) -> bool:
     long = len(claim.text.split()) > _LONGEST_SINGLE_FACT
     return long or len(claim.cited_ids) > 1 or _JOINS_FACTS.search(claim.text) is not None
 
 
 async def split_hops(brief: Brief, judge: Judge) -> Brief:
     """Each hop keeps its sentence's citations. Raises JudgeError."""
-    chained = [claim for claim in brief.claims if brief.may_split and may_chain(claim)]
-    chained = [claim for claim in chained if brief.rests_on(claim)]
+    chained = chained_claims(brief)
     calls = (
         _split(chained[start : start + _SENTENCES_PER_CALL], brief.question, judge)
         for start in range(0, len(chained), _SENTENCES_PER_CALL)

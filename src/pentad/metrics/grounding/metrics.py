@@ -42,7 +42,7 @@ async def citation_f1(case: Case, verifier: Verifier | None, settings: Settings)
 
 @metric("Claim Verified Rate", axis="verification")
 async def claim_verified_rate(case: Case, verifier: Verifier | None, settings: Settings) -> Result:
-    """The share of claims supported by the sources they cite, or by any if the answer cites none."""
+    """The share of claims that their cited sources support; any source, if none is cited."""
     claims = await _verdicts(case, verifier, settings, weigh=False)
     if not isinstance(claims, list):
         return claims

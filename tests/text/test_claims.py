@@ -1,0 +1,176 @@
+import pytest
+
+from pentad.text.claims import split_claims
+
+QUESTION = "When did the bridge open?"
+
+
+def texts(answer, question=None):
+    return [claim.text for claim in split_claims(answer, question)]
+
+
+def cited(answer, question=None):
+    return [(claim.text, claim.cited_ids) for claim in split_claims(answer, question)]
+
+
+@pytest.mark.parametrize(
+    ("answer", "count"),
+    [
+        ("환불은 7일 이내에 가능합니다", 1),
+        ("東京は首都です。大阪は都市です。", 2),
+        ("It costs $3.50", 1),
+    ],
+)
+def test_claims_need_no_english_full_stop(answer, count):
+    assert len(texts(answer)) == count
+    assert "".join(texts(answer)) == answer
+
+
+def test_repeats_are_dropped_and_counted_and_keep_their_citations():
+    first, second = split_claims("Tea is hot [1]. TEA  is hot! [2] Tea is not hot. Tea is hot.")
+    assert (first.repeats, first.cited_ids, second.repeats) == (2, ["1", "2"], 0)
+
+
+def test_claims_that_differ_in_a_sign_are_not_repeats():
+    assert len(texts("The low was 5 degrees. The low was -5 degrees.")) == 2
+
+
+@pytest.mark.parametrize(
+    ("answer", "last"),
+    [
+        ("Ana was born in Porto. She paints.", "Ana paints."),
+        ("Ana was born in Porto. She paints. Her work is known.", "Ana's work is known."),
+        ("Ana was born in Porto. It is a port.", "Porto is a port."),
+        ("In 1932, the bridge opened. It is 90 m long.", "The bridge is 90 m long."),
+        ("Dune Road was directed by Jo Park. He lives in Lima.", "Jo Park lives in Lima."),
+        ("Refunds are free. They take a week.", "Refunds take a week."),
+        ("Refunds are free. It is easy to ask for one.", "It is easy to ask for one."),
+        ("There are two halls. They are large.", "They are large."),
+        ("김민준은 의사다. 그는 부산에 산다.", "김민준은 부산에 산다."),
+        ("아나는 화가다. 그녀의 그림은 유명하다.", "아나의 그림은 유명하다."),
+        ("민수는 부산에서 태어났다. 그곳은 항구 도시다.", "부산은 항구 도시다."),
+    ],
+)
+def test_a_leading_pronoun_is_resolved_where_that_is_clear(answer, last):
+    assert texts(answer)[-1] == last
+
+
+@pytest.mark.parametrize("answer", ["1932", "FINAL ANSWER: 1932", "The answer is 1932"])
+def test_a_bare_answer_is_checked_with_its_question_or_not_at_all(answer):
+    (claim,) = texts(answer, QUESTION)
+    assert "bridge" in claim
+    assert "1932" in claim
+    assert texts(answer) == []
+
+
+@pytest.mark.parametrize("answer", ["도루강", "7일입니다.", "About 30 days.", "Yes."])
+def test_other_bare_answers(answer):
+    assert texts(answer) == []
+    assert len(texts(answer, QUESTION)) == 1
+
+
+@pytest.mark.parametrize(
+    ("question", "claim"),
+    [
+        ("Which river runs through Porto?", "Douro is the river that runs through Porto."),
+        ("Who painted the hall?", "Douro painted the hall."),
+        ("What is the name of the river?", "The name of the river is Douro."),
+        ("Which river did Ana cross?", "Which river did Ana cross? Douro"),
+    ],
+)
+def test_a_bare_answer_becomes_a_statement_where_the_question_allows(question, claim):
+    assert texts("Douro", question) == [claim]
+
+
+def test_a_long_task_lends_only_its_question():
+    task = "Read the notes below with care. " * 20 + QUESTION + " Be brief."
+    assert texts("1932", task) == texts("1932", QUESTION)
+
+
+@pytest.mark.parametrize(
+    ("answer", "count"),
+    [
+        ("The bridge opened in 1932 [1].\nFINAL ANSWER: 1932", 1),
+        ("The bridge opened in 1932 [1]. **Final answer:** 1932 [1]", 1),
+        ("다리는 1932년에 개통했다[1].\nFINAL ANSWER: 1932", 1),
+        ("금호강은 대구를 흐른다[1].\nFINAL ANSWER: 금호강", 1),
+        ("The bridge is open [1].\nFINAL ANSWER: yes", 1),
+        ("The bridge opened in 1932 [1].\nFINAL ANSWER: 193", 2),
+    ],
+)
+def test_the_final_answer_is_a_claim_only_where_it_says_more(answer, count):
+    assert [ids for _, ids in cited(answer, QUESTION)] == [["1"]] * count
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "",
+        "# The bridge is old",
+        "**The bridge is old**",
+        "I don't know.",
+        "I'm sorry, but I cannot find that.",
+        "The provided documents do not mention the bridge.",
+        "Which bridge do you mean?",
+        "Sure! Hope this helps. Let me know if you need more.",
+        "```python\nthe bridge is old\n```",
+        "제공된 문서에서 관련 정보를 찾을 수 없습니다.",
+        "죄송합니다. 잘 모르겠습니다.",
+        "TERMINATE",
+    ],
+)
+def test_what_asserts_nothing_is_no_claim(answer):
+    assert texts(answer, QUESTION) == []
+
+
+@pytest.mark.parametrize(
+    ("answer", "claim"),
+    [
+        ("I'm sorry, but refunds take a month.", "Refunds take a month."),
+        ("According to [1], refunds take a month.", "Refunds take a month."),
+        ("Based on the provided documents, **tea** is free.", "Tea is free."),
+        ("Thanks to the bridge, the trip is short.", "Thanks to the bridge, the trip is short."),
+        ("[1]에 따르면 환불은 한 달 걸린다.", "환불은 한 달 걸린다."),
+        ("비회원은 주문을 확인할 수 없습니다.", "비회원은 주문을 확인할 수 없습니다."),
+    ],
+)
+def test_framing_goes_and_the_claim_stays(answer, claim):
+    assert texts(answer) == [claim]
+
+
+def test_list_items_and_table_rows_stand_alone():
+    answer = (
+        "The fare includes [1]:\n- lunch\n- Pets are free [2].\n\n|Hall|Seats|\n|--|--|\n|A|90 [3]|"
+    )
+    assert cited(answer) == [
+        ("The fare includes: lunch", ["1"]),
+        ("Pets are free.", ["2"]),
+        ("Hall is A, Seats is 90", ["3"]),
+    ]
+
+
+def test_a_pointer_to_a_source_cites_for_the_claim_before_it():
+    assert cited("Tea is free. See https://a.org/tea.") == [("Tea is free.", ["https://a.org/tea"])]
+
+
+@pytest.mark.parametrize(
+    ("answer", "claims"),
+    [
+        (
+            "Ana lives in Porto [1], and she paints boats [2].",
+            ["Ana lives in Porto.", "Ana paints boats."],
+        ),
+        (
+            "민수는 대구에서 태어났고[1], 금호강은 대구를 흐른다[2].",
+            ["민수는 대구에서 태어났다.", "금호강은 대구를 흐른다."],
+        ),
+        ("Ana visited Porto [1], and Lisbon [2].", ["Ana visited Porto, and Lisbon."]),
+    ],
+)
+def test_clauses_with_citations_of_their_own_are_separate_hops(answer, claims):
+    assert texts(answer) == claims
+
+
+def test_a_list_of_sources_cites_for_every_claim_without_hiding_a_swap():
+    answer = "Tea is hot [1]. Ice is cold [2]. Rye is brown.\nSOURCES: 1, 2, 3"
+    assert [ids for _, ids in cited(answer)] == [["1", "3"], ["2", "3"], ["1", "2", "3"]]
