@@ -467,6 +467,16 @@ def upgrade() -> None:
         postgresql_where=sa.text("is_current"),
     )
     op.create_table(
+        "sign_ins",
+        sa.Column("sha256", Text(), nullable=False),
+        sa.Column("key_id", Text(), nullable=False),
+        sa.Column("expires_at", Time(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["key_id"], ["keys.id"], name=op.f("fk_sign_ins_key_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("sha256", name=op.f("pk_sign_ins")),
+    )
+    op.create_table(
         "spans",
         sa.Column("run_pk", Key, autoincrement=False, nullable=False),
         sa.Column("position", sa.Integer(), autoincrement=False, nullable=False),
