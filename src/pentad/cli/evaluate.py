@@ -43,11 +43,11 @@ def evaluate(
 
     from pentad.evaluation.pipeline import checked_collection, evaluate_batch
     from pentad.formats.column_names import parse_map
-    from pentad.formats.read import read_runs
+    from pentad.formats.read import read_files
 
     mapped = parse_map(columns or ())
     workspace = options.workspace(db, project, judge=judge, verifier=verifier)
-    located = (run for file in files for run in read_runs(file, workspace.settings, columns=mapped))
+    located = read_files(files, workspace.settings, columns=mapped)
     board = evaluate_batch(
         workspace,
         located,

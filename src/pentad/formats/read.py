@@ -8,7 +8,7 @@ from pentad.formats import column_names as names
 from pentad.formats.csv_text import text_rows
 from pentad.formats.habits import tidy_table
 from pentad.formats.input_file import InputFile
-from pentad.formats.readers import all_readers
+from pentad.formats.readers import all_readers, otlp
 from pentad.formats.run_file import run_from_mapping
 from pentad.formats.tables import IsKnown, Row
 from pentad.formats.values import folded, reading
@@ -44,9 +44,29 @@ def read_runs(
     """
     file = InputFile(path, settings, name)
     with reading(file.name):
-        reader = next((reader for reader in all_readers() if reader.recognises(file)), None)
-        runs = reader.read(file) if reader else _run_file(file, columns, trusted, task=False)
-        yield from _some(runs, file, "runs")
+        yield from _runs(file, columns, trusted)
+
+
+def read_files(
+    paths: Iterable[Path | str], settings: Settings, *, columns: Mapping[str, str] | None = None
+) -> Iterator[Located]:
+    """Each file's runs. OTLP files come last and are read as one, since they may share a trace."""
+    exports = []
+    for file in (InputFile(path, settings) for path in paths):
+        with reading(file.name):
+            if otlp.recognises(file):
+                exports.append(file)
+            else:
+                yield from _runs(file, columns, trusted=True)
+    if exports:
+        yield from otlp.read_together(exports)
+
+
+def _runs(file: InputFile, columns: Mapping[str, str] | None, trusted: bool) -> Iterator[Located]:
+    # Protobuf can start as JSON does, which the other readers would call broken.
+    reader = next((each for each in (otlp, *all_readers()) if each.recognises(file)), None)
+    runs = reader.read(file) if reader else _run_file(file, columns, trusted, task=False)
+    return _some(runs, file, "runs")
 
 
 def read_tasks(

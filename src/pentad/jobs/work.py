@@ -12,6 +12,7 @@ from pentad.model.errors import InputError
 KINDS = {
     "score": "pentad.evaluation.on_demand:score_items",
     "summary": "pentad.evaluation.on_demand:keep_summary",
+    "settle_trace": "pentad.evaluation.merge:settle_job",
 }
 
 

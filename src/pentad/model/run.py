@@ -30,6 +30,14 @@ SpanKind = Literal[
 CALL_KINDS = ("tool", "retriever")
 NOT_AGENT_ROLES = frozenset({"user", "system"})
 REPORTED = "reported"  # `graded_by` of a verdict that came with the run
+# The key in a run's metadata that holds fields for which a run has no place, such as customer_id.
+EXTRAS = "_confident"
+
+# Marks of a trace.
+MISSING_ROOT = "missing_root"
+MISSING_END = "missing_end"  # an AutoGen team's root arrives long before its last span
+PARENT_CYCLE = "parent_cycle"
+ABSURD_CLOCK = "absurd_clock"
 
 
 @dataclass(slots=True)
@@ -241,6 +249,11 @@ class Run:
     tags: list[str] | None = None
     marks: list[str] | None = None  # oddities, such as "missing_root" or "tokens_lower_bound"
     metadata: dict[str, Any] | None = None
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether a trace's last span has arrived, as far as anyone can tell."""
+        return not self.marks or {MISSING_ROOT, MISSING_END}.isdisjoint(self.marks)
 
 
 @dataclass(slots=True)

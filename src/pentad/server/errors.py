@@ -7,6 +7,7 @@ from typing import Any
 import orjson
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
+from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import Scope
 
@@ -18,6 +19,8 @@ log = logging.getLogger("pentad.server")
 LONGEST_MESSAGE = 1000
 PROBLEMS_SHOWN = 3
 RETRY_SOON = {"Retry-After": "1"}
+OTLP_PATH = "/v1/traces"
+PROTOBUF = "application/x-protobuf"
 
 _STATUSES = [
     (errors.NotFoundError, 404),
@@ -65,8 +68,31 @@ def error_response(error: Exception, scope: Scope) -> Response:
     message = mask(str(refusal))
     if len(message) > LONGEST_MESSAGE:  # it quotes something long: the advice is at its end
         message = f"{message[: LONGEST_MESSAGE // 2]}…{message[-LONGEST_MESSAGE // 2 :]}"
-    body = orjson.dumps({"success": False, "error": message})
-    return Response(body, refusal.status, refusal.headers, "application/json")
+    if page := _as_page(scope, refusal, message):
+        return page
+    envelope = {"success": False, "error": message}
+    if (scope["method"], scope["path"]) == ("POST", OTLP_PATH):
+        # OTLP wants a Status, in the request's encoding. In JSON, one body can be both.
+        if is_protobuf(scope):
+            from google.rpc.status_pb2 import Status
+
+            status = Status(message=message).SerializeToString()
+            return Response(status, refusal.status, refusal.headers, PROTOBUF)
+        envelope["message"] = message
+    return Response(orjson.dumps(envelope), refusal.status, refusal.headers, "application/json")
+
+
+def is_protobuf(scope: Scope) -> bool:
+    return b"protobuf" in dict(scope["headers"]).get(b"content-type", b"").lower()
+
+
+def _as_page(scope: Scope, refusal: Refusal, message: str) -> Response | None:
+    from pentad.server.access import wants_page  # both of these import this module
+    from pentad.server.web.frame import error_page
+
+    if not wants_page(scope):
+        return None
+    return error_page(Request(scope), refusal.status, message, refusal.headers)
 
 
 def problems(found: Sequence[Mapping[str, Any]]) -> str:

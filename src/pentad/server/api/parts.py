@@ -9,15 +9,12 @@ from pydantic import BeforeValidator, Field
 
 from pentad.evaluation.on_demand import axis_of
 from pentad.model.case import as_text
-from pentad.model.run import Source, ToolCall, Turn
+from pentad.model.run import EXTRAS, Source, ToolCall, Turn
 from pentad.model.score import Score
 from pentad.server.api.wire import Amount, Count, Id, Wire
 from pentad.text.masking import digest
 
 T = TypeVar("T")
-
-# The key in a run's metadata that holds fields for which a run has no place, such as customer_id.
-EXTRAS = "_confident"
 
 Many = Annotated[list[T], Field(fail_fast=True)]  # or each of a million bad items is an error
 

@@ -11,9 +11,9 @@ from typing import Any
 from pydantic.alias_generators import to_camel
 
 from pentad.model.case import Case, case_from_span
-from pentad.model.run import Run, Span, ToolCall, Turn
+from pentad.model.run import EXTRAS, Run, Span, ToolCall, Turn
 from pentad.model.score import Score
-from pentad.server.api.parts import EXTRAS, text_of
+from pentad.server.api.parts import text_of
 from pentad.server.api.trace_input import KINDS, SPAN_ATTRIBUTES
 from pentad.store.listing import PREVIEW, Thread
 

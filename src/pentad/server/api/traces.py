@@ -18,7 +18,8 @@ from pentad.server.api import replies
 from pentad.server.api.parts import reported_scores, stated
 from pentad.server.api.queries import CursorQuery
 from pentad.server.api.trace_input import KINDS, SPAN_ATTRIBUTES, SpanType, WireTrace
-from pentad.server.api.wire import BOTH, Count, api_router, json_body, ok
+from pentad.server.api.wire import BOTH, Count, api_router, ok
+from pentad.server.errors import OTLP_PATH, is_protobuf
 from pentad.store import listing
 from pentad.store.database import Tx
 from pentad.store.paging import Paging
@@ -39,11 +40,19 @@ _ORDERS: dict[str, Any] = {
 }
 
 
-@router.post("/v1/traces")
+@router.post(OTLP_PATH)
 async def receive_traces(request: Request, workspace: CallerWorkspace) -> Response:
-    """Store one trace, sent as JSON with the keys of POST /v2/traces or in deepeval's layout."""
+    """Store an OTLP export request, in protobuf or JSON. Or one trace, as JSON with the keys of
+    POST /v2/traces or in deepeval's layout.
+    """
+    from pentad.server.api import otlp
+
+    body = await request.body()
+    sent = body if is_protobuf(request.scope) else await otlp.parse(request, body)
+    if otlp.is_export(sent):
+        return await otlp.receive(workspace, sent, len(body))
     try:
-        trace = WireTrace.model_validate(await json_body(request))
+        trace = WireTrace.model_validate(sent)
     except ValidationError as error:
         raise RequestValidationError(error.errors()) from None
     return await create_trace(trace, workspace)

@@ -1,0 +1,206 @@
+"""Merge arriving spans into stored runs. Order, splitting and resends change nothing.
+
+A run is put together afresh from its stored spans and the new ones. Doing that for every arrival
+would take quadratic time, so a long run only appends them, and is put together when it has grown
+by a quarter, when its root arrives, or by a job once it is quiet.
+"""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from pentad.evaluation.record import prepare, record
+from pentad.evaluation.workspace import Workspace
+from pentad.formats.otlp.assemble import assemble
+from pentad.formats.otlp.grouping import Group, connected, distinct, grouped, links_of
+from pentad.formats.otlp.notes import Arrived, as_it_arrived, is_root, version_of
+from pentad.formats.otlp.raw import Rejections
+from pentad.formats.otlp.team import ends_team
+from pentad.model.run import Run, Span
+from pentad.model.selection import Selection
+from pentad.model.settings import Settings
+from pentad.store import growing_runs
+from pentad.store.database import Tx
+from pentad.store.jobs import NewJob, enqueue
+from pentad.store.runs import Prepared, delete_runs, load_runs, run_pks
+from pentad.text.masking import mask, masked_json
+
+MOST_SPANS = 20_000  # in one run
+LONG_RUN = 64  # spans
+GROWTH = 1.25
+SETTLED_PER_SECOND = 500  # a long run must be quiet for a second for each so many spans
+# Of a transaction: it keeps others waiting, and PostgreSQL has a lock for each trace.
+TRACES_AT_ONCE = 400
+SETTLE_JOB = "settle_trace"
+
+
+@dataclass(slots=True)
+class Pending:
+    """Spans of one run, and that run if there turn out to be no others."""
+
+    group: Group
+    alone: Prepared | None
+
+
+def merge_spans(workspace: Workspace, arrived: Iterable[Arrived]) -> Rejections:
+    """Store spans and commit. For a process that has no job engine, so nothing is put off."""
+    rejected = Rejections()
+    for batch in pending_batches(arrived, workspace.settings, rejected):
+        with workspace.store.write() as tx:
+            merge(workspace, batch, rejected, tx, put_off=False)
+    return rejected
+
+
+def pending_batches(
+    arrived: Iterable[Arrived], settings: Settings, rejected: Rejections
+) -> list[list[Pending]]:
+    """The work that needs no database. Each batch is for one call of `merge`."""
+    batches: list[list[Pending]] = []
+    traces = TRACES_AT_ONCE
+    for group in grouped(arrived):
+        group.spans = _within_limit(group.spans, 0, group.trace_ids[0], rejected)
+        if traces >= TRACES_AT_ONCE:
+            batches.append([])
+            traces = 0
+        traces += len(group.trace_ids)
+        run = assemble(group)
+        batches[-1].append(Pending(group, run and prepare(run, settings)))
+    return batches
+
+
+def merge(
+    workspace: Workspace, batch: list[Pending], rejected: Rejections, tx: Tx, put_off: bool = True
+) -> None:
+    project_id = workspace.project_id
+    trace_ids = [trace_id for pending in batch for trace_id in pending.group.trace_ids]
+    holders = growing_runs.lock_holders(tx, project_id, trace_ids)
+    ready, known = [], []
+    for pending in batch:
+        if not holders.keys().isdisjoint(pending.group.trace_ids):
+            known.append(pending.group)
+        elif pending.alone:
+            ready.append((pending.alone, pending.group.trace_ids))
+    for group, run_ids in _by_holders(known, holders):
+        if len(run_ids) == 1 and _appended(tx, workspace, run_ids[0], group, rejected, put_off):
+            continue
+        if merged := _merged(tx, workspace, run_ids, group, rejected):
+            ready.append((merged, group.trace_ids))
+    _record(tx, workspace, ready)
+
+
+def _record(tx: Tx, workspace: Workspace, ready: list[tuple[Prepared, list[str]]]) -> None:
+    if ready:
+        record(tx, workspace, [prepared for prepared, _ in ready])
+    for prepared, trace_ids in ready:
+        if len(trace_ids) > 1:
+            growing_runs.link_traces(tx, workspace.project_id, str(prepared.run.run_id), trace_ids)
+
+
+def _by_holders(groups: list[Group], holders: dict[str, str]) -> Iterator[tuple[Group, list[str]]]:
+    """The groups that touch the same stored runs as one, with the ids of those runs."""
+    by_trace = {group.trace_ids[0]: group for group in groups}
+    ties = [(group.trace_ids[0], other) for group in groups for other in group.trace_ids[1:]]
+    for traces in connected(by_trace, [*ties, *holders.items()]):
+        spans = [as_it_arrived(s) for t in traces if t in by_trace for s in by_trace[t].spans]
+        yield Group(traces, spans), sorted({holders[t] for t in traces if t in holders})
+
+
+def _within_limit(new: list[Span], stored: int, run_id: str, rejected: Rejections) -> list[Span]:
+    room = max(MOST_SPANS - stored, 0)
+    if len(new) <= room:
+        return new
+    kept = sorted(new, key=lambda span: not is_root(span))
+    if stored <= MOST_SPANS and is_root(kept[0]):  # which comes last, and is worth the most
+        room = max(room, 1)
+    if len(new) > room:
+        reason = f"Trace {run_id} has over {MOST_SPANS:,} spans. Start a new trace more often."
+        rejected.add(reason, len(new) - room)
+    return kept[:room]
+
+
+def _appended(
+    tx: Tx, workspace: Workspace, run_id: str, group: Group, rejected: Rejections, put_off: bool
+) -> bool:
+    """Whether the spans could be dealt with without reading the whole run."""
+    project_id = workspace.project_id
+    pk = run_pks(tx, project_id, [run_id])[run_id]
+    size = growing_runs.count_spans(tx, pk)
+    if size < LONG_RUN:
+        return False
+    stored = growing_runs.spans_by_id(tx, pk, (span.span_id for span in group.spans))
+    for span in group.spans:
+        if (old := stored.get(span.span_id)) and version_of(span) > version_of(as_it_arrived(old)):
+            return False
+    new = [span for span in group.spans if span.span_id not in stored]
+    if any(is_root(span) or ends_team(span) for span in new):
+        return False
+    is_due = int(math.log(size + len(new), GROWTH)) > int(math.log(size, GROWTH))
+    if new and size < MOST_SPANS and (is_due or not put_off):
+        return False
+    if new := _within_limit(new, size, run_id, rejected):
+        growing_runs.append_spans(tx, pk, size, new)
+        if len(group.trace_ids) > 1:
+            growing_runs.link_traces(tx, project_id, run_id, group.trace_ids)
+        quiet = max(1.0, size / SETTLED_PER_SECOND)
+        enqueue(tx, project_id, [NewJob(SETTLE_JOB, run_id, {"run_id": run_id}, delay=quiet)])
+    return True
+
+
+def _merged(
+    tx: Tx, workspace: Workspace, run_ids: list[str], group: Group, rejected: Rejections
+) -> Prepared | None:
+    """The run that `group` and the stored runs make, if it is news. `group` gains their spans."""
+    stored = load_runs(tx, Selection(project_id=workspace.project_id, run_ids=run_ids))
+    before = masked_json([_traced(run) for run in stored])
+    old = [as_it_arrived(span) for run in stored for span in _traced(run)]
+    old_ids = {span.span_id for span in old}
+    again = [span for span in group.spans if span.span_id in old_ids]
+    new = [span for span in group.spans if span.span_id not in old_ids]
+    size = sum(len(run.spans) for run in stored)
+    group.spans = distinct([*old, *again, *_within_limit(new, size, run_ids[0], rejected)])
+    linked = (trace_id for link in links_of(group.spans) for trace_id in link)
+    group.trace_ids = sorted({*group.trace_ids, *linked})
+
+    run = assemble(group)
+    if run and again and not new and masked_json([_traced(run)]) == before:
+        return None
+    kept = next((each for each in stored if run and each.run_id == run.run_id), None)
+    if gone := [str(each.run_id) for each in stored if each is not kept]:
+        delete_runs(tx, Selection(project_id=workspace.project_id, run_ids=gone))
+    if run is None:
+        return None
+    prepared = prepare(run, workspace.settings)
+    if kept and _carry_over(kept, run):
+        return prepare(run, workspace.settings)
+    return prepared
+
+
+def _traced(run: Run) -> list[Span]:
+    """The others were made from these, or are pentad's verdicts."""
+    return [span for span in run.spans if span.span_id]
+
+
+def _carry_over(old: Run, run: Run) -> bool:
+    """Keep what pentad and its users added. Verdicts on another answer are void."""
+    run.failure_stage, run.root_cause = old.failure_stage, old.root_cause
+    verdicts = [span for span in old.spans if span.eval_meta and not span.span_id]
+    if not verdicts or run.output is None or mask(run.output) != old.output:
+        return False
+    last = max(span.result_seq or span.seq for span in run.spans)
+    for seq, verdict in enumerate(verdicts, last + 1):
+        verdict.seq = seq
+    run.spans += verdicts
+    return True
+
+
+async def settle_job(workspace: Workspace, payload: dict[str, Any]) -> None:
+    await workspace.store.awrite(partial(_settle, workspace, payload["run_id"]))
+
+
+def _settle(workspace: Workspace, trace_id: str, tx: Tx) -> None:
+    for run_id in growing_runs.lock_holders(tx, workspace.project_id, [trace_id]).values():
+        group = Group([run_id], [])
+        if merged := _merged(tx, workspace, [run_id], group, Rejections()):
+            _record(tx, workspace, [(merged, group.trace_ids)])

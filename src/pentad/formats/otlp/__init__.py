@@ -1,0 +1,1 @@
+"""OpenTelemetry traces: decode a request, translate each span, and assemble spans into runs."""

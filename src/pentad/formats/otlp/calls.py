@@ -1,0 +1,92 @@
+"""Tool calls that only messages tell of: a model asks for one, and a later prompt has its result."""
+
+from collections import defaultdict, deque
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+
+from pentad.formats.otlp.messages import read_back
+from pentad.formats.otlp.notes import fill, notes_of, start_of
+from pentad.formats.otlp.values import text
+from pentad.model.run import Span
+
+
+def end_of(span: Span) -> datetime | None:
+    return span.started_at and span.started_at + timedelta(0, 0, 0, span.latency_ms or 0)
+
+
+def requested_calls(spans: list[Span]) -> list[Span]:
+    """The calls that the models of a run asked for. `spans` are in order of starting."""
+    asking = {span.span_id: notes_of(span).get("calls") for span in spans if span.kind == "llm"}
+    if not any(asking.values()):
+        return []
+    requested: list[Span] = []
+    unanswered: defaultdict[str | None, deque[Span]] = defaultdict(deque)
+    for span in spans:
+        if span.kind != "llm":
+            continue
+        if unanswered:
+            _take_results(span, unanswered)
+        calls = asking[span.span_id]
+        if calls and calls != asking.get(span.parent_id):  # else two tracers saw one model call
+            for call in _calls_of(span):
+                requested.append(call)
+                unanswered[call.call_id or call.tool_name].append(call)
+    return requested
+
+
+def _calls_of(model: Span) -> Iterator[Span]:
+    for call in notes_of(model)["calls"]:
+        yield Span(
+            kind="tool",
+            parent_id=model.parent_id or model.span_id,
+            agent_name=model.agent_name,
+            call_id=call["id"],
+            tool_name=call["name"],
+            tool_args=call["arguments"],
+            started_at=end_of(model),
+        )
+
+
+def _take_results(model: Span, unanswered: dict[str | None, deque[Span]]) -> None:
+    """From the end of the prompt backwards, since some providers use an id again each turn."""
+    for said in reversed(read_back(model.input)):
+        if said.get("role") != "tool":
+            continue
+        key = text(said.get("tool_call_id") or said.get("name"))
+        if waiting := unanswered.get(key):
+            waiting.pop().tool_result = text(said.get("content", ""))
+            if not waiting:
+                del unanswered[key]
+
+
+def join_calls(spans: list[Span], told: list[Span]) -> list[Span]:
+    """Complete each tool span from the call in `told` that it is, and return the other calls."""
+    if not told:
+        return []
+    by_id: defaultdict[str | None, deque[Span]] = defaultdict(deque)
+    by_name: defaultdict[str | None, deque[Span]] = defaultdict(deque)
+    with_ids = any(call.call_id for call in told)
+    for span in sorted((span for span in spans if span.is_call), key=start_of):
+        if with_ids and span.call_id not in (None, span.span_id):
+            by_id[span.call_id].append(span)
+        else:
+            by_name[span.tool_name or span.name].append(span)
+
+    untraced = []
+    for call in told:
+        if same := by_id.get(call.call_id) or by_name.get(call.tool_name):
+            _complete(same.popleft(), call)
+        else:
+            untraced.append(call)
+    # A tool span that fits no call may be one of them under another name. Better too few than two.
+    unplaced = sum(span.kind == "tool" for left in by_name.values() for span in left)
+    return untraced[unplaced:]
+
+
+def _complete(span: Span, call: Span) -> None:
+    fill(span, tool_args=call.tool_args, tool_name=call.tool_name)
+    if span.tool_result is None and span.tool_error is None:
+        fill(span, tool_result=call.tool_result, tool_error=call.tool_error)
+    if span.tokens is None and call.tokens is not None:
+        usage = {"input_tokens": call.input_tokens, "output_tokens": call.output_tokens}
+        fill(span, tokens=call.tokens, **usage)

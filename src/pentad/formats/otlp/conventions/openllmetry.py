@@ -1,0 +1,51 @@
+"""OpenLLMetry's own attributes, and the older GenAI names that it still sends."""
+
+from typing import Any
+
+from pentad.formats.otlp import values as v
+from pentad.formats.otlp.conventions import Table
+from pentad.formats.otlp.messages import Message, message, tool_call
+
+_ENTITIES = {"agent": "agent", "tool": "tool", "workflow": "other", "task": "other"}
+_REQUESTS = {"chat": "llm", "completion": "llm", "embedding": "embedding"}
+
+
+def _messages(numbered: dict[str, Any]) -> list[Message]:
+    found = []
+    for sent in v.in_order({key: item for key, item in numbered.items() if key.isdigit()}):
+        calls = [
+            tool_call(call.get("id"), call.get("name"), call.get("arguments"))
+            for call in v.in_order(sent.get("tool_calls"))
+        ]
+        content = sent.get("content", sent.get("user"))
+        found.append(message(sent.get("role"), content, calls, sent.get("tool_call_id")))
+    if not found:
+        raise ValueError("no messages")
+    return found
+
+
+KEYS: Table = {
+    "traceloop.span.kind": ("kind", _ENTITIES.__getitem__),
+    "llm.request.type": ("kind", _REQUESTS.__getitem__),
+    "traceloop.entity.name": ("entity", v.label),
+    "traceloop.entity.input": ("input", v.json_text),
+    "traceloop.entity.output": ("output", v.json_text),
+    "gen_ai.prompt": ("raw_input", v.text),
+    "gen_ai.completion": ("raw_output", v.text),
+    "gen_ai.usage.prompt_tokens": ("input_tokens", v.count),
+    "gen_ai.usage.completion_tokens": ("output_tokens", v.count),
+    "llm.usage.total_tokens": ("total_tokens", v.count),
+    # Named as by a provider whose input count leaves them out.
+    "gen_ai.usage.cache_read_input_tokens": ("cache_reads_apart", v.count),
+    "gen_ai.usage.cache_creation_input_tokens": ("cache_writes_apart", v.count),
+    "traceloop.association.properties.thread_id": ("trace.thread_id", v.label),
+    "traceloop.association.properties.session_id": ("trace.thread_id", v.label),
+    "traceloop.association.properties.conversation_id": ("trace.thread_id", v.label),
+    "traceloop.association.properties.chat_id": ("trace.thread_id", v.label),
+    "traceloop.association.properties.user_id": ("trace.user_id", v.label),
+}
+FLATTENED: Table = {
+    "gen_ai.prompt.": ("input_messages", _messages),
+    "gen_ai.completion.": ("output_messages", _messages),
+    "traceloop.association.properties.": ("metadata", v.mapping),
+}

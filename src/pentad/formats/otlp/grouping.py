@@ -1,0 +1,69 @@
+"""Which spans belong to one run: those of a trace, and of the traces that AutoGen links to it."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from pentad.formats.otlp.notes import Arrived, notes_of, version_of
+from pentad.model.run import Span
+
+
+@dataclass(slots=True)
+class Group:
+    trace_ids: list[str]  # with those that are only linked to so far
+    spans: list[Span]
+
+
+def connected(nodes: Iterable[str], ties: Iterable[Sequence[str]]) -> list[list[str]]:
+    """The nodes, in sets that are tied together."""
+    neighbours = defaultdict(list)
+    for one, other in ties:
+        neighbours[one].append(other)
+        neighbours[other].append(one)
+    seen: set[str] = set()
+    sets = []
+    for node in nodes:
+        if node not in seen:
+            seen.add(node)
+            sets.append(members := [node])
+            for member in members:
+                for near in neighbours.get(member, ()):
+                    if near not in seen:
+                        seen.add(near)
+                        members.append(near)
+    return sets
+
+
+def links_of(spans: Iterable[Span]) -> list[list[str]]:
+    """Pairs of trace ids: one that a delivery started, and the one that sent the message."""
+    return [link for span in spans if (link := notes_of(span).get("link"))]
+
+
+def grouped(arrived: Iterable[Arrived]) -> list[Group]:
+    by_trace: defaultdict[str, list[Span]] = defaultdict(list)
+    for item in arrived:
+        by_trace[item.trace_id].append(item.span)
+    links = links_of(span for spans in by_trace.values() for span in spans)
+    return [
+        Group(traces, distinct(span for trace in traces for span in by_trace.get(trace, ())))
+        for traces in connected(by_trace, links)
+    ]
+
+
+def distinct(spans: Iterable[Span]) -> list[Span]:
+    by_id: dict[str | None, Span] = {}
+    for span in spans:
+        other = by_id.setdefault(span.span_id, span)
+        if other is not span and version_of(span) > version_of(other):
+            by_id[span.span_id] = span
+    return list(by_id.values())
+
+
+def run_id_of(group: Group) -> str:
+    """The id of the trace that the others stem from."""
+    if len(group.trace_ids) == 1:
+        return group.trace_ids[0]
+    links = links_of(group.spans)
+    later = {one for one, _ in links}
+    traces = {trace for link in links for trace in link} or set(group.trace_ids)
+    return min(traces - later or traces)

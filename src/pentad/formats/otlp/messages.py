@@ -1,0 +1,63 @@
+"""A model's messages in one shape: {role, content, tool_calls, tool_call_id, name}."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from pentad.formats.otlp.values import parsed, text
+from pentad.model.case import as_text
+
+Message = dict[str, Any]
+
+_WRITTEN_START = '[{"role":'
+
+
+def message(
+    role: Any,
+    content: Any,
+    calls: Sequence[Message] = (),
+    call_id: Any = None,
+    name: Any = None,
+) -> Message:
+    found: Message = {"role": text(role or "user")}
+    if content is not None:
+        found["content"] = text(content)
+    if calls:
+        found["tool_calls"] = calls
+    if call_id:
+        found["tool_call_id"] = text(call_id)
+    if name:
+        found["name"] = text(name)
+    return found
+
+
+def tool_call(call_id: Any, name: Any, arguments: Any) -> Message:
+    return {
+        "id": text(call_id) if call_id else None,
+        "name": text(name) if name else None,
+        "arguments": parsed(arguments),
+    }
+
+
+def written(messages: list[Message]) -> str:
+    """A span's input: a user's lone message as its text, and a conversation as JSON."""
+    if len(messages) == 1 and messages[0]["role"] == "user" and "content" in messages[0]:
+        return str(messages[0]["content"])
+    return as_text(messages)
+
+
+def read_back(written_input: str | None) -> list[Message]:
+    """The conversation that `written` wrote. Empty for any other text."""
+    if not written_input or not written_input.startswith(_WRITTEN_START):
+        return []
+    found = parsed(written_input)
+    return [item for item in found if isinstance(item, dict)] if isinstance(found, list) else []
+
+
+def said(messages: list[Message]) -> str | None:
+    contents = [each["content"] for each in messages if "content" in each]
+    return "\n".join(contents) if contents else None
+
+
+def last_request(messages: list[Message]) -> str | None:
+    asked = (each.get("content") for each in reversed(messages) if each.get("role") == "user")
+    return next((text(content) for content in asked if content), None)

@@ -1,0 +1,78 @@
+"""What a span keeps so that its run can be put together again when more spans arrive.
+
+A stored run is all that is kept of a trace. So whatever `assemble` adds to a span, `as_it_arrived`
+can take away again, and whatever it reads is in the span's fields or in its notes:
+
+    trace     what the span says of the whole trace, such as its thread
+    agent     the agent that the span names itself, and does not inherit
+    calls     the tool calls that a model asked for
+    filled    the fields that were taken from other spans
+    clock     a start and an end that cannot be true, in nanoseconds
+    set_up    that it only creates an agent
+    runtime, recipient, link, messages    see conventions/autogen.py
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+from pentad.model.run import Span
+from pentad.text.masking import masked_json
+
+NOTES = "_otel"  # among a span's attributes
+_NONE: Mapping[str, Any] = {}
+_NEVER = datetime.max.replace(tzinfo=UTC)
+
+
+@dataclass(slots=True)
+class Arrived:
+    trace_id: str
+    span: Span
+
+
+def notes_of(span: Span) -> Mapping[str, Any]:
+    return span.attributes.get(NOTES, _NONE) if span.attributes else _NONE  # type: ignore[no-any-return]
+
+
+def set_note(span: Span, name: str, value: Any) -> None:
+    """None takes the note away."""
+    notes = {key: note for key, note in {**notes_of(span), name: value}.items() if note is not None}
+    others = {key: each for key, each in (span.attributes or {}).items() if key != NOTES}
+    span.attributes = (others | {NOTES: notes} if notes else others) or None
+
+
+def fill(span: Span, **values: Any) -> None:
+    """Give a span those of the values that it lacks."""
+    taken = [name for name, v in values.items() if v is not None and getattr(span, name) is None]
+    for name in taken:
+        setattr(span, name, values[name])
+    if taken and span.span_id:
+        set_note(span, "filled", [*notes_of(span).get("filled", ()), *taken])
+
+
+def as_it_arrived(span: Span) -> Span:
+    notes = notes_of(span)
+    span.seq, span.result_seq, span.overhead = 0, None, False
+    if span.kind != "agent":
+        span.agent_name = notes.get("agent")
+    if "filled" in notes:
+        for name in notes["filled"]:
+            setattr(span, name, None)
+        set_note(span, "filled", None)
+    return span
+
+
+def is_root(span: Span) -> bool:
+    return span.parent_id is None and "link" not in notes_of(span)
+
+
+def start_of(span: Span) -> datetime:
+    """To sort by: a span with no believable start comes last."""
+    return span.started_at or _NEVER
+
+
+def version_of(span: Span) -> tuple[float, int, bytes]:
+    """Of two spans with one id the greater is kept, whichever came first: the longer, the fuller."""
+    stored = masked_json(span)
+    return span.latency_ms or 0.0, len(stored), stored

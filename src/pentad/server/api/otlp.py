@@ -1,0 +1,77 @@
+"""OTLP over HTTP: take an export request, and answer once its spans are committed."""
+
+import asyncio
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import orjson
+from fastapi import Request, Response
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
+
+from pentad.evaluation.merge import Pending, merge, pending_batches
+from pentad.evaluation.workspace import Workspace
+from pentad.formats.otlp.from_json import is_request, spans_in_json
+from pentad.formats.otlp.from_protobuf import spans_in_protobuf
+from pentad.formats.otlp.raw import RawSpan, Rejections
+from pentad.formats.otlp.translate import translate
+from pentad.model.errors import InputError, TooLargeError
+from pentad.server.api.wire import json_body
+from pentad.server.errors import PROTOBUF, Refusal
+from pentad.text.masking import mask
+
+# Reading this much takes about as long as handing it to a thread.
+READ_IN_PLACE = 1 << 15
+
+
+async def parse(request: Request, body: bytes) -> Any:
+    """A body that is not protobuf, and so may also be a trace in Confident's JSON."""
+    try:
+        return await json_body(request)
+    except InputError as error:
+        if body.startswith(b"\n") and not body.lstrip().startswith(b"{"):
+            raise Refusal(415, f"Send protobuf with Content-Type: {PROTOBUF}.") from None
+        if b'"resourceSpans"' in body[:100] and not isinstance(error, TooLargeError):
+            raise Refusal(400, str(error)) from None
+        raise
+
+
+def is_export(sent: Any) -> bool:
+    return isinstance(sent, bytes) or is_request(sent) or sent == {}
+
+
+async def receive(workspace: Workspace, request: bytes | dict[str, Any], size: int) -> Response:
+    """`request` is protobuf, or parsed JSON. The reply is in the same encoding."""
+    rejected = Rejections()
+    read = partial(_read, workspace, request, rejected)
+    for batch in read() if size <= READ_IN_PLACE else await asyncio.to_thread(read):
+        await workspace.store.awrite(partial(merge, workspace, batch, rejected))
+    return _protobuf_reply(rejected) if isinstance(request, bytes) else _json_reply(rejected)
+
+
+def _read(
+    workspace: Workspace, request: bytes | dict[str, Any], rejected: Rejections
+) -> list[list[Pending]]:
+    spans: Iterator[RawSpan]
+    if isinstance(request, bytes):
+        spans = spans_in_protobuf(request, rejected)
+    else:
+        spans = spans_in_json(request, rejected)
+    try:
+        return pending_batches(map(translate, spans), workspace.settings, rejected)
+    except InputError as error:
+        raise Refusal(400, str(error)) from None
+
+
+def _protobuf_reply(rejected: Rejections) -> Response:
+    reply = ExportTraceServiceResponse()
+    if rejected.count:
+        reply.partial_success.rejected_spans = rejected.count
+        reply.partial_success.error_message = mask(rejected.message)
+    return Response(reply.SerializeToString(), media_type=PROTOBUF)
+
+
+def _json_reply(rejected: Rejections) -> Response:
+    partly = {"rejectedSpans": str(rejected.count), "errorMessage": mask(rejected.message)}
+    reply = {"partialSuccess": partly} if rejected.count else {}
+    return Response(orjson.dumps(reply), media_type="application/json")
