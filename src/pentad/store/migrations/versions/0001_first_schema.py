@@ -557,4 +557,21 @@ def upgrade() -> None:
         ["project_id", "created_at"],
         unique=False,
     )
+    op.create_table(
+        "trace_links",
+        sa.Column("project_id", Key, nullable=False),
+        sa.Column("trace_id", Text(), nullable=False),
+        sa.Column("run_pk", Key, autoincrement=False, nullable=True),
+        sa.ForeignKeyConstraint(
+            ["project_id"],
+            ["projects.id"],
+            name=op.f("fk_trace_links_project_id"),
+            ondelete="CASCADE",
+        ),
+        sa.ForeignKeyConstraint(
+            ["run_pk"], ["runs.pk"], name=op.f("fk_trace_links_run_pk"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("project_id", "trace_id", name=op.f("pk_trace_links")),
+    )
+    op.create_index(op.f("ix_trace_links_run_pk"), "trace_links", ["run_pk"], unique=False)
     op.execute("INSERT INTO projects (name, created_at) VALUES ('default', CURRENT_TIMESTAMP)")
