@@ -26,8 +26,10 @@ ROUTERS = [
     "api.collections",
     "api.custom_metrics",
     "api.evaluate",
+    "api.rules",
     "api.test_runs",
     "api.traces",
+    "web.sign_in",
 ]
 
 

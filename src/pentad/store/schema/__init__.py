@@ -4,6 +4,7 @@ from pentad.store.schema import jobs as jobs
 from pentad.store.schema import judging as judging
 from pentad.store.schema import keys as keys
 from pentad.store.schema import listing as listing
+from pentad.store.schema import rules as rules
 from pentad.store.schema import runs as runs
 from pentad.store.schema import scores as scores
 from pentad.store.schema import sign_ins as sign_ins
