@@ -276,6 +276,35 @@ def upgrade() -> None:
         postgresql_where=sa.text("batch_id IS NOT NULL"),
     )
     op.create_table(
+        "rules",
+        sa.Column("id", Text(), nullable=False),
+        sa.Column("project_id", Key, nullable=False),
+        sa.Column("name", Text(), nullable=False),
+        sa.Column("target", Text(), nullable=False),
+        sa.Column("collection_id", Text(), nullable=False),
+        sa.Column("enabled", sa.Boolean(), nullable=False),
+        sa.Column("sample_rate", sa.Double(), nullable=False),
+        sa.Column("span_type", Text(), nullable=True),
+        sa.Column("idle_seconds", sa.Integer(), nullable=True),
+        sa.Column("overwrite", sa.Boolean(), nullable=False),
+        sa.Column("created_at", Time(), nullable=False),
+        sa.Column("updated_at", Time(), nullable=False),
+        sa.Column("description", Text(), nullable=True),
+        sa.Column("filters", Json(), nullable=True),
+        sa.CheckConstraint("target IN ('run', 'span', 'thread')", name=op.f("ck_rules_target")),
+        sa.ForeignKeyConstraint(
+            ["collection_id"],
+            ["collections.id"],
+            name=op.f("fk_rules_collection_id"),
+            ondelete="CASCADE",
+        ),
+        sa.ForeignKeyConstraint(
+            ["project_id"], ["projects.id"], name=op.f("fk_rules_project_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_rules")),
+        sa.UniqueConstraint("project_id", "name", name=op.f("uq_rules_project_id_name")),
+    )
+    op.create_table(
         "run_agents",
         sa.Column("run_pk", Key, autoincrement=False, nullable=False),
         sa.Column("position", sa.Integer(), autoincrement=False, nullable=False),
