@@ -47,7 +47,11 @@ def test_curl_and_node_create_a_collection_and_evaluate_with_it(fake_judge, serv
         done = until(lambda path=path: server.get(path), lambda r: r["status"] != "IN_PROGRESS")
         (result,) = done["testCases"][0]["metricsData"]
         assert (done["status"], done["testsPassed"]) == ("COMPLETED", 1)
-        assert (result["name"], result["score"], result["threshold"]) == ("Answer Relevancy", 1, 0.8)
+        assert (result["name"], result["score"], result["threshold"]) == (
+            "Answer Relevancy",
+            1,
+            0.8,
+        )
         server.delete(f"/v1/metric-collections/{collection}")
     assert fake_judge.calls
 
