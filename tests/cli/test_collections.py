@@ -96,13 +96,16 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for 
         ("c.yaml", "# nothing", "holds no collection"),
         ("c.json", '{"name": "a",\n "metrics": [', "line 2: the JSON is cut off"),
         ("c.json", " " * 2**20 + "{}", "over 1 MiB"),
+        ("c.toml", "", "holds no collection"),
+        ("c.yaml", "```yaml\nname: a\n```", "inside a ``` fence"),
+        ("c.yaml", "name: a\nmetrics:\xa0[Bias]", "line 2: a no-break space"),
         ("c.toml", "name = a", "line 1"),
         ("c.toml", "a = " + "[" * 5000 + "]" * 5000, "nests more than 100"),
     ],
     ids=lambda value: value[:30],
 )
 def test_a_bad_file_is_refused_with_its_cause(cli, name, content, message):
-    Path(name).write_text(content)
+    Path(name).write_text(content, "utf-8")
     printed = cli("collections", "import", name)
     assert printed.returncode == 2 and message in printed.stderr
 
@@ -114,7 +117,7 @@ Name: 고객 지원
 Sample_Rate: 50%
 metric_settings:
   - &usual {metric: answer relevancy, threshold: "0,8", Strict Mode: "no"}
-  - {<<: *usual, metric: {name: FAITHFULNESS}}
+  - {<<: *usual, metric: {Name: FAITHFULNESS}, judge: Local}
 """
     Path("c.yml").write_bytes(text.replace("\n", "\r\n").encode(encoding))
     cli("collections", "import", "c.yml")

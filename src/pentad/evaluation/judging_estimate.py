@@ -9,7 +9,7 @@ from pentad.model.usage import Usage
 from pentad.text.masking import masked_json
 
 LARGE_RUN_CALLS = 100  # from here on, the estimate is said first
-_INSTRUCTION_TOKENS = 250
+_INSTRUCTION_TOKENS = 200  # with the fences and the schema
 
 
 class Question(NamedTuple):

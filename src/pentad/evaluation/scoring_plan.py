@@ -1,7 +1,7 @@
 """A checked collection as steps: each metric with its setting and its judge."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 
 from pentad.evaluation.collections_check import checked, metric_named
@@ -14,7 +14,7 @@ from pentad.judges.llm import LlmJudge
 from pentad.metrics.registry import Metric, name_key
 from pentad.model.case import Case
 from pentad.model.collection import LOCAL_JUDGE, Collection, MetricSetting
-from pentad.model.errors import InputError
+from pentad.model.errors import InputError, VerifierUnavailable
 from pentad.model.settings import Settings
 from pentad.model.support import Verifier
 from pentad.text.masking import digest
@@ -30,6 +30,8 @@ class Step:
     settings: Settings
     judge: LlmJudge | None = None
     verifier: Verifier | None = None
+    # Once the model has proved missing, later cases do not try to fetch it again.
+    unavailable: list[VerifierUnavailable] = field(default_factory=list)
 
     @property
     def judge_name(self) -> str | None:

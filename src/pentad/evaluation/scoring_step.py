@@ -9,7 +9,7 @@ from pentad.judges.judge import JudgeBusyError, JudgeError
 from pentad.metrics.registry import run_metric
 from pentad.model.case import Case
 from pentad.model.collection import LOCAL_JUDGE
-from pentad.model.errors import BusyError, PentadError
+from pentad.model.errors import BusyError, PentadError, VerifierUnavailable
 from pentad.model.score import Failed, Result, Score, Scored
 from pentad.model.support import Pair, Support, Verifier
 from pentad.model.usage import Usage
@@ -40,7 +40,7 @@ async def perform(task: Task) -> Outcome:
             metric,
             case,
             judge=judge,
-            verifier=step.verifier and _Metered(step.verifier, usage),
+            verifier=step.verifier and _Metered(step.verifier, usage, step.unavailable),
             settings=step.settings,
             arguments=setting.arguments,
             include_reason=setting.include_reason,
@@ -90,8 +90,11 @@ def _score(task: Task, result: Result, usage: Usage) -> Score:
 class _Metered:
     """Adds up what a verifier's answers cost. Their tokens are not known here."""
 
-    def __init__(self, verifier: Verifier, usage: Usage) -> None:
+    def __init__(
+        self, verifier: Verifier, usage: Usage, unavailable: list[VerifierUnavailable]
+    ) -> None:
         self._verifier = verifier
+        self._unavailable = unavailable
         self._usage = usage
 
     @property
@@ -99,7 +102,13 @@ class _Metered:
         return self._verifier.name
 
     async def check(self, pairs: Sequence[Pair]) -> list[Support]:
-        answers = await self._verifier.check(pairs)
+        if self._unavailable:
+            raise VerifierUnavailable(str(self._unavailable[0]))
+        try:
+            answers = await self._verifier.check(pairs)
+        except VerifierUnavailable as error:
+            self._unavailable.append(error)
+            raise
         for answer in answers:
             is_local = answer.verifier.startswith(LOCAL_JUDGE) and not answer.cost_usd
             if not is_local and answer.cost_usd != 0:

@@ -10,7 +10,7 @@ from typing import Any
 
 from pentad.formats import values
 from pentad.formats.values import Convert, Unreadable, folded
-from pentad.model.collection import Collection, MetricSetting
+from pentad.model.collection import LOCAL_JUDGE, Collection, MetricSetting
 from pentad.model.custom_metric import CustomMetric, RubricBand
 from pentad.model.errors import InputError, did_you_mean
 
@@ -43,8 +43,19 @@ def _number(value: Any) -> float:
     return number
 
 
+def _name(value: Any) -> str | None:
+    return " ".join((values.label(value) or "").split()) or None
+
+
 def _metric_name(value: Any) -> str | None:
-    return values.label(value.get("name") or "") if isinstance(value, dict) else values.label(value)
+    if isinstance(value, dict):
+        value = next((item for key, item in value.items() if folded(str(key)) == "name"), None)
+    return None if value is None else _name(value)
+
+
+def _judge(value: Any) -> str | None:
+    name = values.label(value)
+    return LOCAL_JUDGE if folded(name or "") == LOCAL_JUDGE else name
 
 
 def _list(value: Any) -> list[Any]:
@@ -73,7 +84,7 @@ def _band(value: Any) -> RubricBand:
 
 _UNUSED = ("", values.anything)
 _COLLECTION: Keys = {
-    "name": ("name", values.label),
+    "name": ("name", _name),
     "description": ("description", values.text),
     "multiTurn": ("multi_turn", values.boolean),
     "sampleRate": ("sample_rate", _number),
@@ -90,13 +101,13 @@ _SETTING: Keys = {
     "includeReason": ("include_reason", values.boolean),
     "activated/active": ("activated", values.boolean),
     "sampleRate": ("sample_rate", _number),
-    "judge": ("judge", values.label),
+    "judge": ("judge", _judge),
     "arguments": ("arguments", values.mapping),
     "id": _UNUSED,
     **{key: (key, values.label) for key in HOSTED_SETTING_KEYS},
 }
 _CUSTOM: Keys = {
-    "name": ("name", values.label),
+    "name": ("name", _name),
     "multiTurn": ("multi_turn", values.boolean),
     "criteria": ("criteria", values.text),
     "evaluationSteps": ("evaluation_steps", _texts),
@@ -145,7 +156,7 @@ class _Reader:
         if not read.get("metric"):
             self.problems.append(f"{at}It names no metric. Add `metric: {{name: ...}}`.")
         hosted = _given({key: read.pop(key, None) for key in HOSTED_SETTING_KEYS})
-        return MetricSetting(**{"metric": ""} | _given(read), hosted=hosted)
+        return replace(MetricSetting(metric="", hosted=hosted), **_given(read))
 
     def custom_metric(self, record: Any, at: str, base: CustomMetric | None = None) -> CustomMetric:
         read = self.fields(record, _CUSTOM, at)

@@ -9,11 +9,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import charset_normalizer
 import tomli_w
 import yaml
 
 from pentad.formats.collection_file import collection_from_mapping, collection_to_mapping
+from pentad.formats.csv_text import decoded
 from pentad.formats.json_text import json_values, nests_deeper
 from pentad.formats.values import folded
 from pentad.model.collection import HOSTED_MAXIMA, Collection, MetricSetting
@@ -55,8 +55,8 @@ def _entries(document: Any) -> list[tuple[Any, bool]]:
     """Each collection's mapping, and whether it stood in a reply of the API."""
     if isinstance(document, list):
         return [(entry, False) for entry in document if entry is not None]
-    if not isinstance(document, dict):
-        return [] if document is None else [(document, False)]
+    if not document or not isinstance(document, dict):
+        return [(document, False)] if document else []
     keys = {folded(str(key)): value for key, value in document.items()}
     for wrapper in ("data", "metriccollections", "collections"):
         if isinstance(keys.get(wrapper), dict | list) and "name" not in keys:
@@ -82,6 +82,11 @@ def _as_minimum(collection: str, setting: MetricSetting, notices: list[str]) -> 
 
 def _documents(path: Path, nesting: int) -> list[Any]:
     text = _text(path)
+    if text.lstrip().startswith("```"):
+        raise InputError(f"{path} is inside a ``` fence. Remove those lines.")
+    if pasted := re.search(r"^(?: *|[^\n\"'#]*?[:=])\xa0", text, re.MULTILINE):
+        number = text.count("\n", 0, pasted.end()) + 1
+        raise InputError(f"{path}, line {number}: a no-break space. Type a plain one there.")
     kind = FORMATS.get(path.suffix.lower()) or _kind_of(text)
     try:
         if kind == "json":
@@ -112,11 +117,9 @@ def _text(path: Path) -> str:
         raise TooLargeError(
             f"{path} is over 1 MiB, the limit for collections. Is it the right file?"
         )
-    encodings = ["utf_8", "utf_16", "cp949", "cp1252"]
-    best = charset_normalizer.from_bytes(data, cp_isolation=encodings, threshold=1).best()
-    if best is None:
+    if (text := decoded(data)) is None:
         raise InputError(f"{path} is not text. Save it as JSON, YAML or TOML in UTF-8.")
-    return str(best).lstrip("\ufeff")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _kind_of(text: str) -> str:

@@ -25,19 +25,24 @@ _JSON_BELOW_A_REMARK = re.compile(r"""(?:(?:#|//|```).*\n\s*)+(?:\[\s*)?\{\s*["'
 csv.field_size_limit(2**31 - 1)  # the file's own limit bounds a cell
 
 
-def text_rows(file: InputFile, is_known: IsKnown) -> list[Row]:
+def decoded(data: bytes) -> str | None:
+    """None for bytes that are not text."""
     import charset_normalizer
 
     # Agents write odd characters, so how tidy a reading looks may neither rule out nor beat UTF-8.
     readings = charset_normalizer.from_bytes(
-        file.content(), cp_isolation=_ENCODINGS, threshold=1000, preemptive_behaviour=False
+        data, cp_isolation=_ENCODINGS, threshold=1000, preemptive_behaviour=False
     )
-    decoded = min(readings, key=lambda one: "utf_8" not in one.could_be_from_charset, default=None)
-    if decoded is None:
+    best = min(readings, key=lambda one: "utf_8" not in one.could_be_from_charset, default=None)
+    return None if best is None else str(best).lstrip("\ufeff")
+
+
+def text_rows(file: InputFile, is_known: IsKnown) -> list[Row]:
+    text = decoded(file.content())
+    if text is None:
         raise InputError(
             f"{file.name} is not text, or any format that pentad knows (see docs/formats.md)."
         )
-    text = str(decoded).lstrip("\ufeff")
     if _JSON_BELOW_A_REMARK.match(text[:1000]):
         raise InputError(f"{file.name}, line 1: JSON has no comments or ``` fences. Remove them.")
     tops = {separator: _top(text, separator) for separator in _SEPARATORS}

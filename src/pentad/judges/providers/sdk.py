@@ -25,7 +25,7 @@ _MOST_KEPT = 20_000  # characters of an error page
 
 
 class SdkProvider(ABC):
-    sdk: ClassVar[ModuleType]
+    sdk: ModuleType
     path: ClassVar[str]
     # Keys of the body that a server may not know, each with the words that its refusal would use.
     optional: ClassVar[Mapping[str, tuple[str, ...]]]
