@@ -46,6 +46,7 @@ def fill(db: str, count: int) -> None:
                 attempt=1,
                 output=f"Answer number {n}. " * 75,
                 expected="Another answer.",
+                success=False,
             )
             for n in numbers
         ]
