@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from pentad.evaluation.examiner import Examiner, examiner_for, has_reported_verdicts, verifier_for
-from pentad.evaluation.record import record
 from pentad.evaluation.verify_notices import Workload, say_left, say_uncalibrated
 from pentad.evaluation.workspace import Workspace
 from pentad.judges.budget import CapReached
@@ -20,7 +19,7 @@ from pentad.model.run import Run
 from pentad.model.selection import Selection
 from pentad.store.database import Tx
 from pentad.store.facts import load_facts
-from pentad.store.runs import Prepared, load_runs, lock_runs
+from pentad.store.runs import Prepared, load_runs, lock_runs, save_runs
 from pentad.store.statements import chunks
 from pentad.text.language import language_of
 from pentad.text.masking import digest
@@ -178,7 +177,7 @@ def _save(workspace: Workspace, before: Run, examined: Prepared, tx: Tx) -> bool
         before
     ]
     if unchanged:
-        record(tx, workspace, [examined])
+        save_runs(tx, workspace.project_id, [examined])
     return unchanged
 
 

@@ -144,6 +144,8 @@ async def score_or_explain(
     cases: Sequence[Case],
     collection: Collection,
     metrics: Sequence[MetricSetting],
+    *,
+    skip_done: bool = False,
 ) -> list[Score]:
     """A metric that cannot run here, for want of a judge say, gives errors that say so, and the
     others still run. A judge that stays busy raises, so that the job is tried again.
@@ -152,11 +154,14 @@ async def score_or_explain(
 
     try:
         chosen = replace(collection, metrics=tuple(metrics))
-        return await score_cases(workspace, cases, chosen, raise_busy=True)
+        return await score_cases(workspace, cases, chosen, skip_done=skip_done, raise_busy=True)
     except InputError as error:
         if len(metrics) == 1:
             return [_not_run(case, collection, metrics[0], str(error)) for case in cases]
-    singly = (score_or_explain(workspace, cases, collection, [metric]) for metric in metrics)
+    singly = (
+        score_or_explain(workspace, cases, collection, [metric], skip_done=skip_done)
+        for metric in metrics
+    )
     return [score for some in await asyncio.gather(*singly) for score in some]
 
 

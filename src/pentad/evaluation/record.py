@@ -5,6 +5,7 @@
 
 from collections.abc import Sequence
 
+from pentad.evaluation.watch import queue_online_jobs
 from pentad.evaluation.workspace import Workspace
 from pentad.metrics.facts import complete, derive
 from pentad.model.run import Run
@@ -22,5 +23,8 @@ def prepare(run: Run, settings: Settings, *, require_final_answer: bool = False)
 
 
 def record(tx: Tx, workspace: Workspace, prepared: Sequence[Prepared]) -> None:
-    """Mask and store runs with their facts, in the caller's transaction."""
+    """Mask and store runs that have arrived, with their facts and the jobs that they make due,
+    in the caller's transaction. To write back to a stored run, call `save_runs`.
+    """
     save_runs(tx, workspace.project_id, prepared)
+    queue_online_jobs(tx, workspace, [item.run for item in prepared])

@@ -1,12 +1,12 @@
 """Grade stored runs again, under today's settings and tasks."""
 
-from pentad.evaluation.record import prepare, record
+from pentad.evaluation.record import prepare
 from pentad.evaluation.tasks import TaskFinder, Tasks, join_task
 from pentad.evaluation.workspace import Workspace
 from pentad.metrics.facts import clear_grade
 from pentad.model.run import Run
 from pentad.model.selection import Selection
-from pentad.store.runs import Prepared, count_runs, run_pages
+from pentad.store.runs import Prepared, count_runs, run_pages, save_runs
 
 
 def regrade(
@@ -34,7 +34,7 @@ def regrade(
         for page in run_pages(workspace.store, selection):
             prepared = [regraded(run) for run in page if run.status != "running"]
             with workspace.store.write() as tx:
-                record(tx, workspace, prepared)
+                save_runs(tx, workspace.project_id, prepared)
             advance(len(page))
     if notice := finder.mismatch():
         workspace.progress.say(notice)

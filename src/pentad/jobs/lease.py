@@ -6,31 +6,26 @@ of its own. So a metric that keeps the processor busy delays neither a request n
 
 import asyncio
 import logging
-import os
-import secrets
-import socket
 import threading
 import time
 from concurrent.futures import Future
 
 from pentad.evaluation.workspace import Workspace
-from pentad.jobs.work import run_job
-from pentad.model.errors import BusyError, InputError, PentadError
+from pentad.jobs.work import new_worker_name, work_off
+from pentad.model.errors import PentadError
 from pentad.store import jobs
-from pentad.store.jobs import Job
 
 log = logging.getLogger("pentad.jobs")
 
 POLL_SECONDS = 0.1
 PAUSE_AFTER_ERROR_SECONDS = 1.0
-LONGEST_BACKOFF_SECONDS = 600.0
 
 
 class LeaseEngine:
     """Works for every project of the workspace's store, from `start` until `stop`."""
 
     def __init__(self, workspace: Workspace) -> None:
-        self.worker = f"{socket.gethostname()}/{os.getpid()}/{secrets.token_hex(3)}"
+        self.worker = new_worker_name()
         self._workspace = workspace
         self._store = workspace.store
         self._settings = workspace.settings.jobs
@@ -102,27 +97,6 @@ class LeaseEngine:
         with self._store.write() as tx:
             claimed = jobs.claim(tx, self.worker, room, lease)
         for job in claimed:
-            work = asyncio.run_coroutine_threadsafe(self._work(job), self._loop)
+            work = asyncio.run_coroutine_threadsafe(work_off(self._workspace, job), self._loop)
             work.add_done_callback(lambda _: self._wake.set())
             self._running[job.job_id] = work
-
-    async def _work(self, job: Job) -> None:
-        try:
-            await run_job(self._workspace, job.project_id, job.kind, job.payload)
-        except Exception as error:
-            await self._record_failure(job, error)
-        else:
-            await self._store.awrite(lambda tx: jobs.finish(tx, job))
-
-    async def _record_failure(self, job: Job, error: Exception) -> None:
-        expected = isinstance(error, PentadError)
-        message = str(error) if expected else f"{type(error).__name__}: {error}"
-        counts = not isinstance(error, BusyError)  # a busy store is not the job's fault
-        spent = counts and job.attempts + 1 >= self._settings.attempts
-        backoff = min(self._settings.retry_seconds * 4**job.attempts, LONGEST_BACKOFF_SECONDS)
-        retry_in = None if spent or isinstance(error, InputError) else backoff
-        then = "It is kept as failed" if retry_in is None else f"Next attempt in {retry_in:g} s"
-        log.warning("Job %s: %s (%s)", job.job_id, message, then, exc_info=not expected)
-        await self._store.awrite(
-            lambda tx: jobs.fail(tx, job, message, retry_in=retry_in, counts=counts)
-        )

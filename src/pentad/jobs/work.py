@@ -1,11 +1,21 @@
 """The one job function, which every engine calls. Each kind of job is safe to run twice."""
 
 import dataclasses
+import logging
+import os
 import pkgutil
+import secrets
+import socket
 from typing import Any
 
 from pentad.evaluation.workspace import Workspace
-from pentad.model.errors import InputError
+from pentad.model.errors import BusyError, InputError, PentadError
+from pentad.store import jobs
+from pentad.store.jobs import Job
+
+log = logging.getLogger("pentad.jobs")
+
+LONGEST_BACKOFF_SECONDS = 600.0
 
 # Each is `async def (workspace, payload) -> None`. They are named and not imported, so that an
 # idle server has loaded no metric.
@@ -13,6 +23,9 @@ KINDS = {
     "score": "pentad.evaluation.on_demand:score_items",
     "summary": "pentad.evaluation.on_demand:keep_summary",
     "settle_trace": "pentad.evaluation.merge:settle_job",
+    "trace": "pentad.evaluation.online:score_trace",
+    "thread": "pentad.evaluation.online:score_thread",
+    "stored": "pentad.evaluation.offline:score_part",
 }
 
 
@@ -24,3 +37,31 @@ async def run_job(
         raise InputError(f"This pentad has no job of the kind '{kind}'. Upgrade it, then retry.")
     work = pkgutil.resolve_name(KINDS[kind])
     await work(dataclasses.replace(workspace, project_id=project_id), payload)
+
+
+def new_worker_name() -> str:
+    return f"{socket.gethostname()}/{os.getpid()}/{secrets.token_hex(3)}"
+
+
+async def work_off(workspace: Workspace, job: Job) -> None:
+    """Run a claimed job, and write how it ended. Raises only if that cannot be written."""
+    try:
+        await run_job(workspace, job.project_id, job.kind, job.payload)
+    except Exception as error:
+        await _record_failure(workspace, job, error)
+    else:
+        await workspace.store.awrite(lambda tx: jobs.finish(tx, job))
+
+
+async def _record_failure(workspace: Workspace, job: Job, error: Exception) -> None:
+    expected = isinstance(error, PentadError)
+    message = str(error) if expected else f"{type(error).__name__}: {error}"
+    counts = not isinstance(error, BusyError)  # a busy store is not the job's fault
+    spent = counts and job.attempts + 1 >= workspace.settings.jobs.attempts
+    backoff = min(workspace.settings.jobs.retry_seconds * 4**job.attempts, LONGEST_BACKOFF_SECONDS)
+    retry_in = None if spent or isinstance(error, InputError) else backoff
+    then = "It is kept as failed" if retry_in is None else f"Next attempt in {retry_in:g} s"
+    log.warning("Job %s: %s (%s)", job.job_id, message, then, exc_info=not expected)
+    await workspace.store.awrite(
+        lambda tx: jobs.fail(tx, job, message, retry_in=retry_in, counts=counts)
+    )

@@ -90,6 +90,15 @@ class JobSettings:
 
 
 @dataclass(frozen=True, kw_only=True)
+class OnlineSettings:
+    """How long nothing must have arrived for something before it is scored."""
+
+    quiet_seconds: float = 5.0  # a trace; exporters send a batch this often
+    rootless_seconds: float = 300.0  # a trace whose root has not come
+    thread_idle_seconds: float = 300.0  # a thread, unless its rule says otherwise
+
+
+@dataclass(frozen=True, kw_only=True)
 class Settings:
     db: str = ".pentad/pentad.db"
     judge: str | None = None
@@ -103,3 +112,4 @@ class Settings:
     findings: FindingMargins = field(default_factory=FindingMargins)
     server: ServerSettings = field(default_factory=ServerSettings)
     jobs: JobSettings = field(default_factory=JobSettings)
+    online: OnlineSettings = field(default_factory=OnlineSettings)

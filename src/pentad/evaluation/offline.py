@@ -1,0 +1,184 @@
+"""Apply a collection to stored traces, spans or threads. Sample rates are ignored."""
+
+import asyncio
+import uuid
+from collections.abc import AsyncIterator, Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import partial
+from typing import Any
+
+from pentad.evaluation.filters import Item, checked_filters, matcher
+from pentad.evaluation.judging_estimate import Estimate, Question, estimate
+from pentad.evaluation.on_demand import RUNS_PER_JOB, check_fit
+from pentad.evaluation.parallel import each_in_parallel
+from pentad.evaluation.rules import check_span_type
+from pentad.evaluation.scoring_plan import plan
+from pentad.evaluation.upkeep import keep_scored
+from pentad.evaluation.watch import Wanted, items_in
+from pentad.evaluation.workspace import Workspace
+from pentad.formats.collection_file import collection_from_mapping, collection_to_mapping
+from pentad.model.collection import Collection
+from pentad.model.errors import InputError, TooLargeError
+from pentad.model.progress import Progress
+from pentad.model.rule import NOUNS
+from pentad.model.score import Score, Target
+from pentad.model.selection import Selection
+from pentad.store.database import Tx
+from pentad.store.history import ids_in
+from pentad.store.jobs import NewJob, enqueue
+from pentad.store.runs import load_runs
+from pentad.store.statements import chunks
+
+MOST_PER_REQUEST = 200_000  # all of its jobs are written in one transaction
+_PARTS_AT_ONCE = 8
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sweep:
+    """A thread is in the range if one of its traces is, and is then scored whole."""
+
+    collection: Collection
+    target: Target = "run"
+    span_type: str | None = None
+    filters: dict[str, Any] | None = None
+    overwrite: bool = False
+    environment: str | None = None
+    since: datetime | None = None
+    until: datetime | None = None
+
+
+@dataclass
+class Swept:
+    matched: int = 0
+    scored: int = 0
+    skipped: int = 0
+    errors: int = 0
+    first_error: str | None = None
+    cost_usd: float | None = 0.0
+
+    def add(self, score: Score) -> None:
+        self.scored += score.status == "scored"
+        self.skipped += score.status == "skipped"
+        if score.status == "error":
+            self.errors += 1
+            self.first_error = self.first_error or score.reason
+        known = self.cost_usd is not None and score.cost_usd is not None
+        self.cost_usd = (self.cost_usd or 0.0) + (score.cost_usd or 0.0) if known else None
+
+
+def queue_sweep(workspace: Workspace, sweep: Sweep) -> tuple[str, int]:
+    """Leave it to the workers. Returns an id for its jobs, and how many traces or threads are in
+    the range; the filters are applied by the jobs.
+    """
+    sweep, ids = _candidates(workspace, sweep, MOST_PER_REQUEST + 1)
+    if len(ids) > MOST_PER_REQUEST:
+        raise TooLargeError(
+            f"One request can cover {MOST_PER_REQUEST:,} traces or threads. "
+            "Give a shorter range, or use `pentad score`."
+        )
+    sweep_id = str(uuid.uuid4())
+    kept = ("target", "span_type", "filters", "overwrite")
+    asked = {name: getattr(sweep, name) for name in kept}
+    asked["collection"] = collection_to_mapping(sweep.collection)
+    jobs = [
+        NewJob("stored", f"{sweep_id} {n:06}", asked | {"ids": part}, batch_id=sweep_id)
+        for n, part in enumerate(chunks(ids, RUNS_PER_JOB))
+    ]
+    with workspace.store.write() as tx:
+        enqueue(tx, workspace.project_id, jobs)
+    return sweep_id, len(ids)
+
+
+async def score_part(workspace: Workspace, payload: dict[str, Any]) -> None:
+    """The "stored" job."""
+    collection = collection_from_mapping(payload["collection"], "The job's collection")
+    asked = {name: value for name, value in payload.items() if name not in ("ids", "collection")}
+    sweep = Sweep(collection=collection, **asked)
+    await keep_scored(workspace, partial(_wanted, workspace.project_id, sweep, payload["ids"]))
+
+
+async def run_sweep(workspace: Workspace, sweep: Sweep) -> Swept:
+    """Here and now, saving as it goes. Running it again takes up what is left."""
+    sweep, ids = await asyncio.to_thread(_candidates, workspace, sweep)
+    swept, quiet = Swept(), replace(workspace, progress=Progress())
+
+    async def parts() -> AsyncIterator[list[str]]:
+        for part in chunks(ids, RUNS_PER_JOB):
+            yield part
+
+    with workspace.progress.task("Scoring", len(ids)) as advance:
+
+        async def work(part: list[str]) -> None:
+            matched = 0
+
+            def choose(tx: Tx) -> list[Wanted]:
+                nonlocal matched
+                matched = len(wanted := _wanted(workspace.project_id, sweep, part, tx))
+                return wanted
+
+            for score in await keep_scored(quiet, choose):
+                swept.add(score)
+            swept.matched += matched
+            advance(len(part))
+
+        await each_in_parallel(parts(), work, _PARTS_AT_ONCE)
+    return swept
+
+
+def estimate_sweep(workspace: Workspace, sweep: Sweep) -> tuple[int, Estimate]:
+    """How many items match, and what it would cost if none had a score yet."""
+    sweep, ids = _candidates(workspace, sweep)
+    judged = [step for step in plan(workspace, sweep.collection)[1] if step.judge]
+    matched = 0
+
+    def questions() -> Iterator[Question]:
+        nonlocal matched
+        for part in chunks(ids, 200):
+            with workspace.store.read() as tx:
+                wanted = _wanted(workspace.project_id, sweep, part, tx)
+            matched += len(wanted)
+            for case in (one.case() for one in wanted) if judged else ():
+                yield from (
+                    Question(step.judge, step.metric.inputs(case), step.metric.calls)
+                    for step in judged
+                    if step.judge and not step.metric.skip_reason(case)
+                )
+
+    expected = estimate(questions())
+    return matched, expected
+
+
+def _candidates(
+    workspace: Workspace, sweep: Sweep, most: int | None = None
+) -> tuple[Sweep, list[str]]:
+    check_fit(sweep.collection, f"a {NOUNS[sweep.target]}", multi_turn=sweep.target == "thread")
+    check_span_type(sweep.span_type, sweep.target)
+    if sweep.since and sweep.until and sweep.since >= sweep.until:
+        raise InputError("The range's start must come before its end.")
+    sweep = replace(sweep, filters=checked_filters(sweep.filters, sweep.target))
+    selection = Selection(
+        project_id=workspace.project_id,
+        production=True,
+        environment=sweep.environment,
+        since=sweep.since,
+        until=sweep.until,
+    )
+    with workspace.store.read() as tx:
+        return sweep, ids_in(tx, selection, threads=sweep.target == "thread", most=most)
+
+
+def _wanted(project_id: int, sweep: Sweep, ids: Sequence[str], tx: Tx) -> list[Wanted]:
+    traces = Selection(project_id=project_id, production=True)
+    if sweep.target == "thread":
+        items = [Item(load_runs(tx, replace(traces, thread_id=thread_id))) for thread_id in ids]
+    else:
+        runs = load_runs(tx, replace(traces, run_ids=ids))
+        items = [item for run in runs for item in items_in(run, sweep.target)]
+    matches = matcher(sweep.filters, sweep.span_type)
+    collection = replace(sweep.collection, metrics=sweep.collection.active)
+    return [
+        Wanted(sweep.target, item, collection, sweep.overwrite)
+        for item in items
+        if item.runs and matches(item)
+    ]

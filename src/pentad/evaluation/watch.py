@@ -1,0 +1,156 @@
+"""What online evaluation wants scored. Ingest asks in order to queue a job, and the job asks
+again, of the trace as it has become and the rules as they then stand.
+"""
+
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+from pentad.evaluation.collections_builtin import BUILTIN
+from pentad.evaluation.filters import Item, matcher
+from pentad.evaluation.sampling import drawn, sampled_metrics
+from pentad.evaluation.workspace import Workspace
+from pentad.formats.collection_file import collection_from_mapping
+from pentad.metrics.registry import name_key
+from pentad.model.case import Case, case_from_run, case_from_span, case_from_thread
+from pentad.model.collection import Collection
+from pentad.model.rule import Rule
+from pentad.model.run import Run
+from pentad.model.score import Target
+from pentad.store.collections import COLLECTIONS
+from pentad.store.database import Tx
+from pentad.store.jobs import NewJob, enqueue
+from pentad.store.rules import load_rules
+from pentad.text.masking import digest, mask
+
+log = logging.getLogger("pentad.online")
+
+MOST_NAMES_LOOKED_UP = 100  # in one request, so that made-up names cannot slow ingest
+
+
+@dataclass(frozen=True, slots=True)
+class Wanted:
+    """One item, and the metrics that it should have scores for."""
+
+    target: Target
+    item: Item
+    collection: Collection
+    overwrite: bool = False
+    rule_id: str | None = None
+
+    def case(self) -> Case:
+        run = self.item.runs[0]
+        if self.target == "thread":
+            return case_from_thread(str(run.thread_id), self.item.runs)
+        return case_from_span(run, self.item.span) if self.item.span else case_from_run(run)
+
+
+def items_in(run: Run, target: Target) -> list[Item]:
+    """The trace itself, or its spans: not the steps that pentad added, which have no id."""
+    if target == "run":
+        return [Item([run])]
+    return [Item([run], span) for span in run.spans if span.span_id]
+
+
+class Watch:
+    """A project's rules, and the collections that they and its traces name, for one transaction."""
+
+    def __init__(self, tx: Tx, project_id: int) -> None:
+        self._tx, self._project_id = tx, project_id
+        self._collections: dict[str, Collection | None] = {}
+        self.rules = [
+            (rule, matcher(rule.filters, rule.span_type))
+            for rule in load_rules(tx, project_id)
+            if rule.enabled
+        ]
+
+    def of_trace(self, run: Run) -> Iterator[Wanted]:
+        """In order of precedence: what an item names itself, then the rules, oldest first."""
+        if run.metric_collection:
+            yield from self._named("run", Item([run]), run.metric_collection)
+        for span in run.spans:
+            if span.metric_collection and span.span_id:
+                yield from self._named("span", Item([run], span), span.metric_collection)
+        for rule, matches in self.rules:
+            for item in items_in(run, rule.target) if rule.target != "thread" else ():
+                if matches(item) and (collection := self.draw(rule, _id_of(item))):
+                    yield Wanted(rule.target, item, collection, rule.overwrite, rule.id)
+
+    def of_thread(self, runs: Sequence[Run]) -> Iterator[Wanted]:
+        for rule, matches in self.rules:
+            collection = rule.target == "thread" and self.draw(rule, str(runs[0].thread_id))
+            if collection and matches(item := Item(runs)):
+                yield Wanted("thread", item, collection, rule.overwrite, rule.id)
+
+    def draw(self, rule: Rule, item_id: str) -> Collection | None:
+        """The rule's collection with the metrics that this item is drawn for, if there are any."""
+        if not drawn(item_id, rule.sample_rate, f"rule {rule.id}"):
+            return None
+        return _sampled(self._collection(rule.collection_id), item_id)
+
+    def _named(self, target: Target, item: Item, name: str) -> Iterator[Wanted]:
+        if name not in self._collections and len(self._collections) >= MOST_NAMES_LOOKED_UP:
+            return
+        collection = self._collection(name)
+        if collection is None or collection.multi_turn:
+            _warn_once(self._project_id, name[:200])
+        elif sampled := _sampled(collection, _id_of(item)):
+            yield Wanted(target, item, sampled)
+
+    def _collection(self, name_or_id: str) -> Collection | None:
+        if name_or_id not in self._collections:
+            key = name_key(name_or_id)
+            found = next((each for each in BUILTIN if name_key(each.name) == key), None)
+            if stored := COLLECTIONS.find(self._tx, self._project_id, id=name_or_id, key=key):
+                found = collection_from_mapping(stored.definition, "The store")
+            self._collections[name_or_id] = found
+        return self._collections[name_or_id]
+
+
+def _id_of(item: Item) -> str:
+    """As stored, so that the draw is the same before and after."""
+    run_id = mask(str(item.runs[0].run_id))
+    return f"{run_id}/{mask(str(item.span.span_id))}" if item.span else run_id
+
+
+def _sampled(collection: Collection | None, item_id: str) -> Collection | None:
+    if collection is None or not (metrics := sampled_metrics(collection, item_id)):
+        return None
+    return replace(collection, metrics=tuple(metrics))
+
+
+@lru_cache(maxsize=1000)
+def _warn_once(project_id: int, name: str) -> None:
+    log.warning("A trace names '%s', which is no single-turn collection. It is not scored.", name)
+
+
+def queue_online_jobs(tx: Tx, workspace: Workspace, runs: Sequence[Run]) -> None:
+    """For runs that have just arrived or grown. A job that is there already starts its wait over.
+
+    Waits count from now, by the store's clock: a client's clock decides nothing.
+    """
+    traces = [run for run in runs if run.batch_id is None and run.status != "running"]
+    if not traces:
+        return
+    watch, waits = Watch(tx, workspace.project_id), workspace.settings.online
+    jobs = []
+    for run in traces:
+        if next(watch.of_trace(run), None):
+            wait = max(waits.quiet_seconds, 0 if run.is_whole else waits.rootless_seconds)
+            jobs.append(_job("trace", wait, run_id=str(run.run_id)))
+    # A thread's filters are about all of its traces, so they are left to the job.
+    thread_rules = [rule for rule, _ in watch.rules if rule.target == "thread"]
+    thread_ids = {mask(run.thread_id) for run in traces if run.thread_id} if thread_rules else ()
+    for rule in thread_rules:
+        wait = rule.idle_seconds or waits.thread_idle_seconds
+        jobs += [
+            _job("thread", wait, thread_id=thread_id, rule_id=str(rule.id))
+            for thread_id in thread_ids
+            if watch.draw(rule, thread_id)
+        ]
+    enqueue(tx, workspace.project_id, jobs)
+
+
+def _job(kind: str, wait: float, **payload: str) -> NewJob:
+    return NewJob(kind, digest(payload), payload, wait)
