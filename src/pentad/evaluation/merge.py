@@ -42,6 +42,7 @@ class Pending:
 
     group: Group
     alone: Prepared | None
+    rejected: Rejections  # of its request
 
 
 def merge_spans(workspace: Workspace, arrived: Iterable[Arrived]) -> Rejections:
@@ -49,7 +50,7 @@ def merge_spans(workspace: Workspace, arrived: Iterable[Arrived]) -> Rejections:
     rejected = Rejections()
     for batch in pending_batches(arrived, workspace.settings, rejected):
         with workspace.store.write() as tx:
-            merge(workspace, batch, rejected, tx, put_off=False)
+            merge(workspace, batch, tx, put_off=False)
     return rejected
 
 
@@ -66,23 +67,22 @@ def pending_batches(
             traces = 0
         traces += len(group.trace_ids)
         run = assemble(group)
-        batches[-1].append(Pending(group, run and prepare(run, settings)))
+        batches[-1].append(Pending(group, run and prepare(run, settings), rejected))
     return batches
 
 
-def merge(
-    workspace: Workspace, batch: list[Pending], rejected: Rejections, tx: Tx, put_off: bool = True
-) -> None:
+def merge(workspace: Workspace, batch: list[Pending], tx: Tx, *, put_off: bool = True) -> None:
+    """No two of `batch` may share a trace."""
     project_id = workspace.project_id
     trace_ids = [trace_id for pending in batch for trace_id in pending.group.trace_ids]
     holders = growing_runs.lock_holders(tx, project_id, trace_ids)
     ready, known = [], []
     for pending in batch:
         if not holders.keys().isdisjoint(pending.group.trace_ids):
-            known.append(pending.group)
+            known.append(pending)
         elif pending.alone:
             ready.append((pending.alone, pending.group.trace_ids))
-    for group, run_ids in _by_holders(known, holders):
+    for group, run_ids, rejected in _by_holders(known, holders):
         if len(run_ids) == 1 and _appended(tx, workspace, run_ids[0], group, rejected, put_off):
             continue
         if merged := _merged(tx, workspace, run_ids, group, rejected):
@@ -98,13 +98,17 @@ def _record(tx: Tx, workspace: Workspace, ready: list[tuple[Prepared, list[str]]
             growing_runs.link_traces(tx, workspace.project_id, str(prepared.run.run_id), trace_ids)
 
 
-def _by_holders(groups: list[Group], holders: dict[str, str]) -> Iterator[tuple[Group, list[str]]]:
+def _by_holders(
+    batch: list[Pending], holders: dict[str, str]
+) -> Iterator[tuple[Group, list[str], Rejections]]:
     """The groups that touch the same stored runs as one, with the ids of those runs."""
-    by_trace = {group.trace_ids[0]: group for group in groups}
-    ties = [(group.trace_ids[0], other) for group in groups for other in group.trace_ids[1:]]
+    by_trace = {pending.group.trace_ids[0]: pending for pending in batch}
+    ties = [(one, other) for one, each in by_trace.items() for other in each.group.trace_ids[1:]]
     for traces in connected(by_trace, [*ties, *holders.items()]):
-        spans = [as_it_arrived(s) for t in traces if t in by_trace for s in by_trace[t].spans]
-        yield Group(traces, spans), sorted({holders[t] for t in traces if t in holders})
+        joined = [by_trace[trace] for trace in traces if trace in by_trace]
+        spans = [as_it_arrived(span) for pending in joined for span in pending.group.spans]
+        run_ids = sorted({holders[trace] for trace in traces if trace in holders})
+        yield Group(traces, spans), run_ids, joined[0].rejected
 
 
 def _within_limit(new: list[Span], stored: int, run_id: str, rejected: Rejections) -> list[Span]:

@@ -23,6 +23,9 @@ SHUTDOWN_SECONDS = 10
 # SQLite lets go of the interpreter for every row, and while a job computes, getting it back
 # takes this long. Python's own 5 ms would make a page of 100 rows take half a second.
 THREAD_SWITCH_SECONDS = 0.0002
+# A request of spans makes thousands of objects and no cycles. At Python's own 700, looking for
+# cycles among them takes a fifth of the time.
+OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 def serve(
@@ -49,6 +52,7 @@ def serve(
             signal.signal(stop, server.handle_exit)
         sys.setswitchinterval(THREAD_SWITCH_SECONDS)
         gc.freeze()  # what is loaded by now stays, and need not lengthen each collection
+        gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
         gc.enable()
         shown = f"[{host}]" if ":" in host else host
         say(f"Serving {workspace.store.name} at http://{shown}:{listener.getsockname()[1]}")

@@ -2,7 +2,7 @@
 makes them the one point where secrets are masked.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.types import UserDefinedType
 
-from pentad.text.masking import mask, masked_json
+from pentad.text.masking import mask, mask_all, masked_json, masked_json_all
 
 Processor = Callable[[Any], Any]
 
@@ -26,12 +26,19 @@ class Text(sa.TypeDecorator[str]):
     def bind_processor(self, dialect: sa.Dialect) -> Processor:
         return lambda value: None if value is None else mask(value)
 
+    def bind_all(self, values: Sequence[str], dialect: sa.Dialect) -> Sequence[str]:
+        """For a whole column at once. None of the values is null."""
+        return mask_all(values)
+
 
 class Json(UserDefinedType[Any]):
     cache_ok = True
 
     def bind_processor(self, dialect: sa.Dialect) -> Processor:
         return lambda value: None if value is None else masked_json(value).decode()
+
+    def bind_all(self, values: Sequence[Any], dialect: sa.Dialect) -> Sequence[str]:
+        return masked_json_all(values)
 
     def result_processor(self, dialect: sa.Dialect, coltype: object) -> Processor | None:
         if dialect.name == "postgresql":
@@ -53,6 +60,11 @@ class Time(sa.TypeDecorator[datetime]):
 
     def process_bind_param(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
         return None if value is None else in_utc(value)
+
+    def bind_all(self, values: Sequence[datetime], dialect: sa.Dialect) -> Sequence[Any]:
+        if dialect.name != "sqlite":
+            return list(map(in_utc, values))
+        return [in_utc(time).isoformat(" ", "microseconds")[:26] for time in values]
 
     def process_result_value(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
         return None if value is None else in_utc(value)

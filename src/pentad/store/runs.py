@@ -21,6 +21,11 @@ from pentad.text.masking import digest, mask
 
 _WRITTEN_ONCE = {"pk", "project_id", "run_id", "recorded_at", "content_hash"}
 _CLEARED = dict.fromkeys(set(runs.c.keys()) - _WRITTEN_ONCE)
+# Built once, since building it takes longer than running it.
+_BY_IDS = sa.select(runs.c.run_id, runs.c.pk, runs.c.recorded_at).where(
+    runs.c.project_id == sa.bindparam("project"),
+    runs.c.run_id.in_(sa.bindparam("ids", expanding=True)),
+)
 
 
 @dataclass(slots=True)
@@ -83,21 +88,17 @@ def lock_runs(tx: Tx, project_id: int, run_ids: Iterable[str]) -> None:
 
 
 def _known_runs(tx: Tx, project_id: int, run_ids: Iterable[str]) -> dict[str, sa.Row[Any]]:
-    rows = _lookup(tx, project_id, run_ids, runs.c.pk, runs.c.recorded_at)
-    return {row.run_id: row for row in rows}
+    return {row.run_id: row for row in _lookup(tx, project_id, run_ids)}
 
 
 def run_pks(tx: Tx, project_id: int, run_ids: Iterable[str]) -> dict[str, int]:
     """The keys that other tables refer to runs by, for those of `run_ids` that exist."""
-    return {row.run_id: row.pk for row in _lookup(tx, project_id, run_ids, runs.c.pk)}
+    return {row.run_id: row.pk for row in _lookup(tx, project_id, run_ids)}
 
 
-def _lookup(
-    tx: Tx, project_id: int, run_ids: Iterable[str], *columns: sa.Column[Any]
-) -> Iterator[sa.Row[Any]]:
+def _lookup(tx: Tx, project_id: int, run_ids: Iterable[str]) -> Iterator[sa.Row[Any]]:
     for some in chunks(run_ids):
-        chosen = sa.and_(runs.c.project_id == project_id, runs.c.run_id.in_(some))
-        yield from tx.execute(sa.select(runs.c.run_id, *columns).where(chosen)).all()
+        yield from tx.execute(_BY_IDS, {"project": project_id, "ids": some}).all()
 
 
 def put_spans(tx: Tx, project_id: int, run_id: str, changed: Mapping[int, Span]) -> None:

@@ -1,15 +1,23 @@
 """The few statements that differ between the two databases, or must be quick."""
 
+import math
 import zlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import lru_cache
-from itertools import islice
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache, partial
+from itertools import chain, islice
 from typing import Any, TypeVar
 
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
+from pentad.store.columns import Json, Text, Time
+
 T = TypeVar("T")
+_Binder = Callable[[Sequence[Any]], Sequence[Any]]
+
+_ROWS_PER_STATEMENT = 128
+# SQLite stores NaN as NULL, and its driver binds a float many times faster than it does None.
+_SQLITE_NULL = math.nan
 
 
 def chunks(items: Iterable[T], size: int = 500) -> Iterator[list[T]]:
@@ -33,28 +41,53 @@ def lock(tx: sa.Connection, *names: str) -> None:
 
 
 def insert_many(tx: sa.Connection, table: sa.Table, rows: Sequence[Mapping[str, Any]]) -> None:
-    """Insert rows that may leave out their null columns.
+    """Insert rows, in order, that may leave out their null columns.
 
-    Most columns of most rows are null. Skipping those makes this several times quicker than
-    `tx.execute(table.insert(), rows)`; values still pass their column's type, and so the mask.
+    This is several times quicker than `tx.execute(table.insert(), rows)`: columns that are null
+    throughout are skipped, and each other passes its type, and so the mask, all at once.
     """
     if not rows:
         return
-    processors = _processors(table, tx.dialect)
-    names = tuple({name: None for row in rows for name in row})
-    place = {name: index for index, name in enumerate(names)}
-    values = []
-    for row in rows:
-        cells: list[Any] = [None] * len(names)
-        for name, value in row.items():
-            process = processors[name]
-            cells[place[name]] = process(value) if process else value
-        values.append(tuple(cells))
-    marks = ", ".join(["?" if tx.dialect.name == "sqlite" else "%s"] * len(names))
-    columns = ", ".join(f'"{name}"' for name in names)
-    tx.exec_driver_sql(f"INSERT INTO {table.name} ({columns}) VALUES ({marks})", values)
+    binders, is_sqlite = _binders(table, tx.dialect), tx.dialect.name == "sqlite"
+    names = sorted(set().union(*rows))
+    null = _SQLITE_NULL if is_sqlite else None
+    columns = [_bound([row.get(name) for row in rows], binders[name], null) for name in names]
+    listed = ", ".join(f'"{name}"' for name in names)
+    if not is_sqlite:
+        marks = ", ".join(["%s"] * len(names))
+        statement = f"INSERT INTO {table.name} ({listed}) VALUES ({marks})"
+        tx.exec_driver_sql(statement, list(zip(*columns, strict=True)))
+        return
+    # SQLite lets go of the interpreter for each statement, so another thread can work during a
+    # long one. Their lengths are powers of two, since each length is compiled and kept.
+    marks, cells = (
+        f"({', '.join('?' * len(names))})",
+        chain.from_iterable(zip(*columns, strict=True)),
+    )
+    left = len(rows)
+    while left:
+        count = min(1 << left.bit_length() - 1, _ROWS_PER_STATEMENT)
+        statement = f"INSERT INTO {table.name} ({listed}) VALUES {', '.join([marks] * count)}"
+        tx.exec_driver_sql(statement, tuple(islice(cells, count * len(names))))
+        left -= count
+
+
+def _bound(column: list[Any], bind: _Binder | None, null: Any) -> Sequence[Any]:
+    known = [value for value in column if value is not None]
+    bound = bind(known) if bind else known
+    if len(known) == len(column):
+        return bound
+    following = iter(bound).__next__
+    return [null if value is None else following() for value in column]
 
 
 @lru_cache(maxsize=64)
-def _processors(table: sa.Table, dialect: sa.Dialect) -> dict[str, Any]:
-    return {c.name: c.type.dialect_impl(dialect).bind_processor(dialect) for c in table.columns}
+def _binders(table: sa.Table, dialect: sa.Dialect) -> dict[str, _Binder | None]:
+    return {column.name: _binder(column.type, dialect) for column in table.columns}
+
+
+def _binder(type_: Any, dialect: sa.Dialect) -> _Binder | None:
+    if isinstance(type_, Text | Json | Time):
+        return partial(type_.bind_all, dialect=dialect)
+    process = type_.dialect_impl(dialect).bind_processor(dialect)
+    return process and (lambda values: list(map(process, values)))

@@ -7,7 +7,7 @@ key that directly follows Hangul is found too.
 import dataclasses
 import hashlib
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import date
 from typing import Any
 
@@ -84,6 +84,16 @@ def mask(text: str) -> str:
     return text
 
 
+def mask_all(texts: Sequence[str]) -> Sequence[str]:
+    """`mask` for each. One search of them all, which seldom finds anything, is far quicker."""
+    try:
+        if not _SUSPECT.search("\n".join(texts).encode()):
+            return texts
+    except UnicodeEncodeError:
+        pass
+    return [mask(text) for text in texts]
+
+
 def _masked_match(match: Any) -> str:
     parts = match.groupdict()
     return f"{parts['keep']}{MASK}{parts.get('tail', '')}"
@@ -98,6 +108,17 @@ def masked_json(value: Any) -> bytes:
     except TypeError:
         pass
     return orjson.dumps(mask_value(value))
+
+
+def masked_json_all(values: Sequence[Any]) -> Sequence[str]:
+    """`masked_json` for each, as text."""
+    try:
+        plain = b"\n".join(map(orjson.dumps, values))  # which writes no line breaks of its own
+        if values and not _SUSPECT.search(plain):
+            return plain.decode().split("\n")
+    except TypeError:
+        pass
+    return [masked_json(value).decode() for value in values]
 
 
 def mask_value(value: Any) -> Any:
@@ -120,8 +141,9 @@ def mask_value(value: Any) -> Any:
 
 
 def _mask_entry(key: str, value: Any) -> Any:
-    if value and isinstance(value, str) and _SECRET_NAME.search(key[-40:]):
-        return MASK
+    if value and isinstance(value, str | list | tuple) and _SECRET_NAME.search(key[-40:]):
+        # Tracers record a header as a list of its values.
+        return MASK if isinstance(value, str) else [_mask_entry(key, item) for item in value]
     return mask_value(value)
 
 

@@ -1,4 +1,4 @@
-"""Tool calls that only messages tell of: a model asks for one, and a later prompt has its result."""
+"""Tool calls that only messages tell of: a model asks, and a later prompt has the result."""
 
 from collections import defaultdict, deque
 from collections.abc import Iterator

@@ -73,6 +73,6 @@ def start_of(span: Span) -> datetime:
 
 
 def version_of(span: Span) -> tuple[float, int, bytes]:
-    """Of two spans with one id the greater is kept, whichever came first: the longer, the fuller."""
+    """Of two spans with one id the greater is kept: the longer, and then the fuller."""
     stored = masked_json(span)
     return span.latency_ms or 0.0, len(stored), stored

@@ -2,14 +2,17 @@
 
 import asyncio
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import orjson
-from fastapi import Request, Response
+from fastapi import FastAPI, Request, Response
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
 
-from pentad.evaluation.merge import Pending, merge, pending_batches
+from pentad.evaluation.intake import Intake
+from pentad.evaluation.merge import Pending, pending_batches
 from pentad.evaluation.workspace import Workspace
 from pentad.formats.otlp.from_json import is_request, spans_in_json
 from pentad.formats.otlp.from_protobuf import spans_in_protobuf
@@ -22,6 +25,9 @@ from pentad.text.masking import mask
 
 # Reading this much takes about as long as handing it to a thread.
 READ_IN_PLACE = 1 << 15
+# More threads would only take the interpreter from each other, and from the writer.
+_READER = ThreadPoolExecutor(1, "otlp")
+_INTAKES: WeakKeyDictionary[FastAPI, dict[int, Intake]] = WeakKeyDictionary()  # by project
 
 
 async def parse(request: Request, body: bytes) -> Any:
@@ -40,23 +46,34 @@ def is_export(sent: Any) -> bool:
     return isinstance(sent, bytes) or is_request(sent) or sent == {}
 
 
-async def receive(workspace: Workspace, request: bytes | dict[str, Any], size: int) -> Response:
-    """`request` is protobuf, or parsed JSON. The reply is in the same encoding."""
+async def receive(request: Request, workspace: Workspace, sent: bytes | dict[str, Any]) -> Response:
+    """`sent` is protobuf, or parsed JSON. The reply is in the same encoding."""
     rejected = Rejections()
-    read = partial(_read, workspace, request, rejected)
-    for batch in read() if size <= READ_IN_PLACE else await asyncio.to_thread(read):
-        await workspace.store.awrite(partial(merge, workspace, batch, rejected))
-    return _protobuf_reply(rejected) if isinstance(request, bytes) else _json_reply(rejected)
+    read = partial(_read, workspace, sent, rejected)
+    if len(await request.body()) <= READ_IN_PLACE:
+        batches = read()
+    else:
+        batches = await asyncio.get_running_loop().run_in_executor(_READER, read)
+    for batch in batches:
+        await _intake(request, workspace).store(batch)
+    return _protobuf_reply(rejected) if isinstance(sent, bytes) else _json_reply(rejected)
+
+
+def _intake(request: Request, workspace: Workspace) -> Intake:
+    intakes = _INTAKES.setdefault(request.app, {})
+    if workspace.project_id not in intakes:
+        intakes[workspace.project_id] = Intake(workspace)
+    return intakes[workspace.project_id]
 
 
 def _read(
-    workspace: Workspace, request: bytes | dict[str, Any], rejected: Rejections
+    workspace: Workspace, sent: bytes | dict[str, Any], rejected: Rejections
 ) -> list[list[Pending]]:
     spans: Iterator[RawSpan]
-    if isinstance(request, bytes):
-        spans = spans_in_protobuf(request, rejected)
+    if isinstance(sent, bytes):
+        spans = spans_in_protobuf(sent, rejected)
     else:
-        spans = spans_in_json(request, rejected)
+        spans = spans_in_json(sent, rejected)
     try:
         return pending_batches(map(translate, spans), workspace.settings, rejected)
     except InputError as error:

@@ -50,7 +50,7 @@ async def receive_traces(request: Request, workspace: CallerWorkspace) -> Respon
     body = await request.body()
     sent = body if is_protobuf(request.scope) else await otlp.parse(request, body)
     if otlp.is_export(sent):
-        return await otlp.receive(workspace, sent, len(body))
+        return await otlp.receive(request, workspace, sent)
     try:
         trace = WireTrace.model_validate(sent)
     except ValidationError as error:
