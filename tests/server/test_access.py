@@ -48,8 +48,8 @@ def test_another_project_can_neither_read_nor_change_anything_by_id_or_name(api)
             reply = stranger.request(route.method, path, None if route.method == "GET" else body)
             assert PRIVATE not in reply.text and reply.status_code < 500, (route, path)
             if route.method == "GET" and addressed and reply.status_code == 200:
-                # Only what is built in, or what the stranger has just made, may be found.
-                assert reply.text != api.request("GET", path).text or "tools" in path, path
+                # Only what the stranger has just made may be found.
+                assert reply.text != api.request("GET", path).text, path
         if route.method == "GET" and addressed:
             found = any(api.request("GET", path).status_code == 200 for path in paths)
             assert found, f"`seed` stores nothing for {route.path}, so it goes unchecked"
