@@ -260,7 +260,8 @@ def test_the_model_computes_each_distinct_pair_once_across_runs_and_batches(
 def test_an_interrupted_check_resumes_within_a_long_answer(computed, workspace):
     class Interrupting(Progress):
         def task(self, label, total=None):
-            return nullcontext(lambda steps: asyncio.current_task().cancel())
+            command = asyncio.current_task()  # what Ctrl-C cancels
+            return nullcontext(lambda steps: command.cancel())
 
     workspace = using(workspace, "local")
     store(workspace, [gate(1, output=" ".join(f"Gate {n} is open [d1]." for n in range(34)))])

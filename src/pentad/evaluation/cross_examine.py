@@ -2,11 +2,13 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Iterable
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import takewhile
 
 from pentad.evaluation.examiner import Examiner, examiner_for, has_reported_verdicts, verifier_for
+from pentad.evaluation.parallel import each_in_parallel, off_the_loop
 from pentad.evaluation.verify_notices import Workload, say_left, say_uncalibrated
 from pentad.evaluation.workspace import Workspace
 from pentad.judges.budget import CapReached
@@ -108,10 +110,8 @@ def _runs_with_sources(selection: Selection, sample: int | None, tx: Tx) -> list
     return sorted(draws, key=draws.__getitem__)
 
 
-async def _briefs(workspace: Workspace, run_ids: list[str]) -> AsyncIterator[tuple[Run, Brief]]:
-    for page in chunks(run_ids, RUNS_PER_PAGE):
-        for item in await asyncio.to_thread(_load_briefs, workspace, page):
-            yield item
+def _briefs(workspace: Workspace, run_ids: Iterable[str]) -> AsyncIterator[tuple[Run, Brief]]:
+    return off_the_loop(_load_briefs(workspace, page) for page in chunks(run_ids, RUNS_PER_PAGE))
 
 
 def _load_briefs(workspace: Workspace, run_ids: list[str]) -> list[tuple[Run, Brief]]:
@@ -129,44 +129,34 @@ async def _examine_all(
     summary: Examined,
     advance: Callable[[int], None],
 ) -> None:
-    briefs, turn = _briefs(workspace, run_ids), asyncio.Lock()
     failures = 0
     no_model: set[frozenset[str]] = set()  # one language's model may be at hand, and not another's
 
-    async def following() -> tuple[Run, Brief] | None:
-        async with turn:
-            return await anext(briefs, None) if failures < FAILURES_BEFORE_STOPPING else None
+    def hopeful(_: object = None) -> bool:
+        return failures < FAILURES_BEFORE_STOPPING
 
-    async def work() -> None:
+    async def work(item: tuple[Run, Brief]) -> None:
         nonlocal failures
-        while item := await following():
-            run, brief = item
-            languages = frozenset(language_of(claim.text) for claim in brief.claims)
-            if any(lacking <= languages for lacking in no_model):
-                continue
-            try:
-                examined = await examiner.examined(run, brief, advance)
-            except VerifierUnavailable as error:
-                summary.error = error
-                no_model.add(languages)
-                continue
-            except JudgeError as error:
-                summary.error = error
-                failures += FAILURES_BEFORE_STOPPING if isinstance(error, CapReached) else 1
-                continue
-            failures = 0
+        run, brief = item
+        languages = frozenset(language_of(claim.text) for claim in brief.claims)
+        if not hopeful() or any(lacking <= languages for lacking in no_model):
+            return
+        try:
+            examined = await examiner.examined(run, brief, advance)
+        except VerifierUnavailable as error:
+            summary.error = error
+            no_model.add(languages)
+        except JudgeError as error:
+            summary.error = error
+            failures += FAILURES_BEFORE_STOPPING if isinstance(error, CapReached) else 1
+        else:
+            failures = 0 if hopeful() else failures
             derived = await asyncio.to_thread(derive, examined, workspace.settings)
             save = partial(_save, workspace, run, Prepared(examined, derived))
             if await workspace.store.awrite(save):
                 _count(summary, examined)
 
-    workers = [asyncio.create_task(work()) for _ in range(RUNS_AT_ONCE)]
-    try:
-        await asyncio.gather(*workers)
-    finally:
-        for worker in workers:
-            worker.cancel()
-        await asyncio.gather(*workers, return_exceptions=True)
+    await each_in_parallel(_briefs(workspace, takewhile(hopeful, run_ids)), work, RUNS_AT_ONCE)
 
 
 def _save(workspace: Workspace, before: Run, examined: Prepared, tx: Tx) -> bool:

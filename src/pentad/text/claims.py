@@ -19,7 +19,8 @@ _SLOT = re.compile(rf"\[{_PRIVATE}(\d+)\]")
 _SLOTS = rf"{_SLOT.pattern}(?:[ ,;]{{0,3}}\[{_PRIVATE}\d+\])*+"
 _CITATION = re.compile(rf" ?\((?i:(?:see|sources?|출처):? ?)?{_SLOTS}\)| ?{_SLOTS}")
 _CLAUSE_END = re.compile(
-    rf"(?:{_SLOTS})(?P<joint>; |, (?:and|but|while|whereas) (?=(?i:the|he|she|it|they) |[A-Z])|,? |)"
+    rf"(?:{_SLOTS})"
+    r"(?P<joint>; |, (?:and|but|while|whereas) (?=(?i:the|he|she|it|they) |[A-Z])|,? |)"
 )
 _KOREAN_JOINT = re.compile(r"(.)(?:고|으며|며|지만),? ?$")
 _SSANG_SIOT = 20  # the final consonant of the past tense: 태어났고
