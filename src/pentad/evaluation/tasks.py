@@ -2,15 +2,10 @@
 
 from collections.abc import Iterable
 
+from pentad.model.dataset import TASK_FIELDS
 from pentad.model.errors import InputError
 from pentad.model.run import Located, Run
 from pentad.text.masking import digest
-
-TASK_FIELDS = (
-    *("input", "level", "hops", "expected", "grader", "database"),
-    *("sources", "gold_source_ids", "facts", "needs_search"),
-    *("context", "expected_tools", "scenario", "expected_outcome", "chatbot_role"),
-)
 
 Tasks = dict[str, Run]
 

@@ -1,5 +1,7 @@
 """The tables, one file per topic. Importing this package puts them all into `metadata`."""
 
+from pentad.store.schema import annotations as annotations
+from pentad.store.schema import datasets as datasets
 from pentad.store.schema import jobs as jobs
 from pentad.store.schema import judging as judging
 from pentad.store.schema import keys as keys

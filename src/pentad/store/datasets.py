@@ -1,0 +1,180 @@
+"""Datasets, versions and goldens. Where no version is named, the latest is meant."""
+
+import uuid
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+import sqlalchemy as sa
+
+from pentad.model.dataset import (
+    GOLDEN_FIELDS,
+    Dataset,
+    DatasetSummary,
+    Golden,
+    Version,
+    is_conversation,
+    version_name,
+)
+from pentad.model.errors import InputError, NotFoundError, did_you_mean
+from pentad.store.batches import LONGEST_NAME
+from pentad.store.columns import now
+from pentad.store.database import Tx
+from pentad.store.rows import run_from
+from pentad.store.schema.datasets import dataset_versions, datasets, goldens
+from pentad.store.statements import insert_many, lock, upsert
+
+_DATASET = sa.select(*(column for column in datasets.c if column.name != "project_id"))
+_GOLDEN = sa.select(goldens.c.task, goldens.c.finalized, goldens.c.id)
+
+
+def find_dataset(tx: Tx, project_id: int, name: str, *, to_change: bool = False) -> Dataset:
+    """By alias or id. `to_change` keeps other writers out until the transaction ends."""
+    if to_change:
+        lock(tx, f"datasets {project_id}")
+    mine = _DATASET.where(datasets.c.project_id == project_id)
+    for column in (datasets.c.id, datasets.c.alias):
+        if row := tx.execute(mine.where(column == name)).first():
+            return Dataset(*row)
+    hint = did_you_mean(name, tx.scalars(mine.with_only_columns(datasets.c.alias)))
+    raise NotFoundError(f"There is no dataset '{name}'.{hint} `pentad datasets list` lists them.")
+
+
+def ensure_dataset(tx: Tx, project_id: int, alias: str, *, multi_turn: bool) -> Dataset:
+    """Find it in order to change it, or else create it."""
+    try:
+        return find_dataset(tx, project_id, alias, to_change=True)
+    except NotFoundError:
+        if not alias.strip() or len(alias) > LONGEST_NAME or not alias.isprintable():
+            message = f"A dataset's name needs 1 to {LONGEST_NAME} printable characters."
+            raise InputError(message) from None
+    row = {"id": _new_id(), "alias": alias, "multi_turn": multi_turn, "latest": 0}
+    tx.execute(datasets.insert(), row | {"project_id": project_id, "created_at": now()})
+    return find_dataset(tx, project_id, alias)
+
+
+def list_datasets(tx: Tx, project_id: int) -> list[DatasetSummary]:
+    """Newest first."""
+    latest = sa.and_(goldens.c.dataset_id == datasets.c.id, goldens.c.number == datasets.c.latest)
+    counts = [
+        sa.select(sa.func.count()).where(latest, goldens.c.finalized == state).scalar_subquery()
+        for state in (True, False)
+    ]
+    query = _DATASET.add_columns(*counts).where(datasets.c.project_id == project_id)
+    return [
+        DatasetSummary(id_, alias, multi_turn, version_name(number), ready, queued, created_at)
+        for id_, alias, multi_turn, created_at, number, ready, queued in tx.execute(
+            query.order_by(datasets.c.created_at.desc())
+        )
+    ]
+
+
+def delete_dataset(tx: Tx, dataset: Dataset) -> None:
+    tx.execute(datasets.delete().where(datasets.c.id == dataset.id))
+
+
+def version_number(dataset: Dataset, version: str | None) -> int:
+    if version is None or version == "latest":
+        return dataset.latest
+    for number in range(1, dataset.latest + 1):
+        if version in (version_name(number), str(number)):
+            return number
+    known = f"The latest is {version_name(dataset.latest)}" if dataset.latest else "It has none"
+    raise NotFoundError(f"Dataset '{dataset.alias}' has no version '{version}'. {known}.")
+
+
+def list_versions(tx: Tx, dataset: Dataset) -> list[Version]:
+    """Newest first."""
+    query = dataset_versions.select().where(dataset_versions.c.dataset_id == dataset.id)
+    rows = tx.execute(query.order_by(dataset_versions.c.number.desc()))
+    return [Version(row.id, str(version_name(row.number)), row.created_at) for row in rows]
+
+
+def create_version(tx: Tx, dataset: Dataset) -> Version:
+    """The first version takes over the goldens. Each later one gets copies, with new ids."""
+    number, previous = dataset.latest + 1, _of_version(dataset, None)
+    if dataset.latest:
+        rows = tx.execute(_GOLDEN.where(previous).order_by(goldens.c.pk)).mappings()
+        place = {"dataset_id": dataset.id, "number": number}
+        insert_many(tx, goldens, [{**row, **place, "id": _new_id()} for row in rows])
+    else:
+        tx.execute(goldens.update().where(previous).values(number=number))
+    tx.execute(datasets.update().where(datasets.c.id == dataset.id).values(latest=number))
+    made = Version(_new_id(), str(version_name(number)), now())
+    row = {"id": made.id, "dataset_id": dataset.id, "number": number}
+    tx.execute(dataset_versions.insert(), row | {"created_at": made.created_at})
+    return made
+
+
+def load_goldens(
+    tx: Tx,
+    dataset: Dataset,
+    version: str | None = None,
+    *,
+    finalized: bool | None = True,
+    limit: int | None = None,
+) -> list[Golden]:
+    """Oldest first. With `finalized` None, the queued ones too."""
+    query = _GOLDEN.where(_of_version(dataset, version)).order_by(goldens.c.pk).limit(limit)
+    if finalized is not None:
+        query = query.where(goldens.c.finalized == finalized)
+    return list(map(_golden, tx.execute(query)))
+
+
+def find_golden(tx: Tx, dataset: Dataset, golden_id: str) -> Golden:
+    for row in tx.execute(_GOLDEN.where(_is(dataset, golden_id))):
+        return _golden(row)
+    raise NotFoundError(f"Dataset '{dataset.alias}' has no golden '{golden_id}'. Pull it again.")
+
+
+def save_goldens(
+    tx: Tx, dataset: Dataset, given: Sequence[Golden], version: str | None = None
+) -> list[str]:
+    """Append them to a version. One with an id, which must be of this dataset, is overwritten."""
+    if any(is_conversation(golden.task) != dataset.multi_turn for golden in given):
+        kind = "a `scenario` or `turns`, and no `input`" if dataset.multi_turn else "an `input`"
+        raise InputError(
+            f"Each golden of dataset '{dataset.alias}' has {kind}. "
+            "Keep single-turn and multi-turn goldens in separate datasets."
+        )
+    place = {"dataset_id": dataset.id, "number": version_number(dataset, version)}
+    rows = [_row(golden) | place for golden in given]
+    insert_many(tx, goldens, [row for row, one in zip(rows, given, strict=True) if not one.id])
+    if known := [row for row, one in zip(rows, given, strict=True) if one.id]:
+        insert = upsert(tx, goldens)
+        changed = {name: insert.excluded[name] for name in ("task", "finalized")}
+        mine = goldens.c.dataset_id == dataset.id
+        tx.execute(
+            insert.on_conflict_do_update(index_elements=["id"], set_=changed, where=mine), known
+        )
+    return [row["id"] for row in rows]
+
+
+def delete_goldens(tx: Tx, dataset: Dataset, golden_id: str | None = None) -> None:
+    """One golden, or else all of the latest version."""
+    which = _of_version(dataset, None) if golden_id is None else _is(dataset, golden_id)
+    tx.execute(goldens.delete().where(which))
+
+
+def _row(golden: Golden) -> dict[str, Any]:
+    values = ((name, getattr(golden.task, name)) for name in GOLDEN_FIELDS)
+    task = {name: value for name, value in values if value is not None}
+    return {"id": golden.id or _new_id(), "finalized": golden.finalized, "task": task}
+
+
+def _golden(row: sa.Row[Any]) -> Golden:
+    as_run_row: dict[str, Any] = defaultdict(lambda: None, status="completed", details=row.task)
+    return Golden(run_from(as_run_row), row.finalized, row.id)
+
+
+def _of_version(dataset: Dataset, version: str | None) -> sa.ColumnElement[bool]:
+    number = version_number(dataset, version)
+    return sa.and_(goldens.c.dataset_id == dataset.id, goldens.c.number == number)
+
+
+def _is(dataset: Dataset, golden_id: str) -> sa.ColumnElement[bool]:
+    return sa.and_(goldens.c.dataset_id == dataset.id, goldens.c.id == golden_id)
+
+
+def _new_id() -> str:
+    return str(uuid.uuid4())

@@ -1,0 +1,46 @@
+"""Datasets, their versions and their goldens."""
+
+import sqlalchemy as sa
+
+from pentad.store.columns import Json, Key, Text, Time
+from pentad.store.schema.base import metadata, project_column
+
+
+def _dataset_column() -> sa.Column[str]:
+    owner = sa.ForeignKey("datasets.id", ondelete="CASCADE")
+    return sa.Column("dataset_id", Text, owner, nullable=False)
+
+
+datasets = sa.Table(
+    "datasets",
+    metadata,
+    sa.Column("id", Text, primary_key=True),
+    project_column(),
+    sa.Column("alias", Text, nullable=False),
+    sa.Column("multi_turn", sa.Boolean, nullable=False),
+    sa.Column("created_at", Time, nullable=False),
+    sa.Column("latest", sa.Integer, nullable=False),
+    sa.UniqueConstraint("project_id", "alias"),
+)
+
+dataset_versions = sa.Table(
+    "dataset_versions",
+    metadata,
+    sa.Column("id", Text, primary_key=True),
+    _dataset_column(),
+    sa.Column("number", sa.Integer, nullable=False),
+    sa.Column("created_at", Time, nullable=False),
+    sa.UniqueConstraint("dataset_id", "number"),
+)
+
+goldens = sa.Table(
+    "goldens",
+    metadata,
+    sa.Column("pk", Key, primary_key=True),
+    sa.Column("id", Text, nullable=False, unique=True),
+    _dataset_column(),
+    sa.Column("number", sa.Integer, nullable=False),  # of its version; 0 before the first
+    sa.Column("finalized", sa.Boolean, nullable=False),
+    sa.Column("task", Json, nullable=False),
+    sa.Index(None, "dataset_id", "number", "finalized"),
+)
