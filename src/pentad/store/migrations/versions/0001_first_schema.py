@@ -89,6 +89,20 @@ def upgrade() -> None:
         ),
     )
     op.create_table(
+        "datasets",
+        sa.Column("id", Text(), nullable=False),
+        sa.Column("project_id", Key, nullable=False),
+        sa.Column("alias", Text(), nullable=False),
+        sa.Column("multi_turn", sa.Boolean(), nullable=False),
+        sa.Column("created_at", Time(), nullable=False),
+        sa.Column("latest", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["project_id"], ["projects.id"], name=op.f("fk_datasets_project_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_datasets")),
+        sa.UniqueConstraint("project_id", "alias", name=op.f("uq_datasets_project_id_alias")),
+    )
+    op.create_table(
         "jobs",
         sa.Column("job_id", Key, nullable=False),
         sa.Column("project_id", Key, nullable=False),
@@ -274,6 +288,88 @@ def upgrade() -> None:
         unique=True,
         sqlite_where=sa.text("batch_id IS NOT NULL"),
         postgresql_where=sa.text("batch_id IS NOT NULL"),
+    )
+    op.create_table(
+        "annotations",
+        sa.Column("id", Text(), nullable=False),
+        sa.Column("project_id", Key, nullable=False),
+        sa.Column("run_pk", Key, autoincrement=False, nullable=True),
+        sa.Column("span_id", Text(), nullable=True),
+        sa.Column("thread_id", Text(), nullable=True),
+        sa.Column("created_at", Time(), nullable=False),
+        sa.Column("source", Text(), nullable=False),
+        sa.Column("field_type", Text(), nullable=False),
+        sa.Column("value", Json(), nullable=False),
+        sa.Column("name", Text(), nullable=True),
+        sa.Column("claim_id", Text(), nullable=True),
+        sa.Column("user_id", Text(), nullable=True),
+        sa.Column("explanation", Text(), nullable=True),
+        sa.Column("expected", Text(), nullable=True),
+        sa.CheckConstraint(
+            "(run_pk IS NULL) <> (thread_id IS NULL)", name=op.f("ck_annotations_target")
+        ),
+        sa.ForeignKeyConstraint(
+            ["project_id"],
+            ["projects.id"],
+            name=op.f("fk_annotations_project_id"),
+            ondelete="CASCADE",
+        ),
+        sa.ForeignKeyConstraint(
+            ["run_pk"], ["runs.pk"], name=op.f("fk_annotations_run_pk"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_annotations")),
+    )
+    op.create_index(
+        op.f("ix_annotations_project_id_created_at"),
+        "annotations",
+        ["project_id", "created_at"],
+        unique=False,
+    )
+    op.create_index(op.f("ix_annotations_run_pk"), "annotations", ["run_pk"], unique=False)
+    op.create_index(
+        "ix_annotations_thread",
+        "annotations",
+        ["project_id", "thread_id"],
+        unique=False,
+        sqlite_where=sa.text("thread_id IS NOT NULL"),
+        postgresql_where=sa.text("thread_id IS NOT NULL"),
+    )
+    op.create_table(
+        "dataset_versions",
+        sa.Column("id", Text(), nullable=False),
+        sa.Column("dataset_id", Text(), nullable=False),
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("created_at", Time(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["dataset_id"],
+            ["datasets.id"],
+            name=op.f("fk_dataset_versions_dataset_id"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_dataset_versions")),
+        sa.UniqueConstraint(
+            "dataset_id", "number", name=op.f("uq_dataset_versions_dataset_id_number")
+        ),
+    )
+    op.create_table(
+        "goldens",
+        sa.Column("pk", Key, nullable=False),
+        sa.Column("id", Text(), nullable=False),
+        sa.Column("dataset_id", Text(), nullable=False),
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("finalized", sa.Boolean(), nullable=False),
+        sa.Column("task", Json(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["dataset_id"], ["datasets.id"], name=op.f("fk_goldens_dataset_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("pk", name=op.f("pk_goldens")),
+        sa.UniqueConstraint("id", name=op.f("uq_goldens_id")),
+    )
+    op.create_index(
+        op.f("ix_goldens_dataset_id_number_finalized"),
+        "goldens",
+        ["dataset_id", "number", "finalized"],
+        unique=False,
     )
     op.create_table(
         "rules",
