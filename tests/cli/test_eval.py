@@ -154,3 +154,11 @@ def test_bad_usage_exits_2_and_stores_nothing(cli, out, arguments, said):
     result = cli(*arguments)
     assert (result.returncode, result.stdout) == (2, "") and said in result.stderr
     assert out("batches") == []
+
+
+def test_korean_prints_where_the_locale_is_ascii(out, monkeypatch):
+    out("eval", write("runs.jsonl", answer("강", "도루")))
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    show = [sys.executable, "-m", "pentad", "show", "runs/강"]
+    assert json.loads(subprocess.check_output([*show, "--json"]))["output"] == "도루"
+    assert b"Douro" in subprocess.check_output(show)

@@ -3,6 +3,7 @@
 A command's module imports what it needs inside the function, so that `--help` stays quick.
 """
 
+import io
 import os
 import sys
 
@@ -57,6 +58,8 @@ app.add_typer(keys.app, name="keys")
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a terminal that lacks Korean still gets a board
     try:
         app(prog_name="pentad")
     except Exception as error:

@@ -23,7 +23,8 @@ def console(*, stderr: bool = False) -> Console:
 def print_json(value: Any) -> None:
     """Dataclasses and times are written as JSON, and NaN as null."""
     options = orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE | orjson.OPT_SERIALIZE_NUMPY
-    sys.stdout.write(orjson.dumps(value, default=str, option=options).decode())
+    sys.stdout.buffer.write(orjson.dumps(value, default=str, option=options))
+    sys.stdout.buffer.flush()
 
 
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
