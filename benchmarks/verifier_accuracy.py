@@ -8,7 +8,7 @@ figure is from those held-out scores. The shipped weights are a last fit on all 
     python -m benchmarks.verifier_accuracy [--all-models] [--write]
 
 `--write` stores the calibrations in the package; without it, they are compared with those stored.
-A first run takes about 7 minutes of one core, or 40 with `--all-models`. The models' outputs are
+A first run takes about 6 minutes of one core, or 30 with `--all-models`. The models' outputs are
 then kept in .pentad/, keyed by model and input, and a rerun takes seconds.
 """
 
