@@ -12,18 +12,20 @@ _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks
 def parse_window(since: str | None, until: str | None) -> tuple[datetime | None, datetime | None]:
     """Each end is a time ago, such as 24h, or an ISO 8601 date or time: UTC if it has no zone."""
     now = datetime.now(UTC)
-    start, end = _parse("since", since, now), _parse("until", until, now)
+    start, end = parse_time("since", since, now), parse_time("until", until, now)
     if start and end and start >= end:
         raise InputError(f"'since' ({since}) must come before 'until' ({until}).")
     return start, end
 
 
-def _parse(end: str, text: str | None, now: datetime) -> datetime | None:
+def parse_time(end: str, text: str | None, now: datetime | None = None) -> datetime | None:
     if text is None:
         return None
     try:
         if ago := _AGO.fullmatch(text.strip()):
-            return now - timedelta(**{_UNITS[ago[2][0].lower()]: float(ago[1])})
+            return (now or datetime.now(UTC)) - timedelta(
+                **{_UNITS[ago[2][0].lower()]: float(ago[1])}
+            )
         time = datetime.fromisoformat(text.strip())
         return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
     except (ValueError, OverflowError) as error:

@@ -17,8 +17,11 @@ from pentad.cli import (
     evaluate,
     export,
     gate,
+    jobs,
     keys,
     metrics,
+    operations,
+    production,
     serve,
     stored,
     verify,
@@ -52,8 +55,15 @@ app.command()(claims.claims)
 app.command()(verify.verify)
 app.command()(export.export)
 app.command()(metrics.metrics)
+app.command()(production.score)
 app.command()(serve.serve)
+app.command()(jobs.worker)
+app.command()(operations.delete)
+app.command()(operations.backup)
+app.command()(operations.restore)
 app.add_typer(collections.app, name="collections")
+app.add_typer(production.rules, name="rules")
+app.add_typer(jobs.app, name="jobs")
 app.add_typer(keys.app, name="keys")
 
 

@@ -167,6 +167,20 @@ def filters_from_lines(lines: Iterable[str]) -> dict[str, Any] | None:
     return {"operator": "AND", "groups": groups} if filters else None
 
 
+def in_words(filters: Mapping[str, Any] | None) -> str:
+    """Checked filters, as "Environment is production and (Tags has a or Tags has b)"."""
+
+    def one(category: str, condition: str, value: Any, key: str | None) -> str:
+        name = f"{category}.{key}" if key else category
+        return f"{name} {condition.lower()} {as_text(value)}".strip()
+
+    groups = filters["groups"] if filters else []
+    said = [f" {g['operator'].lower()} ".join(one(**f) for f in g["filters"]) for g in groups]
+    if not filters or len(groups) == 1:
+        return "".join(said)
+    return f" {filters['operator'].lower()} ".join(f"({group})" for group in said)
+
+
 def checked_filters(filters: Any, target: Target) -> dict[str, Any] | None:
     """In the one spelling that is stored, or None if there is no filter. Raises InputError."""
     if filters is None:

@@ -26,6 +26,8 @@ ROUTERS = [
     "api.collections",
     "api.custom_metrics",
     "api.evaluate",
+    "api.offline",
+    "api.operations",
     "api.rules",
     "api.test_runs",
     "api.traces",

@@ -59,6 +59,14 @@ class Store:
                 tx.exec_driver_sql("BEGIN IMMEDIATE")
             yield tx
 
+    @contextmanager
+    def outside_transactions(self) -> Iterator[sa.Connection]:
+        """For the statements that can run in none, such as VACUUM."""
+        with self._explained(), self.engine.connect() as connection:
+            if not self.is_sqlite:
+                connection.execution_options(isolation_level="AUTOCOMMIT")
+            yield connection
+
     async def aread(self, work: Callable[[Tx], T]) -> T:
         return await asyncio.to_thread(_within, self.read, work)
 

@@ -53,7 +53,7 @@ _UNHELD = {"worker": None, "leased_until": None}
 _AFRESH = {"attempts": 0, "takeovers": 0, "error": None}
 
 
-def _clock(tx: Tx) -> datetime:
+def clock(tx: Tx) -> datetime:
     """The database's, since the clocks of several machines differ."""
     if tx.dialect.name == "sqlite":
         return now()
@@ -69,7 +69,7 @@ def enqueue(tx: Tx, project_id: int, new: Iterable[NewJob]) -> None:
     distinct = sorted({(job.kind, job.key): job for job in new}.items())
     if not distinct:
         return
-    time = _clock(tx)
+    time = clock(tx)
     same = {"project_id": project_id, "status": "queued", "revision": 1, "created_at": time}
     rows = [
         {"kind": job.kind, "key": job.key, "payload": job.payload, "batch_id": job.batch_id}
@@ -99,14 +99,14 @@ def _unlocked(condition: sa.ColumnElement[bool]) -> sa.Select[Any]:
 
 def any_claimable(tx: Tx, worker: str) -> bool:
     """A read, so that an idle worker takes no write lock."""
-    time = _clock(tx)
+    time = clock(tx)
     either = sa.exists().where(_due(time)) | sa.exists().where(_lapsed(time, worker))
     return bool(tx.scalar(sa.select(either)))
 
 
 def claim(tx: Tx, worker: str, most: int, lease_seconds: float) -> list[Job]:
     """Take the jobs that have been due longest, those of dead workers included."""
-    time = _clock(tx)
+    time = clock(tx)
     worn_out = jobs.c.takeovers + 1 >= MOST_TAKEOVERS
     tx.execute(
         jobs.update()
@@ -130,7 +130,7 @@ def _held_by(worker: str) -> sa.ColumnElement[bool]:
 
 def renew(tx: Tx, worker: str, job_ids: Collection[int], lease_seconds: float) -> None:
     """The heartbeat: extend the leases of `job_ids`, and give back any other job of `worker`."""
-    until = _clock(tx) + timedelta(seconds=lease_seconds)
+    until = clock(tx) + timedelta(seconds=lease_seconds)
     held = jobs.update().where(jobs.c.job_id.in_(_unlocked(_held_by(worker))))
     tx.execute(held.where(jobs.c.job_id.in_(job_ids)).values(leased_until=until))
     tx.execute(held.where(jobs.c.job_id.not_in(job_ids)).values(status="queued", **_UNHELD))
@@ -158,7 +158,7 @@ def fail(tx: Tx, job: Job, error: str, *, retry_in: float | None, counts: bool =
     """Keep the error. With no `retry_in`, the job stays failed until someone retries it."""
     changed: dict[str, Any] = {"status": "failed", "error": error, **_UNHELD}
     if retry_in is not None:
-        changed.update(status="queued", due_at=_clock(tx) + timedelta(seconds=retry_in))
+        changed.update(status="queued", due_at=clock(tx) + timedelta(seconds=retry_in))
     update = jobs.update().where(_mine(job), _as_claimed(job))
     if not tx.execute(update.values(attempts=job.attempts + counts, **changed)).rowcount:
         _give_back(tx, job)
@@ -168,7 +168,7 @@ def retry_failed(tx: Tx, project_id: int, job_ids: Sequence[int] | None = None) 
     """Queue these failed jobs again, or all of the project's. Returns how many they were."""
     failed = jobs.update().where(jobs.c.project_id == project_id, jobs.c.status == "failed")
     chosen = failed if job_ids is None else failed.where(jobs.c.job_id.in_(job_ids))
-    return tx.execute(chosen.values(status="queued", due_at=_clock(tx), **_AFRESH)).rowcount
+    return tx.execute(chosen.values(status="queued", due_at=clock(tx), **_AFRESH)).rowcount
 
 
 def list_jobs(
@@ -186,3 +186,10 @@ def count_jobs(tx: Tx, project_id: int) -> dict[JobStatus, int]:
     query = sa.select(jobs.c.status, sa.func.count()).where(jobs.c.project_id == project_id)
     counts: dict[JobStatus, int] = {"queued": 0, "running": 0, "failed": 0}
     return counts | dict(tx.execute(query.group_by(jobs.c.status)).all())
+
+
+def summary_of(job: Job) -> dict[str, Any]:
+    """What people are shown of a job."""
+    about = job.payload.get("run_id") or job.payload.get("thread_id") or job.batch_id
+    shown = {"id": job.job_id, "kind": job.kind, "about": about, "status": job.status}
+    return shown | {"attempts": job.attempts, "due": job.due_at, "error": job.error}

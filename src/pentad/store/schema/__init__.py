@@ -12,4 +12,5 @@ from pentad.store.schema import scores as scores
 from pentad.store.schema import sign_ins as sign_ins
 from pentad.store.schema import test_runs as test_runs
 from pentad.store.schema import trace_links as trace_links
+from pentad.store.schema import workers as workers
 from pentad.store.schema.base import metadata as metadata

@@ -1,0 +1,91 @@
+"""`pentad worker` and `pentad jobs`."""
+
+from contextlib import closing
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from pentad.cli import options
+from pentad.model.errors import NotFoundError
+
+app = typer.Typer(help="List queued evaluations, and retry failed ones.", no_args_is_help=True)
+
+
+class Status(StrEnum):
+    queued = "queued"
+    running = "running"
+    failed = "failed"
+
+
+def worker(
+    db: options.Db = None, judge: options.Judge = None, verifier: options.Verifier = None
+) -> None:
+    """Work off queued evaluations, beside any number of other workers. Needs PostgreSQL."""
+    import signal
+    import threading
+
+    from pentad.evaluation.workspace import Workspace
+    from pentad.formats.settings_file import load_settings
+    from pentad.jobs.dbos_engine import DbosEngine, check_shared
+    from pentad.server.serve import log_to_stderr
+    from pentad.store.database import Store
+
+    settings = load_settings(db=db, judge=judge, verifier=verifier)
+    check_shared(settings.db)
+    log_to_stderr()
+    stopping = threading.Event()
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, lambda *_: stopping.set())
+    with closing(Store(settings.db)) as store:
+        DbosEngine(Workspace(store, settings)).run(stopping)
+
+
+@app.command("list")
+def list_(
+    status: Annotated[Status | None, typer.Option(help="Only the jobs in this state.")] = None,
+    limit: Annotated[int, typer.Option(min=1, max=10**6, help="At most this many.")] = 50,
+    db: options.Db = None,
+    project: options.Project = None,
+    json: options.Json = False,
+) -> None:
+    """List the jobs that are not done, oldest first."""
+    from pentad.cli.output import print_json, print_table
+    from pentad.store.jobs import count_jobs, list_jobs, summary_of
+
+    workspace, only = options.workspace(db, project), status.value if status else None
+    with closing(workspace.store) as store, store.read() as tx:
+        counts = count_jobs(tx, workspace.project_id)
+        found = [
+            summary_of(j) for j in list_jobs(tx, workspace.project_id, status=only, limit=limit)
+        ]
+    if json:
+        return print_json({"counts": counts, "jobs": found})
+    if found:
+        rows = (job | {"due": f"{job['due']:%m-%d %H:%M:%S}"} for job in found)
+        print_table(list(found[0]), (list(row.values()) for row in rows))
+    advice = " `pentad jobs retry` queues the failed ones again." if counts["failed"] else ""
+    print(", ".join(f"{count:,} {name}" for name, count in counts.items()) + f".{advice}")
+
+
+@app.command()
+def retry(
+    ids: Annotated[
+        list[int] | None,
+        typer.Argument(metavar="[ID]...", min=1, max=2**62, help="Every failed job by default."),
+    ] = None,
+    db: options.Db = None,
+    project: options.Project = None,
+) -> None:
+    """Queue failed jobs again."""
+    from pentad.store.jobs import retry_failed
+
+    workspace = options.workspace(db, project)
+    with closing(workspace.store) as store, store.write() as tx:
+        count = retry_failed(tx, workspace.project_id, ids or None)
+        if ids and count < len(set(ids)):
+            raise NotFoundError(
+                "Not all of those are failed jobs, so none was queued. "
+                "`pentad jobs list --status failed` shows which are."
+            )
+    print(f"Failed jobs queued again: {count:,}.")

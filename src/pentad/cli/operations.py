@@ -1,0 +1,104 @@
+"""`pentad delete`, `pentad backup` and `pentad restore`."""
+
+import sys
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from pentad.cli import options
+from pentad.model.errors import InputError
+
+if TYPE_CHECKING:
+    from pentad.evaluation.deletion import Deleted
+
+
+def delete(
+    older_than: Annotated[
+        str | None,
+        typer.Option(metavar="WHEN", help="30d, 12h or an ISO date. Alone, it spares batches."),
+    ] = None,
+    user: Annotated[str | None, typer.Option(metavar="ID", help="This end user's runs.")] = None,
+    thread: Annotated[str | None, typer.Option(metavar="ID", help="This thread's.")] = None,
+    trace: Annotated[str | None, typer.Option(metavar="ID", help="This one run.")] = None,
+    batch: Annotated[str | None, typer.Option(metavar="NAME", help="This batch.")] = None,
+    environment: Annotated[str | None, typer.Option(metavar="NAME", help="Only in this.")] = None,
+    keep_cache: Annotated[
+        bool, typer.Option("--keep-cache", help="Keep judges' replies, which may quote the runs.")
+    ] = False,
+    vacuum: Annotated[
+        bool, typer.Option("--vacuum", help="Then rewrite the store. Writers wait meanwhile.")
+    ] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only count.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
+    db: options.Db = None,
+    project: options.Project = None,
+    json: options.Json = False,
+) -> None:
+    """Delete the runs that meet every condition given, with their spans and scores."""
+    from pentad.board.window import parse_time
+    from pentad.cli.output import print_json
+    from pentad.evaluation import deletion
+
+    asked = deletion.Deletion(
+        before=parse_time("--older-than", older_than),
+        user_id=user,
+        thread_id=thread,
+        run_id=trace,
+        batch=batch,
+        environment=environment,
+        keep_cache=keep_cache,
+    )
+    workspace = options.workspace(db, project)
+    with closing(workspace.store):
+        if dry_run or not yes:
+            found = deletion.preview(workspace, asked)
+            if dry_run:
+                return print_json(found) if json else print(f"This would delete {_said(found)}.")
+            if not sys.stdin.isatty():
+                raise InputError(f"This would delete {_said(found)}. Add --yes to go ahead.")
+            typer.confirm(f"Delete {_said(found)} for good?", abort=True, err=True)
+        deleted = deletion.delete(workspace, asked, vacuum=vacuum)
+    return print_json(deleted) if json else print(f"Deleted {_said(deleted)}.")
+
+
+def _said(deleted: "Deleted") -> str:
+    parts = [
+        deleted.in_batches and f"{deleted.in_batches:,} in batches",
+        deleted.threads and f"threads affected: {deleted.threads:,}",
+        deleted.cached_replies and f"cached replies: {deleted.cached_replies:,}",
+    ]
+    detail = "; ".join(part for part in parts if part)
+    return _runs(deleted.runs) + (f" ({detail})" if detail else "")
+
+
+def _runs(count: int) -> str:
+    return f"{count:,} run{'' if count == 1 else 's'}"
+
+
+def backup(
+    file: Annotated[Path, typer.Argument(help="The file to write.")],
+    replace: Annotated[bool, typer.Option("--replace", help="Overwrite the file.")] = False,
+    db: options.Db = None,
+) -> None:
+    """Copy the whole store, of either database, into one file. The server can go on."""
+    from pentad.formats.settings_file import load_settings
+    from pentad.store.backup import back_up
+
+    count = back_up(load_settings(db=db).db, file, replace=replace)
+    print(f"Backed up {_runs(count)} to {file}.")
+
+
+def restore(
+    file: Annotated[Path, typer.Argument(help="A backup, or any SQLite store of pentad's.")],
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Lose all that the store holds now.")
+    ] = False,
+    db: options.Db = None,
+) -> None:
+    """Fill an empty store, of either database, from a backup."""
+    from pentad.formats.settings_file import load_settings
+    from pentad.store.backup import restore
+
+    print(f"Restored {_runs(restore(file, load_settings(db=db).db, replace=replace))}.")

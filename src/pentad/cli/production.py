@@ -1,0 +1,200 @@
+"""`pentad score` and `pentad rules`: collections applied to production traffic."""
+
+from contextlib import closing
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated, Any, cast
+
+import typer
+
+from pentad.cli import options
+from pentad.model.errors import PentadError
+
+if TYPE_CHECKING:
+    from pentad.model.rule import SpanType
+    from pentad.model.score import Target
+
+rules = typer.Typer(help="Choose which arriving traffic is scored.", no_args_is_help=True)
+
+
+class Items(StrEnum):
+    traces = "traces"
+    spans = "spans"
+    threads = "threads"
+
+    @property
+    def target(self) -> "Target":
+        return "run" if self is Items.traces else "span" if self is Items.spans else "thread"
+
+
+What = Annotated[Items, typer.Argument(case_sensitive=False, help="What to score.")]
+Where = Annotated[
+    list[str] | None,
+    typer.Option("--where", metavar="FILTER", help="Such as tags=vip or 'metadata.tier>=2'."),
+]
+OfType = Annotated[
+    str | None,
+    typer.Option("--span-type", metavar="TYPE", help="llm, agent, retriever, tool or span."),
+]
+Overwrite = Annotated[
+    bool, typer.Option("--overwrite", help="Also replace scores that came from elsewhere.")
+]
+RuleName = Annotated[str, typer.Argument(help="The rule's name.")]
+_WHEN = "a time ago (30m, 24h, 7d), or an ISO date or time."
+
+
+def score(
+    what: What,
+    collection: Annotated[str, typer.Option(metavar="NAME_OR_FILE", help="What to apply.")],
+    since: Annotated[str | None, typer.Option(metavar="WHEN", help=f"From {_WHEN}")] = None,
+    until: Annotated[str | None, typer.Option(metavar="WHEN", help=f"Before {_WHEN}")] = None,
+    environment: Annotated[str | None, typer.Option(metavar="NAME", help="Only this one.")] = None,
+    where: Where = None,
+    span_type: OfType = None,
+    overwrite: Overwrite = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only count and estimate.")] = False,
+    db: options.Db = None,
+    project: options.Project = None,
+    judge: options.Judge = None,
+    verifier: options.Verifier = None,
+    json: options.Json = False,
+) -> None:
+    """Apply a collection to stored traces, spans or threads, with no sampling."""
+    import asyncio
+
+    from pentad.board.window import parse_window
+    from pentad.cli.output import console, print_json
+    from pentad.evaluation import offline
+    from pentad.evaluation.collections import resolve_collection
+    from pentad.evaluation.filters import filters_from_lines
+    from pentad.evaluation.judging_estimate import dollars
+    from pentad.text.terminal import printable
+
+    start, end = parse_window(since, until)
+    workspace = options.workspace(db, project, judge=judge, verifier=verifier)
+    with closing(workspace.store):
+        sweep = offline.Sweep(
+            collection=resolve_collection(workspace, collection),
+            target=what.target,
+            span_type=span_type and span_type.upper(),
+            filters=filters_from_lines(where or ()),
+            overwrite=overwrite,
+            environment=environment,
+            since=start,
+            until=end,
+        )
+        if dry_run:
+            matched, expected = offline.estimate_sweep(workspace, sweep)
+            counted = {"matched": matched, "judges": expected.usage}
+            said = f"Matching {what}: {matched:,}. {expected}"
+            return print_json(counted) if json else print(printable(said))
+        swept = asyncio.run(offline.run_sweep(workspace, sweep))
+    if json:
+        print_json(swept)
+    else:
+        cost = "unknown" if swept.cost_usd is None else dollars(swept.cost_usd)
+        console().print(
+            f"Matching {what}: {swept.matched:,}. New scores: {swept.scored:,}; "
+            f"skipped: {swept.skipped:,}; errors: {swept.errors:,}; cost: {cost}.",
+            soft_wrap=True,
+        )
+    if swept.errors:
+        raise PentadError(f"Run this again to retry the errors. The first: {swept.first_error}")
+
+
+@rules.command()
+def create(
+    name: RuleName,
+    what: What,
+    collection: Annotated[str, typer.Option(metavar="NAME", help="A stored or built-in one.")],
+    sample_rate: Annotated[float, typer.Option(help="The share to score, from 0 to 1.")] = 1.0,
+    where: Where = None,
+    span_type: OfType = None,
+    idle: Annotated[
+        int | None, typer.Option(metavar="SECONDS", help="How long a thread must be idle.")
+    ] = None,
+    overwrite: Overwrite = False,
+    db: options.Db = None,
+    project: options.Project = None,
+) -> None:
+    """Score what arrives from now on."""
+    from pentad.evaluation.filters import filters_from_lines
+    from pentad.evaluation.rules import create_rule
+    from pentad.model.rule import Rule
+
+    rule = Rule(
+        name=name,
+        target=what.target,
+        collection_id=collection,
+        sample_rate=sample_rate,
+        span_type=cast("SpanType | None", span_type and span_type.upper()),
+        filters=filters_from_lines(where or ()),
+        idle_seconds=idle,
+        overwrite=overwrite,
+    )
+    workspace = options.workspace(db, project)
+    with closing(workspace.store):
+        print(f"Rule '{create_rule(workspace, rule).name}' applies from now on.")
+
+
+@rules.command("list")
+def list_(
+    db: options.Db = None, project: options.Project = None, json: options.Json = False
+) -> None:
+    """List the rules, newest first."""
+    from pentad.cli.output import print_json, print_table
+    from pentad.evaluation.collections import list_collections
+    from pentad.evaluation.filters import in_words
+    from pentad.evaluation.rules import list_rules
+    from pentad.model.rule import NOUNS
+
+    workspace = options.workspace(db, project)
+    with closing(workspace.store):
+        found, names = list_rules(workspace), {c.id: c.name for c in list_collections(workspace)}
+    if json:
+        return print_json(found)
+    if not found:
+        return print("There is no rule yet. `pentad rules create` makes one.")
+    rows: list[tuple[Any, ...]] = [
+        (
+            rule.name,
+            f"{rule.span_type or ''} {NOUNS[rule.target]}s".strip(),
+            names.get(rule.collection_id),
+            f"{rule.sample_rate * 100:g}%" if rule.enabled else "off",
+            in_words(rule.filters),
+        )
+        for rule in found
+    ]
+    print_table(("name", "scores", "with", "rate", "where"), rows)
+
+
+@rules.command()
+def edit(
+    name: RuleName,
+    enabled: Annotated[bool | None, typer.Option("--on/--off", help="Switch it.")] = None,
+    sample_rate: Annotated[float | None, typer.Option(help="From 0 to 1.")] = None,
+    db: options.Db = None,
+    project: options.Project = None,
+) -> None:
+    """Switch a rule on or off, or change its rate. This also applies to what it has queued."""
+    from dataclasses import replace
+
+    from pentad.evaluation.rules import get_rule, update_rule
+
+    given: dict[str, Any] = {"enabled": enabled, "sample_rate": sample_rate}
+    changes = {key: value for key, value in given.items() if value is not None}
+    workspace = options.workspace(db, project)
+    with closing(workspace.store):
+        rule = update_rule(workspace, replace(get_rule(workspace, name), **changes))
+    print(
+        f"Rule '{rule.name}' is {'on' if rule.enabled else 'off'}, at {rule.sample_rate * 100:g}%."
+    )
+
+
+@rules.command()
+def delete(name: RuleName, db: options.Db = None, project: options.Project = None) -> None:
+    """Delete a rule. Its scores stay."""
+    from pentad.evaluation.rules import delete_rule
+
+    workspace = options.workspace(db, project)
+    with closing(workspace.store):
+        print(f"Rule '{delete_rule(workspace, name).name}' is deleted.")

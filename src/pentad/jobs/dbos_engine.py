@@ -1,0 +1,161 @@
+"""The engine of `pentad worker`: DBOS shares out the jobs, and takes over a dead worker's.
+
+The job table stays the record of what is owed, with its quiet times, attempts and errors. A worker
+hands due jobs to the DBOS queue in the transaction that claims them, and renews a job's lease for
+as long as its workflow is unfinished. So a job whose workflow is lost is simply claimed again.
+"""
+
+import logging
+import os
+import secrets
+import threading
+import time
+from dataclasses import replace
+from typing import Any
+
+from pentad.evaluation.workspace import Workspace
+from pentad.jobs.work import new_worker_name, work_off
+from pentad.model.errors import BusyError, InputError, MissingExtraError, PentadError
+from pentad.store import jobs, workers
+
+# DBOS reads these as it is imported, and they can point it at its makers' cloud.
+for _name in [name for name in os.environ if name.startswith("DBOS_")]:
+    del os.environ[_name]
+try:
+    from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions
+except ImportError as error:
+    raise MissingExtraError("`pentad worker`", "workers") from error
+
+log = logging.getLogger("pentad.jobs")
+
+SCHEMA = "pentad_dbos"  # apart from pentad's tables, and from a DBOS application of the user's
+NAME = "pentad"
+VERSION = "1"  # pinned, or a new release would leave the workflows of the old one waiting
+HOLDER = "dbos/"
+POLL_SECONDS = 0.1
+PAUSE_AFTER_ERROR_SECONDS = 1.0
+GRACE_SECONDS = 5
+UNFINISHED = ("ENQUEUED", "PENDING")
+
+
+def check_shared(db: str) -> None:
+    if "://" not in db:
+        raise InputError(
+            "Workers share a PostgreSQL database: give --db a postgresql:// URL. "
+            "On SQLite, `pentad serve` works off the jobs itself."
+        )
+
+
+class DbosEngine:
+    """One for each process, since DBOS is a singleton."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.worker = new_worker_name()
+        self._workspace = workspace
+        self._store = workspace.store
+        self._settings = workspace.settings.jobs
+        self._others = 0
+
+    def run(self, stopping: threading.Event) -> None:
+        """Until `stopping` is set. Jobs that are unfinished by then go to the other workers."""
+        self._beat(self._settings.lease_seconds)
+        client = self._launch()
+        log.info("Worker %s takes jobs from %s", self.worker, self._store.name)
+        swept_at = 0.0
+        try:
+            while not stopping.wait(POLL_SECONDS):
+                try:
+                    if time.monotonic() - swept_at > self._settings.lease_seconds / 4:
+                        self._sweep()
+                        swept_at = time.monotonic()
+                    self._hand_over(client)
+                except Exception as error:
+                    unexpected = not isinstance(error, PentadError)
+                    log.warning("Cannot reach the job queue: %s", error, exc_info=unexpected)
+                    stopping.wait(PAUSE_AFTER_ERROR_SECONDS)
+        finally:
+            DBOS.destroy(destroy_registry=True, workflow_completion_timeout_sec=GRACE_SECONDS)
+        self._beat(0)
+
+    def _launch(self) -> DBOSClient:
+        url = self._store.engine.url.render_as_string(hide_password=False)
+        common: dict[str, Any] = {
+            "system_database_url": url,
+            "dbos_system_schema": SCHEMA,
+            "serializer": DBOSPortableJSONSerializer(),  # never pickle
+        }
+        # With a handler in place DBOS adds none of its own, and its log is masked like ours.
+        logging.getLogger("dbos").addHandler(logging.NullHandler())
+        config: Any = common | {
+            "name": NAME,
+            "application_version": VERSION,
+            "executor_id": self.worker,
+            "enable_otlp": False,
+            "use_listen_notify": False,
+            "sys_db_pool_size": 5,
+            "log_level": "WARNING",
+        }
+        DBOS(config=config)
+
+        @DBOS.workflow(name=NAME, max_recovery_attempts=3)
+        async def workflow(job_id: int, revision: int, holder: str) -> None:
+            await self._work(job_id, revision, holder)
+
+        DBOS.launch()
+        DBOS.register_queue(
+            NAME, worker_concurrency=self._settings.at_once, polling_interval_sec=POLL_SECONDS
+        )
+        return DBOSClient(**common, system_database_engine=self._store.engine)
+
+    async def _work(self, job_id: int, revision: int, holder: str) -> None:
+        try:
+            job = await self._store.aread(lambda tx: workers.held_job(tx, job_id, holder))
+            if job and job.revision == revision:
+                await work_off(self._workspace, job)
+            elif job:  # its quiet time has started over, so it goes back to wait
+                as_claimed = replace(job, revision=revision)
+                await self._store.awrite(lambda tx: jobs.finish(tx, as_claimed))
+        except BusyError as error:
+            log.warning("Job %s will be claimed again: %s", job_id, error)
+
+    def _hand_over(self, client: DBOSClient) -> None:
+        """Keep DBOS's queue a little ahead of the workers. The rest waits where it can be seen."""
+        holder = HOLDER + secrets.token_hex(8)
+        with self._store.read() as tx:
+            if not jobs.any_claimable(tx, holder):
+                return
+            room = self._settings.at_once * (self._others + 2) - workers.count_held(tx, HOLDER)
+        if room <= 0:
+            return
+        with self._store.write() as tx:
+            most = min(room, self._settings.at_once)
+            for job in jobs.claim(tx, holder, most, self._settings.lease_seconds):
+                options: EnqueueOptions = {
+                    "workflow_name": NAME,
+                    "queue_name": NAME,
+                    "app_version": VERSION,
+                    "workflow_id": f"{job.job_id} {holder}",
+                }
+                client.enqueue_in_transaction(tx, options, job.job_id, job.revision, holder)
+
+    def _sweep(self) -> None:
+        """DBOS neither notices a dead worker nor deletes a finished workflow by itself."""
+        self._beat(self._settings.lease_seconds)
+        found = DBOS.list_workflows(load_input=False, load_output=False)
+        unfinished = [each for each in found if each.status in UNFINISHED]
+        held = (each.workflow_id.split() for each in unfinished)
+        with self._store.write() as tx:
+            leases = [(int(job_id), holder) for job_id, holder in held]
+            workers.extend_leases(tx, leases, self._settings.lease_seconds)
+            alive = workers.live_workers(tx)
+        self._others = len(alive - {self.worker})
+        busy = {str(each.executor_id) for each in unfinished if each.status == "PENDING"}
+        if dead := sorted(busy - alive):
+            log.warning("Taking over the jobs of %s", ", ".join(dead))
+            DBOS.recover_workflows(dead)
+        if finished := [each.workflow_id for each in found if each.status not in UNFINISHED]:
+            DBOS.delete_workflows(finished)
+
+    def _beat(self, seconds: float) -> None:
+        with self._store.write() as tx:
+            workers.beat(tx, self.worker, seconds)

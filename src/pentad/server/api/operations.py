@@ -1,0 +1,102 @@
+"""The job queue, in JSON and for Prometheus, and deletion."""
+
+from dataclasses import asdict
+from typing import Annotated
+
+from fastapi import Query, Response
+from pydantic import ConfigDict, Field, StrictBool
+from pydantic.alias_generators import to_camel
+
+from pentad.jobs.work import KINDS
+from pentad.server.access import CallerWorkspace
+from pentad.server.api.queries import NumberedQuery
+from pentad.server.api.wire import Id, Wire, api_router, ok
+from pentad.store import jobs
+from pentad.store.workers import QueueState, live_workers, queue_by_kind
+
+router = api_router("Operations")
+
+STATES = ("waiting", "due", "running", "failed")
+
+
+@router.get("/metrics")
+def prometheus(workspace: CallerWorkspace) -> Response:
+    """The depth and lag of the project's queue, in Prometheus' text format."""
+    with workspace.store.read() as tx:
+        found, workers = queue_by_kind(tx, workspace.project_id), len(live_workers(tx))
+    queues = {kind: QueueState() for kind in KINDS} | found
+    depths = {
+        f'{{kind="{kind}",state="{state}"}}': getattr(queue, state)
+        for kind, queue in queues.items()
+        for state in STATES
+    }
+    lags = {f'{{kind="{kind}"}}': round(queue.lag_seconds, 3) for kind, queue in queues.items()}
+    text = (
+        _gauge("pentad_jobs", "Jobs that are not done.", depths)
+        + _gauge("pentad_job_lag_seconds", "How long the oldest job in hand has been due.", lags)
+        + _gauge("pentad_workers", "Live `pentad worker` processes.", {"": workers})
+    )
+    return Response(text, media_type="text/plain; version=0.0.4")
+
+
+def _gauge(name: str, meaning: str, values: dict[str, float]) -> str:
+    samples = "".join(f"{name}{labels} {value}\n" for labels, value in values.items())
+    return f"# HELP {name} {meaning}\n# TYPE {name} gauge\n{samples}"
+
+
+class JobQuery(NumberedQuery):
+    status: jobs.JobStatus | None = None
+
+
+@router.get("/v2/jobs")
+def list_jobs(query: Annotated[JobQuery, Query()], workspace: CallerWorkspace) -> Response:
+    """The jobs that are not done, oldest first."""
+    project_id, status = workspace.project_id, query.status
+    with workspace.store.read() as tx:
+        counts = jobs.count_jobs(tx, project_id)
+        found = jobs.list_jobs(
+            tx, project_id, status=status, limit=query.page_size, offset=query.offset
+        )
+    total = counts[status] if status else sum(counts.values())
+    return ok(query.reply("jobs", [jobs.summary_of(job) for job in found], total))
+
+
+class Retry(Wire):
+    ids: Annotated[list[Annotated[int, Field(ge=1, le=2**62)]], Field(max_length=1000)] | None = (
+        None
+    )
+
+
+@router.post("/v2/jobs/retry")
+def retry_jobs(body: Retry, workspace: CallerWorkspace) -> Response:
+    """Queue these failed jobs again; with no `ids`, all of them."""
+    with workspace.store.write() as tx:
+        return ok({"retried": jobs.retry_failed(tx, workspace.project_id, body.ids)})
+
+
+class WireDeletion(Wire):
+    model_config = ConfigDict(extra="forbid")  # a misspelt condition would widen the deletion
+
+    older_than: str | None = None
+    user_id: Id | None = None
+    thread_id: Id | None = None
+    trace_uuid: Id | None = None
+    batch: Id | None = None
+    environment: Id | None = None
+    keep_cache: bool = False
+    confirm: StrictBool = False
+
+
+@router.post("/v2/deletions")
+def delete(body: WireDeletion, workspace: CallerWorkspace) -> Response:
+    """Count the runs that meet every condition given. With `confirm`, delete them."""
+    from pentad.board.window import parse_time
+    from pentad.evaluation import deletion
+
+    asked = deletion.Deletion(
+        before=parse_time("olderThan", body.older_than),
+        run_id=body.trace_uuid,
+        **body.model_dump(exclude={"older_than", "trace_uuid", "confirm"}),
+    )
+    counts = (deletion.delete if body.confirm else deletion.preview)(workspace, asked)
+    return ok({"deleted": body.confirm} | {to_camel(k): n for k, n in asdict(counts).items()})

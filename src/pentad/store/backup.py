@@ -1,0 +1,161 @@
+"""Backup and restore. A backup of either database is a pentad store in one SQLite file."""
+
+import os
+import sqlite3
+import tempfile
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from pentad.model.errors import BusyError, ConflictError, InputError, NotFoundError, PentadError
+from pentad.store.database import Store, Tx
+from pentad.store.migrate import VERSION_TABLE
+from pentad.store.schema import metadata
+from pentad.store.schema.base import projects
+from pentad.store.schema.runs import runs
+from pentad.store.statements import insert_many
+
+ROWS_AT_ONCE = 500
+
+
+def back_up(location: str, path: Path, *, replace: bool = False) -> int:
+    """One moment of the store, while others go on writing. Returns how many runs it holds."""
+    if "://" not in location and not Path(location).expanduser().is_file():
+        raise NotFoundError(f"There is no store at {location}. Check --db.")
+    _check_apart(location, path)
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Give the name of a file to write.")
+    if path.exists() and not replace:
+        raise ConflictError(f"{path} exists. Give another name, or add --replace.")
+    if _log_of(path).exists():
+        raise ConflictError(f"{path} is in use as a store. Give another name.")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with closing(Store(location)) as store, _scratch(path.parent) as draft:
+        if store.is_sqlite:
+            with store.outside_transactions() as connection:
+                connection.exec_driver_sql("VACUUM INTO ?", (str(draft),))  # omits free pages
+        with closing(Store(str(draft))) as copy:
+            if not store.is_sqlite:
+                with store.read() as source, copy.write() as target:
+                    _copy_rows(source, target)
+            with copy.outside_transactions() as connection:
+                connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+            count = _count_runs(copy)
+        draft.chmod(0o600)
+        _sync(draft)
+        draft.replace(path)
+        _sync(path.parent)
+    return count
+
+
+def restore(path: Path, location: str, *, replace: bool = False) -> int:
+    """All or nothing. The backup is left as it is. Returns how many runs the store now holds."""
+    if not path.is_file():
+        raise NotFoundError(f"There is no file {path}. Give one that `pentad backup` wrote.")
+    _check_apart(location, path)
+    with _scratch(None) as draft:
+        _read_backup(path, draft)
+        with closing(Store(str(draft))) as copy, closing(Store(location)) as store:
+            with store.write() as target:
+                if not store.is_sqlite:
+                    names = ", ".join(table.name for table in metadata.sorted_tables)
+                    target.exec_driver_sql(f"LOCK TABLE {names}")
+                if not replace and _holds_anything(target):
+                    raise ConflictError(
+                        f"{store.name} is not empty. Give --db a new file or an empty database, "
+                        "or add --replace to lose all that it holds."
+                    )
+                if not store.is_sqlite:
+                    with copy.read() as source:
+                        _copy_rows(source, target)
+            if store.is_sqlite:
+                _copy_pages(draft, store)
+            return _count_runs(store)
+
+
+def _check_apart(location: str, path: Path) -> None:
+    if "://" not in location and Path(location).expanduser().resolve() == path.resolve():
+        raise InputError(f"{path} is the store itself. Give another file, or another --db.")
+
+
+def _log_of(path: Path) -> Path:
+    return path.with_name(f"{path.name}-wal")
+
+
+@contextmanager
+def _scratch(folder: Path | None) -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix=".pentad-backup-", dir=folder) as made:
+        yield Path(made) / "backup.db"
+
+
+def _sync(path: Path) -> None:
+    if path.is_file() or os.name == "posix":  # elsewhere a folder cannot be opened
+        descriptor = os.open(path, os.O_RDWR if path.is_file() else os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def _read_backup(path: Path, draft: Path) -> None:
+    """Into a copy, which may then be migrated. A store that is in use can be read too."""
+    mode = "mode=ro" if _log_of(path).exists() else "immutable=1"
+    try:
+        with (
+            closing(sqlite3.connect(f"{path.resolve().as_uri()}?{mode}", uri=True)) as source,
+            closing(sqlite3.connect(draft)) as copy,
+        ):
+            source.execute(f"SELECT 1 FROM {VERSION_TABLE}").fetchall()
+            source.backup(copy)
+            if (verdict := copy.execute("PRAGMA integrity_check(1)").fetchone()[0]) != "ok":
+                raise sqlite3.DatabaseError(verdict)
+    except sqlite3.DatabaseError as error:
+        if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL:
+            raise PentadError(f"{draft.parent} has no room for a copy. Set TMPDIR.") from error
+        raise InputError(f"{path} is not a whole backup ({error}). Nothing changed.") from error
+
+
+def _copy_pages(draft: Path, store: Store) -> None:
+    def give_up_if_busy(status: int, remaining: int, total: int) -> None:
+        if status in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
+            raise BusyError(f"{store.name} is locked by another process. Stop it and try again.")
+
+    with closing(sqlite3.connect(draft)) as source, store.outside_transactions() as connection:
+        target = connection.connection.driver_connection
+        assert target is not None
+        try:
+            source.backup(target, progress=give_up_if_busy)
+        except sqlite3.DatabaseError as error:
+            raise PentadError(f"Cannot write {store.name}: {error}. Nothing changed.") from error
+
+
+def _holds_anything(tx: Tx) -> bool:
+    tables = [table for table in metadata.sorted_tables if table is not projects]
+    several_projects = tx.execute(sa.select(sa.func.count()).select_from(projects)).scalar_one() > 1
+    return several_projects or any(tx.scalar(sa.select(sa.exists(t.select()))) for t in tables)
+
+
+def _copy_rows(source: Tx, target: Tx) -> None:
+    tables = metadata.sorted_tables
+    if target.dialect.name == "postgresql":
+        target.exec_driver_sql(f"TRUNCATE {', '.join(table.name for table in tables)}")
+    else:
+        target.execute(projects.delete())  # a new store has the default one
+    for table in tables:
+        rows = source.execute(table.select().execution_options(yield_per=ROWS_AT_ONCE)).mappings()
+        for page in rows.partitions():
+            stated = [{k: v for k, v in row.items() if v is not None} for row in page]
+            insert_many(target, table, stated)
+        if target.dialect.name == "postgresql" and (key := table.autoincrement_column) is not None:
+            following = sa.func.coalesce(sa.func.max(key), 0) + 1
+            sequence = sa.func.pg_get_serial_sequence(table.name, key.name)
+            target.execute(sa.select(sa.func.setval(sequence, following, False)))
+    if target.dialect.name == "postgresql":
+        target.exec_driver_sql(f"ANALYZE {', '.join(table.name for table in tables)}")
+
+
+def _count_runs(store: Store) -> int:
+    with store.read() as tx:
+        return tx.execute(sa.select(sa.func.count()).select_from(runs)).scalar_one()

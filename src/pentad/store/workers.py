@@ -1,0 +1,75 @@
+"""Which workers are alive, the jobs that they have handed to DBOS, and the queue in figures."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, fields
+from datetime import timedelta
+
+import sqlalchemy as sa
+
+from pentad.store.database import Tx
+from pentad.store.jobs import Job, clock
+from pentad.store.schema.jobs import jobs
+from pentad.store.schema.workers import workers
+from pentad.store.statements import chunks, upsert
+
+
+def beat(tx: Tx, name: str, seconds: float) -> None:
+    """Say that this worker is alive for so long, and forget those that are not."""
+    time = clock(tx)
+    lapsed = sa.select(workers.c.name).where(workers.c.alive_until < time)
+    tx.execute(workers.delete().where(workers.c.name.in_(lapsed.with_for_update(skip_locked=True))))
+    until = {"alive_until": time + timedelta(seconds=seconds)}
+    insert = upsert(tx, workers).values(name=name, **until)
+    tx.execute(insert.on_conflict_do_update(index_elements=["name"], set_=until))
+
+
+def live_workers(tx: Tx) -> set[str]:
+    return set(tx.scalars(sa.select(workers.c.name).where(workers.c.alive_until >= clock(tx))))
+
+
+def count_held(tx: Tx, prefix: str) -> int:
+    """Running jobs whose lease is good and whose holder's name starts so."""
+    held = (jobs.c.status == "running", jobs.c.leased_until >= clock(tx))
+    query = sa.select(sa.func.count()).where(*held, jobs.c.worker.startswith(prefix))
+    return tx.execute(query).scalar_one()
+
+
+def held_job(tx: Tx, job_id: int, holder: str) -> Job | None:
+    query = sa.select(*(jobs.c[field.name] for field in fields(Job)))
+    row = tx.execute(query.where(jobs.c.job_id == job_id, jobs.c.worker == holder)).first()
+    return row and Job(*row)
+
+
+def extend_leases(tx: Tx, held: Iterable[tuple[int, str]], seconds: float) -> None:
+    """`held` pairs a job's id with its holder."""
+    until = clock(tx) + timedelta(seconds=seconds)
+    for some in chunks(held):
+        still = sa.select(jobs.c.job_id).where(sa.tuple_(jobs.c.job_id, jobs.c.worker).in_(some))
+        unlocked = jobs.c.job_id.in_(still.with_for_update(skip_locked=True))
+        tx.execute(jobs.update().where(unlocked).values(leased_until=until))
+
+
+@dataclass(slots=True)
+class QueueState:
+    waiting: int = 0  # for a quiet time, or for the next attempt
+    due: int = 0
+    running: int = 0
+    failed: int = 0
+    lag_seconds: float = 0.0  # how long the oldest unfinished job has been due
+
+
+def queue_by_kind(tx: Tx, project_id: int, batch_id: str | None = None) -> dict[str, QueueState]:
+    time = clock(tx)
+    state = sa.case(
+        (jobs.c.status != "queued", jobs.c.status), (jobs.c.due_at > time, "waiting"), else_="due"
+    ).label("state")
+    rows = sa.select(jobs.c.kind, state, jobs.c.due_at).where(jobs.c.project_id == project_id)
+    each = (rows if batch_id is None else rows.where(jobs.c.batch_id == batch_id)).subquery()
+    query = sa.select(each.c.kind, each.c.state, sa.func.count(), sa.func.min(each.c.due_at))
+    found: dict[str, QueueState] = {}
+    for kind, name, count, oldest in tx.execute(query.group_by(each.c.kind, each.c.state)):
+        queue = found.setdefault(kind, QueueState())
+        setattr(queue, name, count)
+        if name != "failed":
+            queue.lag_seconds = max(queue.lag_seconds, (time - oldest).total_seconds())
+    return found
