@@ -33,6 +33,12 @@ def upgrade() -> None:
         sa.UniqueConstraint("name", name=op.f("uq_projects_name")),
     )
     op.create_table(
+        "workers",
+        sa.Column("name", Text(), nullable=False),
+        sa.Column("alive_until", Time(), nullable=False),
+        sa.PrimaryKeyConstraint("name", name=op.f("pk_workers")),
+    )
+    op.create_table(
         "batches",
         sa.Column("id", Text(), nullable=False),
         sa.Column("project_id", Key, nullable=False),
