@@ -77,7 +77,9 @@ def request_scores(
 
 
 def request_summary(tx: Tx, project_id: int, test_run: TestRun) -> None:
-    enqueue(tx, project_id, [NewJob("summary", test_run.id, {"test_run_id": test_run.id})])
+    """Ahead of any backlog, since each list of test runs is slow until it is made."""
+    job = NewJob("summary", test_run.id, {"test_run_id": test_run.id}, delay=-86_400)
+    enqueue(tx, project_id, [job])
 
 
 async def keep_summary(workspace: Workspace, payload: dict[str, Any]) -> None:
@@ -127,7 +129,8 @@ async def score_items(workspace: Workspace, payload: dict[str, Any]) -> None:
                 tx, project_id, payload["test_run_id"], to_change=True
             )
             test_runs.note_scoring(tx, test_run)
-            request_summary(tx, project_id, test_run)
+            if not test_runs.has_queued_jobs(tx, test_run):
+                request_summary(tx, project_id, test_run)
         lock(tx, *(f"on demand {project_id} {_key(case)}" for case in cases))
         meanwhile = settled(tx)
         new = [score for score in scores if (_key(score), mask(score.metric)) not in meanwhile]

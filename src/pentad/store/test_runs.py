@@ -87,6 +87,11 @@ def find_test_run(tx: Tx, project_id: int, test_run_id: str, *, to_change: bool 
     return TestRun(*row)
 
 
+def has_queued_jobs(tx: Tx, test_run: TestRun) -> bool:
+    query = sa.select(batches.c.id).where(batches.c.id == test_run.id, _has_job("queued"))
+    return tx.scalar(query) is not None
+
+
 def failure_of(tx: Tx, project_id: int, batch: str) -> str | None:
     """The error of the batch's first failed job."""
     failed = sa.select(jobs.c.error).where(
