@@ -23,8 +23,9 @@ from pentad.model.selection import Selection
 from pentad.model.settings import Settings
 from pentad.store import growing_runs
 from pentad.store.database import Tx
+from pentad.store.growing_runs import Size
 from pentad.store.jobs import NewJob, enqueue
-from pentad.store.runs import Prepared, delete_runs, load_runs, run_pks
+from pentad.store.runs import Prepared, delete_runs, load_runs
 from pentad.text.masking import mask, masked_json
 
 MOST_SPANS = 20_000  # in one run
@@ -82,12 +83,23 @@ def merge(workspace: Workspace, batch: list[Pending], tx: Tx, *, put_off: bool =
             known.append(pending)
         elif pending.alone:
             ready.append((pending.alone, pending.group.trace_ids))
-    for group, run_ids, rejected in _by_holders(known, holders):
-        if len(run_ids) == 1 and _appended(tx, workspace, run_ids[0], group, rejected, put_off):
-            continue
-        if merged := _merged(tx, workspace, run_ids, group, rejected):
+    sizes = growing_runs.sizes(tx, project_id, set(holders.values()))
+    to_redo = [
+        (group, run_ids, rejected)
+        for group, run_ids, rejected in _by_holders(known, holders)
+        if len(run_ids) > 1
+        or not _appended(tx, workspace, sizes[run_ids[0]], group, rejected, put_off)
+    ]
+    stored = _load(tx, workspace, [run_id for _, run_ids, _ in to_redo for run_id in run_ids])
+    for group, run_ids, rejected in to_redo:
+        if merged := _merged(tx, workspace, [stored[id_] for id_ in run_ids], group, rejected):
             ready.append((merged, group.trace_ids))
     _record(tx, workspace, ready)
+
+
+def _load(tx: Tx, workspace: Workspace, run_ids: list[str]) -> dict[str | None, Run]:
+    selection = Selection(project_id=workspace.project_id, run_ids=run_ids)
+    return {run.run_id: run for run in load_runs(tx, selection)} if run_ids else {}
 
 
 def _record(tx: Tx, workspace: Workspace, ready: list[tuple[Prepared, list[str]]]) -> None:
@@ -125,12 +137,11 @@ def _within_limit(new: list[Span], stored: int, run_id: str, rejected: Rejection
 
 
 def _appended(
-    tx: Tx, workspace: Workspace, run_id: str, group: Group, rejected: Rejections, put_off: bool
+    tx: Tx, workspace: Workspace, run: Size, group: Group, rejected: Rejections, put_off: bool
 ) -> bool:
     """Whether the spans could be dealt with without reading the whole run."""
     project_id = workspace.project_id
-    pk = run_pks(tx, project_id, [run_id])[run_id]
-    size = growing_runs.count_spans(tx, pk)
+    run_id, pk, size = run
     if size < LONG_RUN:
         return False
     stored = growing_runs.spans_by_id(tx, pk, (span.span_id for span in group.spans))
@@ -153,17 +164,16 @@ def _appended(
 
 
 def _merged(
-    tx: Tx, workspace: Workspace, run_ids: list[str], group: Group, rejected: Rejections
+    tx: Tx, workspace: Workspace, stored: list[Run], group: Group, rejected: Rejections
 ) -> Prepared | None:
     """The run that `group` and the stored runs make, if it is news. `group` gains their spans."""
-    stored = load_runs(tx, Selection(project_id=workspace.project_id, run_ids=run_ids))
     before = masked_json([_traced(run) for run in stored])
     old = [as_it_arrived(span) for run in stored for span in _traced(run)]
     old_ids = {span.span_id for span in old}
     again = [span for span in group.spans if span.span_id in old_ids]
     new = [span for span in group.spans if span.span_id not in old_ids]
     size = sum(len(run.spans) for run in stored)
-    group.spans = distinct([*old, *again, *_within_limit(new, size, run_ids[0], rejected)])
+    group.spans = distinct([*old, *again, *_within_limit(new, size, group.trace_ids[0], rejected)])
     linked = (trace_id for link in links_of(group.spans) for trace_id in link)
     group.trace_ids = sorted({*group.trace_ids, *linked})
 
@@ -204,7 +214,7 @@ async def settle_job(workspace: Workspace, payload: dict[str, Any]) -> None:
 
 
 def _settle(workspace: Workspace, trace_id: str, tx: Tx) -> None:
-    for run_id in growing_runs.lock_holders(tx, workspace.project_id, [trace_id]).values():
-        group = Group([run_id], [])
-        if merged := _merged(tx, workspace, [run_id], group, Rejections()):
-            _record(tx, workspace, [(merged, group.trace_ids)])
+    holders = growing_runs.lock_holders(tx, workspace.project_id, [trace_id])
+    stored, group = _load(tx, workspace, list(holders.values())), Group([trace_id], [])
+    if stored and (merged := _merged(tx, workspace, list(stored.values()), group, Rejections())):
+        _record(tx, workspace, [(merged, group.trace_ids)])

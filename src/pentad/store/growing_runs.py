@@ -1,6 +1,7 @@
 """Runs that are still gaining spans: find them by trace id, and add to them."""
 
 from collections.abc import Collection, Iterable, Sequence
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
@@ -21,6 +22,17 @@ _HOLDERS = sa.union_all(
     .join(runs, runs.c.pk == trace_links.c.run_pk)
     .where(trace_links.c.project_id == _PROJECT, trace_links.c.trace_id.in_(_IDS)),
 )
+_SIZES = sa.select(
+    runs.c.run_id,
+    runs.c.pk,
+    sa.select(sa.func.max(spans.c.position)).where(spans.c.run_pk == runs.c.pk).scalar_subquery(),
+).where(runs.c.project_id == _PROJECT, runs.c.run_id.in_(_IDS))
+
+
+class Size(NamedTuple):
+    run_id: str
+    pk: int
+    spans: int
 
 
 def lock_holders(tx: Tx, project_id: int, trace_ids: Collection[str]) -> dict[str, str]:
@@ -49,10 +61,13 @@ def link_traces(tx: Tx, project_id: int, run_id: str, trace_ids: Iterable[str]) 
     tx.execute(upsert(tx, trace_links).on_conflict_do_nothing(), rows)
 
 
-def count_spans(tx: Tx, run_pk: int) -> int:
-    """In constant time."""
-    last = tx.scalar(sa.select(sa.func.max(spans.c.position)).where(spans.c.run_pk == run_pk))
-    return 0 if last is None else int(last) + 1
+def sizes(tx: Tx, project_id: int, run_ids: Iterable[str]) -> dict[str, Size]:
+    """In the same time however long the runs are."""
+    return {
+        run_id: Size(run_id, pk, 0 if last is None else last + 1)
+        for some in chunks(run_ids)
+        for run_id, pk, last in tx.execute(_SIZES, {"project": project_id, "ids": some}).all()
+    }
 
 
 def spans_by_id(tx: Tx, run_pk: int, span_ids: Iterable[str | None]) -> dict[str | None, Span]:

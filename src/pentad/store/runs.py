@@ -21,8 +21,9 @@ from pentad.text.masking import digest, mask
 
 _WRITTEN_ONCE = {"pk", "project_id", "run_id", "recorded_at", "content_hash"}
 _CLEARED = dict.fromkeys(set(runs.c.keys()) - _WRITTEN_ONCE)
+_REWRITE = runs.update().where(runs.c.pk == sa.bindparam("key"))
 # Built once, since building it takes longer than running it.
-_BY_IDS = sa.select(runs.c.run_id, runs.c.pk, runs.c.recorded_at).where(
+_BY_IDS = sa.select(runs.c.run_id, runs.c.pk, runs.c.recorded_at, runs.c.content_hash).where(
     runs.c.project_id == sa.bindparam("project"),
     runs.c.run_id.in_(sa.bindparam("ids", expanding=True)),
 )
@@ -56,8 +57,8 @@ def save_runs(tx: Tx, project_id: int, prepared: Sequence[Prepared]) -> None:
         if item.content_hash is not None:
             row["content_hash"] = item.content_hash
 
-    for run_id, stored in known.items():
-        tx.execute(runs.update().where(runs.c.pk == stored.pk), _CLEARED | rows[run_id])
+    if known:
+        tx.execute(_REWRITE, [_rewritten(rows[id_], stored) for id_, stored in known.items()])
     for pks in chunks(stored.pk for stored in known.values()):
         tx.execute(spans.delete().where(spans.c.run_pk.in_(pks)))
         delete_derived(tx, pks)
@@ -73,6 +74,10 @@ def save_runs(tx: Tx, project_id: int, prepared: Sequence[Prepared]) -> None:
     insert_many(tx, spans, span_rows)
     derived = [(pk_of[i], rows[i], item.derived) for i, item in by_id.items() if item.derived]
     insert_derived(tx, derived)
+
+
+def _rewritten(row: dict[str, Any], stored: sa.Row[Any]) -> dict[str, Any]:
+    return _CLEARED | {"key": stored.pk, "content_hash": stored.content_hash} | row
 
 
 def _id_of(run: Run) -> str:
