@@ -61,7 +61,6 @@ runs = sa.Table(
         unique=True,
     ),
     sa.Index(None, "project_id", "listed_at"),
-    partial_index("ix_runs_thread", "project_id", "thread_id", where="thread_id IS NOT NULL"),
     partial_index("ix_runs_running", "project_id", "batch_id", where="status = 'running'"),
     one_of("status", get_args(Status)),
     one_of("terminated_by", get_args(TerminatedBy)),
