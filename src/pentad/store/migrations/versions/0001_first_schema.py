@@ -272,14 +272,6 @@ def upgrade() -> None:
         postgresql_where=sa.text("status = 'running'"),
     )
     op.create_index(
-        "ix_runs_thread",
-        "runs",
-        ["project_id", "thread_id"],
-        unique=False,
-        sqlite_where=sa.text("thread_id IS NOT NULL"),
-        postgresql_where=sa.text("thread_id IS NOT NULL"),
-    )
-    op.create_index(
         "ix_runs_traces",
         "runs",
         ["project_id", "listed_at", "pk", "environment"],
