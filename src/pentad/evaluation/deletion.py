@@ -69,7 +69,7 @@ def delete(workspace: Workspace, deletion: Deletion, *, vacuum: bool = False) ->
         erasure.vacuum(workspace.store)
     if not erasure.empty_log(workspace.store):
         workspace.progress.say(
-            "A long read keeps the deleted text in SQLite's log for now. Run this again to empty it."
+            "A long read keeps the deleted text in SQLite's log. Run this again to empty it."
         )
     return deleted
 

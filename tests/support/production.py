@@ -1,0 +1,67 @@
+"""Production traffic for tests: traces recorded directly, and their jobs worked off by hand."""
+
+import asyncio
+
+from pentad.evaluation.collections import create_collection
+from pentad.evaluation.record import prepare, record
+from pentad.evaluation.rules import create_rule
+from pentad.jobs.work import work_off
+from pentad.model.collection import Collection, MetricSetting
+from pentad.model.rule import Rule
+from pentad.model.run import Run
+from pentad.model.selection import Selection
+from pentad.store import jobs
+from pentad.store.columns import now
+from pentad.store.schema.jobs import jobs as job_table
+from pentad.store.scores import load_scores
+
+
+def trace(run_id="t1", **fields):
+    return Run(run_id=run_id, **{"input": f"ask {run_id}", "output": "an answer"} | fields)
+
+
+def arrive(workspace, *runs):
+    prepared = [prepare(run, workspace.settings) for run in runs]
+    with workspace.store.write() as tx:
+        record(tx, workspace, prepared)
+
+
+def collection(workspace, name="watch", *metrics, **fields):
+    """A metric is a name or a MetricSetting. Task Completion asks the judge once."""
+    given = metrics or ["Task Completion"]
+    settings = tuple(MetricSetting(metric=m) if isinstance(m, str) else m for m in given)
+    return create_collection(workspace, Collection(name=name, metrics=settings, **fields))
+
+
+def rule(workspace, collection="watch", **fields):
+    return create_rule(
+        workspace, Rule(**{"name": collection, "collection_id": collection} | fields)
+    )
+
+
+def queued(workspace):
+    with workspace.store.read() as tx:
+        return jobs.list_jobs(tx, workspace.project_id, limit=100_000)
+
+
+def wait_of(job):
+    return (job.due_at - now()).total_seconds()
+
+
+def work(workspace):
+    """Do what is queued, as if its time had come. Returns the jobs that are left."""
+    with workspace.store.write() as tx:
+        tx.execute(job_table.update().values(due_at=job_table.c.created_at))
+
+    async def work_all():
+        while claimed := await workspace.store.awrite(lambda tx: jobs.claim(tx, "test", 64, 60)):
+            await asyncio.gather(*(work_off(workspace, job) for job in claimed))
+
+    asyncio.run(work_all())
+    return queued(workspace)
+
+
+def scores(workspace):
+    """Of traces and spans, replaced ones included."""
+    with workspace.store.read() as tx:
+        return load_scores(tx, Selection(project_id=workspace.project_id), earlier=True)
