@@ -1,14 +1,13 @@
 import asyncio
 import copy
 import hashlib
+import re
 import sqlite3
 from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
 import sqlalchemy as sa
-from alembic.autogenerate import compare_metadata
-from alembic.migration import MigrationContext
 
 from pentad.model.errors import BusyError, InputError
 from pentad.model.facts import AgentUse, Derived, RunFacts, ToolUse
@@ -19,14 +18,15 @@ from pentad.model.settings import Limits
 from pentad.store.batches import find_batch, list_batches, touch_batch
 from pentad.store.database import Store
 from pentad.store.facts import load_facts
-from pentad.store.migrate import VERSION_TABLE
+from pentad.store.migrate import VERSION_TABLE, upgrade
+from pentad.store.projects import project_names
 from pentad.store.read_only import QueryError
 from pentad.store.runs import Prepared, find_run, load_runs, save_runs
 from pentad.store.schema import metadata
 from pentad.store.scores import load_scores, save_scores, score_values
 from pentad.store.user_sql import run_query
 from pentad.store.uses import UseTotals
-from pentad.store.views import VIEWS
+from pentad.store.views import VIEWS, drop_views
 
 KEY = "sk-" + "a1B2" * 8
 
@@ -54,10 +54,28 @@ def rows(store, query):
     return run_query(store, query, Limits()).records()
 
 
-def test_the_migrations_give_the_schema(store):
-    with store.read() as tx:
-        options = {"version_table": VERSION_TABLE, "compare_type": False}
-        assert compare_metadata(MigrationContext.configure(tx, opts=options), metadata) == []
+def layout(tx):
+    look = sa.inspect(tx)
+    parts = [look.get_indexes, look.get_check_constraints, look.get_unique_constraints]
+    parts += [look.get_foreign_keys]
+    return {
+        table: [
+            [(c["name"], str(c["type"]), c["nullable"]) for c in look.get_columns(table)],
+            *(sorted(re.sub(r" at 0x\w+", "", repr(each)) for each in of(table)) for of in parts),
+        ]
+        for table in metadata.tables
+    }
+
+
+def test_the_migrations_give_the_schema_of_a_new_store(store):
+    with store.write() as tx:
+        created = layout(tx)
+        drop_views(tx)
+        metadata.drop_all(tx)
+        tx.exec_driver_sql(f"DELETE FROM {VERSION_TABLE}")
+        upgrade(tx)
+        assert layout(tx) == created
+        assert project_names(tx) == {1: "default"}
 
 
 def test_every_text_column_is_masked():

@@ -33,7 +33,8 @@ REPORTED = "reported"  # `graded_by` of a verdict that came with the run
 # The key in a run's metadata that holds fields for which a run has no place, such as customer_id.
 EXTRAS = "_confident"
 
-# Marks of a trace.
+# Marks of a run.
+TOKENS_LOWER_BOUND = "tokens_lower_bound"
 MISSING_ROOT = "missing_root"
 MISSING_END = "missing_end"  # an AutoGen team's root arrives long before its last span
 PARENT_CYCLE = "parent_cycle"

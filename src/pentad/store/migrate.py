@@ -4,15 +4,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
-from filelock import FileLock
 
 from pentad.model.errors import InputError
+from pentad.store.columns import now
+from pentad.store.schema.base import metadata, projects
 from pentad.store.statements import lock
 from pentad.store.views import create_views, drop_views
 
 if TYPE_CHECKING:
-    from alembic.config import Config
-
     from pentad.store.database import Store
 
 MIGRATIONS = Path(__file__).parent / "migrations"
@@ -29,6 +28,8 @@ def migrate(store: "Store") -> None:
         if _is_current(store, tx):
             return
     if store.is_sqlite:
+        from filelock import FileLock
+
         # Changing the journal mode does not wait for SQLite's own lock.
         with FileLock(f"{store.engine.url.database}.lock"), store.engine.connect() as connection:
             connection.exec_driver_sql("PRAGMA journal_mode = WAL")
@@ -36,19 +37,29 @@ def migrate(store: "Store") -> None:
         lock(tx, "migration")
         if _is_current(store, tx):
             return  # another process was quicker
-        from alembic import command
-
-        drop_views(tx)
-        command.upgrade(alembic_config(tx), "head")
+        if sa.inspect(tx).has_table(VERSION_TABLE):
+            drop_views(tx)
+            upgrade(tx)
+        else:
+            _create(tx)
         create_views(tx)
 
 
-def alembic_config(tx: sa.Connection) -> "Config":
+def _create(tx: sa.Connection) -> None:
+    """What all the migrations would make, as a test holds, without the wait for Alembic."""
+    metadata.create_all(tx, checkfirst=False)
+    tx.execute(projects.insert().values(name="default", created_at=now()))
+    tx.exec_driver_sql(f"CREATE TABLE {VERSION_TABLE} (version_num VARCHAR(32) PRIMARY KEY)")
+    tx.exec_driver_sql(f"INSERT INTO {VERSION_TABLE} VALUES ('{known_versions()[-1]}')")
+
+
+def upgrade(tx: sa.Connection) -> None:
+    from alembic import command
     from alembic.config import Config
 
     config = Config(attributes={"connection": tx})
     config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
-    return config
+    command.upgrade(config, "head")
 
 
 def _is_current(store: "Store", tx: sa.Connection) -> bool:

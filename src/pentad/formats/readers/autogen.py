@@ -8,9 +8,8 @@ from typing import Any
 from pentad.formats import values as v
 from pentad.formats.input_file import InputFile
 from pentad.formats.timeline import Timeline
-from pentad.model.run import Located, Run, Span, Status
+from pentad.model.run import TOKENS_LOWER_BOUND, Located, Run, Span, Status
 
-TOKENS_LOWER_BOUND = "tokens_lower_bound"
 NO_TASK_RESULT = "no_task_result"
 
 _CODE_TOOL = "execute_code"

@@ -4,10 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from pentad.model.prices import cost_of
-from pentad.model.run import Run, Span
+from pentad.model.run import TOKENS_LOWER_BOUND, Run, Span
 from pentad.model.settings import Settings
-
-LOWER_BOUND = "tokens_lower_bound"
 
 
 @dataclass(slots=True)
@@ -208,12 +206,12 @@ def complete_usage(run: Run, settings: Settings) -> None:
     if spans_are_whole and counted:
         _complete_split(run, counted)
         if _has_silent_call(run, counted):
-            if LOWER_BOUND not in (run.marks or ()):
-                run.marks = [*(run.marks or ()), LOWER_BOUND]
+            if TOKENS_LOWER_BOUND not in (run.marks or ()):
+                run.marks = [*(run.marks or ()), TOKENS_LOWER_BOUND]
             spans_are_whole = False
     if run.overhead_tokens is None and counted:
         overhead = sum(spend.tokens or 0 for spend in counted if spend.is_overhead)
-        if overhead or (spans_are_whole and LOWER_BOUND not in (run.marks or ())):
+        if overhead or (spans_are_whole and TOKENS_LOWER_BOUND not in (run.marks or ())):
             run.overhead_tokens = overhead
 
     if run.cost_usd is None and spans_are_whole:
