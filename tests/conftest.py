@@ -5,6 +5,7 @@ import uuid
 
 import pytest
 
+from tests.support.browser import chromium, open_tab, site, visitor  # noqa: F401
 from tests.support.needs import SHARED, absent
 from tests.support.server import any_api, api, serve  # noqa: F401
 

@@ -1,7 +1,9 @@
 """Who is calling, and whether they may. A path needs a key unless it is listed here."""
 
 import dataclasses
+import re
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -10,9 +12,17 @@ from starlette.types import Scope
 
 from pentad.evaluation.workspace import Workspace
 from pentad.server.errors import RETRY_SOON, Refusal
+from pentad.store.database import Tx
 from pentad.store.keys import ApiKey, key_by_secret
+from pentad.store.sign_ins import key_signed_in
 
-OPEN_PATHS = {"/healthz"}
+SIGN_IN, SIGN_OUT, LANGUAGE = "/sign-in", "/sign-out", "/language"
+STATIC = {"/static/pentad.css", "/static/pentad.js", "/static/pentad.svg"}
+OPEN_PATHS = {"/healthz", SIGN_IN, LANGUAGE, *STATIC}
+LARGEST_OPEN_BODY = 1 << 14
+SESSION_COOKIE = "pentad_session"
+# The cookie opens pages only. Their forms carry a token against other sites; the API has none.
+_API_PATH = re.compile(r"/(v\d+|api)(/|$)")
 # Every other method is taken to write, and so is refused to a read-only key.
 READING_METHODS = {"GET", "HEAD"}
 
@@ -36,24 +46,35 @@ class Access:
 
     async def admit(self, scope: Scope) -> Caller | None:
         """None on an open path. Raises a Refusal for a request that may go no further."""
+        headers = dict(scope["headers"])
         if scope["path"] in OPEN_PATHS:
+            _refuse_large_body(headers)
             return None
-        secret = _secret_in(dict(scope["headers"]))
-        if not secret:
+        if secret := _secret_in(headers):
+            key = await self.find_key(secret)
+        elif token := _session_in(scope):
+            key = await self._look_up(key_signed_in, token)
+        else:
             message = "Send a key in the CONFIDENT_API_KEY header, or as a bearer token."
             raise Refusal(401, message, _CHALLENGE)
-        caller = self.caller_with(await self.find_key(secret))
-        if caller.key.read_only and scope["method"] not in READING_METHODS:
+        caller = self.caller_with(key)
+        writing = scope["method"] not in READING_METHODS and scope["path"] != SIGN_OUT
+        if caller.key.read_only and writing:
             raise Refusal(403, "This key is read-only. Use another to change anything.")
         return caller
 
     async def find_key(self, secret: str) -> ApiKey | None:
+        return await self._look_up(key_by_secret, secret)
+
+    async def _look_up(
+        self, find: Callable[[Tx, str], ApiKey | None], secret: str
+    ) -> ApiKey | None:
         """Asks the store every time, so that a revocation holds at once and in every process."""
         store = self._workspace.store
         if not store.is_sqlite:
-            return await store.aread(lambda tx: key_by_secret(tx, secret))
+            return await store.aread(lambda tx: find(tx, secret))
         with store.read() as tx:  # it never waits, and takes less time than a change of thread
-            return key_by_secret(tx, secret)
+            return find(tx, secret)
 
     def caller_with(self, key: ApiKey | None) -> Caller:
         """Refuses a key that is unknown, revoked, or over its rate."""
@@ -79,6 +100,22 @@ def _secret_in(headers: dict[bytes, bytes]) -> str:
     bearer = token if scheme.lower() == b"bearer" else b""
     found = next((headers[name] for name in KEY_HEADERS if headers.get(name)), bearer)
     return found.decode(errors="replace").strip()
+
+
+def _session_in(scope: Scope) -> str | None:
+    return None if _API_PATH.match(scope["path"]) else Request(scope).cookies.get(SESSION_COOKIE)
+
+
+def _refuse_large_body(headers: dict[bytes, bytes]) -> None:
+    """Someone with no key may not make the server hold more than a sign-in form."""
+    unsized = b"transfer-encoding" in headers or b"content-encoding" in headers
+    if unsized or int(headers.get(b"content-length", 0)) > LARGEST_OPEN_BODY:
+        raise Refusal(413, "That is longer than any key.")
+
+
+def wants_page(scope: Scope) -> bool:
+    accepted = dict(scope["headers"]).get(b"accept", b"")
+    return b"text/html" in accepted and not _API_PATH.match(scope["path"])
 
 
 def caller_of(request: Request) -> Caller:

@@ -1,0 +1,97 @@
+"""What every page is made with: its router, its reply, and its errors."""
+
+import hmac
+from collections.abc import AsyncIterator, Mapping
+
+from fastapi import APIRouter, Depends
+from starlette.datastructures import FormData
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, RedirectResponse, Response
+
+from pentad.server.access import SIGN_IN
+from pentad.server.errors import Refusal
+from pentad.server.web import words
+from pentad.server.web.links import local, url
+from pentad.server.web.templating import fill
+from pentad.server.web.visit import FLASH_COOKIE, GUEST_COOKIE, Visit
+from pentad.server.web.words import _, later
+
+MOST_FIELDS = 5000
+LONGEST_FIELD = 16 << 20
+
+HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; "
+        "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    ),
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+    "Cache-Control": "no-store",
+}
+
+_HEADINGS = {
+    403: later("That is not allowed"),
+    404: later("There is nothing here"),
+    409: later("That has changed meanwhile"),
+    413: later("That is too large"),
+    429: later("The server is busy"),
+    500: later("Something went wrong"),
+    503: later("The server is busy"),
+}
+
+
+def page_router() -> APIRouter:
+    """Its routes speak the visitor's language, and refuse a POST that no page of ours sent."""
+    return APIRouter(include_in_schema=False, dependencies=[Depends(_enter)])
+
+
+async def _enter(request: Request) -> AsyncIterator[None]:
+    visit = Visit(request)
+    words.language.set(visit.language)
+    if request.method in ("GET", "HEAD"):
+        yield
+        return
+    async with request.form(max_fields=MOST_FIELDS, max_part_size=LONGEST_FIELD) as posted:
+        _check_token(visit, posted)
+        yield
+
+
+def _check_token(visit: Visit, posted: FormData) -> None:
+    if not hmac.compare_digest(str(posted.get("csrf", "")).encode(), visit.csrf.encode()):
+        message = _("This form is out of date, or came from another site. Reload it and try again.")
+        raise Refusal(403, message)
+
+
+def render(request: Request, template: str, /, *, status: int = 200, **values: object) -> Response:
+    visit = Visit(request)
+    page = fill(template, visit.language, {"visit": visit, **values})
+    response = HTMLResponse(page, status, HEADERS)
+    if FLASH_COOKIE in request.cookies:
+        response.delete_cookie(FLASH_COOKIE)
+    if visit.caller is None and request.scope["path"] == SIGN_IN:
+        visit.set_cookie(response, GUEST_COOKIE, visit.secret, None)
+    return response
+
+
+def redirect(request: Request, address: str, flash: str | None = None) -> Response:
+    """Never leads off this server. `flash` is shown once, on the page that it leads to."""
+    response = RedirectResponse(local(address), 303, HEADERS)
+    if flash:
+        Visit(request).leave_flash(response, flash)
+    return response
+
+
+def error_page(
+    request: Request, status: int, message: str, headers: Mapping[str, str] | None
+) -> Response:
+    if status == 401:
+        here = Visit(request).here
+        return redirect(request, url(SIGN_IN, next=None if here == "/" else here))
+    if message.startswith("pentad does not offer"):  # advice meant for callers of the API
+        message = later("No page has this address.")
+    heading = _HEADINGS.get(status, later("That did not work"))
+    response = render(
+        request, "error.html", status=status, code=status, heading=heading, message=message
+    )
+    response.headers.update(headers or {})
+    return response

@@ -1,0 +1,35 @@
+// Every page works without this script. It only saves clicks.
+"use strict";
+
+document.addEventListener("change", (event) => {
+  // From the keyboard a select changes with each arrow key, so there the button is left to do it.
+  if (event.target.matches("[data-submits]") && !document.body.dataset.typing) {
+    event.target.form.requestSubmit();
+  }
+});
+document.addEventListener("pointerdown", () => delete document.body.dataset.typing);
+
+document.addEventListener("keydown", (event) => {
+  document.body.dataset.typing = "yes";
+  if (event.key === "Escape") document.querySelector(".menu[open]")?.removeAttribute("open");
+});
+
+document.addEventListener("click", (event) => {
+  for (const menu of document.querySelectorAll(".menu[open]")) {
+    if (!menu.contains(event.target)) menu.open = false;
+  }
+  const question = event.target.closest("[data-confirm]")?.dataset.confirm;
+  if (question && !confirm(question)) event.preventDefault();
+});
+
+function reveal(element) {
+  for (let at = element; at; at = at.parentElement) if (at.matches("details")) at.open = true;
+  return element;
+}
+
+function revealTarget() {
+  reveal(document.querySelector(":target"));
+}
+addEventListener("hashchange", revealTarget);
+addEventListener("load", revealTarget);
+reveal(document.querySelector('[aria-invalid="true"]'))?.focus();

@@ -1,0 +1,72 @@
+"""Templates. Every value is escaped, and a name that is not defined is an error."""
+
+from collections.abc import Mapping
+from contextvars import copy_context
+from datetime import UTC, datetime
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import orjson
+
+from pentad.server.web import words
+from pentad.server.web.assets import asset
+from pentad.server.web.links import url
+
+if TYPE_CHECKING:
+    import jinja2
+
+TEMPLATES = Path(__file__).with_name("templates")
+NOTHING = "–"
+
+
+def clip(value: object, most: int = 120) -> str:
+    text = "" if value is None else str(value)
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def pretty(value: object) -> str:
+    """Text as it is, and anything else as indented JSON."""
+    if isinstance(value, str):
+        return value
+    try:
+        return orjson.dumps(value, default=str, option=orjson.OPT_INDENT_2).decode()
+    except orjson.JSONEncodeError:  # nested too deep, or a number too long
+        return str(value)
+
+
+def when(time: datetime | None) -> str:
+    return NOTHING if time is None else f"{time.astimezone(UTC):%Y-%m-%d %H:%M} UTC"
+
+
+def shown(value: float | None, unit: Any = "count") -> str:
+    """A number as the terminal shows it. The units are those of board/figure.py."""
+    from pentad.board import wording
+
+    return NOTHING if value is None else wording.shown(value, unit)
+
+
+@cache
+def environment() -> "jinja2.Environment":
+    import jinja2
+
+    made = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(TEMPLATES),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    made.globals |= {"_": words._, "_n": words._n, "url": url, "asset": asset}
+    made.globals |= {"language": words.language.get, "LANGUAGES": words.LANGUAGES}
+    made.filters |= {"clip": clip, "pretty": pretty, "when": when, "shown": shown}
+    return made
+
+
+def fill(template: str, language: str, values: Mapping[str, object]) -> bytes:
+    def in_language() -> str:
+        words.language.set(language)
+        return environment().get_template(template).render(values)
+
+    return copy_context().run(in_language).encode(errors="replace")

@@ -1,0 +1,43 @@
+import ast
+import re
+import tomllib
+
+from jinja2 import nodes
+
+from pentad.server.web.templating import TEMPLATES, environment
+from pentad.server.web.words import CATALOGUES, korean, preferred
+
+# Which argument holds the message.
+TRANSLATORS = {"_": 0, "later": 0, "_n": 1}
+
+
+def messages_in_use():
+    for path in TEMPLATES.rglob("*.html"):
+        for call in environment().parse(path.read_text("utf-8")).find_all(nodes.Call):
+            at = TRANSLATORS.get(getattr(call.node, "name", None))
+            if at is not None and isinstance(call.args[at], nodes.Const):
+                yield call.args[at].value
+    for path in TEMPLATES.parent.rglob("*.py"):
+        for call in ast.walk(ast.parse(path.read_text("utf-8"))):
+            at = TRANSLATORS.get(getattr(getattr(call, "func", None), "id", None))
+            if at is not None and isinstance(call.args[at], ast.Constant):
+                yield call.args[at].value
+
+
+def test_every_message_has_its_korean():
+    used = set(messages_in_use())
+    assert len(used) > 30
+    assert sorted(used - set(korean())) == []
+
+
+def test_a_translation_names_the_same_values_and_agrees_across_pages():
+    for path in CATALOGUES.glob("*.toml"):
+        for english, said in tomllib.loads(path.read_text("utf-8")).items():
+            assert set(re.findall(r"{\w+}", english)) == set(re.findall(r"{\w+}", said)), english
+            assert korean()[english] == said, f"{path.name}: {english}"
+
+
+def test_the_browsers_first_known_language_is_taken():
+    assert preferred("ko-KR,ko;q=0.9,en;q=0.8") == "ko"
+    assert preferred("de, en-GB;q=0.8, ko;q=0.5") == "en"
+    assert preferred("kok-IN") == preferred("") == "en"
