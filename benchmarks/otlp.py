@@ -175,7 +175,7 @@ def fill(db: Path, spans: int) -> None:
                 connection.execute(
                     f"INSERT INTO {table} SELECT {columns} FROM {table} WHERE {chosen}"
                 )
-        connection.executescript("COMMIT; PRAGMA journal_mode = WAL")
+        connection.executescript("PRAGMA journal_mode = WAL")  # commits first
     os.sync()
 
 

@@ -13,7 +13,7 @@ from pentad.evaluation.record import prepare
 from pentad.formats.column_names import FIELDS
 from pentad.model.errors import InputError, TooLargeError
 from pentad.model.settings import Settings
-from pentad.store.rows import run_row, span_row
+from pentad.store.rows import run_row, span_columns
 from tests.support import logs
 from tests.support.files import read, runs_in, workbook, write
 
@@ -147,7 +147,7 @@ def reads_or_refuses(content):
             numbers = [n for span in run.spans for n in (span.seq, span.result_seq) if n]
             assert len(numbers) == len(set(numbers))
             for span in run.spans:
-                span_row(span, 1, 0)
+                span_columns([(1, 0, span)])
     except InputError as error:
         assert str(error)
 

@@ -84,12 +84,14 @@ def merge(workspace: Workspace, batch: list[Pending], tx: Tx, *, put_off: bool =
         elif pending.alone:
             ready.append((pending.alone, pending.group.trace_ids))
     sizes = growing_runs.sizes(tx, project_id, set(holders.values()))
-    to_redo = [
-        (group, run_ids, rejected)
-        for group, run_ids, rejected in _by_holders(known, holders)
-        if len(run_ids) > 1
-        or not _appended(tx, workspace, sizes[run_ids[0]], group, rejected, put_off)
-    ]
+    to_redo = []
+    for group, run_ids, rejected in _by_holders(known, holders):
+        longest, *others = sorted((sizes[id_] for id_ in run_ids), key=lambda run: -run.spans)
+        if others and sum(run.spans for run in others) < longest.spans < MOST_SPANS / 2:
+            run_ids = [longest.run_id]
+            _dissolve(tx, workspace, [run.run_id for run in others], group)
+        if len(run_ids) > 1 or not _appended(tx, workspace, longest, group, rejected, put_off):
+            to_redo.append((group, run_ids, rejected))
     stored = _load(tx, workspace, [run_id for _, run_ids, _ in to_redo for run_id in run_ids])
     for group, run_ids, rejected in to_redo:
         if merged := _merged(tx, workspace, [stored[id_] for id_ in run_ids], group, rejected):
@@ -121,6 +123,19 @@ def _by_holders(
         spans = [as_it_arrived(span) for pending in joined for span in pending.group.spans]
         run_ids = sorted({holders[trace] for trace in traces if trace in holders})
         yield Group(traces, spans), run_ids, joined[0].rejected
+
+
+def _dissolve(tx: Tx, workspace: Workspace, run_ids: list[str], group: Group) -> None:
+    """Treat the spans of a team's lesser parts as arriving, so that a long run can append them."""
+    parts = _load(tx, workspace, run_ids).values()
+    delete_runs(tx, Selection(project_id=workspace.project_id, run_ids=run_ids))
+    _extend(group, [*(as_it_arrived(span) for run in parts for span in _traced(run)), *group.spans])
+
+
+def _extend(group: Group, spans: list[Span]) -> None:
+    group.spans = distinct(spans)
+    linked = (trace_id for link in links_of(group.spans) for trace_id in link)
+    group.trace_ids = sorted({*group.trace_ids, *linked})
 
 
 def _within_limit(new: list[Span], stored: int, run_id: str, rejected: Rejections) -> list[Span]:
@@ -173,9 +188,7 @@ def _merged(
     again = [span for span in group.spans if span.span_id in old_ids]
     new = [span for span in group.spans if span.span_id not in old_ids]
     size = sum(len(run.spans) for run in stored)
-    group.spans = distinct([*old, *again, *_within_limit(new, size, group.trace_ids[0], rejected)])
-    linked = (trace_id for link in links_of(group.spans) for trace_id in link)
-    group.trace_ids = sorted({*group.trace_ids, *linked})
+    _extend(group, [*old, *again, *_within_limit(new, size, group.trace_ids[0], rejected)])
 
     run = assemble(group)
     if run and again and not new and masked_json([_traced(run)]) == before:

@@ -13,7 +13,7 @@ from pentad.model.selection import Selection
 from pentad.store.database import Tx
 from pentad.store.schema.runs import run_agents, run_facts, run_tools, runs
 from pentad.store.selection import selected
-from pentad.store.statements import insert_many
+from pentad.store.statements import columns_of, insert_columns
 from pentad.store.uses import UseTotals, packed_uses
 
 if TYPE_CHECKING:
@@ -27,27 +27,31 @@ _values_of = attrgetter(*FACT_NAMES)
 
 def insert_derived(tx: Tx, items: Sequence[tuple[int, Mapping[str, Any], Derived]]) -> None:
     """Each item is a run's key, its row and what was derived from it."""
-    facts, tools, agents = [], [], []
-    for pk, run_row, derived in items:
-        values = _values_of(derived.facts)
-        row = {name: v for name, v in zip(FACT_NAMES, values, strict=True) if v is not None}
-        row |= {name: run_row[name] for name in _REPEATED if name in run_row}
-        row["vector"] = _VECTOR.pack(*[math.nan if value is None else value for value in values])
-        row["uses"] = packed_uses([*derived.tools, *derived.agents])
-        row.update(run_pk=pk, verifier=derived.verifier, language=derived.language)
-        facts.append(row)
-        tools += _use_rows(pk, derived.tools)
-        agents += _use_rows(pk, derived.agents)
-    insert_many(tx, run_facts, facts)
-    insert_many(tx, run_tools, tools)
-    insert_many(tx, run_agents, agents)
-
-
-def _use_rows(pk: int, uses: Sequence[ToolUse | AgentUse]) -> list[dict[str, Any]]:
-    return [
-        {"run_pk": pk, "position": position} | {name: getattr(use, name) for name in use.__slots__}
-        for position, use in enumerate(uses)
+    if not items:
+        return
+    pks, run_rows, derived = zip(*items, strict=True)
+    values = [_values_of(each.facts) for each in derived]
+    columns: dict[str, Sequence[Any]] = {"run_pk": pks}
+    columns |= zip(FACT_NAMES, zip(*values, strict=True), strict=True)
+    columns |= {name: [row.get(name) for row in run_rows] for name in _REPEATED}
+    columns |= columns_of(derived, ("verifier", "language"))
+    columns["vector"] = [
+        _VECTOR.pack(*[math.nan if v is None else v for v in row]) for row in values
     ]
+    columns["uses"] = [packed_uses([*each.tools, *each.agents]) for each in derived]
+    insert_columns(tx, run_facts, columns)
+    _insert_uses(tx, run_tools, pks, [each.tools for each in derived])
+    _insert_uses(tx, run_agents, pks, [each.agents for each in derived])
+
+
+def _insert_uses(
+    tx: Tx, table: sa.Table, pks: Sequence[int], uses: Sequence[Sequence[ToolUse | AgentUse]]
+) -> None:
+    placed = [(pk, *at) for pk, some in zip(pks, uses, strict=True) for at in enumerate(some)]
+    if placed:
+        owners, positions, records = zip(*placed, strict=True)
+        place = {"run_pk": owners, "position": positions}
+        insert_columns(tx, table, columns_of(records, records[0].__slots__) | place)
 
 
 def delete_derived(tx: Tx, pks: Sequence[int]) -> None:

@@ -7,11 +7,11 @@ import sqlalchemy as sa
 
 from pentad.model.run import Span
 from pentad.store.database import Tx
-from pentad.store.rows import span_from, span_row
+from pentad.store.rows import insert_spans, span_from
 from pentad.store.runs import lock_runs, run_pks
 from pentad.store.schema.runs import runs, spans
 from pentad.store.schema.trace_links import trace_links
-from pentad.store.statements import chunks, insert_many, upsert
+from pentad.store.statements import chunks, upsert
 
 _PROJECT, _IDS = sa.bindparam("project", type_=sa.Integer), sa.bindparam("ids", expanding=True)
 _HOLDERS = sa.union_all(
@@ -83,4 +83,4 @@ def append_spans(tx: Tx, run_pk: int, first_position: int, new: Sequence[Span]) 
     """After the run's other spans, with numbers that none of those can have."""
     for position, span in enumerate(new, first_position):
         span.seq, span.result_seq = 2 * position + 1, 2 * position + 2 if span.is_call else None
-    insert_many(tx, spans, [span_row(s, run_pk, at) for at, s in enumerate(new, first_position)])
+    insert_spans(tx, [(run_pk, at, span) for at, span in enumerate(new, first_position)])

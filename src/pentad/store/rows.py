@@ -2,7 +2,7 @@
 
 import dataclasses
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from operator import attrgetter
 from typing import Any
 
@@ -10,7 +10,8 @@ import sqlalchemy as sa
 
 from pentad.model.run import Claim, Run, Source, Span, ToolCall, Turn, Verdict
 from pentad.store.schema.runs import runs, spans
-from pentad.text.masking import mask, masked_json
+from pentad.store.statements import columns_of, insert_columns
+from pentad.text.masking import mask, mask_all, masked_json
 
 SHOWN_CONTENT_BYTES = 8192
 SHOWN_RESULT_BYTES = 2048
@@ -28,8 +29,11 @@ class _Layout:
 
     def row(self, record: object) -> dict[str, Any]:
         row = _known(self.columns, self._column_values(record))
-        row["details"] = _known(self.details, self._detail_values(record)) or None
+        row["details"] = self.details_of(record) or None
         return row
+
+    def details_of(self, record: object) -> dict[str, Any]:
+        return _known(self.details, self._detail_values(record))
 
     def fields(self, row: Mapping[Any, Any]) -> dict[str, Any]:
         return {name: row[name] for name in self.columns} | (row["details"] or {})
@@ -51,20 +55,33 @@ def run_row(run: Run) -> dict[str, Any]:
     return row
 
 
-def span_row(span: Span, run_pk: int, position: int) -> dict[str, Any]:
-    row = _SPAN.row(span)
-    row["run_pk"], row["position"] = run_pk, position
-    if row["details"] == {"overhead": False}:
-        del row["details"]
-    if span.content is not None and len(span.content) * 4 > SHOWN_CONTENT_BYTES:
-        row["content_shown"] = _characters_within(mask(span.content).encode(), SHOWN_CONTENT_BYTES)
-    if span.is_call:
-        row["call_failed"] = span.call_failed
-    if span.tool_result is not None:
-        result = mask(span.tool_result).encode()
-        row["tool_result_hash"] = hashlib.sha256(result).hexdigest()
-        row["result_shown"] = _characters_within(result, SHOWN_RESULT_BYTES)
-    return row
+def insert_spans(tx: sa.Connection, placed: Sequence[tuple[int, int, Span]]) -> None:
+    """Each item is a run's key, a position in that run, and the span that goes there."""
+    if placed:
+        insert_columns(tx, spans, span_columns(placed))
+
+
+def span_columns(placed: Sequence[tuple[int, int, Span]]) -> dict[str, Sequence[Any]]:
+    pks, positions, records = zip(*placed, strict=True)
+    columns = columns_of(records, _SPAN.columns) | {"run_pk": pks, "position": positions}
+    details = [_SPAN.details_of(span) for span in records]
+    columns["details"] = [None if each == {"overhead": False} else each for each in details]
+    columns["call_failed"] = [span.call_failed if span.is_call else None for span in records]
+    columns["content_shown"] = [
+        _characters_within(mask(text).encode(), SHOWN_CONTENT_BYTES)
+        if text and len(text) * 4 > SHOWN_CONTENT_BYTES
+        else None
+        for text in columns["content"]
+    ]
+    masked = iter(mask_all([text for text in columns["tool_result"] if text is not None]))
+    results = [None if text is None else next(masked).encode() for text in columns["tool_result"]]
+    columns["tool_result_hash"] = [
+        None if result is None else hashlib.sha256(result).hexdigest() for result in results
+    ]
+    columns["result_shown"] = [
+        _characters_within(result, SHOWN_RESULT_BYTES) if result else None for result in results
+    ]
+    return columns
 
 
 def _characters_within(text: bytes, limit: int) -> int | None:

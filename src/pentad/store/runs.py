@@ -13,7 +13,7 @@ from pentad.model.selection import Selection
 from pentad.store.columns import now
 from pentad.store.database import Store, Tx
 from pentad.store.facts import delete_derived, insert_derived
-from pentad.store.rows import run_from, run_row, span_from, span_row
+from pentad.store.rows import insert_spans, run_from, run_row, span_from
 from pentad.store.schema.runs import runs, spans
 from pentad.store.selection import selected
 from pentad.store.statements import chunks, insert_many, lock
@@ -66,12 +66,12 @@ def save_runs(tx: Tx, project_id: int, prepared: Sequence[Prepared]) -> None:
     insert_many(tx, runs, [rows[run_id] for run_id in new])
 
     pk_of = {run_id: stored.pk for run_id, stored in known.items()} | run_pks(tx, project_id, new)
-    span_rows = [
-        span_row(span, pk_of[run_id], position)
+    placed = [
+        (pk_of[run_id], position, span)
         for run_id, item in by_id.items()
         for position, span in enumerate(item.run.spans)
     ]
-    insert_many(tx, spans, span_rows)
+    insert_spans(tx, placed)
     derived = [(pk_of[i], rows[i], item.derived) for i, item in by_id.items() if item.derived]
     insert_derived(tx, derived)
 
@@ -113,7 +113,7 @@ def put_spans(tx: Tx, project_id: int, run_id: str, changed: Mapping[int, Span])
         raise NotFoundError(f"Run {run_id} was deleted while it ran.")
     for positions in chunks(changed):
         tx.execute(spans.delete().where(spans.c.run_pk == pk, spans.c.position.in_(positions)))
-    insert_many(tx, spans, [span_row(span, pk, position) for position, span in changed.items()])
+    insert_spans(tx, [(pk, position, span) for position, span in changed.items()])
 
 
 def content_hashes(tx: Tx, selection: Selection) -> dict[str, str | None]:

@@ -4,7 +4,8 @@ import math
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache, partial
-from itertools import chain, islice
+from itertools import chain, islice, repeat
+from operator import attrgetter, is_
 from typing import Any, TypeVar
 
 import sqlalchemy as sa
@@ -46,12 +47,23 @@ def insert_many(tx: sa.Connection, table: sa.Table, rows: Sequence[Mapping[str, 
     This is several times quicker than `tx.execute(table.insert(), rows)`: columns that are null
     throughout are skipped, and each other passes its type, and so the mask, all at once.
     """
-    if not rows:
+    names = sorted(set().union(*rows))
+    insert_columns(tx, table, {name: [row.get(name) for row in rows] for name in names})
+
+
+def columns_of(records: Sequence[Any], names: Sequence[str]) -> dict[str, Sequence[Any]]:
+    """Two or more attributes of the records, for `insert_columns`."""
+    return dict(zip(names, zip(*map(attrgetter(*names), records), strict=True), strict=False))
+
+
+def insert_columns(tx: sa.Connection, table: sa.Table, given: Mapping[str, Sequence[Any]]) -> None:
+    """As `insert_many`, for a caller that has whole columns, which are of one length."""
+    names = [name for name, column in given.items() if not all(_nulls(column))]
+    if not names:
         return
     binders, is_sqlite = _binders(table, tx.dialect), tx.dialect.name == "sqlite"
-    names = sorted(set().union(*rows))
     null = _SQLITE_NULL if is_sqlite else None
-    columns = [_bound([row.get(name) for row in rows], binders[name], null) for name in names]
+    columns = [_bound(given[name], binders[name], null) for name in names]
     listed = ", ".join(f'"{name}"' for name in names)
     if not is_sqlite:
         marks = ", ".join(["%s"] * len(names))
@@ -64,7 +76,7 @@ def insert_many(tx: sa.Connection, table: sa.Table, rows: Sequence[Mapping[str, 
         f"({', '.join('?' * len(names))})",
         chain.from_iterable(zip(*columns, strict=True)),
     )
-    left = len(rows)
+    left = len(columns[0])
     while left:
         count = min(1 << left.bit_length() - 1, _ROWS_PER_STATEMENT)
         statement = f"INSERT INTO {table.name} ({listed}) VALUES {', '.join([marks] * count)}"
@@ -72,12 +84,16 @@ def insert_many(tx: sa.Connection, table: sa.Table, rows: Sequence[Mapping[str, 
         left -= count
 
 
-def _bound(column: list[Any], bind: _Binder | None, null: Any) -> Sequence[Any]:
-    known = [value for value in column if value is not None]
-    bound = bind(known) if bind else known
-    if len(known) == len(column):
-        return bound
-    following = iter(bound).__next__
+def _nulls(column: Sequence[Any]) -> Iterator[bool]:
+    return map(is_, column, repeat(None))
+
+
+def _bound(column: Sequence[Any], bind: _Binder | None, null: Any) -> Sequence[Any]:
+    if not any(_nulls(column)):
+        return bind(column) if bind else column
+    if bind is None:
+        return [null if value is None else value for value in column]
+    following = iter(bind([value for value in column if value is not None])).__next__
     return [null if value is None else following() for value in column]
 
 

@@ -5,6 +5,7 @@ import math
 import struct
 from collections.abc import Sequence
 from functools import lru_cache
+from operator import attrgetter
 from typing import Any
 
 import sqlalchemy as sa
@@ -17,6 +18,7 @@ from pentad.text.masking import mask
 _NUMBERS = 5  # the most that either kind has after its name
 _RECORD = struct.Struct(f"<q{_NUMBERS}d")  # a digest of kind and name, then the numbers
 _TABLES: dict[Any, sa.Table] = {ToolUse: run_tools, AgentUse: run_agents}
+_FIELDS = {kind: attrgetter(*kind.__slots__) for kind in _TABLES}
 
 
 @lru_cache(maxsize=4096)
@@ -28,9 +30,9 @@ def _digest(table: sa.Table, name: str) -> int:
 def packed_uses(uses: Sequence[ToolUse | AgentUse]) -> bytes:
     records = []
     for use in uses:
-        name, *numbers = (getattr(use, field) for field in use.__slots__)
-        numbers += [None] * (_NUMBERS - len(numbers))
-        known = (math.nan if number is None else number for number in numbers)
+        name, *numbers = _FIELDS[type(use)](use)
+        known = [math.nan if number is None else number for number in numbers]
+        known += [math.nan] * (_NUMBERS - len(numbers))
         records.append(_RECORD.pack(_digest(_TABLES[type(use)], name), *known))
     return b"".join(records)
 

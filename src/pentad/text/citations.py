@@ -17,6 +17,8 @@ _URL = (
 _URLS = re.compile(_URL)
 _CANDIDATE = re.compile(
     rf"""
+      (?=[`!\[【［(<hH])  # how each of these starts: most places are passed at one test
+    (?:
       (?P<code> `[^`\n]{{1,500}}+` )
     | (?P<image> !(?=\[\D) )? \[ (?P<text> \[\d{{1,4}}\] | [^\[\]\n]{{0,300}}+ ) \]
       \( (?P<target> {_URL} ) (?:[ ]"[^"\n]{{0,200}}+")? \)
@@ -24,6 +26,7 @@ _CANDIDATE = re.compile(
     | [\[【［] (?P<inside> [^\[\]【】［］\n]{{1,1000}}+ ) [\]】］]
     | \( (?i: sources?:? | 출처:? ) [ ]? (?P<named> [^()\n]{{1,300}}+ ) \)
     | <? (?P<url> {_URL} ) >?
+    )
     """,
     re.VERBOSE,
 )
