@@ -10,13 +10,15 @@ import pytest
 from pentad.evaluation.filters import filters_from_lines
 from pentad.evaluation.offline import Sweep, run_sweep
 from pentad.evaluation.rules import update_rule
+from pentad.evaluation.upkeep import keep_scored
+from pentad.evaluation.watch import Watch
 from pentad.jobs.work import run_job
 from pentad.model.collection import MetricSetting
 from pentad.model.run import MISSING_ROOT, Source, Span
 from pentad.model.score import Score
 from pentad.model.selection import Selection
 from pentad.store.columns import now
-from pentad.store.runs import delete_runs
+from pentad.store.runs import delete_runs, load_runs
 from pentad.store.scores import save_scores, thread_scores
 from tests.support import routes
 from tests.support.fake_judge import Answer
@@ -125,10 +127,15 @@ def test_two_rates_multiply_in_every_process_and_on_demand_ignores_both(workspac
     with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE) as second:
         named = {"expected": "a", "metric_collection": "watch"}
         arrive(workspace, *(trace(f"t{n}", **named) for n in range(10_000)))
-        assert len(queued(workspace)) == pytest.approx(2000, abs=120)  # three standard deviations
-        assert work(workspace) == []
         picked = json.load(second.stdout)
-    assert sorted(score.run_id for score in scores(workspace)) == sorted(picked)
+    assert len(picked) == pytest.approx(2000, abs=120)  # three standard deviations
+    assert {job.payload["run_id"] for job in queued(workspace)} == set(picked)
+
+    def choose(tx):  # as each job does, but for all traces at once
+        watching = Watch(tx, workspace.project_id)
+        return [one for run in load_runs(tx, Selection()) for one in watching.of_trace(run)]
+
+    assert {score.run_id for score in asyncio.run(keep_scored(workspace, choose))} == set(picked)
 
     swept = asyncio.run(run_sweep(workspace, Sweep(collection=watch)))
     assert (swept.matched, swept.scored) == (10_000, 10_000 - len(picked))
@@ -136,8 +143,6 @@ def test_two_rates_multiply_in_every_process_and_on_demand_ignores_both(workspac
 
 
 def test_collections_share_a_sample_and_a_rule_draws_by_itself(workspace):
-    from pentad.evaluation.watch import Watch
-
     for name, rate in {"a": 0.1, "b": 0.1, "wide": 0.25, "all": 1}.items():
         rule(workspace, collection(workspace, name, sample_rate=rate).name)
     rule(workspace, "wide", name="halved", sample_rate=0.5)

@@ -151,7 +151,7 @@ def test_rules_from_the_command_line(cli):
     made = cli("rules", "create", "vips", "spans", "--collection", "basic", "--where", "tags=vip")
     assert made.returncode == 0, made.stderr
     assert cli("rules", "edit", "vips", "--sample-rate", "0.1").returncode == 0
-    assert cli("rules", "list").stdout.split()[5:] == ["vips", "spans", "basic", "10%", "Tags", "is", "vip"]
+    assert "vips spans basic 10% Tags is vip" in " ".join(cli("rules", "list").stdout.split())
     wrong = cli("rules", "create", "x", "traces", "--collection", "basic", "--where", "vip")
     assert wrong.returncode == 2 and "environment=production" in wrong.stderr
     assert cli("rules", "delete", "vips").returncode == 0

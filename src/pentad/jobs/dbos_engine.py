@@ -1,8 +1,8 @@
 """The engine of `pentad worker`: DBOS shares out the jobs, and takes over a dead worker's.
 
 The job table stays the record of what is owed, with its quiet times, attempts and errors. A worker
-hands due jobs to the DBOS queue in the transaction that claims them, and renews a job's lease for
-as long as its workflow is unfinished. So a job whose workflow is lost is simply claimed again.
+hands due jobs to the DBOS queue in the transaction that claims them. A job's lease is renewed
+while it waits in that queue or runs, so one whose workflow is lost is simply claimed again.
 """
 
 import logging
@@ -54,7 +54,9 @@ class DbosEngine:
         self._workspace = workspace
         self._store = workspace.store
         self._settings = workspace.settings.jobs
+        self._lease = 2 * self._settings.lease_seconds  # outlasts a heartbeat: DBOS recovers first
         self._others = 0
+        self._working: set[tuple[int, str]] = set()
 
     def run(self, stopping: threading.Event) -> None:
         """Until `stopping` is set. Jobs that are unfinished by then go to the other workers."""
@@ -108,6 +110,7 @@ class DbosEngine:
         return DBOSClient(**common, system_database_engine=self._store.engine)
 
     async def _work(self, job_id: int, revision: int, holder: str) -> None:
+        self._working.add((job_id, holder))
         try:
             job = await self._store.aread(lambda tx: workers.held_job(tx, job_id, holder))
             if job and job.revision == revision:
@@ -117,6 +120,8 @@ class DbosEngine:
                 await self._store.awrite(lambda tx: jobs.finish(tx, as_claimed))
         except BusyError as error:
             log.warning("Job %s will be claimed again: %s", job_id, error)
+        finally:
+            self._working.discard((job_id, holder))
 
     def _hand_over(self, client: DBOSClient) -> None:
         """Keep DBOS's queue a little ahead of the workers. The rest waits where it can be seen."""
@@ -129,7 +134,7 @@ class DbosEngine:
             return
         with self._store.write() as tx:
             most = min(room, self._settings.at_once)
-            for job in jobs.claim(tx, holder, most, self._settings.lease_seconds):
+            for job in jobs.claim(tx, holder, most, self._lease):
                 options: EnqueueOptions = {
                     "workflow_name": NAME,
                     "queue_name": NAME,
@@ -142,14 +147,13 @@ class DbosEngine:
         """DBOS neither notices a dead worker nor deletes a finished workflow by itself."""
         self._beat(self._settings.lease_seconds)
         found = DBOS.list_workflows(load_input=False, load_output=False)
-        unfinished = [each for each in found if each.status in UNFINISHED]
-        held = (each.workflow_id.split() for each in unfinished)
+        enqueued = (each.workflow_id.split() for each in found if each.status == "ENQUEUED")
+        leases = [(int(job_id), holder) for job_id, holder in enqueued] + list(self._working)
         with self._store.write() as tx:
-            leases = [(int(job_id), holder) for job_id, holder in held]
-            workers.extend_leases(tx, leases, self._settings.lease_seconds)
+            workers.extend_leases(tx, leases, self._lease)
             alive = workers.live_workers(tx)
         self._others = len(alive - {self.worker})
-        busy = {str(each.executor_id) for each in unfinished if each.status == "PENDING"}
+        busy = {str(each.executor_id) for each in found if each.status == "PENDING"}
         if dead := sorted(busy - alive):
             log.warning("Taking over the jobs of %s", ", ".join(dead))
             DBOS.recover_workflows(dead)

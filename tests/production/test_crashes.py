@@ -1,0 +1,98 @@
+"""benchmarks/durability.py does the same with twenty kills."""
+
+import sys
+import time
+
+import pytest
+
+from pentad.store.workers import live_workers
+from tests.support.crashes import Postgres, Site, postgres_tools
+from tests.support.needs import absent
+from tests.support.production import arrive, scores, trace
+from tests.support.server import until, with_settings
+
+QUICK = "[online]\nquiet_seconds = 0.1\n[jobs]\nlease_seconds = 1.5\nretry_seconds = 0.1\n"
+ONLY_WORKERS = f"{QUICK}in_server = false\nat_once = 4\n"
+
+
+def assert_whole(tally):
+    assert tally.acknowledged_spans and not any(tally[1:]), tally
+
+
+def test_killing_the_server_loses_no_span_and_doubles_no_score(fake_judge):
+    fake_judge.latency = 0.2
+    with Site("pentad.db", fake_judge, QUICK) as site:
+        site.start_load(senders=2, pause=0.1)
+        for _ in range(3):
+            server = site.server()
+            site.await_more_spans(20)
+            until(lambda: site.jobs()["running"])
+            site.kill(server)
+        site.server()
+        assert_whole(site.tally())
+
+
+@pytest.fixture
+def own_postgres():
+    if not postgres_tools():
+        absent("PostgreSQL's initdb is not installed")
+    postgres = Postgres()
+    yield postgres
+    postgres.close()
+
+
+def test_two_servers_outlive_a_killed_worker_and_a_crash_of_postgresql(fake_judge, own_postgres):
+    fake_judge.latency = 0.3
+    with Site(own_postgres.url, fake_judge, ONLY_WORKERS) as site:
+        doomed = site.worker()
+        site.server(), site.server(), doomed.ready()
+        site.start_load(senders=2, pause=0.5)
+        until(lambda: fake_judge.in_flight)
+        doomed.kill()
+        survivor = site.worker().ready()
+        until(lambda: "Taking over" in survivor.log)
+
+        until(lambda: fake_judge.in_flight)
+        own_postgres.crash()
+        until(lambda: 503 in site.statuses)
+        own_postgres.start()
+        site.await_more_spans(8)
+        assert_whole(site.tally())
+
+        with site.workspace.store.read() as tx:
+            assert len(live_workers(tx)) == 1
+        survivor.process.terminate()
+        assert survivor.process.wait(30) == 0
+        with site.workspace.store.read() as tx:
+            assert live_workers(tx) == set()
+
+
+def test_a_judges_rate_limit_holds_across_workers(fake_judge, postgres_url):
+    calls = []
+    fake_judge.respond = lambda call: calls.append(time.monotonic())
+    settings = f"{ONLY_WORKERS}[judging]\nrequests_per_minute = 360\n"
+    with Site(postgres_url, fake_judge, settings) as site:
+        site.environment["DBOS__CLOUD"] = "true"  # which DBOS would refuse to start with
+        for worker in [site.worker(), site.worker()]:
+            worker.ready()
+        workspace = with_settings(site.workspace, online={"quiet_seconds": 0})
+        arrive(workspace, *(trace(f"t{n}") for n in range(24)))
+        site.drain()
+        assert len(scores(workspace)) == len(calls) == 24
+
+        def workflows():
+            with workspace.store.read() as tx:
+                count = "SELECT count(*) FROM pentad_dbos.workflow_status"
+                return tx.exec_driver_sql(count).scalar()
+
+        until(lambda: workflows() == 0)
+    # Each worker by itself would take half as long. The first calls can be late, and so bunched.
+    assert calls[-1] - calls[8] > 15 / 6 * 0.75
+
+
+def test_a_worker_says_what_it_lacks(cli, monkeypatch):
+    on_sqlite = cli("worker")
+    assert on_sqlite.returncode == 2 and "postgresql://" in on_sqlite.stderr
+    monkeypatch.delitem(sys.modules, "pentad.jobs.dbos_engine")
+    monkeypatch.setitem(sys.modules, "dbos", None)
+    assert "'workers' extra" in cli("worker").stderr

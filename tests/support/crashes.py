@@ -1,0 +1,212 @@
+"""Real servers, workers and a PostgreSQL of our own under OTLP load, to be killed and counted.
+
+A sender repeats a request until it is acknowledged, as an exporter does, and never afterwards.
+"""
+
+import itertools
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections import Counter
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import NamedTuple
+
+import httpx2
+
+from pentad.evaluation.workspace import Workspace
+from pentad.model.selection import Selection
+from pentad.model.settings import Settings
+from pentad.store.database import Store
+from pentad.store.jobs import count_jobs
+from pentad.store.runs import run_pages
+from tests.support.production import collection, rule, scores
+from tests.support.server import KEY_HEADER, Server, until
+
+KEY = "pentad_" + "c" * 43
+
+
+def postgres_tools():
+    """The folder of initdb and pg_ctl, or None."""
+    found = shutil.which("initdb") or max(
+        Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None
+    )
+    return found and Path(found).parent
+
+
+class Postgres:
+    """A server on loopback that is ours to stop."""
+
+    def __init__(self):
+        self._folder = Path(tempfile.mkdtemp(prefix="pentad-postgres-"))
+        self._user = "postgres" if os.getuid() == 0 else None  # it refuses to run as root
+        if self._user:
+            shutil.chown(self._folder, self._user)
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            self._port = free.getsockname()[1]
+        self.url = f"postgresql://postgres@127.0.0.1:{self._port}/postgres"
+        self._run("initdb", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-locale", "-N")
+        self.start()
+
+    def _run(self, tool, *arguments):
+        command = [postgres_tools() / tool, "-D", "data", *arguments]
+        subprocess.run(
+            command, cwd=self._folder, user=self._user, check=True, stdout=subprocess.DEVNULL
+        )
+
+    def start(self):
+        options = f"-p {self._port} -k {self._folder} -c listen_addresses=127.0.0.1"
+        self._run("pg_ctl", "-l", "log", "-w", "-o", f"{options} -c max_connections=200", "start")
+
+    def crash(self):
+        """With no checkpoint, so that it recovers from its log as after a power cut."""
+        self._run("pg_ctl", "-m", "immediate", "stop")
+
+    def close(self):
+        if (self._folder / "data" / "postmaster.pid").exists():
+            self.crash()
+        shutil.rmtree(self._folder)
+
+
+class Worker:
+    def __init__(self, log_path, db, environment):
+        self.log_path = log_path
+        command = [sys.executable, "-m", "pentad", "worker", "--db", db]
+        with log_path.open("w") as log:
+            self.process = subprocess.Popen(command, env=os.environ | environment, stderr=log)
+
+    @property
+    def log(self):
+        return self.log_path.read_text()
+
+    def ready(self):
+        until(lambda: self.process.poll() is not None or "takes jobs" in self.log)
+        assert self.process.poll() is None, self.log
+        return self
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+
+class Tally(NamedTuple):
+    acknowledged_spans: int
+    lost_spans: int
+    doubled_spans: int
+    missing_scores: int
+    doubled_scores: int
+    failed_jobs: int
+    answers_500: int
+
+
+class Site(ExitStack):
+    """One store with a rule that has the judge score every trace. Processes read the pentad.toml
+    of the current folder, which this writes.
+    """
+
+    def __init__(self, db, judge, settings):
+        super().__init__()
+        Path("pentad.toml").write_text(settings)
+        self.db, self.environment = db, judge.environment | {"PENTAD_VERIFIER": "none"}
+        self.workspace = Workspace(self.enter_context(closing(Store(db))), Settings())
+        rule(self.workspace, collection(self.workspace).name)
+        self.urls, self.acknowledged, self.statuses = [], set(), []
+        self._numbers, self._stopping, self._senders = itertools.count(1), threading.Event(), []
+
+    def server(self):
+        log = Path(f"server-{next(self._numbers)}.log")
+        server = Server(log, "--db", self.db, key=KEY, environment=self.environment)
+        self.callback(server.kill)
+        self.urls.append(server.url)
+        return server
+
+    def kill(self, server):
+        server.kill()
+        self.urls.remove(server.url)
+
+    def worker(self):
+        worker = Worker(Path(f"worker-{next(self._numbers)}.log"), self.db, self.environment)
+        self.callback(worker.kill)
+        return worker
+
+    def jobs(self):
+        with self.workspace.store.read() as tx:
+            return count_jobs(tx, self.workspace.project_id)
+
+    def drain(self, seconds=120):
+        until(self.jobs, lambda left: not left["queued"] + left["running"], seconds)
+
+    def start_load(self, senders, pause):
+        self._given_up = threading.Event()
+        self.callback(self._given_up.set)
+        for _ in range(senders):
+            self._senders.append(threading.Thread(target=self._send, args=[pause], daemon=True))
+            self._senders[-1].start()
+
+    def await_more_spans(self, count):
+        enough = len(self.acknowledged) + count
+        until(lambda: len(self.acknowledged) >= enough)
+
+    def _send(self, pause):
+        with httpx2.Client(headers={KEY_HEADER: KEY}, timeout=30, trust_env=False) as http:
+            while not self._stopping.wait(pause) and not self._given_up.is_set():
+                root, *children = _spans(next(self._numbers))
+                for spans in (children, [root]):
+                    while not self._post(http, spans):
+                        if self._given_up.wait(0.05):
+                            return
+                    self.acknowledged.update(span["spanId"] for span in spans)
+
+    def _post(self, http, spans):
+        body, urls = {"resourceSpans": [{"scopeSpans": [{"spans": spans}]}]}, list(self.urls)
+        if not urls:
+            return False
+        try:
+            url = urls[len(self.statuses) % len(urls)]
+            status = http.post(f"{url}/v1/traces", json=body).status_code
+        except httpx2.TransportError:
+            return False
+        self.statuses.append(status)
+        return status == 200
+
+    def tally(self):
+        """Once the senders have finished their traces, and the queue is empty."""
+        self._stopping.set()
+        until(lambda: not any(sender.is_alive() for sender in self._senders))
+        self.drain()
+        runs = [run for page in run_pages(self.workspace.store, Selection()) for run in page]
+        spans = Counter(span.span_id for run in runs for span in run.spans if span.span_id)
+        made = scores(self.workspace)
+        scored = {score.run_id for score in made if score.status == "scored"}
+        return Tally(
+            acknowledged_spans=len(self.acknowledged),
+            lost_spans=len(self.acknowledged - spans.keys()),
+            doubled_spans=spans.total() - len(spans),
+            missing_scores=len({run.run_id for run in runs} - scored),
+            doubled_scores=len(made) - len({score.run_id for score in made}),
+            failed_jobs=self.jobs()["failed"],
+            answers_500=self.statuses.count(500),
+        )
+
+
+def _spans(number):
+    """A root and three children."""
+    started = time.time_ns()
+    said = {"input.value": f"Question {number}", "output.value": f"Answer {number}"}
+    return [
+        {
+            "traceId": f"{number:032x}",
+            "spanId": f"{number * 4 + n:016x}",
+            "parentSpanId": f"{number * 4:016x}" if n else "",
+            "name": f"step {n}",
+            "startTimeUnixNano": str(started + n),
+            "endTimeUnixNano": str(started + 1000),
+            "attributes": [{"key": key, "value": {"stringValue": said[key]}} for key in said],
+        }
+        for n in range(4)
+    ]
