@@ -48,8 +48,10 @@ def run(pairs, size):
     return time.perf_counter() - started, log_odds
 
 run(job["pairs"][:1], 1)
+cpu = time.process_time()
 seconds, log_odds = run(job["pairs"], 1)
-print(json.dumps({"seconds": seconds, "batched": run(job["pairs"], 8)[0], "log_odds": log_odds}))
+cpu = time.process_time() - cpu
+print(json.dumps([seconds, cpu, run(job["pairs"], 8)[0], log_odds]))
 """
 
 
@@ -59,7 +61,8 @@ def timed(verifier: LocalVerifier, pairs: list[Pair]) -> tuple[float, list[Suppo
     return time.perf_counter() - started, answers
 
 
-def run_peer(model: str, texts: list[tuple[str, str]]) -> tuple[float, float, list[float]]:
+def run_peer(model: str, texts: list[tuple[str, str]]) -> tuple[float, float, float, list[float]]:
+    """Seconds and CPU seconds one pair at a time, seconds in batches, and each pair's log-odds."""
     python = peer_python("transformers", "torch==2.13.0", "transformers")
     folder, _ = find_model(model, Progress())
     done = subprocess.run(
@@ -70,8 +73,7 @@ def run_peer(model: str, texts: list[tuple[str, str]]) -> tuple[float, float, li
         text=True,
         check=True,
     )
-    result = json.loads(done.stdout)
-    return result["seconds"], result["batched"], result["log_odds"]
+    return tuple(json.loads(done.stdout))
 
 
 def beside_transformers(language: str, count: int) -> Iterator[Measurement]:
@@ -79,12 +81,14 @@ def beside_transformers(language: str, count: int) -> Iterator[Measurement]:
     verifier = LocalVerifier(model)
     pairs = [row.pair for row in labelled_rows(language, max(count // len(SETS[language]), 2))]
     timed(verifier, [Pair("It is open.", ("It is open.",))])
+    cpu = time.process_time()
     seconds, answers = timed(verifier, pairs)
+    cpu = time.process_time() - cpu
     texts = [
         (" ".join(sentence for _, sentence in answer.evidence), " ".join(pair.claim.split()))
         for pair, answer in zip(pairs, answers, strict=True)
     ]
-    peer_seconds, batched_seconds, log_odds = run_peer(model, texts)
+    peer_seconds, peer_cpu, batched_seconds, log_odds = run_peer(model, texts)
 
     calibration = calibration_of(verifier.name, language)
     assert calibration
@@ -97,6 +101,7 @@ def beside_transformers(language: str, count: int) -> Iterator[Measurement]:
     yield Measurement(f"{name}: pentad", len(pairs) / seconds, "pairs/s")
     yield Measurement(f"{name}: transformers fp32", len(pairs) / peer_seconds, "pairs/s")
     yield Measurement(f"{name}: speed-up", peer_seconds / seconds, "×", at_least=3)
+    yield Measurement(f"{name}: speed-up in CPU time", peer_cpu / cpu, "×")
     yield Measurement(f"{name}: speed-up over batches of 8", batched_seconds / seconds, "×")
     yield Measurement(f"{name}: decisions changed", 100 * changed / len(pairs), "%", at_most=2)
     yield Measurement(f"{name}: estimated over actual", verifier.estimate_seconds(pairs) / seconds)
