@@ -603,6 +603,7 @@ def upgrade() -> None:
         "spans",
         sa.Column("run_pk", Key, autoincrement=False, nullable=False),
         sa.Column("position", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("run_block", sa.BigInteger(), nullable=False),
         sa.Column("kind", Text(), nullable=False),
         sa.Column("seq", sa.BigInteger(), nullable=False),
         sa.Column("started_at", Time(), nullable=True),
@@ -642,7 +643,7 @@ def upgrade() -> None:
     op.create_index(
         "ix_spans_span_id",
         "spans",
-        ["span_id"],
+        ["run_block", "span_id"],
         unique=False,
         sqlite_where=sa.text("span_id IS NOT NULL"),
         postgresql_where=sa.text("span_id IS NOT NULL"),
