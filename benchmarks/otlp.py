@@ -7,6 +7,7 @@ afterwards. MLflow gets one request at a time, which is how it is fastest, and a
 
 The floor has no HTTP: it decodes each request, writes each span as one row with its attributes
 as JSON, and commits with full sync. Small senders are 32 connections with one trace a request.
+A growing trace is sent one span a request, at about 500 and 2,000 spans.
 
 For the million, the stored runs are copied in SQL under new random ids. Rates of pentad and the
 floor are the best of three rounds, taken in turns.
@@ -34,6 +35,7 @@ from benchmarks.harness import SHARED, Measurement, main, peer_python
 from pentad.board.build import build_board
 from pentad.evaluation.workspace import open_workspace
 from pentad.model.selection import Selection
+from pentad.store.schema.runs import RUNS_PER_BLOCK
 
 TRACES, SPANS_PER_TRACE, SPANS_PER_REQUEST = 2000, 5, 500
 SMALL_SENDERS = 32
@@ -59,6 +61,10 @@ def load_tool():
 
 def new_load(traces: int, spans_per_request: int = SPANS_PER_REQUEST) -> list:
     return list(load_tool().make_batches(traces, SPANS_PER_TRACE, spans_per_request, next(_seeds)))
+
+
+def one_trace_span_by_span(spans: int) -> list:
+    return list(load_tool().make_batches(1, spans, 1, next(_seeds)))
 
 
 def rate(url: str, batches: list, headers: dict[str, str], concurrency: int) -> float:
@@ -102,9 +108,9 @@ def pentad(db: Path):
     """Yields a function that sends a load, and returns spans a second."""
 
     def send(batches: list, concurrency: int = 4) -> float:
-        before = _scalar(db, "SELECT coalesce(max(rowid), 0) FROM spans")
+        before = _scalar(db, "SELECT coalesce(max(pk), 0) FROM runs")
         speed = rate(url, batches, {"Authorization": f"Bearer {KEY}"}, concurrency)
-        stored = _scalar(db, f"SELECT count(*) FROM spans WHERE rowid > {before}")
+        stored = _scalar(db, f"SELECT count(*) FROM spans WHERE run_pk > {before}")
         assert stored == sum(batch.spans for batch in batches)
         return speed
 
@@ -164,6 +170,7 @@ def fill(db: Path, spans: int) -> None:
             changed = {
                 "pk": f"pk + {shift}",
                 "run_pk": f"run_pk + {shift}",
+                "run_block": f"(run_pk + {shift}) / {RUNS_PER_BLOCK}",
                 "run_id": "lower(hex(randomblob(16)))",
                 "span_id": "lower(hex(randomblob(8)))",
                 "thread_id": f"thread_id || '-{shift}'",
@@ -206,6 +213,7 @@ def measure(scale: float) -> Iterator[Measurement]:
             loads = (new_load(traces // 2, SPANS_PER_TRACE) for _ in range(ROUNDS))
             small, alone = _best([(send(x, SMALL_SENDERS), floor_rate(floor, x)) for x in loads])
             one_sender = send(new_load(traces // 4, SPANS_PER_TRACE), 1)
+            growing = [send(one_trace_span_by_span(int(n * scale) + 100), 1) for n in (500, 2000)]
         yield Measurement("OTLP ingest", ours, "spans/s")
         yield Measurement("Decode and insert only", least, "spans/s")
         yield Measurement("Share of that floor", ours / least, at_least=0.5)
@@ -213,11 +221,18 @@ def measure(scale: float) -> Iterator[Measurement]:
         yield Measurement(f"{SMALL_SENDERS} senders, one trace a request", small, "spans/s")
         yield Measurement("One such sender", one_sender, "spans/s")
         yield Measurement("The floor at one trace a commit", alone, "spans/s")
+        slowdown = growing[0] / growing[1]
+        yield Measurement(
+            "Time per span in a trace four times as long", slowdown, "times", at_most=1.5
+        )
 
         theirs = mlflow_rate(folder, max(traces // 5, 100))
         yield Measurement("MLflow", theirs, "spans/s")
         yield Measurement("Ingest against MLflow", ours / theirs, "times", at_least=10)
 
+        db = folder / "full.db"
+        with pentad(db) as send:
+            send(new_load(traces))
         fill(db, int(1_000_000 * scale))
         stored = f"{_scalar(db, 'SELECT count(*) FROM spans'):,} spans"
         with pentad(db) as send_full, pentad(folder / "new.db") as send_new:

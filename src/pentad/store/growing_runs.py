@@ -9,7 +9,7 @@ from pentad.model.run import Span
 from pentad.store.database import Tx
 from pentad.store.rows import insert_spans, span_from
 from pentad.store.runs import lock_runs, run_pks
-from pentad.store.schema.runs import runs, spans
+from pentad.store.schema.runs import RUNS_PER_BLOCK, runs, spans
 from pentad.store.schema.trace_links import trace_links
 from pentad.store.statements import chunks, upsert
 
@@ -71,10 +71,11 @@ def sizes(tx: Tx, project_id: int, run_ids: Iterable[str]) -> dict[str, Size]:
 
 
 def spans_by_id(tx: Tx, run_pk: int, span_ids: Iterable[str | None]) -> dict[str | None, Span]:
+    # The sum keeps the planner from reading the whole run by its key.
+    in_run = spans.c.run_block == run_pk // RUNS_PER_BLOCK, spans.c.run_pk + 0 == run_pk
     found = {}
     for some in chunks(span_ids):
-        # The sum keeps the planner from reading the whole run by its key.
-        query = sa.select(spans).where(spans.c.span_id.in_(some), spans.c.run_pk + 0 == run_pk)
+        query = sa.select(spans).where(spans.c.span_id.in_(some), *in_run)
         found |= {row["span_id"]: span_from(row) for row in tx.execute(query).mappings()}
     return found
 

@@ -19,8 +19,9 @@ from pentad.store.database import Tx
 from pentad.store.paging import Page, Paging, page_of
 from pentad.store.rows import run_from, span_from
 from pentad.store.runs import load_runs
-from pentad.store.schema.runs import runs, spans
+from pentad.store.schema.runs import RUNS_PER_BLOCK, runs, spans
 from pentad.store.selection import selected
+from pentad.store.statements import chunks
 from pentad.text.masking import mask
 
 PREVIEW = 200
@@ -197,10 +198,12 @@ def run_id_of_span(tx: Tx, project_id: int, span_id: str) -> str:
         runs.c.pk == spans.c.run_pk, runs.c.project_id == project_id
     )
     query = sa.select(owner.scalar_subquery()).where(spans.c.span_id == span_id, owner.exists())
-    run_id: str | None = tx.scalar(query.order_by(spans.c.run_pk.desc()).limit(1))
-    if run_id is None:
-        raise NotFoundError(f"There is no span '{span_id}'. It may not have arrived yet.")
-    return run_id
+    query = query.order_by((spans.c.run_pk + 0).desc()).limit(1)  # sorted, and not scanned, by key
+    last = tx.scalar(sa.select(sa.func.max(runs.c.pk))) or 0
+    for blocks in chunks(range(last // RUNS_PER_BLOCK, -1, -1)):
+        if (run_id := tx.scalar(query.where(spans.c.run_block.in_(blocks)))) is not None:
+            return str(run_id)
+    raise NotFoundError(f"There is no span '{span_id}'. It may not have arrived yet.")
 
 
 def list_threads(

@@ -9,7 +9,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from pentad.model.run import Claim, Run, Source, Span, ToolCall, Turn, Verdict
-from pentad.store.schema.runs import runs, spans
+from pentad.store.schema.runs import RUNS_PER_BLOCK, runs, spans
 from pentad.store.statements import columns_of, insert_columns
 from pentad.text.masking import mask, mask_all, masked_json
 
@@ -64,6 +64,7 @@ def insert_spans(tx: sa.Connection, placed: Sequence[tuple[int, int, Span]]) -> 
 def span_columns(placed: Sequence[tuple[int, int, Span]]) -> dict[str, Sequence[Any]]:
     pks, positions, records = zip(*placed, strict=True)
     columns = columns_of(records, _SPAN.columns) | {"run_pk": pks, "position": positions}
+    columns["run_block"] = [pk // RUNS_PER_BLOCK for pk in pks]
     details = [_SPAN.details_of(span) for span in records]
     columns["details"] = [None if each == {"overhead": False} else each for each in details]
     columns["call_failed"] = [span.call_failed if span.is_call else None for span in records]

@@ -77,11 +77,16 @@ runs = sa.Table(
     sa.CheckConstraint("failure_stage IS NULL OR root_cause IS NOT NULL", name="cause"),
 )
 
+# Span ids are random, so in one large index each new span would rewrite a page of its own. They
+# are indexed by blocks of runs instead: writes go to the last block, and a search asks each.
+RUNS_PER_BLOCK = 1024
+
 spans = sa.Table(
     "spans",
     metadata,
     run_column(),
     sa.Column("position", sa.Integer, primary_key=True, autoincrement=False),
+    sa.Column("run_block", sa.BigInteger, nullable=False),  # run_pk // RUNS_PER_BLOCK
     sa.Column("kind", Text, nullable=False),
     sa.Column("seq", sa.BigInteger, nullable=False),
     sa.Column("started_at", Time),
@@ -95,7 +100,7 @@ spans = sa.Table(
     *_columns(Json, "selector_reason eval_meta tool_args"),
     *_columns(Text, "content tool_result input"),
     sa.Column("details", Json),  # the fields of Span that have no column
-    partial_index("ix_spans_span_id", "span_id", where="span_id IS NOT NULL"),
+    partial_index("ix_spans_span_id", "run_block", "span_id", where="span_id IS NOT NULL"),
 )
 
 _FACT_TYPES: dict[Any, Any] = {
