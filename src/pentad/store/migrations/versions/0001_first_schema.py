@@ -194,6 +194,7 @@ def upgrade() -> None:
         sa.Column("graded_by", Text(), nullable=True),
         sa.Column("failure_stage", Text(), nullable=True),
         sa.Column("root_cause", Text(), nullable=True),
+        sa.Column("cause_source", Text(), nullable=True),
         sa.Column("name", Text(), nullable=True),
         sa.Column("environment", Text(), nullable=True),
         sa.Column("thread_id", Text(), nullable=True),
@@ -216,6 +217,7 @@ def upgrade() -> None:
         sa.Column("escalated", sa.Boolean(), nullable=True),
         sa.Column("stop_reason", Text(), nullable=True),
         sa.Column("grade_error", Text(), nullable=True),
+        sa.Column("cause_note", Text(), nullable=True),
         sa.Column("expected", Text(), nullable=True),
         sa.Column("input", Text(), nullable=True),
         sa.Column("output", Text(), nullable=True),
@@ -300,6 +302,8 @@ def upgrade() -> None:
         sa.Column("value", Json(), nullable=False),
         sa.Column("name", Text(), nullable=True),
         sa.Column("claim_id", Text(), nullable=True),
+        sa.Column("claim_text", Text(), nullable=True),
+        sa.Column("sampled", sa.Boolean(), nullable=True),
         sa.Column("user_id", Text(), nullable=True),
         sa.Column("explanation", Text(), nullable=True),
         sa.Column("expected", Text(), nullable=True),
@@ -316,6 +320,14 @@ def upgrade() -> None:
             ["run_pk"], ["runs.pk"], name=op.f("fk_annotations_run_pk"), ondelete="CASCADE"
         ),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_annotations")),
+    )
+    op.create_index(
+        "ix_annotations_named",
+        "annotations",
+        ["project_id"],
+        unique=False,
+        sqlite_where=sa.text("name IS NOT NULL OR claim_id IS NOT NULL"),
+        postgresql_where=sa.text("name IS NOT NULL OR claim_id IS NOT NULL"),
     )
     op.create_index(
         op.f("ix_annotations_project_id_created_at"),
@@ -486,6 +498,8 @@ def upgrade() -> None:
         sa.Column("wrong_examined", sa.BigInteger(), nullable=True),
         sa.Column("wrong_rejected", sa.BigInteger(), nullable=True),
         sa.Column("has_sources", sa.Boolean(), nullable=True),
+        sa.Column("cause_number", sa.BigInteger(), nullable=True),
+        sa.Column("cause_rank", sa.BigInteger(), nullable=True),
         sa.ForeignKeyConstraint(
             ["project_id"],
             ["projects.id"],
