@@ -6,10 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from pentad.board.causes import CauseCount, count_causes
 from pentad.board.figure import Figure
 from pentad.board.figures import all_figures, find_figure
 from pentad.board.findings import Evidence, Finding, find_all
 from pentad.board.groups import Key, column_for, grouped, members
+from pentad.board.labelled import Calibration, labelled_metrics
 from pentad.board.metric_scores import MetricScores, MetricSummary, by_metric
 from pentad.board.runs import Runs
 from pentad.board.sample import Estimate, Sample
@@ -63,6 +65,8 @@ class Board:
     flaky_tasks: list[str]
     findings: list[Finding]
     metrics: dict[str, MetricSummary]
+    corrected: dict[str, Calibration]  # the metrics that have labels of their own
+    causes: list[CauseCount]
     tools: list[ToolUse]
     agents: list[AgentUse]
     verifiers: list[VerifierUse]
@@ -92,7 +96,8 @@ class Board:
             "flaky_tasks": self.flaky_tasks,
             "tools": [_tool_json(tool) for tool in self.tools],
             "agents": [asdict(agent) for agent in self.agents],
-            "metrics": {name: asdict(summary) for name, summary in self.metrics.items()},
+            "metrics": {name: self._metric_json(name) for name in self.metrics},
+            "causes": [{k: getattr(c, k) for k in c.__slots__} for c in self.causes],
             "findings": [{k: getattr(f, k) for k in f.__slots__} for f in self.findings],
             "verifiers": [asdict(use) for use in self.verifiers],
             "notes": self.notes,
@@ -100,6 +105,10 @@ class Board:
         if self.by is not None:
             result |= {"by": self.by, "groups": [self._group_json(g) for g in self.groups]}
         return result
+
+    def _metric_json(self, name: str) -> dict[str, Any]:
+        labelled = {"calibration": self.corrected[name].to_json()} if name in self.corrected else {}
+        return asdict(self.metrics[name]) | labelled
 
     def _group_json(self, group: Group) -> dict[str, Any]:
         return {
@@ -162,6 +171,7 @@ def build_board(
         runs, scores = load(tx, selection, [] if by is None else [column_for(by)], uses)
         verifiers = verifiers_of(tx, selection) if (runs["n_claims"] > 0).any() else []
         n_running = count_running(tx, selection)
+        corrected = labelled_metrics(tx, selection, scores)
     figures = _estimates(runs, all_figures().values())
     measured = [f for f in all_figures().values() if figures[f.name].value is not None]
     board = Board(
@@ -177,6 +187,8 @@ def build_board(
         flaky_tasks=list(runs.task_ids[runs.flaky]),
         findings=find_all(Evidence(runs, settings.findings, false_rejections(verifiers))),
         metrics={name: found.summary(runs) for name, found in scores.items()},
+        corrected=corrected,
+        causes=count_causes(runs),
         tools=uses.tools,
         agents=uses.agents,
         verifiers=verifiers,

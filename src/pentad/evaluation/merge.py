@@ -210,8 +210,7 @@ def _traced(run: Run) -> list[Span]:
 
 
 def _carry_over(old: Run, run: Run) -> bool:
-    """Keep what pentad and its users added. Verdicts on another answer are void."""
-    run.failure_stage, run.root_cause = old.failure_stage, old.root_cause
+    """Keep pentad's verdicts, unless they were on another answer."""
     verdicts = [span for span in old.spans if span.eval_meta and not span.span_id]
     if not verdicts or run.output is None or mask(run.output) != old.output:
         return False

@@ -9,7 +9,7 @@ from typing import Any, get_args
 from pentad.formats import events, run_parts
 from pentad.formats import values as v
 from pentad.model.errors import InputError, did_you_mean
-from pentad.model.run import FailureStage, Status, TerminatedBy
+from pentad.model.run import CauseSource, FailureStage, Status, TerminatedBy
 
 
 def _expected(value: Any) -> Any:
@@ -57,8 +57,9 @@ FIELDS = v.field_table(
     (v.one_of(*get_args(TerminatedBy)), "terminated_by"),
     (v.one_of(*get_args(FailureStage)), "failure_stage"),
     (v.label, "grader graded_by database root_cause environment thread_id user_id"),
+    (v.one_of(*get_args(CauseSource)), "cause_source"),
     (v.label, "metric_collection"),
-    (v.text, "name stop_reason grade_error scenario expected_outcome"),
+    (v.text, "name stop_reason grade_error cause_note scenario expected_outcome"),
     (v.text, "chatbot_role user_description"),
     (v.boolean, "success/성공여부/정답여부 format_valid escalated simulated needs_search"),
     (v.count, "hops max_messages total_turns total_tokens/tokens overhead_tokens"),

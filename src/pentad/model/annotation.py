@@ -31,6 +31,8 @@ class Annotation:
     thread_id: str | None = None
     name: str | None = None  # the metric or question that it answers; None for "was it good?"
     claim_id: str | None = None  # where it is about one claim of the run's answer
+    claim_text: str | None = None  # which outlasts the id, when the answer is split anew
+    sampled: bool | None = None  # pentad drew the item at random
     explanation: str | None = None
     expected: str | None = None  # the output, or a thread's outcome, that would have been right
     user_id: str | None = None

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field, fields
 
+from pentad.model.cause import Blame
+
 
 @dataclass(slots=True, kw_only=True)
 class RunFacts:
@@ -71,6 +73,10 @@ class RunFacts:
 
     has_sources: bool | None = None  # its claims can be checked against something
 
+    # Set by the store, which knows whose cause prevails. See model/cause.py.
+    cause_number: int | None = None
+    cause_rank: int | None = None
+
 
 FACT_NAMES = tuple(fact.name for fact in fields(RunFacts))
 
@@ -110,3 +116,4 @@ class Derived:
     agents: list[AgentUse] = field(default_factory=list)
     verifier: str | None = None  # whose verdicts the claim facts rest on
     language: str | None = None  # of those claims
+    cause: Blame | None = None  # what a rule suggests

@@ -12,6 +12,7 @@ TerminatedBy = Literal["approve", "max_messages", "error", "finished", "other"]
 FailureStage = Literal[
     "planning", "routing", "tool_use", "reasoning", "verification", "termination"
 ]
+CauseSource = Literal["rule", "judge", "reported", "person"]
 ClaimLabel = Literal["supported", "misattributed", "unsupported", "uncited", "fabricated_source"]
 SpanKind = Literal[
     "message",  # someone spoke; the user and the system prompt have those words as agent_role
@@ -231,6 +232,8 @@ class Run:
     judge_meta: dict[str, Any] | None = None
     failure_stage: FailureStage | None = None
     root_cause: str | None = None
+    cause_source: CauseSource | None = None
+    cause_note: str | None = None  # the proof, or the reason given
 
     total_turns: int | None = None
     input_tokens: int | None = None

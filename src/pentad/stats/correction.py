@@ -1,5 +1,6 @@
 """The rate that a judge would report if it made no mistakes, from labels of some of its work."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -72,6 +73,25 @@ def rogan_gladen(passes: int, fails: int, labels: Confusion) -> Corrected | None
         return None
     value = (passes / (passes + fails) + labels.tnr - 1) / (labels.tpr + labels.tnr - 1)
     return _corrected(value, ((raw + tnr - 1) / skill)[skill > 0])
+
+
+def best_threshold(
+    labelled: Sequence[tuple[float, bool]], current: float | None = None
+) -> tuple[float, float] | None:
+    """The cut between scores with the best balanced accuracy, and that accuracy.
+
+    Of equals, the current one or the nearest to it. None where no cut does better than chance.
+    """
+    good, bad = (np.sort([v for v, label in labelled if label is side]) for side in (True, False))
+    if not len(good) or not len(bad):
+        return None
+    scores = np.unique(np.concatenate([good, bad]))
+    near = 0.5 if current is None else current
+    cuts = np.append(((scores[:-1] + scores[1:]) / 2).round(4), near)
+    cuts = cuts[np.argsort(abs(cuts - near), kind="stable")]
+    skill = np.searchsorted(bad, cuts) / len(bad) - np.searchsorted(good, cuts) / len(good)
+    best = int(np.argmax(skill.round(12)))
+    return (float(cuts[best]), float(1 + skill[best]) / 2) if skill[best] > 1e-12 else None
 
 
 def _posteriors(*counts: tuple[int, int]) -> list[Floats]:

@@ -20,7 +20,7 @@ from pentad.store.schema.runs import runs
 from pentad.store.selection import selected
 from pentad.text.masking import mask
 
-_JOINED = sa.select(
+ANNOTATIONS = sa.select(
     *(annotations.c.get(field.name, runs.c.run_id) for field in fields(Annotation))
 ).select_from(annotations.outerjoin(runs))
 
@@ -54,7 +54,7 @@ def delete_annotation(tx: Tx, project_id: int, annotation_id: str) -> None:
 
 
 def find_annotation(tx: Tx, project_id: int, annotation_id: str) -> Annotation:
-    for row in tx.execute(_JOINED.where(_is(project_id, annotation_id))).mappings():
+    for row in tx.execute(ANNOTATIONS.where(_is(project_id, annotation_id))).mappings():
         return Annotation(**row)
     raise NotFoundError(f"There is no annotation '{annotation_id}'.")
 
@@ -74,7 +74,7 @@ def thread_annotations(tx: Tx, project_id: int, thread_id: str | None = None) ->
 def list_annotations(
     tx: Tx,
     project_id: int,
-    equal: dict[str, str],
+    equal: dict[str, Any],
     *,
     since: datetime | None,
     until: datetime | None,
@@ -84,9 +84,9 @@ def list_annotations(
 ) -> tuple[list[Annotation], int]:
     """A page of those whose fields have the values in `equal`, and how many there are."""
     time = annotations.c.created_at
-    query = _JOINED.where(
+    query = ANNOTATIONS.where(
         annotations.c.project_id == project_id,
-        *(_JOINED.selected_columns[name] == value for name, value in equal.items()),
+        *(ANNOTATIONS.selected_columns[name] == value for name, value in equal.items()),
         *([runs.c.project_id == project_id] if "run_id" in equal else []),  # for the index
         time >= since if since else sa.true(),
         time < until if until else sa.true(),
@@ -98,7 +98,7 @@ def list_annotations(
 
 
 def _oldest_first(tx: Tx, condition: sa.ColumnElement[bool]) -> list[Annotation]:
-    query = _JOINED.where(condition).order_by(annotations.c.created_at)
+    query = ANNOTATIONS.where(condition).order_by(annotations.c.created_at)
     return [Annotation(**row) for row in tx.execute(query).mappings()]
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from pentad.model.cause import Blame, blame_on, cause_number, prevailing
 from pentad.model.errors import InputError, NotFoundError
 from pentad.model.facts import Derived
 from pentad.model.run import Run, Span
@@ -23,7 +24,7 @@ _WRITTEN_ONCE = {"pk", "project_id", "run_id", "recorded_at", "content_hash"}
 _CLEARED = dict.fromkeys(set(runs.c.keys()) - _WRITTEN_ONCE)
 _REWRITE = runs.update().where(runs.c.pk == sa.bindparam("key"))
 # Built once, since building it takes longer than running it.
-_BY_IDS = sa.select(runs.c.run_id, runs.c.pk, runs.c.recorded_at, runs.c.content_hash).where(
+_BY_IDS = sa.select(runs.c["run_id", "pk", "recorded_at", "content_hash", *Blame._fields]).where(
     runs.c.project_id == sa.bindparam("project"),
     runs.c.run_id.in_(sa.bindparam("ids", expanding=True)),
 )
@@ -51,6 +52,7 @@ def save_runs(tx: Tx, project_id: int, prepared: Sequence[Prepared]) -> None:
     rows = {}
     for run_id, item in by_id.items():
         recorded_at = known[run_id].recorded_at if run_id in known else time
+        _settle_cause(item, known.get(run_id))
         row = rows[run_id] = run_row(item.run)
         row.update(project_id=project_id, recorded_at=recorded_at)
         row["listed_at"] = item.run.started_at or recorded_at
@@ -74,6 +76,25 @@ def save_runs(tx: Tx, project_id: int, prepared: Sequence[Prepared]) -> None:
     insert_spans(tx, placed)
     derived = [(pk_of[i], rows[i], item.derived) for i, item in by_id.items() if item.derived]
     insert_derived(tx, derived)
+
+
+def _settle_cause(item: Prepared, stored: sa.Row[Any] | None) -> None:
+    """Done here, under the run's lock, so that no kind of rewrite can lose a person's cause."""
+    run, derived = item.run, item.derived
+    before = Blame(*stored[-len(Blame._fields) :]) if stored and stored.cause_source else None
+    failed = derived is None or derived.facts.success is False
+    blame = prevailing(before, blame_on(run), derived.cause if derived else None, failed=failed)
+    if blame or run.root_cause:
+        run.root_cause, run.failure_stage, run.cause_source, run.cause_note = blame or (None,) * 4
+    if blame and derived:
+        derived.facts.cause_number = cause_number(blame.root_cause)
+        derived.facts.cause_rank = blame.rank
+
+
+def forget_cause(tx: Tx, project_id: int, run_id: str) -> None:
+    """Save the run afterwards, in the same transaction."""
+    mine = sa.and_(runs.c.project_id == project_id, runs.c.run_id == run_id)
+    tx.execute(runs.update().where(mine).values(dict.fromkeys(Blame._fields)))
 
 
 def _rewritten(row: dict[str, Any], stored: sa.Row[Any]) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 from pentad.metrics.facts.agents import agent_use
 from pentad.metrics.facts.calls import add_search_facts, calls_of, tool_use
+from pentad.metrics.facts.causes import proven_cause
 from pentad.metrics.facts.critics import read_dialogue
 from pentad.metrics.facts.examiner import add_verification_facts
 from pentad.metrics.facts.wording import facts_used, recency
@@ -39,6 +40,7 @@ def derive(run: Run, settings: Settings) -> Derived:
 
     derived = Derived(facts, tool_use(calls), agent_use(run, settings, calls))
     add_citation_facts(run, settings, derived)
+    derived.cause = proven_cause(run, calls, facts)
     return derived
 
 

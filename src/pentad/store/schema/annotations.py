@@ -20,12 +20,17 @@ annotations = sa.Table(
     sa.Column("value", Json, nullable=False),
     sa.Column("name", Text),
     sa.Column("claim_id", Text),
+    sa.Column("claim_text", Text),
+    sa.Column("sampled", sa.Boolean),
     sa.Column("user_id", Text),
     sa.Column("explanation", Text),
     sa.Column("expected", Text),
     sa.CheckConstraint("(run_pk IS NULL) <> (thread_id IS NULL)", name="target"),
     sa.Index(None, "run_pk"),
     sa.Index(None, "project_id", "created_at"),
+    partial_index(
+        "ix_annotations_named", "project_id", where="name IS NOT NULL OR claim_id IS NOT NULL"
+    ),
     partial_index(
         "ix_annotations_thread", "project_id", "thread_id", where="thread_id IS NOT NULL"
     ),

@@ -45,12 +45,13 @@ runs = sa.Table(
     sa.Column("listed_at", Time, nullable=False),  # started_at, or else recorded_at
     sa.Column("started_at", Time),
     *_columns(Text, "batch_id task_id team level model_name terminated_by grader graded_by"),
-    *_columns(Text, "failure_stage root_cause name environment thread_id user_id content_hash"),
+    *_columns(Text, "failure_stage root_cause cause_source"),
+    *_columns(Text, "name environment thread_id user_id content_hash"),
     *_columns(sa.BigInteger, "attempt hops seed max_messages total_turns"),
     *_columns(sa.BigInteger, "input_tokens output_tokens total_tokens overhead_tokens"),
     *_columns(sa.Double, "temperature cost_usd latency_ms"),
     *_columns(sa.Boolean, "success format_valid escalated"),
-    *_columns(Text, "stop_reason grade_error expected input output"),
+    *_columns(Text, "stop_reason grade_error cause_note expected input output"),
     *_columns(Json, "tags marks judge_meta metadata"),
     sa.Column("details", Json),  # the fields of Run that have no column
     sa.UniqueConstraint("project_id", "run_id"),

@@ -1,0 +1,63 @@
+"""The causes of failure that a trace proves, with no judge."""
+
+from collections import Counter
+
+from pentad.model.case import as_text
+from pentad.model.cause import Blame, find_cause
+from pentad.model.facts import RunFacts
+from pentad.model.run import FailureStage, Run, Span
+
+REPEATS = 3  # twice may be a retry
+
+_WRONG_CHECK, _NO_CHECK = find_cause("3.3").name, find_cause("3.2").name
+_REPETITION, _NO_END = find_cause("1.3").name, find_cause("1.5").name
+
+
+def proven_cause(run: Run, calls: list[Span], facts: RunFacts) -> Blame | None:
+    """The first rule that fits a failed run."""
+    if facts.success is not False:
+        return None
+    if facts.false_approval:
+        return _blame(_WRONG_CHECK, "verification", "The critic approved a wrong answer.")
+    if repeated := _repeated_call(calls):
+        return _blame(_REPETITION, "tool_use", repeated)
+    turns = [span for span in run.spans if span.kind != "final_answer" and span.is_turn]
+    if repeated := _repeated_message(turns):
+        return _blame(_REPETITION, "reasoning", repeated)
+    if facts.looped:
+        return _blame(_NO_END, "termination", "The run went on until its cap on messages.")
+    # A bare answer shows nothing of how it was made, and a run cut short had no chance to check.
+    if facts.verify_absent_fail and turns and run.terminated_by == "finished" and not facts.errored:
+        return _blame(_NO_CHECK, "verification", "No critic or verifier spoke.")
+    return None
+
+
+def _blame(cause: str, stage: FailureStage, proof: str) -> Blame:
+    return Blame(cause, stage, "rule", proof)
+
+
+def _repeated_call(calls: list[Span]) -> str | None:
+    """The result is part of a call, so polling that gets news is no repetition."""
+    alike: dict[tuple[str | None, ...], list[Span]] = {}
+    for span in calls:
+        if span.tool_args is not None or span.input is not None:  # else they may have differed
+            key = (span.tool_name or span.name, span.tool_result, span.content, span.tool_error)
+            alike.setdefault(key, []).append(span)
+    for (tool, *_), spans in alike.items():
+        if len(spans) >= REPEATS:
+            given = Counter(as_text([span.tool_args, span.input, span.documents]) for span in spans)
+            if (times := max(given.values())) >= REPEATS:
+                return f"{tool} was called {times} times with the same arguments and result."
+    return None
+
+
+def _repeated_message(turns: list[Span]) -> str | None:
+    """In a row, and word for word."""
+    last: dict[str | None, tuple[str | None, int]] = {}
+    for span in turns:
+        said, times = last.get(span.agent_name, (None, 0))
+        times = times + 1 if span.content and span.content == said else 1
+        if times >= REPEATS:
+            return f"{span.agent_name or 'The agent'} said the same thing {times} times in a row."
+        last[span.agent_name] = (span.content, times)
+    return None
