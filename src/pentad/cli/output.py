@@ -37,21 +37,24 @@ def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
 
 
 class TerminalProgress(Progress):
+    def __init__(self) -> None:
+        # One console, so that notices and a download's bar do not draw over another bar.
+        self._errors = console(stderr=True)
+
     def say(self, message: str) -> None:
-        console(stderr=True).print(printable(message), soft_wrap=True)
+        self._errors.print(printable(message), soft_wrap=True)
 
     @contextmanager
     def task(self, label: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
-        errors = console(stderr=True)
         with bars.Progress(
             bars.TextColumn("{task.description}", markup=False),
             bars.BarColumn(),
             bars.MofNCompleteColumn(),
             bars.TimeRemainingColumn(),
-            console=errors,
+            console=self._errors,
             transient=True,
             redirect_stdout=False,
-            disable=not errors.is_terminal,
+            disable=not self._errors.is_terminal,
         ) as bar:
             task = bar.add_task(printable(label), total=total)
             yield lambda steps: bar.advance(task, steps)
