@@ -42,13 +42,13 @@ def killed_everything(judge: FakeJudge, rounds: int) -> Tally:
         workers, servers = [site.worker(), site.worker()], [site.server(), site.server()]
         site.start_load(senders=4, pause=0.3)
         for _ in range(rounds):
-            workers[-1].ready()
             site.await_more_spans(80)
             until(lambda: judge.in_flight)
             workers.pop(0).kill()
             site.kill(servers.pop(0))
             workers.append(site.worker())
             servers.append(site.server())
+            workers[-1].ready()
             until(lambda: judge.in_flight)
             postgres.crash()
             time.sleep(random.uniform(0.5, 4))

@@ -7,6 +7,7 @@ import pytest
 
 from pentad.store.workers import live_workers
 from tests.support.crashes import Postgres, Site, postgres_tools
+from tests.support.fake_judge import Answer
 from tests.support.needs import absent
 from tests.support.production import arrive, scores, trace
 from tests.support.server import until, with_settings
@@ -67,10 +68,10 @@ def test_two_servers_outlive_a_killed_worker_and_a_crash_of_postgresql(fake_judg
             assert live_workers(tx) == set()
 
 
-def test_a_judges_rate_limit_holds_across_workers(fake_judge, postgres_url):
+def test_workers_share_a_rate_limit_and_keep_failed_jobs(fake_judge, postgres_url, cli):
     calls = []
     fake_judge.respond = lambda call: calls.append(time.monotonic())
-    settings = f"{ONLY_WORKERS}[judging]\nrequests_per_minute = 360\n"
+    settings = f"{ONLY_WORKERS}attempts = 1\n[judging]\nrequests_per_minute = 360\nretries = 0\n"
     with Site(postgres_url, fake_judge, settings) as site:
         site.environment["DBOS__CLOUD"] = "true"  # which DBOS would refuse to start with
         for worker in [site.worker(), site.worker()]:
@@ -79,6 +80,16 @@ def test_a_judges_rate_limit_holds_across_workers(fake_judge, postgres_url):
         arrive(workspace, *(trace(f"t{n}") for n in range(24)))
         site.drain()
         assert len(scores(workspace)) == len(calls) == 24
+        # Without a shared limit these would take half as long. The first can be late and bunched.
+        assert calls[-1] - calls[8] > 15 / 6 * 0.75
+
+        fake_judge.script(Answer(status=503))
+        arrive(workspace, trace("unlucky"))
+        site.drain()
+        assert "0 running, 1 failed" in cli("jobs", "list", "--db", postgres_url).stdout
+        assert cli("jobs", "retry", "--db", postgres_url).returncode == 0
+        site.drain()
+        assert len(scores(workspace)) == 25
 
         def workflows():
             with workspace.store.read() as tx:
@@ -86,8 +97,6 @@ def test_a_judges_rate_limit_holds_across_workers(fake_judge, postgres_url):
                 return tx.exec_driver_sql(count).scalar()
 
         until(lambda: workflows() == 0)
-    # Each worker by itself would take half as long. The first calls can be late, and so bunched.
-    assert calls[-1] - calls[8] > 15 / 6 * 0.75
 
 
 def test_a_worker_says_what_it_lacks(cli, monkeypatch):

@@ -7,7 +7,9 @@ from pathlib import Path
 import pytest
 
 from pentad.evaluation.workspace import open_workspace
+from pentad.model.annotation import Annotation
 from pentad.model.selection import Selection
+from pentad.store.annotations import add_annotations
 from pentad.store.columns import now
 from pentad.store.jobs import NewJob, claim, enqueue, fail
 from pentad.store.runs import load_runs
@@ -59,6 +61,9 @@ def test_deleting_a_user_leaves_none_of_their_words(fake_judge, any_workspace):
     work(workspace)
     arrive(workspace, *(trace(f"a{n}", user_id="ana", thread_id="c", input=words) for n in (1, 2)))
     work(workspace)
+    places = [{"run_id": "a1"}, {"thread_id": "c"}, {"run_id": "bo", "user_id": "ana"}]
+    with workspace.store.write() as tx:
+        add_annotations(tx, 1, [Annotation(value=0, explanation=words, **on) for on in places])
     before = rows(workspace.store)
     assert all(words in "".join(before[name]) for name in ("runs", "scores", "judge_cache"))
 

@@ -63,8 +63,11 @@ def delete(workspace: Workspace, deletion: Deletion, *, vacuum: bool = False) ->
             _commit(workspace, partial(erasure.erase_runs, project_id=project_id, doomed=some))
             advance(len(some))
     deleted.cached_replies += _forget_replies(workspace, deletion, doomed)
-    if batch and deletion == Deletion(batch=deletion.batch, keep_cache=deletion.keep_cache):
-        _commit(workspace, partial(delete_batch, project_id=project_id, name=batch))
+    if len(deletion.names) == 1 and not (deletion.before or deletion.environment):  # all of it
+        if batch:
+            _commit(workspace, partial(delete_batch, project_id=project_id, name=batch))
+        if user_id := deletion.user_id:
+            _commit(workspace, lambda tx: erasure.erase_annotations_by(tx, project_id, user_id))
     if vacuum:
         erasure.vacuum(workspace.store)
     if not erasure.empty_log(workspace.store):

@@ -10,6 +10,7 @@ import os
 import secrets
 import threading
 import time
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -63,21 +64,27 @@ class DbosEngine:
         self._beat(self._settings.lease_seconds)
         client = self._launch()
         log.info("Worker %s takes jobs from %s", self.worker, self._store.name)
+        # On a thread, since a call of DBOS's waits for as long as the database is away.
+        tending = threading.Thread(target=self._tend, args=(client, stopping), daemon=True)
+        tending.start()
+        stopping.wait()
+        tending.join(GRACE_SECONDS)
+        DBOS.destroy(destroy_registry=True, workflow_completion_timeout_sec=GRACE_SECONDS)
+        with suppress(BusyError):  # the heartbeat then runs out by itself
+            self._beat(0)
+
+    def _tend(self, client: DBOSClient, stopping: threading.Event) -> None:
         swept_at = 0.0
-        try:
-            while not stopping.wait(POLL_SECONDS):
-                try:
-                    if time.monotonic() - swept_at > self._settings.lease_seconds / 4:
-                        self._sweep()
-                        swept_at = time.monotonic()
-                    self._hand_over(client)
-                except Exception as error:
-                    unexpected = not isinstance(error, PentadError)
-                    log.warning("Cannot reach the job queue: %s", error, exc_info=unexpected)
-                    stopping.wait(PAUSE_AFTER_ERROR_SECONDS)
-        finally:
-            DBOS.destroy(destroy_registry=True, workflow_completion_timeout_sec=GRACE_SECONDS)
-        self._beat(0)
+        while not stopping.wait(POLL_SECONDS):
+            try:
+                if time.monotonic() - swept_at > self._settings.lease_seconds / 4:
+                    self._sweep()
+                    swept_at = time.monotonic()
+                self._hand_over(client)
+            except Exception as error:
+                unexpected = not isinstance(error, PentadError)
+                log.warning("Cannot reach the job queue: %s", error, exc_info=unexpected)
+                stopping.wait(PAUSE_AFTER_ERROR_SECONDS)
 
     def _launch(self) -> DBOSClient:
         url = self._store.engine.url.render_as_string(hide_password=False)

@@ -10,6 +10,7 @@ from pentad.model.selection import Selection
 from pentad.store.database import Store, Tx
 from pentad.store.runs import lock_runs
 from pentad.store.schema import metadata
+from pentad.store.schema.annotations import annotations
 from pentad.store.schema.judging import judge_cache
 from pentad.store.schema.runs import batches, runs
 from pentad.store.schema.test_runs import test_runs
@@ -58,6 +59,13 @@ def _about_threads() -> list[sa.Table]:
         for table in metadata.sorted_tables
         if "thread_id" in table.c and "run_pk" in table.c and table.c.run_pk.nullable
     ]
+
+
+def erase_annotations_by(tx: Tx, project_id: int, user_id: str) -> int:
+    """What this end user said of any run or thread."""
+    _overwrite_what_is_freed(tx)
+    theirs = sa.and_(annotations.c.project_id == project_id, annotations.c.user_id == user_id)
+    return tx.execute(annotations.delete().where(theirs)).rowcount
 
 
 def erase_replies(
