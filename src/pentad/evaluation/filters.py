@@ -74,7 +74,9 @@ def _span_status(span: Span) -> str:
 
 
 def _tools(item: Item) -> Iterable[str]:
-    cases = (case_from_span(r, item.span) if item.span else case_from_run(r) for r in item.runs)
+    """Of a span, its own call or those that it states, without those of the spans inside it."""
+    span = item.span
+    cases = (case_from_span(run, span, {}) if span else case_from_run(run) for run in item.runs)
     return (call.name for case in cases for call in case.tools_called or ())
 
 

@@ -15,7 +15,7 @@ from pentad.evaluation.parallel import each_in_parallel
 from pentad.evaluation.rules import check_span_type
 from pentad.evaluation.scoring_plan import plan
 from pentad.evaluation.upkeep import keep_scored
-from pentad.evaluation.watch import Wanted, items_in
+from pentad.evaluation.watch import Wanted, cases_of, items_in
 from pentad.evaluation.workspace import Workspace
 from pentad.formats.collection_file import collection_from_mapping, collection_to_mapping
 from pentad.model.collection import Collection
@@ -138,7 +138,7 @@ def estimate_sweep(workspace: Workspace, sweep: Sweep) -> tuple[int, Estimate]:
             with workspace.store.read() as tx:
                 wanted = _wanted(workspace.project_id, sweep, part, tx)
             matched += len(wanted)
-            for case in (one.case() for one in wanted) if judged else ():
+            for case in cases_of(wanted) if judged else ():
                 yield from (
                     Question(step.judge, step.metric.inputs(case), step.metric.calls)
                     for step in judged

@@ -10,7 +10,7 @@ from functools import cache
 
 from pentad.evaluation.cross_examine import cross_examine
 from pentad.evaluation.on_demand import score_or_explain
-from pentad.evaluation.watch import Wanted
+from pentad.evaluation.watch import Wanted, cases_of
 from pentad.evaluation.workspace import Workspace
 from pentad.judges.judge import JudgeBusyError
 from pentad.metrics.registry import all_metrics, name_key
@@ -55,7 +55,7 @@ async def keep_scored(workspace: Workspace, choose: Choose) -> list[Score]:
         wanted, standing = await workspace.store.aread(read)
 
     alike: dict[tuple[str, ...], tuple[Wanted, list[Case]]] = {}
-    for one in wanted:
+    for one, case in zip(wanted, cases_of(wanted), strict=True):
         item, name = _item_of(one), one.collection.name
         owed = tuple(
             setting
@@ -65,7 +65,7 @@ async def keep_scored(workspace: Workspace, choose: Choose) -> list[Score]:
         if owed:
             narrowed = replace(one, collection=replace(one.collection, metrics=owed))
             key = (name, *(setting.metric for setting in owed))
-            alike.setdefault(key, (narrowed, []))[1].append(one.case())
+            alike.setdefault(key, (narrowed, []))[1].append(case)
     scoring = [
         score_or_explain(workspace, cases, one.collection, one.collection.metrics, skip_done=True)
         for one, cases in alike.values()

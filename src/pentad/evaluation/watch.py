@@ -13,7 +13,14 @@ from pentad.evaluation.sampling import drawn, sampled_metrics
 from pentad.evaluation.workspace import Workspace
 from pentad.formats.collection_file import collection_from_mapping
 from pentad.metrics.registry import name_key
-from pentad.model.case import Case, case_from_run, case_from_span, case_from_thread
+from pentad.model.case import (
+    Case,
+    Children,
+    case_from_run,
+    case_from_span,
+    case_from_thread,
+    children_in,
+)
 from pentad.model.collection import Collection
 from pentad.model.rule import Rule
 from pentad.model.run import Run
@@ -39,11 +46,19 @@ class Wanted:
     overwrite: bool = False
     rule_id: str | None = None
 
-    def case(self) -> Case:
-        run = self.item.runs[0]
-        if self.target == "thread":
-            return case_from_thread(str(run.thread_id), self.item.runs)
-        return case_from_span(run, self.item.span) if self.item.span else case_from_run(run)
+
+def cases_of(wanted: Sequence[Wanted]) -> Iterator[Case]:
+    children: dict[str | None, Children] = {}
+    for one in wanted:
+        run, span = one.item.runs[0], one.item.span
+        if one.target == "thread":
+            yield case_from_thread(str(run.thread_id), one.item.runs)
+        elif span is None:
+            yield case_from_run(run)
+        else:
+            if run.run_id not in children:
+                children[run.run_id] = children_in(run)
+            yield case_from_span(run, span, children[run.run_id])
 
 
 def items_in(run: Run, target: Target) -> list[Item]:

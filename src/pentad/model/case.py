@@ -1,7 +1,7 @@
 """What a metric sees: one run, one span or one thread, under the same field names."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -9,6 +9,8 @@ import orjson
 
 from pentad.model.run import Run, Source, Span, ToolCall, Turn
 from pentad.model.score import Target
+
+Children = Mapping[str | None, Sequence[Span]]  # by their parent's id
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -85,10 +87,13 @@ def case_from_run(run: Run) -> Case:
     )
 
 
-def case_from_span(run: Run, span: Span) -> Case:
-    """One step with those inside it. Its `attributes` may state any field, under its name here."""
+def case_from_span(run: Run, span: Span, children: Children | None = None) -> Case:
+    """One step with those inside it. Its `attributes` may state any field, under its name here.
+
+    For many spans of one run, pass `children_in(run)`.
+    """
     stated = span.attributes or {}
-    trace = _with_descendants(span, run.spans)
+    trace = _with_descendants(span, children_in(run) if children is None else children)
     given = span.tool_args if span.input is None else span.input
     output = span.tool_result if span.content is None else span.content
     retrieved = _texts(stated.get("retrieval_context"))
@@ -205,14 +210,20 @@ def _called(spans: Iterable[Span]) -> list[ToolCall]:
     ]
 
 
-def _with_descendants(root: Span, spans: Iterable[Span]) -> list[Span]:
+def children_in(run: Run) -> Children:
     children: defaultdict[str | None, list[Span]] = defaultdict(list)
-    for span in spans:
-        if span.parent_id is not None and span.span_id != root.span_id:
+    for span in run.spans:
+        if span.parent_id is not None:
             children[span.parent_id].append(span)
-    found = [root]
+    return children
+
+
+def _with_descendants(root: Span, children: Children) -> list[Span]:
+    found, opened = [root], set()
     for span in found:
-        found.extend(children.pop(span.span_id, ()))
+        if span.span_id not in opened:  # parents can form a cycle
+            opened.add(span.span_id)
+            found += [s for s in children.get(span.span_id, ()) if s.span_id != root.span_id]
     return sorted(found, key=lambda span: span.seq)
 
 

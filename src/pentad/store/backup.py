@@ -11,7 +11,7 @@ import sqlalchemy as sa
 
 from pentad.model.errors import BusyError, ConflictError, InputError, NotFoundError, PentadError
 from pentad.store.database import Store, Tx
-from pentad.store.migrate import VERSION_TABLE
+from pentad.store.migrate import VERSION_TABLE, known_versions
 from pentad.store.schema import metadata
 from pentad.store.schema.base import projects
 from pentad.store.schema.runs import runs
@@ -107,7 +107,9 @@ def _read_backup(path: Path, draft: Path) -> None:
             closing(sqlite3.connect(f"{path.resolve().as_uri()}?{mode}", uri=True)) as source,
             closing(sqlite3.connect(draft)) as copy,
         ):
-            source.execute(f"SELECT 1 FROM {VERSION_TABLE}").fetchall()
+            versions = source.execute(f"SELECT version_num FROM {VERSION_TABLE}").fetchall()
+            if not any(version in known_versions() for (version,) in versions):
+                raise InputError(f"{path} was written by a newer pentad. Upgrade to restore it.")
             source.backup(copy)
             if (verdict := copy.execute("PRAGMA integrity_check(1)").fetchone()[0]) != "ok":
                 raise sqlite3.DatabaseError(verdict)
