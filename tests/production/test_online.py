@@ -157,6 +157,17 @@ def test_collections_share_a_sample_and_a_rule_draws_by_itself(workspace):
     assert len(picks["halved"]) == pytest.approx(len(picks["wide"]) / 2, abs=150)
 
 
+def test_the_board_shows_how_many_a_sampled_mean_rests_on(workspace, cli):
+    rule(workspace, collection(workspace, "watch", "Exact Match", sample_rate=0.5).name)
+    arrive(
+        workspace, *(trace(f"t{n}", expected="an answer", environment="live") for n in range(20))
+    )
+    work(workspace)
+    sampled = len(scores(workspace))
+    shown = cli("board", "--production", "--by", "environment").stdout
+    assert 0 < sampled < 20 and f"1.00 n={sampled}" in shown
+
+
 def test_a_span_rule_takes_only_its_kind_of_span(fake_judge, workspace):
     collection(workspace)
     rule(workspace, target="span", span_type="LLM")

@@ -1,7 +1,8 @@
 """A board in the terminal, laid out for 80 columns."""
 
 import textwrap
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from itertools import chain
 
 from rich.cells import cell_len
 from rich.text import Text
@@ -19,20 +20,20 @@ from pentad.model.score import Axis
 _FEW = 3  # rows of tools and agents, unless everything is asked for
 _SHOWN_K = 4
 _UNKNOWN = "-"
+_SAID_BY = {"person": "by people", "reported": "reported", "judge": "by a judge", "rule": "by rule"}
 
 
 def print_board(board: Board, *, everything: bool = False) -> None:
     """`everything` shows every figure, tool and agent, not just the headlines."""
-    sections = [
-        _heading(board),
-        _figures(board, everything),
+    if not board.n_runs:
+        print_lines(_heading(board))
+        return
+    print_lines(
+        chain(_heading(board), _figures(board, everything)),
         _groups(board),
-        _findings(board, everything),
-        _metrics(board),
-        _tools(board, everything),
-        _agents(board, everything),
-    ]
-    print_lines(*(sections if board.n_runs else sections[:1]))
+        chain(_findings(board, everything), _causes(board, everything)),
+        chain(_metrics(board), _tools(board, everything), _agents(board, everything)),
+    )
 
 
 def _heading(board: Board) -> Iterator[Line]:
@@ -124,6 +125,12 @@ def _pass_k(board: Board, width: int, everything: bool) -> Iterator[Text]:
         some = rows[start : start + _SHOWN_K]
         hats = [f"k={row.k} {row.pass_hat_k.value:.3f}" for row in some]
         ats = [f"k={row.k} {row.pass_at_k.value:.3f}" for row in some]
+        if len(rows) == 2:  # with k=1, both are one number
+            both = f"k=2 {rows[1].pass_hat_k.value:.3f}, {rows[1].pass_at_k.value:.3f}"
+            yield Text.assemble(
+                f"  {'pass^k, pass@k':<{width}}{both}", ("  (all, any pass)", "dim")
+            )
+            return
         for name, cells in (("pass^k (all pass)", hats), ("pass@k (any passes)", ats)):
             yield Text(f"  {name:<{width}}{'  '.join(cells)}")
 
@@ -142,12 +149,27 @@ def _findings(board: Board, everything: bool) -> Iterator[Line]:
 
 
 def _behind(finding: Finding, everything: bool) -> Iterator[Line]:
+    lists = [name_list("runs: ", finding.run_ids, lines=20 if everything else 1)]
     if finding.task_ids:
-        yield (4, name_list("tasks: ", finding.task_ids, lines=20 if everything else 2))
-    yield (4, name_list("runs: ", finding.run_ids, lines=20 if everything else 1))
+        lists.insert(0, name_list("tasks: ", finding.task_ids, lines=20 if everything else 2))
+    joined = Text("; ", "dim").join(lists)
+    yield from ((4, part) for part in ([joined] if joined.cell_len <= WIDTH - 4 else lists))
 
 
-def _metrics(board: Board) -> Iterable[Line]:
+def _causes(board: Board, everything: bool) -> Iterator[Line]:
+    """As running text, since a table of them would cost a line each."""
+    counts = board.causes if everything else board.causes[:_FEW]
+    parts = []
+    for count in counts:
+        sources = [f"{n:,} {_SAID_BY[source]}" for source, n in count.by_source.items() if n]
+        parts.append(f"{count.root_cause}: {', '.join(sources)}")
+    if hidden := len(board.causes) - len(counts):
+        parts.append(f"{hidden} more in `pentad causes`")
+    if parts:
+        yield Text.assemble(("Causes", "bold"), f"  {'; '.join(parts)}")
+
+
+def _metrics(board: Board) -> Iterator[Line]:
     rows = [
         [
             name,
@@ -158,7 +180,15 @@ def _metrics(board: Board) -> Iterable[Line]:
         ]
         for name, found in board.metrics.items()
     ]
-    return aligned(["Metrics", "mean", "95%", "passed", "scored", "skipped", "errors"], rows)
+    yield from aligned(["Metrics", "mean", "95%", "passed", "scored", "skipped", "errors"], rows)
+    for name, found in board.corrected.items():
+        labels = counted(found.n, "label") + ("" if found.random else " (no random sample)")
+        if fixed := found.corrected:
+            interval = shown_interval(fixed.low, fixed.high, "share")
+            said = f"passes {shown(fixed.value, 'share')} ({interval}) as corrected by {labels}."
+        else:
+            said = f"has {labels}: too few to correct its rate."
+        yield (2, Text(" ".join([one_line(name), said, *found.warnings]), "dim"))
 
 
 def _tools(board: Board, everything: bool) -> Iterator[Line]:
@@ -210,8 +240,7 @@ def _groups(board: Board) -> Iterator[Line]:
         if board.figures[figure.name].value is not None:
             columns[figure.name] = [_cell(g, figure, with_intervals) for g in board.groups]
     for name in board.metrics:
-        means = [group.metrics[name].mean for group in board.groups]
-        columns[one_line(name, 30)] = [_UNKNOWN if m is None else shown(m, "score") for m in means]
+        columns[one_line(name, 30)] = [_metric_cell(group, name) for group in board.groups]
     title, keys = f"By {board.by}", [_key(group, board.by) for group in board.groups]
     across = [[name, *cells] for name, cells in columns.items()]
     widths = [
@@ -239,6 +268,14 @@ def _key(group: Group, by: str | None) -> str:
     if by in PERIOD_SECONDS:
         return str(group.key)[:10] if by == "day" else f"{str(group.key)[:16].replace('T', ' ')}Z"
     return "(none)" if group.key is None else one_line(str(group.key), 28)
+
+
+def _metric_cell(group: Board, name: str) -> str:
+    """With its n where that is not the group's runs, as for a sample."""
+    found = group.metrics[name]
+    if found.mean is None:
+        return _UNKNOWN
+    return shown(found.mean, "score") + (f" n={found.scored:,}" * (found.scored != group.n_runs))
 
 
 def _cell(group: Group, figure: Figure, with_interval: bool) -> str:

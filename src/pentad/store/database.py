@@ -161,7 +161,8 @@ def _postgresql(location: str) -> sa.Engine:
             url,
             connect_args={"connect_timeout": 10, "client_encoding": "utf8"},
             pool_pre_ping=True,
-            max_overflow=15,
+            pool_size=20,
+            max_overflow=0,  # an overflow connection would be opened anew for each burst
             hide_parameters=True,
         )
     except ImportError as error:
