@@ -74,6 +74,7 @@ class Board:
     by: str | None
     groups: list[Group]
     runs: Runs = field(repr=False, compare=False)
+    scores: dict[str, MetricScores] = field(repr=False, compare=False)
 
     @property
     def batch(self) -> str | None:
@@ -196,6 +197,7 @@ def build_board(
         by=by,
         groups=[] if by is None else _groups(runs, scores, measured, by),
         runs=runs,
+        scores=scores,
     )
     return replace(board, notes=_notes(board))
 

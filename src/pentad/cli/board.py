@@ -1,5 +1,6 @@
 """`pentad board`."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -12,6 +13,11 @@ if TYPE_CHECKING:
     from pentad.model.selection import Selection
 
 _WHEN = "a time ago (30m, 24h, 7d), or an ISO date or time (UTC unless it names a zone)."
+
+Html = Annotated[
+    Path | None,
+    typer.Option("--html", metavar="FILE", help="Also write a page that stands alone, to mail."),
+]
 
 
 def board(
@@ -35,6 +41,7 @@ def board(
     environment: Annotated[
         str | None, typer.Option(metavar="NAME", help="Only this environment's runs.")
     ] = None,
+    html: Html = None,
     as_json: options.Json = False,
     db: options.Db = None,
     project: options.Project = None,
@@ -58,6 +65,10 @@ def board(
         selection = batch_selection(workspace, batch)
     selection = replace(selection, since=start, until=end, environment=environment)
     built = build_board(workspace.store, selection, workspace.settings, by=by)
+    if html is not None:
+        from pentad.server.web.standalone import write_board
+
+        write_board(html, built, workspace)
     if as_json:
         print_json(built.to_json())
     else:

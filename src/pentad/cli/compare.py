@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from pentad.cli import options
-from pentad.cli.board import batch_selection
+from pentad.cli.board import Html, batch_selection
 
 
 def compare(
@@ -14,6 +14,7 @@ def compare(
     everything: Annotated[
         bool, typer.Option("--all", help="Show unchanged figures too, and every flipped task.")
     ] = False,
+    html: Html = None,
     as_json: options.Json = False,
     db: options.Db = None,
     project: options.Project = None,
@@ -26,6 +27,10 @@ def compare(
     workspace = options.workspace(db, project)
     selections = batch_selection(workspace, a), batch_selection(workspace, b)
     comparison = comparing.compare(workspace.store, *selections)
+    if html is not None:
+        from pentad.server.web.standalone import write_comparison
+
+        write_comparison(html, comparison, workspace)
     if as_json:
         print_json(comparison.to_json())
     else:

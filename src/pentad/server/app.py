@@ -32,6 +32,9 @@ ROUTERS = [
     "api.test_runs",
     "api.traces",
     "web.sign_in",
+    "web.boards",
+    "web.runs",
+    "web.compare",
 ]
 
 

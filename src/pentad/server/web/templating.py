@@ -39,7 +39,7 @@ def when(time: datetime | None) -> str:
     return NOTHING if time is None else f"{time.astimezone(UTC):%Y-%m-%d %H:%M} UTC"
 
 
-def shown(value: float | None, unit: Any = "count") -> str:
+def shown(value: float | None, unit: Any = "number") -> str:
     """A number as the terminal shows it. The units are those of board/figure.py."""
     from pentad.board import wording
 

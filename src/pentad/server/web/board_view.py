@@ -1,0 +1,90 @@
+"""What the board's template is given, on a page and in a file alike."""
+
+from pentad.board.build import Board, tool_latency
+from pentad.board.figure import AXES, Figure
+from pentad.board.figures import all_figures
+from pentad.board.groups import PERIOD_SECONDS
+from pentad.model.score import Axis
+from pentad.server.web.board_charts import charts_of, over_time
+from pentad.server.web.charts import from_zero, reach
+from pentad.server.web.words import later
+
+# By code: what was found, and what to do about it.
+FINDINGS = {
+    "rubber_stamp_critic": (
+        later("The critic approves wrong answers"),
+        later("Its approval says little. Give it the sources, or something to test."),
+    ),
+    "illusory_citations": (
+        later("Citations look better than they are"),
+        later("Trust the figure by entailment over the one by overlap."),
+    ),
+    "misattributed_claims": (
+        later("Claims cite sources that do not say so"),
+        later("Open a run to read each claim beside its source."),
+    ),
+    "hollow_search": (
+        later("Searches came back with nothing real"),
+        later("Those answers rest on the model's memory. Check the search tool."),
+    ),
+    "brittle_grader": (
+        later("The grader fails answers on spacing"),
+        later("Loosen the grader before you blame the model."),
+    ),
+    "flaky_tasks": (
+        later("Tasks pass only some of the time"),
+        later("One attempt overstates how far you can rely on them."),
+    ),
+    "unverified_citations": (
+        later("No citation has been checked"),
+        later("Until a verifier reads the sources, citing proves nothing."),
+    ),
+}
+GROUPINGS = {
+    "team": later("Team"),
+    "level": later("Level"),
+    "hops": later("Hops"),
+    "model_name": later("Model"),
+    "environment": later("Environment"),
+    "hour": later("Hour"),
+    "day": later("Day"),
+}
+
+
+def board_values(board: Board, scope: dict[str, object] | None) -> dict[str, object]:
+    """`scope` is the query that selects the board's runs. With None, nothing is a link."""
+    first = {axis: _leading(board, axis) for axis in AXES}
+    leading = [figure for figures in first.values() for figure in figures]
+    measured = [f for f in all_figures().values() if board.figures[f.name].value is not None]
+    rest = {axis: [f for f in measured if f.axis == axis and f not in leading] for axis in AXES}
+    grouped = bool(board.groups) and board.by not in PERIOD_SECONDS
+    return {
+        "board": board,
+        "scope": scope,
+        "first": first,
+        "rest": rest,
+        "grouped": [figure for figure in leading if figure in measured] if grouped else None,
+        "charts": charts_of(board),
+        "series": list(over_time(board, scope)),
+        "AXES": AXES,
+        "FINDINGS": FINDINGS,
+        "GROUPINGS": GROUPINGS,
+        "scale_for": lambda estimates, unit: from_zero(reach(estimates), unit),
+        "tool_latency": tool_latency,
+    }
+
+
+def _leading(board: Board, axis: Axis) -> list[Figure]:
+    """The headlines, each with its twin. An unchecked overlap figure shows the gap."""
+
+    def measured(name: str | None) -> bool:
+        return name is not None and board.figures[name].value is not None
+
+    def leads(figure: Figure) -> bool:
+        if figure.beside and all_figures()[figure.beside].headline:
+            return measured(figure.name) or (figure.by_verifier and measured(figure.beside))
+        # Traffic is seldom graded, so what it has stands in.
+        stands_in = board.batch is None and figure.name in ("avg_tokens", "avg_cost", "error_rate")
+        return figure.headline or (stands_in and measured(figure.name))
+
+    return [figure for figure in all_figures().values() if figure.axis == axis and leads(figure)]

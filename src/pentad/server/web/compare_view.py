@@ -1,0 +1,86 @@
+"""What the comparison's template is given, on a page and in a file alike."""
+
+from dataclasses import dataclass
+
+from pentad.board.compare import Comparison, Difference, Flip
+from pentad.board.figures import all_figures
+from pentad.board.wording import shown_change, shown_interval, shown_p
+from pentad.evaluation.workspace import Workspace
+from pentad.model.run import Run
+from pentad.model.selection import Selection
+from pentad.server.web.charts import Scale
+from pentad.server.web.words import _
+from pentad.store.runs import load_runs
+
+FLIPS_PER_PAGE = 20
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    label: str
+    found: Difference
+    behind: dict[str, str]  # the query for its runs
+
+    @property
+    def change(self) -> str:
+        return shown_change(self.found.difference or 0, self.found.unit)
+
+    @property
+    def interval(self) -> str:
+        found = self.found
+        return shown_interval(found.low, found.high, found.unit, change=True).replace("to", "…")
+
+    @property
+    def p_value(self) -> str:
+        return "" if self.found.p_value is None else shown_p(self.found.p_value)
+
+
+def comparison_values(
+    comparison: Comparison, workspace: Workspace, page: int = 1, *, linked: bool
+) -> dict[str, object]:
+    figures, distinct = all_figures(), comparison.distinct_figures
+    first, rest = [], []
+    for name, found in comparison.figures.items():
+        if (found.a, found.b) != (None, None):
+            leads = name in distinct and (found.changed or figures[name].headline)
+            (first if leads else rest).append(Row(_(figures[name].label), found, {"figure": name}))
+    first += [Row(name, found, {"metric": name}) for name, found in comparison.metrics.items()]
+    flips = [*comparison.regressed, *comparison.improved]
+    shown = flips[(page - 1) * FLIPS_PER_PAGE : page * FLIPS_PER_PAGE]
+    widest = max((_extent(r.found) for r in first + rest if _is_bounded(r.found)), default=0)
+
+    def scale_for(found: Difference) -> Scale:
+        """Shares and scores have one scale. An amount has its own, at least half of A's value."""
+        most = widest if _is_bounded(found) else max(_extent(found), (found.a or 0) / 2)
+        return Scale(-most, most)
+
+    return {
+        "comparison": comparison,
+        "first": first,
+        "rest": rest,
+        "flips": [(flip, *_examples(comparison, workspace, flip)) for flip in shown],
+        "n_flips": len(flips),
+        "page": page,
+        "more": len(flips) > page * FLIPS_PER_PAGE,
+        "scale_for": scale_for,
+        "linked": linked,
+    }
+
+
+def _is_bounded(found: Difference) -> bool:
+    return found.unit in ("share", "score")
+
+
+def _extent(found: Difference) -> float:
+    return max(abs(value or 0) for value in (found.low, found.high, found.difference))
+
+
+def _examples(comparison: Comparison, workspace: Workspace, flip: Flip) -> list[Run | None]:
+    """A pass from the batch that did better, and a failure from the other."""
+    examples = []
+    with workspace.store.read() as tx:
+        for batch, passed in ((comparison.a, flip.a > flip.b), (comparison.b, flip.b > flip.a)):
+            task = Selection(project_id=workspace.project_id, batch=batch, task_id=flip.task_id)
+            attempts = load_runs(tx, task, with_spans=False)
+            examples.append(next((run for run in attempts if run.success is passed), None))
+    return examples

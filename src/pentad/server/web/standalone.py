@@ -1,0 +1,51 @@
+"""A board or a comparison as one HTML file, which needs no server, script or network."""
+
+import base64
+import os
+from collections.abc import Callable
+from contextvars import copy_context
+from datetime import UTC, datetime
+from pathlib import Path
+
+from markupsafe import Markup
+
+from pentad.board.build import Board
+from pentad.board.compare import Comparison
+from pentad.evaluation.workspace import Workspace
+from pentad.formats.export import whole_file
+from pentad.server.web import words
+from pentad.server.web.assets import asset
+from pentad.server.web.board_view import board_values
+from pentad.server.web.compare_view import comparison_values
+from pentad.server.web.templating import fill
+
+
+def write_board(path: Path, board: Board, workspace: Workspace) -> None:
+    _write(path, workspace, "board_body.html", board.batch, lambda: board_values(board, None))
+
+
+def write_comparison(path: Path, comparison: Comparison, workspace: Workspace) -> None:
+    def values() -> dict[str, object]:
+        return comparison_values(comparison, workspace, linked=False)
+
+    _write(path, workspace, "compare_body.html", f"{comparison.a} → {comparison.b}", values)
+
+
+def _write(
+    path: Path,
+    workspace: Workspace,
+    body: str,
+    title: str | None,
+    values: Callable[[], dict[str, object]],
+) -> None:
+    """In the language of the shell's locale."""
+    language = words.preferred(os.environ.get("LC_ALL") or os.environ.get("LANG", ""))
+    context = copy_context()
+    context.run(words.language.set, language)
+    styles = asset("css")
+    frame = {"body": body, "title": title, "made": datetime.now(UTC), "styles": Markup(styles.text)}
+    frame["styles_hash"] = base64.b64encode(styles.digest).decode()
+    page = fill("standalone.html", language, frame | context.run(values))
+    with whole_file(path) as file:
+        file.write(page)
+    workspace.progress.say(f"Wrote {path}.")

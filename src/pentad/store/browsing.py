@@ -1,0 +1,36 @@
+"""Small look-ups that only the web pages need."""
+
+from collections.abc import Sequence
+
+import sqlalchemy as sa
+
+from pentad.model.selection import Selection
+from pentad.store.database import Tx
+from pentad.store.schema.runs import batches, run_facts, run_tools, runs
+from pentad.store.selection import selected
+
+
+def batch_names(tx: Tx, project_id: int, limit: int = 200) -> list[str]:
+    """The one written last comes first."""
+    query = sa.select(batches.c.name).where(batches.c.project_id == project_id)
+    return list(tx.scalars(query.order_by(batches.c.updated_at.desc()).limit(limit)))
+
+
+def has_runs(tx: Tx, selection: Selection) -> bool:
+    return tx.scalar(sa.select(runs.c.pk).where(selected(selection, runs)).limit(1)) is not None
+
+
+def claim_counts(tx: Tx, project_id: int, run_ids: Sequence[str]) -> dict[str, tuple[int, int]]:
+    """Supported claims and all claims, for those of the runs that had any checked."""
+    chosen = selected(Selection(project_id=project_id, run_ids=run_ids), runs)
+    query = sa.select(runs.c.run_id, run_facts.c.n_supported, run_facts.c.n_claims)
+    rows = tx.execute(query.select_from(runs.join(run_facts)).where(chosen))
+    return {run_id: (supported or 0, claims) for run_id, supported, claims in rows if claims}
+
+
+def runs_with_tool_errors(tx: Tx, selection: Selection, tool_name: str) -> list[str]:
+    """Those with most failed or empty calls first."""
+    errors = run_tools.c.failed + run_tools.c.empty
+    query = sa.select(runs.c.run_id).select_from(runs.join(run_tools))
+    query = query.where(selected(selection, runs), run_tools.c.tool_name == tool_name, errors > 0)
+    return list(tx.scalars(query.order_by(errors.desc(), runs.c.pk)))
