@@ -12,6 +12,8 @@ from pentad.evaluation import given
 from pentad.evaluation.pipeline import checked_collection, evaluate_batch
 from pentad.evaluation.tasks import index_tasks
 from pentad.evaluation.workspace import open_workspace
+from pentad.model.errors import InputError
+from pentad.model.progress import Progress
 from pentad.report import Report, report_from
 from pentad.store.scores import load_scores
 
@@ -31,14 +33,43 @@ async def aevaluate(
     verifier: str | None = None,
     db: given.FilePath | None = None,
     project: str | None = None,
+    server: str | None = None,
+    api_key: str | None = None,
 ) -> Report:
     """Grade, score and store cases as a batch, and report on it.
 
     `cases` is a file's path, or a list of dicts with the run file's fields, or of DeepEval's test
     cases. `collection` is a name, a file or a Collection; or give `metrics`, as names, settings or
-    functions. With no `batch`, each call makes a new one. The rest is as for `pentad eval`.
+    functions. With no `batch`, each call makes a new one. `tasks` may name a stored dataset.
+    With `server`, a URL, the work is done there; `api_key` is PENTAD_API_KEY by default. The rest
+    is as for `pentad eval`.
     """
     chosen = given.collection_of(collection, metrics)
+    name = given.fresh_batch_name("evaluate") if batch is None else batch
+
+    def on_the_server(url: str) -> Report:
+        from pentad.integrations.remote import Runs, connect
+
+        def sendable(these: given.Cases, *, task: bool = False) -> Runs:
+            is_named = isinstance(these, str | os.PathLike)
+            return these if is_named else given.located(these, remote.settings, task=task)
+
+        with connect(url, api_key, Progress(), db=db, project=project) as remote:
+            board = remote.evaluate(
+                [sendable(cases)],
+                name,
+                chosen,
+                tasks=None if tasks is None else sendable(tasks, task=True),
+                require_final_answer=require_final_answer,
+                judge=judge,
+                verifier=verifier,
+            )
+            return report_from(board.to_json(), remote.scores(str(board.batch)))
+
+    if server is not None:
+        return await asyncio.to_thread(on_the_server, server)
+    if api_key is not None:
+        raise InputError("An api_key is for a server. Give server=URL too, or neither.")
     location = None if db is None else os.fspath(db)
     workspace = open_workspace(db=location, project=project, judge=judge, verifier=verifier)
     with closing(workspace.store):
@@ -46,9 +77,9 @@ async def aevaluate(
         board = await evaluate_batch(
             workspace,
             given.located(cases, settings),
-            given.fresh_batch_name("evaluate") if batch is None else batch,
+            name,
             checked_collection(workspace, chosen),
-            tasks=None if tasks is None else index_tasks(given.located(tasks, settings, task=True)),
+            tasks=None if tasks is None else index_tasks(given.tasks_of(workspace, tasks)),
             require_final_answer=require_final_answer,
         )
         scores = await workspace.store.aread(lambda tx: load_scores(tx, board.selection))

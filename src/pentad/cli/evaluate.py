@@ -13,8 +13,16 @@ if TYPE_CHECKING:
     from pentad.evaluation.workspace import Workspace
 
 TaskFile = Annotated[
-    Path | None,
-    typer.Option("--tasks", metavar="FILE", help="Expected answers, joined to runs by task_id."),
+    str | None,
+    typer.Option(
+        "--tasks", metavar="FILE_OR_DATASET", help="Expected answers, joined to runs by task_id."
+    ),
+]
+Server = Annotated[
+    str | None,
+    typer.Option(
+        "--server", metavar="URL", help="Evaluate on this server, with the key in PENTAD_API_KEY."
+    ),
 ]
 Replace = Annotated[
     bool, typer.Option("--replace", help="Replace stored attempts that have other content.")
@@ -34,6 +42,7 @@ def evaluate(
     verify_sample: options.VerifySample = None,
     judge: options.Judge = None,
     verifier: options.Verifier = None,
+    server: Server = None,
     json: options.Json = False,
     db: options.Db = None,
     project: options.Project = None,
@@ -41,17 +50,36 @@ def evaluate(
     """Read runs, grade, score and store them, and print their board."""
     import asyncio
 
+    from pentad.evaluation.given import batch_name
     from pentad.evaluation.pipeline import checked_collection, evaluate_batch
     from pentad.formats.column_names import parse_map
     from pentad.formats.read import read_files
 
-    mapped = parse_map(columns or ())
+    mapped, name = parse_map(columns or ()), batch_name(files[0]) if batch is None else batch
+    if server is not None:
+        from pentad.cli.output import TerminalProgress
+        from pentad.integrations.remote import connect
+
+        with connect(server, None, TerminalProgress(), db=db, project=project) as remote:
+            remote_board = remote.evaluate(
+                files,
+                name,
+                collection,
+                tasks=tasks,
+                columns=mapped,
+                require_final_answer=require_final_answer,
+                replace=replace,
+                verify_sample=verify_sample,
+                judge=judge,
+                verifier=verifier,
+            )
+        return show_board(remote_board, json)
     workspace = options.workspace(db, project, judge=judge, verifier=verifier)
     located = read_files(files, workspace.settings, columns=mapped)
     board = evaluate_batch(
         workspace,
         located,
-        batch if batch is not None else batch_name(files[0]),
+        name,
         checked_collection(workspace, collection),
         tasks=_tasks(workspace, tasks),
         require_final_answer=require_final_answer,
@@ -117,13 +145,8 @@ def show_board(board: "Board", as_json: bool) -> None:
         print_board(board)
 
 
-def batch_name(file: Path) -> str:
-    """`runs.jsonl.gz` gives `runs`."""
-    return Path(file.name.removesuffix(".gz")).stem or file.name
-
-
-def _tasks(workspace: "Workspace", file: Path | None) -> "Tasks | None":
+def _tasks(workspace: "Workspace", name: str | None) -> "Tasks | None":
+    from pentad.evaluation.datasets import named_tasks
     from pentad.evaluation.tasks import index_tasks
-    from pentad.formats.read import read_tasks
 
-    return None if file is None else index_tasks(read_tasks(file, workspace.settings))
+    return None if name is None else index_tasks(named_tasks(workspace, name))

@@ -43,7 +43,7 @@ def export(
     from pentad.store.runs import count_runs
     from pentad.store.scores import score_values
 
-    chosen = _format(format_, output, as_json)
+    chosen = format_of(format_, output, as_json)
     workspace = options.workspace(db, project)
     with workspace.store.read() as tx:
         name = find_batch(tx, workspace.project_id, batch).name
@@ -66,7 +66,7 @@ def export(
             print_json({"batch": name, "n_runs": total, "file": output})
 
 
-def _format(asked: str | None, output: Path | None, as_json: bool) -> str:
+def format_of(asked: str | None, output: Path | None, as_json: bool) -> str:
     ending = Path(output.name.removesuffix(".gz")).suffix[1:].lower() if output else ""
     if asked is None and ending in ("xlsx", "xls", "tsv", "db"):
         raise InputError(f"export writes no .{ending} files. For a spreadsheet, name a .csv file.")

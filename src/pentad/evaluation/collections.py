@@ -29,7 +29,8 @@ from pentad.metrics.registry import name_key
 from pentad.model.collection import Collection
 from pentad.model.custom_metric import CustomMetric
 from pentad.model.errors import ConflictError, InputError, NotFoundError, did_you_mean
-from pentad.model.settings import JudgeSettings
+from pentad.model.progress import Progress
+from pentad.model.settings import JudgeSettings, Settings
 from pentad.store.collections import COLLECTIONS, Stored, lock_definitions
 from pentad.store.database import Tx
 from pentad.text.masking import MASK, digest, mask_value
@@ -68,7 +69,7 @@ def resolve_collection(
     if isinstance(collection, Collection):
         found = collection
     elif trusted and _means_file(workspace, collection):
-        found = _only_collection_in(workspace, Path(collection))
+        found = only_collection_in(Path(collection), workspace.settings, workspace.progress)
     else:
         found = get_collection(workspace, os.fspath(collection))
     # What is stored was checked for its sender when it was written.
@@ -92,15 +93,15 @@ def _means_file(workspace: Workspace, reference: str | os.PathLike[str]) -> bool
     return False
 
 
-def _only_collection_in(workspace: Workspace, path: Path) -> Collection:
-    collections, notices = read_collections(path, workspace.settings)
+def only_collection_in(path: Path, settings: Settings, progress: Progress) -> Collection:
+    collections, notices = read_collections(path, settings)
     if len(collections) > 1:
         raise InputError(
             f"{path} holds {len(collections)} collections. Store them with "
             "`pentad collections import`, and then give the name of one."
         )
     for notice in notices:
-        workspace.progress.say(notice)
+        progress.say(notice)
     return collections[0]
 
 

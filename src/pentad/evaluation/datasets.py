@@ -5,14 +5,17 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pentad.evaluation.tasks import task_id_of
 from pentad.evaluation.workspace import Workspace
-from pentad.model.dataset import Golden, is_conversation
+from pentad.formats.read import read_tasks
+from pentad.formats.run_file import run_to_mapping
+from pentad.model.dataset import GOLDEN_FIELDS, Dataset, Golden, is_conversation, version_name
 from pentad.model.errors import InputError, NotFoundError
 from pentad.model.run import Located, Run
 from pentad.store import datasets
+from pentad.store.database import Tx
 from pentad.store.runs import find_run
 from pentad.text.masking import digest, mask
 
@@ -26,9 +29,7 @@ def named_tasks(
     workspace: Workspace, name: str | os.PathLike[str], *, columns: Mapping[str, str] | None = None
 ) -> list[Located]:
     """What `--tasks` means: a file if there is one, or else a stored dataset."""
-    from pentad.formats.read import read_tasks
-
-    if isinstance(name, str) and (Path(name).is_dir() or not Path(name).exists()):
+    if isinstance(name, str) and not names_a_file(name):
         try:
             return dataset_tasks(workspace, name)
         except NotFoundError as error:
@@ -36,17 +37,32 @@ def named_tasks(
     return read_tasks(os.fspath(name), workspace.settings, columns=columns)
 
 
+def names_a_file(name: str) -> bool:
+    return os.path.lexists(name) and not Path(name).is_dir()
+
+
+def find_version(tx: Tx, project_id: int, name: str) -> tuple[Dataset, str | None]:
+    """From `NAME` or `NAME@VERSION`. The version is None where the dataset has none."""
+    alias, at, version = name.rpartition("@")
+    try:
+        dataset, version = datasets.find_dataset(tx, project_id, name), "latest"
+    except NotFoundError:
+        if not at:
+            raise
+        dataset = datasets.find_dataset(tx, project_id, alias)
+    return dataset, version_name(datasets.version_number(dataset, version))
+
+
+def task_mapping(task: Run) -> dict[str, Any]:
+    """As a row of a task file."""
+    row = run_to_mapping(task)
+    return {name: row[name] for name in GOLDEN_FIELDS if row.get(name) is not None}
+
+
 def dataset_tasks(workspace: Workspace, name: str) -> list[Located]:
     """The finalized goldens of `NAME` or `NAME@VERSION`."""
-    alias, at, version = name.rpartition("@")
     with workspace.store.read() as tx:
-        try:
-            dataset, chosen = datasets.find_dataset(tx, workspace.project_id, name), None
-        except NotFoundError:
-            if not at:
-                raise
-            dataset, chosen = datasets.find_dataset(tx, workspace.project_id, alias), version
-        goldens = datasets.load_goldens(tx, dataset, chosen)
+        goldens = datasets.load_goldens(tx, *find_version(tx, workspace.project_id, name))
     if not goldens:
         raise InputError(f"Dataset '{name}' has no finalized goldens. Add or finalize some.")
     return [
@@ -56,7 +72,12 @@ def dataset_tasks(workspace: Workspace, name: str) -> list[Located]:
 
 
 def import_tasks(
-    workspace: Workspace, alias: str, located: Iterable[Located], *, replace: bool = False
+    workspace: Workspace,
+    alias: str,
+    located: Iterable[Located],
+    *,
+    replace: bool = False,
+    new_version: bool = False,
 ) -> Imported:
     """Into the latest version, in one commit. A task that is there already is updated."""
     given: dict[str, Run] = {}
@@ -74,6 +95,8 @@ def import_tasks(
     multi_turn = any(map(is_conversation, given.values()))
     with workspace.store.write() as tx:
         dataset = datasets.ensure_dataset(tx, workspace.project_id, alias, multi_turn=multi_turn)
+        if new_version:
+            dataset = _with_new_version(tx, workspace.project_id, dataset)
         if replace:
             datasets.delete_goldens(tx, dataset)
         stored = datasets.load_goldens(tx, dataset, finalized=None)
@@ -82,6 +105,15 @@ def import_tasks(
         datasets.save_goldens(tx, dataset, goldens)
     updated = len(given.keys() & ids.keys())
     return Imported(len(given) - updated, updated)
+
+
+def _with_new_version(tx: Tx, project_id: int, dataset: Dataset) -> Dataset:
+    """Goldens that have no version yet first get one of their own, so that they are kept."""
+    unversioned = not dataset.latest and datasets.load_goldens(tx, dataset, finalized=None, limit=1)
+    for _ in range(2 if unversioned else 1):
+        datasets.create_version(tx, dataset)
+        dataset = datasets.find_dataset(tx, project_id, dataset.id)
+    return dataset
 
 
 def add_run(

@@ -5,9 +5,11 @@ import os
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import datetime
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
 
+from pentad.evaluation.datasets import named_tasks
+from pentad.evaluation.workspace import Workspace
 from pentad.formats.collection_file import collection_from_mapping
 from pentad.formats.read import read_runs, read_tasks
 from pentad.formats.run_file import run_from_mapping, run_to_mapping
@@ -38,6 +40,13 @@ def located(cases: Cases, settings: Settings, *, task: bool = False) -> Iterator
     for number, case in enumerate(cases, start=1):
         where = f"{'Task' if task else 'Case'} {number}"
         yield Located(run_from_mapping(case_mapping(case), where, task=task), where)
+
+
+def tasks_of(workspace: Workspace, tasks: Cases) -> Iterable[Located]:
+    """As `located`, but text may also name a stored dataset."""
+    if isinstance(tasks, str):
+        return named_tasks(workspace, tasks)
+    return located(tasks, workspace.settings, task=True)
 
 
 def case_mapping(case: Any) -> Any:
@@ -78,6 +87,11 @@ def _setting(given: GivenMetric) -> MetricSetting:
             "a pentad.MetricSetting, or a function."
         )
     return MetricSetting(metric=(given if isinstance(given, Metric) else metric(given)).name)
+
+
+def batch_name(file: PurePath) -> str:
+    """`runs.jsonl.gz` gives `runs`."""
+    return PurePath(file.name.removesuffix(".gz")).stem or file.name
 
 
 def fresh_batch_name(prefix: str) -> str:

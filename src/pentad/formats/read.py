@@ -1,6 +1,7 @@
 """Read runs, tasks or plain rows from a file, whose format is told from its content."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -48,16 +49,21 @@ def read_runs(
 
 
 def read_files(
-    paths: Iterable[Path | str], settings: Settings, *, columns: Mapping[str, str] | None = None
+    paths: Iterable[Path | str],
+    settings: Settings,
+    *,
+    columns: Mapping[str, str] | None = None,
+    shown_as: Iterable[str] = (),
+    trusted: bool = True,
 ) -> Iterator[Located]:
     """Each file's runs. OTLP files come last and are read as one, since they may share a trace."""
     exports = []
-    for file in (InputFile(path, settings) for path in paths):
+    for file in (InputFile(path, settings, name) for path, name in zip_longest(paths, shown_as)):
         with reading(file.name):
             if otlp.recognises(file):
                 exports.append(file)
             else:
-                yield from _runs(file, columns, trusted=True)
+                yield from _runs(file, columns, trusted)
     if exports:
         yield from otlp.read_together(exports)
 
@@ -70,11 +76,16 @@ def _runs(file: InputFile, columns: Mapping[str, str] | None, trusted: bool) -> 
 
 
 def read_tasks(
-    path: Path | str, settings: Settings, *, columns: Mapping[str, str] | None = None
+    path: Path | str,
+    settings: Settings,
+    *,
+    columns: Mapping[str, str] | None = None,
+    name: str | None = None,
+    trusted: bool = True,
 ) -> list[Located]:
     """A run file whose rows need no output. There, a column called `answer` is the right one."""
-    file = InputFile(path, settings)
-    return list(_some(_run_file(file, columns, trusted=True, task=True), file, "tasks"))
+    file = InputFile(path, settings, name)
+    return list(_some(_run_file(file, columns, trusted, task=True), file, "tasks"))
 
 
 def read_rows(

@@ -16,13 +16,13 @@ from pentad.model.dataset import (
     is_conversation,
     version_name,
 )
-from pentad.model.errors import InputError, NotFoundError, did_you_mean
+from pentad.model.errors import ConflictError, InputError, NotFoundError, did_you_mean
 from pentad.store.batches import LONGEST_NAME
 from pentad.store.columns import now
 from pentad.store.database import Tx
 from pentad.store.rows import run_from
 from pentad.store.schema.datasets import dataset_versions, datasets, goldens
-from pentad.store.statements import insert_many, lock, upsert
+from pentad.store.statements import chunks, insert_many, lock, upsert
 
 _DATASET = sa.select(*(column for column in datasets.c if column.name != "project_id"))
 _GOLDEN = sa.select(goldens.c.task, goldens.c.finalized, goldens.c.id)
@@ -121,7 +121,26 @@ def load_goldens(
     return list(map(_golden, tx.execute(query)))
 
 
-def find_golden(tx: Tx, dataset: Dataset, golden_id: str) -> Golden:
+def goldens_to_change(
+    tx: Tx, dataset: Dataset, ids: Sequence[str], version: str | None = None
+) -> dict[str, Golden]:
+    """Those of `ids` that the dataset has. One of another version is a ConflictError."""
+    number, found = version_number(dataset, version), {}
+    query = _GOLDEN.add_columns(goldens.c.number).where(goldens.c.dataset_id == dataset.id)
+    for some in chunks(ids):
+        for row in tx.execute(query.where(goldens.c.id.in_(some))).all():
+            if row.number != number:
+                raise ConflictError(
+                    f"Golden '{row.id}' is of version {version_name(row.number)}, not of "
+                    f"{version_name(number)}. Pull the dataset again, and edit its copy."
+                )
+            found[row.id] = _golden(row)
+    return found
+
+
+def find_golden(tx: Tx, dataset: Dataset, golden_id: str, *, to_change: bool = False) -> Golden:
+    if to_change:
+        goldens_to_change(tx, dataset, [golden_id])
     for row in tx.execute(_GOLDEN.where(_is(dataset, golden_id))):
         return _golden(row)
     raise NotFoundError(f"Dataset '{dataset.alias}' has no golden '{golden_id}'. Pull it again.")

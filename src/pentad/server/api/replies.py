@@ -10,6 +10,7 @@ from typing import Any
 
 from pydantic.alias_generators import to_camel
 
+from pentad.model.annotation import RATINGS, Annotation
 from pentad.model.case import Case, case_from_span
 from pentad.model.run import EXTRAS, Run, Span, ToolCall, Turn
 from pentad.model.score import Score
@@ -127,6 +128,28 @@ def metric_data(score: Score, *, test_run_id: str | None = None, multi_turn: boo
     }
 
 
+def annotation_reply(annotation: Annotation) -> Reply:
+    on_thread = annotation.thread_id is not None
+    return {
+        "id": annotation.id,
+        "fieldType": annotation.field_type,
+        "value": annotation.value,
+        "type": annotation.field_type,  # these two as /v1 calls them
+        "rating": annotation.value if annotation.field_type in RATINGS else None,
+        "name": annotation.name,
+        "explanation": annotation.explanation,
+        "expectedOutput": None if on_thread else annotation.expected,
+        "expectedOutcome": annotation.expected if on_thread else None,
+        "createdAt": annotation.created_at,
+        "user": None,  # a member of a team, which pentad does not have
+        "userId": annotation.user_id,
+        "traceUuid": annotation.run_id,
+        "spanUuid": annotation.span_id,
+        "threadId": annotation.thread_id,
+        "testCaseId": None,
+    }
+
+
 def _trace(run: Run) -> Reply:
     return {
         "uuid": run.run_id,
@@ -148,8 +171,13 @@ def trace_row(run: Run) -> Reply:
     return _trace(run) | {"inputPreview": run.input, "outputPreview": run.output}
 
 
-def trace_detail(run: Run, scores: Sequence[Score]) -> Reply:
-    """`scores` are those of the run and of its spans."""
+def trace_detail(
+    run: Run, scores: Sequence[Score], annotations: Sequence[Annotation] = ()
+) -> Reply:
+    """`scores` and `annotations` are those of the run and of its spans."""
+    notes: dict[str | None, list[Reply]] = {}
+    for annotation in annotations:
+        notes.setdefault(annotation.span_id, []).append(annotation_reply(annotation))
     results: dict[str | None, list[Reply]] = {}
     for score in scores:
         results.setdefault(score.span_id, []).append(metric_data(score))
@@ -162,11 +190,12 @@ def trace_detail(run: Run, scores: Sequence[Score]) -> Reply:
         "labels": {},
         "spans": [
             span_detail(run, span, results.get(span.span_id, []))
+            | {"annotations": notes.get(span.span_id, [])}
             for span in run.spans
             if span.span_id
         ],
         "metricsData": results.get(None, []),
-        "annotations": [],
+        "annotations": notes.get(None, []),
     }
 
 
@@ -209,7 +238,7 @@ def span_detail(run: Run, span: Span, results: list[Reply]) -> Reply:
     fields = evaluation_fields(case)
     if "tools_called" not in (span.attributes or {}):
         fields["toolsCalled"] = None
-    detail = {"input": case.input, "output": case.output, "metricsData": results, "annotations": []}
+    detail = {"input": case.input, "output": case.output, "metricsData": results}
     return _span(run.run_id, span, span.started_at or run.started_at) | fields | detail
 
 

@@ -21,6 +21,7 @@ from pentad.server.api.trace_input import KINDS, SPAN_ATTRIBUTES, SpanType, Wire
 from pentad.server.api.wire import BOTH, Count, api_router, ok
 from pentad.server.errors import OTLP_PATH, is_protobuf
 from pentad.store import listing
+from pentad.store.annotations import load_annotations, thread_annotations
 from pentad.store.database import Tx
 from pentad.store.paging import Paging
 from pentad.store.scores import load_scores, save_scores, thread_scores
@@ -118,7 +119,10 @@ def _details(tx: Tx, project_id: int, runs: list[Run]) -> list[replies.Reply]:
     scores = defaultdict(list)
     for score in load_scores(tx, selection):
         scores[score.run_id].append(score)
-    return [replies.trace_detail(run, scores[run.run_id]) for run in runs]
+    notes = defaultdict(list)
+    for annotation in load_annotations(tx, selection):
+        notes[annotation.run_id].append(annotation)
+    return [replies.trace_detail(run, scores[run.run_id], notes[run.run_id]) for run in runs]
 
 
 @router.get(f"{BOTH}/traces/{{uuid:path}}")
@@ -206,10 +210,11 @@ def get_thread(thread_id: str, workspace: CallerWorkspace) -> Response:
         run_ids = [str(run.run_id) for run in listing.list_runs(tx, selection, oldest).items]
         traces = _details(tx, project_id, listing.whole_runs(tx, project_id, run_ids))
         scores = thread_scores(tx, project_id, thread_id)
+        annotations = thread_annotations(tx, project_id, thread_id)
     detail = {
         "metricCollectionName": scores[-1].collection if scores else None,
         "metricsData": [replies.metric_data(score) for score in scores],
-        "annotations": [],
+        "annotations": list(map(replies.annotation_reply, annotations)),
         "traces": traces,
     }
     return ok(replies.thread_row(thread) | detail)

@@ -86,7 +86,8 @@ class _JsonRequest(Request):
         most = caller_of(self).workspace.settings.server.cases_per_request
         lists = body.items() if isinstance(body, dict) else ()
         # Counted here, so that too many are refused before any of them is looked at.
-        cases = sum(len(v) for k, v in lists if isinstance(v, list) and k.lower().endswith("cases"))
+        counted = (v for k, v in lists if k.lower().endswith(("cases", "goldens")))
+        cases = sum(len(items) for items in counted if isinstance(items, list))
         if cases > most:
             raise TooLargeError(f"One request can hold {most:,} test cases. Send them in parts.")
         return body

@@ -1,0 +1,172 @@
+"""`pentad datasets`: keep tasks in the store, for `--tasks` and for the API's clients."""
+
+import sys
+from contextlib import nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from pentad.cli import options
+
+if TYPE_CHECKING:
+    from pentad.model.dataset import Golden
+
+app = typer.Typer(
+    help="Stored tasks. A dataset's name serves as --tasks.",
+    no_args_is_help=True,
+    rich_markup_mode=None,
+)
+
+Name = Annotated[str, typer.Argument(metavar="NAME")]
+Versioned = Annotated[str, typer.Argument(metavar="NAME[@VERSION]")]
+SHOWN_CHARACTERS = 80
+
+
+@app.command("list")
+def list_(
+    json: options.Json = False, db: options.Db = None, project: options.Project = None
+) -> None:
+    """List the datasets, newest first."""
+    from pentad.cli.output import print_json, print_table
+    from pentad.store.datasets import list_datasets
+
+    workspace = options.workspace(db, project)
+    with workspace.store.read() as tx:
+        found = list_datasets(tx, workspace.project_id)
+    if json:
+        print_json(found)
+    elif not found:
+        print("There is no dataset yet. Run `pentad datasets import FILE`.")
+    else:
+        kinds = ("single-turn", "multi-turn")
+        rows = [[d.alias, kinds[d.multi_turn], d.version, d.n_goldens, d.n_queued] for d in found]
+        print_table(["dataset", "kind", "version", "goldens", "queued"], rows)
+
+
+@app.command()
+def show(
+    name: Versioned,
+    limit: Annotated[int, typer.Option(min=1, help="How many goldens the table shows.")] = 20,
+    json: options.Json = False,
+    db: options.Db = None,
+    project: options.Project = None,
+) -> None:
+    """Show a dataset's versions and goldens."""
+    from pentad.cli.columns import one_line
+    from pentad.cli.output import console, print_json, print_table
+    from pentad.evaluation.datasets import find_version, task_mapping
+    from pentad.store import datasets
+
+    workspace = options.workspace(db, project)
+    with workspace.store.read() as tx:
+        dataset, version = find_version(tx, workspace.project_id, name)
+        versions = [each.version for each in datasets.list_versions(tx, dataset)]
+        goldens = datasets.load_goldens(tx, dataset, version, finalized=None)
+    if json:
+        rows = [
+            {"id": g.id, "finalized": g.finalized, "task": task_mapping(g.task)} for g in goldens
+        ]
+        about = {"id": dataset.id, "alias": dataset.alias, "multi_turn": dataset.multi_turn}
+        return print_json(about | {"version": version, "versions": versions, "goldens": rows})
+    among = f", version {version} of {len(versions)}" if versions else ""
+    console().print(f"{one_line(dataset.alias)}{among}. Goldens: {len(goldens):,}.")
+    print_table(["task", "input", "expected", "state"], map(_cells, goldens[:limit]))
+    if len(goldens) > limit:
+        print(f"And {len(goldens) - limit:,} more; --limit or --json shows them.")
+
+
+def _cells(golden: "Golden") -> list[str]:
+    from pentad.cli.columns import one_line
+    from pentad.model.case import as_text
+
+    task = golden.task
+    texts = (task.task_id, task.input or task.scenario, task.expected or task.expected_outcome)
+    state = "finalized" if golden.finalized else "queued"
+    return [*(one_line(as_text(text or ""), SHOWN_CHARACTERS) for text in texts), state]
+
+
+@app.command("import")
+def import_(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="Tasks, as for --tasks.")],
+    name: Annotated[
+        str | None, typer.Option("--name", metavar="NAME", help="By default, the file's.")
+    ] = None,
+    columns: options.Map = None,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Drop the latest version's other goldens.")
+    ] = False,
+    new_version: Annotated[
+        bool, typer.Option("--new-version", help="Keep what is there now as an earlier version.")
+    ] = False,
+    json: options.Json = False,
+    db: options.Db = None,
+    project: options.Project = None,
+) -> None:
+    """Add a file's tasks to a dataset, or create it. A known task is updated."""
+    from pentad.cli.output import print_json
+    from pentad.evaluation.datasets import import_tasks
+    from pentad.evaluation.given import batch_name
+    from pentad.formats.column_names import parse_map
+    from pentad.formats.read import read_tasks
+
+    workspace, alias = options.workspace(db, project), batch_name(file) if name is None else name
+    tasks = read_tasks(file, workspace.settings, columns=parse_map(columns or ()))
+    done = import_tasks(workspace, alias, tasks, replace=replace, new_version=new_version)
+    if json:
+        print_json({"alias": alias, **done._asdict()})
+    else:
+        print(f"Goldens in dataset '{alias}': {done.added:,} new, {done.updated:,} updated.")
+
+
+@app.command()
+def export(
+    name: Versioned,
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", metavar="FILE", help="A .jsonl, .json or .csv file."),
+    ] = None,
+    db: options.Db = None,
+    project: options.Project = None,
+) -> None:
+    """Write the finalized goldens as a task file; by default JSON Lines, to standard output."""
+    from pentad.cli.export import format_of
+    from pentad.evaluation.datasets import dataset_tasks, task_mapping
+    from pentad.formats.export import csv_line, whole_file
+    from pentad.model.dataset import GOLDEN_FIELDS
+    from pentad.text.masking import masked_json
+
+    chosen, workspace = format_of(None, output, False), options.workspace(db, project)
+    rows = [task_mapping(item.run) for item in dataset_tasks(workspace, name)]
+    if chosen == "csv":
+        header = [field for field in GOLDEN_FIELDS if any(field in row for row in rows)]
+        pieces = [
+            "\ufeff".encode(),
+            csv_line(header),
+            *(csv_line(map(r.get, header)) for r in rows),
+        ]
+    else:
+        pieces = [masked_json(value) + b"\n" for value in ([rows] if chosen == "json" else rows)]
+    with whole_file(output) if output else nullcontext(sys.stdout.buffer) as stream:
+        stream.writelines(pieces)
+        stream.flush()
+    if output:
+        workspace.progress.say(f"Goldens written to {output}: {len(rows):,}.")
+
+
+@app.command()
+def delete(
+    name: Name, json: options.Json = False, db: options.Db = None, project: options.Project = None
+) -> None:
+    """Delete a dataset with all its versions. Batches that used it stay."""
+    from pentad.cli.output import print_json
+    from pentad.store.datasets import delete_dataset, find_dataset
+
+    workspace = options.workspace(db, project)
+    with workspace.store.write() as tx:
+        dataset = find_dataset(tx, workspace.project_id, name, to_change=True)
+        delete_dataset(tx, dataset)
+    if json:
+        print_json({"deleted": dataset.alias})
+    else:
+        print(f"Deleted dataset '{dataset.alias}'.")

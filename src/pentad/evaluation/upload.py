@@ -1,0 +1,173 @@
+"""`pentad eval` for files that arrive over HTTP: stored at once, and assessed by a job.
+
+Nothing in an upload can name a file, a command or an address for the server to use.
+"""
+
+import dataclasses
+import shutil
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field
+from pathlib import Path, PureWindowsPath
+from tempfile import TemporaryDirectory
+from typing import IO, Any, NamedTuple
+
+from pentad.evaluation.collections import resolve_collection
+from pentad.evaluation.collections_check import warnings_about
+from pentad.evaluation.cross_examine import verifier_for
+from pentad.evaluation.datasets import dataset_tasks
+from pentad.evaluation.given import batch_name
+from pentad.evaluation.ingest import ingest_batch
+from pentad.evaluation.pipeline import assess
+from pentad.evaluation.tasks import index_tasks
+from pentad.evaluation.workspace import Workspace
+from pentad.formats.collection_file import collection_from_mapping, collection_to_mapping
+from pentad.formats.read import read_files, read_tasks
+from pentad.model.collection import Collection
+from pentad.model.errors import InputError, NotFoundError
+from pentad.model.progress import Progress
+from pentad.model.selection import Selection
+from pentad.model.settings import Settings
+from pentad.store.batches import Batch, find_batch, touch_batch
+from pentad.store.database import Tx
+from pentad.store.jobs import NewJob, enqueue
+from pentad.text.masking import digest, mask
+
+# As multiples of `server.body_bytes`, so that a small archive cannot fill the server.
+MOST_DECOMPRESSED = 16
+LARGEST_DOCUMENT = 2
+
+
+class Upload(NamedTuple):
+    name: str | None  # only ever shown, and used to name the batch or a one-run log's task
+    content: IO[bytes]
+
+
+@dataclass(frozen=True, slots=True)
+class Uploaded:
+    id: str  # the batch's
+    batch: str
+    added: int
+    replaced: int
+    unchanged: int
+    job: str  # the key of the job that assesses it
+    notices: list[str]
+
+
+@dataclass
+class _Notices(Progress):
+    said: list[str] = field(default_factory=list)
+
+    def say(self, message: str) -> None:
+        self.said.append(mask(message))
+
+
+def ingest_upload(
+    workspace: Workspace,
+    files: Sequence[Upload],
+    *,
+    batch: str | None = None,
+    collection: str | Collection | None = None,
+    tasks: Upload | str | None = None,
+    columns: Mapping[str, str] | None = None,
+    require_final_answer: bool = False,
+    replace: bool = False,
+    verify_sample: int | None = None,
+    judge: str | None = None,
+    verifier: str | None = None,
+) -> Uploaded:
+    """Blocks until the runs and their job are committed. Text for `tasks` names a dataset."""
+    notices = _Notices()
+    workspace = _as_asked(workspace, notices, judge, verifier)
+    verifier_for(workspace)
+    asked = {"judge": judge, "verifier": verifier, "verify_sample": verify_sample}
+    definition = None if collection is None else _standing_alone(workspace, collection)
+    settings = _for_uploads(workspace.settings)
+    names = [file.name or "upload" for file in files]
+    with TemporaryDirectory(prefix="pentad-") as folder:
+        if isinstance(tasks, Upload):
+            path = _spooled(tasks, Path(folder, "tasks"))
+            listed = read_tasks(path, settings, name=tasks.name or "tasks", trusted=False)
+        else:
+            listed = [] if tasks is None else dataset_tasks(workspace, tasks)
+        paths = [_spooled(file, Path(folder, str(number))) for number, file in enumerate(files)]
+        ingested = ingest_batch(
+            workspace,
+            read_files(paths, settings, columns=columns, shown_as=names, trusted=False),
+            batch_name(PureWindowsPath(names[0])) if batch is None else batch,
+            tasks=index_tasks(listed),
+            require_final_answer=require_final_answer,
+            replace=replace,
+        )
+    notices.say(str(ingested))
+    with workspace.store.write() as tx:
+        stored = _note(tx, workspace, ingested.batch, [])
+        payload = asked | {"batch_id": stored.id, "collection": definition}
+        job = NewJob("assess", digest(payload), payload, batch_id=stored.name)
+        enqueue(tx, workspace.project_id, [job])
+    return Uploaded(id=stored.id, **asdict(ingested), job=job.key, notices=notices.said)
+
+
+async def assess_upload(workspace: Workspace, payload: dict[str, Any]) -> None:
+    """The "assess" job. What it would have told a terminal is kept with the batch."""
+    notices, project_id, batch_id = _Notices(), workspace.project_id, payload["batch_id"]
+    workspace = _as_asked(workspace, notices, payload["judge"], payload["verifier"])
+    definition = payload["collection"]
+    collection = definition and collection_from_mapping(definition, "The job's collection")
+    try:
+        batch = await workspace.store.aread(lambda tx: find_batch(tx, project_id, batch_id))
+    except NotFoundError:
+        return  # it was deleted meanwhile
+    selection = Selection(project_id=project_id, batch=batch.name)
+    await assess(workspace, selection, collection, verify_sample=payload["verify_sample"])
+    with suppress(NotFoundError):
+        await workspace.store.awrite(lambda tx: _note(tx, workspace, batch_id, notices.said))
+
+
+def _as_asked(
+    workspace: Workspace, progress: Progress, judge: str | None, verifier: str | None
+) -> Workspace:
+    """A request may choose only among what the operator has set up."""
+    settings = workspace.settings
+    judges = [*settings.judges, *filter(None, [settings.judge])]
+    verifiers = ["none", "local", settings.verifier, *judges, *(f"local+{j}" for j in judges)]
+    for what, name, known in (("judge", judge, judges), ("verifier", verifier, verifiers)):
+        if name is not None and name not in known:
+            named = ", ".join(settings.judges) or "it has none"
+            raise InputError(
+                f"The server has no {what} '{name}'. Leave it out for the server's own, or give a "
+                f"name under [judges] in the server's pentad.toml: {named}."
+            )
+    chosen = {"judge": judge or settings.judge, "verifier": verifier or settings.verifier}
+    settings = dataclasses.replace(settings, **chosen)  # type: ignore[arg-type]
+    return dataclasses.replace(workspace, settings=settings, progress=progress)
+
+
+def _standing_alone(workspace: Workspace, collection: str | Collection) -> dict[str, Any]:
+    """As it is now, so that editing it changes nothing that was already asked for."""
+    resolved = resolve_collection(workspace, collection, trusted=False)
+    for warning in warnings_about(resolved):
+        workspace.progress.say(warning)
+    return collection_to_mapping(resolved)
+
+
+def _for_uploads(settings: Settings) -> Settings:
+    limits, body = settings.limits, settings.server.body_bytes
+    tighter = dataclasses.replace(
+        limits,
+        decompressed_bytes=min(limits.decompressed_bytes, body * MOST_DECOMPRESSED),
+        document_bytes=min(limits.document_bytes, body * LARGEST_DOCUMENT),
+    )
+    return dataclasses.replace(settings, limits=tighter)
+
+
+def _spooled(upload: Upload, path: Path) -> Path:
+    with path.open("wb") as copy:
+        shutil.copyfileobj(upload.content, copy)
+    return path
+
+
+def _note(tx: Tx, workspace: Workspace, name_or_id: str, notices: list[str]) -> Batch:
+    batch = find_batch(tx, workspace.project_id, name_or_id)
+    details = (batch.details or {}) | {"notices": notices}
+    return touch_batch(tx, workspace.project_id, batch.name, details)

@@ -1,0 +1,213 @@
+"""The client of a pentad server: `pentad eval --server` and `pentad.evaluate(server=...)`."""
+
+import gzip
+import os
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import closing
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+import httpx2
+import orjson
+from pydantic import TypeAdapter, ValidationError
+
+from pentad.board.build import Board
+from pentad.evaluation.collections import only_collection_in
+from pentad.evaluation.datasets import names_a_file
+from pentad.formats.collection_file import collection_to_mapping
+from pentad.formats.collection_text import FORMATS
+from pentad.formats.export import json_lines
+from pentad.formats.input_file import InputFile
+from pentad.formats.settings_file import load_settings
+from pentad.metrics.registry import all_metrics
+from pentad.model import errors
+from pentad.model.collection import Collection
+from pentad.model.progress import Progress
+from pentad.model.run import Located
+from pentad.model.score import Score
+
+PATIENCE_SECONDS = 120.0  # with a server that is busy, or that has gone away after answering
+LONGEST_PAUSE = 2.0
+GZIP_ABOVE = 1 << 16
+_TIMEOUT = httpx2.Timeout(600.0, connect=10.0)  # an upload is stored before it is answered
+_ERRORS = {
+    400: errors.InputError,
+    404: errors.NotFoundError,
+    409: errors.ConflictError,
+    413: errors.TooLargeError,
+    422: errors.InputError,
+}
+
+Runs = str | os.PathLike[str] | Iterable[Located]  # a file, or what was read already
+
+
+class Remote:
+    """Every request that it makes is safe to send twice."""
+
+    def __init__(self, url: str, api_key: str | None, progress: Progress) -> None:
+        key = (api_key or os.environ.get("PENTAD_API_KEY", "")).strip()
+        if not key or not (key.isascii() and key.isprintable()):
+            raise errors.InputError(
+                "A server needs a key: set PENTAD_API_KEY to one from `pentad keys create`."
+            )
+        self._url, self._progress = _checked_url(url), progress
+        self.settings = load_settings()  # for the limits of what is read here
+        self._has_answered = False
+        self._http = httpx2.Client(
+            base_url=self._url,
+            headers={"Authorization": f"Bearer {key}"},
+            timeout=_TIMEOUT,
+            follow_redirects=False,
+        )
+
+    def close(self) -> None:
+        self._http.close()
+
+    def evaluate(
+        self,
+        runs: Sequence[Runs],
+        batch: str,
+        collection: str | Collection | None = None,
+        *,
+        tasks: Runs | None = None,
+        columns: Mapping[str, str] | None = None,
+        **options: str | int | None,
+    ) -> Board:
+        """Upload, wait for the server's work, and fetch the board. `options` are the route's."""
+        form: dict[str, Any] = {name: value for name, value in options.items() if value}
+        form |= {"batch": batch, "map": [f"{f}={column}" for f, column in (columns or {}).items()]}
+        form |= self._collection(collection)
+        files = [("file", self._file(each, "cases")) for each in runs]
+        if isinstance(tasks, str) and not names_a_file(tasks):
+            form["tasks"] = tasks
+        elif tasks is not None:
+            files.append(("tasks", self._file(tasks, "tasks")))
+        with self._progress.task("Uploading"):
+            uploaded = self._request("POST", "api/batches", data=form, files=files)
+        for notice in uploaded["notices"]:
+            self._progress.say(notice)
+        self._wait(uploaded["id"], uploaded["job"])
+        board = self._request("GET", "api/board", params={"batch": uploaded["id"], "native": True})
+        sent = {f.name: self._as(f.type, board.get(f.name)) for f in fields(Board) if f.compare}
+        return Board(**{f.name: sent.get(f.name) for f in fields(Board)})  # type: ignore[arg-type]
+
+    def scores(self, batch: str) -> list[Score]:
+        """Oldest first."""
+        query, found = {"batch": batch, "limit": 500}, []
+        while True:
+            page = self._request("GET", "api/scores", params=query)
+            found += page["scores"]
+            if page["next_cursor"] is None:
+                return sorted(self._as(list[Score], found), key=lambda score: score.score_id)
+            query["cursor"] = page["next_cursor"]
+
+    def _collection(self, given: str | Collection | None) -> dict[str, str]:
+        """A file on this machine is sent. Any other text is a name on the server."""
+        if isinstance(given, str) and (Path(given).suffix.lower() in FORMATS):
+            given = only_collection_in(Path(given), self.settings, self._progress)
+        if not isinstance(given, Collection):
+            return {} if given is None else {"collection": given}
+        here = {metric.name for metric in all_metrics() if not metric.builtin}
+        for name in here.intersection(setting.metric for setting in given.active):
+            raise errors.InputError(
+                f"Metric '{name}' is a function in this process, and a server runs no code that "
+                "it is sent. Leave out the metric, or the server."
+            )
+        return {"collection_json": orjson.dumps(collection_to_mapping(given)).decode()}
+
+    def _file(self, runs: Runs, name: str) -> tuple[str, bytes]:
+        if isinstance(runs, str | os.PathLike):
+            file = InputFile(Path(runs), self.settings)  # says so if it is missing or empty
+            name, content, packed = file.name, file.path.read_bytes(), file.is_zip
+        else:
+            content, packed = b"".join(json_lines((item.run, ()) for item in runs)), False
+            if not content:
+                raise errors.InputError(f"There are no {name} to send. Give at least one.")
+        if len(content) > GZIP_ABOVE and not (packed or content.startswith(b"\x1f\x8b")):
+            content = gzip.compress(content, 3)
+        return name, content
+
+    def _wait(self, batch_id: str, job: str) -> None:
+        pause = 0.02
+        with self._progress.task("Waiting for the server"):
+            while (state := self._request("GET", f"api/batches/{batch_id}"))["pending"]:
+                time.sleep(pause := min(pause * 1.3, LONGEST_PAUSE))
+        for notice in state["notices"]:
+            self._progress.say(notice)
+        if job in state["failed"]:
+            raise errors.PentadError(
+                f"The server stored batch '{state['batch']}', but could not finish its work: "
+                f"{state['failed'][job]} Once that is put right, send the runs again."
+            )
+
+    def _request(self, method: str, path: str, **parts: Any) -> Any:
+        deadline = None
+        while True:
+            try:
+                reply = self._http.request(method, path, **parts)
+            except httpx2.HTTPError as error:
+                trouble = f"No answer from {self._url} ({error}). Check that `pentad serve` runs."
+                if not self._has_answered:
+                    raise errors.BusyError(trouble) from error
+                pause = LONGEST_PAUSE / 4
+            else:
+                self._has_answered = True
+                if reply.status_code not in (429, 502, 503, 504):
+                    return self._data(reply)
+                trouble = f"{self._url} is busy ({reply.status_code}). Try again later."
+                asked = reply.headers.get("Retry-After", "")
+                pause = max(float(asked), 0.05) if asked.isdecimal() else LONGEST_PAUSE
+            if deadline is None:
+                deadline = time.monotonic() + PATIENCE_SECONDS
+            if time.monotonic() + pause > deadline:
+                raise errors.BusyError(trouble)
+            time.sleep(pause)
+
+    def _data(self, reply: httpx2.Response) -> Any:
+        if reply.is_redirect:
+            raise errors.InputError(
+                f"{self._url} redirects to {reply.headers.get('Location', '')[:200]}, and the key "
+                "follows no redirect. If you trust that server, name it instead."
+            )
+        try:
+            envelope = orjson.loads(reply.content)
+            if envelope["success"]:
+                return envelope["data"]
+            said = str(envelope["error"])
+        except (ValueError, KeyError, TypeError):
+            raise errors.PentadError(
+                f"{self._url} answered {reply.status_code}, and not as pentad does. Check the URL."
+            ) from None
+        if reply.status_code in (401, 403):
+            raise errors.InputError(f"{self._url} refused the key. {said}")
+        raise _ERRORS.get(reply.status_code, errors.PentadError)(said)
+
+    def _as(self, kind: Any, value: Any) -> Any:
+        try:
+            return TypeAdapter(kind).validate_python(value)
+        except ValidationError as error:
+            message = f"{self._url} runs another version of pentad. Install the same one here."
+            raise errors.PentadError(message) from error
+
+
+def connect(
+    url: str, api_key: str | None, progress: Progress, *, db: object, project: object
+) -> closing[Remote]:
+    if db is not None or project is not None:
+        raise errors.InputError(
+            "With a server, the key decides the database and the project. Leave those two out."
+        )
+    return closing(Remote(url, api_key, progress))
+
+
+def _checked_url(url: str) -> str:
+    try:
+        parts = httpx2.URL(url)
+        is_plain = parts.host and not (parts.userinfo or parts.query or parts.fragment)
+        if is_plain and parts.scheme in ("http", "https") and 0 < (parts.port or 1) < 1 << 16:
+            return url.rstrip("/")
+    except httpx2.InvalidURL:
+        pass
+    raise errors.InputError("Give the server as a plain URL, such as http://127.0.0.1:8700.")

@@ -1,0 +1,216 @@
+"""pentad's own routes: upload runs, and read what the commands print with --json."""
+
+from dataclasses import asdict, fields
+from typing import TYPE_CHECKING, Annotated, Any
+
+from fastapi import Form, Query, Request, Response, UploadFile
+from pydantic import BaseModel, ConfigDict, Field
+
+from pentad.evaluation.workspace import Workspace
+from pentad.formats.collection_file import collection_from_mapping
+from pentad.model.errors import InputError
+from pentad.model.run import Run
+from pentad.model.selection import Selection
+from pentad.server.access import CallerWorkspace
+from pentad.server.api.queries import LARGEST_PAGE
+from pentad.server.api.wire import api_router, ok, parse_json
+from pentad.store import batches, listing
+from pentad.store.batch_work import work_on
+from pentad.store.paging import Page, Paging
+from pentad.store.runs import count_runs, find_run
+from pentad.store.scores import load_scores
+
+if TYPE_CHECKING:
+    from pentad.board.build import Board
+
+router = api_router("Batches")
+
+MOST_RUNS_ON_A_PAGE = 500
+
+
+class Strict(BaseModel):
+    """A misspelt key would change the figures unnoticed."""
+
+    model_config = ConfigDict(extra="forbid")
+
+
+class UploadForm(Strict):
+    """The options of `pentad eval`."""
+
+    file: list[UploadFile]
+    batch: str | None = None
+    collection: str | None = Field(None, description="A stored collection's name.")
+    collection_json: str | None = Field(None, description="Or a whole collection.")
+    tasks: UploadFile | str | None = Field(None, description="A file, or a dataset's name.")
+    map: list[str] = []
+    require_final_answer: bool = False
+    replace: bool = False
+    verify_sample: int | None = Field(None, ge=1, le=10**9)
+    judge: str | None = None
+    verifier: str | None = None
+
+
+@router.post("/api/batches")
+def upload_runs(
+    form: Annotated[UploadForm, Form(media_type="multipart/form-data")],
+    request: Request,
+    workspace: CallerWorkspace,
+) -> Response:
+    """Store files of runs, in any format. What needs a model follows as a job."""
+    from pentad.evaluation.upload import Upload, ingest_upload
+    from pentad.formats.column_names import parse_map
+
+    collection: Any = form.collection
+    if form.collection_json is not None:
+        if collection is not None:
+            raise InputError("Send `collection` or `collection_json`, not both.")
+        body = parse_json(form.collection_json.encode(), workspace.settings.limits.nesting)
+        collection = collection_from_mapping(body, "The collection")
+    tasks = form.tasks
+    uploaded = ingest_upload(
+        workspace,
+        [Upload(each.filename, each.file) for each in form.file],
+        batch=form.batch,
+        collection=collection,
+        tasks=tasks
+        if tasks is None or isinstance(tasks, str)
+        else Upload(tasks.filename, tasks.file),
+        columns=parse_map(form.map),
+        require_final_answer=form.require_final_answer,
+        replace=form.replace,
+        verify_sample=form.verify_sample,
+        judge=form.judge,
+        verifier=form.verifier,
+    )
+    return ok(uploaded, link=f"{request.base_url}batches/{uploaded.id}")
+
+
+@router.get("/api/batches")
+def list_batches(
+    workspace: CallerWorkspace,
+    limit: Annotated[int, Query(ge=1, le=LARGEST_PAGE)] = 25,
+    offset: Annotated[int, Query(ge=0, le=10**9)] = 0,
+) -> Response:
+    """The one written last comes first. `pending` counts its jobs that are queued or running."""
+    with workspace.store.read() as tx:
+        page = batches.list_batches(tx, workspace.project_id, limit=limit, offset=offset)
+        work = work_on(tx, workspace.project_id, [each.batch for each in page])
+    return ok({"batches": [asdict(each) | asdict(work[each.batch]) for each in page]})
+
+
+@router.get("/api/batches/{name:path}")
+def get_batch(name: str, workspace: CallerWorkspace) -> Response:
+    """By name or id. Its figures are final once `pending` is 0 and `failed` is empty."""
+    with workspace.store.read() as tx:
+        batch = batches.find_batch(tx, workspace.project_id, name)
+        work = work_on(tx, workspace.project_id, [batch.name])[batch.name]
+        counts = count_runs(tx, Selection(project_id=workspace.project_id, batch=batch.name))
+    about = {"id": batch.id, "batch": batch.name, "n_runs": sum(counts.values())}
+    times = {"created_at": batch.created_at, "updated_at": batch.updated_at}
+    return ok(about | times | asdict(work) | {"notices": (batch.details or {}).get("notices", [])})
+
+
+class Chosen(Strict):
+    """As for `pentad board`: a batch, the latest by default, or production."""
+
+    batch: str | None = None
+    production: bool = False
+    since: str | None = None
+    until: str | None = None
+    environment: str | None = None
+
+    def selection(self, workspace: Workspace) -> Selection:
+        from pentad.board.window import parse_window
+
+        if self.production and self.batch is not None:
+            raise InputError("Give `batch` or `production`, not both: traces are in no batch.")
+        since, until = parse_window(self.since, self.until)
+        name = None
+        if not self.production:
+            with workspace.store.read() as tx:
+                name = batches.find_batch(tx, workspace.project_id, self.batch).name
+        return Selection(
+            project_id=workspace.project_id,
+            batch=name,
+            production=self.production,
+            since=since,
+            until=until,
+            environment=self.environment,
+        )
+
+    def board(self, workspace: Workspace, by: str | None = None) -> "Board":
+        from pentad.board.build import build_board
+
+        return build_board(workspace.store, self.selection(workspace), workspace.settings, by=by)
+
+
+class BoardQuery(Chosen):
+    by: str | None = None
+    native: bool = Field(False, description="In a shape that only pentad's own client reads.")
+
+
+@router.get("/api/board")
+def get_board(query: Annotated[BoardQuery, Query()], workspace: CallerWorkspace) -> Response:
+    board = query.board(workspace, query.by)
+    if query.native:
+        return ok({each.name: getattr(board, each.name) for each in fields(board) if each.compare})
+    return ok(board.to_json())
+
+
+@router.get("/api/findings")
+def get_findings(query: Annotated[Chosen, Query()], workspace: CallerWorkspace) -> Response:
+    return ok({"findings": query.board(workspace).findings})
+
+
+@router.get("/api/compare")
+def compare_batches(a: str, b: str, workspace: CallerWorkspace) -> Response:
+    """Batch `b` against batch `a`, task by task."""
+    from pentad.board.compare import compare
+
+    selections = (Chosen(batch=name).selection(workspace) for name in (a, b))
+    return ok(compare(workspace.store, *selections).to_json())
+
+
+class RunQuery(Chosen):
+    success: bool | None = None
+    search: str | None = None
+    limit: int = Field(25, ge=1, le=MOST_RUNS_ON_A_PAGE, description="Of runs.")
+    cursor: str | None = None
+
+    def page(self, workspace: Workspace) -> Page[Run]:
+        selection, paging = self.selection(workspace), Paging(size=self.limit, cursor=self.cursor)
+        where = listing.RunFilter(search=self.search, success=self.success)
+        with workspace.store.read() as tx:
+            return listing.list_runs(tx, selection, paging, where)
+
+
+@router.get("/api/runs")
+def list_runs(query: Annotated[RunQuery, Query()], workspace: CallerWorkspace) -> Response:
+    """Newest first, with long texts cut and no steps."""
+    from pentad.formats.run_file import run_to_mapping
+
+    page = query.page(workspace)
+    return ok({"runs": list(map(run_to_mapping, page.items)), "next_cursor": page.next_cursor})
+
+
+@router.get("/api/runs/{run_id:path}")
+def get_run(run_id: str, workspace: CallerWorkspace) -> Response:
+    """A whole run with its scores, by its id or as BATCH/TASK/ATTEMPT."""
+    from pentad.formats.run_file import run_to_mapping
+
+    with workspace.store.read() as tx:
+        run = find_run(tx, workspace.project_id, run_id)
+        scores = load_scores(
+            tx, Selection(project_id=workspace.project_id, run_ids=[str(run.run_id)])
+        )
+    return ok(run_to_mapping(run) | {"scores": scores})
+
+
+@router.get("/api/scores")
+def list_scores(query: Annotated[RunQuery, Query()], workspace: CallerWorkspace) -> Response:
+    """The current scores of a page of runs, and of their spans."""
+    page = query.page(workspace)
+    run_ids = [str(run.run_id) for run in page.items]
+    with workspace.store.read() as tx:
+        scores = load_scores(tx, Selection(project_id=workspace.project_id, run_ids=run_ids))
+    return ok({"scores": scores, "next_cursor": page.next_cursor})
