@@ -21,6 +21,7 @@ LONGEST_BACKOFF_SECONDS = 600.0
 # idle server has loaded no metric.
 KINDS = {
     "score": "pentad.evaluation.on_demand:score_items",
+    "assess": "pentad.evaluation.upload:assess_upload",
     "summary": "pentad.evaluation.on_demand:keep_summary",
     "settle_trace": "pentad.evaluation.merge:settle_job",
     "trace": "pentad.evaluation.online:score_trace",
