@@ -12,6 +12,7 @@ from pentad.evaluation.record import prepare
 from pentad.model.run import Span, Verdict
 from pentad.model.settings import Price
 from pentad.store.runs import save_runs
+from pentad.store.schema.runs import RUNS_PER_BLOCK
 from tests.support.otlp import (
     START_NS,
     arrived,
@@ -199,3 +200,11 @@ def test_senders_that_share_traces_lose_nothing(any_api):
     with ThreadPoolExecutor(12) as senders:
         list(senders.map(deliver, range(len(spans))))
     assert [(len(run.spans), run.marks) for run in stored(any_api.workspace)] == [(8, None)] * 5
+
+
+def test_a_span_is_found_by_its_id_in_any_block_of_runs(any_api):
+    send(any_api, *(span(trace, trace=trace) for trace in range(1, RUNS_PER_BLOCK + 3)))
+    for number in (1, RUNS_PER_BLOCK + 2):
+        assert any_api.get(f"/v2/spans/{number:016x}")["traceUuid"] == trace_id(number)
+    send(any_api, span(1, trace=9999))
+    assert any_api.get(f"/v2/spans/{1:016x}")["traceUuid"] == trace_id(9999)
