@@ -25,7 +25,7 @@ PERCENTILES: dict[Method, float] = {"median": 0.5, "p95": 0.95}
 class Estimate:
     """A value with its 95% interval. None is "not measured"; one task may give no interval."""
 
-    value: float | None = None
+    value: int | float | None = None  # a count stays whole, also when parsed from JSON
     low: float | None = None
     high: float | None = None
     n: int = 0

@@ -7,7 +7,7 @@ import dataclasses
 import shutil
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path, PureWindowsPath
 from tempfile import TemporaryDirectory
 from typing import IO, Any, NamedTuple
@@ -105,7 +105,8 @@ def ingest_upload(
         payload = asked | {"batch_id": stored.id, "collection": definition}
         job = NewJob("assess", digest(payload), payload, batch_id=stored.name)
         enqueue(tx, workspace.project_id, [job])
-    return Uploaded(id=stored.id, **asdict(ingested), job=job.key, notices=notices.said)
+    counts = (ingested.added, ingested.replaced, ingested.unchanged)
+    return Uploaded(stored.id, stored.name, *counts, job.key, notices.said)
 
 
 async def assess_upload(workspace: Workspace, payload: dict[str, Any]) -> None:

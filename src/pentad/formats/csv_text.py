@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections import Counter
 from itertools import islice
 
@@ -51,7 +52,16 @@ def text_rows(file: InputFile, is_known: IsKnown) -> list[Row]:
     header = top[find_header(top, is_known)] if top else []
     padded = len(header) > 1 and all(cell.startswith(" ") for cell in header[1:])
     rows = _split(text, separator, padded, file.name)
+    for row in rows if "'" in text else ():  # undo the guard that an export puts on such a cell
+        row[:] = (cell[1:] if cell[:1] == "'" and starts_as_formula(cell) else cell for cell in row)
     return table_rows(enumerate(rows, 1), file.name, is_known)
+
+
+def starts_as_formula(text: str) -> bool:
+    """Whatever apostrophes lead, so that one can be added on writing and dropped on reading."""
+    text = text.lstrip("'")
+    start = unicodedata.normalize("NFKC", text.lstrip()[:1])
+    return start in ("=", "+", "-", "@") or text[:1] in ("\t", "\r")
 
 
 def _top(text: str, separator: str) -> list[list[str]]:

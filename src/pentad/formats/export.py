@@ -5,7 +5,6 @@ import gzip
 import io
 import math
 import os
-import unicodedata
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -13,6 +12,7 @@ from dataclasses import asdict, fields
 from pathlib import Path
 from typing import IO, Any, cast
 
+from pentad.formats.csv_text import starts_as_formula
 from pentad.formats.run_file import run_to_mapping
 from pentad.model.errors import InputError
 from pentad.model.run import Run
@@ -86,8 +86,7 @@ def _cell(value: Any) -> str | float:
         units = text.encode("utf-16-le", "replace")
         if len(units) > 2 * LONGEST_CELL:
             text = units[: 2 * LONGEST_CELL].decode("utf-16-le", "ignore") + "… [cut]"
-    start = unicodedata.normalize("NFKC", text.lstrip()[:1])
-    return f"'{text}" if start in ("=", "+", "-", "@") or text[:1] in ("\t", "\r") else text
+    return f"'{text}" if starts_as_formula(text) else text
 
 
 @contextmanager
