@@ -4,6 +4,10 @@ import tomllib
 
 from jinja2 import nodes
 
+from pentad.board.figure import AXES
+from pentad.board.figures import all_figures
+from pentad.board.findings import CHECKS
+from pentad.server.web.board_view import FINDINGS
 from pentad.server.web.templating import TEMPLATES, environment
 from pentad.server.web.words import CATALOGUES, korean, preferred
 
@@ -41,3 +45,13 @@ def test_the_browsers_first_known_language_is_taken():
     assert preferred("ko-KR,ko;q=0.9,en;q=0.8") == "ko"
     assert preferred("de, en-GB;q=0.8, ko;q=0.5") == "en"
     assert preferred("kok-IN") == preferred("") == "en"
+
+
+def test_every_figure_and_axis_has_its_korean():
+    used = {text for f in all_figures().values() for text in (f.label, f.meaning, f.needs)}
+    used |= {*AXES.values(), *map(str.capitalize, AXES)}
+    assert sorted(used - set(korean())) == []
+
+
+def test_every_finding_has_a_title():
+    assert {check.__name__ for check in CHECKS} == set(FINDINGS)

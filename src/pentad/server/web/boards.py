@@ -1,6 +1,5 @@
 """The list of batches, a batch's board, and the board of production."""
 
-from dataclasses import replace
 from datetime import timedelta
 
 from fastapi import Request, Response
@@ -62,7 +61,7 @@ def production(
 def _period(workspace: Workspace, selection: Selection) -> str:
     """The one that suits the time that the traces span; none if a wrong clock makes that ages."""
     with workspace.store.read() as tx:
-        pagings = (Paging(size=1), replace(Paging(size=1), ascending=True))
+        pagings = (Paging(size=1), Paging(size=1, ascending=True))
         ends = [run.started_at for p in pagings for run in list_runs(tx, selection, p).items]
     span = ends[0] - ends[1] if ends and ends[0] and ends[1] else timedelta()
     return "hour" if span <= HOURLY_UP_TO else "day" if span <= DAILY_UP_TO else ""

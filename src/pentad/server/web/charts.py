@@ -30,7 +30,7 @@ def from_zero(most: float, unit: Unit, label: str = "") -> Scale:
         top = 1.0
     else:
         power = 10.0 ** math.floor(math.log10(most))
-        top = next(step * power for step in (1, 2, 3, 4, 6, 8, 10, 20) if step * power >= most)
+        top = next(step * power for step in (1, 2, 4, 6, 8, 10, 20) if step * power >= most)
     ticks = [(at, f"{at:.0%}" if unit == "share" else shown(at, unit)) for at in (0, top / 2, top)]
     if unit == "number":
         ticks = [(at, f"{at:,g}") for at, _ in ticks]

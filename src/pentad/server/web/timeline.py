@@ -67,8 +67,7 @@ class Timeline:
 
 
 def timeline_of(run: Run, show: str, page: int, only: int | None) -> Timeline:
-    # pentad's own verdicts were not part of the run, and are shown with the answer.
-    spans = [span for span in run.spans if not (span.eval_meta and span.eval_meta.verifier)]
+    spans = [span for span in run.spans if _is_step(span)]
     chosen = [at for at, span in enumerate(spans) if _SHOWN[show](span) and only in (None, at + 1)]
     depths = _depths(spans)
     times = [
@@ -96,6 +95,14 @@ def timeline_of(run: Run, show: str, page: int, only: int | None) -> Timeline:
         slots=slots,
         lanes=_lanes(spans, slots),
     )
+
+
+def _is_step(span: Span) -> bool:
+    if span.eval_meta and span.eval_meta.verifier:
+        return False  # pentad's own verdict: no part of the run, and shown with the answer
+    # A chat log's call for a tool and nothing else is told by the tool's own step.
+    told = span.content or span.input or span.error or span.tokens or span.span_id
+    return span.kind != "llm" or bool(told or span.latency_ms)
 
 
 def _who(span: Span) -> str:
