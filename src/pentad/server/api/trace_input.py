@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
-from pentad.model.run import Run, Span, SpanKind
+from pentad.model.run import ABSURD_CLOCK, MISSING_ROOT, PARENT_CYCLE, Run, Span, SpanKind
 from pentad.model.score import Score
 from pentad.server.api.parts import (
     Evaluable,
@@ -171,7 +171,7 @@ class WireTrace(_Step):
         spans, marks = _arranged([wire.span(kind) for wire, kind in self._spans()])
         root = next((wire for wire, _ in self._spans() if wire.parent_uuid is None), self)
         if self.latency_ms is None or any(span.latency_ms is None for span in spans):
-            marks.append("absurd_clock")
+            marks.append(ABSURD_CLOCK)
         return Run(
             run_id=self.uuid,
             name=self.name,
@@ -238,7 +238,7 @@ def _arranged(spans: list[Span]) -> tuple[list[Span], list[str]]:
     for span in spans:
         span.seq, span.result_seq = seq, seq + 1 if span.is_call else None
         seq += 1 + span.is_call
-    marks = ["parent_cycle"] if len(depth) < len(spans) else []
+    marks = [PARENT_CYCLE] if len(depth) < len(spans) else []
     if spans and all(span.parent_id for span in spans):
-        marks.append("missing_root")
+        marks.append(MISSING_ROOT)
     return spans, marks
