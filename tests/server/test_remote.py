@@ -2,10 +2,12 @@ import json
 import threading
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
 
 import pytest
 
 import pentad
+from pentad.integrations.remote import GZIP_ABOVE
 from pentad.model.errors import BusyError, InputError, NotFoundError
 from tests.support.server import in_process
 
@@ -26,9 +28,12 @@ def test_a_server_gives_the_output_and_the_report_that_a_local_run_gives(
 ):
     server = serve("--db", str(tmp_path / "server.db"))
     monkeypatch.setenv("PENTAD_API_KEY", server.key)
-    (tmp_path / "runs.jsonl").write_text(LINES)
+    long_case = {"task_id": "long", "said": "x" * GZIP_ABOVE, "output": "1"}
+    (tmp_path / "runs.jsonl").write_text(f"{LINES}\n{json.dumps(long_case)}")
     (tmp_path / "exact.json").write_text(json.dumps(EXACT))
-    command = ["eval", tmp_path / "runs.jsonl", "--collection", tmp_path / "exact.json"]
+    demo = Path(pentad.__file__).parent / "evaluation/demo/runs.jsonl"
+    command = ["eval", tmp_path / "runs.jsonl", demo, "--collection", tmp_path / "exact.json"]
+    command += ["--verifier", "none"]
     for flags in ([], ["--json"]):
         here, there = cli(*command, *flags), cli(*command, *flags, "--server", server.url)
         assert "Exact Match" in here.stdout

@@ -25,9 +25,10 @@ PERCENTILES: dict[Method, float] = {"median": 0.5, "p95": 0.95}
 class Estimate:
     """A value with its 95% interval. None is "not measured"; one task may give no interval."""
 
-    value: int | float | None = None  # a count stays whole, also when parsed from JSON
-    low: float | None = None
-    high: float | None = None
+    # A count stays whole, also when it is parsed from a server's reply.
+    value: int | float | None = None
+    low: int | float | None = None
+    high: int | float | None = None
     n: int = 0
 
 

@@ -41,7 +41,7 @@ def add_annotations(tx: Tx, project_id: int, new: Sequence[Annotation]) -> list[
     ]
     if rows:
         tx.execute(annotations.insert(), rows)
-    return [row["id"] for row in rows]
+    return [str(row["id"]) for row in rows]
 
 
 def update_annotation(tx: Tx, project_id: int, changed: Annotation) -> None:

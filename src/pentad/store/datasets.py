@@ -166,7 +166,7 @@ def save_goldens(
         tx.execute(
             insert.on_conflict_do_update(index_elements=["id"], set_=changed, where=mine), known
         )
-    return [row["id"] for row in rows]
+    return [str(row["id"]) for row in rows]
 
 
 def delete_goldens(tx: Tx, dataset: Dataset, golden_id: str | None = None) -> None:
@@ -181,7 +181,7 @@ def _row(golden: Golden) -> dict[str, Any]:
     return {"id": golden.id or _new_id(), "finalized": golden.finalized, "task": task}
 
 
-def _golden(row: sa.Row[Any]) -> Golden:
+def _golden(row: Any) -> Golden:
     as_run_row: dict[str, Any] = defaultdict(lambda: None, status="completed", details=row.task)
     return Golden(run_from(as_run_row), row.finalized, row.id)
 

@@ -73,6 +73,7 @@ class WireGolden(WireCase):
 
 def golden_reply(golden: Golden) -> dict[str, Any]:
     task = golden.task
+    of_its_kind: dict[str, Any]
     if is_conversation(task):
         of_its_kind = {
             "scenario": task.scenario or "",
