@@ -1,6 +1,7 @@
 """Errors that a user can act on. A message says where, what, and what to do next."""
 
 import difflib
+import traceback
 from collections.abc import Iterable
 
 
@@ -40,6 +41,12 @@ class MissingExtraError(PentadError):
             f"{feature} needs pentad's '{extra}' extra. "
             f"In pentad's folder, run: pip install '.[{extra}]'"
         )
+
+
+def described(error: BaseException) -> str:
+    """Its type and its message, on one line. AutoGen puts a traceback in the message."""
+    said = "".join(traceback.format_exception_only(error)).partition("\nTraceback")[0]
+    return " ".join(said.split())
 
 
 def did_you_mean(name: str, known: Iterable[str]) -> str:

@@ -1,0 +1,164 @@
+"""`run`: an agent over tasks, and then as `eval`."""
+
+import os
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
+from typing import Annotated, TextIO
+
+import typer
+
+from pentad.cli import options
+from pentad.evaluation.live.experiment import DEFAULT_AT_ONCE, DEFAULT_SECONDS
+from pentad.model.errors import InputError
+
+_INTERRUPTED = 130
+_EXIT_SECONDS = 2.0  # for what an abandoned agent has left running
+
+
+def _option(name: str, metavar: str, help: str) -> typer.models.OptionInfo:
+    option: typer.models.OptionInfo = typer.Option(name, metavar=metavar, help=help)
+    return option
+
+
+def run(
+    tasks: Annotated[str, typer.Argument(help="A file of tasks, or a stored dataset's name.")],
+    agent: Annotated[
+        str,
+        _option(
+            "--agent",
+            "MODULE:NAME",
+            "A function from the task's input to the answer, or one that makes an AutoGen team.",
+        ),
+    ],
+    attempts: Annotated[int, _option("--attempts", "K", "Attempts at each task.")] = 1,
+    concurrency: Annotated[
+        int, _option("--concurrency", "N", "Attempts at once.")
+    ] = DEFAULT_AT_ONCE,
+    timeout: Annotated[
+        float, _option("--timeout", "SECONDS", "An agent's time for one attempt.")
+    ] = DEFAULT_SECONDS,
+    escalate_to: Annotated[
+        str | None,
+        _option("--escalate-to", "MODULE:NAME", "The agent that takes over when the gate fails."),
+    ] = None,
+    gate: Annotated[
+        str | None, _option("--gate", "GATE", "format (the default), verifier, or a collection.")
+    ] = None,
+    team: Annotated[str | None, _option("--team", "NAME", "By default, the agent's name.")] = None,
+    model: Annotated[str | None, _option("--model", "NAME", "Recorded with each run.")] = None,
+    temperature: Annotated[float | None, _option("--temperature", "T", "Likewise.")] = None,
+    seed: Annotated[int | None, _option("--seed", "N", "Likewise.")] = None,
+    max_messages: Annotated[int | None, _option("--max-messages", "N", "Likewise.")] = None,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Run attempts again whose task or agent changed.")
+    ] = False,
+    retry_errors: Annotated[
+        bool, typer.Option("--retry-errors", help="Run attempts again that crashed or timed out.")
+    ] = False,
+    batch: options.Batch = None,
+    collection: options.Collection = None,
+    columns: options.Map = None,
+    require_final_answer: options.RequireFinalAnswer = False,
+    verify_sample: options.VerifySample = None,
+    judge: options.Judge = None,
+    verifier: options.Verifier = None,
+    json: options.Json = False,
+    db: options.Db = None,
+    project: options.Project = None,
+) -> None:
+    """Run an agent over tasks, store each attempt, and print their board."""
+    import asyncio
+    import logging
+    from pathlib import Path
+
+    from pentad.cli.board_view import print_board
+    from pentad.cli.output import print_json
+    from pentad.evaluation.datasets import named_tasks
+    from pentad.evaluation.given import batch_name
+    from pentad.evaluation.live.experiment import Experiment
+    from pentad.evaluation.live.runner import run_experiment
+    from pentad.evaluation.pipeline import checked_collection
+    from pentad.formats.column_names import parse_map
+    from pentad.integrations.agents import agent_from
+
+    # A crash is stored with its run, and counted. AutoGen would also print each in full.
+    logging.getLogger("autogen_core").addHandler(logging.NullHandler())
+    with _sure_to_exit(), _reserved_output(json) as output:
+        experiment = Experiment(
+            agent=agent_from(agent),
+            batch=batch if batch is not None else batch_name(Path(tasks)),
+            attempts=attempts,
+            concurrency=concurrency,
+            timeout=timeout,
+            escalate_to=None if escalate_to is None else agent_from(escalate_to, "--escalate-to"),
+            gate=gate,
+            team=team,
+            model_name=model,
+            temperature=temperature,
+            seed=seed,
+            max_messages=max_messages,
+            require_final_answer=require_final_answer,
+            replace=replace,
+            retry_errors=retry_errors,
+        )
+        workspace = options.workspace(db, project, judge=judge, verifier=verifier)
+        work = run_experiment(
+            workspace,
+            experiment,
+            named_tasks(workspace, tasks, columns=parse_map(columns or ())),
+            checked_collection(workspace, collection),
+            verify_sample=verify_sample,
+        )
+        try:
+            board = asyncio.run(work)
+        except KeyboardInterrupt:
+            workspace.progress.say("Stopped. Finished runs are kept: repeat the command to go on.")
+            raise
+        if json:
+            print_json(board.to_json(), to=output)
+        else:
+            print_board(board)
+
+
+def _is_whole_process() -> bool:
+    """False where other Python code has called the command, and takes its output."""
+    return sys.stdout is sys.__stdout__
+
+
+@contextmanager
+def _reserved_output(wanted: bool) -> Iterator[TextIO]:
+    """Standard output, for us alone. What others print to it goes to standard error instead."""
+    output = sys.stdout
+    if not wanted:
+        yield output
+    elif not _is_whole_process():
+        with redirect_stdout(sys.stderr):
+            yield output
+    else:
+        # For good, and for child processes too: an agent can print until the very end.
+        sys.stdout.flush()
+        with os.fdopen(os.dup(1), "w", encoding="utf-8") as output:
+            os.dup2(2, 1)
+            yield output
+
+
+@contextmanager
+def _sure_to_exit() -> Iterator[None]:
+    """Python waits at exit for a thread pool, even one in which an abandoned agent hangs."""
+    from pentad.evaluation.live.isolation import gave_up
+
+    status, before = 0, gave_up()
+    try:
+        yield
+    except BaseException as error:
+        stopped = isinstance(error, KeyboardInterrupt)
+        status = _INTERRUPTED if stopped else 2 if isinstance(error, InputError) else 3
+        raise
+    finally:
+        if gave_up() > before and _is_whole_process():
+            sys.stdout.flush()
+            timer = threading.Timer(_EXIT_SECONDS, os._exit, [status])
+            timer.daemon = True
+            timer.start()

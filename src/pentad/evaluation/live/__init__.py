@@ -1,0 +1,1 @@
+"""Live experiments: run an agent over tasks, and store each attempt as it goes."""

@@ -1,0 +1,129 @@
+"""Whether a cheap agent's answer may stand. A gate knows only what the agent's user would."""
+
+import time
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+from pentad.evaluation.collections import resolve_collection
+from pentad.evaluation.cross_examine import examine_run, verifier_for
+from pentad.evaluation.given import collection_of
+from pentad.evaluation.scoring import score_cases
+from pentad.evaluation.scoring_plan import plan
+from pentad.evaluation.workspace import Workspace
+from pentad.judges.budget import CapReached
+from pentad.judges.judge import JudgeError
+from pentad.metrics.graders import final_answer
+from pentad.metrics.grounding.scores import claim_verdicts, is_supported
+from pentad.model.case import case_from_run
+from pentad.model.collection import Collection
+from pentad.model.errors import InputError
+from pentad.model.progress import Progress
+from pentad.model.run import Run, Span, Verdict
+
+_ANSWER_KEY = frozenset({"expected", "context", "expected_tools", "expected_outcome"})
+
+
+@dataclass(frozen=True)
+class Finding:
+    passed: bool
+    reason: str
+    costs: tuple[float | None, ...] = ()
+
+
+@dataclass(frozen=True)
+class Gate:
+    name: str
+    check: Callable[[Run], Awaitable[Finding]]
+
+    async def verdict(self, run: Run) -> Span:
+        """`run` is the agent's work before the task's answer key is joined to it."""
+        started = time.perf_counter()
+        if run.status != "completed":
+            finding = Finding(False, run.stop_reason or run.status)
+        else:
+            finding = await self.check(run)
+        costs = [cost for cost in finding.costs if cost is not None]
+        verdict = Verdict(
+            ok=finding.passed,
+            verifier=f"gate:{self.name}",
+            cost_usd=sum(costs) if costs else None,
+            verify_latency_ms=(time.perf_counter() - started) * 1000 if finding.costs else None,
+        )
+        return Span(
+            kind="verdict",
+            agent_name="pentad",
+            agent_role="examiner",
+            content=finding.reason,
+            eval_meta=verdict,
+        )
+
+
+def open_gate(workspace: Workspace, given: Any) -> Gate:
+    """Refuses a gate that cannot work, before anything is run."""
+    if given in (None, "format"):
+        return Gate("format", _format)
+    quiet = replace(workspace, progress=_Notices(workspace.progress))
+    if given == "verifier":
+        if verifier_for(workspace) is None:
+            raise InputError("--gate verifier needs a verifier. Give --verifier local, or a judge.")
+        return Gate("verifier", partial(_claims, quiet))
+    collection = _without_answer_key(workspace, collection_of(given, None) or "")
+    return Gate(collection.name, partial(_metrics, quiet, collection))
+
+
+class _Notices(Progress):
+    """Draws no bar of its own for each answer."""
+
+    def __init__(self, outer: Progress) -> None:
+        self.say = outer.say  # type: ignore[method-assign]
+
+
+async def _format(run: Run) -> Finding:
+    if final_answer(run.output) is None:
+        return Finding(False, "No text follows FINAL ANSWER:.")
+    return Finding(True, "Text follows FINAL ANSWER:.")
+
+
+async def _claims(workspace: Workspace, run: Run) -> Finding:
+    # An agent's verdicts on its own claims would otherwise stand in for the verifier's.
+    unjudged = replace(run, spans=[span for span in run.spans if span.kind != "verdict"])
+    try:
+        claims = claim_verdicts(await examine_run(workspace, unjudged))
+    except CapReached:
+        raise
+    except JudgeError as error:
+        return Finding(False, f"The verifier failed: {error}")
+    if not claims:
+        return Finding(False, "There was no claim with sources to check.")
+    supported = sum(map(is_supported, claims))
+    reason = f"{supported} of {len(claims)} claims are supported."
+    return Finding(supported == len(claims), reason, tuple(claim.cost_usd for claim in claims))
+
+
+def _without_answer_key(workspace: Workspace, given: str | Collection) -> Collection:
+    collection, steps = plan(workspace, resolve_collection(workspace, given))
+    blind = [step for step in steps if _ANSWER_KEY.isdisjoint(step.metric.needs)]
+    if not blind:
+        raise InputError(
+            f"A gate never sees the expected answer, and '{collection.name}' has no active metric "
+            "that works without it. Choose another --gate."
+        )
+    if left_out := [step.metric.name for step in steps if step not in blind]:
+        workspace.progress.say(
+            f"A gate never sees the expected answer, so it leaves out {', '.join(left_out)}."
+        )
+    return replace(collection, metrics=tuple(step.setting for step in blind))
+
+
+async def _metrics(workspace: Workspace, collection: Collection, run: Run) -> Finding:
+    scores = await score_cases(workspace, [case_from_run(run)], collection)
+    checked = [score for score in scores if score.status != "skipped"]
+    costs = tuple(score.cost_usd for score in checked)
+    if not checked:
+        return Finding(False, "Every metric was skipped, so nothing was checked.")
+    if failed := [score for score in checked if not score.passed]:
+        told = (f"{s.metric} {'failed' if s.status == 'scored' else 'errored'}." for s in failed)
+        return Finding(False, " ".join(told), costs)
+    return Finding(True, f"Passed {', '.join(score.metric for score in checked)}.", costs)

@@ -1,0 +1,120 @@
+"""Which attempts of an experiment are missing from its batch."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from pentad.evaluation.live.experiment import Experiment
+from pentad.evaluation.tasks import Tasks, index_tasks, task_fields
+from pentad.evaluation.workspace import Workspace
+from pentad.metrics.graders import grader_of
+from pentad.model.errors import ConflictError, InputError, TooLargeError
+from pentad.model.run import Located, Run
+from pentad.model.selection import Selection
+from pentad.store.attempts import Stored, stored_attempts
+from pentad.store.runs import run_id_for
+from pentad.text.masking import digest
+
+MOST_RUNS = 1_000_000
+
+
+class Stamp(NamedTuple):
+    """What an attempt was made from. It is stored as the run's `content_hash`."""
+
+    setup: str
+    asked: str
+    grading: str
+    owner: str = ""  # the process, while the run is running
+
+    def __str__(self) -> str:
+        return ":".join(self)
+
+    @classmethod
+    def of(cls, stored: Stored) -> "Stamp":
+        parts = (stored.content_hash or "").split(":")
+        return cls(*parts) if len(parts) == len(cls._fields) else cls("", "", "")
+
+
+@dataclass(frozen=True, slots=True)
+class Attempt:
+    task: Run
+    number: int
+    run_id: str
+    stamp: Stamp
+    found: Stored | None  # what the batch held in its place
+
+
+@dataclass(slots=True)
+class Plan:
+    due: list[Attempt] = field(default_factory=list)
+    to_regrade: list[Attempt] = field(default_factory=list)  # their task expects something else now
+    done: int = 0
+
+
+def checked_tasks(located: Iterable[Located]) -> Tasks:
+    items = list(located)
+    for item in items:
+        if item.run.input is None or not item.run.input.strip():
+            raise InputError(
+                f"{item.where}: the task has no 'input' to give the agent. "
+                "If another column holds it, name that with --map input=COLUMN."
+            )
+        try:
+            grader_of(item.run)
+        except InputError as error:
+            raise InputError(f"{item.where}: {error}") from error
+    if not items:
+        raise InputError("There are no tasks to run. Give at least one.")
+    return {id_: replace(task, task_id=id_) for id_, task in index_tasks(items).items()}
+
+
+def plan_attempts(workspace: Workspace, experiment: Experiment, tasks: Tasks, gate: str) -> Plan:
+    """Every task's first attempt comes first, so an interrupted batch covers the tasks evenly."""
+    if len(tasks) * experiment.attempts > MOST_RUNS:
+        raise TooLargeError(f"That is over {MOST_RUNS:,} runs. Split the tasks between batches.")
+    with workspace.store.read() as tx:
+        selection = Selection(project_id=workspace.project_id, batch=experiment.batch)
+        stored = stored_attempts(tx, selection)
+    stronger = experiment.escalate_to and experiment.escalate_to.origin
+    setup = digest([experiment.agent.origin, stronger, gate, sorted(experiment.stated.items())])
+    if not experiment.replace and any(
+        Stamp.of(each).setup != setup and each.status != "running" for each in stored.values()
+    ):
+        raise ConflictError(
+            f"Batch '{experiment.batch}' holds runs of another agent, or made with other options. "
+            "Choose another --batch to compare the two, or add --replace."
+        )
+    stamps = {id_: _stamp(setup, task, experiment) for id_, task in tasks.items()}
+    plan = Plan()
+    for number in range(1, experiment.attempts + 1):
+        for task_id, task in tasks.items():
+            run_id = run_id_for(experiment.batch, task_id, number)
+            _place(
+                Attempt(task, number, run_id, stamps[task_id], stored.get(run_id)), plan, experiment
+            )
+    return plan
+
+
+def _stamp(setup: str, task: Run, experiment: Experiment) -> Stamp:
+    grading = digest([task_fields(task), experiment.require_final_answer])
+    return Stamp(setup, digest([task.input, task.sources]), grading)
+
+
+def _place(attempt: Attempt, plan: Plan, experiment: Experiment) -> None:
+    found = attempt.found
+    if found is None or found.status == "running":
+        plan.due.append(attempt)
+    elif (stamp := Stamp.of(found))[:2] != attempt.stamp[:2]:
+        if not experiment.replace:
+            raise ConflictError(
+                f"Task '{attempt.task.task_id}' had another input or other sources when "
+                f"batch '{experiment.batch}' ran it. Add --replace to run the changed tasks again, "
+                "or choose another --batch."
+            )
+        plan.due.append(attempt)
+    elif experiment.retry_errors and found.status != "completed":
+        plan.due.append(attempt)
+    else:
+        plan.done += 1
+        if stamp.grading != attempt.stamp.grading:
+            plan.to_regrade.append(attempt)

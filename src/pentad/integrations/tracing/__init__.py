@@ -1,0 +1,1 @@
+"""`@pentad.trace`: spans on the OpenTelemetry API, gathered into runs and sent off."""
