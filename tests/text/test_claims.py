@@ -116,6 +116,14 @@ def test_the_final_answer_is_a_claim_only_where_it_says_more(answer, count):
         "```python\nthe bridge is old\n```",
         "제공된 문서에서 관련 정보를 찾을 수 없습니다.",
         "죄송합니다. 잘 모르겠습니다.",
+        "죄송하지만 문서에서 확인되지 않습니다.",
+        "해당 질문에 대한 답변은 제공할 수 없습니다.",
+        "해당 내용은 문서에 나와 있지 않아 답변드리기 어렵습니다. 인사팀에 문의해 주세요.",
+        "문서에 명시되어 있지 않아요. 잘 모르겠네요.",
+        "관련 정보가 없으며, 담당 부서에 문의하시기 바랍니다.",
+        "정보 없음",
+        "다음과 같이 변경할 수 있습니다. 도움이 되셨기를 바랍니다!",
+        "That isn't mentioned in the provided documents. Please contact support for more help.",
         "TERMINATE",
     ],
 )
@@ -136,6 +144,24 @@ def test_what_asserts_nothing_is_no_claim(answer):
 )
 def test_framing_goes_and_the_claim_stays(answer, claim):
     assert texts(answer) == [claim]
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "환불은 14일 이내에 가능하며, 궁금한 점은 문의해 주세요.",
+        "문서에는 주차가 무료라고 되어 있으며 별도 요금은 없습니다.",
+        "관련 정보가 없습니다만 배송비는 3천원입니다.",
+        "이 파일에는 개인정보가 없습니다.",
+        "1588-1234로 문의해 주세요.",
+        "환불은 재무팀에 문의하세요.",
+        "다음 단계는 결제입니다.",
+        "서버는 응답이 없습니다.",
+        "비타민은 피로 회복에 도움이 되었다는 연구 결과가 2020년에 나왔습니다.",
+    ],
+)
+def test_a_fact_that_shares_its_sentence_with_a_courtesy_or_refusal_is_checked(answer):
+    assert texts(answer) == [answer]
 
 
 def test_list_items_and_table_rows_stand_alone():

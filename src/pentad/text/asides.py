@@ -38,21 +38,43 @@ _ENGLISH = re.compile(
             r"i (?:cannot|can['’]t|can not|could not|couldn['’]t|was unable|found no)\b",
             rf"{_MATERIAL}(?: provided| given)? (?:do|does|did)(?: not|n['’]t) "
             r"(?:say|state|mention|contain|provide|include|specify|answer|cover)\b",
+            r"(?:it|that|this)(?: is not|['’]s not| isn['’]t| was not) "
+            rf"(?:stated|mentioned|specified|covered|found|available) in {_MATERIAL}\W*$",
+            r"(?:please )?(?:contact|reach out to) [^\d@]{1,40} for (?:more|further) \w+\W*$",
+            r"(?:please )?follow (?:these|the following) (?:steps|instructions)\W*$",
             r"(?:there is |there['’]s )?(?:no|not enough|insufficient) (?:\w+ )?information\b",
             r"(?:unknown|n/a|no answer|not found|unanswerable)\W*$",
         ]
     ),
     re.IGNORECASE,
 )
-_KOREAN = re.compile(
-    r"^(?:안녕하세요|물론입니다|알겠습니다|좋은 질문|알 수 없(?:습니다|음))"
-    r"|(?:감사합니다|고맙습니다|죄송합니다|모르겠(?:습니다|어요)|모릅니다)\W*$"
-    r"|(?:드리겠습니다|다음과 같습니다)\W*$"
-    r"|도움이 되(?:었|셨|길|기를)|궁금한 (?:점|사항)"
-    r"|답변(?:을|해)? ?(?:드리기|드릴 수|할 수) (?:어렵|없)"
-    r"|(?:정보|내용|답|근거)[을를은는이가] (?:찾을 수 없|찾지 못|확인할 수 없|없습니다|부족)"
-    r"|(?:문서|자료|출처|검색 결과)(?:에는|에서는|에|만으로는) .{0,60}(?:없습니다|있지 않습니다)"
+_TOLD = r"(?:언급|명시|포함|기재|확인|제공|설명)"
+_LACKING = (
+    rf"(?:없|부족|찾을[ ]수[ ]없|찾지[ ]못|알[ ]수[ ]없|{_TOLD}(?:할|해[ ]?드릴)[ ]수[ ]없"
+    rf"|(?:{_TOLD}(?:되|되어[ ]있|하고[ ]있)|나와[ ]있|나오)지[ ]않)"
 )
+# Korean puts its verb last, so a clause is judged by how it ends, in any level of speech.
+_KOREAN = re.compile(
+    rf"""(?:
+      ^(?:안녕하|물론입|알겠|좋은[ ]질문|알[ ]수[ ]없|확인(?:이|하기)[ ]어렵|(?:답변|확인)[ ]불가)
+    | 감사[합드]|고맙|죄송|모르겠|모릅|드리겠|다음과[ ]같
+    | ^(?:다음과|아래와)[ ]같[이은][ ]\D{{0,15}}
+    | ^(?:다음|아래)[ ](?:절차|단계|순서|방법)[을를][ ]따\D{{0,10}}
+    | 도움이[ ](?:되|됐)(?:었|셨|길|기를|으면).{{0,12}}
+    | (?:궁금한[ ](?:점|사항)|궁금하신|추가[ ](?:문의|질문))\D{{0,40}}(?:세요|바랍|주십)
+    | ^(?:(?:자세한|정확한|구체적인)[ ]\w+[은는][ ])?(?:(?![은는][ ])\D)*
+        (?:문의|연락|양해)(?:해|를|하여)?[ ]?(?:주세요|주십|주시기[ ]바랍|하시기[ ]바랍|하세요|바랍)
+    | \b답변?(?:[을은이]|해)?[ ]?
+        (?:(?:드리기|하기)가?[ ]|(?:드릴|할|제공할)[ ]수[ ])?(?:어렵|어려|없)
+    | (?:^|(?:해당|관련|관련된|관한|대한|그|정확한|구체적인|충분한)[ ])
+        (?:정보|내용|답|근거)[을를은는이가]?[ ]{_LACKING}
+    | (?:정보|내용|답|근거)[을를은는이가][ ](?:찾을[ ]수[ ]없|찾지[ ]못)
+    | (?:문서|자료|출처|문맥|검색[ ]결과)(?:에는|에서는|에서|에|만으로는)[ ].{{0,60}}?{_LACKING}
+    )[가-힣]{{0,5}}\W*$""",
+    re.VERBOSE,
+)
+_KOREAN_JOINT = re.compile(r"(?:(?<=[가-힣]며)|(?<=지만)|(?<=니다만)|(?<=는데)|(?<=[있없]고)),? ")
+_LONGEST_ASIDE = 300
 _POINTER = re.compile(
     r"(?:see\b|(?:read|learn) more\b|for (?:more|further|details)\b|자세한 (?:내용|사항)|\W*$)",
     re.I,
@@ -79,4 +101,8 @@ def is_pointer(sentence: str) -> bool:
 
 
 def is_aside(sentence: str) -> bool:
-    return bool(is_question(sentence) or _ENGLISH.match(sentence) or _KOREAN.search(sentence))
+    """In Korean every clause must be one: "It takes 14 days, and do ask if unsure" is a claim."""
+    if is_question(sentence) or _ENGLISH.match(sentence):
+        return True
+    clauses = _KOREAN_JOINT.split(sentence)
+    return len(sentence) <= _LONGEST_ASIDE and all(map(_KOREAN.search, clauses))
