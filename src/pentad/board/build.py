@@ -23,6 +23,7 @@ from pentad.model.settings import Settings
 from pentad.stats.repeats import repeats
 from pentad.store.database import Store, Tx
 from pentad.store.facts import count_running, load_facts
+from pentad.store.runs import grade_errors
 from pentad.store.scores import score_columns
 from pentad.store.uses import UseTotals
 
@@ -59,6 +60,7 @@ class Board:
     n_ungraded: int
     n_errored: int
     n_running: int
+    grade_errors: dict[str, tuple[int, str]]  # by grader: how many, and one of the reasons
     figures: dict[str, Estimate]  # every figure of `all_figures`
     remarks: dict[str, str]  # by figure
     pass_k: list[PassK]
@@ -172,6 +174,8 @@ def build_board(
         runs, scores = load(tx, selection, [] if by is None else [column_for(by)], uses)
         verifiers = verifiers_of(tx, selection) if (runs["n_claims"] > 0).any() else []
         n_running = count_running(tx, selection)
+        lacks_grades = selection.batch is not None and not runs.known("success").all()
+        errors = grade_errors(tx, selection) if lacks_grades else {}
         corrected = labelled_metrics(tx, selection, scores)
     figures = _estimates(runs, all_figures().values())
     measured = [f for f in all_figures().values() if figures[f.name].value is not None]
@@ -182,6 +186,7 @@ def build_board(
         n_ungraded=int((~runs.known("success")).sum()),
         n_errored=int((runs["errored"] == 1).sum()),
         n_running=n_running,
+        grade_errors=errors,
         figures=figures,
         remarks={f.name: said for f in measured if f.remark and (said := f.remark(runs))},
         pass_k=_pass_k(runs),
@@ -243,6 +248,9 @@ def _notes(board: Board) -> list[str]:
         notes.append(f"Crashed or timed out: {counted(board.n_errored, 'run')}.")
     if 0 < board.n_ungraded < board.n_runs:
         notes.append(f"Ungraded, and in no outcome figure: {counted(board.n_ungraded, 'run')}.")
+    for grader, (count, reason) in sorted(board.grade_errors.items()):
+        failed = f"The {grader} grader gave no verdict on {counted(count, 'run')}"
+        notes.append(f"{failed}{'. For one' * (count > 1)}: {reason[:300]}")
     runs = board.runs
     repeated = (runs.attempts > 1)[runs.tasks]
     if repeated.any() and (runs["temperature"][repeated] == 0).all():

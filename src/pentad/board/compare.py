@@ -123,6 +123,8 @@ class Comparison:
         tasks = counted(self.n_tasks, "task")
         said = [f"{self.b} was compared with {self.a} on the {tasks} that both ran."]
         passing = self.figures["pass_at_1"]
+        if 0 < passing.n_tasks < self.n_tasks:
+            said.append(f"The pass rate covers only the {passing.n_tasks:,} graded in both.")
         if passing.difference == 0:
             said.append(f"The pass rate stayed at {shown(passing.a, 'share')}.")
         elif passing.difference is not None:
@@ -209,6 +211,15 @@ def compare(store: Store, a: Selection, b: Selection) -> Comparison:
     for name, either in sorted((a_scores | b_scores).items()):
         samples = _scores(a_scores.get(name), a_runs), _scores(b_scores.get(name), b_runs)
         metrics[name] = tasks.difference(*samples, either.axis, "score", "higher")
+    for name, side in ((a_name, "a"), (b_name, "b")):
+        lone = [
+            figure
+            for figure, found in (figures | metrics).items()
+            if found.better and (found.a is None) != (found.b is None)
+            if getattr(found, side) is not None
+        ]
+        if lone:
+            notes.append(f"Not compared, since only {name} has them: {listed(lone, 5)}.")
     flips = _flips(a_runs, b_runs)
     return Comparison(
         a=a_name,

@@ -122,8 +122,14 @@ def _key(name: str) -> str:
     return "".join(filter(str.isalnum, name.casefold()))
 
 
-def _errors(board: Board, metric: str) -> str | None:
-    summary = board.metrics.get(metric)
+def _errors(board: Board, name: str, is_metric: bool) -> str | None:
+    """A broken gold query is left out whatever the answer. A judge can fail on the worst ones."""
+    if not is_metric:
+        if "judge" not in board.grade_errors or all_figures()[name].axis != "outcome":
+            return None
+        runs = counted(board.grade_errors["judge"][0], "run")
+        return f"the judge gave no verdict on {runs}: an error never passes. Rescore the batch."
+    summary = board.metrics.get(name)
     if summary is None or not summary.errors:
         return None
     return f"{summary.counts}: an error never passes. Score the batch again."
@@ -150,7 +156,7 @@ def _within(board: Board, limit: Limit) -> Check:
 
     condition = f"{'at least' if limit.kind == 'min' else 'at most'} {limit.bound:.10g}"
     label = name + PASS_RATE * of_passes
-    if is_metric and (errors := _errors(board, name)):
+    if errors := _errors(board, name, is_metric):
         return Check(label, condition, False, value, errors)
     if value is None:
         return Check(label, condition, False, None, f"{NOT_MEASURED}: {lacking}")
@@ -179,7 +185,7 @@ def _not_worse(board: Board, comparison: Comparison, watch: Sequence[str]) -> It
     excused = {key for key, count in zip(shared, counts, strict=True) if not count}
     for (name, is_metric), found in watched.items():
         passed, message = found.verdict != "worse", found.description
-        if is_metric and (errors := _errors(board, name)):
+        if errors := _errors(board, name, is_metric):
             passed, message = False, errors
         elif found.difference is None:
             passed, message = False, f"{NOT_MEASURED} on the same tasks in both: {message}"

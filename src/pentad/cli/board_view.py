@@ -87,6 +87,8 @@ def _figures(board: Board, everything: bool) -> Iterator[Line]:
             yield from _figure_lines(board, figure, width)
         if axis == "outcome" and len(board.pass_k) > 1:
             yield from _pass_k(board, width, everything)
+    if board.batch is not None and board.figures["claim_verified_rate"].value not in (None, 1):
+        yield (2, Text("`pentad claims` lists the unsupported claims, with their evidence.", "dim"))
     for use in board.verifiers:
         yield (2, Text(f"* {one_line(use.description)}", "dim"))
 
@@ -270,7 +272,7 @@ def _key(group: Group, by: str | None) -> str:
     return "(none)" if group.key is None else one_line(str(group.key), 28)
 
 
-def _metric_cell(group: Board, name: str) -> str:
+def _metric_cell(group: Group, name: str) -> str:
     """With its n where that is not the group's runs, as for a sample."""
     found = group.metrics[name]
     if found.mean is None:

@@ -10,6 +10,7 @@ from pentad.cli import options
 if TYPE_CHECKING:
     from pentad.model.run import Run, Verdict
 
+_EXAMPLES = 10
 COLUMNS = (
     *("task_id", "attempt", "question", "claim", "label", "confidence", "confident"),
     *("cited_ids", "evidence", "answer_correct", "claim_id", "run_id", "verifier"),
@@ -29,6 +30,7 @@ def claims(
     """List a batch's unsupported claims, each with its question and evidence."""
     from dataclasses import replace
 
+    from pentad.board.wording import counted
     from pentad.cli.claims_view import print_listing
     from pentad.cli.output import print_json
     from pentad.metrics.grounding.scores import claim_verdicts, is_supported
@@ -44,6 +46,9 @@ def claims(
         name = find_batch(tx, workspace.project_id, batch).name
         selection = Selection(project_id=workspace.project_id, batch=name)
         facts = load_facts(tx, selection)
+        unchecked = facts.where(~(facts["n_claims"] > 0)).run_ids
+        first = replace(selection, run_ids=list(unchecked[:_EXAMPLES]))
+        examples = load_runs(tx, first, with_spans=False)
         facts = facts.where(facts["n_claims"] > 0)
         wanted = facts if every else facts.where(facts["n_supported"] < facts["n_claims"])
         for run_ids in chunks(wanted.run_ids, 100):
@@ -64,6 +69,13 @@ def claims(
         summary = (
             f"No claim in batch '{name}' has been checked. Give its runs their sources, and "
             "run `pentad eval` or `pentad rescore` with --verifier local."
+        )
+    elif len(unchecked):
+        names = ", ".join(f"{run.task_id}/{run.attempt}" for run in examples)
+        summary += (
+            f" Nothing was checked in {counted(len(unchecked), 'run')} "
+            f"({names}{', …' * (len(unchecked) > _EXAMPLES)}): a run has no sources, or states "
+            "nothing, as a refusal does, or its check was sampled out or interrupted."
         )
     workspace.progress.say(f"{summary} Wrote {csv}." if csv else summary)
 

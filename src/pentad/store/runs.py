@@ -24,7 +24,7 @@ _WRITTEN_ONCE = {"pk", "project_id", "run_id", "recorded_at", "content_hash"}
 _CLEARED = dict.fromkeys(set(runs.c.keys()) - _WRITTEN_ONCE)
 _REWRITE = runs.update().where(runs.c.pk == sa.bindparam("key"))
 # Built once, since building it takes longer than running it.
-_BY_IDS = sa.select(runs.c["run_id", "pk", "recorded_at", "content_hash", *Blame._fields]).where(
+_BY_IDS = sa.select(*runs.c["run_id", "pk", "recorded_at", "content_hash", *Blame._fields]).where(
     runs.c.project_id == sa.bindparam("project"),
     runs.c.run_id.in_(sa.bindparam("ids", expanding=True)),
 )
@@ -170,31 +170,43 @@ def _load(tx: Tx, condition: sa.ColumnElement[bool], with_spans: bool) -> list[R
 def find_run(tx: Tx, project_id: int, reference: str) -> Run:
     """The run with this id, or the only one whose id starts so, or BATCH/TASK[/ATTEMPT]."""
     mine = runs.c.project_id == project_id
-    batch, _, task = reference.partition("/")
-    task_only, _, attempt = task.rpartition("/")
-    ways = [
-        runs.c.run_id == reference,
-        sa.and_(runs.c.batch_id == batch, runs.c.task_id == task, runs.c.attempt == 1),
-        sa.and_(
-            runs.c.batch_id == batch,
-            runs.c.task_id == task_only,
-            sa.cast(runs.c.attempt, sa.Text) == mask(attempt),
-        ),
-        runs.c.run_id.startswith(reference, autoescape=True),
-    ]
+    ways = [runs.c.run_id == reference]
+    # A batch named after a branch has slashes of its own, and so can a task.
+    cuts = [place for place, character in enumerate(reference) if character == "/"][:8]
+    for cut in cuts:
+        in_batch, task = runs.c.batch_id == reference[:cut], reference[cut + 1 :]
+        task_only, _, attempt = task.rpartition("/")
+        that_attempt = sa.cast(runs.c.attempt, sa.Text) == mask(attempt)
+        ways.append(sa.and_(in_batch, runs.c.task_id == task, runs.c.attempt == 1))
+        ways.append(sa.and_(in_batch, runs.c.task_id == task_only, that_attempt))
+    ways.append(runs.c.run_id.startswith(reference, autoescape=True))
     for way in ways:
         pks = tx.scalars(sa.select(runs.c.pk).where(mine, way).limit(2)).all()
         if len(pks) > 1:
             raise InputError(f"Several runs' ids start with '{reference}'. Give more of the id.")
         if pks:
             return _load(tx, runs.c.pk == pks[0], with_spans=True)[0]
-    raise NotFoundError(f"There is no run '{reference}'. Give a run's id, or BATCH/TASK/ATTEMPT.")
+    batches = [reference, *(reference[:cut] for cut in cuts)]
+    places = sa.select(runs.c.batch_id, runs.c.task_id, runs.c.attempt)
+    near = tx.execute(places.where(mine, runs.c.batch_id.in_(batches)).limit(1)).first()
+    example = f", such as '{'/'.join(map(str, near))}'" if near else ""
+    raise NotFoundError(
+        f"There is no run '{reference}'. Give a run's id, or BATCH/TASK/ATTEMPT{example}."
+    )
 
 
 def count_runs(tx: Tx, selection: Selection) -> dict[str, int]:
     """How many there are of each status."""
     query = sa.select(runs.c.status, sa.func.count().label("n")).where(selected(selection, runs))
     return {row.status: row.n for row in tx.execute(query.group_by(runs.c.status))}
+
+
+def grade_errors(tx: Tx, selection: Selection) -> dict[str, tuple[int, str]]:
+    """By grader: on how many runs it could give no verdict, and one of the reasons."""
+    query = sa.select(runs.c.graded_by, sa.func.count(), sa.func.min(runs.c.grade_error))
+    query = query.where(selected(selection, runs), runs.c.grade_error.is_not(None))
+    rows = tx.execute(query.where(runs.c.success.is_(None)).group_by(runs.c.graded_by))
+    return {grader or "reported": (count, reason) for grader, count, reason in rows}
 
 
 def delete_runs(tx: Tx, selection: Selection) -> int:

@@ -18,6 +18,11 @@ def regraded(runs: Runs) -> Floats:
     return only(np.fmax(runs["success"], runs["success_ws_robust"]), runs.known("success"))
 
 
+def _only_crashes(runs: Runs) -> str:
+    graded_answer = runs.known("success") & (runs["errored"] != 1)
+    return "" if graded_answer.any() else "crashes only: no answer was graded"
+
+
 FIGURES = [
     outcome(
         name="pass_at_1",
@@ -25,6 +30,7 @@ FIGURES = [
         meaning="Share of graded runs that succeeded. A crash or a timeout is a failure.",
         needs=GRADES,
         values="success",
+        remark=_only_crashes,
         headline=True,
     ),
     outcome(

@@ -20,6 +20,12 @@ def _current_but_ungrounded(runs: Runs) -> Floats:
     return only(risky, runs.known("recency"))
 
 
+def _checked_runs(runs: Runs) -> str:
+    """Refusals, runs without sources and an interrupted check would otherwise not show."""
+    checked = int((runs["n_claims"] > 0).sum())
+    return f"in {checked:,} of {len(runs):,} runs" if checked < len(runs) else ""
+
+
 FIGURES = [
     claims(
         name="claim_verified_rate",
@@ -28,6 +34,7 @@ FIGURES = [
         meaning="Share of claims that the verifier finds in the sources they cite.",
         values="n_supported",
         out_of="n_claims",
+        remark=_checked_runs,
         headline=True,
     ),
     claims(
