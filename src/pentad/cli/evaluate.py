@@ -1,5 +1,6 @@
 """`eval`, `rescore` and `demo`: from runs to their board."""
 
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -55,6 +56,7 @@ def evaluate(
     from pentad.formats.column_names import parse_map
     from pentad.formats.read import read_files
 
+    files = list({os.path.realpath(file): file for file in files}.values())  # globs can overlap
     mapped, name = parse_map(columns or ()), batch_name(files[0]) if batch is None else batch
     if server is not None:
         from pentad.cli.output import TerminalProgress

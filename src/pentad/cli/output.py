@@ -3,10 +3,11 @@
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TextIO
 
 import orjson
 from rich import progress as bars
+from rich.cells import cell_len
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
@@ -20,11 +21,12 @@ def console(*, stderr: bool = False) -> Console:
     return Console(stderr=stderr, markup=False, highlight=False, emoji=False)
 
 
-def print_json(value: Any) -> None:
+def print_json(value: Any, to: TextIO | None = None) -> None:
     """Dataclasses and times are written as JSON, and NaN as null."""
     options = orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE | orjson.OPT_SERIALIZE_NUMPY
-    sys.stdout.buffer.write(orjson.dumps(value, default=str, option=options))
-    sys.stdout.buffer.flush()
+    output = (to or sys.stdout).buffer
+    output.write(orjson.dumps(value, default=str, option=options))
+    output.flush()
 
 
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -34,6 +36,30 @@ def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
     for row in rows:
         table.add_row(*(Text("" if cell is None else printable(str(cell))) for cell in row))
     console().print(table)
+
+
+def print_rows(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """A query's result, never folded. Too wide for a terminal, it gets a line for each cell."""
+    header, *lines = ([_cell(value) for value in row] for row in (columns, *rows))
+    widths = [max(map(cell_len, column)) for column in zip(header, *lines, strict=True)]
+    out = console()
+    shown: Sequence[Sequence[str]]
+    if out.is_terminal and lines and sum(widths) + 2 * (len(widths) - 1) > out.width:
+        widths = [max(map(cell_len, header)), 0]
+        shown = [pair for line in lines for pair in (*zip(header, line, strict=True), ("", ""))]
+    else:
+        shown = [header, *lines]
+    for line in shown:
+        cells = zip(line, widths, strict=True)
+        print("  ".join(cell + " " * (width - cell_len(cell)) for cell, width in cells).rstrip())
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, float):
+        return f"{value:.12g}"
+    if isinstance(value, bool | dict | list | None):
+        value = orjson.dumps(value, default=str).decode()
+    return " ".join(printable(str(value)).splitlines())
 
 
 class TerminalProgress(Progress):

@@ -91,7 +91,7 @@ def _setting(given: GivenMetric) -> MetricSetting:
 
 def batch_name(file: PurePath) -> str:
     """`runs.jsonl.gz` gives `runs`."""
-    return PurePath(file.name.removesuffix(".gz")).stem or file.name
+    return PurePath(file.name.removesuffix(".gz")).stem or file.name or str(file)
 
 
 def fresh_batch_name(prefix: str) -> str:

@@ -6,7 +6,7 @@ from typing import Any, get_args
 from pentad.formats import run_parts
 from pentad.formats import values as v
 from pentad.formats.timeline import Timeline
-from pentad.model.run import NOT_AGENT_ROLES, Source, Span, SpanKind, Verdict
+from pentad.model.run import NOT_AGENT_ROLES, ClaimLabel, Source, Span, SpanKind, Verdict
 
 _KINDS: dict[str, SpanKind] = {
     "agent_message": "message",
@@ -35,7 +35,11 @@ _VERDICT = v.field_table(
 
 
 def _verdict(value: Any) -> Verdict:
-    return Verdict(**v.fields_of(v.mapping(value) or {}, _VERDICT)[0])
+    verdict = Verdict(**v.fields_of(v.mapping(value) or {}, _VERDICT)[0])
+    label = (verdict.label or "").casefold()
+    if verdict.ok is None and verdict.supported is None and label in get_args(ClaimLabel):
+        verdict.supported = label == "supported"
+    return verdict
 
 
 def _reason(value: Any) -> dict[str, Any] | None:

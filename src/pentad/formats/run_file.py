@@ -81,6 +81,10 @@ def _run(row: Mapping[str, Any], plan: Plan) -> Run:
         run.graded_by = REPORTED
     if run.failure_stage is not None and run.root_cause is None:
         raise v.Unreadable("a stage needs a 'root_cause'. Give both, or neither.", "failure_stage")
+    if run.total_tokens is not None and (run.overhead_tokens or 0) > run.total_tokens:
+        raise v.Unreadable(
+            "it is a part of 'total_tokens', so it cannot be more.", "overhead_tokens"
+        )
     return run
 
 

@@ -1,5 +1,6 @@
 """`pentad sql`: a user's query on the store, with the same kinds of value from both databases."""
 
+import re
 from contextlib import closing
 from datetime import datetime
 from decimal import Decimal
@@ -20,6 +21,7 @@ from pentad.store.read_only import (
     within_limits,
 )
 from pentad.store.schema import metadata
+from pentad.store.views import VIEWS
 
 
 def _named(type_: type) -> set[str]:
@@ -30,16 +32,24 @@ def _named(type_: type) -> set[str]:
 # SQLite hands back no types, so a result's columns are known by name.
 _BOOLEAN = _named(sa.Boolean) | {"pass_any", "pass_all", "content_truncated", "any_tool_err"}
 _JSON = _named(Json)
+_UNKNOWN_NAME = re.compile(r"no such (?:table|column)|(?:relation|column) .* does not exist")
 
 
 def run_query(store: Store, query: str, limits: Limits) -> Rows:
-    if store.is_sqlite:
-        with closing(open_read_only(str(store.engine.url.database))) as connection:
-            result = query_sqlite(connection, query, limits)
-        convert = _from_sqlite
-    else:
-        result = _query_postgresql(store, query, limits)
-        convert = _from_postgresql
+    try:
+        if store.is_sqlite:
+            with closing(open_read_only(str(store.engine.url.database))) as connection:
+                result = query_sqlite(connection, query, limits)
+        else:
+            result = _query_postgresql(store, query, limits)
+    except QueryError as error:
+        if not _UNKNOWN_NAME.search(str(error)):
+            raise
+        raise QueryError(
+            f"{error} The views are runs, {', '.join(VIEWS)}. "
+            "SELECT * FROM v_runs LIMIT 1 shows one's columns."
+        ) from error
+    convert = _from_sqlite if store.is_sqlite else _from_postgresql
     result.rows = [tuple(map(convert, result.columns, row)) for row in result.rows]
     return result
 
