@@ -2,7 +2,9 @@ import re
 
 import pytest
 
+from pentad.board.findings import CHECKS
 from pentad.evaluation.ingest import ingest_batch
+from pentad.evaluation.labels import next_items, save_label
 from pentad.formats.read import read_runs
 from tests.support.boards import attempts, called, said, store_batch, store_scores
 from tests.support.browser import Visitor
@@ -102,3 +104,30 @@ def test_the_tau_bench_board_shows_its_known_figures(visitor, shared):
     page = visitor.get("/batches/tau").text
     assert "k = 1: 42.0%" in page and "k = 4: 20.0%" in page and "k = 4: 72.0%" in page
     assert "Not measured. Needs token counts and a success." in page
+
+
+def test_every_finding_is_told_in_korean_with_its_numbers(visitor):
+    workspace = visitor.api.workspace
+    spaced = {"task_id": "s", "output": "a+b", "expected": "a + b", "grader": "exact"}
+    store_batch(workspace, [cited_run("a"), cited_run("a", expected="1912"), spaced], "one")
+    store_batch(workspace, [{"output": "So [1].", "events": called("search", "[]")}], "two")
+    headers, told = {"Accept-Language": "ko"}, []
+    for batch in ("one", "two"):
+        page = visitor.request("GET", f"/batches/{batch}", headers).text
+        told += re.findall(r'class="finding">.*?</div>\s*<p>(.*?)</p>', page, re.DOTALL)
+    assert len(told) == len(CHECKS) and all(re.search("[가-힣]", said) for said in told)
+    assert "과제 2개 중 1개는 시도마다" in " ".join(told)
+
+
+def test_a_board_shows_causes_and_the_rate_that_labels_correct(visitor):
+    workspace = visitor.api.workspace
+    rows = attempts(*"1111100000")
+    rows[-1] |= {"root_cause": "Step Repetition"}
+    selection = store_batch(workspace, rows)
+    store_scores(workspace, "b", "Tone", [0.9] * 5 + [0.1] * 5)
+    for item in next_items(workspace, selection, "Tone", count=10):
+        save_label(workspace, "Tone", True, run_id=item.run_id, sampled=True)
+    page = visitor.get("/batches/b")
+    assert "100.0% by your labels" in page.text
+    (link,) = [link for link in links(page) if "cause=" in link]
+    assert listed(visitor, link) == ["t9 #1"]

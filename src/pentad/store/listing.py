@@ -139,6 +139,12 @@ def list_runs(
     return Page([_listed_run(row) for row in page.items], page.next_cursor)
 
 
+def previews(tx: Tx, selection: Selection) -> list[Run]:
+    """Of a few runs, in no order: ordering would draw SQLite to the index of all runs."""
+    rows = tx.execute(sa.select(*_RUN_PREVIEW).where(selected(selection, runs))).mappings()
+    return [_listed_run(row) for row in rows]
+
+
 def whole_runs(tx: Tx, project_id: int, run_ids: Sequence[str]) -> list[Run]:
     """Those that exist, oldest first, with their spans. `started_at` is as in a list."""
     selection = Selection(project_id=project_id, run_ids=run_ids)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pentad.board.build import load
+from pentad.board.causes import count_causes
 from pentad.board.figures import find_figure
 from pentad.board.findings import Evidence, find_all
 from pentad.board.groups import column_for, grouped
@@ -13,7 +14,7 @@ from pentad.board.verifiers import false_rejections, verifiers_of
 from pentad.model.selection import Selection
 from pentad.model.settings import Settings
 from pentad.server.web.board_view import FINDINGS
-from pentad.server.web.words import _
+from pentad.server.web.words import _, retold
 from pentad.store.browsing import runs_with_tool_errors
 from pentad.store.database import Tx
 
@@ -28,7 +29,7 @@ class Behind:
 def runs_behind(
     tx: Tx, selection: Selection, settings: Settings, asked: Mapping[str, str]
 ) -> Behind:
-    """`asked` names a finding, a tool, a metric or a figure; `by` and `key` name a group."""
+    """`asked` names a finding, tool, cause, metric or figure; `by` and `key` name a group."""
     if tool := asked.get("tool"):
         about = _("Runs in which this tool failed or returned nothing.")
         return Behind(tool, about, runs_with_tool_errors(tx, selection, tool))
@@ -39,8 +40,11 @@ def runs_behind(
         title = _(FINDINGS[code][0]) if code in FINDINGS else code
         for finding in find_all(Evidence(runs, settings.findings, allowed)):
             if finding.code == code:
-                return Behind(title, finding.message, finding.run_ids)
+                return Behind(title, retold(finding.message), finding.run_ids)
         return Behind(title, _("This finding does not hold for these runs now."), [])
+    if cause := asked.get("cause"):
+        counts = (count for count in count_causes(runs) if count.root_cause == cause)
+        return Behind(cause, "", [run_id for count in counts for run_id in count.run_ids])
     rows = np.arange(len(runs))
     if by:
         numbers, keys = grouped(runs, by)

@@ -1,5 +1,7 @@
 """What the board's template is given, on a page and in a file alike."""
 
+from typing import Any
+
 from pentad.board.build import Board, tool_latency
 from pentad.board.figure import AXES, Figure
 from pentad.board.figures import all_figures
@@ -7,7 +9,7 @@ from pentad.board.groups import PERIOD_SECONDS
 from pentad.model.score import Axis
 from pentad.server.web.board_charts import charts_of, over_time
 from pentad.server.web.charts import from_zero, reach
-from pentad.server.web.words import later
+from pentad.server.web.words import later, retold
 
 # By code: what was found, and what to do about it.
 FINDINGS = {
@@ -51,7 +53,7 @@ GROUPINGS = {
 }
 
 
-def board_values(board: Board, scope: dict[str, object] | None) -> dict[str, object]:
+def board_values(board: Board, scope: dict[str, object] | None) -> dict[str, Any]:
     """`scope` is the query that selects the board's runs. With None, nothing is a link."""
     first = {axis: _leading(board, axis) for axis in AXES}
     leading = [figure for figures in first.values() for figure in figures]
@@ -70,6 +72,7 @@ def board_values(board: Board, scope: dict[str, object] | None) -> dict[str, obj
         "FINDINGS": FINDINGS,
         "GROUPINGS": GROUPINGS,
         "scale_for": lambda estimates, unit: from_zero(reach(estimates), unit),
+        "retold": retold,
         "tool_latency": tool_latency,
     }
 

@@ -1,5 +1,7 @@
 """Two batches, compared."""
 
+from typing import Any
+
 from fastapi import Request, Response
 
 from pentad.model.selection import Selection
@@ -24,7 +26,7 @@ def compare_page(
     with workspace.store.read() as tx:
         a, b = (name and find_batch(tx, project_id, name).name for name in (a, b))
         names = list(dict.fromkeys(filter(None, [*batch_names(tx, project_id), a, b])))
-    values: dict[str, object] = {"comparison": None}
+    values: dict[str, Any] = {"comparison": None}
     if a and b:
         sides = (Selection(project_id=project_id, batch=name) for name in (a, b))
         values = comparison_values(compare(workspace.store, *sides), workspace, page, linked=True)

@@ -1,6 +1,7 @@
 """What the comparison's template is given, on a page and in a file alike."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from pentad.board.compare import Comparison, Difference, Flip
 from pentad.board.figures import all_figures
@@ -37,9 +38,10 @@ class Row:
 
 def comparison_values(
     comparison: Comparison, workspace: Workspace, page: int = 1, *, linked: bool
-) -> dict[str, object]:
+) -> dict[str, Any]:
     figures, distinct = all_figures(), comparison.distinct_figures
-    first, rest = [], []
+    first: list[Row] = []
+    rest: list[Row] = []
     for name, found in comparison.figures.items():
         if (found.a, found.b) != (None, None):
             leads = name in distinct and (found.changed or figures[name].headline)

@@ -13,12 +13,13 @@ from pentad.server.web.form import Form
 from pentad.server.web.frame import page_router, render
 from pentad.store.browsing import batch_names, claim_counts
 from pentad.store.database import Tx
-from pentad.store.listing import RunFilter, find_thread, list_runs, list_threads
+from pentad.store.listing import RunFilter, find_thread, list_runs, list_threads, previews
 from pentad.store.paging import Paging
 from pentad.store.runs import find_run, load_runs
 from pentad.store.scores import load_scores, thread_scores
 
-BEHIND = ("finding", "figure", "metric", "tool", "by")
+MOST_ATTEMPTS = 20
+BEHIND = ("finding", "figure", "metric", "tool", "cause", "by")
 RESULTS = {
     "": RunFilter(),
     "passed": RunFilter(success=True),
@@ -68,7 +69,7 @@ def runs(
 
 def _previews(tx: Tx, project_id: int, run_ids: list[str]) -> list[Run]:
     chosen = Selection(project_id=project_id, run_ids=run_ids)
-    by_id = {run.run_id: run for run in list_runs(tx, chosen, Paging(size=PAGE_SIZE)).items}
+    by_id = {run.run_id: run for run in previews(tx, chosen)}
     return [by_id[run_id] for run_id in run_ids]
 
 
@@ -91,13 +92,13 @@ def run(
         attempts = []
         if found.batch_id is not None:
             task = Selection(project_id=project_id, batch=found.batch_id, task_id=found.task_id)
-            attempts = list_runs(tx, task, Paging(size=20, ascending=True)).items
+            attempts = previews(tx, task)
     return render(
         request,
         "run.html",
         run=found,
         scores=scores,
-        attempts=sorted(attempts, key=lambda attempt: attempt.attempt or 0),
+        attempts=sorted(attempts, key=lambda attempt: attempt.attempt or 0)[:MOST_ATTEMPTS],
         answer=claims_of(found, workspace.settings),
         timeline=timeline_of(found, show, page, step),
         show=show,

@@ -9,9 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 import orjson
 
+from pentad.model.cause import CAUSES, STAGES
 from pentad.server.web import words
 from pentad.server.web.assets import asset
+from pentad.server.web.form import Form
 from pentad.server.web.links import url
+from pentad.server.web.typed import twice
 
 if TYPE_CHECKING:
     import jinja2
@@ -60,6 +63,7 @@ def environment() -> "jinja2.Environment":
     )
     made.globals |= {"_": words._, "_n": words._n, "url": url, "asset": asset}
     made.globals |= {"language": words.language.get, "LANGUAGES": words.LANGUAGES}
+    made.globals |= {"Form": Form, "twice": twice, "CAUSES": CAUSES, "STAGES": STAGES}
     made.filters |= {"clip": clip, "pretty": pretty, "when": when, "shown": shown}
     return made
 
