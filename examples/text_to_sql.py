@@ -24,9 +24,9 @@ def team():
         ScriptedClient(_write_query),
         tools=[read_schema],
         max_tool_iterations=2,
-        system_message="Read the schema, then answer with one SQLite query.",
+        system_message="Read the schema, then write FINAL ANSWER: and one SQLite query.",
     )
-    has_query = TextMentionTermination("```sql")
+    has_query = TextMentionTermination("FINAL ANSWER:")
     return RoundRobinGroupChat([analyst], termination_condition=has_query, max_turns=3)
 
 
@@ -45,4 +45,4 @@ def _write_query(messages):
         return [FunctionCall("call-1", "{}", "read_schema")]
     for pattern, query in _QUERIES.items():
         if asked := re.match(pattern, messages[1].content):
-            return f"```sql\n{asked.expand(query)}\n```"
+            return f"FINAL ANSWER: {asked.expand(query)}"

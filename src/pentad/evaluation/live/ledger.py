@@ -18,6 +18,7 @@ from pentad.store.runs import Prepared, delete_runs, lock_runs, put_spans
 from pentad.store.statements import chunks
 
 _SECONDS_BETWEEN_STEPS = 0.25  # how long a step can go unwritten
+_FEW = 8  # runs that take about as long to store as a commit does
 
 
 @dataclass(slots=True)
@@ -98,12 +99,18 @@ class Ledger:
             if clock() >= steps_due:
                 steps_due = clock() + _SECONDS_BETWEEN_STEPS
                 pile.steps = {id_: new for id_, it in self._open.items() if (new := it.changes())}
-            if pile.claims or pile.finished or pile.steps:
-                won = await asyncio.to_thread(self._commit, pile)
-                self._advance(len(pile.finished))
-                for attempt, _, claimed in pile.claims:
-                    if not claimed.done():
-                        claimed.set_result(attempt.run_id in won)
+            if len(pile.finished) > _FEW:  # agents wait for their claims, so those go first
+                await self._store(_Pile(claims=pile.claims))
+                pile.claims = []
+            await self._store(pile)
+
+    async def _store(self, pile: _Pile) -> None:
+        if pile.claims or pile.finished or pile.steps:
+            won = await asyncio.to_thread(self._commit, pile)
+            self._advance(len(pile.finished))
+            for attempt, _, claimed in pile.claims:
+                if not claimed.done():
+                    claimed.set_result(attempt.run_id in won)
 
     def _commit(self, pile: _Pile) -> set[str]:
         workspace, project_id = self._workspace, self._workspace.project_id
