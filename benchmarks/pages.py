@@ -10,6 +10,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from benchmarks.harness import Measurement, main
 from benchmarks.main_job import generated_run, timed, write_runs
@@ -33,7 +34,7 @@ PAGES = [
 
 def fill(folder: Path, count: int) -> None:
     write_runs(folder / "big.jsonl", count)
-    long = json.loads(json.dumps(generated_run(0)))
+    long: dict[str, Any] = generated_run(0)
     long["events"] *= 500
     (folder / "long.jsonl").write_text(json.dumps(long) + "\n")
     for name in ("big", "long"):
