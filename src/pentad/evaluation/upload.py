@@ -15,10 +15,11 @@ from typing import IO, Any, NamedTuple
 from pentad.evaluation.collections import resolve_collection
 from pentad.evaluation.collections_check import warnings_about
 from pentad.evaluation.cross_examine import verifier_for
-from pentad.evaluation.datasets import dataset_tasks
+from pentad.evaluation.datasets import Imported, dataset_tasks, import_tasks
 from pentad.evaluation.given import batch_name
 from pentad.evaluation.ingest import ingest_batch
 from pentad.evaluation.pipeline import assess
+from pentad.evaluation.scoring import score_stored
 from pentad.evaluation.tasks import index_tasks
 from pentad.evaluation.workspace import Workspace
 from pentad.formats.collection_file import collection_from_mapping, collection_to_mapping
@@ -109,6 +110,24 @@ def ingest_upload(
     return Uploaded(stored.id, stored.name, *counts, job.key, notices.said)
 
 
+def import_upload(workspace: Workspace, alias: str, file: Upload) -> Imported:
+    """A file of tasks into a dataset."""
+    with TemporaryDirectory(prefix="pentad-") as folder:
+        path, settings = _spooled(file, Path(folder, "tasks")), _for_uploads(workspace.settings)
+        tasks = read_tasks(path, settings, name=file.name or "tasks", trusted=False)
+    return import_tasks(workspace, alias, tasks)
+
+
+def request_scoring(workspace: Workspace, batch: str, collection: Collection) -> None:
+    """Have a job apply a resolved collection to a stored batch, and do nothing else."""
+    asked = {"judge": None, "verifier": None, "collection": collection_to_mapping(collection)}
+    with workspace.store.write() as tx:
+        stored = _note(tx, workspace, batch, [])
+        payload = asked | {"batch_id": stored.id, "only_scores": True}
+        job = NewJob("assess", digest(payload), payload, batch_id=stored.name)
+        enqueue(tx, workspace.project_id, [job])
+
+
 async def assess_upload(workspace: Workspace, payload: dict[str, Any]) -> None:
     """The "assess" job. What it would have told a terminal is kept with the batch."""
     notices, project_id, batch_id = _Notices(), workspace.project_id, payload["batch_id"]
@@ -120,7 +139,10 @@ async def assess_upload(workspace: Workspace, payload: dict[str, Any]) -> None:
     except NotFoundError:
         return  # it was deleted meanwhile
     selection = Selection(project_id=project_id, batch=batch.name)
-    await assess(workspace, selection, collection, verify_sample=payload["verify_sample"])
+    if payload.get("only_scores"):
+        await score_stored(workspace, selection, collection)
+    else:
+        await assess(workspace, selection, collection, verify_sample=payload["verify_sample"])
     with suppress(NotFoundError):
         await workspace.store.awrite(lambda tx: _note(tx, workspace, batch_id, notices.said))
 

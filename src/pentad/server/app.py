@@ -23,18 +23,31 @@ from pentad.store.projects import project_names
 
 # Modules of this package that have a `router`. Paths are tried in this order.
 ROUTERS = [
+    "api.annotations",
+    "api.batches",
     "api.collections",
     "api.custom_metrics",
+    "api.datasets",
     "api.evaluate",
     "api.offline",
     "api.operations",
     "api.rules",
     "api.test_runs",
     "api.traces",
+    "api.whole_runs",
     "web.sign_in",
     "web.boards",
     "web.runs",
     "web.compare",
+    "web.trial",
+    "web.collections",
+    "web.criteria",
+    "web.rules",
+    "web.review",
+    "web.start",
+    "web.datasets",
+    "web.keys",
+    "web.jobs",
 ]
 
 

@@ -1,0 +1,134 @@
+"""Metrics > Your own metrics: G-Eval, from criteria in plain language."""
+
+import re
+from dataclasses import replace
+
+from fastapi import Request, Response
+
+from pentad.evaluation import custom_metrics
+from pentad.evaluation.collections import list_collections
+from pentad.evaluation.workspace import Workspace
+from pentad.metrics.custom import metric_from
+from pentad.metrics.shapes.fields import view_of
+from pentad.model.custom_metric import CustomMetric, RubricBand
+from pentad.model.errors import ConflictError
+from pentad.server.access import CallerWorkspace
+from pentad.server.web.form import WHOLE_FORM, Form, Posted
+from pentad.server.web.frame import page_router, redirect, render
+from pentad.server.web.typed import LONGEST_TEXT, lines
+from pentad.server.web.words import _
+
+_BAND = re.compile(r"(\d{1,2})(?:\s*(?:-|–|~|to)\s*(\d{1,2}))?\s*:\s*(.+)")
+
+router = page_router()
+
+
+@router.get("/criteria")
+def show_all(request: Request, workspace: CallerWorkspace) -> Response:
+    users: dict[str, list[object]] = {}
+    for collection in list_collections(workspace):
+        for setting in collection.metrics:
+            users.setdefault(setting.metric, []).append(collection)
+    found = custom_metrics.list_custom_metrics(workspace)
+    return render(request, "collections/criteria.html", metrics=found, users=users)
+
+
+@router.get("/criteria/new")
+def new_form(request: Request, turns: str = "") -> Response:
+    shown = ("role", "content") if turns == "multi" else ("input", "actual_output")
+    blank = CustomMetric(name="", multi_turn=turns == "multi", evaluation_params=shown)
+    return _editing(request, blank, _form_of(blank))
+
+
+@router.post("/criteria/new")
+def create(request: Request, workspace: CallerWorkspace, form: Posted) -> Response:
+    blank = CustomMetric(name="", multi_turn=form["turns"] == "multi")
+    return _submit(request, workspace, blank, form)
+
+
+@router.get("/criteria/{reference}")
+def edit_form(request: Request, workspace: CallerWorkspace, reference: str) -> Response:
+    stored = custom_metrics.get_custom_metric(workspace, reference)
+    return _editing(request, stored, _form_of(stored))
+
+
+@router.post("/criteria/{reference}")
+def edit(request: Request, workspace: CallerWorkspace, reference: str, form: Posted) -> Response:
+    stored = custom_metrics.get_custom_metric(workspace, reference)
+    if form["version"] != metric_from(stored).version:
+        form.refuse(WHOLE_FORM, _("Someone else has edited this. Save again to replace that."))
+    return _submit(request, workspace, stored, form)
+
+
+@router.post("/criteria/{reference}/delete")
+def delete(request: Request, workspace: CallerWorkspace, reference: str) -> Response:
+    name = custom_metrics.get_custom_metric(workspace, reference).name
+    custom_metrics.delete_custom_metric(workspace, reference)
+    return redirect(request, "/criteria", _("Deleted {name}.", name=name))
+
+
+def _form_of(custom: CustomMetric) -> Form:
+    rubric = [f"{band.low}-{band.high}: {band.expected_outcome}" for band in custom.rubric]
+    return Form(
+        {
+            "name": custom.name,
+            "criteria": custom.criteria,
+            "shown": view_of(custom.evaluation_params, custom.multi_turn).names,
+            "steps": "\n".join(custom.evaluation_steps),
+            "rubric": "\n".join(band.replace("\n", " ") for band in rubric),
+        }
+    )
+
+
+def _submit(request: Request, workspace: Workspace, stored: CustomMetric, form: Form) -> Response:
+    steps = lines(form.text("steps", longest=LONGEST_TEXT))
+    typed = replace(
+        stored,
+        name=form.text("name", required=True),
+        criteria=form.text("criteria", required=not steps, longest=LONGEST_TEXT) or None,
+        evaluation_steps=tuple(steps),
+        evaluation_params=tuple(form.all("shown")),
+        rubric=_rubric_in(form),
+    )
+    with form.blaming("name"):
+        custom_metrics.check_name(typed.name)
+    if not (typed.evaluation_params or typed.multi_turn):
+        form.refuse("shown", _("Tick at least one."))
+    with form.blaming("rubric"):
+        shown = ("context",)  # a field of both kinds of case
+        metric_from(
+            CustomMetric(name="G-Eval", criteria="-", evaluation_params=shown, rubric=typed.rubric)
+        )
+    if not form.errors:
+        save = (
+            custom_metrics.update_custom_metric
+            if stored.id
+            else custom_metrics.create_custom_metric
+        )
+        with form.blaming():
+            try:
+                save(workspace, typed)
+            except ConflictError as error:
+                form.refuse("name", str(error))
+    if form.errors:
+        return _editing(request, stored, form)
+    said = _("Saved {name}. Any collection can now use it.", name=typed.name)
+    return redirect(request, "/criteria", said)
+
+
+def _rubric_in(form: Form) -> tuple[RubricBand, ...]:
+    bands = [_BAND.fullmatch(line) for line in lines(form.text("rubric", longest=LONGEST_TEXT))]
+    if None in bands:
+        form.refuse("rubric", _("Write each line like “0-3: rude”."))
+    return tuple(RubricBand(int(b[1]), int(b[2] or b[1]), b[3]) for b in bands if b)
+
+
+def _editing(request: Request, stored: CustomMetric, form: Form) -> Response:
+    return render(
+        request,
+        "collections/criterion.html",
+        status=422 if form.errors else 200,
+        stored=stored,
+        form=form,
+        version=metric_from(stored).version if stored.id else "",
+    )

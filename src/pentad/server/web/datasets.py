@@ -1,0 +1,95 @@
+"""Datasets: the list, one dataset's tasks, and adding a file or a run to one."""
+
+from fastapi import Request, Response
+
+from pentad.evaluation.datasets import add_run
+from pentad.evaluation.workspace import Workspace
+from pentad.server.access import CallerWorkspace
+from pentad.server.web.choice import PAGE_SIZE, Number
+from pentad.server.web.form import Form, Posted
+from pentad.server.web.frame import page_router, redirect, render
+from pentad.server.web.links import url
+from pentad.server.web.typed import LONGEST_TEXT
+from pentad.server.web.words import _
+from pentad.store import datasets
+from pentad.store.batches import LONGEST_NAME
+from pentad.store.runs import find_run
+
+router = page_router()
+
+
+@router.get("/datasets")
+def show_all(request: Request, workspace: CallerWorkspace) -> Response:
+    return _listing(request, workspace, Form())
+
+
+@router.post("/datasets")
+def upload(request: Request, workspace: CallerWorkspace, form: Posted) -> Response:
+    from pentad.evaluation.upload import Upload, import_upload
+
+    alias = form.text("dataset", required=True, longest=LONGEST_NAME)
+    if (file := form.file("file")) is None:
+        form.refuse("file", _("Choose a file."))
+    elif not form.errors:
+        with form.blaming("file"):
+            added, updated = import_upload(workspace, alias, Upload(file.filename, file.file))
+            said = _("Tasks added: {added}. Updated: {updated}.", added=added, updated=updated)
+            return redirect(request, "/datasets", said)
+    return _listing(request, workspace, form)
+
+
+def _listing(request: Request, workspace: Workspace, form: Form) -> Response:
+    with workspace.store.read() as tx:
+        found = datasets.list_datasets(tx, workspace.project_id)
+    status = 422 if form.errors else 200
+    return render(request, "project/datasets.html", status=status, datasets=found, form=form)
+
+
+@router.post("/datasets/add-run")
+def add(request: Request, workspace: CallerWorkspace, form: Posted) -> Response:
+    with workspace.store.read() as tx:
+        run = find_run(tx, workspace.project_id, form["run"])
+    alias = form.text("dataset", required=True, longest=LONGEST_NAME)
+    expected = form.text("expected", longest=LONGEST_TEXT) or None
+    if not form.errors:
+        with form.blaming("dataset"):
+            add_run(workspace, alias, str(run.run_id), expected=expected)
+            return redirect(request, url("/runs", run.run_id), _("Added to {name}.", name=alias))
+    return render(request, "review/refused.html", status=422, run=run, form=form, which="dataset")
+
+
+@router.get("/datasets/{reference}")
+def show(
+    request: Request,
+    workspace: CallerWorkspace,
+    reference: str,
+    version: str | None = None,
+    page: Number = 1,
+) -> Response:
+    end = page * PAGE_SIZE
+    with workspace.store.read() as tx:
+        dataset = datasets.find_dataset(tx, workspace.project_id, reference)
+        found = datasets.load_goldens(tx, dataset, version, finalized=None, limit=end + 1)
+        versions = [each.version for each in datasets.list_versions(tx, dataset)]
+    return render(
+        request,
+        "project/dataset.html",
+        dataset=dataset,
+        goldens=found[end - PAGE_SIZE : end],
+        versions=versions,
+        form=Form({"version": version}),
+        page=page,
+        more=len(found) > end,
+    )
+
+
+@router.post("/datasets/{reference}/delete")
+def delete(request: Request, workspace: CallerWorkspace, reference: str, form: Posted) -> Response:
+    """One task, or without a `golden` the whole dataset."""
+    with workspace.store.write() as tx:
+        dataset = datasets.find_dataset(tx, workspace.project_id, reference, to_change=True)
+        if "golden" in form:
+            datasets.delete_goldens(tx, dataset, form["golden"])
+            return redirect(request, url("/datasets", dataset.id), _("The task is removed."))
+        datasets.delete_dataset(tx, dataset)
+    return redirect(request, "/datasets", _("Deleted {name}.", name=dataset.alias))

@@ -1,0 +1,148 @@
+"""Metrics > Rules: which arriving traces, spans or threads a collection is applied to."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any, cast, get_args
+
+from fastapi import Request, Response
+
+from pentad.evaluation import filters, rules
+from pentad.evaluation.collections import list_collections
+from pentad.evaluation.workspace import Workspace
+from pentad.formats.json_text import json_or_text
+from pentad.model.errors import ConflictError, InputError
+from pentad.model.rule import NOUNS, Rule, SpanType
+from pentad.model.score import Target
+from pentad.server.access import CallerWorkspace
+from pentad.server.web.collection_form import collection_choices
+from pentad.server.web.form import WHOLE_FORM, Form, Posted
+from pentad.server.web.frame import page_router, redirect, render
+from pentad.server.web.templating import pretty
+from pentad.server.web.typed import LONGEST_TEXT, lines, percent, rate_in, twice
+from pentad.server.web.words import _
+
+_SIGNS = {condition: sign for sign, condition in filters.SIGNS.items()}
+
+router = page_router()
+
+
+@router.get("/rules")
+def show_all(request: Request, workspace: CallerWorkspace) -> Response:
+    return render(
+        request,
+        "collections/rules.html",
+        rules=rules.list_rules(workspace),
+        collections={each.id: each for each in list_collections(workspace)},
+        in_words=filters.in_words,
+    )
+
+
+@router.get("/rules/new")
+def new_form(request: Request, workspace: CallerWorkspace, collection: str = "") -> Response:
+    known = list_collections(workspace, builtin=True)
+    threads = any(each.multi_turn for each in known if (each.id or each.name) == collection)
+    blank = Rule(name="", collection_id=collection, target="thread" if threads else "run")
+    return _editing(request, workspace, blank, _form_of(blank))
+
+
+@router.post("/rules/new")
+def create(request: Request, workspace: CallerWorkspace, form: Posted) -> Response:
+    return _submit(request, workspace, Rule(name="", collection_id=""), form)
+
+
+@router.get("/rules/{reference}")
+def edit_form(request: Request, workspace: CallerWorkspace, reference: str) -> Response:
+    stored = rules.get_rule(workspace, reference)
+    return _editing(request, workspace, stored, _form_of(stored))
+
+
+@router.post("/rules/{reference}")
+def edit(request: Request, workspace: CallerWorkspace, reference: str, form: Posted) -> Response:
+    stored = rules.get_rule(workspace, reference)
+    if form["version"] != str(stored.updated_at):
+        form.refuse(WHOLE_FORM, _("Someone else has edited this. Save again to replace that."))
+    return _submit(request, workspace, stored, form)
+
+
+@router.post("/rules/{reference}/delete")
+def delete(request: Request, workspace: CallerWorkspace, reference: str) -> Response:
+    deleted = rules.delete_rule(workspace, reference)
+    return redirect(request, "/rules", _("Deleted {name}.", name=deleted.name))
+
+
+def _form_of(rule: Rule) -> Form:
+    plain = ("name", "target", "collection_id", "enabled", "span_type", "idle_seconds")
+    values = {name: getattr(rule, name) for name in (*plain, "overwrite", "description")}
+    return Form(values | {"sample_rate": percent(rule.sample_rate), "filters": _typed(rule)})
+
+
+def _typed(rule: Rule) -> str:
+    """Filters that lines cannot spell, such as those joined by OR, are edited as JSON."""
+
+    def line(one: Mapping[str, Any]) -> str:
+        name = ".".join(filter(None, (one["category"], one["key"])))
+        return f"{name} {_SIGNS.get(one['condition'])} {one['value']}"
+
+    groups = rule.filters["groups"] if rule.filters else []
+    text = "\n".join(line(one) for group in groups for one in group["filters"])
+    with suppress(InputError):
+        if _filters_from(text, rule.target) == rule.filters:
+            return text
+    return pretty(rule.filters)
+
+
+def _filters_from(text: str, target: Target) -> dict[str, Any] | None:
+    given = json_or_text(text) if text.startswith("{") else filters.filters_from_lines(lines(text))
+    return filters.checked_filters(given, target)
+
+
+def _submit(request: Request, workspace: Workspace, stored: Rule, form: Form) -> Response:
+    target = next((target for target in NOUNS if target == form["target"]), "run")
+    known = {each.id or each.name: each for each in list_collections(workspace, builtin=True)}
+    if (collection := known.get(form["collection_id"])) is None:
+        form.refuse("collection_id", _("Choose one from the list."))
+    elif collection.multi_turn != (target == "thread"):
+        message = _("Threads need a multi-turn collection, and the others a single-turn one.")
+        form.refuse("collection_id", message)
+    idle = (
+        form.number("idle_seconds", 1, rules.LONGEST_IDLE_SECONDS) if target == "thread" else None
+    )
+    typed = replace(
+        stored,
+        name=form.text("name", required=True, longest=rules.LONGEST_NAME),
+        description=form.text("description", longest=rules.LONGEST_DESCRIPTION) or None,
+        target=target,
+        collection_id=form["collection_id"],
+        enabled=form.checked("enabled"),
+        overwrite=form.checked("overwrite"),
+        sample_rate=rate_in(form, "sample_rate"),
+        span_type=cast(SpanType, form["span_type"]) or None if target == "span" else None,
+        idle_seconds=round(idle) if idle else None,
+    )
+    with form.blaming("filters"):
+        text = form.text("filters", longest=LONGEST_TEXT)
+        typed = replace(typed, filters=_filters_from(text[:LONGEST_TEXT], target))
+    if not form.errors:
+        with form.blaming():
+            try:
+                (rules.update_rule if stored.id else rules.create_rule)(workspace, typed)
+            except ConflictError as error:
+                form.refuse("collection_id" if "collection" in str(error) else "name", str(error))
+    if form.errors:
+        return _editing(request, workspace, stored, form)
+    return redirect(request, "/rules", _("Saved {name}.", name=typed.name))
+
+
+def _editing(request: Request, workspace: Workspace, stored: Rule, form: Form) -> Response:
+    return render(
+        request,
+        "collections/rule.html",
+        status=422 if form.errors else 200,
+        stored=stored,
+        form=form,
+        collections=collection_choices(workspace),
+        span_types=twice(get_args(SpanType)),
+        categories=filters.CATEGORIES,
+        usual_idle=workspace.settings.online.thread_idle_seconds,
+    )

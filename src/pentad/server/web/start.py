@@ -1,0 +1,79 @@
+"""Start here: how to send data, an upload, and the demo."""
+
+from fastapi import Request, Response
+
+from pentad.evaluation.collections import resolve_collection
+from pentad.evaluation.workspace import Workspace
+from pentad.formats.column_names import parse_map
+from pentad.server.access import CallerWorkspace
+from pentad.server.web.collection_form import collection_choices
+from pentad.server.web.form import Form, Posted
+from pentad.server.web.frame import page_router, redirect, render
+from pentad.server.web.links import url
+from pentad.server.web.typed import lines
+from pentad.server.web.words import _
+from pentad.store.batches import check_batch_name
+from pentad.store.datasets import list_datasets
+
+router = page_router()
+
+
+@router.get("/start")
+def show(request: Request, workspace: CallerWorkspace) -> Response:
+    return _page(request, workspace, Form())
+
+
+@router.post("/start/upload")
+def upload(request: Request, workspace: CallerWorkspace, form: Posted) -> Response:
+    from pentad.evaluation.upload import Upload, ingest_upload
+
+    if (file := form.file("file")) is None:
+        form.refuse("file", _("Choose a file."))
+    with form.blaming("batch"):
+        check_batch_name(form.text("batch") or "upload")
+    with form.blaming("columns"):
+        columns = parse_map(lines(form["columns"]))
+    with form.blaming("collection"):
+        if form["collection"]:
+            resolve_collection(workspace, form["collection"], trusted=False)
+    if file and not form.errors:
+        with form.blaming("file"):
+            uploaded = ingest_upload(
+                workspace,
+                [Upload(file.filename, file.file)],
+                batch=form.text("batch") or None,
+                collection=form["collection"] or None,
+                tasks=form["tasks"] or None,
+                columns=columns,
+                replace=form.checked("replace"),
+            )
+            address = url("/jobs/batch", name=uploaded.batch)
+            return redirect(request, address, " ".join(uploaded.notices))
+    return _page(request, workspace, form)
+
+
+@router.post("/start/demo")
+def load_demo(request: Request, workspace: CallerWorkspace) -> Response:
+    """As an upload, so that the model is fetched by a job and no page waits for it."""
+    from pentad.evaluation import demo
+    from pentad.evaluation.upload import Upload, ingest_upload
+
+    with demo.RUNS.open("rb") as runs:
+        ingest_upload(workspace, [Upload(demo.RUNS.name, runs)], batch=demo.BATCH)
+    said = _("The demo is loaded. Its runs are made up.")
+    return redirect(request, url("/jobs/batch", name=demo.BATCH), said)
+
+
+def _page(request: Request, workspace: Workspace, form: Form) -> Response:
+    with workspace.store.read() as tx:
+        datasets = [each.alias for each in list_datasets(tx, workspace.project_id)]
+    return render(
+        request,
+        "project/start.html",
+        status=422 if form.errors else 200,
+        form=form,
+        address=str(request.base_url).rstrip("/"),
+        collections=collection_choices(workspace),
+        datasets=datasets,
+        megabytes=workspace.settings.server.body_bytes >> 20,
+    )
