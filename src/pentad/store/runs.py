@@ -179,7 +179,8 @@ def find_run(tx: Tx, project_id: int, reference: str) -> Run:
         that_attempt = sa.cast(runs.c.attempt, sa.Text) == mask(attempt)
         ways.append(sa.and_(in_batch, runs.c.task_id == task, runs.c.attempt == 1))
         ways.append(sa.and_(in_batch, runs.c.task_id == task_only, that_attempt))
-    ways.append(runs.c.run_id.startswith(reference, autoescape=True))
+    if len(reference) <= 2000:  # SQLite refuses a very long pattern
+        ways.append(runs.c.run_id.startswith(reference, autoescape=True))
     for way in ways:
         pks = tx.scalars(sa.select(runs.c.pk).where(mine, way).limit(2)).all()
         if len(pks) > 1:
