@@ -6,6 +6,7 @@ loop is not charged to the others. If it never lets go, the loop is given up, an
 again on a new one.
 """
 
+import _thread
 import asyncio
 import contextvars
 import ctypes
@@ -43,7 +44,8 @@ class _Call:
     excused: float = 0.0  # seconds in which another call held the loop
     ending: Future[Ending] = field(default_factory=Future)
     task: asyncio.Task[None] | None = None
-    threads: set[threading.Thread] = field(default_factory=set)
+    threads: set[int] = field(default_factory=set)
+    lock: threading.Lock = field(default_factory=threading.Lock)  # an ended thread's id is reused
 
     @property
     def seconds(self) -> float:
@@ -63,12 +65,9 @@ def gave_up() -> int:
     return _given_up
 
 
-def _interrupt(thread: threading.Thread) -> None:
+def _interrupt(thread_id: int) -> None:
     """It takes effect once the thread runs Python again, and so makes no further paid call."""
-    if thread.ident is not None and thread.is_alive():
-        ctypes.pythonapi.PyThreadState_SetAsyncExc(
-            ctypes.c_ulong(thread.ident), ctypes.py_object(Stopped)
-        )
+    ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread_id), ctypes.py_object(Stopped))
 
 
 class _ThreadEach(ThreadPoolExecutor):
@@ -76,11 +75,12 @@ class _ThreadEach(ThreadPoolExecutor):
 
     def submit(self, fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Future[T]:
         future: Future[T] = Future()
-        context, call = contextvars.copy_context(), _CALL.get()
+        context, call = contextvars.copy_context(), _CALL.get() or _Call()
 
         def work() -> None:
             with suppress(Stopped):
                 try:
+                    call.threads.add(threading.get_ident())
                     if future.set_running_or_notify_cancel():
                         future.set_result(context.run(fn, *args, **kwargs))
                 except StopIteration as error:  # which no coroutine can receive
@@ -88,13 +88,11 @@ class _ThreadEach(ThreadPoolExecutor):
                 except BaseException as error:
                     future.set_exception(error)
                 finally:
-                    if call:
-                        call.threads.discard(thread)
+                    with call.lock:
+                        call.threads.discard(threading.get_ident())
 
-        thread = threading.Thread(target=work, name="agent", daemon=True)
-        if call:
-            call.threads.add(thread)
-        thread.start()
+        # Thread.start would hold up the loop until the system has scheduled the thread.
+        _thread.start_new_thread(work, ())
         return future
 
 
@@ -135,8 +133,9 @@ class _AgentLoop:
         _given_up += 1
         with suppress(RuntimeError):  # the loop is closed
             self.loop.call_soon_threadsafe(lambda: call.task and call.task.cancel())
-        for thread in list(call.threads):
-            _interrupt(thread)
+        with call.lock:
+            while call.threads:
+                _interrupt(call.threads.pop())
 
     def close(self) -> None:
         self._closing = True
@@ -220,5 +219,5 @@ class Isolation:
         self._agents = _AgentLoop()
         for call in list(agents.calls):
             call.end("displaced")
+        _interrupt(agents.thread.ident or 0)
         agents.close()
-        _interrupt(agents.thread)

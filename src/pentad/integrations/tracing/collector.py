@@ -62,11 +62,16 @@ def within(scope: Scope, *, muted: bool = False) -> Context:
 
 @contextmanager
 def attached(context: Context) -> Iterator[None]:
-    token = contexts.attach(context)
+    token, is_here = contexts.attach(context), True
     try:
         yield
+    except GeneratorExit:
+        # An abandoned coroutine is closed by the garbage collector, in some other context.
+        is_here = contexts.get_current() is context
+        raise
     finally:
-        contexts.detach(token)
+        if is_here:
+            contexts.detach(token)
 
 
 class Collector(SpanProcessor):
