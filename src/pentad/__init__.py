@@ -7,6 +7,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from pentad.assertions import assert_passes as assert_passes
+    from pentad.experiments import arun as arun
+    from pentad.experiments import run as run
+    from pentad.integrations.autogen import trace_team as trace_team
+    from pentad.integrations.tracing.decorator import trace as trace
     from pentad.library import aevaluate as aevaluate
     from pentad.library import evaluate as evaluate
     from pentad.metrics.registry import metric as metric
@@ -21,6 +26,11 @@ if TYPE_CHECKING:
 _HOMES = {
     "evaluate": "library",
     "aevaluate": "library",
+    "assert_passes": "assertions",
+    "run": "experiments",
+    "arun": "experiments",
+    "trace": "integrations.tracing.decorator",
+    "trace_team": "integrations.autogen",
     "Report": "report",
     "metric": "metrics.registry",
     "Scored": "model.score",

@@ -145,19 +145,19 @@ def _rate(hits: int, misses: int) -> Estimate:
 
 def _warnings(found: Calibration) -> list[str]:
     tpr, tnr, seen, raw = found.tpr.value, found.tnr.value, found.confusion, found.raw_rate or 0
-    if tnr is not None and tnr <= 0.25 and (tpr is None or tpr >= 0.75):
+    if tnr is not None and tnr <= 0.25 and raw >= 0.75:
         return [
             f"It passes nearly everything: {seen.false_passes:,} of the {found.tnr.n:,} that "
             "were labelled as failing. A pass from it says little."
         ]
     if tnr is None and raw >= NEARLY_ALL and found.n_items >= _FEWEST_FOR_A_HABIT:
         return [f"It passes nearly everything ({raw:.0%}), and no label shows that it can fail."]
-    if tpr is not None and tpr <= 0.25 and (tnr is None or tnr >= 0.75):
+    if tpr is not None and tpr <= 0.25 and raw <= 0.25:
         return [
             f"It fails nearly everything: {seen.false_fails:,} of the {found.tpr.n:,} that "
             "were labelled as passing. A fail from it says little."
         ]
-    if found.balanced_accuracy is not None and found.balanced_accuracy <= 0.5:
+    if tpr is not None and tnr is not None and tpr + tnr <= 1 and found.n >= _FEWEST_FOR_A_HABIT:
         return ["On these labels it does no better than a coin."]
     return []
 

@@ -6,6 +6,7 @@ A command's module imports what it needs inside the function, so that `--help` s
 import io
 import os
 import sys
+from typing import Annotated
 
 import typer
 
@@ -14,19 +15,24 @@ from pentad.cli import (
     claims,
     collections,
     compare,
+    datasets,
     evaluate,
     export,
     gate,
     jobs,
     keys,
+    labels,
     metrics,
     operations,
     production,
+    run,
     serve,
     stored,
     verify,
 )
 from pentad.model.errors import InputError, PentadError
+
+_CLOSED_PIPE = 141  # what a shell reports for SIGPIPE
 
 app = typer.Typer(
     help="Evaluate LLM applications and agent teams: can I believe this number?",
@@ -37,13 +43,26 @@ app = typer.Typer(
 )
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"pentad {version('pentad')}")
+        raise typer.Exit
+
+
 @app.callback()
-def _root() -> None:
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
     pass
 
 
 app.command()(evaluate.demo)
 app.command("eval")(evaluate.evaluate)
+app.command()(run.run)
 app.command()(evaluate.rescore)
 app.command()(board.board)
 app.command()(compare.compare)
@@ -53,6 +72,9 @@ app.command()(stored.show)
 app.command()(stored.sql)
 app.command()(claims.claims)
 app.command()(verify.verify)
+app.command()(labels.label)
+app.command()(labels.calibrate)
+app.command()(labels.causes)
 app.command()(export.export)
 app.command()(metrics.metrics)
 app.command()(production.score)
@@ -64,14 +86,21 @@ app.command()(operations.restore)
 app.add_typer(collections.app, name="collections")
 app.add_typer(production.rules, name="rules")
 app.add_typer(jobs.app, name="jobs")
+app.add_typer(datasets.app, name="datasets")
 app.add_typer(keys.app, name="keys")
 
 
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")  # a terminal that lacks Korean still gets a board
+        # A terminal that lacks Korean still gets a board, and a closed pipe shows before the exit.
+        sys.stdout.reconfigure(errors="replace", line_buffering=True)
     try:
         app(prog_name="pentad")
+    except SystemExit as stop:
+        # Typer and Rich exit 1 when the reader of a pipe has gone, which would say "gate failed".
+        if isinstance(stop.__context__, BrokenPipeError):
+            sys.exit(_CLOSED_PIPE)
+        raise
     except Exception as error:
         if os.environ.get("PENTAD_DEBUG"):
             raise

@@ -8,6 +8,7 @@ from rich.text import Text
 
 from pentad.cli.claims_view import print_claims
 from pentad.cli.output import console
+from pentad.model.annotation import Annotation
 from pentad.model.run import Run, Span
 from pentad.model.score import Score
 from pentad.text.terminal import printable
@@ -17,11 +18,14 @@ SHOWN_CHARACTERS = 300
 Row = tuple[str, object]
 
 
-def print_run(run: Run, scores: Sequence[Score], *, full: bool = False) -> None:
+def print_run(
+    run: Run, scores: Sequence[Score], labels: Sequence[Annotation] = (), *, full: bool = False
+) -> None:
     place = f"  {run.batch_id}/{run.task_id}/{run.attempt}" if run.batch_id else ""
     _section(f"Run {run.run_id}{place}", list(_summary(run)), full)
     _section("Steps", [row for span in run.spans for row in _step(span)], full)
     _section("Scores", [(score.metric, _score(score)) for score in scores], full)
+    _section("Labels", list(map(_label, labels)), full)
     print_claims(run)
 
 
@@ -45,7 +49,8 @@ def _summary(run: Run) -> Iterator[Row]:
     yield "verdict", f"{verdict} ({run.graded_by})" if run.graded_by else verdict
     endings = [run.status, run.terminated_by, run.stop_reason]
     yield "ended", ", ".join(dict.fromkeys(filter(None, endings)))
-    yield "cause", run.root_cause and f"{run.root_cause} ({run.failure_stage})"
+    where = ", ".join(filter(None, [run.failure_stage, f"source: {run.cause_source}"]))
+    yield "cause", run.root_cause and f"{run.root_cause} ({where}). {run.cause_note or ''}".strip()
     yield "team", run.team
     yield "model", run.model_name
     spent = [
@@ -74,6 +79,12 @@ def _step(span: Span) -> Iterator[Row]:
         yield who, f"{verb} {span.selected_next_agent}"
     elif span.kind != "verdict":
         yield who, span.content or span.error
+
+
+def _label(label: Annotation) -> Row:
+    said = {True: "pass", False: "fail", None: label.value}[label.passed]
+    about = label.claim_id or label.name or label.span_id or "the run"
+    return about, f"{said} ({label.source}). {label.explanation or ''}".strip()
 
 
 def _score(score: Score) -> str:

@@ -47,6 +47,7 @@ def show(
     from pentad.cli.run_view import print_run
     from pentad.formats.run_file import run_to_mapping
     from pentad.model.selection import Selection
+    from pentad.store.annotations import load_annotations
     from pentad.store.runs import find_run
     from pentad.store.scores import load_scores
 
@@ -56,11 +57,13 @@ def show(
         only = Selection(project_id=workspace.project_id, run_ids=[str(found.run_id)])
         scores = load_scores(tx, only)
         earlier = [score for score in load_scores(tx, only, earlier=True) if score not in scores]
+        labels = load_annotations(tx, only)
     if json:
         place = {"run_id": found.run_id, "batch_id": found.batch_id}
-        print_json(place | run_to_mapping(found) | {"scores": scores, "earlier_scores": earlier})
+        beside = {"scores": scores, "earlier_scores": earlier, "labels": labels}
+        print_json(place | run_to_mapping(found) | beside)
     else:
-        print_run(found, scores, full=full)
+        print_run(found, scores, labels, full=full)
 
 
 def sql(
@@ -69,7 +72,7 @@ def sql(
     db: options.Db = None,
 ) -> None:
     """Run a read-only SQL query."""
-    from pentad.cli.output import print_json, print_table
+    from pentad.cli.output import print_json, print_rows
     from pentad.store.user_sql import run_query
 
     workspace = options.workspace(db)
@@ -77,4 +80,4 @@ def sql(
     if json:
         print_json(result.records())
     else:
-        print_table(result.columns, result.rows)
+        print_rows(result.columns, result.rows)

@@ -18,7 +18,8 @@ from pentad.model.run import Located, Run
 from pentad.model.selection import Selection
 from pentad.model.settings import MIB
 from pentad.store.batches import check_batch_name, touch_batch
-from pentad.store.runs import Prepared, content_hashes, delete_runs, lock_runs, run_id_for
+from pentad.store.labels import clear_for_replacing
+from pentad.store.runs import Prepared, content_hashes, lock_runs, run_id_for
 from pentad.store.statements import chunks
 from pentad.text.masking import digest
 
@@ -89,13 +90,15 @@ def ingest_batch(
             raise InputError("There are no runs to evaluate. Give at least one.")
         if notice := finder.mismatch():
             workspace.progress.say(notice)
-        end = checked.tell()
+        end, unlabelled = checked.tell(), 0
         checked.seek(0)
         with workspace.progress.task("Storing", changed) as advance:
             while checked.tell() < end:
                 chunk = pickle.load(checked)
-                _commit(workspace, batch, chunk, replace)
+                unlabelled += _commit(workspace, batch, chunk, replace)
                 advance(len(chunk))
+    if unlabelled:
+        workspace.progress.say(f"Runs whose labels went with their old answer: {unlabelled:,}.")
     if not changed:
         with workspace.store.write() as tx:
             touch_batch(tx, workspace.project_id, batch)
@@ -125,7 +128,9 @@ def _identified(located: Iterable[Located], batch: str) -> Iterator[tuple[Locate
             )
 
 
-def _commit(workspace: Workspace, batch: str, chunk: list[Prepared], replace: bool) -> None:
+def _commit(workspace: Workspace, batch: str, chunk: list[Prepared], replace: bool) -> int:
+    """Returns how many labelled runs got another answer, and so lost their labels."""
+    unlabelled = 0
     by_id = {str(ready.run.run_id): ready for ready in chunk}
     with workspace.store.write() as tx:
         touch_batch(tx, workspace.project_id, batch)
@@ -140,8 +145,10 @@ def _commit(workspace: Workspace, batch: str, chunk: list[Prepared], replace: bo
         if outdated and not replace:
             raise _conflict("Another import wrote at the same time", by_id[outdated[0]].run)
         if outdated:  # their scores were about the old content, and go with it
-            delete_runs(tx, Selection(project_id=workspace.project_id, run_ids=outdated))
+            replacing = {run_id: by_id[run_id].run for run_id in outdated}
+            unlabelled = clear_for_replacing(tx, workspace.project_id, replacing)
         record(tx, workspace, chunk)
+    return unlabelled
 
 
 def _content(content_hash: str | None) -> str:

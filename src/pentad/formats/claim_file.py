@@ -15,8 +15,9 @@ from pentad.model.support import Pair
 
 _CLAIM = "claim/claim_text/statement/hypothesis/주장"
 _SOURCES = "sources/source/context/contexts/retrieval_context/premise/document/documents/출처/근거"
+_LABEL = "supported/label/라벨"
 _FIELDS = v.field_table(
-    (v.anything, "id/claim_id"), (v.text, _CLAIM), (sources, _SOURCES), (v.anything, "supported")
+    (v.anything, "id/claim_id"), (v.text, _CLAIM), (sources, _SOURCES), (v.anything, _LABEL)
 )
 
 
@@ -34,7 +35,7 @@ class ClaimRow:
 
 
 def read_claims(path: Path | str, settings: Settings) -> Iterator[ClaimRow]:
-    known = ["id", "supported", *_CLAIM.split("/"), *_SOURCES.split("/")]
+    known = ["id", *_LABEL.split("/"), *_CLAIM.split("/"), *_SOURCES.split("/")]
     for number, (where, row) in enumerate(read_rows(path, settings, known=known), start=1):
         with v.reading(where):
             fields, _ = v.fields_of(row, _FIELDS)

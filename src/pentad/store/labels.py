@@ -1,12 +1,13 @@
 """People's labels, and the verdicts that they are held against."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import sqlalchemy as sa
 
 from pentad.model.annotation import Annotation
-from pentad.model.run import REPORTED
+from pentad.model.cause import Blame
+from pentad.model.run import REPORTED, Run
 from pentad.model.selection import Selection
 from pentad.store.annotations import ANNOTATIONS, add_annotations
 from pentad.store.database import Tx
@@ -15,6 +16,7 @@ from pentad.store.schema.annotations import annotations
 from pentad.store.schema.runs import run_facts, runs, spans
 from pentad.store.schema.scores import scores
 from pentad.store.selection import selected
+from pentad.text.masking import mask
 
 _label = annotations.c
 _FROM_CLIENTS = "api"  # end users' thumbs are many voices, and none replaces another
@@ -58,6 +60,28 @@ def save_labels(tx: Tx, project_id: int, labels: Sequence[Annotation]) -> None:
         given = {"project": project_id} | {f"{name}_": value for name, value in values}
         tx.execute(on_run if run_id else on_thread, given)
     add_annotations(tx, project_id, [each for each in by_item.values() if each.value is not None])
+
+
+def clear_for_replacing(tx: Tx, project_id: int, new: Mapping[str, Run]) -> int:
+    """Delete the stored runs that these replace, and return how many had a person's word on them.
+
+    One that keeps its input and output keeps its labels and a person's cause, but no scores.
+    """
+    run = runs.c
+    said_of = sa.or_(run.cause_source == "person", sa.exists().where(_label.run_pk == run.pk))
+    mine = Selection(project_id=project_id, run_ids=list(new))
+    query = sa.select(run.pk, run.run_id, run.input, run.output)
+    labelled = tx.execute(query.where(selected(mine, runs), said_of)).all()
+    kept = [
+        pk
+        for pk, run_id, *texts in labelled
+        if texts == [text and mask(text) for text in (new[run_id].input, new[run_id].output)]
+    ]
+    tx.execute(runs.delete().where(selected(mine, runs), run.pk.not_in(kept)))
+    tx.execute(scores.delete().where(scores.c.run_pk.in_(kept)))
+    others = runs.update().where(run.pk.in_(kept), run.cause_source != "person")
+    tx.execute(others.values(dict.fromkeys(Blame._fields)))
+    return len(labelled) - len(kept)
 
 
 def _threads(selection: Selection) -> sa.Select[tuple[str]]:

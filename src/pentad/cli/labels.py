@@ -1,0 +1,205 @@
+"""`label`, `calibrate` and `causes`: people's word on runs, and the judges held against it."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from pentad.cli import options
+from pentad.cli.board import batch_selection
+from pentad.model.errors import InputError
+
+if TYPE_CHECKING:
+    from pentad.evaluation.workspace import Workspace
+
+
+def _text(metavar: str, help: str, *names: str) -> Any:
+    return typer.Option(*names, metavar=metavar, help=help)
+
+
+def label(
+    run: Annotated[
+        str | None, typer.Argument(help="A run's id, the start of one, or BATCH/TASK/ATTEMPT.")
+    ] = None,
+    passes: Annotated[bool, typer.Option("--pass", help="It is right, or supported.")] = False,
+    fails: Annotated[bool, typer.Option("--fail", help="It is wrong, or unsupported.")] = False,
+    metric: Annotated[str | None, _text("NAME", "Label it for this metric alone.")] = None,
+    claim: Annotated[str | None, _text("ID", "Label one claim, such as c2.")] = None,
+    cause: Annotated[
+        str | None, _text("CAUSE", "Why it failed: a name or number.", "--cause", "--root-cause")
+    ] = None,
+    stage: Annotated[
+        str | None, _text("STAGE", "Where it failed.", "--stage", "--failure-stage")
+    ] = None,
+    note: Annotated[str | None, _text("TEXT", "Your reason.")] = None,
+    clear: Annotated[bool, typer.Option("--clear", help="Take the label back.")] = False,
+    clear_cause: Annotated[
+        bool, typer.Option("--clear-cause", help="Take the cause back.")
+    ] = False,
+    file: Annotated[Path | None, _text("FILE", "Store a file of labels.", "--file")] = None,
+    sample: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="Print N random items to label, as CSV.")
+    ] = None,
+    claims: Annotated[bool, typer.Option("--claims", help="Sample claims, not runs.")] = False,
+    batch: Annotated[str | None, _text("NAME", "The batch of --sample or --file.")] = None,
+    as_json: options.Json = False,
+    db: options.Db = None,
+    project: options.Project = None,
+) -> None:
+    """Say whether a run, a score or a claim should pass, or why a run failed."""
+    from dataclasses import asdict
+
+    from pentad.board.wording import counted
+    from pentad.cli.output import print_json
+    from pentad.evaluation.causes import set_cause
+    from pentad.evaluation.label_files import Stored, store_labels
+    from pentad.formats.label_file import read_labels
+
+    verdicts, about_cause = passes + fails + clear, bool(cause or stage)
+    if sum(given is not None for given in (run, file, sample)) != 1:
+        raise InputError("Give one of these: a run, --file FILE, or --sample N.")
+    if verdicts > 1 or (about_cause and clear_cause):
+        raise InputError("Give one of --pass, --fail and --clear, and --cause or --clear-cause.")
+    if run is None and (verdicts or about_cause or clear_cause or claim or (file and metric)):
+        raise InputError("Those options are for one run. In a file, they are columns.")
+    if run is not None and not verdicts and (metric or claim or not (about_cause or clear_cause)):
+        raise InputError("Say what you found: --pass, --fail, or --cause CAUSE.")
+    workspace = options.workspace(db, project)
+    if sample is not None:
+        _print_sample(workspace, batch, metric, claims, sample, as_json)
+        return
+    stored = Stored(0, 0, 0)
+    if file is not None:
+        stored = store_labels(workspace, read_labels(file, workspace.settings, batch), str(file))
+    elif verdicts or about_cause:
+        row: dict[str, Any] = {"run": run, "metric": metric, "claim_id": claim, "note": note}
+        row |= {"root_cause": cause, "failure_stage": stage}
+        row |= {"passed": None if clear else passes} if verdicts else {}
+        stored = store_labels(workspace, [("", row)], "label")
+    if run is not None and clear_cause:
+        set_cause(workspace, run, None)
+    if as_json:
+        print_json(asdict(stored))
+    elif clear or clear_cause:
+        print("Taken back.")
+    else:
+        parts = [
+            counted(n, w) for n, w in ((stored.labels, "label"), (stored.causes, "cause")) if n
+        ]
+        blank = f" Rows with neither: {stored.blank:,}." if stored.blank else ""
+        print(f"Stored {' and '.join(parts)}.{blank}")
+
+
+def _print_sample(
+    workspace: "Workspace",
+    batch: str | None,
+    metric: str | None,
+    claims: bool,
+    count: int,
+    as_json: bool,
+) -> None:
+    import codecs
+
+    from pentad.board.labelled import GRADER, VERIFIER
+    from pentad.cli.output import print_json
+    from pentad.evaluation.labels import next_items
+    from pentad.formats.export import csv_line
+
+    if metric and claims:
+        raise InputError("Sample a metric's items or claims, not both.")
+    subject = VERIFIER if claims else metric or GRADER
+    items = next_items(workspace, batch_selection(workspace, batch), subject, count=count)
+    rows = [
+        {name: getattr(item, name) for name in ("run_id", "span_id", "thread_id", "claim_id")}
+        | {"metric": metric and item.subject, "sampled": True, "label": "", "note": ""}
+        | item.texts
+        for item in items
+    ]
+    names = list(dict.fromkeys(name for row in rows for name in row if row[name] is not None))
+    workspace.progress.say(
+        f"{items[0].question} Put pass or fail under 'label', then run `pentad label --file FILE`."
+        if items
+        else "Every item has a label already."
+    )
+    if as_json:
+        print_json([{name: row.get(name) for name in names} for row in rows])
+    elif rows:
+        lines = [csv_line(names), *(csv_line(map(row.get, names)) for row in rows)]
+        sys.stdout.buffer.write(codecs.BOM_UTF8 + b"".join(lines))  # the mark is for Excel
+
+
+def calibrate(
+    file: Annotated[
+        Path | None, typer.Argument(help="Rows of claim, sources and supported.")
+    ] = None,
+    batch: Annotated[str | None, _text("NAME", "Use this batch's scores and labels.")] = None,
+    production: Annotated[
+        bool, typer.Option("--production", help="Use those of the traces that are in no batch.")
+    ] = False,
+    verifier: options.Verifier = None,
+    as_json: options.Json = False,
+    db: options.Db = None,
+    project: options.Project = None,
+) -> None:
+    """Measure a verifier, or a batch's judges, against labels."""
+    import asyncio
+
+    from pentad.cli.labels_view import print_calibrations
+    from pentad.cli.output import print_json
+    from pentad.evaluation.label_files import calibrate_file
+    from pentad.evaluation.labels import calibrations
+    from pentad.model.selection import Selection
+
+    if (file is not None) + (batch is not None) + production != 1:
+        raise InputError("Give one of these: a file of labelled claims, --batch, --production.")
+    if verifier and file is None:
+        raise InputError("Stored runs keep their verdicts. Use `pentad rescore --verifier` first.")
+    workspace = options.workspace(db, project, verifier=verifier)
+    if file is not None:
+        found = [asyncio.run(calibrate_file(workspace, file))]
+        result = found[0].to_json()
+    else:
+        traces = Selection(project_id=workspace.project_id, production=True)
+        selection = traces if production else batch_selection(workspace, batch)
+        found = calibrations(workspace, selection)
+        result = {"batch": selection.batch, "examiners": {c.subject: c.to_json() for c in found}}
+    if as_json:
+        print_json(result)
+        for warned in found:
+            for warning in warned.warnings:
+                workspace.progress.say(f"Warning, {warned.subject}: {warning}")
+    else:
+        print_calibrations(found)
+
+
+def causes(
+    batch: Annotated[str | None, typer.Argument(help="The latest by default.")] = None,
+    ask: Annotated[
+        bool, typer.Option("--ask", help="Ask the judge about failures that nobody has explained.")
+    ] = False,
+    modes: Annotated[bool, typer.Option("--list", help="List the causes and stages.")] = False,
+    judge: options.Judge = None,
+    as_json: options.Json = False,
+    db: options.Db = None,
+    project: options.Project = None,
+) -> None:
+    """Show why a batch's runs failed. With --ask or --judge, a judge says why."""
+    import asyncio
+
+    from pentad.board.build import build_board
+    from pentad.cli.labels_view import print_causes, print_modes
+    from pentad.cli.output import print_json
+    from pentad.model.cause import CAUSES, STAGES
+
+    if modes:
+        print_json({"causes": CAUSES, "stages": STAGES}) if as_json else print_modes()
+        return
+    workspace = options.workspace(db, project, judge=judge)
+    selection = batch_selection(workspace, batch)
+    if ask or judge:
+        from pentad.evaluation.causes import diagnose
+
+        asyncio.run(diagnose(workspace, selection))
+    board = build_board(workspace.store, selection, workspace.settings)
+    print_json(board.causes) if as_json else print_causes(board)

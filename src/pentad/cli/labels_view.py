@@ -1,0 +1,88 @@
+"""Calibrations and causes, for the terminal."""
+
+from collections.abc import Iterator, Sequence
+
+from rich.text import Text
+
+from pentad.board.build import Board
+from pentad.board.labelled import VERIFIER, Calibration
+from pentad.board.wording import counted, shown, shown_interval
+from pentad.cli.columns import Line, aligned, name_list, one_line, print_lines
+from pentad.model.cause import CAUSE_SOURCES, CAUSES, STAGES
+
+
+def print_calibrations(found: Sequence[Calibration]) -> None:
+    if not found:
+        print("Nothing here was judged by a model or has labels. See `pentad label --help`.")
+        return
+    print_lines(*map(_calibration, found))
+
+
+def _calibration(found: Calibration) -> Iterator[Line]:
+    by = f" ({', '.join(found.examiners)})" if found.examiners else ""
+    size = f"{by}: {found.n:,} of {counted(found.n_items, 'verdict')} labelled"
+    yield Text.assemble((one_line(found.subject), "bold"), " " * bool(by), one_line(size))
+    if found.n:
+        for name, rate, meaning in (
+            ("examiner_tpr", found.tpr, "that should pass"),
+            ("examiner_tnr", found.tnr, "that should fail"),
+        ):
+            yield _row(name, rate.value, rate.low, rate.high, f"of {rate.n:,} {meaning}")
+        yield _row("balanced_accuracy", found.balanced_accuracy)
+    yield _row("pass rate", found.raw_rate)
+    if fixed := found.corrected:
+        yield _row("corrected", fixed.value, fixed.low, fixed.high)
+    if (cut := found.suggested_threshold) is not None:
+        what = "confidence threshold" if found.subject == VERIFIER else "threshold"
+        now = "" if found.threshold is None else f" (now {found.threshold:g})"
+        said = f"Suggested {what}: {cut:g}{now}, for a balanced accuracy of "
+        yield (2, Text(f"{said}{shown(found.suggested_accuracy, 'share')} on these same labels."))
+    yield from ((2, Text(f"Warning: {warning}", "bold yellow")) for warning in found.warnings)
+    yield from ((2, Text(note, "dim")) for note in found.notes)
+    if found.disagreements:
+        yield (2, name_list("disagrees on: ", found.disagreements, lines=1))
+
+
+def _row(
+    name: str,
+    value: float | None,
+    low: float | None = None,
+    high: float | None = None,
+    remark: str = "",
+) -> Text:
+    interval = "" if low is None else f"({shown_interval(low, high, 'share')})"
+    return Text.assemble(
+        f"  {name:<18}{shown(value, 'share'):>12}  {interval:<20}", (remark, "dim")
+    )
+
+
+def print_causes(board: Board) -> None:
+    rows = [
+        [f"{count.id or ''} {count.root_cause}", *map(str, (count.n, *count.by_source.values()))]
+        for count in board.causes
+    ]
+    runs = board.runs
+    failed = runs["success"] == 0
+    without = runs.ids(failed & ~runs.known("cause_number"))
+    heading = f"{one_line(str(board.batch))}: {counted(int(failed.sum()), 'failed run')}"
+    behind = [(count.id or count.root_cause, count.run_ids) for count in board.causes]
+    print_lines(
+        [Text(f"{heading}, {len(without):,} with no cause", "bold")],
+        aligned(["Causes", "runs", *CAUSE_SOURCES[::-1]], rows),
+        [name_list(f"{name}: ", ids, lines=1) for name, ids in [*behind, ("none", without)] if ids],
+    )
+
+
+def print_modes() -> None:
+    print_lines(
+        [Text("Causes: the 14 modes of MAST (Cemri et al., arXiv:2503.13657)", "bold")],
+        [
+            line
+            for cause in CAUSES
+            for line in (
+                Text.assemble(f"{cause.id}  ", (cause.name, "bold"), (f"  {cause.stage}", "dim")),
+                (8, Text(cause.meaning)),
+            )
+        ],
+        [Text("Stages", "bold"), *(Text(f"  {name:<14}{said}") for name, said in STAGES.items())],
+    )

@@ -1,0 +1,66 @@
+"""The pytest plugin: it names the test run's batch, and sums it up.
+
+pytest loads this for everyone who has pentad installed, so it imports nothing else of pentad.
+"""
+
+import os
+import shlex
+import time
+from collections import Counter
+from collections.abc import Generator
+from typing import Any
+
+import pytest
+
+# Reports carry these from xdist's workers to its controller, and on into JUnit XML.
+PASSED, FAILED = "pentad_passed", "pentad_failed"
+
+
+class Session:
+    """What `assert_passes` needs to know of the pytest run that calls it."""
+
+    def __init__(self, config: pytest.Config) -> None:
+        fresh = f"pytest-{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}"
+        from_controller = getattr(config, "workerinput", {}).get("pentad_batch")
+        self.batch: str = from_controller or config.getoption("pentad_batch") or fresh
+        self.folder = config.invocation_params.dir
+        self.test: pytest.Item | None = None
+        self.calls = 0  # in the current test
+        self._outcomes = Counter[str]()
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_configure_node(self, node: Any) -> None:
+        node.workerinput["pentad_batch"] = self.batch
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_setup(self, item: pytest.Item) -> Generator[None, None, None]:
+        self.test, self.calls = item, 0
+        yield
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if report.when == "teardown":
+            self._outcomes.update(name for name, _ in report.user_properties)
+
+    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+        passed, failed = self._outcomes[PASSED], self._outcomes[FAILED]
+        if passed + failed:
+            terminalreporter.section("pentad")
+            terminalreporter.line(f"Cases: {passed:,} passed, {failed:,} failed.")
+            terminalreporter.line(f"For their board, run: pentad board {shlex.quote(self.batch)}")
+
+
+sessions: list[Session] = []  # the last is the current one; pytest may be run inside a test
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.getgroup("pentad").addoption(
+        "--pentad-batch",
+        metavar="NAME",
+        help="The batch that pentad.assert_passes stores its cases in; by default a new one.",
+    )
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    sessions.append(Session(config))
+    config.pluginmanager.register(sessions[-1], "pentad-session")
+    config.add_cleanup(sessions.pop)
