@@ -208,7 +208,6 @@ def test_a_run_with_every_field_reads_back_equal():
         failure_stage="routing",
         cause_source="person",
         cause_note="The critic was never asked.",
-        cause_source="person",
         database="/data/shop.db",
     )
     assert run_from_mapping(json.loads(json.dumps(run_to_mapping(run))), "here") == run
