@@ -72,6 +72,8 @@ def test_a_selector_team_has_its_true_total_and_the_events_of_its_dump(cli):
         for id_ in (run.run_id, imported.run_id)
     )
     assert live == read and len(live) == len(messages)
+    [answer] = [event for event in live if event["message_type"] == "final_answer"]
+    assert answer["content"] == run.output
     assert imported.total_tokens == run.total_tokens - run.overhead_tokens
 
 

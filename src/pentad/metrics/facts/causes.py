@@ -27,7 +27,8 @@ def proven_cause(run: Run, calls: list[Span], facts: RunFacts) -> Blame | None:
     if facts.looped:
         return _blame(_NO_END, "termination", "The run went on until its cap on messages.")
     # A bare answer shows nothing of how it was made, and a run cut short had no chance to check.
-    if facts.verify_absent_fail and turns and run.terminated_by == "finished" and not facts.errored:
+    unchecked = facts.verify_absent_fail and (turns or (run.stop_reason and run.spans))
+    if unchecked and run.terminated_by == "finished" and not facts.errored:
         return _blame(_NO_CHECK, "verification", "No critic or verifier spoke.")
     return None
 

@@ -1,6 +1,6 @@
 """Fill in what a source leaves open. Whatever it states is kept."""
 
-from pentad.metrics.facts.critics import read_dialogue
+from pentad.metrics.facts.critics import critic_names, read_dialogue
 from pentad.metrics.facts.ending import complete_times, terminated_by
 from pentad.metrics.facts.usage import complete_usage, tokens_of
 from pentad.metrics.graders import NEED_FINAL_ANSWER, final_answer, grade_text, grader_of
@@ -13,7 +13,8 @@ def complete(run: Run, settings: Settings, *, require_final_answer: bool = False
     grader = grader_of(run)
     if run.status == "running":
         return
-    if run.output is None or run.terminated_by is None:
+    from_log = run.output is None
+    if from_log or run.terminated_by is None:
         dialogue = read_dialogue(run, settings)
         if run.output is None:
             said = [turn.content for turn in run.turns or () if turn.role == "assistant"]
@@ -22,6 +23,8 @@ def complete(run: Run, settings: Settings, *, require_final_answer: bool = False
         run.total_turns = _count_turns(run)
     if run.terminated_by is None:
         run.terminated_by = terminated_by(run, settings, approved=dialogue.ends_approved)
+    if from_log and run.stop_reason and run.terminated_by in ("approve", "finished"):
+        _mark_final_answer(run, settings)
     for span in run.spans:
         if span.tokens is None:
             span.tokens = tokens_of(span)
@@ -37,6 +40,14 @@ def complete(run: Run, settings: Settings, *, require_final_answer: bool = False
     elif grader is not None and run.grade_error is None:
         grade = grade_text(run.output, run, settings)
         run.success, run.grade_error, run.graded_by = grade.success, grade.error, grader
+
+
+def _mark_final_answer(run: Run, settings: Settings) -> None:
+    """A framework logs its answer as one more message. Only the end shows which it was."""
+    if final_answer(run.output) is not None:
+        last = next((span for span in reversed(run.spans) if span.content == run.output), None)
+        if last and last.kind == "message" and last.agent_name not in critic_names(run, settings):
+            last.kind = "final_answer"
 
 
 def _count_turns(run: Run) -> int | None:

@@ -126,7 +126,8 @@ def read_dialogue(run: Run, settings: Settings) -> Dialogue:
             )
             if span.kind == "handoff" and not is_answer:
                 continue
-            drafts_are_logged |= span.kind != "final_answer"
+            # A final answer that no review precedes is the draft that later ones are about.
+            drafts_are_logged |= span.kind != "final_answer" or not dialogue.reviews
             if text and rejected is not None and text != rejected:
                 dialogue.revisions += 1
                 rejected = None
