@@ -40,7 +40,7 @@ def store_labels(
                 continue
             cause, stage = fields.pop("root_cause", None), fields.pop("failure_stage", None)
             try:
-                new = NewLabel(**{"passed": None} | fields)
+                new = NewLabel(**fields)
                 label = annotation_for(tx, workspace.project_id, new, source)
                 if blame := persons_blame(cause, stage, new.note):
                     if label.run_id is None:

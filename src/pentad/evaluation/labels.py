@@ -40,7 +40,7 @@ class Subject:
 class NewLabel:
     """`run` is anything that names a run. With no metric and no claim, it is about all of it."""
 
-    passed: bool | None  # None takes the label back
+    passed: bool | None = None  # None takes the label back
     run: str | None = None
     span_id: str | None = None
     thread_id: str | None = None

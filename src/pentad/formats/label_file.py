@@ -16,7 +16,10 @@ _FAILS |= {"contradiction", "neutral", "불합격"}
 
 def verdict(value: Any) -> bool | None:
     """Pass or fail, in the words that people use for a label."""
-    word = "".join(value.casefold().replace("_", " ").split()) if isinstance(value, str) else None
+    word = None
+    if isinstance(value, str):
+        value = value.strip().rstrip(".!")
+        word = "".join(value.casefold().replace("_", " ").split())
     if word in _PASSES or word in _FAILS:
         return word in _PASSES
     try:

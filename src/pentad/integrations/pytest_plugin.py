@@ -61,6 +61,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    sessions.append(Session(config))
-    config.pluginmanager.register(sessions[-1], "pentad-session")
-    config.add_cleanup(sessions.pop)
+    session = Session(config)
+    sessions.append(session)
+    config.pluginmanager.register(session, "pentad-session")
+    config.add_cleanup(lambda: sessions.remove(session))

@@ -1,7 +1,7 @@
 """People's labels, and the verdicts that they are held against."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
@@ -93,7 +93,7 @@ def load_labels(tx: Tx, selection: Selection, *, named: bool = False) -> list[An
 
     `named` leaves out those of a whole run, of which live traffic may have very many.
     """
-    mine = [_label.project_id == selection.project_id]
+    mine: list[Any] = [_label.project_id == selection.project_id]
     if named:
         mine.append(sa.text("(annotations.name IS NOT NULL OR annotations.claim_id IS NOT NULL)"))
     found = []
@@ -150,11 +150,10 @@ def metric_verdicts(tx: Tx, selection: Selection) -> dict[str, list[Judged]]:
         of_threads,
     ):
         for row in tx.execute(query.where(which)):
-            item = (row.run_id, row.span_id, None) if row.run_id else (None, None, row.thread_id)
+            item = (row.run_id, row.span_id, None if row.run_id else row.thread_id)
             scale = (None, None) if row.strict_mode else (row.value, row.threshold)
-            found.setdefault(row.metric, []).append(
-                Judged(*item, None, row.passed, row.judge, *scale)
-            )
+            judged = Judged(*item, None, row.passed, row.judge, scale[0], scale[1])
+            found.setdefault(row.metric, []).append(judged)
     return found
 
 
