@@ -16,7 +16,6 @@ from pentad.board.metric_scores import MetricScores, MetricSummary, by_metric
 from pentad.board.runs import Runs
 from pentad.board.sample import Estimate, Sample
 from pentad.board.verifiers import VerifierUse, false_rejections, verifiers_of
-from pentad.board.wording import counted
 from pentad.model.facts import AgentUse, ToolUse
 from pentad.model.selection import Selection
 from pentad.model.settings import Settings
@@ -26,6 +25,7 @@ from pentad.store.facts import count_running, load_facts
 from pentad.store.runs import grade_errors
 from pentad.store.scores import score_columns
 from pentad.store.uses import UseTotals
+from pentad.text.wording import counted
 
 _EVERY_K_UP_TO = 16  # beyond it: the powers of two, and the most attempts that a task has
 

@@ -13,13 +13,14 @@ from pentad.board.figures import all_figures
 from pentad.board.metric_scores import MetricScores
 from pentad.board.runs import Runs, numbered
 from pentad.board.sample import PERCENTILES, Sample
-from pentad.board.wording import counted, listed, shown, shown_change, shown_interval, shown_p
+from pentad.board.wording import shown, shown_change, shown_interval, shown_p
 from pentad.model.score import Axis
 from pentad.model.selection import Selection
 from pentad.stats import paired
 from pentad.stats.intervals import Indices
 from pentad.store.database import Store
 from pentad.store.facts import coordinates, verifier_totals
+from pentad.text.wording import counted, listed
 
 Verdict = Literal["better", "worse", "no_evidence"]
 

@@ -8,8 +8,8 @@ import numpy as np
 from pentad.board.figures.outcome import regraded
 from pentad.board.figures.verification import wrong_answers_approved
 from pentad.board.runs import Runs, only
-from pentad.board.wording import counted
 from pentad.model.settings import FindingMargins
+from pentad.text.wording import counted
 
 
 @dataclass(frozen=True, slots=True)

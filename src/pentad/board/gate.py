@@ -9,12 +9,14 @@ from pentad.board.build import Board, build_board
 from pentad.board.compare import Comparison, Difference, compare
 from pentad.board.figure import Unit
 from pentad.board.figures import all_figures
-from pentad.board.wording import NOT_MEASURED, counted, listed
+from pentad.board.wording import NOT_MEASURED
+from pentad.formats.values import folded
 from pentad.model.errors import InputError, did_you_mean
 from pentad.model.selection import Selection
 from pentad.model.settings import Settings
 from pentad.stats.paired import beyond_chance
 from pentad.store.database import Store
+from pentad.text.wording import counted, listed
 
 PASS_RATE = ".pass_rate"  # after a metric's name, in place of its mean
 UNCHANGED = "unchanged"
@@ -109,17 +111,13 @@ def _find(name: str, metrics: Sequence[str]) -> tuple[str, bool]:
         return name, False
     for known, is_metric in ((metrics, True), (all_figures(), False)):
         for candidate in known:
-            if _key(candidate) == _key(name):
+            if folded(candidate) == folded(name):
                 return candidate, is_metric
     hint = did_you_mean(name, [*all_figures(), *metrics])
     raise InputError(
         f"'{name}' is neither a figure nor a metric scored in this batch.{hint} "
         "`pentad board --all` lists both."
     )
-
-
-def _key(name: str) -> str:
-    return "".join(filter(str.isalnum, name.casefold()))
 
 
 def _errors(board: Board, name: str, is_metric: bool) -> str | None:

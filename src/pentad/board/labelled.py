@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from pentad.board.metric_scores import MetricScores
 from pentad.board.sample import Estimate
-from pentad.board.wording import counted
+from pentad.formats.values import folded
 from pentad.model.annotation import Annotation
 from pentad.model.selection import Selection
 from pentad.stats.correction import Confusion, Corrected, best_threshold, corrected_rate
@@ -15,6 +15,7 @@ from pentad.stats.intervals import wilson
 from pentad.store.database import Tx
 from pentad.store.labels import Judged, load_labels, metric_verdicts
 from pentad.store.statements import chunks
+from pentad.text.wording import counted
 
 GRADER, VERIFIER = "grader", "verifier"  # the subjects of labels, beside each metric's name
 ENOUGH_OF_EACH = 20  # labels that say "pass", and labels that say "fail"
@@ -29,17 +30,12 @@ class Label(NamedTuple):
     sampled: bool
 
 
-def subject_key(name: str) -> str:
-    """A client may spell "Answer Relevancy" as answer_relevancy."""
-    return "".join(filter(str.isalnum, name.casefold()))
-
-
 def labels_by_subject(annotations: Iterable[Annotation]) -> dict[str, dict[ItemKey, Label]]:
-    """By `subject_key`. The latest label decides an item; with none, most of its ratings do."""
+    """By folded subject. The latest label decides an item; with none, most of its ratings do."""
     given: defaultdict[tuple[str, ItemKey], list[Annotation]] = defaultdict(list)
     for each in annotations:
         if each.passed is not None:
-            subject = VERIFIER if each.claim_id else subject_key(each.name or GRADER)
+            subject = VERIFIER if each.claim_id else folded(each.name or GRADER)
             given[subject, (each.run_id, each.span_id, each.thread_id, each.claim_text)].append(
                 each
             )
@@ -188,7 +184,7 @@ def labelled_metrics(
 ) -> dict[str, Calibration]:
     """For a board: the metrics that have labels of their own. Only labelled items are read."""
     labels = labels_by_subject(load_labels(tx, selection, named=True)) if scores else {}
-    mine = {name: labels[subject_key(name)] for name in scores if subject_key(name) in labels}
+    mine = {name: labels[folded(name)] for name in scores if folded(name) in labels}
     items = [item for of_metric in mine.values() for item in of_metric]
     parts = [replace(selection, run_ids=some) for some in chunks({i[0] for i in items if i[0]})]
     parts += [replace(selection, thread_id=thread) for thread in {i[2] for i in items if i[2]}]

@@ -9,6 +9,7 @@ from pentad.board.sample import Sample
 from pentad.model.score import Axis
 from pentad.stats.intervals import Floats, Indices
 from pentad.store.scores import ScoreColumns
+from pentad.text.wording import counted
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -31,7 +32,7 @@ class MetricSummary:
         if self.skipped:
             parts.append(f"{self.skipped:,} skipped")
         if self.errors:
-            parts.append(f"{self.errors:,} error{'s' * (self.errors > 1)}")
+            parts.append(counted(self.errors, "error"))
         return ", ".join(parts)
 
 

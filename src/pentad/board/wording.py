@@ -1,7 +1,5 @@
 """Numbers as text, the same in every place that shows them."""
 
-from collections.abc import Sequence
-
 from pentad.board.figure import Unit
 
 NOT_MEASURED = "not measured"
@@ -52,13 +50,3 @@ def shown_interval(
 
 def shown_p(p_value: float) -> str:
     return "<0.001" if p_value < 0.001 else f"{p_value:.3f}"
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def listed(names: Sequence[str], most: int = 8) -> str:
-    """As in "a, b and c", or "a, b and 5 more"."""
-    parts = [*names[:most], f"{len(names) - most:,} more"] if len(names) > most else list(names)
-    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))

@@ -13,9 +13,10 @@ from pentad.board.figures import all_figures
 from pentad.board.findings import Finding
 from pentad.board.groups import PERIOD_SECONDS
 from pentad.board.sample import Estimate
-from pentad.board.wording import NOT_MEASURED, counted, shown, shown_interval
+from pentad.board.wording import NOT_MEASURED, shown, shown_interval
 from pentad.cli.columns import WIDTH, Line, aligned, name_list, one_line, print_lines
 from pentad.model.score import Axis
+from pentad.text.wording import counted
 
 _FEW = 3  # rows of tools and agents, unless everything is asked for
 _SHOWN_K = 4

@@ -30,7 +30,6 @@ def claims(
     """List a batch's unsupported claims, each with its question and evidence."""
     from dataclasses import replace
 
-    from pentad.board.wording import counted
     from pentad.cli.claims_view import print_listing
     from pentad.cli.output import print_json
     from pentad.metrics.grounding.scores import claim_verdicts, is_supported
@@ -39,6 +38,7 @@ def claims(
     from pentad.store.facts import load_facts
     from pentad.store.runs import load_runs
     from pentad.store.statements import chunks
+    from pentad.text.wording import counted
 
     workspace = options.workspace(db, project)
     listed: list[tuple[Run, list[Verdict]]] = []

@@ -11,6 +11,7 @@ import typer
 
 from pentad.cli import options
 from pentad.model.errors import InputError
+from pentad.text.wording import counted
 
 if TYPE_CHECKING:
     from pentad.evaluation.workspace import Workspace
@@ -59,7 +60,7 @@ def export(
         stream.writelines(pieces)
         stream.flush()
     if output:
-        workspace.progress.say(f"Wrote {total:,} run{'s' * (total != 1)} to {output}.")
+        workspace.progress.say(f"Wrote {counted(total, 'run')} to {output}.")
         if as_json:
             from pentad.cli.output import print_json
 

@@ -50,11 +50,11 @@ def label(
     """Say whether a run, a score or a claim should pass, or why a run failed."""
     from dataclasses import asdict
 
-    from pentad.board.wording import counted
     from pentad.cli.output import print_json
     from pentad.evaluation.causes import set_cause
     from pentad.evaluation.label_files import Stored, store_labels
     from pentad.formats.label_file import read_labels
+    from pentad.text.wording import counted
 
     verdicts, about_cause = passes + fails + clear, bool(cause or stage)
     if sum(given is not None for given in (run, file, sample)) != 1:

@@ -6,9 +6,10 @@ from rich.text import Text
 
 from pentad.board.build import Board
 from pentad.board.labelled import VERIFIER, Calibration
-from pentad.board.wording import counted, shown, shown_interval
+from pentad.board.wording import shown, shown_interval
 from pentad.cli.columns import Line, aligned, name_list, one_line, print_lines
 from pentad.model.cause import CAUSE_SOURCES, CAUSES, STAGES
+from pentad.text.wording import counted
 
 
 def print_calibrations(found: Sequence[Calibration]) -> None:

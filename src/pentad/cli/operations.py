@@ -9,6 +9,7 @@ import typer
 
 from pentad.cli import options
 from pentad.model.errors import InputError
+from pentad.text.wording import counted
 
 if TYPE_CHECKING:
     from pentad.evaluation.deletion import Deleted
@@ -70,11 +71,7 @@ def _said(deleted: "Deleted") -> str:
         deleted.cached_replies and f"cached replies: {deleted.cached_replies:,}",
     ]
     detail = "; ".join(part for part in parts if part)
-    return _runs(deleted.runs) + (f" ({detail})" if detail else "")
-
-
-def _runs(count: int) -> str:
-    return f"{count:,} run{'' if count == 1 else 's'}"
+    return counted(deleted.runs, "run") + (f" ({detail})" if detail else "")
 
 
 def backup(
@@ -87,7 +84,7 @@ def backup(
     from pentad.store.backup import back_up
 
     count = back_up(load_settings(db=db).db, file, replace=replace)
-    print(f"Backed up {_runs(count)} to {file}.")
+    print(f"Backed up {counted(count, 'run')} to {file}.")
 
 
 def restore(
@@ -101,4 +98,5 @@ def restore(
     from pentad.formats.settings_file import load_settings
     from pentad.store.backup import restore
 
-    print(f"Restored {_runs(restore(file, load_settings(db=db).db, replace=replace))}.")
+    count = restore(file, load_settings(db=db).db, replace=replace)
+    print(f"Restored {counted(count, 'run')}.")

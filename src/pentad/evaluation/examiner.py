@@ -13,7 +13,8 @@ from pentad.metrics.grounding.hops import split_hops
 from pentad.metrics.grounding.scores import claim_verdicts
 from pentad.metrics.grounding.verdicts import Brief, examine
 from pentad.model.run import Run, Span
-from pentad.model.support import Pair, Support, Verifier, add_costs
+from pentad.model.support import Pair, Support, Verifier
+from pentad.model.usage import whole_sum
 from pentad.store.statements import chunks
 from pentad.text.masking import digest
 
@@ -61,7 +62,7 @@ class Examiner:
         finally:
             advance(counted.left)
         if splitting and splitting.usage.calls:
-            verdicts[0].cost_usd = add_costs(verdicts[0].cost_usd, splitting.usage.cost_usd)
+            verdicts[0].cost_usd = whole_sum([verdicts[0].cost_usd, splitting.usage.cost_usd])
         spans = [span for span in run.spans if not (span.eval_meta and span.eval_meta.fingerprint)]
         last = max((max(span.seq, span.result_seq or 0) for span in spans), default=-1)
         for seq, verdict in enumerate(verdicts, start=last + 1):

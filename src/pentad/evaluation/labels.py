@@ -11,10 +11,10 @@ from pentad.board.labelled import (
     Label,
     calibrate,
     labels_by_subject,
-    subject_key,
 )
 from pentad.evaluation.label_items import Item, item_to_label
 from pentad.evaluation.workspace import Workspace
+from pentad.formats.values import folded
 from pentad.metrics.graders import JUDGE
 from pentad.metrics.grounding.scores import claim_verdicts
 from pentad.model.annotation import Annotation
@@ -124,7 +124,7 @@ def _claim(run: Run | None, claim_id: str) -> tuple[str, str]:
 
 def _among(name: str, known: Sequence[str], lacking: str) -> str:
     for each in sorted(known, key=lambda each: each != name):
-        if subject_key(each) == subject_key(name):
+        if folded(each) == folded(name):
             return each
     there = f" There are: {', '.join(dict.fromkeys(known))}." if known else " Score it first."
     raise NotFoundError(f"{lacking} '{name}'.{did_you_mean(name, known) or there}")
@@ -134,7 +134,7 @@ class _Evidence:
     """Every verdict on the selected runs, by subject, and every label."""
 
     def __init__(self, workspace: Workspace, selection: Selection, only: str | None = None) -> None:
-        wanted = only and subject_key(only)
+        wanted = only and folded(only)
         judged: dict[str, list[Judged]] = {}
         with workspace.store.read() as tx:
             self._labels = labels_by_subject(stored.load_labels(tx, selection))
@@ -148,7 +148,7 @@ class _Evidence:
         self.judged = {name: verdicts for name, verdicts in judged.items() if verdicts}
 
     def labels(self, subject: str) -> dict[ItemKey, Label]:
-        return self._labels.get(subject_key(subject), {})
+        return self._labels.get(folded(subject), {})
 
     def named(self, subject: str) -> str:
         return _among(subject, list(self.judged), "These runs have no verdicts from")

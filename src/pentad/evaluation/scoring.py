@@ -26,6 +26,7 @@ from pentad.model.usage import Usage
 from pentad.store.runs import count_runs, load_runs, run_pages
 from pentad.store.scores import done_fingerprints, item_key, save_scores
 from pentad.store.statements import chunks
+from pentad.text.wording import counted
 
 _CASES_A_PAGE = 200
 _SCORES_A_WRITE = 500
@@ -60,11 +61,11 @@ class Summary:
     def __str__(self) -> str:
         if not self.scored + self.skipped + self.errors:
             return f"{self.collection}: nothing new to score."
-        errors = f"{self.errors:,} error{'' if self.errors == 1 else 's'}"
+        errors = counted(self.errors, "error")
         said = f"{self.collection}: {self.scored:,} scored, {self.skipped:,} skipped, {errors}"
         if calls := self.usage.calls:
             cost = "cost unknown" if self.usage.cost_usd is None else dollars(self.usage.cost_usd)
-            said += f"; {calls:,} judge call{'' if calls == 1 else 's'}, {cost}"
+            said += f"; {counted(calls, 'judge call')}, {cost}"
         commonest = self.why_errors.most_common(3) + self.why_skipped.most_common(3)
         return "\n  ".join([f"{said}.", *(f"{n:,} × {reason}" for reason, n in commonest)])
 

@@ -12,6 +12,7 @@ from pentad.model.errors import VerifierUnavailable
 from pentad.model.progress import Progress
 from pentad.model.run import Run
 from pentad.model.support import Pair, Verifier
+from pentad.text.wording import counted
 
 WORTH_SAYING_SECONDS = 5.0
 WORTH_SAMPLING_SECONDS = 120.0
@@ -78,12 +79,12 @@ class Workload:
                 message += f" --verify-sample N checks N of the {self._runs:,} runs."
             progress.say(message)
         if self._splitter and self._chained:
-            sentences = _counted(self._chained, "sentence")
+            sentences = counted(self._chained, "sentence")
             progress.say(f"Judge {self._splitter.name} splits {sentences} into one claim per hop.")
         if self._kin:
             progress.say(
                 f"The verifier {self._last.name} is of the same model family as the author of "
-                f"{_counted(self._kin, 'run')}, and may share its mistakes. Choose another "
+                f"{counted(self._kin, 'run')}, and may share its mistakes. Choose another "
                 "family, or --verifier local, for an independent check."
             )
 
@@ -104,11 +105,7 @@ def say_left(progress: Progress, runs: int, error: Exception | None) -> None:
         if isinstance(error, VerifierUnavailable)
         else "Run this again to check only those."
     )
-    progress.say(f"The claims of {_counted(runs, 'run')} were not checked. {why} {then}")
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    progress.say(f"The claims of {counted(runs, 'run')} were not checked. {why} {then}")
 
 
 def _duration(seconds: float) -> str:

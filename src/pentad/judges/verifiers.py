@@ -15,9 +15,11 @@ from pentad.judges.entailment.evidence import Source, select_evidence
 from pentad.judges.entailment.local import LocalVerifier
 from pentad.judges.judge import Prompt
 from pentad.judges.llm import LlmJudge
+from pentad.judges.pairs import check_each
 from pentad.model.errors import InputError
 from pentad.model.progress import Progress
-from pentad.model.support import Pair, Support, Verifier, add_costs
+from pentad.model.support import Pair, Support, Verifier
+from pentad.model.usage import whole_sum
 from pentad.text.language import language_of
 
 JUDGE_EVIDENCE_BYTES = 24_000  # about 6,000 tokens; longer sources are searched for the claim
@@ -61,21 +63,7 @@ class JudgeVerifier:
         return self.judge.name
 
     async def check(self, pairs: Sequence[Pair]) -> list[Support]:
-        answers: dict[Pair, Support] = {}
-        waiting = iter(dict.fromkeys(pairs))
-
-        async def work() -> None:
-            for pair in waiting:
-                answers[pair] = await self._check(pair)
-
-        workers = min(self.judge.config.concurrency, len(pairs))
-        tasks = [asyncio.create_task(work()) for _ in range(workers)]
-        try:
-            await asyncio.gather(*tasks)
-        finally:
-            for task in tasks:
-                task.cancel()
-        return [answers[pair] for pair in pairs]
+        return await check_each(pairs, self._check, self.judge.config.concurrency)
 
     async def _check(self, pair: Pair) -> Support:
         started, judge = time.perf_counter(), self.judge.metered()
@@ -125,7 +113,7 @@ class TwoStages:
         for at, ruling in zip(unsure, rulings, strict=True):
             answers[at] = replace(
                 ruling,
-                cost_usd=add_costs(answers[at].cost_usd, ruling.cost_usd),
+                cost_usd=whole_sum([answers[at].cost_usd, ruling.cost_usd]),
                 latency_ms=(answers[at].latency_ms or 0.0) + (ruling.latency_ms or 0.0),
             )
         return answers

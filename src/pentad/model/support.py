@@ -36,8 +36,3 @@ class Verifier(Protocol):
 
     async def check(self, pairs: Sequence[Pair]) -> list[Support]:
         """One answer per pair, in order. Raises PentadError where it can give none."""
-
-
-def add_costs(first: float | None, second: float | None) -> float | None:
-    """Unknown where either is."""
-    return None if first is None or second is None else first + second

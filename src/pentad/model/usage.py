@@ -1,11 +1,22 @@
-"""What calls to a judge have used."""
+"""Sums of tokens and dollars, of which a part may be unknown."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+
+
+def whole_sum(parts: Iterable[float | None]) -> float | None:
+    """None unless there are parts and every one is known."""
+    total = None
+    for part in parts:
+        if part is None:
+            return None
+        total = part if total is None else total + part
+    return total
 
 
 @dataclass(slots=True)
 class Usage:
-    """A sum is None once any part of it is unknown. A reply from the cache adds nothing."""
+    """What calls to a judge have used. A reply from the cache adds nothing."""
 
     calls: int = 0
     input_tokens: int | None = 0
@@ -14,5 +25,4 @@ class Usage:
 
     def add(self, other: "Usage") -> None:
         for name in ("calls", "input_tokens", "output_tokens", "cost_usd"):
-            mine, theirs = getattr(self, name), getattr(other, name)
-            setattr(self, name, None if mine is None or theirs is None else mine + theirs)
+            setattr(self, name, whole_sum([getattr(self, name), getattr(other, name)]))

@@ -4,9 +4,10 @@ import secrets
 from collections.abc import Iterable
 from dataclasses import replace
 
-from pentad.metrics.facts.usage import cost_of_spend, spends, whole_sum
+from pentad.metrics.facts.usage import cost_of_spend, spends
 from pentad.model.run import Run, Span
 from pentad.model.settings import Settings
+from pentad.model.usage import whole_sum
 
 _SUMMED = ("input_tokens", "output_tokens", "total_tokens", "cost_usd", "latency_ms")
 _COORDINATES = ("model_name", "temperature", "seed", "max_messages")

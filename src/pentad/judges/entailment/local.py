@@ -15,6 +15,7 @@ from pentad.judges.entailment.calibration import calibration_of, method_version,
 from pentad.judges.entailment.evidence import EVIDENCE_BYTES
 from pentad.judges.entailment.examine import CLAIM_BYTES, Examination, Reading, examine
 from pentad.judges.entailment.models import default_model
+from pentad.judges.pairs import check_each
 from pentad.model.progress import Progress
 from pentad.model.support import Pair, Support
 from pentad.text.language import language_of
@@ -66,22 +67,12 @@ class LocalVerifier:
 
     async def check(self, pairs: Sequence[Pair]) -> list[Support]:
         loop, cores = asyncio.get_running_loop(), _workers(os.getpid())
-        waiting, progress = iter(dict.fromkeys(pairs)), _Stoppable(self._progress)
-        answers: dict[Pair, Support] = {}
-
-        # One pair at a time per core, so that an error or an interrupt leaves no queue behind.
-        async def work() -> None:
-            for pair in waiting:
-                answers[pair] = await loop.run_in_executor(cores, self._check, progress, pair)
-
-        tasks = [asyncio.create_task(work()) for _ in range(core_count())]
+        progress = _Stoppable(self._progress)
+        on_a_core = partial(loop.run_in_executor, cores, self._check, progress)
         try:
-            await asyncio.gather(*tasks)
+            return await check_each(pairs, on_a_core, core_count())
         finally:
             progress.stopped.set()
-            for task in tasks:
-                task.cancel()
-        return [answers[pair] for pair in pairs]
 
     def estimate_seconds(self, pairs: Sequence[Pair]) -> float:
         """Roughly how long `check` takes on an idle machine, once the model is on it."""

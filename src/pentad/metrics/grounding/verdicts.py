@@ -12,7 +12,8 @@ from pentad.metrics.grounding.sources import (
 )
 from pentad.model.run import Run, Source, Verdict
 from pentad.model.settings import Settings
-from pentad.model.support import Pair, Support, Verifier, add_costs
+from pentad.model.support import Pair, Support, Verifier
+from pentad.model.usage import whole_sum
 from pentad.text.claims import Statement, share_list, split_claims, without_repeats
 
 # Of a claim's citations, this many are tested one by one: first those that gave evidence.
@@ -194,6 +195,6 @@ async def _ask(
 
 
 def _charge(verdict: Verdict, support: Support) -> None:
-    verdict.cost_usd = add_costs(verdict.cost_usd, support.cost_usd)
+    verdict.cost_usd = whole_sum([verdict.cost_usd, support.cost_usd])
     if support.latency_ms is not None:
         verdict.verify_latency_ms = (verdict.verify_latency_ms or 0.0) + support.latency_ms
