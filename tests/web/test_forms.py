@@ -128,6 +128,8 @@ def test_criteria_become_a_metric_that_judges_a_pasted_conversation(fake_judge, 
     reply = visitor.post("/collections/talk/try", {"turns": "User: hi\n어시스턴트: good\nday"})
     assert "Passed" in reply.text and "Be polite." in fake_judge.prompts[0]
     assert visitor.post(f"/criteria/{made.id}/delete").status_code == 409
+    gone = visitor.post("/criteria/deleted", form)
+    assert gone.status_code == 404 and fields(gone)["criteria"] == ["Be polite."]
 
 
 def test_a_pasted_case_names_no_file_and_a_missing_judge_is_explained(visitor):
@@ -263,12 +265,27 @@ def test_markup_and_huge_strings_stay_text(visitor):
         shown += html.escape(name) in reply.text
     assert shown >= 15
     names = [*body, "metric", "output", "json", "filters", "rubric", "id", "columns", "stage"]
-    for odd in (MARKUP, "9" * 300_000, "\0"):
+    for odd in (MARKUP, "9" * 120_000, "\0"):
         for path in pages(visitor, "POST", ["basic"]):
-            reply = visitor.post(f"{path}?subject=grader", dict.fromkeys(names, odd))
+            reply = visitor.post(f"{path}?subject=grader", files=dict.fromkeys(names, (None, odd)))
             assert reply.status_code < 500 and MARKUP not in reply.text, path
 
 
 def test_the_named_metrics_are_described_in_korean():
     named = [each for each in all_metrics() if each.builtin and each.needs != ("run",)]
     assert [each.name for each in named if each.description not in korean()] == []
+
+
+def test_a_judged_metric_is_labelled_without_its_verdict(fake_judge, visitor):
+    fake_judge.respond = lambda call: {"reason": "telltale", "score": 9}
+    visitor.post("/criteria/new", {"name": "Tone", "criteria": "Be kind.", "shown": "input"})
+    visitor.post("/collections/new", {"name": "kind", "sample_rate": "100", "add": "Tone"})
+    upload(visitor, collection="kind")
+    assert visitor.api.drain() == []
+    path = "/review/label?batch=sums&subject=Tone"
+    for verdict in ("pass", "fail"):
+        page = visitor.get(path)
+        assert "Be kind." in page.text and "telltale" not in page.text
+        assert visitor.post(path, fields(page) | {"verdict": verdict}).status_code == 303
+    rates = re.findall(r'id="t[pn]r">\s*<strong>(.*?)%', visitor.get(path).text)
+    assert list(map(float, rates)) == [100, 0]

@@ -4,7 +4,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from pentad.board.labelled import GRADER, VERIFIER
+from pentad.evaluation.custom_metrics import find_custom_metric
 from pentad.evaluation.workspace import Workspace
+from pentad.metrics.custom import metric_from
 from pentad.metrics.grounding.scores import claim_verdicts
 from pentad.metrics.grounding.sources import citable_sources, given_sources
 from pentad.metrics.registry import find_metric
@@ -40,7 +42,9 @@ def item_to_label(tx: Tx, workspace: Workspace, subject: str, judged: Judged) ->
     if subject == VERIFIER:
         question, texts = "Do these sources support the claim?", _claim(workspace, runs[0], judged)
     else:
-        question = "Is the answer right?" if subject == GRADER else _question(subject)
+        question = (
+            "Is the answer right?" if subject == GRADER else _question(tx, workspace, subject)
+        )
         texts = _material(_case(runs, span_id, thread_id))
     return Item(
         subject=subject,
@@ -53,10 +57,12 @@ def item_to_label(tx: Tx, workspace: Workspace, subject: str, judged: Judged) ->
     )
 
 
-def _question(metric: str) -> str:
+def _question(tx: Tx, workspace: Workspace, metric: str) -> str:
+    if custom := find_custom_metric(tx, workspace.project_id, metric):
+        return f"Should this pass {metric}? {metric_from(custom).description}"
     try:
         return f"Should this pass {metric}? {find_metric(metric).description}".strip()
-    except NotFoundError:  # a stored custom metric, or one of another process
+    except NotFoundError:  # a metric of another process
         return f"Should this pass {metric}?"
 
 

@@ -67,7 +67,7 @@ class Editor:
             judges |= {LOCAL_JUDGE: _("Local model, no key")} if metric.verified else {}
             judges |= {judge: judge for judge in self._settings.judges}
         before = self._before.get(name_key(name))
-        if self.stored.id and before and before.judge:  # the operator put it there
+        if before and before.judge:  # the operator put it there; a copy is told to choose another
             judges.setdefault(before.judge, before.judge)
         return Row(metric, name_key(name), list(judges.items()))
 

@@ -11,7 +11,7 @@ from pentad.evaluation.workspace import Workspace
 from pentad.metrics.custom import metric_from
 from pentad.metrics.shapes.fields import view_of
 from pentad.model.custom_metric import CustomMetric, RubricBand
-from pentad.model.errors import ConflictError
+from pentad.model.errors import ConflictError, NotFoundError
 from pentad.server.access import CallerWorkspace
 from pentad.server.web.form import WHOLE_FORM, Form, Posted
 from pentad.server.web.frame import page_router, redirect, render
@@ -54,7 +54,13 @@ def edit_form(request: Request, workspace: CallerWorkspace, reference: str) -> R
 
 @router.post("/criteria/{reference}")
 def edit(request: Request, workspace: CallerWorkspace, reference: str, form: Posted) -> Response:
-    stored = custom_metrics.get_custom_metric(workspace, reference)
+    try:
+        stored = custom_metrics.get_custom_metric(workspace, reference)
+    except NotFoundError:
+        form.refuse(WHOLE_FORM, _("This has been deleted meanwhile. Save to create it again."))
+        refused = create(request, workspace, form)
+        refused.status_code = 404
+        return refused
     if form["version"] != metric_from(stored).version:
         form.refuse(WHOLE_FORM, _("Someone else has edited this. Save again to replace that."))
     return _submit(request, workspace, stored, form)

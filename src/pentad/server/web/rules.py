@@ -11,7 +11,7 @@ from pentad.evaluation import filters, rules
 from pentad.evaluation.collections import list_collections
 from pentad.evaluation.workspace import Workspace
 from pentad.formats.json_text import json_or_text
-from pentad.model.errors import ConflictError, InputError
+from pentad.model.errors import ConflictError, InputError, NotFoundError
 from pentad.model.rule import NOUNS, Rule, SpanType
 from pentad.model.score import Target
 from pentad.server.access import CallerWorkspace
@@ -59,7 +59,13 @@ def edit_form(request: Request, workspace: CallerWorkspace, reference: str) -> R
 
 @router.post("/rules/{reference}")
 def edit(request: Request, workspace: CallerWorkspace, reference: str, form: Posted) -> Response:
-    stored = rules.get_rule(workspace, reference)
+    try:
+        stored = rules.get_rule(workspace, reference)
+    except NotFoundError:
+        form.refuse(WHOLE_FORM, _("This has been deleted meanwhile. Save to create it again."))
+        refused = create(request, workspace, form)
+        refused.status_code = 404
+        return refused
     if form["version"] != str(stored.updated_at):
         form.refuse(WHOLE_FORM, _("Someone else has edited this. Save again to replace that."))
     return _submit(request, workspace, stored, form)
@@ -98,7 +104,7 @@ def _filters_from(text: str, target: Target) -> dict[str, Any] | None:
 
 
 def _submit(request: Request, workspace: Workspace, stored: Rule, form: Form) -> Response:
-    target = next((target for target in NOUNS if target == form["target"]), "run")
+    target: Target = next((each for each in NOUNS if each == form["target"]), "run")
     known = {each.id or each.name: each for each in list_collections(workspace, builtin=True)}
     if (collection := known.get(form["collection_id"])) is None:
         form.refuse("collection_id", _("Choose one from the list."))
