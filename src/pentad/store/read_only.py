@@ -1,23 +1,23 @@
 """Run a query that someone else wrote. It cannot write, attach a file or run for ever."""
 
-import sqlite3
+import pickle
+import subprocess
+import sys
+import threading
 import time
+import weakref
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from pentad.model.errors import InputError
-from pentad.model.settings import MIB, Limits
+from pentad.model.settings import Limits
+from pentad.store import sqlite_child
 
-LARGEST_VALUE_BYTES = 64 * MIB
-LARGEST_RESULT_BYTES = 512 * MIB
 
-_READS = {
-    sqlite3.SQLITE_SELECT,
-    sqlite3.SQLITE_READ,
-    sqlite3.SQLITE_FUNCTION,
-    sqlite3.SQLITE_RECURSIVE,
-}
+class UnusableDatabaseError(InputError):
+    """The database is missing, is none, or cannot be built."""
 
 
 class QueryError(InputError):
@@ -38,36 +38,71 @@ class Rows:
         return [dict(zip(names, row, strict=True)) for row in self.rows]
 
 
-def open_read_only(path: str | Path) -> sqlite3.Connection:
-    uri = f"{Path(path).absolute().as_uri()}?mode=ro"
-    return sqlite3.connect(uri, uri=True, check_same_thread=False)
+class SqliteReader:
+    """A SQLite file, or a script that builds a database, held open by a child process."""
+
+    def __init__(
+        self, path: Path, limits: Limits, *, is_script: bool = False, text_errors: str = "replace"
+    ) -> None:
+        self._path, self._limits = path, limits
+        self._opening = (str(path.absolute()), is_script, text_errors)
+        self._child: subprocess.Popen[bytes] | None = None
+        self._unusable: str | None = None  # kept, as a failure can be slow to repeat
+        self._turn = threading.Lock()
+
+    def query(self, query: str) -> Rows:
+        with self._turn:
+            if not self._unusable and (self._child is None or self._child.poll() is not None):
+                self._unusable = self._start()
+            if self._unusable:
+                raise UnusableDatabaseError(
+                    f"The database {self._path} cannot be used: {self._unusable}."
+                )
+            try:
+                reply = self._ask(query, self._limits.sql_rows)
+            except TimeoutError:
+                raise too_slow(self._limits) from None
+        if isinstance(reply, str):
+            raise QueryError(f"The query failed: {reply}.")
+        return Rows(*reply)
+
+    def _start(self) -> Any:
+        """Why the database cannot be used, or None."""
+        self._child = subprocess.Popen(
+            [sys.executable, "-I", "-S", sqlite_child.__file__],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+        )
+        self._end_child = weakref.finalize(self, _end, self._child)
+        try:
+            return self._ask(*self._opening)
+        except TimeoutError:
+            return (
+                f"loading it ran for over {self._limits.sql_seconds:g} s; "
+                "give a SQLite file, or raise limits.sql_seconds in pentad.toml"
+            )
+
+    def _ask(self, *request: object) -> Any:
+        assert self._child and self._child.stdin and self._child.stdout
+        began = time.monotonic()
+        try:
+            pickle.dump((self._limits.sql_seconds, request), self._child.stdin)
+            self._child.stdin.flush()
+            return pickle.load(self._child.stdout)
+        except BaseException as error:
+            self._end_child()  # or, after an interrupt, its reply would answer the next query
+            if not isinstance(error, EOFError | OSError | pickle.UnpicklingError):
+                raise
+            if time.monotonic() - began >= self._limits.sql_seconds:
+                raise TimeoutError from error
+            # No fault of the query's, so it must not be graded as one.
+            raise UnusableDatabaseError(f"The process that read {self._path} died.") from error
 
 
-def _authorise(action: int, table: str | None, *details: object) -> int:
-    # The first use of a table-valued function such as json_each asks to update the schema table,
-    # which a query cannot do by itself.
-    allowed = action in _READS or (action == sqlite3.SQLITE_UPDATE and table == "sqlite_master")
-    return sqlite3.SQLITE_OK if allowed else sqlite3.SQLITE_DENY
-
-
-def query_sqlite(connection: sqlite3.Connection, query: str, limits: Limits) -> Rows:
-    """The connection refuses everything but reads from here on."""
-    deadline = time.monotonic() + limits.sql_seconds
-    connection.set_authorizer(_authorise)
-    connection.set_progress_handler(lambda: time.monotonic() > deadline, 1000)
-    connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, LARGEST_VALUE_BYTES)
-    try:
-        cursor = connection.execute(query)
-        if cursor.description is None:
-            raise QueryError("The query is empty. Give one SELECT statement.")
-        return Rows([column[0] for column in cursor.description], within_limits(cursor, limits))
-    except (sqlite3.Error, ValueError) as error:
-        code = getattr(error, "sqlite_errorcode", None)
-        if code == sqlite3.SQLITE_INTERRUPT:
-            raise too_slow(limits) from error
-        if code == sqlite3.SQLITE_AUTH or "not authorized" in str(error):
-            raise QueryError("Only reading is allowed here. Give one SELECT statement.") from error
-        raise QueryError(f"The query failed: {str(error).rstrip('.')}.") from error
+def _end(child: subprocess.Popen[bytes]) -> None:
+    with suppress(OSError), child:
+        child.kill()
 
 
 def too_slow(limits: Limits) -> QueryError:
@@ -75,16 +110,3 @@ def too_slow(limits: Limits) -> QueryError:
         f"The query ran for over {limits.sql_seconds:g} s. "
         "Narrow it, or raise limits.sql_seconds in pentad.toml."
     )
-
-
-def within_limits(cursor: Any, limits: Limits) -> list[tuple[Any, ...]]:
-    rows, size = [], 0
-    for row in cursor:
-        rows.append(row)
-        size += sum(len(cell) for cell in row if isinstance(cell, str | bytes))
-        if len(rows) > limits.sql_rows or size > LARGEST_RESULT_BYTES:
-            raise QueryError(
-                f"The query returns over {limits.sql_rows:,} rows or "
-                f"{LARGEST_RESULT_BYTES // MIB} MiB. Add a LIMIT."
-            )
-    return rows

@@ -1,9 +1,11 @@
 """`pentad sql`: a user's query on the store, with the same kinds of value from both databases."""
 
 import re
-from contextlib import closing
+import time
+from collections.abc import Iterator
 from datetime import datetime
 from decimal import Decimal
+from pathlib import Path
 from typing import Any
 
 import orjson
@@ -12,15 +14,9 @@ import sqlalchemy as sa
 from pentad.model.settings import Limits
 from pentad.store.columns import Json, in_utc
 from pentad.store.database import Store
-from pentad.store.read_only import (
-    QueryError,
-    Rows,
-    open_read_only,
-    query_sqlite,
-    too_slow,
-    within_limits,
-)
+from pentad.store.read_only import QueryError, Rows, SqliteReader, too_slow
 from pentad.store.schema import metadata
+from pentad.store.sqlite_child import within_limits
 from pentad.store.views import VIEWS
 
 
@@ -38,8 +34,7 @@ _UNKNOWN_NAME = re.compile(r"no such (?:table|column)|(?:relation|column) .* doe
 def run_query(store: Store, query: str, limits: Limits) -> Rows:
     try:
         if store.is_sqlite:
-            with closing(open_read_only(str(store.engine.url.database))) as connection:
-                result = query_sqlite(connection, query, limits)
+            result = SqliteReader(Path(str(store.engine.url.database)), limits).query(query)
         else:
             result = _query_postgresql(store, query, limits)
     except QueryError as error:
@@ -68,14 +63,24 @@ def _query_postgresql(store: Store, query: str, limits: Limits) -> Rows:
             # A named cursor takes one statement, and only a SELECT.
             with connection.cursor("user_query") as cursor:
                 cursor.execute(query)
-                fetched = cursor.fetchmany(limits.sql_rows + 1)
-                columns = [column.name for column in cursor.description]
+                rows = within_limits(_fetched(cursor, limits), limits.sql_rows)
+                return Rows([column.name for column in cursor.description], rows)
         except psycopg.errors.QueryCanceled as error:
             raise too_slow(limits) from error
-        except (psycopg.Error, ValueError) as error:
+        except ValueError as error:
+            raise QueryError(f"The query failed: {error}.") from error
+        except psycopg.Error as error:
             cause = str(error).partition("\n")[0]
             raise QueryError(f"The query failed: {cause}. Give one SELECT statement.") from error
-    return Rows(columns, within_limits(fetched, limits))
+
+
+def _fetched(cursor: Any, limits: Limits) -> Iterator[tuple[Any, ...]]:
+    """A few rows at a time, so that their size is known early. Each fetch has a new timeout."""
+    deadline = time.monotonic() + limits.sql_seconds
+    for row in cursor:
+        if time.monotonic() > deadline:
+            raise too_slow(limits)
+        yield row
 
 
 def _from_sqlite(column: str, value: Any) -> Any:

@@ -5,13 +5,15 @@ from pathlib import Path
 import pytest
 
 from pentad.model.settings import Limits, Settings
+from pentad.store.read_only import QueryError
 from pentad.store.task_database import find_database
 from tests.support.run_facts import evaluated, graded
 
 SCRIPT = """PRAGMA foreign_keys=OFF; BEGIN; CREATE TABLE t (a, b);
 INSERT INTO t VALUES (1, '가'), (2, '나'), (2, '나'); COMMIT; VACUUM;"""
 ENDLESS = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT max(i) FROM n"
-QUICK = Settings(limits=Limits(sql_seconds=0.1, sql_rows=5))
+SLOW_CALL = "SELECT printf('%.*c', 3000000, 'a') LIKE '%' || printf('%.*c', 40000, 'a') || 'b'"
+QUICK = Settings(limits=Limits(sql_seconds=0.3, sql_rows=5))
 
 
 @pytest.fixture(params=["shop.sql", "shop.db"])
@@ -60,13 +62,21 @@ def test_a_wrong_query_is_valid_and_a_broken_one_is_not(database):
         "SELECT '\0'",
         "SELECT '\ud800'",
         ENDLESS,
+        SLOW_CALL,
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_a_query_only_reads_and_within_limits(database, query):
     assert sql(query, "SELECT a FROM t", database).sql_valid is False
     assert sql("SELECT 3", "SELECT count(*) FROM t", database).success is True
     assert not Path("made.db").exists()
+
+
+def test_a_row_of_gigabytes_is_refused_before_it_is_made():
+    Path("a.db").touch()
+    wide = "SELECT " + ", ".join(f"zeroblob(60000000) || {n}" for n in range(100))
+    with pytest.raises(QueryError, match="working memory"):
+        find_database("a.db", Limits(sql_seconds=60)).query(wide)
 
 
 def test_a_broken_gold_query_is_no_verdict(database):
@@ -83,7 +93,7 @@ def test_a_broken_gold_query_is_no_verdict(database):
         ("a.sql", "ATTACH 'made.db' AS made; CREATE TABLE made.t (a);", "may not attach"),
         ("a.sql", "ATTACH 'made' || '.db' AS made;", "may not attach"),
         ("a.sql", "CREATE TABLE t (a); VACUUM INTO 'made.db';", "may not attach"),
-        ("a.sql", f"CREATE TABLE t AS {ENDLESS};", "ran for over 0.1 s"),
+        ("a.sql", f"CREATE TABLE t AS {ENDLESS};", "ran for over 0.3 s"),
         ("a.sql", "CREATE TABEL t;", "syntax error"),
         ("a.db", "plain text, and long enough to be read as a header" * 9, "not a database"),
         ("a.db", None, "There is no database at a.db"),

@@ -10,8 +10,8 @@ from typing import Any
 from pentad.metrics.graders.grade import CannotGrade, Grade, Task
 from pentad.metrics.graders.marker import after_marker
 from pentad.metrics.graders.normal_form import expected_text
-from pentad.store.read_only import QueryError
-from pentad.store.task_database import TaskDatabase, TaskDatabaseError, find_database
+from pentad.store.read_only import QueryError, UnusableDatabaseError
+from pentad.store.task_database import TaskDatabase, find_database
 
 Column = tuple[Any, ...]
 
@@ -101,7 +101,7 @@ def grade(text: str, task: Task) -> Grade:
     try:
         database = find_database(task.database, task.limits)
         result = _execute(database, expected_text(task.expected), after_marker(text) or text)
-    except TaskDatabaseError as error:
+    except UnusableDatabaseError as error:
         raise CannotGrade(str(error)) from error
     if isinstance(result, str):
         raise CannotGrade(result)
