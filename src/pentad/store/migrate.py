@@ -1,11 +1,13 @@
 """Bring a database to this version's schema."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
 
-from pentad.model.errors import InputError
+from pentad.model.errors import InputError, PentadError
 from pentad.store.columns import now
 from pentad.store.schema.base import metadata, projects
 from pentad.store.statements import lock
@@ -27,13 +29,7 @@ def migrate(store: "Store") -> None:
     with store.read() as tx:
         if _is_current(store, tx):
             return
-    if store.is_sqlite:
-        from filelock import FileLock
-
-        # Changing the journal mode does not wait for SQLite's own lock.
-        with FileLock(f"{store.engine.url.database}.lock"), store.engine.connect() as connection:
-            connection.exec_driver_sql("PRAGMA journal_mode = WAL")
-    with store.write() as tx:
+    with _sqlite_change(store) if store.is_sqlite else store.write() as tx:
         lock(tx, "migration")
         if _is_current(store, tx):
             return  # another process was quicker
@@ -43,6 +39,27 @@ def migrate(store: "Store") -> None:
         else:
             _create(tx)
         create_views(tx)
+
+
+@contextmanager
+def _sqlite_change(store: "Store") -> Iterator[sa.Connection]:
+    """SQLite alters a column by copying its table and dropping the old one. With foreign keys on,
+    that drop would delete every row that refers to it, so they are checked once, at the end.
+    """
+    from filelock import FileLock
+
+    # Changing the journal mode does not wait for SQLite's own lock.
+    with FileLock(f"{store.engine.url.database}.lock"), store.outside_transactions() as tx:
+        tx.detach()  # so that it is closed afterwards, and never used again with the keys off
+        for step in ("PRAGMA journal_mode = WAL", "PRAGMA foreign_keys = OFF", "BEGIN IMMEDIATE"):
+            tx.exec_driver_sql(step)
+        yield tx
+        if orphan := tx.exec_driver_sql("PRAGMA foreign_key_check").first():
+            raise PentadError(
+                f"Upgrading {store.name} would leave rows of '{orphan.table}' without their "
+                f"'{orphan.parent}'. Nothing changed, so the earlier pentad still opens it."
+            )
+        tx.commit()
 
 
 def _create(tx: sa.Connection) -> None:
