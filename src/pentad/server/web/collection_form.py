@@ -56,6 +56,7 @@ class Editor:
         return [self._row(name) for name in {name_key(name): name for name in names}.values()]
 
     def _row(self, name: str) -> Row:
+        check_name(name)  # before a search for the nearest name, which is slow on a huge one
         try:
             metric = metric_named(name, self._customs)
         except InputError as error:  # a plugin that has gone: its row stays, to be removed
