@@ -4,6 +4,7 @@ from pathlib import Path
 
 import orjson
 import pytest
+import sqlalchemy as sa
 
 from pentad.board.build import build_board
 from pentad.board.figures import all_figures
@@ -12,11 +13,12 @@ from pentad.evaluation.record import prepare, record
 from pentad.model.run import Run
 from pentad.model.score import Score
 from pentad.model.selection import Selection
-from pentad.store.schema.runs import run_facts
+from pentad.store.runs import load_runs
+from pentad.store.schema.runs import run_facts, spans
 from pentad.store.scores import save_scores
 from pentad.store.user_sql import run_query
 from pentad.store.views import VIEWS
-from tests.support.boards import attempts, board_of, store_scores, varied
+from tests.support.boards import attempts, board_of, store_batch, store_scores, varied
 
 DOC = Path(__file__).parents[2] / "docs" / "scoreboard.md"
 NOON = datetime(2025, 3, 1, 12, tzinfo=UTC)
@@ -170,3 +172,32 @@ def test_the_sql_views_agree_with_the_board(any_workspace):
     assert tool == {name: in_view[name] for name in tool}
     assert (tool["calls"], tool["failed"], tool["empty"]) == (30, 10, 10)
     assert b"NaN" not in orjson.dumps(board.to_json())
+
+
+def test_a_search_whose_result_was_not_recorded_is_no_hallucination_risk(workspace):
+    search = {"kind": "tool", "tool_name": "search", "span_id": "s1"}
+    dated = {"output": "As of 2025, it is open.", "started_at": "2025-06-01"}
+    results = [{}, {"tool_result": "[]"}, {"tool_result": "It opened in 2025."}]
+    board = board_of(workspace, [dated | {"spans": [search | result]} for result in results])
+    risk = board.figures["hallucination_risk"]
+    assert (risk.value, risk.n) == (0.5, 2)
+
+
+def test_a_call_with_an_error_failed_on_the_board_and_in_sql(workspace):
+    failed = {"kind": "tool", "tool_name": "search", "tool_result": "", "error": "down"}
+    assert board_of(workspace, [{"spans": [failed]}]).tools[0].failed == 1
+    with workspace.store.read() as tx:
+        assert tx.scalar(sa.select(spans.c.call_failed)) is True
+
+
+@pytest.mark.parametrize(("costs", "total"), [((0.25, 0.5), 0.75), ((0.25, None), None)])
+def test_the_cost_of_judging_is_unknown_where_a_part_of_it_is(workspace, costs, total):
+    selection = store_batch(workspace, [{}, {}])
+    with workspace.store.write() as tx:
+        scores = [
+            Score(run_id=run.run_id, metric="m", status="scored", value=1, cost_usd=cost)
+            for run, cost in zip(load_runs(tx, selection), costs, strict=True)
+        ]
+        save_scores(tx, workspace.project_id, scores)
+    board = build_board(workspace.store, selection, workspace.settings)
+    assert board.metrics["m"].cost_usd == total

@@ -11,6 +11,7 @@ from pentad.model.run import Run, Span, ToolCall
 from pentad.model.score import Failed, Skipped
 from pentad.model.settings import Settings
 from tests.support.metric_cases import result, score
+from tests.support.run_facts import evaluated
 
 
 def calls(names):
@@ -191,6 +192,18 @@ STUCK = [
 )
 def test_agent_loop_detection(trace, value):
     assert result("Agent Loop Detection", Case(trace=trace)).value == pytest.approx(value)
+
+
+def test_calls_whose_arguments_were_not_recorded_are_no_loop():
+    trace = [Span(kind="tool", tool_name="search") for _ in range(3)]
+    assert isinstance(result("Agent Loop Detection", Case(trace=trace)), Skipped)
+
+
+@pytest.mark.parametrize("value", [2**70, "\ud800"], ids=["long integer", "lone surrogate"])
+def test_a_repeated_call_is_found_whatever_its_arguments_hold(value):
+    trace = [tool("no", q=value) for _ in range(3)]
+    assert result("Agent Loop Detection", Case(trace=trace)).value == 0
+    assert evaluated(*trace, success=False)[1].cause.root_cause == "Step repetition"
 
 
 def test_a_trace_with_nothing_to_look_at_is_skipped():

@@ -24,7 +24,7 @@ class MetricSummary:
     scored: int
     skipped: int
     errors: int
-    cost_usd: float | None  # of judging
+    cost_usd: float | None  # of judging; None where any part of it is unknown
 
     @property
     def counts(self) -> str:
@@ -59,6 +59,7 @@ class MetricScores:
         passed = np.where(np.isnan(self.values), np.nan, self.passed)
         rate = Sample.of("rate", passed, runs.tasks[self.rows]).estimate()
         errors = int(self.errors.sum())
+        priced = len(self.costs) and not np.isnan(self.costs).any()
         return MetricSummary(
             axis=self.axis,
             mean=mean.value,
@@ -70,7 +71,7 @@ class MetricScores:
             scored=mean.n,
             skipped=len(self.rows) - mean.n - errors,
             errors=errors,
-            cost_usd=None if np.isnan(self.costs).all() else float(np.nansum(self.costs)),
+            cost_usd=float(self.costs.sum()) if priced else None,
         )
 
 

@@ -1,5 +1,6 @@
 """What a metric sees: one run, one span or one thread, under the same field names."""
 
+import json
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
@@ -7,7 +8,7 @@ from typing import Any
 
 import orjson
 
-from pentad.model.run import Run, Source, Span, ToolCall, Turn
+from pentad.model.run import Run, Span, ToolCall, Turn
 from pentad.model.score import Target
 
 Children = Mapping[str | None, Sequence[Span]]  # by their parent's id
@@ -56,11 +57,16 @@ CASE_FIELDS = tuple(
 FIELD_ALIASES = {"actual_output": "output", "expected_output": "expected"}
 
 
-def as_text(value: Any) -> str:
+def as_text(value: Any, *, sort_keys: bool = False) -> str:
     """Text as it is, and anything else as JSON."""
     if isinstance(value, str):
         return value
-    return orjson.dumps(value, default=str, option=orjson.OPT_NON_STR_KEYS).decode()
+    options = orjson.OPT_NON_STR_KEYS | (orjson.OPT_SORT_KEYS if sort_keys else 0)
+    try:
+        return orjson.dumps(value, default=str, option=options).decode()
+    except TypeError:  # files hold long integers and lone surrogates, which orjson refuses
+        text = json.dumps(value, default=str, ensure_ascii=False, separators=(",", ":"))
+        return text.encode(errors="replace").decode()
 
 
 def case_from_run(run: Run) -> Case:
@@ -174,7 +180,7 @@ def _turns_of_chat(spans: Sequence[Span]) -> list[Turn] | None:
 
 
 def _retrieved_in_run(run: Run) -> list[str] | None:
-    return _retrieved(run.spans) if run.sources is None else _passages(run.sources)
+    return _retrieved(run.spans) if run.sources is None else [s.passage for s in run.sources]
 
 
 def _called_in_run(run: Run) -> list[ToolCall] | None:
@@ -189,12 +195,8 @@ def _called_in_run(run: Run) -> list[ToolCall] | None:
 def _retrieved(spans: Iterable[Span]) -> list[str] | None:
     found = [span.documents for span in spans if span.documents is not None and span.is_agents]
     # A passage that two searches return counts once, at its first rank.
-    passages = dict.fromkeys(passage for documents in found for passage in _passages(documents))
+    passages = dict.fromkeys(source.passage for documents in found for source in documents)
     return list(passages) if found else None
-
-
-def _passages(sources: Iterable[Source]) -> list[str]:
-    return [f"{source.title}\n{source.text}" if source.title else source.text for source in sources]
 
 
 def _called(spans: Iterable[Span]) -> list[ToolCall]:

@@ -167,9 +167,14 @@ class Span:
         return self.kind in CALL_KINDS
 
     @property
+    def is_overhead(self) -> bool:
+        return self.overhead or self.kind == "selector"
+
+    @property
     def call_failed(self) -> bool:
         """Whether a tool raised, was flagged, or returned text that starts with "Error"."""
-        return self.tool_error is not None or (self.tool_result or "").lstrip().startswith("Error")
+        raised = self.tool_error is not None or self.error is not None
+        return raised or (self.tool_result or "").lstrip().startswith("Error")
 
     @property
     def is_turn(self) -> bool:

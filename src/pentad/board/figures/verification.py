@@ -16,8 +16,8 @@ def wrong_answers_approved(runs: Runs) -> Floats:
 
 
 def _current_but_ungrounded(runs: Runs) -> Floats:
-    risky = (runs["recency"] >= 0.5) & (runs["grounded"] != 1)
-    return only(risky, runs.known("recency"))
+    risky = (runs["recency"] >= 0.5) & (runs["grounded"] == 0)
+    return only(risky, runs.known("recency") & runs.known("grounded"))
 
 
 def _checked_runs(runs: Runs) -> str:

@@ -11,8 +11,7 @@ def agent_use(run: Run, settings: Settings, calls: list[Span]) -> list[AgentUse]
     uses: dict[str, AgentUse] = {}
 
     def use_of(span: Span) -> AgentUse:
-        is_overhead = span.overhead or span.kind == "selector"
-        name = OVERHEAD_AGENT if is_overhead else span.agent_name or span.agent_role or UNNAMED
+        name = OVERHEAD_AGENT if span.is_overhead else span.agent_name or span.agent_role or UNNAMED
         return uses.get(name) or uses.setdefault(name, AgentUse(name))
 
     for span in run.spans:

@@ -1,7 +1,7 @@
 """Tool calls: which failed, which came back empty, and which searches found something."""
 
-import json
 import re
+from collections import Counter
 from typing import Any
 
 import orjson
@@ -9,6 +9,7 @@ import orjson
 from pentad.metrics.facts.block_pages import is_block_page
 from pentad.metrics.graders.embedded_data import python_literal
 from pentad.metrics.grounding.sources import is_search
+from pentad.model.case import as_text
 from pentad.model.facts import RunFacts, ToolUse
 from pentad.model.run import Run, Span
 from pentad.model.settings import Settings
@@ -40,23 +41,18 @@ def calls_of(run: Run) -> list[Span]:
     if calls or not run.tools_called:
         return calls
     return [
-        Span(kind="tool", span_id=str(place), tool_name=call.name, tool_result=_text(call.output))
+        Span(
+            kind="tool",
+            span_id=str(place),
+            tool_name=call.name,
+            tool_result=None if call.output is None else as_text(call.output),
+        )
         for place, call in enumerate(run.tools_called)
     ]
 
 
-def _text(output: Any) -> str | None:
-    if output is None or isinstance(output, str):
-        return output
-    return json.dumps(output, ensure_ascii=False, default=str)
-
-
 def tool_name_of(span: Span) -> str:
     return span.tool_name or span.name or ("retriever" if span.kind == "retriever" else UNNAMED)
-
-
-def call_failed(span: Span) -> bool:
-    return span.error is not None or span.call_failed
 
 
 def call_is_empty(span: Span) -> bool:
@@ -66,6 +62,25 @@ def call_is_empty(span: Span) -> bool:
     if span.tool_result is None:
         return span.documents is not None
     return span.tool_result.strip() in _EMPTY
+
+
+def has_arguments(span: Span) -> bool:
+    """A tracer may leave them out, and then two calls may have differed."""
+    return span.tool_args is not None or span.input is not None
+
+
+def repeated_call(calls: list[Span], limit: int) -> str | None:
+    """Tells of a call made `limit` times or more. Polling that gets news is no repetition."""
+    alike: dict[tuple[str | None, ...], list[Span]] = {}
+    for span in filter(has_arguments, calls):
+        key = (span.tool_name or span.name, span.tool_result, span.content, span.tool_error)
+        alike.setdefault(key, []).append(span)
+    for (tool, *_), spans in alike.items():
+        if len(spans) >= limit:
+            given = (as_text([s.tool_args, s.input, s.documents], sort_keys=True) for s in spans)
+            if (times := max(Counter(given).values())) >= limit:
+                return f"{tool} was called {times} times with the same arguments and result."
+    return None
 
 
 def _is_real_text(text: str) -> bool:
@@ -92,7 +107,7 @@ def _is_real(result: Any, depth: int = 0) -> bool:
 
 def search_succeeded(span: Span) -> bool | None:
     """Whether it returned real results; None where a tracer left the result out."""
-    if call_failed(span):
+    if span.call_failed:
         return False
     if span.documents:
         # Some tracers record a document's id and leave out its text.
@@ -114,7 +129,7 @@ def tool_use(calls: list[Span]) -> list[ToolUse]:
         name = tool_name_of(span)
         use = uses.get(name) or uses.setdefault(name, ToolUse(name))
         use.calls += 1
-        if call_failed(span):
+        if span.call_failed:
             use.failed += 1
         elif call_is_empty(span):
             use.empty += 1

@@ -1,8 +1,6 @@
 """The causes of failure that a trace proves, with no judge."""
 
-from collections import Counter
-
-from pentad.model.case import as_text
+from pentad.metrics.facts.calls import repeated_call
 from pentad.model.cause import Blame, find_cause
 from pentad.model.facts import RunFacts
 from pentad.model.run import FailureStage, Run, Span
@@ -19,7 +17,7 @@ def proven_cause(run: Run, calls: list[Span], facts: RunFacts) -> Blame | None:
         return None
     if facts.false_approval:
         return _blame(_WRONG_CHECK, "verification", "The critic approved a wrong answer.")
-    if repeated := _repeated_call(calls):
+    if repeated := repeated_call(calls, REPEATS):
         return _blame(_REPETITION, "tool_use", repeated)
     turns = [span for span in run.spans if span.kind != "final_answer" and span.is_turn]
     if repeated := _repeated_message(turns):
@@ -35,21 +33,6 @@ def proven_cause(run: Run, calls: list[Span], facts: RunFacts) -> Blame | None:
 
 def _blame(cause: str, stage: FailureStage, proof: str) -> Blame:
     return Blame(cause, stage, "rule", proof)
-
-
-def _repeated_call(calls: list[Span]) -> str | None:
-    """The result is part of a call, so polling that gets news is no repetition."""
-    alike: dict[tuple[str | None, ...], list[Span]] = {}
-    for span in calls:
-        if span.tool_args is not None or span.input is not None:  # else they may have differed
-            key = (span.tool_name or span.name, span.tool_result, span.content, span.tool_error)
-            alike.setdefault(key, []).append(span)
-    for (tool, *_), spans in alike.items():
-        if len(spans) >= REPEATS:
-            given = Counter(as_text([span.tool_args, span.input, span.documents]) for span in spans)
-            if (times := max(given.values())) >= REPEATS:
-                return f"{tool} was called {times} times with the same arguments and result."
-    return None
 
 
 def _repeated_message(turns: list[Span]) -> str | None:

@@ -15,10 +15,6 @@ class Spend:
     model_name: str | None
     cost_usd: float | None
 
-    @property
-    def is_overhead(self) -> bool:
-        return self.span.overhead or self.span.kind == "selector"
-
 
 def drop_repeats(spans: Sequence[Span], found: dict[int, Spend]) -> None:
     """Remove the spans whose usage is that of calls below them."""

@@ -83,7 +83,7 @@ def complete_usage(run: Run, settings: Settings) -> None:
                 run.marks = [*(run.marks or ()), TOKENS_LOWER_BOUND]
             spans_are_whole = False
     if run.overhead_tokens is None and counted:
-        overhead = sum(spend.tokens or 0 for spend in counted if spend.is_overhead)
+        overhead = sum(spend.tokens or 0 for spend in counted if spend.span.is_overhead)
         if overhead or (spans_are_whole and TOKENS_LOWER_BOUND not in (run.marks or ())):
             run.overhead_tokens = overhead
 
@@ -108,7 +108,7 @@ def _main_model(run: Run, counted: list[Spend]) -> str | None:
     """The model that the agents spent most tokens on."""
     tokens: dict[str, int] = {}
     for spend in counted:
-        if spend.model_name and not spend.is_overhead:
+        if spend.model_name and not spend.span.is_overhead:
             tokens[spend.model_name] = tokens.get(spend.model_name, 0) + (spend.tokens or 0)
     if tokens:
         return max(sorted(tokens), key=tokens.__getitem__)

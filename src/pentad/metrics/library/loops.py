@@ -1,15 +1,16 @@
 """Signs that an agent is going round in circles, with no judge."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import Annotated
 
-import orjson
 from pydantic import Field
 
+from pentad.metrics.facts.calls import has_arguments, repeated_call
 from pentad.metrics.registry import metric
 from pentad.metrics.shapes.verdicts import Row, share
+from pentad.model.case import as_text
 from pentad.model.run import Span
 from pentad.model.score import Result
 
@@ -40,22 +41,8 @@ def _row(check: str, fault: str | None) -> Row:
 
 
 def _repeated_calls(steps: Sequence[Span], limit: int) -> Row | None:
-    """The result is part of a call, so polling that gets news is no loop."""
-    calls = Counter(
-        (span.tool_name or span.name, _given(span), span.tool_result, span.content, span.tool_error)
-        for span in steps
-        if span.is_call
-    )
-    if not calls:
-        return None
-    [(call, times)] = calls.most_common(1)
-    fault = f"{call[0]} was called {times} times with the same arguments and result."
-    return _row("repeated calls", fault if times >= limit else None)
-
-
-def _given(span: Span) -> bytes:
-    options = orjson.OPT_SORT_KEYS | orjson.OPT_NON_STR_KEYS
-    return orjson.dumps([span.tool_args, span.input], default=str, option=options)
+    calls = [span for span in steps if span.is_call and has_arguments(span)]
+    return _row("repeated calls", repeated_call(calls, limit)) if calls else None
 
 
 def _stalled_messages(steps: Sequence[Span], limit: int, similarity: float) -> Row | None:
@@ -96,7 +83,8 @@ def _call_cycles(steps: Sequence[Span]) -> Row | None:
         while len(path) > depth:
             path.popitem()
         name = span.tool_name or span.name
-        step = (span.kind, name, _given(span)) if name else object()
+        given = as_text([span.tool_args, span.input], sort_keys=True)
+        step = (span.kind, name, given) if name else object()
         # Two tracers often record one call, one directly inside the other.
         if step in path and step != next(reversed(path)):
             return _row("call cycles", f"{name} leads back to itself with the same input.")

@@ -26,13 +26,9 @@ KINDS = {
 }
 
 
-def _failed(span: Span) -> bool:
-    return span.error is not None or span.call_failed
-
-
 _SHOWN: dict[str, Callable[[Span], bool]] = {
     "": lambda span: True,
-    "problems": _failed,
+    "problems": lambda span: span.call_failed,
     "tools": lambda span: span.is_call,
     "messages": lambda span: not span.is_call and bool(span.content),
 }
@@ -84,12 +80,12 @@ def timeline_of(run: Run, show: str, page: int, only: int | None) -> Timeline:
             began = 100 * (span.started_at.timestamp() * 1000 - first) / length
             bar = round(min(began, 99), 2), round(max(1, 100 * (span.latency_ms or 0) / length), 2)
         depth = depths.get(span.span_id, 0)
-        return Step(at + 1, span, _who(span), _(KINDS[span.kind]), _failed(span), depth, bar)
+        return Step(at + 1, span, _who(span), _(KINDS[span.kind]), span.call_failed, depth, bar)
 
     slots = min(len(spans), MARKS_PER_LANE)
     return Timeline(
         n_steps=len(spans),
-        n_failed=sum(map(_failed, spans)),
+        n_failed=sum(span.call_failed for span in spans),
         steps=[step(at) for at in chosen[(page - 1) * STEPS_PER_PAGE : page * STEPS_PER_PAGE]],
         more=len(chosen) > page * STEPS_PER_PAGE,
         slots=slots,
@@ -124,7 +120,7 @@ def _lanes(spans: list[Span], slots: int) -> dict[str, dict[int, Mark]]:
     for at, span in enumerate(spans):
         who = _who(span) or others
         lane = lanes.setdefault(who if who in lanes or len(lanes) < MOST_LANES else others, {})
-        slot, failed = at * slots // len(spans), _failed(span)
+        slot, failed = at * slots // len(spans), span.call_failed
         if slot not in lane or (failed and lane[slot].shape != "failed"):
             shape = "call" if span.is_call else "handoff" if span.selected_next_agent else "said"
             lane[slot] = Mark(at + 1, at // STEPS_PER_PAGE + 1, "failed" if failed else shape)
