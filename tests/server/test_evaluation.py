@@ -173,6 +173,13 @@ def test_traces_that_name_an_open_test_run_become_its_cases(api):
     assert (done["status"], done["totalTests"], done["testsPassed"]) == ("COMPLETED", 2, 2)
 
 
+def test_an_upload_may_number_its_conversations_apart_from_its_other_cases(api):
+    chat = {"order": 0, "success": False, "turns": [{"role": "user", "content": "Hi"}]}
+    both = {"testCases": [case(order=0, success=True)], "conversationalTestCases": [chat]}
+    done = api.get(f"/v2/test-runs/{api.post('/v1/test-run', both)['id']}")
+    assert (done["totalTests"], done["testsPassed"], done["testsFailed"]) == (2, 1, 1)
+
+
 def test_an_upload_is_complete_once_its_announced_cases_are_in_and_a_resend_adds_none(any_api):
     def scored(order, **result):
         results = [{"name": "Mine", "threshold": 0.5} | result] * 2

@@ -28,7 +28,7 @@ LONGEST_NAME_STEM = 100
 class ReadyCase:
     prepared: Prepared
     reported: list[Score] = field(default_factory=list)  # scores that came with it
-    order: int | None = None  # its place in the test run, by which a resent case is known
+    place: str | None = None  # in the test run, by which a resent case is known
 
 
 def start_test_run(
@@ -79,7 +79,7 @@ def open_test_run(
 
 
 def add_cases(tx: Tx, workspace: Workspace, test_run_id: str, cases: Sequence[ReadyCase]) -> None:
-    """A case that has the run id or the order of a stored one takes its place."""
+    """A case that has the run id or the place of a stored one replaces it."""
     project_id = workspace.project_id
     test_run = test_runs.find_test_run(tx, project_id, test_run_id, to_change=True)
     by_id = {_identify(case, test_run): case for case in cases}
@@ -98,7 +98,7 @@ def add_cases(tx: Tx, workspace: Workspace, test_run_id: str, cases: Sequence[Re
 
 def _identify(case: ReadyCase, test_run: TestRun) -> str:
     run = case.prepared.run
-    unique = secrets.token_hex(16) if case.order is None else case.order
+    unique = case.place or secrets.token_hex(16)
     run.run_id = mask(run.run_id or digest([test_run.id, unique])[:16])
     for score in case.reported:
         score.run_id = run.run_id

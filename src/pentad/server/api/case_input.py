@@ -77,6 +77,12 @@ class ScoredCase(WireCase):
     metrics_data: Many[WireMetricData] | None = None
     trace: WireTrace | None = None
 
+    @property
+    def place(self) -> str | None:
+        """deepeval numbers a run's conversations apart from its other cases."""
+        kind = "conversation" if self.turns else "case"
+        return None if self.order is None else f"{kind} {self.order}"
+
     def run(self) -> Run:
         run = super().run()
         run.metadata = with_extras(

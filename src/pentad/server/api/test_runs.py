@@ -45,11 +45,11 @@ class ScoredCases(Wire):
         from pentad.evaluation.test_runs import ReadyCase
 
         cases = [*(self.test_cases or ()), *(self.conversational_test_cases or ())]
-        orders = [case.order for case in cases if case.order is not None]
-        if len(set(orders)) < len(orders):
+        places = [case.place for case in cases if case.place]
+        if len(set(places)) < len(places):
             raise InputError("Two test cases have the same `order`. Number them apart.")
         settings = workspace.settings
-        return [ReadyCase(prepare(c.run(), settings), c.scores(), c.order) for c in cases]
+        return [ReadyCase(prepare(c.run(), settings), c.scores(), c.place) for c in cases]
 
 
 class Upload(ScoredCases):
