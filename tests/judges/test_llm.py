@@ -96,6 +96,22 @@ def test_exhausted_retries_are_visible_errors(either, fake_judge):
         scores_of(workspace, numbered_cases(3), raise_busy=True)
 
 
+def test_a_server_may_say_whether_to_retry(either, fake_judge):
+    fake_judge.script(
+        Answer(status=400, should_retry="true"), Answer(status=500, should_retry="false")
+    )
+    assert outcomes(scores_of(either, numbered_cases(1))) == ["error"]
+    assert len(fake_judge.calls) == 2
+
+
+def test_a_reply_that_anthropic_disowns_is_asked_for_again(workspace, fake_judge):
+    fake_judge.script(Answer(finish="schema_enforcement_failed"))
+    [score] = scores_of(
+        workspace, numbered_cases(1), collection_of(judge="anthropic:claude-haiku-4-5")
+    )
+    assert (score.value, len(fake_judge.calls)) == (1, 2)
+
+
 def test_a_wrong_key_is_neither_retried_nor_tried_for_every_case(either, fake_judge):
     fake_judge.respond = lambda call: Answer("Incorrect key test-key", status=401)
     scores = scores_of(configured(either, concurrency=2), numbered_cases(30))
@@ -150,6 +166,7 @@ def test_a_fault_of_one_request_is_not_retried_and_spares_the_rest(workspace, fa
         (Answer(status=500), 2 * line.DOWN_AFTER_CALLS),
         (Answer(status=429, retry_after=86400), 1),
         (Answer(status=429, error={"code": "insufficient_quota"}), 1),
+        (Answer(status=429, error={"error_code": "enforced_spend_limit_reached"}), 1),
         (Answer("No such model", status=404), 1),
     ],
 )

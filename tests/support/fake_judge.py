@@ -31,6 +31,7 @@ class Answer:
     content: object = None  # text as it is; anything else as JSON
     status: int = 200
     retry_after: object = None
+    should_retry: str | None = None  # "true" or "false", which overrules the status
     finish: str = "stop"  # or "length" or "refusal", in the words of either format
     latency: float | None = None
     error: dict = field(default_factory=dict)  # added to the error object of a bad status
@@ -217,6 +218,8 @@ def _http(call, answer):
     head = [f"HTTP/1.1 {answer.status} Fake", "Content-Type: application/json"]
     if answer.retry_after is not None:
         head.append(f"Retry-After: {answer.retry_after}")
+    if answer.should_retry:
+        head.append(f"X-Should-Retry: {answer.should_retry}")
     return "\r\n".join([*head, f"Content-Length: {len(body)}", "", ""]).encode() + body
 
 

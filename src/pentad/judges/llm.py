@@ -141,6 +141,8 @@ class LlmJudge:
                 "Raise the judge's max_output_tokens in pentad.toml.",
                 text,
             )
+        if completion.ending == "off_schema":
+            raise _Malformed(self.name, "It does not follow the schema.", text)
         try:
             parsed, repaired = read_reply(text, wanted.reply, wanted.check)
         except ValueError as error:

@@ -6,11 +6,13 @@ from typing import Literal, Protocol
 from pentad.judges.judge import JudgeError
 from pentad.judges.prompts import Request
 
+Ending = Literal["whole", "cut_off", "refused", "off_schema"]
+
 
 @dataclass(frozen=True, slots=True)
 class Completion:
     text: str
-    ending: Literal["whole", "cut_off", "refused"] = "whole"
+    ending: Ending = "whole"
     input_tokens: int | None = None  # cached tokens included
     output_tokens: int | None = None
     cached_tokens: int | None = None

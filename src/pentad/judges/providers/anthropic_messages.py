@@ -6,11 +6,16 @@ from typing import Any, ClassVar
 import anthropic
 
 from pentad.judges.prompts import Request
-from pentad.judges.providers import Completion
+from pentad.judges.providers import Completion, Ending
 from pentad.judges.providers.sdk import SdkProvider, count
 
 _OUTPUT_TOKENS = 8192  # the API requires a limit
-_CUT_OFF = ("max_tokens", "model_context_window_exceeded")
+_ENDINGS: dict[str, Ending] = {
+    "max_tokens": "cut_off",
+    "model_context_window_exceeded": "cut_off",
+    "refusal": "refused",
+    "schema_enforcement_failed": "off_schema",
+}
 
 
 class AnthropicMessages(SdkProvider):
@@ -47,7 +52,7 @@ class AnthropicMessages(SdkProvider):
         written = count(usage.get("cache_creation_input_tokens"))
         return Completion(
             "".join(block["text"] for block in reply["content"] if block["type"] == "text"),
-            "refused" if stop == "refusal" else "cut_off" if stop in _CUT_OFF else "whole",
+            _ENDINGS.get(str(stop), "whole"),
             None if fresh is None else fresh + (cached or 0) + (written or 0),
             count(usage.get("output_tokens")),
             cached,

@@ -22,6 +22,7 @@ from pentad.text.masking import MASK, mask
 
 NO_KEY = "none"  # the SDKs insist on one, and would otherwise take it from the environment
 _MOST_KEPT = 20_000  # characters of an error page
+_OUT_OF_CREDIT = ("insufficient_quota", "spend_limit_reached")  # these come with a 429
 
 
 class SdkProvider(ABC):
@@ -102,12 +103,13 @@ class SdkProvider(ABC):
         said = f"answered {status} ({self._without_key(_message(response))[:300].rstrip('. ')})"
         if status == 401:
             return Unusable(f"{said}. Check its key", raw)
-        if status == 402 or "insufficient_quota" in raw:
+        if status == 402 or any(code in raw for code in _OUT_OF_CREDIT):
             return Unusable(f"{said}. Check the account's credit", raw)
         # Once the judge has worked, these are about one request: a content filter, say.
         if status in (403, 404) and not self._has_answered:
             return Unusable(f"{said}. Check the model's name, the address and the key", raw)
-        if status in (408, 409, 429) or status >= 500:
+        passing = status in (408, 409, 429) or status >= 500
+        if {"true": True, "false": False}.get(response.headers.get("x-should-retry", ""), passing):
             return TryAgain(said, raw, seconds_to_wait(response.headers))
         return JudgeError(said, raw)
 
