@@ -125,3 +125,18 @@ metric_settings:
     read = [(s["metric"]["name"], s["threshold"]) for s in collection["metricSettings"]]
     assert read == [("Answer Relevancy", 0.8), ("Faithfulness", 0.8)]
     assert collection["sampleRate"] == 0.5
+
+
+def test_the_hosted_services_custom_metrics_are_imported_beside_its_collections(cli):
+    tone = {"id": "m1", "name": "Tone", "algorithm": "GEVAL", "criteria": "Polite?", "dag": None}
+    metrics = [
+        tone | {"requiredParameters": ["actualOutput"]},
+        {"name": "Mine", "algorithm": "CODE"},
+    ]
+    listed = [{"name": "theirs", "metricSettings": [{"metric": {"name": "Tone"}}]}]
+    Path("metrics.json").write_text(json.dumps({"success": True, "data": {"metrics": metrics}}))
+    Path("reply.json").write_text(json.dumps({"data": {"metricCollections": listed}}))
+    printed = cli("collections", "import", "reply.json", "metrics.json", "--json")
+    assert [each["name"] for each in json.loads(printed.stdout)] == ["theirs"]
+    assert "Mine is left out" in printed.stderr
+    assert shown(cli, "theirs")["customMetrics"][0]["criteria"] == "Polite?"

@@ -198,6 +198,8 @@ def import_(
     saved = import_collections(workspace, found, overwrite=overwrite)
     for notice in (notice for _, notices in read for notice in notices):
         workspace.progress.say(notice)
+    if customs := [custom.name for collection in found for custom in collection.custom_metrics]:
+        workspace.progress.say(f"Custom metrics stored: {', '.join(dict.fromkeys(customs))}.")
     if as_json:
         print_json([_as_json(collection) for collection in saved])
     for collection in () if as_json else saved:
@@ -210,7 +212,8 @@ def export(
         Texts, typer.Argument(metavar="[NAME]...", help="All stored, if none.")
     ] = None,
     out: Annotated[
-        Path | None, typer.Option("--out", "-o", metavar="FILE", help="Or standard output.")
+        Path | None,
+        typer.Option("--output", "--out", "-o", metavar="FILE", help="Or standard output."),
     ] = None,
     kind: Annotated[
         Format | None, typer.Option("--format", help="By default the file's, or else YAML.")
@@ -230,7 +233,9 @@ def export(
     )
     if not chosen:
         raise InputError("No collection is stored. Name a built-in one, such as rag.")
-    usual = "json" if as_json else FORMATS.get(out.suffix.lower() if out else "", "yaml")
+    if as_json and out is None and kind not in (None, "json"):
+        raise InputError(f"--json and --format {kind} both want standard output. Add --output.")
+    usual = FORMATS.get(out.suffix.lower() if out else "", "json" if as_json else "yaml")
     text = collections_as_text([with_definitions(workspace, c) for c in chosen], kind or usual)
     if out is None:
         sys.stdout.write(text)
@@ -239,6 +244,10 @@ def export(
         out.write_text(text, encoding="utf-8")
     except OSError as error:
         raise InputError(f"{out} cannot be written: {error.strerror}.") from None
+    if as_json:
+        from pentad.cli.output import print_json
+
+        print_json({"collections": [each.name for each in chosen], "file": out})
 
 
 def _with(collection: "Collection", **given: Any) -> "Collection":

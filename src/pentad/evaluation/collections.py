@@ -167,7 +167,9 @@ def _save(
         lock_definitions(tx, workspace.project_id)
         for custom in brought:
             _write_custom_metric(tx, workspace, custom, overwrite)
-        saved = [_write(tx, workspace, each, importing, overwrite) for each, _ in results]
+        # An imported file of custom metrics alone is no collection.
+        kept = [c for c, _ in results if c.metrics or not (importing and c.custom_metrics)]
+        saved = [_write(tx, workspace, each, importing, overwrite) for each in kept]
     for collection, _ in results:
         for warning in warnings_about(collection):
             workspace.progress.say(warning)

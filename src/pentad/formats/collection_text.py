@@ -43,6 +43,8 @@ def read_collections(
         # pentad's own server answers in the same shape, and adds a revision.
         theirs = in_reply and "revision" not in entry if hosted is None else hosted
         base = Collection(name=path.stem) if len(found) == 1 else None
+        if in_reply and entry.keys() == {"metrics"} and isinstance(entry["metrics"], list):
+            entry = {"customMetrics": _definable(entry["metrics"], notices)}
         collection = collection_from_mapping(entry, where, base=base, lenient=theirs or in_reply)
         if theirs:
             turned = [_as_minimum(collection.name, each, notices) for each in collection.metrics]
@@ -65,6 +67,17 @@ def _entries(document: Any) -> list[tuple[Any, bool]]:
                 for entry, in_reply in _entries(keys[wrapper])
             ]
     return [(document, False)]
+
+
+def _definable(metrics: list[Any], notices: list[str]) -> list[Any]:
+    """From a reply of GET /metrics, which may also list code and other kinds of metric."""
+    kept = []
+    for each in metrics:
+        if isinstance(each, dict) and each.get("algorithm") not in (None, "GEVAL", "DAG"):
+            notices.append(f"{each.get('name')} is left out: it is neither a G-Eval nor a DAG.")
+        else:
+            kept.append(each)
+    return kept
 
 
 def _as_minimum(collection: str, setting: MetricSetting, notices: list[str]) -> MetricSetting:
