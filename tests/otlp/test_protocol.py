@@ -18,6 +18,7 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 
 from pentad.evaluation import intake
 from pentad.evaluation.merge import pending_batches
+from pentad.formats.otlp.from_json import spans_in_json
 from pentad.formats.otlp.raw import Rejections
 from pentad.formats.otlp.translate import _RULES
 from pentad.store.database import Store
@@ -215,3 +216,17 @@ def test_confident_trace_is_read_back_and_scored_online(serve, shared):
     script = shared / "checks" / "drive_confident_trace.py"
     done = run_with_clients(server, script, server.url, server.key, "--online")
     assert done.returncode == 0, done.stdout + done.stderr
+
+
+@pytest.mark.parametrize(("path", "status"), [("/v1/logs", 404), ("/v1/metrics", 422)])
+def test_other_signals_are_refused_for_good_in_the_exporters_encoding(api, path, status):
+    reply = api.request("POST", path, content=b"\n\x00", headers=PROTOBUF)
+    assert "traces only" in refusal(reply, status)
+
+
+@pytest.mark.parametrize("text", ["+/8=", "-_8"])
+def test_bytes_in_json_may_be_in_either_base64_alphabet(text):
+    attributes = [{"key": "blob", "value": {"bytesValue": text}}]
+    sent = {"traceId": "ab" * 16, "spanId": "cd" * 8, "attributes": attributes}
+    (read,) = spans_in_json({"resourceSpans": [{"scopeSpans": [{"spans": [sent]}]}]}, Rejections())
+    assert read.attributes == {"blob": "fbff"}

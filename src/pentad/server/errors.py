@@ -71,13 +71,15 @@ def error_response(error: Exception, scope: Scope) -> Response:
     if page := _as_page(scope, refusal, message):
         return page
     envelope = {"success": False, "error": message}
-    if (scope["method"], scope["path"]) == ("POST", OTLP_PATH):
-        # OTLP wants a Status, in the request's encoding. In JSON, one body can be both.
-        if is_protobuf(scope):
-            from google.rpc.status_pb2 import Status
+    # OTLP wants a Status, in the request's encoding. In JSON, one body can be both.
+    if is_protobuf(scope):
+        from google.rpc.status_pb2 import Status
 
-            status = Status(message=message).SerializeToString()
-            return Response(status, refusal.status, refusal.headers, PROTOBUF)
+        if scope["path"] != OTLP_PATH:  # an exporter's logs or metrics, as a rule
+            message = f"pentad takes OTLP traces only, at {OTLP_PATH}."
+        status = Status(message=message).SerializeToString()
+        return Response(status, refusal.status, refusal.headers, PROTOBUF)
+    if (scope["method"], scope["path"]) == ("POST", OTLP_PATH):
         envelope["message"] = message
     return Response(orjson.dumps(envelope), refusal.status, refusal.headers, "application/json")
 

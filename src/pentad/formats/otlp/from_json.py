@@ -131,5 +131,5 @@ def _value(value: dict[str, Any] | None) -> Any:
             case "kvlist":
                 return _attributes(held, "values")
             case "bytes":
-                return base64.b64decode(held).hex()
+                return base64.urlsafe_b64decode(held + "==").hex()  # either alphabet, padded or not
     return None
