@@ -44,7 +44,7 @@ def test_metrics_are_names_settings_or_functions():
     means = {name: summary.mean for name, summary in report.metrics.items()}
     assert means == {"Exact Match": 0, "Pattern Match": 0.5, "offers_refund": 0.5}
     assert not report.passed
-    assert pentad.evaluate(CASES[1:], metrics=[offers_refund]).passed
+    assert pentad.evaluate(CASES[1:], [offers_refund]).passed
 
 
 def test_it_works_from_async_code_either_way():

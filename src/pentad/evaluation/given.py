@@ -23,7 +23,7 @@ from pentad.model.settings import Settings
 FilePath = str | os.PathLike[str]
 Cases = FilePath | Iterable[Any]
 GivenMetric = str | MetricSetting | Callable[..., Any]
-GivenCollection = FilePath | Collection | Mapping[str, Any]
+GivenCollection = FilePath | Collection | Mapping[str, Any] | list[GivenMetric]
 
 
 def located(cases: Cases, settings: Settings, *, task: bool = False) -> Iterator[Located]:
@@ -64,6 +64,8 @@ def collection_of(
 ) -> str | Collection | None:
     """A name or a path stays one, since only a store or a server can look it up."""
     if metrics is None:
+        if isinstance(collection, list | tuple):  # where DeepEval's calls have their metrics
+            return collection_of(None, collection)
         if isinstance(collection, Mapping):
             return collection_from_mapping(collection, "The collection")
         return os.fspath(collection) if isinstance(collection, os.PathLike) else collection
