@@ -12,7 +12,7 @@ import pytest
 from pentad.evaluation.collections import create_collection, resolve_collection, update_collection
 from pentad.evaluation.custom_metrics import create_custom_metric, update_custom_metric
 from pentad.evaluation.judging import grade_with_judge
-from pentad.evaluation.sampling import drawn
+from pentad.evaluation.sampling import drawn, sampled_metrics
 from pentad.evaluation.scoring import estimate_stored, score_stored
 from pentad.metrics import registry
 from pentad.model.case import Case
@@ -238,7 +238,7 @@ def test_sample_rates_multiply_and_apply_only_when_asked(workspace):
     )
     collection = Collection(name="some", sample_rate=0.5, metrics=metrics)
     cases = numbered_cases(1000)
-    assert 160 < len(scores_of(workspace, cases, collection, sampled=True)) < 240
+    assert 160 < sum(len(sampled_metrics(collection, case.item_id)) for case in cases) < 240
     assert [each.run_id for each in scores_of(workspace, cases[:300], collection)] == [
         case.run_id for case in cases[:300]
     ]

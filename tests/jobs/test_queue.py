@@ -102,3 +102,14 @@ def test_workers_that_claim_together_never_share_a_job(queue):
     with ThreadPoolExecutor(4) as pool:
         keys = [key for some in pool.map(work, "abcd") for key in some]
     assert sorted(map(int, keys)) == list(range(120))
+
+
+def test_bulk_jobs_give_way_to_those_that_fall_due_later(queue):
+    queue.add("before", delay=-90)
+    queue.enqueue(1, [NewJob(jobs.BULK_KIND, f"bulk {n}", {}, -60) for n in range(10)])
+    queue.add("after", delay=-30)
+    queue.add("last")
+    queue.add("not due", delay=60)
+    assert {job.key for job in queue.claim("w", 2, 60)} == {"before", "after"}
+    assert sorted(job.key[:4] for job in queue.claim("w", 3, 60)) == ["bulk", "bulk", "last"]
+    assert len(queue.claim("w", 100, 60)) == 8

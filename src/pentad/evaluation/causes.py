@@ -1,20 +1,16 @@
 """Say why a run failed: as a person, or by asking a judge. The rules are in metrics/facts."""
 
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 from typing import Literal
 
 from pydantic import BaseModel
 
-from pentad.evaluation.judging import judge_for
-from pentad.evaluation.judging_estimate import LARGE_RUN_CALLS, Question, estimate
-from pentad.evaluation.parallel import each_in_parallel, off_the_loop
+from pentad.evaluation.judging import ask_about_runs, judge_for
+from pentad.evaluation.record import rewrite
 from pentad.evaluation.workspace import Workspace
 from pentad.formats import values
 from pentad.judges.judge import JudgeError, Prompt
-from pentad.metrics.facts import derive
 from pentad.metrics.shapes.shown import show_trace
 from pentad.model.cause import CAUSE_SOURCES, CAUSES, STAGES, Blame, find_cause, match_cause
 from pentad.model.errors import InputError
@@ -22,8 +18,12 @@ from pentad.model.run import FailureStage, Run
 from pentad.model.selection import Selection
 from pentad.store.database import Tx
 from pentad.store.facts import load_facts
-from pentad.store.runs import Prepared, find_run, forget_cause, load_runs, lock_runs, save_runs
-from pentad.store.statements import chunks
+from pentad.store.runs import (
+    find_run,
+    forget_cause,
+    lock_runs,
+    locked_runs,
+)
 
 _UNCLEAR = "unclear"
 _INSTRUCTIONS = "\n".join(
@@ -83,7 +83,7 @@ def replace_blame(tx: Tx, workspace: Workspace, reference: str, blame: Blame | N
 def _save(tx: Tx, workspace: Workspace, run: Run, blame: Blame | None) -> Run:
     if blame:
         run.root_cause, run.failure_stage, run.cause_source, run.cause_note = blame
-    save_runs(tx, workspace.project_id, [Prepared(run, derive(run, workspace.settings))])
+    rewrite(tx, workspace, run)
     return run
 
 
@@ -112,15 +112,8 @@ async def diagnose(workspace: Workspace, selection: Selection) -> None:
     run_ids = unexplained_runs(workspace, selection)
     outcomes = Counter[str]()
 
-    def pages() -> Iterator[list[Run]]:
-        for some in chunks(run_ids, 100):
-            with store.read() as tx:
-                page = load_runs(tx, replace(selection, run_ids=some))
-            yield page
-
     def save(asked: Run, blame: Blame, tx: Tx) -> None:
-        lock_runs(tx, workspace.project_id, [str(asked.run_id)])
-        for run in load_runs(tx, replace(selection, run_ids=[str(asked.run_id)])):
+        for run in locked_runs(tx, workspace.project_id, [str(asked.run_id)]):
             if _question(run) == _question(asked):
                 _save(tx, workspace, run, blame)
 
@@ -134,12 +127,7 @@ async def diagnose(workspace: Workspace, selection: Selection) -> None:
                 blame = Blame(cause.name, said.stage, "judge", f"{judge.name}: {said.reason}")
                 await store.awrite(partial(save, run, blame))
             outcomes[f"The judge {'named a' if cause else 'could name no'} cause."] += 1
-        advance(1)
 
-    if len(run_ids) >= LARGE_RUN_CALLS:
-        asked = (Question(judge, _question(run).data) for page in pages() for run in page)
-        workspace.progress.say(str(estimate(asked)))
-    with workspace.progress.task("Asking for causes", len(run_ids)) as advance:
-        await each_in_parallel(off_the_loop(pages()), work, 2 * judge.config.concurrency)
+    await ask_about_runs(workspace, "Asking for causes", run_ids, judge, _question, work)
     for outcome, count in outcomes.most_common(5):
         workspace.progress.say(f"{count:,} of {len(run_ids):,} failed runs: {outcome}")

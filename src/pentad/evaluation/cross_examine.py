@@ -21,8 +21,7 @@ from pentad.model.run import Run
 from pentad.model.selection import Selection
 from pentad.store.database import Tx
 from pentad.store.facts import load_facts
-from pentad.store.runs import Prepared, load_runs, lock_runs, save_runs
-from pentad.store.statements import chunks
+from pentad.store.runs import Prepared, locked_runs, pages_by_id, save_runs
 from pentad.text.language import language_of
 from pentad.text.masking import digest
 
@@ -72,10 +71,8 @@ async def cross_examine(
     examiner = examiner_for(workspace) if run_ids else None
     if examiner is None:
         return Examined()
-    summary, workload = (
-        Examined(examiner.verifier.name),
-        Workload(examiner.verifier, examiner.splitter),
-    )
+    summary = Examined(examiner.verifier.name)
+    workload = Workload(examiner.verifier, examiner.splitter)
     due: list[str] = []
     async for run, brief in _briefs(workspace, run_ids):
         if sample is not None and summary.already + len(due) >= sample:
@@ -111,15 +108,12 @@ def _runs_with_sources(selection: Selection, sample: int | None, tx: Tx) -> list
 
 
 def _briefs(workspace: Workspace, run_ids: Iterable[str]) -> AsyncIterator[tuple[Run, Brief]]:
-    return off_the_loop(_load_briefs(workspace, page) for page in chunks(run_ids, RUNS_PER_PAGE))
+    def briefed(page: list[Run]) -> list[tuple[Run, Brief]]:
+        runs = (run for run in page if not has_reported_verdicts(run))
+        return [(run, brief) for run in runs if (brief := brief_of(run, workspace.settings))]
 
-
-def _load_briefs(workspace: Workspace, run_ids: list[str]) -> list[tuple[Run, Brief]]:
-    with workspace.store.read() as tx:
-        loaded = load_runs(tx, Selection(project_id=workspace.project_id, run_ids=run_ids))
-    by_id = {run.run_id: run for run in loaded if not has_reported_verdicts(run)}
-    runs = [by_id[run_id] for run_id in run_ids if run_id in by_id]
-    return [(run, brief) for run in runs if (brief := brief_of(run, workspace.settings))]
+    pages = pages_by_id(workspace.store, workspace.project_id, run_ids, RUNS_PER_PAGE)
+    return off_the_loop(map(briefed, pages))
 
 
 async def _examine_all(
@@ -161,11 +155,7 @@ async def _examine_all(
 
 def _save(workspace: Workspace, before: Run, examined: Prepared, tx: Tx) -> bool:
     """Unless the run was changed or deleted while its claims were being checked."""
-    run_ids = [str(before.run_id)]
-    lock_runs(tx, workspace.project_id, run_ids)
-    unchanged = load_runs(tx, Selection(project_id=workspace.project_id, run_ids=run_ids)) == [
-        before
-    ]
+    unchanged = locked_runs(tx, workspace.project_id, [str(before.run_id)]) == [before]
     if unchanged:
         save_runs(tx, workspace.project_id, [examined])
     return unchanged

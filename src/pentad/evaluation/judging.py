@@ -4,26 +4,27 @@ import asyncio
 import threading
 import weakref
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
 
 from pentad.evaluation.judging_estimate import LARGE_RUN_CALLS, Question, estimate
 from pentad.evaluation.judging_ledger import StoreLedger
 from pentad.evaluation.parallel import each_in_parallel, off_the_loop
+from pentad.evaluation.record import rewrite
 from pentad.evaluation.workspace import Workspace
 from pentad.judges.budget import Budget
 from pentad.judges.config import judge_config
 from pentad.judges.grader import FAILED, Grade, judged_grade, question_for
+from pentad.judges.judge import Prompt
 from pentad.judges.llm import LlmJudge
-from pentad.metrics.facts import derive
 from pentad.metrics.graders import AWAITING_JUDGE, JUDGE
 from pentad.model.run import Run
 from pentad.model.selection import Selection
 from pentad.model.settings import JudgingSettings
 from pentad.store.database import Store, Tx
-from pentad.store.judge_grades import ungraded_run_ids
-from pentad.store.runs import Prepared, load_runs, lock_runs, save_runs
-from pentad.store.statements import chunks
+from pentad.store.run_ids import ungraded_run_ids
+from pentad.store.runs import locked_runs, pages_by_id
 
 
 @dataclass
@@ -50,6 +51,28 @@ def judge_for(workspace: Workspace, name: str | None = None) -> LlmJudge:
     return LlmJudge(config, workspace.settings, ledger, budget)
 
 
+async def ask_about_runs(
+    workspace: Workspace,
+    label: str,
+    run_ids: Sequence[str],
+    judge: LlmJudge,
+    question: Callable[[Run], Prompt],
+    work: Callable[[Run], Awaitable[None]],
+) -> None:
+    """Do `work`, which asks `question`, on each stored run. For many, an estimate comes first."""
+    pages = partial(pages_by_id, workspace.store, workspace.project_id, run_ids)
+    if len(run_ids) >= LARGE_RUN_CALLS:
+        asked = (Question(judge, question(run).data) for page in pages() for run in page)
+        workspace.progress.say(str(await asyncio.to_thread(estimate, asked)))
+    with workspace.progress.task(label, len(run_ids)) as advance:
+
+        async def one(run: Run) -> None:
+            await work(run)
+            advance(1)
+
+        await each_in_parallel(off_the_loop(pages()), one, 2 * judge.config.concurrency)
+
+
 async def grade_with_judge(workspace: Workspace, selection: Selection) -> int:
     """Grade the runs whose grader is `judge` and that have no verdict; returns how many got one."""
     store = workspace.store
@@ -65,24 +88,12 @@ async def grade_with_judge(workspace: Workspace, selection: Selection) -> int:
         return 0
     judge, errors = judge_for(workspace), Counter[str]()
 
-    def pages() -> Iterator[list[Run]]:
-        for some in chunks(run_ids, 100):
-            with store.read() as tx:
-                page = load_runs(tx, replace(selection, run_ids=some))
-            yield page
+    async def work(run: Run) -> None:
+        grade = await judged_grade(judge, run)
+        errors.update([grade.error] if grade.error else [])
+        await store.awrite(lambda tx: _save_grade(tx, workspace, run, grade))
 
-    if len(run_ids) >= LARGE_RUN_CALLS:
-        asked = (Question(judge, question_for(run).data) for page in pages() for run in page)
-        workspace.progress.say(str(await asyncio.to_thread(estimate, asked)))
-    with workspace.progress.task("Grading with the judge", len(run_ids)) as advance:
-
-        async def work(run: Run) -> None:
-            grade = await judged_grade(judge, run)
-            errors.update([grade.error] if grade.error else [])
-            await store.awrite(lambda tx: _save_grade(tx, workspace, run, grade))
-            advance(1)
-
-        await each_in_parallel(off_the_loop(pages()), work, 2 * judge.config.concurrency)
+    await ask_about_runs(workspace, "Grading with the judge", run_ids, judge, question_for, work)
     for error, count in errors.most_common(3):
         workspace.progress.say(f"{count:,} of {len(run_ids):,} runs stay ungraded. {error}")
     return len(run_ids) - errors.total()
@@ -90,9 +101,7 @@ async def grade_with_judge(workspace: Workspace, selection: Selection) -> int:
 
 def _save_grade(tx: Tx, workspace: Workspace, judged: Run, grade: Grade) -> None:
     """Onto the run as it is now, unless it has been deleted or asks another question."""
-    run_ids = [str(judged.run_id)]
-    lock_runs(tx, workspace.project_id, run_ids)
-    for run in load_runs(tx, Selection(project_id=workspace.project_id, run_ids=run_ids)):
+    for run in locked_runs(tx, workspace.project_id, [str(judged.run_id)]):
         if run.success is None and question_for(run) == question_for(judged):
             run.success, run.grade_error, run.judge_meta = grade.success, grade.error, grade.meta
-            save_runs(tx, workspace.project_id, [Prepared(run, derive(run, workspace.settings))])
+            rewrite(tx, workspace, run)

@@ -25,8 +25,8 @@ from pentad.model.rule import NOUNS
 from pentad.model.score import Score, Target
 from pentad.model.selection import Selection
 from pentad.store.database import Tx
-from pentad.store.history import ids_in
-from pentad.store.jobs import NewJob, enqueue
+from pentad.store.jobs import BULK_KIND, NewJob, enqueue
+from pentad.store.run_ids import ids_in
 from pentad.store.runs import load_runs
 from pentad.store.statements import chunks
 
@@ -82,7 +82,7 @@ def queue_sweep(workspace: Workspace, sweep: Sweep) -> tuple[str, int]:
     asked = {name: getattr(sweep, name) for name in kept}
     asked["collection"] = collection_to_mapping(sweep.collection)
     jobs = [
-        NewJob("stored", f"{sweep_id} {n:06}", asked | {"ids": part}, batch_id=sweep_id)
+        NewJob(BULK_KIND, f"{sweep_id} {n:06}", asked | {"ids": part}, batch_id=sweep_id)
         for n, part in enumerate(chunks(ids, RUNS_PER_JOB))
     ]
     with workspace.store.write() as tx:

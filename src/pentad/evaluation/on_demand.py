@@ -5,11 +5,11 @@ the collection changes nothing that was already asked for.
 """
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from pentad.evaluation.workspace import Workspace
 from pentad.formats.collection_file import collection_from_mapping, collection_to_mapping
@@ -24,8 +24,14 @@ from pentad.store.columns import now
 from pentad.store.database import Tx
 from pentad.store.jobs import NewJob, enqueue
 from pentad.store.runs import load_runs
-from pentad.store.scores import item_key, load_scores, save_scores, thread_scores
-from pentad.store.statements import chunks, lock
+from pentad.store.scores import (
+    ScoreKey,
+    item_of,
+    save_scores,
+    score_key,
+    standing_scores,
+)
+from pentad.store.statements import chunks
 from pentad.text.masking import digest, mask
 
 # Enough to share a read and a commit, and few enough that results come in steadily.
@@ -98,30 +104,29 @@ async def score_items(workspace: Workspace, payload: dict[str, Any]) -> None:
     collection = collection_from_mapping(payload["collection"], "The job's collection")
     asked_at = datetime.fromisoformat(payload["asked_at"])
 
-    def settled(tx: Tx) -> set[tuple[str, str]]:
+    def settled(tx: Tx, cases: list[Case], *, to_change: bool = False) -> set[ScoreKey]:
+        standing = standing_scores(tx, project_id, map(item_of, cases), to_change=to_change)
         return {
-            (_key(score), score.metric)
-            for score in _current_scores(tx, project_id, items)
-            if (score.created_at and score.created_at >= asked_at)
-            or (score.status == "scored" and not payload["overwrite"])
+            key
+            for key, old in standing.items()
+            if old.created_at >= asked_at or (old.status == "scored" and not payload["overwrite"])
         }
 
-    cases, done = await workspace.store.aread(
-        lambda tx: (_cases(tx, project_id, items), settled(tx))
-    )
-    by_owed: dict[tuple[int, ...], list[Case]] = {}
-    for case in cases:
-        key, metrics = _key(case), enumerate(collection.active)
-        owed = tuple(place for place, one in metrics if (key, mask(one.metric)) not in done)
-        if owed:
-            by_owed.setdefault(owed, []).append(case)
-    if not by_owed:
+    def read(tx: Tx) -> tuple[list[Case], set[ScoreKey]]:
+        cases = _cases(tx, project_id, items)
+        return cases, settled(tx, cases)
+
+    def owed(case: Case) -> Owed:
+        item = item_of(case)
+        metrics = tuple(one for one in collection.active if (item, mask(one.metric)) not in done)
+        return Owed(case, collection, metrics)
+
+    cases, done = await workspace.store.aread(read)
+    scores, failure = await score_owed(workspace, map(owed, cases))
+    if failure:
+        raise failure
+    if not scores:
         return
-    scoring = [
-        score_or_explain(workspace, its, collection, [collection.active[n] for n in owed])
-        for owed, its in by_owed.items()
-    ]
-    scores = [score for some in await asyncio.gather(*scoring) for score in some]
 
     def save(tx: Tx) -> None:
         if payload["test_run_id"]:
@@ -131,9 +136,8 @@ async def score_items(workspace: Workspace, payload: dict[str, Any]) -> None:
             test_runs.note_scoring(tx, test_run)
             if not test_runs.has_queued_jobs(tx, test_run):
                 request_summary(tx, project_id, test_run)
-        lock(tx, *(f"on demand {project_id} {_key(case)}" for case in cases))
-        meanwhile = settled(tx)
-        new = [score for score in scores if (_key(score), mask(score.metric)) not in meanwhile]
+        meanwhile = settled(tx, cases, to_change=True)
+        new = [score for score in scores if score_key(score) not in meanwhile]
         save_scores(tx, project_id, new, overwrite=payload["overwrite"])
 
     try:
@@ -142,13 +146,38 @@ async def score_items(workspace: Workspace, payload: dict[str, Any]) -> None:
         return  # the test run was deleted meanwhile
 
 
-async def score_or_explain(
+class Owed(NamedTuple):
+    case: Case
+    collection: Collection
+    metrics: tuple[MetricSetting, ...]  # those of the collection that the case still needs
+
+
+async def score_owed(
+    workspace: Workspace, owed: Iterable[Owed], *, skip_done: bool = False
+) -> tuple[list[Score], BaseException | None]:
+    """What every scoring job does between reading and saving. Cases that need the same metrics
+    are scored together. Returns the scores that were made, and what the job should raise.
+    """
+    alike: dict[tuple[str, ...], tuple[Owed, list[Case]]] = {}
+    for one in owed:
+        key = (one.collection.name, *(setting.metric for setting in one.metrics))
+        alike.setdefault(key, (one, []))[1].append(one.case)
+    scoring = [
+        _score_or_explain(workspace, cases, one.collection, one.metrics, skip_done)
+        for one, cases in alike.values()
+        if one.metrics
+    ]
+    results = await asyncio.gather(*scoring, return_exceptions=True)
+    made = [score for some in results if isinstance(some, list) for score in some]
+    return made, next((each for each in results if isinstance(each, BaseException)), None)
+
+
+async def _score_or_explain(
     workspace: Workspace,
     cases: Sequence[Case],
     collection: Collection,
     metrics: Sequence[MetricSetting],
-    *,
-    skip_done: bool = False,
+    skip_done: bool,
 ) -> list[Score]:
     """A metric that cannot run here, for want of a judge say, gives errors that say so, and the
     others still run. A judge that stays busy raises, so that the job is tried again.
@@ -162,8 +191,7 @@ async def score_or_explain(
         if len(metrics) == 1:
             return [_not_run(case, collection, metrics[0], str(error)) for case in cases]
     singly = (
-        score_or_explain(workspace, cases, collection, [metric], skip_done=skip_done)
-        for metric in metrics
+        _score_or_explain(workspace, cases, collection, [metric], skip_done) for metric in metrics
     )
     return [score for some in await asyncio.gather(*singly) for score in some]
 
@@ -194,16 +222,6 @@ def _builtin_axes() -> dict[str, Axis]:
     from pentad.metrics.registry import all_metrics
 
     return {metric.name: metric.axis for metric in all_metrics()}
-
-
-def _key(item: Case | Score) -> str:
-    return item_key(item.target, item.run_id, item.span_id, item.thread_id)
-
-
-def _current_scores(tx: Tx, project_id: int, items: Items) -> list[Score]:
-    if items.thread_id is not None:
-        return thread_scores(tx, project_id, items.thread_id)
-    return load_scores(tx, Selection(project_id=project_id, run_ids=items.run_ids))
 
 
 def _cases(tx: Tx, project_id: int, items: Items) -> list[Case]:

@@ -24,7 +24,12 @@ def prepare(run: Run, settings: Settings, *, require_final_answer: bool = False)
 
 def record(tx: Tx, workspace: Workspace, prepared: Sequence[Prepared]) -> None:
     """Mask and store runs that have arrived, with their facts and the jobs that they make due,
-    in the caller's transaction. To write back to a stored run, call `save_runs`.
+    in the caller's transaction. To write back to a stored run, call `rewrite`.
     """
     save_runs(tx, workspace.project_id, prepared)
     queue_online_jobs(tx, workspace, [item.run for item in prepared])
+
+
+def rewrite(tx: Tx, workspace: Workspace, run: Run) -> None:
+    """Save a change to one of `locked_runs`, with its facts derived anew. No job becomes due."""
+    save_runs(tx, workspace.project_id, [Prepared(run, derive(run, workspace.settings))])

@@ -6,7 +6,8 @@ from pentad.evaluation.workspace import Workspace
 from pentad.metrics.facts import clear_grade
 from pentad.model.run import Run
 from pentad.model.selection import Selection
-from pentad.store.runs import Prepared, count_runs, run_pages, save_runs
+from pentad.store.database import Tx
+from pentad.store.runs import Prepared, content_hashes, lock_runs, run_pages, save_runs
 
 
 def regrade(
@@ -29,12 +30,23 @@ def regrade(
         return prepare(run, workspace.settings, require_final_answer=required)
 
     with workspace.store.read() as tx:
-        total = sum(count_runs(tx, selection).values())
-    with workspace.progress.task("Grading", total) as advance:
+        as_read = content_hashes(tx, selection)
+    with workspace.progress.task("Grading", len(as_read)) as advance:
         for page in run_pages(workspace.store, selection):
             prepared = [regraded(run) for run in page if run.status != "running"]
             with workspace.store.write() as tx:
-                save_runs(tx, workspace.project_id, prepared)
+                _save_unchanged(tx, workspace.project_id, prepared, as_read)
             advance(len(page))
     if notice := finder.mismatch():
         workspace.progress.say(notice)
+
+
+def _save_unchanged(
+    tx: Tx, project_id: int, prepared: list[Prepared], as_read: dict[str, str | None]
+) -> None:
+    """A run that was deleted or replaced while it was being graded must not come back."""
+    by_id = {str(each.run.run_id): each for each in prepared}
+    lock_runs(tx, project_id, by_id)
+    stored = content_hashes(tx, Selection(project_id=project_id, run_ids=list(by_id)))
+    same = (run_id for run_id, content in stored.items() if (run_id, content) in as_read.items())
+    save_runs(tx, project_id, [by_id[run_id] for run_id in same])

@@ -14,7 +14,6 @@ from pentad.evaluation.judging_estimate import (
     estimate,
 )
 from pentad.evaluation.parallel import each_in_parallel, off_the_loop
-from pentad.evaluation.sampling import sampled_metrics
 from pentad.evaluation.scoring_plan import Step, plan
 from pentad.evaluation.scoring_step import Outcome, Task, perform
 from pentad.evaluation.workspace import Workspace
@@ -24,7 +23,7 @@ from pentad.model.score import Score
 from pentad.model.selection import Selection
 from pentad.model.usage import Usage
 from pentad.store.runs import count_runs, load_runs, run_pages
-from pentad.store.scores import done_fingerprints, item_key, save_scores
+from pentad.store.scores import item_of, save_scores, standing_scores
 from pentad.store.statements import chunks
 from pentad.text.wording import counted
 
@@ -75,25 +74,20 @@ async def score_cases(
     cases: Iterable[Case],
     collection: Collection,
     *,
-    sampled: bool = False,
     skip_done: bool = False,
     raise_busy: bool = False,
 ) -> list[Score]:
     """A score for each case and active metric, in that order. Saving them is up to the caller.
 
-    `sampled` applies the sample rates, and `skip_done` leaves out what the store has already.
+    `skip_done` leaves out what the store has already.
     With `raise_busy`, a judge that stays rate-limited or down raises JudgeBusyError in the end,
     for a job to be tried again, instead of making errors of its scores.
     """
     cases = list(cases)
-    settled, steps = await asyncio.to_thread(plan, workspace, collection)
-
-    def steps_for(case: Case) -> list[Step]:
-        drawn = sampled_metrics(settled, case.item_id) if sampled else None
-        return [step for step in steps if drawn is None or step.setting in drawn]
+    _, steps = await asyncio.to_thread(plan, workspace, collection)
 
     def pages() -> Iterator[list[Task]]:
-        return (_tasks(workspace, page, steps_for, skip_done) for page in chunks(cases, 50))
+        return (_tasks(workspace, page, steps, skip_done) for page in chunks(cases, 50))
 
     await _say_estimate(workspace, pages(), steps, len(cases))
     outcomes: list[Outcome | None] = []
@@ -154,20 +148,18 @@ def _width(steps: Sequence[Step]) -> int:
 
 
 def _tasks(
-    workspace: Workspace,
-    cases: Sequence[Case],
-    steps_for: Callable[[Case], Sequence[Step]],
-    skip_done: bool,
+    workspace: Workspace, cases: Sequence[Case], steps: Sequence[Step], skip_done: bool
 ) -> list[Task]:
-    items = [item_key(c.target, c.run_id, c.span_id, c.thread_id) for c in cases]
+    items = list(map(item_of, cases))
     done = {}
     if skip_done:
         with workspace.store.read() as tx:
-            done = done_fingerprints(tx, workspace.project_id, items)
+            standing = standing_scores(tx, workspace.project_id, items)
+        done = {key: old.fingerprint for key, old in standing.items() if old.status != "error"}
     tasks = []
     for item, case in zip(items, cases, strict=True):
         digests: dict[str, str] = {}
-        for step in steps_for(case):
+        for step in steps:
             fingerprint = step.fingerprint(case, digests)
             if done.get((item, step.metric.name)) != fingerprint:
                 tasks.append(Task(case, step, fingerprint))
@@ -182,7 +174,7 @@ def _missing(
     passed_over: Callable[[int], None] = lambda count: None,
 ) -> Iterator[list[Task]]:
     for cases in _stored_cases(workspace, selection, collection.multi_turn):
-        tasks = _tasks(workspace, cases, lambda case: steps, skip_done=True)
+        tasks = _tasks(workspace, cases, steps, skip_done=True)
         passed_over(len(cases) * len(steps) - len(tasks))
         yield tasks
 

@@ -3,13 +3,12 @@
 Online and offline evaluation both end here. A second pass, later or at the same time, adds nothing.
 """
 
-import asyncio
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import cache
 
 from pentad.evaluation.cross_examine import cross_examine
-from pentad.evaluation.on_demand import score_or_explain
+from pentad.evaluation.on_demand import Owed, score_owed
 from pentad.evaluation.watch import Wanted, cases_of
 from pentad.evaluation.workspace import Workspace
 from pentad.judges.judge import JudgeBusyError
@@ -18,8 +17,15 @@ from pentad.model.case import Case
 from pentad.model.score import Score
 from pentad.model.selection import Selection
 from pentad.store.database import Tx
-from pentad.store.history import Standing, standing_scores, stored_threads
-from pentad.store.scores import item_key, save_scores
+from pentad.store.scores import (
+    ScoreKey,
+    Standing,
+    item_key,
+    item_of,
+    save_scores,
+    score_key,
+    standing_scores,
+)
 from pentad.text.masking import mask
 
 Choose = Callable[[Tx], list[Wanted]]
@@ -30,7 +36,7 @@ def without_repeats(wanted: Iterable[Wanted]) -> list[Wanted]:
     taken: set[tuple[str, str]] = set()
     kept = []
     for one in wanted:
-        item = _item_of(one)
+        item = _wanted_item(one)
         metrics = [m for m in one.collection.active if (item, name_key(m.metric)) not in taken]
         taken.update((item, name_key(setting.metric)) for setting in metrics)
         if metrics:
@@ -46,42 +52,32 @@ async def keep_scored(workspace: Workspace, choose: Choose) -> list[Score]:
     """
     project_id = workspace.project_id
 
-    def read(tx: Tx) -> tuple[list[Wanted], dict[tuple[str, str], Standing]]:
+    def read(tx: Tx) -> tuple[list[Wanted], dict[ScoreKey, Standing]]:
         wanted = choose(tx)
-        return wanted, standing_scores(tx, project_id, map(_item_of, wanted))
+        return wanted, standing_scores(tx, project_id, map(_wanted_item, wanted))
 
     wanted, standing = await workspace.store.aread(read)
     if await _check_claims(workspace, wanted):
         wanted, standing = await workspace.store.aread(read)
 
-    alike: dict[tuple[str, ...], tuple[Wanted, list[Case]]] = {}
-    for one, case in zip(wanted, cases_of(wanted), strict=True):
-        item, name = _item_of(one), one.collection.name
-        owed = tuple(
+    def owed(one: Wanted, case: Case) -> Owed:
+        item, name = _wanted_item(one), one.collection.name
+        metrics = tuple(
             setting
             for setting in one.collection.metrics
             if one.overwrite or not _is_anothers(standing.get((item, mask(setting.metric))), name)
         )
-        if owed:
-            narrowed = replace(one, collection=replace(one.collection, metrics=owed))
-            key = (name, *(setting.metric for setting in owed))
-            alike.setdefault(key, (narrowed, []))[1].append(case)
-    scoring = [
-        score_or_explain(workspace, cases, one.collection, one.collection.metrics, skip_done=True)
-        for one, cases in alike.values()
-    ]
-    results = await asyncio.gather(*scoring, return_exceptions=True)
-    made = [score for some in results if isinstance(some, list) for score in some]
+        return Owed(case, one.collection, metrics)
+
+    made, failure = await score_owed(workspace, map(owed, wanted, cases_of(wanted)), skip_done=True)
     if made:
         made = await workspace.store.awrite(lambda tx: _save(tx, project_id, made, standing))
-    # Only now, so that one collection's busy judge does not hold up another's scores.
-    for failure in results:
-        if isinstance(failure, BaseException):
-            raise failure
+    if failure:  # only now, so that one collection's busy judge does not hold up another's scores
+        raise failure
     return made
 
 
-def _item_of(wanted: Wanted) -> str:
+def _wanted_item(wanted: Wanted) -> str:
     run, span = wanted.item.runs[0], wanted.item.span
     return item_key(wanted.target, run.run_id, span.span_id if span else None, run.thread_id)
 
@@ -91,16 +87,12 @@ def _is_anothers(score: Standing | None, collection: str) -> bool:
 
 
 def _save(
-    tx: Tx, project_id: int, made: Sequence[Score], before: dict[tuple[str, str], Standing]
+    tx: Tx, project_id: int, made: Sequence[Score], before: dict[ScoreKey, Standing]
 ) -> list[Score]:
-    keys = [(item_key(s.target, s.run_id, s.span_id, s.thread_id), mask(s.metric)) for s in made]
-    standing = standing_scores(tx, project_id, {item for item, _ in keys}, to_change=True)
-    threads = {str(score.thread_id) for score in made if score.target == "thread"}
-    gone = threads - stored_threads(tx, project_id, threads)
+    standing = standing_scores(tx, project_id, map(item_of, made), to_change=True)
 
-    def is_new(score: Score, key: tuple[str, str]) -> bool:
-        if score.target == "thread" and score.thread_id in gone:
-            return False
+    def is_new(score: Score) -> bool:
+        key = score_key(score)
         if (now := standing.get(key)) is None:
             return True
         if now != before.get(key) and _is_anothers(now, str(score.collection)):
@@ -108,7 +100,7 @@ def _save(
         repeats = now.fingerprint == score.fingerprint and now.collection == score.collection
         return not (repeats and (now.status != "error" or score.status == "error"))
 
-    new = [score for score, key in zip(made, keys, strict=True) if is_new(score, key)]
+    new = list(filter(is_new, made))
     save_scores(tx, project_id, new)
     return new
 

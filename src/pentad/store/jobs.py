@@ -20,6 +20,7 @@ JobStatus = Literal["queued", "running", "failed"]
 
 # Past this, it is likely the job itself that kills its workers.
 MOST_TAKEOVERS = 25
+BULK_KIND = "stored"  # one request makes thousands of these, so they give way to other jobs
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,7 +106,7 @@ def any_claimable(tx: Tx, worker: str) -> bool:
 
 
 def claim(tx: Tx, worker: str, most: int, lease_seconds: float) -> list[Job]:
-    """Take the jobs that have been due longest, those of dead workers included."""
+    """Take the jobs whose turn it is, those of dead workers included."""
     time = clock(tx)
     worn_out = jobs.c.takeovers + 1 >= MOST_TAKEOVERS
     tx.execute(
@@ -118,10 +119,21 @@ def claim(tx: Tx, worker: str, most: int, lease_seconds: float) -> list[Job]:
             **_UNHELD,
         )
     )
-    ids = tx.scalars(_unlocked(_due(time)).order_by(jobs.c.due_at).limit(most)).all()
+    ids = _next_ids(tx, time, most)
     lease = {"worker": worker, "leased_until": time + timedelta(seconds=lease_seconds)}
     update = jobs.update().where(jobs.c.job_id.in_(ids)).values(status="running", **lease)
     return [Job(*row) for row in tx.execute(update.returning(*_COLUMNS))]
+
+
+def _next_ids(tx: Tx, time: datetime, most: int) -> list[int]:
+    """Those that have been due longest, with bulk jobs last."""
+    due = _unlocked(_due(time)).order_by(jobs.c.due_at).limit(most)
+    oldest = tx.execute(due.add_columns(jobs.c.kind, jobs.c.due_at)).all()
+    bulk = [job for job in oldest if job.kind == BULK_KIND]
+    ids = [job.job_id for job in oldest if job.kind != BULK_KIND]
+    if bulk:  # a request's jobs fall due at one instant, so the index leaps over all of them
+        ids += tx.scalars(due.where(jobs.c.due_at > bulk[0].due_at, jobs.c.kind != BULK_KIND))
+    return list(dict.fromkeys([*ids, *(job.job_id for job in bulk)]))[:most]
 
 
 def _held_by(worker: str) -> sa.ColumnElement[bool]:

@@ -1,7 +1,7 @@
 """Judges' validated replies, their spending by day, and their turns under a rate limit."""
 
 from collections.abc import Iterable, Mapping
-from datetime import date, datetime
+from datetime import date
 from typing import Any
 
 import sqlalchemy as sa
@@ -32,14 +32,6 @@ def cache_replies(tx: Tx, project_id: int, replies: Mapping[str, Any]) -> None:
     common = {"project_id": project_id, "created_at": now()}
     # In one order, so that two workers cannot wait for each other's rows.
     tx.execute(insert, [common | {"key": key, "reply": replies[key]} for key in sorted(replies)])
-
-
-def forget_replies(tx: Tx, project_id: int, before: datetime | None = None) -> int:
-    """Replies quote the judged text, so whatever limits that text's life should call this."""
-    old = sa.true() if before is None else judge_cache.c.created_at < before
-    return tx.execute(
-        judge_cache.delete().where(judge_cache.c.project_id == project_id, old)
-    ).rowcount
 
 
 def add_spending(tx: Tx, day: date, judge: str, calls: int, charged_usd: float) -> None:

@@ -24,7 +24,9 @@ _WRITTEN_ONCE = {"pk", "project_id", "run_id", "recorded_at", "content_hash"}
 _CLEARED = dict.fromkeys(set(runs.c.keys()) - _WRITTEN_ONCE)
 _REWRITE = runs.update().where(runs.c.pk == sa.bindparam("key"))
 # Built once, since building it takes longer than running it.
-_BY_IDS = sa.select(*runs.c["run_id", "pk", "recorded_at", "content_hash", *Blame._fields]).where(
+_BY_IDS = sa.select(
+    *runs.c["run_id", "pk", "batch_id", "recorded_at", "content_hash", *Blame._fields]
+).where(
     runs.c.project_id == sa.bindparam("project"),
     runs.c.run_id.in_(sa.bindparam("ids", expanding=True)),
 )
@@ -51,8 +53,11 @@ def save_runs(tx: Tx, project_id: int, prepared: Sequence[Prepared]) -> None:
     time = now()
     rows = {}
     for run_id, item in by_id.items():
-        recorded_at = known[run_id].recorded_at if run_id in known else time
-        _settle_cause(item, known.get(run_id))
+        stored = known.get(run_id)
+        if stored and stored.batch_id is not None and item.run.batch_id is None:
+            raise InputError(f"Run {run_id} is in batch '{stored.batch_id}'. Choose another id.")
+        recorded_at = stored.recorded_at if stored else time
+        _settle_cause(item, stored)
         row = rows[run_id] = run_row(item.run)
         row.update(project_id=project_id, recorded_at=recorded_at)
         row["listed_at"] = item.run.started_at or recorded_at
@@ -147,14 +152,31 @@ def load_runs(tx: Tx, selection: Selection, *, with_spans: bool = True) -> list[
     return _load(tx, selected(selection, runs), with_spans)
 
 
+def locked_runs(tx: Tx, project_id: int, run_ids: Sequence[str]) -> list[Run]:
+    """Those that still exist, as they are now, for this transaction to change and save."""
+    lock_runs(tx, project_id, run_ids)
+    return load_runs(tx, Selection(project_id=project_id, run_ids=run_ids))
+
+
 def run_pages(store: Store, selection: Selection, size: int = 200) -> Iterator[list[Run]]:
     """Whole runs, some at a time, with no transaction held in between."""
     with store.read() as tx:
-        pks = sorted(tx.scalars(sa.select(runs.c.pk).where(selected(selection, runs))))
-    for page in chunks(pks, size):
+        found = sorted(
+            tx.execute(sa.select(runs.c.pk, runs.c.run_id).where(selected(selection, runs)))
+        )
+    # By id, since SQLite gives a deleted run's key to the next one, of whatever project.
+    yield from pages_by_id(store, selection.project_id, (run_id for _, run_id in found), size)
+
+
+def pages_by_id(
+    store: Store, project_id: int, run_ids: Iterable[str], size: int = 100
+) -> Iterator[list[Run]]:
+    """As `run_pages`, in the order of `run_ids`, without those that have been deleted."""
+    for some in chunks(run_ids, size):
         with store.read() as tx:
-            loaded = _load(tx, runs.c.pk.in_(page), with_spans=True)
-        yield loaded
+            loaded = load_runs(tx, Selection(project_id=project_id, run_ids=some))
+        by_id = {run.run_id: run for run in loaded}
+        yield [by_id[run_id] for run_id in some if run_id in by_id]
 
 
 def _load(tx: Tx, condition: sa.ColumnElement[bool], with_spans: bool) -> list[Run]:

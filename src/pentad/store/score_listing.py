@@ -11,9 +11,9 @@ from pentad.store.listing import contains
 from pentad.store.schema.runs import batches, runs
 from pentad.store.schema.scores import scores
 from pentad.store.schema.test_runs import test_runs
+from pentad.store.scores import IS_CURRENT
 
 _FIELDS = [field.name for field in fields(Score) if field.name not in ("verdicts", "raw")]
-_CURRENT = sa.text("scores.is_current")  # spelt as in the partial index, or SQLite passes it by
 _OF_BATCH = sa.and_(batches.c.project_id == runs.c.project_id, batches.c.name == runs.c.batch_id)
 
 
@@ -36,7 +36,9 @@ def list_scores(
     tx: Tx, project_id: int, where: ScoreFilter, *, limit: int, offset: int = 0
 ) -> tuple[list[ListedScore], int]:
     """A page, and how many scores there are on all pages."""
-    chosen = sa.and_(scores.c.project_id == project_id, _CURRENT, *_matching(tx, project_id, where))
+    chosen = sa.and_(
+        scores.c.project_id == project_id, IS_CURRENT, *_matching(tx, project_id, where)
+    )
     total = tx.execute(sa.select(sa.func.count()).where(chosen)).scalar_one()
     newest = (scores.c.created_at.desc(), scores.c.score_id.desc())
     page = sa.select(scores.c.score_id).where(chosen).order_by(*newest).limit(limit).offset(offset)

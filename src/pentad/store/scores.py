@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
-from typing import TYPE_CHECKING, Any
+from datetime import datetime
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import sqlalchemy as sa
 
@@ -10,6 +11,7 @@ from pentad.model.score import Axis, Score, ScoreStatus, Target
 from pentad.model.selection import Selection
 from pentad.store.columns import now
 from pentad.store.database import Tx
+from pentad.store.run_ids import stored_threads
 from pentad.store.runs import run_pks
 from pentad.store.schema.runs import run_facts, runs
 from pentad.store.schema.scores import scores
@@ -20,9 +22,14 @@ from pentad.text.masking import digest, mask
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
+    from pentad.model.case import Case
+
 _FIELDS = [field.name for field in fields(Score)]
 _COLUMNS = [scores.c[name] for name in _FIELDS]
-_CURRENT = sa.text("scores.is_current")  # spelt as in the partial index, or SQLite passes it by
+# Spelt as in the partial index, or SQLite does not use that.
+IS_CURRENT = sa.text("scores.is_current")
+
+ScoreKey = tuple[str, str]  # an `item_key`, and a metric's name as stored
 
 
 def item_key(
@@ -34,25 +41,63 @@ def item_key(
     return digest([target, thread_id] if target == "thread" else [target, run_id, span_id])
 
 
-def _item_of(score: Score) -> str:
-    return item_key(score.target, score.run_id, score.span_id, score.thread_id)
+def item_of(item: "Score | Case") -> str:
+    return item_key(item.target, item.run_id, item.span_id, item.thread_id)
+
+
+def score_key(score: Score) -> ScoreKey:
+    return item_of(score), mask(score.metric)
+
+
+class Standing(NamedTuple):
+    """The little of a current score that says whether to make another."""
+
+    score_id: int
+    collection: str | None
+    status: ScoreStatus
+    fingerprint: str
+    created_at: datetime
+
+
+_STANDING = sa.select(*scores.c["item", "metric", *Standing._fields]).where(
+    scores.c.project_id == sa.bindparam("project_id"),
+    scores.c.item.in_(sa.bindparam("items", expanding=True)),
+    IS_CURRENT,
+)
+
+
+def standing_scores(
+    tx: Tx, project_id: int, items: Iterable[str], *, to_change: bool = False
+) -> dict[ScoreKey, Standing]:
+    """`to_change` keeps other writers from these items' scores until the transaction ends."""
+    items = set(items)
+    if to_change:
+        lock(tx, *(f"score {project_id} {item}" for item in items))
+    return {
+        (item, metric): Standing(*rest)
+        for some in chunks(items)
+        for item, metric, *rest in tx.execute(_STANDING, {"project_id": project_id, "items": some})
+    }
 
 
 def save_scores(tx: Tx, project_id: int, new: Sequence[Score], *, overwrite: bool = False) -> int:
     """Make these the current scores, and return how many were written.
 
     Safe to repeat: unless `overwrite` is set, a score is dropped when the current one has its
-    fingerprint and is no error. So is a score whose run has been deleted meanwhile.
+    fingerprint and is no error. So is a score whose run or thread has been deleted.
     """
-    by_key = {(_item_of(score), mask(score.metric)): score for score in new}
-    items = {item for item, _ in by_key}
-    lock(tx, *(f"score {project_id} {item}" for item in items))
-    current = {(row.item, row.metric): row for row in _current(tx, project_id, items)}
+    by_key = {score_key(score): score for score in new}
+    current = standing_scores(tx, project_id, (item for item, _ in by_key), to_change=True)
+    threads = stored_threads(
+        tx, project_id, {str(s.thread_id) for s in new if s.target == "thread"}
+    )
     pk_of = run_pks(tx, project_id, {score.run_id for score in new if score.run_id})
     rows, replaced = [], []
     for key, score in by_key.items():
         run_pk = None if score.target == "thread" else pk_of.get(mask(score.run_id or ""))
-        if run_pk is None and score.target != "thread":
+        if run_pk is None and (
+            score.target != "thread" or mask(str(score.thread_id)) not in threads
+        ):
             continue
         if old := current.get(key):
             same = score.fingerprint and old.fingerprint == score.fingerprint
@@ -66,21 +111,6 @@ def save_scores(tx: Tx, project_id: int, new: Sequence[Score], *, overwrite: boo
         tx.execute(scores.update().where(scores.c.score_id.in_(ids)).values(is_current=False))
     insert_many(tx, scores, rows)
     return len(rows)
-
-
-def _current(tx: Tx, project_id: int, items: Iterable[str]) -> list[sa.Row[Any]]:
-    column = scores.c
-    query = sa.select(
-        column.item, column.metric, column.score_id, column.fingerprint, column.status
-    )
-    query = query.where(column.project_id == project_id, _CURRENT)
-    return [row for some in chunks(items) for row in tx.execute(query.where(column.item.in_(some)))]
-
-
-def done_fingerprints(tx: Tx, project_id: int, items: Iterable[str]) -> dict[tuple[str, str], str]:
-    """By `item_key` and metric, the fingerprints of the current scores that are no errors."""
-    rows = _current(tx, project_id, items)
-    return {(row.item, row.metric): row.fingerprint for row in rows if row.status != "error"}
 
 
 def _of_runs(selection: Selection) -> sa.ColumnElement[bool]:

@@ -27,10 +27,6 @@ class Transcript:
         self._team: TeamSteps | None = None
         self._traced: list[Arrived] = []
 
-    @property
-    def has_news(self) -> bool:
-        return self._read < len(self._entries)
-
     def news(self) -> list[Span]:
         """The steps added or changed since this was last called."""
         entries = self._entries[self._read :]

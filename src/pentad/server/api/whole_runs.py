@@ -23,8 +23,6 @@ def receive_runs(body: WholeRuns, workspace: CallerWorkspace) -> Response:
     """Each needs a `run_id`, and replaces the production run that has it."""
     from pentad.evaluation.record import prepare, record
     from pentad.formats.run_file import run_from_mapping
-    from pentad.model.selection import Selection
-    from pentad.store.runs import load_runs
 
     if len(body.runs) > (most := workspace.settings.server.cases_per_request):
         raise TooLargeError(f"Send at most {most:,} runs in one request.")
@@ -39,9 +37,5 @@ def receive_runs(body: WholeRuns, workspace: CallerWorkspace) -> Response:
         prepared.append(prepare(run, workspace.settings))
     run_ids = [str(each.run.run_id) for each in prepared]
     with workspace.store.write() as tx:
-        selection = Selection(project_id=workspace.project_id, run_ids=run_ids)
-        for stored in load_runs(tx, selection, with_spans=False):
-            if stored.batch_id is not None:
-                raise InputError(f"Run {stored.run_id} is in a batch. Choose another run_id.")
         record(tx, workspace, prepared)
     return ok({"run_ids": run_ids})

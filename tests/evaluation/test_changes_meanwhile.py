@@ -1,0 +1,75 @@
+"""Work on stored runs leaves alone what was deleted or replaced after it began."""
+
+import pytest
+
+from pentad.evaluation import regrade as regrading
+from pentad.evaluation.record import prepare, record
+from pentad.model.errors import InputError
+from pentad.model.run import Run
+from pentad.model.score import Score
+from pentad.model.selection import Selection
+from pentad.store.projects import ensure_project
+from pentad.store.runs import delete_runs, load_runs, run_pages, save_runs
+from pentad.store.scores import save_scores, thread_scores
+
+
+def save(workspace, run, project_id=1, content_hash=None):
+    prepared = prepare(run, workspace.settings)
+    prepared.content_hash = content_hash
+    with workspace.store.write() as tx:
+        save_runs(tx, project_id, [prepared])
+
+
+def delete(workspace, run_id):
+    with workspace.store.write() as tx:
+        delete_runs(tx, Selection(run_ids=[run_id]))
+
+
+def stored(workspace):
+    with workspace.store.read() as tx:
+        return load_runs(tx, Selection())
+
+
+def test_pages_never_hold_another_projects_run_that_took_a_deleted_ones_key(any_workspace):
+    for run_id in "ab":
+        save(any_workspace, Run(run_id=run_id, output="mine"))
+    pages = run_pages(any_workspace.store, Selection(), 1)
+    assert [run.run_id for run in next(pages)] == ["a"]
+    delete(any_workspace, "b")
+    with any_workspace.store.write() as tx:
+        other = ensure_project(tx, "other")
+    save(any_workspace, Run(run_id="b", output="theirs"), other)
+    assert list(pages) == [[]]
+
+
+def test_regrading_brings_back_no_deleted_or_replaced_run(any_workspace, monkeypatch):
+    for run_id in ("deleted", "replaced", "kept"):
+        save(any_workspace, Run(run_id=run_id, task_id="t", output="old"), content_hash="old")
+
+    def pages_that_go_stale(*arguments):
+        for page in run_pages(*arguments):
+            delete(any_workspace, "deleted")
+            save(any_workspace, Run(run_id="replaced", output="new"), content_hash="new")
+            yield page
+
+    monkeypatch.setattr(regrading, "run_pages", pages_that_go_stale)
+    regrading.regrade(any_workspace, Selection(), tasks={"t": Run(task_id="t", expected="old")})
+    found = [(run.run_id, run.output, run.success) for run in stored(any_workspace)]
+    assert found == [("replaced", "new", None), ("kept", "old", True)]
+
+
+def test_a_deleted_thread_gets_no_score_that_could_quote_it(any_workspace):
+    for name in ("deleted", "kept"):
+        save(any_workspace, Run(run_id=name, thread_id=name, output="Hello."))
+    delete(any_workspace, "deleted")
+    said = {"target": "thread", "metric": "Tone", "axis": "outcome", "status": "skipped"}
+    with any_workspace.store.write() as tx:
+        save_scores(tx, 1, [Score(thread_id=name, **said) for name in ("deleted", "kept")])
+        assert [len(thread_scores(tx, 1, name)) for name in ("deleted", "kept")] == [0, 1]
+
+
+def test_a_trace_cannot_take_the_place_of_a_batchs_run(any_workspace):
+    save(any_workspace, Run(run_id="a", batch_id="night", task_id="t", attempt=1, output="x"))
+    with pytest.raises(InputError, match="in batch 'night'"), any_workspace.store.write() as tx:
+        record(tx, any_workspace, [prepare(Run(run_id="a", output="y"), any_workspace.settings)])
+    assert [(run.batch_id, run.output) for run in stored(any_workspace)] == [("night", "x")]
