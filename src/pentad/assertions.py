@@ -19,7 +19,7 @@ from pentad.evaluation.scoring import score_cases
 from pentad.evaluation.workspace import Workspace
 from pentad.formats.run_file import run_from_mapping
 from pentad.formats.settings_file import load_settings
-from pentad.library import _blocking
+from pentad.library import blocking
 from pentad.model.case import as_text, case_from_run
 from pentad.model.collection import Collection
 from pentad.model.run import REPORTED, Located, Run
@@ -127,7 +127,7 @@ async def _assessed(
     return run, scores
 
 
-_assess = _blocking(_assessed, "assess")
+_assess = blocking(_assessed, "assess")
 
 
 def _faults(run: Run, scores: list[Score], by_grader: bool) -> Iterator[str]:

@@ -10,7 +10,7 @@ from pentad.evaluation.live.runner import run_experiment
 from pentad.evaluation.pipeline import checked_collection
 from pentad.evaluation.workspace import open_workspace
 from pentad.integrations.agents import GivenAgent, agent_from
-from pentad.library import _blocking
+from pentad.library import blocking
 from pentad.report import Report, report_from
 from pentad.store.scores import load_scores
 
@@ -74,4 +74,4 @@ async def arun(
     return report_from(board.to_json(), scores)
 
 
-run = _blocking(arun, "run")
+run = blocking(arun, "run")

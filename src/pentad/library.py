@@ -86,17 +86,17 @@ async def aevaluate(
     return report_from(board.to_json(), scores)
 
 
-def _blocking(function: Callable[P, Coroutine[Any, Any, T]], name: str) -> Callable[P, T]:
+def blocking(function: Callable[P, Coroutine[Any, Any, T]], name: str) -> Callable[P, T]:
     @wraps(function)
-    def blocking(*args: P.args, **kwargs: P.kwargs) -> T:
+    def waiting(*args: P.args, **kwargs: P.kwargs) -> T:
         work = function(*args, **kwargs)
         if not _in_a_running_loop():
             return asyncio.run(work)
         with ThreadPoolExecutor(1) as elsewhere:  # a notebook's loop cannot be entered again
             return elsewhere.submit(asyncio.run, work).result()
 
-    blocking.__name__ = blocking.__qualname__ = name
-    return blocking
+    waiting.__name__ = waiting.__qualname__ = name
+    return waiting
 
 
 def _in_a_running_loop() -> bool:
@@ -107,4 +107,4 @@ def _in_a_running_loop() -> bool:
     return True
 
 
-evaluate = _blocking(aevaluate, "evaluate")
+evaluate = blocking(aevaluate, "evaluate")

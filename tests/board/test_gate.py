@@ -50,7 +50,7 @@ def test_the_exit_status_says_whether_every_condition_holds(stored, cli, argumen
         ("god --min pass_at_1=0.5", "Did you mean 'good'"),
         ("good --watch pass_at_1", "--baseline"),
         ("good --baseline bad --watch revisions", "no direction"),
-        ("good --min pass_at_1=0.5 --junit .", "Cannot write"),
+        ("good --min pass_at_1=0.5 --junit .", "cannot be written"),
     ],
 )
 def test_a_gate_that_cannot_be_meant_is_a_usage_error(stored, cli, arguments, message):

@@ -3,11 +3,13 @@
 import pytest
 
 from pentad.evaluation import regrade as regrading
+from pentad.evaluation.datasets import dataset_tasks, import_tasks
 from pentad.evaluation.record import prepare, record
-from pentad.model.errors import InputError
-from pentad.model.run import Run
+from pentad.model.errors import ConflictError, InputError
+from pentad.model.run import Located, Run
 from pentad.model.score import Score
 from pentad.model.selection import Selection
+from pentad.store import datasets
 from pentad.store.projects import ensure_project
 from pentad.store.runs import delete_runs, load_runs, run_pages, save_runs
 from pentad.store.scores import save_scores, thread_scores
@@ -73,3 +75,14 @@ def test_a_trace_cannot_take_the_place_of_a_batchs_run(any_workspace):
     with pytest.raises(InputError, match="in batch 'night'"), any_workspace.store.write() as tx:
         record(tx, any_workspace, [prepare(Run(run_id="a", output="y"), any_workspace.settings)])
     assert [(run.batch_id, run.output) for run in stored(any_workspace)] == [("night", "x")]
+
+
+def test_a_golden_cannot_be_deleted_once_a_newer_version_has_frozen_it(workspace):
+    tasks = [Located(Run(input="Why?"), "Task 1")]
+    import_tasks(workspace, "set", tasks)
+    with workspace.store.read() as tx:
+        (seen,) = datasets.load_goldens(tx, datasets.find_dataset(tx, 1, "set"))
+    import_tasks(workspace, "set", tasks, new_version=True)
+    with pytest.raises(ConflictError), workspace.store.write() as tx:
+        datasets.delete_goldens(tx, datasets.find_dataset(tx, 1, "set"), seen.id)
+    assert len(dataset_tasks(workspace, "set@1")) == 1

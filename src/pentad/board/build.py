@@ -17,6 +17,7 @@ from pentad.board.runs import Runs
 from pentad.board.sample import Estimate, Sample
 from pentad.board.verifiers import VerifierUse, false_rejections, verifiers_of
 from pentad.model.facts import AgentUse, ToolUse
+from pentad.model.score import Axis
 from pentad.model.selection import Selection
 from pentad.model.settings import Settings
 from pentad.stats.repeats import repeats
@@ -81,6 +82,25 @@ class Board:
     @property
     def batch(self) -> str | None:
         return self.selection.batch
+
+    def leading_figures(self, axis: Axis) -> list[Figure]:
+        """The headlines, each with its twin. An unchecked overlap figure shows the gap."""
+
+        def measured(name: str) -> bool:
+            return self.figures[name].value is not None
+
+        def leads(figure: Figure) -> bool:
+            if figure.beside and all_figures()[figure.beside].headline:
+                return measured(figure.name) or (figure.by_verifier and measured(figure.beside))
+            # Traffic is seldom graded, so what it has stands in.
+            stands_in = self.batch is None and figure.name in (
+                "avg_tokens",
+                "avg_cost",
+                "error_rate",
+            )
+            return figure.headline or (stands_in and measured(figure.name))
+
+        return [f for f in all_figures().values() if f.axis == axis and leads(f)]
 
     def runs_behind(self, figure: str) -> list[str]:
         """The ids of the runs that keep a figure from its best, worst first."""

@@ -1,16 +1,12 @@
 """`pentad board`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from pentad.cli import options
 from pentad.model.errors import InputError
-
-if TYPE_CHECKING:
-    from pentad.evaluation.workspace import Workspace
-    from pentad.model.selection import Selection
 
 _WHEN = "a time ago (30m, 24h, 7d), or an ISO date or time (UTC unless it names a zone)."
 
@@ -62,7 +58,7 @@ def board(
     if production:
         selection = Selection(project_id=workspace.project_id, production=True)
     else:
-        selection = batch_selection(workspace, batch)
+        selection = workspace.batch_selection(batch)
     selection = replace(selection, since=start, until=end, environment=environment)
     built = build_board(workspace.store, selection, workspace.settings, by=by)
     if html is not None:
@@ -73,13 +69,3 @@ def board(
         print_json(built.to_json())
     else:
         print_board(built, everything=everything)
-
-
-def batch_selection(workspace: "Workspace", name: str | None) -> "Selection":
-    """Of a batch that exists; the latest if `name` is None."""
-    from pentad.model.selection import Selection
-    from pentad.store.batches import find_batch
-
-    with workspace.store.read() as tx:
-        found = find_batch(tx, workspace.project_id, name)
-    return Selection(project_id=workspace.project_id, batch=found.name)

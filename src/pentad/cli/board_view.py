@@ -63,20 +63,9 @@ def _heading(board: Board) -> Iterator[Line]:
 
 
 def _shown_figures(board: Board, axis: Axis, everything: bool) -> list[Figure]:
-    figures = [figure for figure in all_figures().values() if figure.axis == axis]
     if everything:
-        return figures
-    measured = {f.name for f in figures if board.figures[f.name].value is not None}
-    headlines = {f.name for f in figures if f.headline}
-    chosen = set(headlines)
-    for figure in figures:
-        # An unchecked overlap figure is shown with the gap where its check would be.
-        wanted = figure.name in measured or (figure.by_verifier and figure.beside in measured)
-        if figure.beside in headlines and wanted:
-            chosen.add(figure.name)
-    if board.batch is None:  # traffic is seldom graded, so what it has stands in
-        chosen |= measured & {"avg_tokens", "avg_cost", "error_rate"}
-    return [figure for figure in figures if figure.name in chosen]
+        return [figure for figure in all_figures().values() if figure.axis == axis]
+    return board.leading_figures(axis)
 
 
 def _figures(board: Board, everything: bool) -> Iterator[Line]:
@@ -236,7 +225,7 @@ def _groups(board: Board) -> Iterator[Line]:
     """A column for each group if they fit, or else a row for each, in as many tables as needed."""
     if not board.groups:
         return
-    figures = [f for axis in AXES for f in _shown_figures(board, axis, everything=False)]
+    figures = [f for axis in AXES for f in board.leading_figures(axis)]
     with_intervals = board.by not in PERIOD_SECONDS
     columns = {"runs": [f"{group.n_runs:,}" for group in board.groups]}
     for figure in figures:

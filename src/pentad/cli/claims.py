@@ -33,8 +33,6 @@ def claims(
     from pentad.cli.claims_view import print_listing
     from pentad.cli.output import print_json
     from pentad.metrics.grounding.scores import claim_verdicts, is_supported
-    from pentad.model.selection import Selection
-    from pentad.store.batches import find_batch
     from pentad.store.facts import load_facts
     from pentad.store.runs import load_runs
     from pentad.store.statements import chunks
@@ -42,9 +40,8 @@ def claims(
 
     workspace = options.workspace(db, project)
     listed: list[tuple[Run, list[Verdict]]] = []
+    selection = workspace.batch_selection(batch)
     with workspace.store.read() as tx:
-        name = find_batch(tx, workspace.project_id, batch).name
-        selection = Selection(project_id=workspace.project_id, batch=name)
         facts = load_facts(tx, selection)
         unchecked = facts.where(~(facts["n_claims"] > 0)).run_ids
         first = replace(selection, run_ids=list(unchecked[:_EXAMPLES]))
@@ -63,6 +60,7 @@ def claims(
         print_json(rows)
     elif not csv:
         print_listing(listed)
+    name = selection.batch
     checked, supported = int(facts["n_claims"].sum()), int(facts["n_supported"].sum())
     summary = f"{checked - supported:,} of {checked:,} claims in batch '{name}' are not supported."
     if not checked:

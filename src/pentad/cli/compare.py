@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from pentad.cli import options
-from pentad.cli.board import Html, batch_selection
+from pentad.cli.board import Html
 
 
 def compare(
@@ -25,7 +25,7 @@ def compare(
     from pentad.cli.output import print_json
 
     workspace = options.workspace(db, project)
-    selections = batch_selection(workspace, a), batch_selection(workspace, b)
+    selections = workspace.batch_selection(a), workspace.batch_selection(b)
     comparison = comparing.compare(workspace.store, *selections)
     if html is not None:
         from pentad.server.web.standalone import write_comparison

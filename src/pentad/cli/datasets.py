@@ -28,20 +28,24 @@ def list_(
     json: options.Json = False, db: options.Db = None, project: options.Project = None
 ) -> None:
     """List the datasets, newest first."""
-    from pentad.cli.output import print_json, print_table
+    from pentad.cli.output import print_list
     from pentad.store.datasets import list_datasets
 
     workspace = options.workspace(db, project)
     with workspace.store.read() as tx:
         found = list_datasets(tx, workspace.project_id)
-    if json:
-        print_json(found)
-    elif not found:
-        print("There is no dataset yet. Run `pentad datasets import FILE`.")
-    else:
-        kinds = ("single-turn", "multi-turn")
-        rows = [[d.alias, kinds[d.multi_turn], d.version, d.n_goldens, d.n_queued] for d in found]
-        print_table(["dataset", "kind", "version", "goldens", "queued"], rows)
+    print_list(
+        found,
+        json,
+        lambda dataset: {
+            "dataset": dataset.alias,
+            "kind": "multi-turn" if dataset.multi_turn else "single-turn",
+            "version": dataset.version,
+            "goldens": dataset.n_goldens,
+            "queued": dataset.n_queued,
+        },
+        "There is no dataset yet. Run `pentad datasets import FILE`.",
+    )
 
 
 @app.command()

@@ -109,13 +109,9 @@ def rescore(
     from pentad.board.build import build_board
     from pentad.evaluation.pipeline import assess, checked_collection
     from pentad.evaluation.regrade import regrade
-    from pentad.model.selection import Selection
-    from pentad.store.batches import find_batch
 
     workspace = options.workspace(db, project, judge=judge, verifier=verifier)
-    with workspace.store.read() as tx:
-        name = find_batch(tx, workspace.project_id, batch).name
-    selection = Selection(project_id=workspace.project_id, batch=name)
+    selection = workspace.batch_selection(batch)
     resolved = checked_collection(workspace, collection)
     joined = _tasks(workspace, tasks)
     regrade(workspace, selection, tasks=joined, require_final_answer=require_final_answer)

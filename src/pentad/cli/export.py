@@ -39,16 +39,13 @@ def export(
 ) -> None:
     """Write a batch's runs and scores: JSON Lines that `eval` reads back, or CSV."""
     from pentad.formats import export as writers
-    from pentad.model.selection import Selection
-    from pentad.store.batches import find_batch
     from pentad.store.runs import count_runs
     from pentad.store.scores import score_values
 
     chosen = format_of(format_, output, as_json)
     workspace = options.workspace(db, project)
+    selection = workspace.batch_selection(batch)
     with workspace.store.read() as tx:
-        name = find_batch(tx, workspace.project_id, batch).name
-        selection = Selection(project_id=workspace.project_id, batch=name)
         total = sum(count_runs(tx, selection).values())
         scores = score_values(tx, selection) if chosen == "csv" else []
     scored = _scored_runs(workspace, selection, total)
@@ -64,7 +61,7 @@ def export(
         if as_json:
             from pentad.cli.output import print_json
 
-            print_json({"batch": name, "n_runs": total, "file": output})
+            print_json({"batch": selection.batch, "n_runs": total, "file": output})
 
 
 def format_of(asked: str | None, output: Path | None, as_json: bool) -> str:

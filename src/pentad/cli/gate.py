@@ -6,7 +6,6 @@ from typing import Annotated
 import typer
 
 from pentad.cli import options
-from pentad.cli.board import batch_selection
 from pentad.model.errors import InputError
 
 
@@ -46,10 +45,10 @@ def gate(
     workspace = options.workspace(db, project)
     result = gating.gate(
         workspace.store,
-        batch_selection(workspace, batch),
+        workspace.batch_selection(batch),
         workspace.settings,
         limits=limits,
-        baseline=None if baseline is None else batch_selection(workspace, baseline),
+        baseline=None if baseline is None else workspace.batch_selection(baseline),
         watch=watch or (),
     )
     if junit:
@@ -64,8 +63,11 @@ def gate(
 
 
 def _write(path: Path, content: bytes) -> None:
+    from pentad.formats.export import whole_file
+
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(content)
+        with whole_file(path) as file:
+            file.write(content)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}. Give another file.") from error

@@ -6,12 +6,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from pentad.cli import options
-from pentad.model.errors import InputError
+from pentad.model.names import check_name
 
 if TYPE_CHECKING:
     from pentad.store.keys import ApiKey
 
-LONGEST_NAME = 200
 
 app = typer.Typer(help="Create, list and revoke the server's keys.", no_args_is_help=True)
 
@@ -32,8 +31,7 @@ def create(
     from pentad.store.projects import ensure_project
 
     project = project.strip()
-    if not project or len(project) > LONGEST_NAME or not project.isprintable():
-        raise InputError(f"--project needs 1 to {LONGEST_NAME} printable characters.")
+    check_name("--project: a project's", project)
     with closing(options.workspace(db).store) as store, store.write() as tx:
         key, secret = create_key(tx, ensure_project(tx, project), name=name, read_only=read_only)
     if json:

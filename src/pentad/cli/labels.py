@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from pentad.cli import options
-from pentad.cli.board import batch_selection
 from pentad.model.errors import InputError
 
 if TYPE_CHECKING:
@@ -109,7 +108,7 @@ def _print_sample(
     if metric and claims:
         raise InputError("Sample a metric's items or claims, not both.")
     subject = VERIFIER if claims else metric or GRADER
-    items = next_items(workspace, batch_selection(workspace, batch), subject, count=count)
+    items = next_items(workspace, workspace.batch_selection(batch), subject, count=count)
     rows = [
         {name: getattr(item, name) for name in ("run_id", "span_id", "thread_id", "claim_id")}
         | {"metric": metric and item.subject, "sampled": True, "label": "", "note": ""}
@@ -161,7 +160,7 @@ def calibrate(
         result = found[0].to_json()
     else:
         traces = Selection(project_id=workspace.project_id, production=True)
-        selection = traces if production else batch_selection(workspace, batch)
+        selection = traces if production else workspace.batch_selection(batch)
         found = calibrations(workspace, selection)
         result = {"batch": selection.batch, "examiners": {c.subject: c.to_json() for c in found}}
     if as_json:
@@ -196,7 +195,7 @@ def causes(
         print_json({"causes": CAUSES, "stages": STAGES}) if as_json else print_modes()
         return
     workspace = options.workspace(db, project, judge=judge)
-    selection = batch_selection(workspace, batch)
+    selection = workspace.batch_selection(batch)
     if ask or judge:
         from pentad.evaluation.causes import diagnose
 

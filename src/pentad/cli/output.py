@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, TextIO
+from typing import Any, TextIO, TypeVar
 
 import orjson
 from rich import progress as bars
@@ -14,6 +14,8 @@ from rich.text import Text
 
 from pentad.model.progress import Progress
 from pentad.text.terminal import printable
+
+T = TypeVar("T")
 
 
 def console(*, stderr: bool = False) -> Console:
@@ -36,6 +38,21 @@ def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
     for row in rows:
         table.add_row(*(Text("" if cell is None else printable(str(cell))) for cell in row))
     console().print(table)
+
+
+def print_list(
+    found: Sequence[T],
+    as_json: bool,
+    cells: Callable[[T], dict[str, object]],
+    when_empty: str,
+) -> None:
+    """As JSON, or as a table in which `cells` gives each row, by column."""
+    if as_json:
+        print_json(found)
+    elif rows := list(map(cells, found)):
+        print_table(list(rows[0]), (list(row.values()) for row in rows))
+    else:
+        print(when_empty)
 
 
 def print_rows(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -141,7 +141,7 @@ def list_(
     db: options.Db = None, project: options.Project = None, json: options.Json = False
 ) -> None:
     """List the rules, newest first."""
-    from pentad.cli.output import print_json, print_table
+    from pentad.cli.output import print_list
     from pentad.evaluation.collections import list_collections
     from pentad.evaluation.filters import in_words
     from pentad.evaluation.rules import list_rules
@@ -150,21 +150,18 @@ def list_(
     workspace = options.workspace(db, project)
     with closing(workspace.store):
         found, names = list_rules(workspace), {c.id: c.name for c in list_collections(workspace)}
-    if json:
-        return print_json(found)
-    if not found:
-        return print("There is no rule yet. `pentad rules create` makes one.")
-    rows: list[tuple[Any, ...]] = [
-        (
-            rule.name,
-            f"{rule.span_type or ''} {NOUNS[rule.target]}s".strip(),
-            names.get(rule.collection_id),
-            f"{rule.sample_rate * 100:g}%" if rule.enabled else "off",
-            in_words(rule.filters),
-        )
-        for rule in found
-    ]
-    print_table(("name", "scores", "with", "rate", "where"), rows)
+    print_list(
+        found,
+        json,
+        lambda rule: {
+            "name": rule.name,
+            "scores": f"{rule.span_type or ''} {NOUNS[rule.target]}s".strip(),
+            "with": names.get(rule.collection_id),
+            "rate": f"{rule.sample_rate * 100:g}%" if rule.enabled else "off",
+            "where": in_words(rule.filters),
+        },
+        "There is no rule yet. `pentad rules create` makes one.",
+    )
 
 
 @rules.command()

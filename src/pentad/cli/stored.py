@@ -11,28 +11,24 @@ def batches(
     json: options.Json = False, db: options.Db = None, project: options.Project = None
 ) -> None:
     """List the stored batches, latest first."""
-    from pentad.cli.output import print_json, print_table
+    from pentad.cli.output import print_list
     from pentad.store.batches import list_batches
 
     workspace = options.workspace(db, project)
     with workspace.store.read() as tx:
         found = list_batches(tx, workspace.project_id)
-    if json:
-        print_json(found)
-    elif not found:
-        print("There is no batch yet. Run `pentad eval FILE`, or `pentad demo`.")
-    else:
-        print_table(
-            ["batch", "runs", "tasks", "pass@1", "written (UTC)"],
-            [
-                [
-                    *(batch.batch, batch.n_runs, batch.n_tasks),
-                    "not measured" if batch.pass_at_1 is None else f"{batch.pass_at_1:.1%}",
-                    f"{batch.updated_at:%Y-%m-%d %H:%M}",
-                ]
-                for batch in found
-            ],
-        )
+    print_list(
+        found,
+        json,
+        lambda batch: {
+            "batch": batch.batch,
+            "runs": batch.n_runs,
+            "tasks": batch.n_tasks,
+            "pass@1": "not measured" if batch.pass_at_1 is None else f"{batch.pass_at_1:.1%}",
+            "written (UTC)": f"{batch.updated_at:%Y-%m-%d %H:%M}",
+        },
+        "There is no batch yet. Run `pentad eval FILE`, or `pentad demo`.",
+    )
 
 
 def show(

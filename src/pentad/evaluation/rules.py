@@ -8,6 +8,7 @@ from pentad.evaluation.filters import checked_filters
 from pentad.evaluation.workspace import Workspace
 from pentad.metrics.registry import name_key
 from pentad.model.errors import ConflictError, InputError, NotFoundError, did_you_mean
+from pentad.model.names import check_name
 from pentad.model.rule import NOUNS, Rule, SpanType
 from pentad.store.collections import COLLECTIONS, lock_definitions
 from pentad.store.database import Tx
@@ -15,7 +16,6 @@ from pentad.store.rules import load_rules, remove_rule, save_rule
 from pentad.text.masking import mask
 
 MOST_RULES = 200  # every arriving trace is held against each
-LONGEST_NAME = 200
 LONGEST_DESCRIPTION = 10_000
 LONGEST_IDLE_SECONDS = 30 * 86_400
 
@@ -76,8 +76,7 @@ def _save(workspace: Workspace, rule: Rule) -> Rule:
 
 def _checked(rule: Rule) -> Rule:
     name = mask(rule.name.strip())
-    if not name or len(name) > LONGEST_NAME or not name.isprintable():
-        raise InputError(f"A rule's name needs 1 to {LONGEST_NAME} printable characters.")
+    check_name("A rule's", name)
     if len(rule.description or "") > LONGEST_DESCRIPTION:
         raise InputError(f"A rule's description can have {LONGEST_DESCRIPTION:,} characters.")
     if not 0 <= rule.sample_rate <= 1:

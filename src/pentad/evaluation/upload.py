@@ -101,11 +101,7 @@ def ingest_upload(
             replace=replace,
         )
     notices.say(str(ingested))
-    with workspace.store.write() as tx:
-        stored = _note(tx, workspace, ingested.batch, [])
-        payload = asked | {"batch_id": stored.id, "collection": definition}
-        job = NewJob("assess", digest(payload), payload, batch_id=stored.name)
-        enqueue(tx, workspace.project_id, [job])
+    stored, job = _queue_assessment(workspace, ingested.batch, asked | {"collection": definition})
     counts = (ingested.added, ingested.replaced, ingested.unchanged)
     return Uploaded(stored.id, stored.name, *counts, job.key, notices.said)
 
@@ -121,11 +117,18 @@ def import_upload(workspace: Workspace, alias: str, file: Upload) -> Imported:
 def request_scoring(workspace: Workspace, batch: str, collection: Collection) -> None:
     """Have a job apply a resolved collection to a stored batch, and do nothing else."""
     asked = {"judge": None, "verifier": None, "collection": collection_to_mapping(collection)}
+    _queue_assessment(workspace, batch, asked | {"only_scores": True})
+
+
+def _queue_assessment(
+    workspace: Workspace, batch: str, asked: Mapping[str, Any]
+) -> tuple[Batch, NewJob]:
     with workspace.store.write() as tx:
-        stored = _note(tx, workspace, batch, [])
-        payload = asked | {"batch_id": stored.id, "only_scores": True}
+        stored = _set_notices(tx, workspace, batch, [])
+        payload = {**asked, "batch_id": stored.id}
         job = NewJob("assess", digest(payload), payload, batch_id=stored.name)
         enqueue(tx, workspace.project_id, [job])
+    return stored, job
 
 
 async def assess_upload(workspace: Workspace, payload: dict[str, Any]) -> None:
@@ -144,7 +147,7 @@ async def assess_upload(workspace: Workspace, payload: dict[str, Any]) -> None:
     else:
         await assess(workspace, selection, collection, verify_sample=payload["verify_sample"])
     with suppress(NotFoundError):
-        await workspace.store.awrite(lambda tx: _note(tx, workspace, batch_id, notices.said))
+        await workspace.store.awrite(lambda tx: _set_notices(tx, workspace, batch_id, notices.said))
 
 
 def _as_asked(
@@ -190,7 +193,7 @@ def _spooled(upload: Upload, path: Path) -> Path:
     return path
 
 
-def _note(tx: Tx, workspace: Workspace, name_or_id: str, notices: list[str]) -> Batch:
+def _set_notices(tx: Tx, workspace: Workspace, name_or_id: str, notices: list[str]) -> Batch:
     batch = find_batch(tx, workspace.project_id, name_or_id)
     details = (batch.details or {}) | {"notices": notices}
     return touch_batch(tx, workspace.project_id, batch.name, details)

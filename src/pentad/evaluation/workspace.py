@@ -4,8 +4,9 @@ from dataclasses import dataclass, field
 
 from pentad.formats.settings_file import load_settings
 from pentad.model.progress import Progress
-from pentad.model.selection import DEFAULT_PROJECT
+from pentad.model.selection import DEFAULT_PROJECT, Selection
 from pentad.model.settings import Settings
+from pentad.store.batches import find_batch
 from pentad.store.database import Store
 from pentad.store.projects import project_id_of
 
@@ -16,6 +17,12 @@ class Workspace:
     settings: Settings
     project_id: int = DEFAULT_PROJECT
     progress: Progress = field(default_factory=Progress)
+
+    def batch_selection(self, name: str | None) -> Selection:
+        """The runs of a batch that exists, by its name or id; of the latest for None."""
+        with self.store.read() as tx:
+            batch = find_batch(tx, self.project_id, name)
+        return Selection(project_id=self.project_id, batch=batch.name)
 
 
 def open_workspace(

@@ -7,15 +7,14 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from pentad.model.errors import InputError, NotFoundError, did_you_mean
+from pentad.model.errors import NotFoundError, did_you_mean
+from pentad.model.names import check_name
 from pentad.model.selection import Selection
 from pentad.store.columns import now
 from pentad.store.database import Tx
 from pentad.store.runs import delete_runs
 from pentad.store.schema.runs import batches, run_facts, runs
 from pentad.store.statements import upsert
-
-LONGEST_NAME = 200
 
 
 @dataclass(slots=True)
@@ -39,8 +38,7 @@ class BatchSummary:
 
 
 def check_batch_name(name: str) -> None:
-    if not name.strip() or len(name) > LONGEST_NAME or not name.isprintable():
-        raise InputError(f"A batch's name needs 1 to {LONGEST_NAME} printable characters.")
+    check_name("A batch's", name)
 
 
 def touch_batch(tx: Tx, project_id: int, name: str, details: dict[str, Any] | None = None) -> Batch:

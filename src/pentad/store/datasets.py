@@ -3,6 +3,7 @@
 import uuid
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import sqlalchemy as sa
@@ -17,7 +18,7 @@ from pentad.model.dataset import (
     version_name,
 )
 from pentad.model.errors import ConflictError, InputError, NotFoundError, did_you_mean
-from pentad.store.batches import LONGEST_NAME
+from pentad.model.names import check_name
 from pentad.store.columns import now
 from pentad.store.database import Tx
 from pentad.store.rows import run_from
@@ -42,12 +43,9 @@ def find_dataset(tx: Tx, project_id: int, name: str, *, to_change: bool = False)
 
 def ensure_dataset(tx: Tx, project_id: int, alias: str, *, multi_turn: bool) -> Dataset:
     """Find it in order to change it, or else create it."""
-    try:
+    with suppress(NotFoundError):
         return find_dataset(tx, project_id, alias, to_change=True)
-    except NotFoundError:
-        if not alias.strip() or len(alias) > LONGEST_NAME or not alias.isprintable():
-            message = f"A dataset's name needs 1 to {LONGEST_NAME} printable characters."
-            raise InputError(message) from None
+    check_name("A dataset's", alias)
     row = {"id": _new_id(), "alias": alias, "multi_turn": multi_turn, "latest": 0}
     tx.execute(datasets.insert(), row | {"project_id": project_id, "created_at": now()})
     return find_dataset(tx, project_id, alias)
@@ -170,7 +168,9 @@ def save_goldens(
 
 
 def delete_goldens(tx: Tx, dataset: Dataset, golden_id: str | None = None) -> None:
-    """One golden, or else all of the latest version."""
+    """One golden of the latest version, or else all of them."""
+    if golden_id is not None:
+        find_golden(tx, dataset, golden_id, to_change=True)
     which = _of_version(dataset, None) if golden_id is None else _is(dataset, golden_id)
     tx.execute(goldens.delete().where(which))
 

@@ -31,7 +31,7 @@ _COLUMNS = [keys.c[field.name] for field in fields(ApiKey)]
 _BY_HASH = sa.select(*_COLUMNS).where(keys.c.sha256 == sa.bindparam("hashed"))
 
 
-def _hashed(secret: str) -> str:
+def hash_of(secret: str) -> str:
     # A key is 256 random bits, so a slow hash would add nothing.
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 
@@ -52,14 +52,14 @@ def adopt_key(tx: Tx, secret: str) -> ApiKey:
 
 
 def _add(tx: Tx, project_id: int, secret: str, **details: object) -> ApiKey:
-    row = {"id": secrets.token_hex(6), "project_id": project_id, "sha256": _hashed(secret)}
+    row = {"id": secrets.token_hex(6), "project_id": project_id, "sha256": hash_of(secret)}
     insert = upsert(tx, keys).values(created_at=now(), **row, **details)
     tx.execute(insert.on_conflict_do_nothing(index_elements=["sha256"]))
-    return ApiKey(*tx.execute(_BY_HASH, {"hashed": _hashed(secret)}).one())
+    return ApiKey(*tx.execute(_BY_HASH, {"hashed": hash_of(secret)}).one())
 
 
 def key_by_secret(tx: Tx, secret: str) -> ApiKey | None:
-    row = tx.execute(_BY_HASH, {"hashed": _hashed(secret)}).first()
+    row = tx.execute(_BY_HASH, {"hashed": hash_of(secret)}).first()
     return ApiKey(*row) if row else None
 
 

@@ -1,7 +1,7 @@
-"""Which workers are alive, the jobs that they have handed to DBOS, and the queue in figures."""
+"""Which workers are alive, and the jobs that they have handed to DBOS."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, fields
+from dataclasses import fields
 from datetime import timedelta
 
 import sqlalchemy as sa
@@ -47,29 +47,3 @@ def extend_leases(tx: Tx, held: Iterable[tuple[int, str]], seconds: float) -> No
         still = sa.select(jobs.c.job_id).where(sa.tuple_(jobs.c.job_id, jobs.c.worker).in_(some))
         unlocked = jobs.c.job_id.in_(still.with_for_update(skip_locked=True))
         tx.execute(jobs.update().where(unlocked).values(leased_until=until))
-
-
-@dataclass(slots=True)
-class QueueState:
-    waiting: int = 0  # for a quiet time, or for the next attempt
-    due: int = 0
-    running: int = 0
-    failed: int = 0
-    lag_seconds: float = 0.0  # how long the oldest unfinished job has been due
-
-
-def queue_by_kind(tx: Tx, project_id: int, batch_id: str | None = None) -> dict[str, QueueState]:
-    time = clock(tx)
-    state = sa.case(
-        (jobs.c.status != "queued", jobs.c.status), (jobs.c.due_at > time, "waiting"), else_="due"
-    ).label("state")
-    rows = sa.select(jobs.c.kind, state, jobs.c.due_at).where(jobs.c.project_id == project_id)
-    each = (rows if batch_id is None else rows.where(jobs.c.batch_id == batch_id)).subquery()
-    query = sa.select(each.c.kind, each.c.state, sa.func.count(), sa.func.min(each.c.due_at))
-    found: dict[str, QueueState] = {}
-    for kind, name, count, oldest in tx.execute(query.group_by(each.c.kind, each.c.state)):
-        queue = found.setdefault(kind, QueueState())
-        setattr(queue, name, count)
-        if name != "failed":
-            queue.lag_seconds = max(queue.lag_seconds, (time - oldest).total_seconds())
-    return found

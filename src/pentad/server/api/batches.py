@@ -1,6 +1,6 @@
 """pentad's own routes: upload runs, and read what the commands print with --json."""
 
-from dataclasses import asdict, fields
+from dataclasses import asdict, fields, replace
 from typing import TYPE_CHECKING, Annotated, Any
 
 from fastapi import Form, Query, Request, Response, UploadFile
@@ -15,8 +15,8 @@ from pentad.server.access import CallerWorkspace
 from pentad.server.api.queries import LARGEST_PAGE
 from pentad.server.api.wire import api_router, ok, parse_json
 from pentad.store import batches, listing
-from pentad.store.batch_work import work_on
 from pentad.store.paging import Page, Paging
+from pentad.store.queue_state import work_on
 from pentad.store.runs import count_runs, find_run
 from pentad.store.scores import load_scores
 
@@ -125,18 +125,9 @@ class Chosen(Strict):
         if self.production and self.batch is not None:
             raise InputError("Give `batch` or `production`, not both: traces are in no batch.")
         since, until = parse_window(self.since, self.until)
-        name = None
-        if not self.production:
-            with workspace.store.read() as tx:
-                name = batches.find_batch(tx, workspace.project_id, self.batch).name
-        return Selection(
-            project_id=workspace.project_id,
-            batch=name,
-            production=self.production,
-            since=since,
-            until=until,
-            environment=self.environment,
-        )
+        traces = Selection(project_id=workspace.project_id, production=True)
+        chosen = traces if self.production else workspace.batch_selection(self.batch)
+        return replace(chosen, since=since, until=until, environment=self.environment)
 
     def board(self, workspace: Workspace, by: str | None = None) -> "Board":
         from pentad.board.build import build_board
@@ -167,7 +158,7 @@ def compare_batches(a: str, b: str, workspace: CallerWorkspace) -> Response:
     """Batch `b` against batch `a`, task by task."""
     from pentad.board.compare import compare
 
-    selections = (Chosen(batch=name).selection(workspace) for name in (a, b))
+    selections = map(workspace.batch_selection, (a, b))
     return ok(compare(workspace.store, *selections).to_json())
 
 

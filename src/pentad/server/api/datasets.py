@@ -171,9 +171,7 @@ def update_golden(
 @router.delete(GOLDEN)
 def delete_golden(name: str, golden_id: str, workspace: CallerWorkspace) -> Response:
     with workspace.store.write() as tx:
-        dataset = _to_change(tx, workspace, name)
-        datasets.find_golden(tx, dataset, golden_id, to_change=True)
-        datasets.delete_goldens(tx, dataset, golden_id)
+        datasets.delete_goldens(tx, _to_change(tx, workspace, name), golden_id)
     return ok({"id": golden_id})
 
 

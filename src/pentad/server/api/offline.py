@@ -9,7 +9,8 @@ from pentad.server.access import CallerWorkspace
 from pentad.server.api.collections import named_collection
 from pentad.server.api.rules import TARGETS, DataModel, WireSpanType
 from pentad.server.api.wire import Id, Instant, Wire, api_router, ok
-from pentad.store.workers import queue_by_kind
+from pentad.store.jobs import BULK_KIND
+from pentad.store.queue_state import queue_by_kind
 
 router = api_router("Evaluation")
 
@@ -54,6 +55,6 @@ def evaluate_stored(body: WireSweep, workspace: CallerWorkspace) -> Response:
 def stored_progress(workspace: CallerWorkspace, id: Id | None = None) -> Response:
     """The jobs that are left of one such request, or of all. None are once it is done."""
     with workspace.store.read() as tx:
-        queue = queue_by_kind(tx, workspace.project_id, id).get("stored")
+        queue = queue_by_kind(tx, workspace.project_id, id).get(BULK_KIND)
     left, failed = (queue.waiting + queue.due + queue.running, queue.failed) if queue else (0, 0)
     return ok({"jobsLeft": left, "jobsFailed": failed})

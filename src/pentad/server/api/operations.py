@@ -12,7 +12,8 @@ from pentad.server.access import CallerWorkspace
 from pentad.server.api.queries import NumberedQuery
 from pentad.server.api.wire import Id, Wire, api_router, ok
 from pentad.store import jobs
-from pentad.store.workers import QueueState, live_workers, queue_by_kind
+from pentad.store.queue_state import QueueState, queue_by_kind
+from pentad.store.workers import live_workers
 
 router = api_router("Operations")
 

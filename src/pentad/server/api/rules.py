@@ -4,19 +4,17 @@ from dataclasses import replace
 from typing import Annotated, Any, Literal
 
 from fastapi import Query, Response
-from pydantic import BeforeValidator
 
 from pentad.model.rule import NOUNS, Rule, SpanType
 from pentad.model.score import Target
 from pentad.server.access import CallerWorkspace
 from pentad.server.api.queries import NumberedQuery
-from pentad.server.api.wire import BOTH, Id, Wire, api_router, ok
+from pentad.server.api.wire import BOTH, AnyCase, Id, Wire, api_router, ok
 
 router = api_router("Evaluation rules")
 
-_upper = BeforeValidator(lambda value: value.upper() if isinstance(value, str) else value)
-DataModel = Annotated[Literal["TRACE", "SPAN", "THREAD"], _upper]
-WireSpanType = Annotated[SpanType, _upper]
+DataModel = Annotated[Literal["TRACE", "SPAN", "THREAD"], AnyCase]
+WireSpanType = Annotated[SpanType, AnyCase]
 TARGETS: dict[str, Target] = {noun.upper(): target for target, noun in NOUNS.items()}
 
 _RENAMED = {

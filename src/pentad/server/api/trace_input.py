@@ -20,14 +20,13 @@ from pentad.server.api.parts import (
     tool_calls,
     with_extras,
 )
-from pentad.server.api.wire import Amount, Count, Id, Instant, Wire
+from pentad.server.api.wire import Amount, AnyCase, Count, Id, Instant, Wire
 
 MOST_SPANS = 100_000
 
-_upper = BeforeValidator(lambda value: value.upper() if isinstance(value, str) else value)
 _blank_is_none = BeforeValidator(lambda value: None if value == "" else value)
 OptionalId = Annotated[Id | None, _blank_is_none]
-SpanType = Annotated[Literal["SPAN", "BASE", "AGENT", "LLM", "RETRIEVER", "TOOL"], _upper]
+SpanType = Annotated[Literal["SPAN", "BASE", "AGENT", "LLM", "RETRIEVER", "TOOL"], AnyCase]
 
 KINDS: dict[str, SpanKind] = {
     "AGENT": "agent",
@@ -42,7 +41,7 @@ class _Step(Evaluable):
     name: str | None = None
     start_time: Instant
     end_time: Instant
-    status: Annotated[Literal["SUCCESS", "ERRORED"], _upper] | None = None
+    status: Annotated[Literal["SUCCESS", "ERRORED"], AnyCase] | None = None
     input: Any = None
     output: Text | None = None
     metadata: dict[str, Any] | None = None

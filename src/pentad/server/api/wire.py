@@ -2,19 +2,20 @@
 
 import json
 from collections.abc import Callable, Coroutine
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Annotated, Any
 
 import orjson
 from fastapi import APIRouter, Request, Response, params
 from fastapi.routing import APIRoute
-from pydantic import AfterValidator, AliasGenerator, BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, AliasGenerator, BaseModel, BeforeValidator, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 from starlette.convertors import IntegerConvertor, register_url_convertor
 
 from pentad.formats.json_text import nests_deeper
 from pentad.model.errors import InputError, TooLargeError
 from pentad.server.access import caller_of
+from pentad.store.columns import in_utc
 from pentad.text.masking import mask_value
 
 # A path that starts with this answers under /v1 and /v2. A `version: int` parameter tells which.
@@ -40,16 +41,17 @@ class Wire(BaseModel):
     )
 
 
-def _in_utc(time: datetime) -> datetime:
+def _checked_instant(time: datetime) -> datetime:
     if not 1 < time.year < 9999:  # so that no change of zone can overflow
         raise ValueError("The year is out of range")
-    return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+    return in_utc(time)
 
 
 Id = Annotated[str, Field(min_length=1, max_length=LONGEST_ID)]
-Instant = Annotated[datetime, AfterValidator(_in_utc)]
+Instant = Annotated[datetime, AfterValidator(_checked_instant)]
 Count = Annotated[int, Field(ge=0, le=10**12)]
 Amount = Annotated[float, Field(ge=0, le=1e12)]
+AnyCase = BeforeValidator(lambda value: value.upper() if isinstance(value, str) else value)
 
 
 def ok(data: Any, **beside: Any) -> Response:

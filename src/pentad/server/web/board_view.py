@@ -3,10 +3,9 @@
 from typing import Any
 
 from pentad.board.build import Board, tool_latency
-from pentad.board.figure import AXES, Figure
+from pentad.board.figure import AXES
 from pentad.board.figures import all_figures
 from pentad.board.groups import PERIOD_SECONDS
-from pentad.model.score import Axis
 from pentad.server.web.board_charts import charts_of, over_time
 from pentad.server.web.charts import from_zero, reach
 from pentad.server.web.words import later, retold
@@ -55,7 +54,7 @@ GROUPINGS = {
 
 def board_values(board: Board, scope: dict[str, object] | None) -> dict[str, Any]:
     """`scope` is the query that selects the board's runs. With None, nothing is a link."""
-    first = {axis: _leading(board, axis) for axis in AXES}
+    first = {axis: board.leading_figures(axis) for axis in AXES}
     leading = [figure for figures in first.values() for figure in figures]
     measured = [f for f in all_figures().values() if board.figures[f.name].value is not None]
     rest = {axis: [f for f in measured if f.axis == axis and f not in leading] for axis in AXES}
@@ -75,19 +74,3 @@ def board_values(board: Board, scope: dict[str, object] | None) -> dict[str, Any
         "retold": retold,
         "tool_latency": tool_latency,
     }
-
-
-def _leading(board: Board, axis: Axis) -> list[Figure]:
-    """The headlines, each with its twin. An unchecked overlap figure shows the gap."""
-
-    def measured(name: str | None) -> bool:
-        return name is not None and board.figures[name].value is not None
-
-    def leads(figure: Figure) -> bool:
-        if figure.beside and all_figures()[figure.beside].headline:
-            return measured(figure.name) or (figure.by_verifier and measured(figure.beside))
-        # Traffic is seldom graded, so what it has stands in.
-        stands_in = board.batch is None and figure.name in ("avg_tokens", "avg_cost", "error_rate")
-        return figure.headline or (stands_in and measured(figure.name))
-
-    return [figure for figure in all_figures().values() if figure.axis == axis and leads(figure)]

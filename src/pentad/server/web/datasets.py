@@ -4,6 +4,7 @@ from fastapi import Request, Response
 
 from pentad.evaluation.datasets import add_run
 from pentad.evaluation.workspace import Workspace
+from pentad.model.names import LONGEST_NAME
 from pentad.server.access import CallerWorkspace
 from pentad.server.web.choice import PAGE_SIZE, Number
 from pentad.server.web.form import Form, Posted
@@ -12,7 +13,6 @@ from pentad.server.web.links import url
 from pentad.server.web.typed import LONGEST_TEXT
 from pentad.server.web.words import _
 from pentad.store import datasets
-from pentad.store.batches import LONGEST_NAME
 from pentad.store.runs import find_run
 
 router = page_router()

@@ -8,8 +8,8 @@ from pentad.server.web.form import Posted
 from pentad.server.web.frame import page_router, redirect, render
 from pentad.server.web.words import _n
 from pentad.store import jobs
-from pentad.store.batch_work import work_on
 from pentad.store.batches import find_batch
+from pentad.store.queue_state import work_on
 from pentad.store.workers import live_workers
 
 router = page_router()

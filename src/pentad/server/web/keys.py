@@ -3,13 +3,12 @@
 from fastapi import Request, Response
 
 from pentad.evaluation.workspace import Workspace
+from pentad.model.names import LONGEST_NAME
 from pentad.server.access import CallerWorkspace
 from pentad.server.web.form import Form, Posted
 from pentad.server.web.frame import page_router, redirect, render
 from pentad.server.web.words import _
 from pentad.store.keys import create_key, list_keys, revoke_key
-
-LONGEST_NAME = 200
 
 router = page_router()
 

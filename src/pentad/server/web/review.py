@@ -13,10 +13,9 @@ from pentad.server.web.frame import page_router, redirect, render
 from pentad.server.web.links import url
 from pentad.server.web.typed import LONGEST_TEXT
 from pentad.server.web.words import _
-from pentad.store.batches import list_batches
+from pentad.store.browsing import batch_names
 from pentad.store.runs import find_run, load_runs
 
-BATCHES_OFFERED = 200
 MOST_SKIPPED = 200
 ITEM_FIELDS = ("run_id", "span_id", "thread_id", "claim_id")
 _VERDICTS = {"pass": True, "fail": False, "undo": None}
@@ -30,7 +29,7 @@ def overview(request: Request, workspace: CallerWorkspace, chosen: Chosen) -> Re
     from pentad.evaluation.causes import unexplained_runs
 
     with workspace.store.read() as tx:
-        batches = [b.batch for b in list_batches(tx, workspace.project_id, limit=BATCHES_OFFERED)]
+        batches = batch_names(tx, workspace.project_id)
     asked = "batch" in request.query_params or chosen.selection.production
     chosen.narrow(chosen.selection.batch if asked else next(iter(batches), None))
     selection = chosen.selection

@@ -12,6 +12,7 @@ from pentad.evaluation.collections import list_collections
 from pentad.evaluation.workspace import Workspace
 from pentad.formats.json_text import json_or_text
 from pentad.model.errors import ConflictError, InputError, NotFoundError
+from pentad.model.names import LONGEST_NAME
 from pentad.model.rule import NOUNS, Rule, SpanType
 from pentad.model.score import Target
 from pentad.server.access import CallerWorkspace
@@ -116,7 +117,7 @@ def _submit(request: Request, workspace: Workspace, stored: Rule, form: Form) ->
     )
     typed = replace(
         stored,
-        name=form.text("name", required=True, longest=rules.LONGEST_NAME),
+        name=form.text("name", required=True, longest=LONGEST_NAME),
         description=form.text("description", longest=rules.LONGEST_DESCRIPTION) or None,
         target=target,
         collection_id=form["collection_id"],

@@ -24,10 +24,10 @@ from pentad.server.web.frame import page_router, redirect, render
 from pentad.server.web.links import url
 from pentad.server.web.typed import twice
 from pentad.server.web.words import _
-from pentad.store.batches import find_batch, list_batches
+from pentad.store.batches import find_batch
+from pentad.store.browsing import batch_names
 
 LONGEST_CASE = 1_000_000
-BATCHES_OFFERED = 200
 FIELDS = (
     *("input", "output", "expected", "sources", "context", "tools_called", "expected_tools"),
     *("turns", "scenario", "expected_outcome", "chatbot_role"),
@@ -143,9 +143,7 @@ def _applying(
     request: Request, workspace: Workspace, form: Form, estimate: object = None
 ) -> Response:
     with workspace.store.read() as tx:
-        batches = [
-            each.batch for each in list_batches(tx, workspace.project_id, limit=BATCHES_OFFERED)
-        ]
+        batches = batch_names(tx, workspace.project_id)
     return render(
         request,
         "collections/apply.html",

@@ -1,0 +1,11 @@
+"""What a user may call a batch, a dataset, a rule or a project."""
+
+from pentad.model.errors import InputError
+
+LONGEST_NAME = 200
+
+
+def check_name(whose: str, name: str) -> None:
+    """`whose` starts the message, as in "A dataset's"."""
+    if not name.strip() or len(name) > LONGEST_NAME or not name.isprintable():
+        raise InputError(f"{whose} name needs 1 to {LONGEST_NAME} printable characters.")
