@@ -4,6 +4,7 @@ import re
 from datetime import UTC, datetime, timedelta
 
 from pentad.model.errors import InputError
+from pentad.text.times import in_utc
 
 _AGO = re.compile(r"(\d+(?:\.\d+)?) ?(s|m|min|h|d|w)", re.IGNORECASE)
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
@@ -26,8 +27,7 @@ def parse_time(end: str, text: str | None, now: datetime | None = None) -> datet
             return (now or datetime.now(UTC)) - timedelta(
                 **{_UNITS[ago[2][0].lower()]: float(ago[1])}
             )
-        time = datetime.fromisoformat(text.strip())
-        return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+        return in_utc(datetime.fromisoformat(text.strip()))
     except (ValueError, OverflowError) as error:
         raise InputError(
             f"'{end}' takes a time ago (30m, 24h, 7d, 2w) or a time such as 2025-03-01 or "

@@ -7,12 +7,12 @@ from typing import Any
 
 from pentad.formats import column_names as names
 from pentad.formats.csv_text import text_rows
-from pentad.formats.habits import tidy_table
 from pentad.formats.input_file import InputFile
 from pentad.formats.readers import all_readers, otlp
 from pentad.formats.run_file import run_from_mapping
 from pentad.formats.tables import IsKnown, Row
 from pentad.formats.values import folded, reading
+from pentad.formats.whole_table import tidy_table
 from pentad.formats.workbook import is_workbook, workbook_tables
 from pentad.model.errors import InputError, did_you_mean
 from pentad.model.run import Located
@@ -43,9 +43,8 @@ def read_runs(
     `columns` is `--map`, and `name` stands for the path in errors. Input that is not `trusted`
     may name no database.
     """
-    file = InputFile(path, settings, name)
-    with reading(file.name):
-        yield from _runs(file, columns, trusted)
+    shown_as = [name or str(path)]
+    return read_files([path], settings, columns=columns, shown_as=shown_as, trusted=trusted)
 
 
 def read_files(
@@ -60,17 +59,17 @@ def read_files(
     exports = []
     for file in (InputFile(path, settings, name) for path, name in zip_longest(paths, shown_as)):
         with reading(file.name):
+            # First, since protobuf can start as JSON does, which other readers would call broken.
             if otlp.recognises(file):
                 exports.append(file)
             else:
                 yield from _runs(file, columns, trusted)
     if exports:
-        yield from otlp.read_together(exports)
+        yield from _some(otlp.read_together(exports), exports[0], "runs")
 
 
 def _runs(file: InputFile, columns: Mapping[str, str] | None, trusted: bool) -> Iterator[Located]:
-    # Protobuf can start as JSON does, which the other readers would call broken.
-    reader = next((each for each in (otlp, *all_readers()) if each.recognises(file)), None)
+    reader = next((each for each in all_readers() if each.recognises(file)), None)
     runs = reader.read(file) if reader else _run_file(file, columns, trusted, task=False)
     return _some(runs, file, "runs")
 
@@ -136,7 +135,8 @@ def _run_file(
             run.metadata = {"run_id": run.run_id} | (run.metadata or {})
         run.run_id = run.batch_id = None
         yield Located(run, where)
-    for field, column in unseen.items() if present and not task else ():
+    if unseen and present and not task:
+        field, column = next(iter(unseen.items()))
         missing = _absent(field, column, present)[0]
         raise InputError(
             f"{file.name} has no column '{missing}' for --map {field}={column}."

@@ -1,6 +1,7 @@
 """Read the settings from arguments, the environment and `pentad.toml`.
 
-The file is checked against the classes of `model.settings`, so a new setting needs no code here.
+The file is checked against the classes of `model.settings`,
+so a new setting of these types needs no code here.
 """
 
 import dataclasses
@@ -9,7 +10,7 @@ import reprlib
 import tomllib
 from pathlib import Path
 from types import NoneType, UnionType
-from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
+from typing import Any, get_args, get_origin, get_type_hints
 
 from pentad.model.errors import InputError, did_you_mean
 from pentad.model.settings import FindingMargins, Limits, Price, Settings
@@ -74,8 +75,9 @@ def _read() -> Settings:
 def _record(record: Any, table: dict[str, Any], path: str) -> Any:
     types = get_type_hints(record)
     prefix = f"{path}." if path else ""
-    for key in (key for key in table if key not in types):
-        raise _Wrong(f"there is no setting '{prefix}{key}'.{_advice(record, key, table[key])}")
+    for key in table:
+        if key not in types:
+            raise _Wrong(f"there is no setting '{prefix}{key}'.{_advice(record, key, table[key])}")
     for field in dataclasses.fields(record):
         required = field.default is field.default_factory is dataclasses.MISSING
         if required and field.name not in table:
@@ -98,19 +100,15 @@ def _advice(record: Any, key: str, value: Any) -> str:
 
 def _value(type_: Any, value: Any, path: str) -> Any:
     origin, arguments = get_origin(type_), get_args(type_)
-    if origin in (UnionType, Union):
+    if origin is UnionType:
         return _value(next(one for one in arguments if one is not NoneType), value, path)
-    if origin is Literal:
-        if value not in arguments:
-            raise _Wrong(f"'{path}' must be one of {', '.join(map(str, arguments))}.")
-        return value
     if dataclasses.is_dataclass(type_):
         return _record(type_, _plain(dict, value, path), path)
     if origin is dict:
         entries = _plain(dict, value, path).items()
         return {key: _value(arguments[1], item, f"{path}.{key}") for key, item in entries}
-    if origin in (tuple, list, frozenset):
-        return origin(_value(arguments[0], item, path) for item in _plain(list, value, path))
+    if origin is tuple:
+        return tuple(_value(arguments[0], item, path) for item in _plain(list, value, path))
     if type_ in (int, float):
         return _number(type_, value, path)
     if type_ is str and value == "":
@@ -126,7 +124,7 @@ def _plain(type_: type, value: Any, path: str) -> Any:
 
 def _number(type_: type, value: Any, path: str) -> Any:
     number, name = _plain(type_, value, path), path.rpartition(".")[2]
-    highest = _HIGHEST.get(name, 1 if name.endswith("_rate") else _LARGEST)
+    highest = _HIGHEST.get(name, _LARGEST)
     above_zero = name in _ABOVE_ZERO
     if not 0 <= number <= highest or (above_zero and number == 0):
         lowest = "above 0" if above_zero else "0 or more"

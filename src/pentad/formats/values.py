@@ -13,12 +13,13 @@ import unicodedata
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from datetime import UTC, date, datetime, timedelta
+from datetime import date, datetime
 from functools import lru_cache
 from typing import Any, TypeVar
 
 from pentad.formats.json_text import json_or_text
 from pentad.model.errors import InputError, did_you_mean
+from pentad.text.times import AmbiguousDate, read_time
 
 T = TypeVar("T")
 Convert = Callable[[Any], Any]
@@ -256,52 +257,16 @@ def moment(value: Any) -> datetime | None:
     """In UTC. A time with no zone is taken as UTC."""
     if _is_unknown(value):
         return None
-    try:
-        time = _moment(value)
-        time = time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
-        if 1900 <= time.year <= 9000:
-            return time
-    except Unreadable:
-        raise
-    except (ValueError, ArithmeticError, OSError, Warning):
-        pass
-    raise _refuse(value, "a date or a time, such as 2026-03-31 or 2026-03-31T14:05:00+09:00")
-
-
-def _moment(value: Any) -> datetime:
     spelt = text(value).strip()
-    if re.fullmatch(r"\d{5}(\.\d+)?", spelt):  # a spreadsheet's day number
-        return datetime(1899, 12, 30) + timedelta(seconds=round(float(spelt) * 86400))
-    if re.fullmatch(r"\d{9,19}(\.\d+)?", spelt) and not re.fullmatch(r"20\d{12}", spelt):
-        seconds = float(spelt)  # or milliseconds, microseconds or nanoseconds
-        while seconds > 1e11:
-            seconds /= 1000
-        return datetime.fromtimestamp(seconds, UTC)
-    if re.fullmatch(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:\d\d)?)?", spelt):
-        return datetime.fromisoformat(spelt)
-    return _spelt_moment(spelt)
-
-
-def _spelt_moment(spelt: str) -> datetime:
-    from dateutil import parser
-
-    if len(spelt) > 100:
-        raise ValueError(spelt)
-    plain = re.sub(r"^(\d{4}) ?[.년年] ?(\d+) ?[.월月] ?(\d+) ?[.일日]?", r"\1-\2-\3 ", spelt)
-    plain = re.sub(r"오전 ?([\d:]+)", r"\1 AM", re.sub(r"오후 ?([\d:]+)", r"\1 PM", plain))
-    plain = re.sub(r"\b(?:GMT|UTC)(?=[+-]\d)", "", plain)  # dateutil reads GMT+9 as nine behind
-    day_first = not re.match(r"\d{4}", plain)
-    with warnings.catch_warnings(action="error"):  # an unknown zone would be dropped
-        zones = {"KST": 9 * 3600, "JST": 9 * 3600}
-        readings = {
-            parser.parse(plain, default=default, dayfirst=order, tzinfos=zones)
-            for default, order in ((datetime(2000, 1, 1), False), (datetime(2004, 3, 3), day_first))
-        }
-    if len(readings) > 1:
+    try:
+        return read_time(spelt)
+    except AmbiguousDate:
         raise Unreadable(
             f"{spelt!r} could be more than one date. Write year, month and day: 2026-03-31."
-        )
-    return readings.pop()
+        ) from None
+    except ValueError:
+        wanted = "a date or a time, such as 2026-03-31 or 2026-03-31T14:05:00+09:00"
+        raise _refuse(value, wanted) from None
 
 
 def structure(value: Any) -> Any:

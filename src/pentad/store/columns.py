@@ -12,6 +12,7 @@ from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.types import UserDefinedType
 
 from pentad.text.masking import mask, mask_all, masked_json, masked_json_all
+from pentad.text.times import in_utc
 
 Processor = Callable[[Any], Any]
 
@@ -68,10 +69,6 @@ class Time(sa.TypeDecorator[datetime]):
 
     def process_result_value(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
         return None if value is None else in_utc(value)
-
-
-def in_utc(time: datetime) -> datetime:
-    return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
 
 
 def now() -> datetime:

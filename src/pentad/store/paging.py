@@ -10,8 +10,9 @@ import orjson
 import sqlalchemy as sa
 
 from pentad.model.errors import InputError
-from pentad.store.columns import Text, Time, in_utc
+from pentad.store.columns import Text, Time
 from pentad.store.database import Tx
+from pentad.text.times import in_utc
 
 T = TypeVar("T")
 SortKey = Sequence[sa.ColumnElement[Any]]  # never null, and together unique

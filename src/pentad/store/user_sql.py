@@ -12,12 +12,13 @@ import orjson
 import sqlalchemy as sa
 
 from pentad.model.settings import Limits
-from pentad.store.columns import Json, in_utc
+from pentad.store.columns import Json
 from pentad.store.database import Store
 from pentad.store.read_only import QueryError, Rows, SqliteReader, too_slow
 from pentad.store.schema import metadata
 from pentad.store.sqlite_child import within_limits
 from pentad.store.views import VIEWS
+from pentad.text.times import in_utc
 
 
 def _named(type_: type) -> set[str]:

@@ -15,6 +15,8 @@ LONGEST_LABEL = 256
 _DEEPEST = 100
 _JSON_STARTS = ("{", "[", '"')
 
+amount = v.amount
+
 
 def parsed(value: Any) -> Any:
     """What a string spells in JSON, if that is a list, an object or a string; else the value."""
@@ -52,10 +54,6 @@ def label(value: Any) -> str | None:
 
 def count(value: Any) -> int | None:
     return value if type(value) is int and 0 <= value < 10**12 else v.count(value)
-
-
-def amount(value: Any) -> float | None:
-    return v.amount(value)
 
 
 def listed(value: Any) -> list[Any]:

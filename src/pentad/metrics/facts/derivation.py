@@ -5,7 +5,7 @@ from pentad.metrics.facts.calls import add_search_facts, calls_of, tool_use
 from pentad.metrics.facts.causes import proven_cause
 from pentad.metrics.facts.critics import read_dialogue
 from pentad.metrics.facts.examiner import add_verification_facts
-from pentad.metrics.facts.wording import facts_used, recency
+from pentad.metrics.facts.text_proxies import facts_used, recency
 from pentad.metrics.graders import Grade, grade_text
 from pentad.metrics.grounding.facts import add_citation_facts
 from pentad.model.facts import Derived, RunFacts

@@ -14,7 +14,7 @@ _DECODER = json.JSONDecoder(strict=False)
 def python_literal(text: str) -> Any:
     """The dict or list that the whole text prints, or None. Nothing is executed."""
     text = text.strip()
-    if len(text) > _LONGEST_LITERAL or not text.startswith(("{'", "[{'", "['")):
+    if not text.startswith(("{'", "[{'", "['")):
         return None
     try:
         return ast.literal_eval(text)
@@ -31,4 +31,4 @@ def object_in(text: str) -> Any:
         except (ValueError, RecursionError) as error:
             position = max(start.end(), getattr(error, "pos", 0))
             false_starts += 1
-    return found or python_literal(text)
+    return found or (python_literal(text) if len(text) <= _LONGEST_LITERAL else None)

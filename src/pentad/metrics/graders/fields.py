@@ -6,7 +6,7 @@ from typing import Any
 from pentad.metrics.graders.embedded_data import object_in
 from pentad.metrics.graders.grade import CannotGrade, Grade, Task
 from pentad.metrics.graders.marker import after_marker
-from pentad.metrics.graders.normal_form import as_text, fold, same
+from pentad.metrics.graders.normal_form import fold, same, written_out
 
 Path = tuple[str, ...]
 
@@ -38,7 +38,7 @@ def _matches(given: dict[Path, Any], path: Path, expected: Any, *, ignore_spaces
     value = given.get(path)
     if expected is None or value is None:
         return expected is value and bool(given)
-    return same(as_text(value), as_text(expected), ignore_spaces=ignore_spaces)
+    return same(written_out(value), written_out(expected), ignore_spaces=ignore_spaces)
 
 
 def grade(text: str, task: Task) -> Grade:

@@ -37,17 +37,17 @@ def without_spaces(text: str) -> str:
     return "".join(text.split())
 
 
-def as_text(value: Any) -> str:
+def written_out(value: Any) -> str:
     """An expected answer as it would be written, whatever type the file gave it."""
     if isinstance(value, list):
-        return ", ".join(map(as_text, value))
+        return ", ".join(map(written_out, value))
     if isinstance(value, dict):
         return json.dumps(value, ensure_ascii=False, default=str)
     return str(value)
 
 
 def expected_text(expected: Any) -> str:
-    text = "" if expected is None else as_text(expected)
+    text = "" if expected is None else written_out(expected)
     if not text.strip():
         raise CannotGrade("The task has no expected answer. Give it in `expected`.")
     return text

@@ -6,6 +6,7 @@ from typing import Any
 
 import orjson
 
+from pentad.metrics.graders.embedded_data import python_literal
 from pentad.model.run import Run, Source, Span
 from pentad.model.settings import Settings
 from pentad.text.citations import Citations, distinct_urls, read_citations
@@ -88,20 +89,9 @@ def _results(span: Span) -> list[Source]:
     try:
         parsed = orjson.loads(result)
     except orjson.JSONDecodeError:
-        parsed = _python_literal(result)
+        printed = result.startswith(("[{'", "{'"))  # frameworks often log a result with `str`
+        parsed = (printed and python_literal(result)) or result
     return list(_items_in_text(parsed) if isinstance(parsed, str) else _items(parsed, 0))
-
-
-def _python_literal(text: str) -> Any:
-    """Frameworks often log a tool's result with `str`. Any other text is returned as it is."""
-    if not text.startswith(("[{'", "{'")):
-        return text
-    import ast
-
-    try:
-        return ast.literal_eval(text)
-    except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
-        return text
 
 
 def _items(value: Any, depth: int) -> Iterator[Source]:
