@@ -124,6 +124,21 @@ def test_a_file_past_a_limit_names_the_setting(content, name, limit):
         read(content, name, limits={limit: 5000})
 
 
+def test_a_gzip_bomb_is_refused_before_any_of_it_is_parsed():
+    limits = {"decompressed_bytes": len(GOOD) * 1000}
+    assert len(read(GOOD * 1000, "runs.gz", limits=limits)) == 1000
+    with pytest.raises(TooLargeError, match="decompressed_bytes"):
+        read("{broken}\n" + GOOD * 1000, "runs.gz", limits=limits)
+
+
+@pytest.mark.parametrize("filler", ["a,b\n", ",", "\n", "\r"])
+def test_cells_are_counted_before_they_are_made_but_not_within_quotes(filler, monkeypatch):
+    monkeypatch.setattr("pentad.formats.tables.MOST_CELLS", 100)
+    assert len(read(f'input,output\nq,"a{filler * 200}"\n')) == 1
+    with pytest.raises(TooLargeError, match="over 100 cells"):
+        read(f'input,output\nq,a\n{filler * 200}"cut off')
+
+
 def test_json_lines_need_not_fit_in_memory_at_once():
     assert len(read(GOOD * 1000, limits={"document_bytes": 100})) == 1000
 

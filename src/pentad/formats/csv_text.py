@@ -12,12 +12,14 @@ from pentad.formats.tables import (
     HEADER_WITHIN,
     IsKnown,
     Row,
+    check_cells,
     find_header,
     n_filled,
     n_known,
     table_rows,
 )
 from pentad.model.errors import InputError
+from pentad.model.settings import MIB
 
 _SEPARATORS = ",\t;|"
 _ENCODINGS = ["utf_8", "utf_16", "cp949", "cp1252"]
@@ -51,6 +53,7 @@ def text_rows(file: InputFile, is_known: IsKnown) -> list[Row]:
     top = tops[separator]
     header = top[find_header(top, is_known)] if top else []
     padded = len(header) > 1 and all(cell.startswith(" ") for cell in header[1:])
+    _check_extent(text, separator, file.name)
     rows = _split(text, separator, padded, file.name)
     for row in rows if "'" in text else ():  # undo the guard that an export puts on such a cell
         row[:] = (cell[1:] if cell[:1] == "'" and starts_as_formula(cell) else cell for cell in row)
@@ -76,6 +79,17 @@ def _fit(top: list[list[str]], is_known: IsKnown) -> tuple[int, int]:
         return known, 0  # a table of one column, whatever its cells hold
     widths = Counter(len(row) for row in top if len(row) > 1)
     return known, max(widths.values(), default=0)
+
+
+def _check_extent(text: str, separator: str, name: str) -> None:
+    """Count the cells before they are made, when each takes many times its length in memory."""
+    cells = quotes = 0
+    for start in range(0, len(text), MIB):
+        pieces = text[start : start + MIB].split('"')
+        unquoted = "".join(pieces[quotes % 2 :: 2])
+        quotes += len(pieces) - 1
+        cells += unquoted.count(separator) + max(map(unquoted.count, "\r\n"))
+        check_cells(cells, name)
 
 
 def _split(text: str, separator: str, padded: bool, name: str) -> list[list[str]]:

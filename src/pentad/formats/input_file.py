@@ -24,6 +24,7 @@ else:
     from backports.zstd import ZstdError, zipfile
 
 _HEAD_BYTES = 1 << 16
+_GZIP_BEST_RATIO = 1032
 _BAD_ARCHIVE = (
     *(zipfile.BadZipFile, zlib.error, ZstdError, EOFError, OSError),
     *(NotImplementedError, RuntimeError, ValueError, OverflowError),
@@ -43,9 +44,14 @@ class InputFile:
             if self.path.is_dir():
                 what = f"is a folder. Name the files in it, as in {Path(self.name, '*.jsonl')}"
             raise InputError(f"{self.name} {what}.")
-        self._check_size("the file", self.path.stat().st_size, "file_bytes")
+        size = self.path.stat().st_size
+        self._check_size("the file", size, "file_bytes")
         with self._open() as stream:
             self.head = stream.read(_HEAD_BYTES)
+            if size * _GZIP_BEST_RATIO > self.limits.decompressed_bytes:
+                # Seeking inflates and keeps nothing, so a bomb is refused before it is parsed.
+                reached = stream.seek(self.limits.decompressed_bytes) + len(stream.read(1))
+                self._check_size("decompressed, it", reached, "decompressed_bytes")
         self._encoding = json.detect_encoding(self.head)
         self._start = self.head.decode(self._encoding, "replace").lstrip()
         if not self._start and len(self.head) < _HEAD_BYTES:
@@ -85,7 +91,7 @@ class InputFile:
             pieces, size = [], 0
             while piece := stream.read(MIB):
                 size += len(piece)
-                self._check_read(size, size)
+                self._check_held(size)
                 pieces.append(piece)
         return b"".join(pieces)
 
@@ -169,11 +175,11 @@ class InputFile:
         whole = io.StringIO()
         for _, line in chain(opening, lines):
             whole.write(line)
-            self._check_read(0, whole.tell())
+            self._check_held(whole.tell())
         yield None, whole.getvalue(), number
 
     def _lines(self) -> Iterator[tuple[int, str]]:
-        longest, size, number = self.limits.document_bytes, 0, 0
+        longest, number = self.limits.document_bytes, 0
         with (
             self._open() as stream,
             # Bytes that do not decode are let through, so that their line can be named.
@@ -182,9 +188,7 @@ class InputFile:
             try:
                 while line := text.readline(longest + 1):
                     number += 1
-                    length = len(line) if line.isascii() else len(line.encode())
-                    size += length
-                    self._check_read(size, length)
+                    self._check_held(len(line) if line.isascii() else len(line.encode()))
                     yield number, line
             except UnicodeError as error:
                 where = number if isinstance(error, UnicodeEncodeError) else number + 1
@@ -193,9 +197,8 @@ class InputFile:
                     "character. Save JSON as UTF-8."
                 ) from None
 
-    def _check_read(self, in_all: int, at_once: int) -> None:
-        self._check_size("decompressed, it", in_all, "decompressed_bytes")
-        self._check_size("the part that must be read at once", at_once, "document_bytes")
+    def _check_held(self, size: int) -> None:
+        self._check_size("the part that must be read at once", size, "document_bytes")
 
     def _check_size(self, what: str, size: int, limit: str) -> None:
         most = getattr(self.limits, limit)

@@ -80,11 +80,15 @@ def _is_footer(cells: Cells, header: Cells) -> bool:
     return not others and bool(_NOTE.match(first))
 
 
-def _check_shape(body: list[tuple[int, Cells]], header: Cells, name: str) -> None:
-    if len(body) * len(header) > MOST_CELLS:
+def check_cells(count: int, name: str) -> None:
+    if count > MOST_CELLS:
         raise TooLargeError(
             f"{name}: the table has over {MOST_CELLS:,} cells. Split it, or use JSON Lines."
         )
+
+
+def _check_shape(body: list[tuple[int, Cells]], header: Cells, name: str) -> None:
+    check_cells(len(body) * len(header), name)
     for number, cells in body:
         if n_filled(cells[len(header) :]):
             raise InputError(
