@@ -113,6 +113,8 @@ def _documents(path: Path, nesting: int) -> list[Any]:
         raise InputError(f"{path}{line}: not valid YAML: {error.problem}. Mend it there.") from None
     except (yaml.YAMLError, ValueError) as error:
         raise InputError(f"{path}: not valid {kind.upper()}: {error}. Mend it there.") from None
+    except (LookupError, AttributeError):  # what PyYAML raises for `!!bool maybe`
+        raise InputError(f"{path}: a value does not fit its !! tag. Remove the tag.") from None
     except RecursionError:
         documents = None
     if documents is None or nests_deeper(documents, nesting + 1):
