@@ -82,7 +82,7 @@ def test_many_unchanged_metrics_seldom_fail_a_baseline(workspace):
         for metric in range(20):
             store_scores(workspace, selection.batch, f"m{metric}", random.random(12).tolist())
     results = [
-        gate(workspace.store, new, workspace.settings, baseline=old)
+        gate(workspace.store, new, workspace.settings, baseline=old, allow_chance=True)
         for old in selections
         for new in selections
         if old != new
@@ -90,6 +90,11 @@ def test_many_unchanged_metrics_seldom_fail_a_baseline(workspace):
     any_worse = [any(d.verdict == "worse" for d in r.comparison.metrics.values()) for r in results]
     assert np.mean(any_worse) > 0.2
     assert np.mean([not result.passed for result in results]) < 0.1
+    excused = next(r for r, worse in zip(results, any_worse, strict=True) if worse and r.passed)
+    old = workspace.batch_selection(excused.comparison.a)
+    assert not gate(
+        workspace.store, excused.board.selection, workspace.settings, baseline=old
+    ).passed
 
 
 def test_reports_keep_users_text_as_text(workspace, cli):

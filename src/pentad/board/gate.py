@@ -91,17 +91,18 @@ def gate(
     limits: Sequence[Limit] = (),
     baseline: Selection | None = None,
     watch: Sequence[str] = (),
+    allow_chance: bool = False,
 ) -> GateResult:
     """`watch` names what must not be worse than in `baseline`; by default, everything."""
-    if watch and baseline is None:
-        raise InputError("--watch needs a batch to compare with. Add --baseline BATCH.")
+    if (watch or allow_chance) and baseline is None:
+        raise InputError("--watch and --allow-chance need a batch to compare with: --baseline.")
     if not limits and baseline is None:
         raise InputError("A gate needs a condition. Give --min, --max or --baseline.")
     board = build_board(store, selection, settings)
     checks = [_within(board, limit) for limit in limits]
     comparison = None if baseline is None else compare(store, baseline, selection)
     if comparison is not None:
-        checks += _not_worse(board, comparison, watch)
+        checks += _not_worse(board, comparison, watch, allow_chance)
     return GateResult(board=board, comparison=comparison, checks=checks)
 
 
@@ -169,15 +170,17 @@ def _plain(number: float, digits: int = 3) -> str:
     return f"{number:.0f}" if number >= 10**digits else f"{number:.{digits}g}"
 
 
-def _not_worse(board: Board, comparison: Comparison, watch: Sequence[str]) -> Iterator[Check]:
+def _not_worse(
+    board: Board, comparison: Comparison, watch: Sequence[str], allow_chance: bool
+) -> Iterator[Check]:
     condition = f"not worse than {comparison.a}"
     watched = _watched(comparison, watch)
     if not any(found.difference is not None for found in watched.values()) and not watch:
         yield Check("tasks", condition, False, None, "no task was measured in both batches")
         return
-    # Twenty figures would each raise their own false alarms. So all but the pass rate, and what
-    # was asked for by name, share one allowance.
-    shared = {} if watch else {key: d for key, d in watched.items() if key != (_FIRST, False)}
+    # Twenty figures would each raise their own false alarms. So all but the pass rate can share
+    # one allowance.
+    shared = {key: d for key, d in watched.items() if key != (_FIRST, False)}
     p_values = [d.p_value or 0.0 if d.verdict == "worse" else 1.0 for d in shared.values()]
     counts = beyond_chance(p_values, [found.least_p for found in shared.values()])
     excused = {key for key, count in zip(shared, counts, strict=True) if not count}
@@ -188,8 +191,9 @@ def _not_worse(board: Board, comparison: Comparison, watch: Sequence[str]) -> It
         elif found.difference is None:
             passed, message = False, f"{NOT_MEASURED} on the same tasks in both: {message}"
         elif not passed and (name, is_metric) in excused:
-            passed = True
+            passed = allow_chance
             message += f": worse, but within chance for one of {len(shared)} figures"
+            message += "" if allow_chance else "; --allow-chance would pass it"
         elif found.changed:
             message += f": {found.verdict}"
         elif found.difference == 0:

@@ -26,6 +26,10 @@ def gate(
         list[str] | None,
         typer.Option(metavar="FIGURE", help="Hold only these against the baseline."),
     ] = None,
+    allow_chance: Annotated[
+        bool,
+        typer.Option("--allow-chance", help="Pass a `worse` that so many figures give by chance."),
+    ] = False,
     junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Write JUnit XML.")] = None,
     markdown: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write a summary for a pull request.")
@@ -50,6 +54,7 @@ def gate(
         limits=limits,
         baseline=None if baseline is None else workspace.batch_selection(baseline),
         watch=watch or (),
+        allow_chance=allow_chance,
     )
     if junit:
         _write(junit, gate_reports.junit_xml(result))
