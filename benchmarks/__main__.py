@@ -34,11 +34,15 @@ def machine() -> str:
     return f"{os.cpu_count()} cores ({name}), Python {platform.python_version()}"
 
 
-def section(script: Path) -> str:
+def measured_by(script: Path) -> list[Measurement]:
     with tempfile.NamedTemporaryFile("r") as out:
         command = [sys.executable, "-m", f"benchmarks.{script.stem}", "--out", out.name]
         subprocess.run(command, check=True, cwd=ROOT)
-        rows = [Measurement(**measured).row() for measured in json.load(out)]
+        return [Measurement(**measured) for measured in json.load(out)]
+
+
+def section(script: Path, measurements: list[Measurement]) -> str:
+    rows = [measurement.row() for measurement in measurements]
     method = ast.get_docstring(ast.parse(script.read_text()))
     table = ["| What | Measured | Target | |", "|---|---|---|---|", *rows]
     how = f"`python -m benchmarks.{script.stem}` on {machine()}."
@@ -54,9 +58,10 @@ def main() -> None:
     sections = {text.split()[1]: text.rstrip() + "\n" for text in written}
     for script in scripts:
         if script.stem in sys.argv[1:] or not sys.argv[1:]:
-            sections[script.stem] = section(script)
+            sections[script.stem] = section(script, measured_by(script))
             kept = [sections[s.stem] for s in scripts if s.stem in sections]
             PAGE.write_text("\n".join([INTRODUCTION, *kept]))
 
 
-main()
+if __name__ == "__main__":
+    main()
