@@ -1,11 +1,15 @@
 """Work on stored runs leaves alone what was deleted or replaced after it began."""
 
+from dataclasses import replace
+
 import pytest
 
 from pentad.evaluation import regrade as regrading
 from pentad.evaluation.datasets import dataset_tasks, import_tasks
 from pentad.evaluation.record import prepare, record
+from pentad.evaluation.rules import create_rule, get_rule, update_rule
 from pentad.model.errors import ConflictError, InputError
+from pentad.model.rule import Rule
 from pentad.model.run import Located, Run
 from pentad.model.score import Score
 from pentad.model.selection import Selection
@@ -86,3 +90,11 @@ def test_a_golden_cannot_be_deleted_once_a_newer_version_has_frozen_it(workspace
     with pytest.raises(ConflictError), workspace.store.write() as tx:
         datasets.delete_goldens(tx, datasets.find_dataset(tx, 1, "set"), seen.id)
     assert len(dataset_tasks(workspace, "set@1")) == 1
+
+
+def test_an_edit_of_a_rule_never_undoes_another_that_it_did_not_see(any_workspace):
+    seen = create_rule(any_workspace, Rule(name="all", collection_id="basic"))
+    update_rule(any_workspace, replace(seen, enabled=False))
+    with pytest.raises(ConflictError, match="just been edited"):
+        update_rule(any_workspace, replace(seen, sample_rate=0.5))
+    assert not get_rule(any_workspace, "all").enabled

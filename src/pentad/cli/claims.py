@@ -31,7 +31,8 @@ def claims(
     from dataclasses import replace
 
     from pentad.cli.claims_view import print_listing
-    from pentad.cli.output import print_json
+    from pentad.cli.output import print_json, write_out
+    from pentad.formats.export import csv_table
     from pentad.metrics.grounding.scores import claim_verdicts, is_supported
     from pentad.store.facts import load_facts
     from pentad.store.runs import load_runs
@@ -55,7 +56,7 @@ def claims(
 
     rows = [_row(run, claim) for run, shown in listed for claim in shown]
     if csv:
-        _write_csv(csv, rows)
+        write_out(csv, csv_table(COLUMNS, map(_for_spreadsheet, rows)))
     if json:
         print_json(rows)
     elif not csv:
@@ -90,16 +91,10 @@ def _row(run: "Run", claim: "Verdict") -> dict[str, Any]:
     return dict(zip(COLUMNS, cells, strict=True))
 
 
-def _write_csv(path: Path, rows: list[dict[str, Any]]) -> None:
-    from pentad.formats.export import csv_line, whole_file
-
-    with whole_file(path) as file:
-        file.write("\ufeff".encode() + csv_line(COLUMNS))  # or Excel would misread Korean
-        for row in rows:
-            cells = row | {
-                # In brackets, since a spreadsheet reads "1, 2" as a date or a number.
-                "cited_ids": "".join(f"[{id_}]" for id_ in row["cited_ids"]),
-                "evidence": "\n".join(row["evidence"]),
-                "confidence": row["confidence"] and round(row["confidence"], 3),
-            }
-            file.write(csv_line(cells.values()))
+def _for_spreadsheet(row: dict[str, Any]) -> dict[str, Any]:
+    return row | {
+        # In brackets, since a spreadsheet reads "1, 2" as a date or a number.
+        "cited_ids": "".join(f"[{id_}]" for id_ in row["cited_ids"]),
+        "evidence": "\n".join(row["evidence"]),
+        "confidence": row["confidence"] and round(row["confidence"], 3),
+    }

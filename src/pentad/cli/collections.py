@@ -1,7 +1,6 @@
 """`pentad collections`: define once what "good" means."""
 
 import json
-import sys
 from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from pentad.cli import options
+from pentad.model.errors import InputError
 
 if TYPE_CHECKING:
     from pentad.model.collection import Collection
@@ -105,7 +105,6 @@ def create(
     """Create a collection, as in: create support --metric Faithfulness=0.8"""
     from pentad.evaluation.collections import create_collection, get_collection
     from pentad.model.collection import Collection
-    from pentad.model.errors import InputError
 
     workspace = options.workspace(db, project)
     start = get_collection(workspace, source) if source else Collection(name=name)
@@ -137,7 +136,6 @@ def edit(
 ) -> None:
     """Change a collection. Scores already made stay as they are."""
     from pentad.evaluation.collections import get_collection, update_collection
-    from pentad.model.errors import InputError
 
     changes = [metric, criteria, sets, arguments, remove]
     if not any(changes) and (sample_rate, description, rename) == (None, None, None):
@@ -223,9 +221,9 @@ def export(
     as_json: options.Json = False,
 ) -> None:
     """Write collections, with their custom metrics, as a file that `import` reads."""
+    from pentad.cli.output import write_out
     from pentad.evaluation.collections import get_collection, list_collections, with_definitions
     from pentad.formats.collection_text import FORMATS, collections_as_text
-    from pentad.model.errors import InputError
 
     workspace = options.workspace(db, project)
     chosen = [get_collection(workspace, name) for name in names or ()] or list_collections(
@@ -237,17 +235,7 @@ def export(
         raise InputError(f"--json and --format {kind} both want standard output. Add --output.")
     usual = FORMATS.get(out.suffix.lower() if out else "", "json" if as_json else "yaml")
     text = collections_as_text([with_definitions(workspace, c) for c in chosen], kind or usual)
-    if out is None:
-        sys.stdout.write(text)
-        return
-    try:
-        out.write_text(text, encoding="utf-8")
-    except OSError as error:
-        raise InputError(f"{out} cannot be written: {error.strerror}.") from None
-    if as_json:
-        from pentad.cli.output import print_json
-
-        print_json({"collections": [each.name for each in chosen], "file": out})
+    write_out(out, [text.encode()])
 
 
 def _with(collection: "Collection", **given: Any) -> "Collection":

@@ -1,7 +1,5 @@
 """`pentad datasets`: keep tasks in the store, for `--tasks` and for the API's clients."""
 
-import sys
-from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -135,8 +133,9 @@ def export(
 ) -> None:
     """Write the finalized goldens as a task file; by default JSON Lines, to standard output."""
     from pentad.cli.export import format_of
+    from pentad.cli.output import write_out
     from pentad.evaluation.datasets import dataset_tasks, task_mapping
-    from pentad.formats.export import csv_line, whole_file
+    from pentad.formats.export import csv_table
     from pentad.model.dataset import GOLDEN_FIELDS
     from pentad.text.masking import masked_json
 
@@ -144,16 +143,10 @@ def export(
     rows = [task_mapping(item.run) for item in dataset_tasks(workspace, name)]
     if chosen == "csv":
         header = [field for field in GOLDEN_FIELDS if any(field in row for row in rows)]
-        pieces = [
-            "\ufeff".encode(),
-            csv_line(header),
-            *(csv_line(map(r.get, header)) for r in rows),
-        ]
+        pieces = list(csv_table(header, rows))
     else:
         pieces = [masked_json(value) + b"\n" for value in ([rows] if chosen == "json" else rows)]
-    with whole_file(output) if output else nullcontext(sys.stdout.buffer) as stream:
-        stream.writelines(pieces)
-        stream.flush()
+    write_out(output, pieces)
     if output:
         workspace.progress.say(f"Goldens written to {output}: {len(rows):,}.")
 

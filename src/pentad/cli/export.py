@@ -1,9 +1,7 @@
 """`pentad export`."""
 
-import sys
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -38,6 +36,7 @@ def export(
     project: options.Project = None,
 ) -> None:
     """Write a batch's runs and scores: JSON Lines that `eval` reads back, or CSV."""
+    from pentad.cli.output import print_json, write_out
     from pentad.formats import export as writers
     from pentad.store.runs import count_runs
     from pentad.store.scores import score_values
@@ -53,14 +52,10 @@ def export(
         pieces = writers.csv_lines(scored, sorted({score.metric for score in scores}))
     else:
         pieces = writers.json_list(scored) if chosen == "json" else writers.json_lines(scored)
-    with writers.whole_file(output) if output else nullcontext(sys.stdout.buffer) as stream:
-        stream.writelines(pieces)
-        stream.flush()
+    write_out(output, pieces)
     if output:
         workspace.progress.say(f"Wrote {counted(total, 'run')} to {output}.")
         if as_json:
-            from pentad.cli.output import print_json
-
             print_json({"batch": selection.batch, "n_runs": total, "file": output})
 
 

@@ -1,6 +1,5 @@
 """`label`, `calibrate` and `causes`: people's word on runs, and the judges held against it."""
 
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -98,12 +97,11 @@ def _print_sample(
     count: int,
     as_json: bool,
 ) -> None:
-    import codecs
 
     from pentad.board.labelled import GRADER, VERIFIER
-    from pentad.cli.output import print_json
+    from pentad.cli.output import print_json, write_out
     from pentad.evaluation.labels import next_items
-    from pentad.formats.export import csv_line
+    from pentad.formats.export import csv_table
 
     if metric and claims:
         raise InputError("Sample a metric's items or claims, not both.")
@@ -124,8 +122,7 @@ def _print_sample(
     if as_json:
         print_json([{name: row.get(name) for name in names} for row in rows])
     elif rows:
-        lines = [csv_line(names), *(csv_line(map(row.get, names)) for row in rows)]
-        sys.stdout.buffer.write(codecs.BOM_UTF8 + b"".join(lines))  # the mark is for Excel
+        write_out(None, csv_table(names, rows))
 
 
 def calibrate(

@@ -2,7 +2,8 @@
 
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
 from typing import Any, TextIO, TypeVar
 
 import orjson
@@ -101,3 +102,12 @@ class TerminalProgress(Progress):
         ) as bar:
             task = bar.add_task(printable(label), total=total)
             yield lambda steps: bar.advance(task, steps)
+
+
+def write_out(path: Path | None, pieces: Iterable[bytes]) -> None:
+    """To a file, whole or not at all, or for None to standard output."""
+    from pentad.formats.export import whole_file
+
+    with whole_file(path) if path else nullcontext(sys.stdout.buffer) as stream:
+        stream.writelines(pieces)
+        stream.flush()

@@ -139,11 +139,7 @@ def estimate_sweep(workspace: Workspace, sweep: Sweep) -> tuple[int, Estimate]:
                 wanted = _wanted(workspace.project_id, sweep, part, tx)
             matched += len(wanted)
             for case in cases_of(wanted) if judged else ():
-                yield from (
-                    Question(step.judge, step.metric.inputs(case), step.metric.calls)
-                    for step in judged
-                    if step.judge and not step.metric.skip_reason(case)
-                )
+                yield from (asked for step in judged for asked in step.questions(case))
 
     expected = estimate(questions())
     return matched, expected

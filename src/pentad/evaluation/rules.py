@@ -35,7 +35,7 @@ def create_rule(workspace: Workspace, rule: Rule) -> Rule:
 
 
 def update_rule(workspace: Workspace, rule: Rule) -> Rule:
-    """Overwrite the one with its id."""
+    """Overwrite the one with its id, if `updated_at` is None or still the stored one."""
     return _save(workspace, rule)
 
 
@@ -99,8 +99,8 @@ def check_span_type(span_type: str | None, target: str) -> None:
 def _check_against_others(tx: Tx, project_id: int, rule: Rule) -> None:
     lock_definitions(tx, project_id)
     stored = load_rules(tx, project_id)
-    if rule.id is not None:
-        _find(stored, rule.id)
+    if rule.id is not None and rule.updated_at not in (None, _find(stored, rule.id).updated_at):
+        raise ConflictError(f"Rule '{rule.name}' has just been edited. Read it, and edit it again.")
     if not COLLECTIONS.find(tx, project_id, id=rule.collection_id, key=""):
         raise NotFoundError("The rule's collection has just been deleted. Name another.")
     others = [other for other in stored if other.id != rule.id]

@@ -9,7 +9,6 @@ from dataclasses import dataclass, field, replace
 from pentad.evaluation.judging_estimate import (
     LARGE_RUN_CALLS,
     Estimate,
-    Question,
     dollars,
     estimate,
 )
@@ -207,12 +206,7 @@ def _thread_case(workspace: Workspace, selection: Selection, thread_id: str) -> 
 
 
 def _estimate(pages: Iterable[list[Task]]) -> Estimate:
-    return estimate(
-        Question(step.judge, step.metric.inputs(case), step.metric.calls)
-        for page in pages
-        for case, step, _ in page
-        if step.judge and not step.metric.skip_reason(case)
-    )
+    return estimate(q for page in pages for case, step, _ in page for q in step.questions(case))
 
 
 async def _say_estimate(

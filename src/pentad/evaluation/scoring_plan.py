@@ -8,6 +8,7 @@ from pentad.evaluation.collections_check import checked, metric_named
 from pentad.evaluation.custom_metrics import list_custom_metrics
 from pentad.evaluation.examiner import verifier_for
 from pentad.evaluation.judging import judge_for
+from pentad.evaluation.judging_estimate import Question
 from pentad.evaluation.workspace import Workspace
 from pentad.formats.collection_file import refuse, setting_to_mapping
 from pentad.judges.llm import LlmJudge
@@ -42,6 +43,12 @@ class Step:
     def threshold(self) -> float:
         assert self.setting.threshold is not None
         return 1.0 if self.setting.strict_mode else self.setting.threshold
+
+    def questions(self, case: Case) -> list[Question]:
+        """What it would ask a judge, for an estimate."""
+        if self.judge is None or self.metric.skip_reason(case):
+            return []
+        return [Question(self.judge, self.metric.inputs(case), self.metric.calls)]
 
     def fingerprint(self, case: Case, digests: dict[str, str]) -> str:
         """Equal means that the score would be the same. `digests` keeps this case's, by field."""

@@ -1,12 +1,13 @@
 """Write runs with their scores, as JSON that reads back or as CSV for a spreadsheet."""
 
+import codecs
 import csv
 import gzip
 import io
 import math
 import os
 import uuid
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, fields
 from pathlib import Path
@@ -65,6 +66,12 @@ def csv_lines(scored: Iterable[Scored], metrics: Sequence[str]) -> Iterator[byte
 
 def _reason(score: Score) -> str | None:
     return score.reason if score.status == "scored" else f"{score.status}: {score.reason}"
+
+
+def csv_table(header: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> Iterator[bytes]:
+    """It starts with a byte order mark, or Excel would misread Korean."""
+    yield codecs.BOM_UTF8 + csv_line(header)
+    yield from (csv_line(map(row.get, header)) for row in rows)
 
 
 def csv_line(cells: Iterable[Any]) -> bytes:

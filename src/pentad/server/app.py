@@ -18,7 +18,7 @@ from pentad.server.access import Access
 from pentad.server.api.openapi import openapi_document
 from pentad.server.api.wire import ok
 from pentad.server.errors import error_response
-from pentad.server.gate import Gate
+from pentad.server.middleware import Admission
 from pentad.store.projects import project_names
 
 # Modules of this package that have a `router`. Paths are tried in this order.
@@ -77,7 +77,7 @@ def create_app(workspace: Workspace, *, environment_key_id: str | None = None) -
     )
     app.openapi = cache(lambda: openapi_document(app))  # type: ignore[method-assign]
     app.state.access = Access(workspace, environment_key_id)
-    app.add_middleware(Gate, access=app.state.access, settings=workspace.settings.server)
+    app.add_middleware(Admission, access=app.state.access, settings=workspace.settings.server)
     for kind in (PentadError, RequestValidationError, HTTPException):
         app.add_exception_handler(kind, _answer_error)
 

@@ -16,6 +16,8 @@ from pentad.store.runs import delete_runs
 from pentad.store.schema.runs import batches, run_facts, runs
 from pentad.store.statements import upsert
 
+IN_BATCH = sa.and_(runs.c.project_id == batches.c.project_id, runs.c.batch_id == batches.c.name)
+
 
 @dataclass(slots=True)
 class Batch:

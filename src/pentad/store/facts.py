@@ -110,7 +110,7 @@ def verifier_totals(tx: Tx, selection: Selection) -> list[tuple[str | None, str 
 
 
 def count_running(tx: Tx, selection: Selection) -> int:
-    running = sa.text("status = 'running'")  # spelt as in the partial index, or SQLite passes it by
+    running = sa.text("status = 'running'")  # SQLite uses the partial index only if spelt as there
     # The limit keeps the selection's conditions out, which would draw the planner to a big index.
     few = sa.select(runs).where(running).limit(2**31 - 1).subquery()
     return tx.execute(

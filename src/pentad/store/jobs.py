@@ -49,7 +49,7 @@ class Job:
     error: str | None
 
 
-_COLUMNS = [jobs.c[field.name] for field in fields(Job)]
+JOB_COLUMNS = [jobs.c[field.name] for field in fields(Job)]
 _UNHELD = {"worker": None, "leased_until": None}
 _AFRESH = {"attempts": 0, "takeovers": 0, "error": None}
 
@@ -122,7 +122,7 @@ def claim(tx: Tx, worker: str, most: int, lease_seconds: float) -> list[Job]:
     ids = _next_ids(tx, time, most)
     lease = {"worker": worker, "leased_until": time + timedelta(seconds=lease_seconds)}
     update = jobs.update().where(jobs.c.job_id.in_(ids)).values(status="running", **lease)
-    return [Job(*row) for row in tx.execute(update.returning(*_COLUMNS))]
+    return [Job(*row) for row in tx.execute(update.returning(*JOB_COLUMNS))]
 
 
 def _next_ids(tx: Tx, time: datetime, most: int) -> list[int]:
@@ -187,7 +187,7 @@ def list_jobs(
     tx: Tx, project_id: int, *, status: JobStatus | None = None, limit: int = 100, offset: int = 0
 ) -> list[Job]:
     """Oldest first."""
-    query = sa.select(*_COLUMNS).where(jobs.c.project_id == project_id)
+    query = sa.select(*JOB_COLUMNS).where(jobs.c.project_id == project_id)
     if status is not None:
         query = query.where(jobs.c.status == status)
     page = query.order_by(jobs.c.job_id).limit(limit).offset(offset)

@@ -6,6 +6,7 @@ from datetime import datetime
 import sqlalchemy as sa
 
 from pentad.model.score import Score
+from pentad.store.batches import IN_BATCH
 from pentad.store.database import Tx
 from pentad.store.listing import contains
 from pentad.store.schema.runs import batches, runs
@@ -14,7 +15,6 @@ from pentad.store.schema.test_runs import test_runs
 from pentad.store.scores import IS_CURRENT
 
 _FIELDS = [field.name for field in fields(Score) if field.name not in ("verdicts", "raw")]
-_OF_BATCH = sa.and_(batches.c.project_id == runs.c.project_id, batches.c.name == runs.c.batch_id)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -44,7 +44,7 @@ def list_scores(
     page = sa.select(scores.c.score_id).where(chosen).order_by(*newest).limit(limit).offset(offset)
     query = sa.select(*(scores.c[name] for name in _FIELDS), test_runs.c.id, test_runs.c.multi_turn)
     query = query.select_from(
-        scores.outerjoin(runs).outerjoin(batches, _OF_BATCH).outerjoin(test_runs)
+        scores.outerjoin(runs).outerjoin(batches, IN_BATCH).outerjoin(test_runs)
     ).where(scores.c.score_id.in_(tx.scalars(page).all()))
     listed = [
         ListedScore(
@@ -68,7 +68,7 @@ def _matching(tx: Tx, project_id: int, where: ScoreFilter) -> list[sa.ColumnElem
     if where.multi_turn is not None:
         conversations = (
             sa.select(runs.c.pk)
-            .select_from(test_runs.join(batches).join(runs, _OF_BATCH))
+            .select_from(test_runs.join(batches).join(runs, IN_BATCH))
             .where(test_runs.c.project_id == project_id, test_runs.c.multi_turn)
         )
         multi_turn = sa.or_(scores.c.run_pk.is_(None), scores.c.run_pk.in_(conversations))

@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from pentad.model.errors import NotFoundError
 from pentad.model.run import REPORTED
 from pentad.model.test_run import CaseResult, MetricResult, Summary, TestRun, summarise
-from pentad.store.batches import touch_batch
+from pentad.store.batches import IN_BATCH, touch_batch
 from pentad.store.columns import now
 from pentad.store.database import Tx
 from pentad.store.schema.jobs import jobs
@@ -23,8 +23,6 @@ from pentad.store.statements import chunks
 
 # While a longer test run is being scored, a list shows its last kept summary.
 MOST_CASES_SUMMARISED_LIVE = 1000
-
-_OF_BATCH = sa.and_(runs.c.project_id == batches.c.project_id, runs.c.batch_id == batches.c.name)
 
 
 def _has_job(*statuses: str) -> sa.ColumnElement[bool]:
@@ -153,7 +151,7 @@ def list_test_runs(
     order_by = [part if ascending else part.desc() for part in key]
     page = query.with_only_columns(test_runs.c.id).order_by(*order_by).limit(limit).offset(offset)
     query = _TEST_RUN.where(test_runs.c.id.in_(tx.scalars(page).all())).order_by(*order_by)
-    n_cases = sa.select(sa.func.count()).where(_OF_BATCH).correlate(batches).scalar_subquery()
+    n_cases = sa.select(sa.func.count()).where(IN_BATCH).correlate(batches).scalar_subquery()
     current = sa.case((test_runs.c.summary_is_current, ~_SCORED_SINCE), else_=False)
     rows = tx.execute(query.add_columns(n_cases, current, test_runs.c.summary)).all()
     listed = []

@@ -1,13 +1,12 @@
 """Which workers are alive, and the jobs that they have handed to DBOS."""
 
 from collections.abc import Iterable
-from dataclasses import fields
 from datetime import timedelta
 
 import sqlalchemy as sa
 
 from pentad.store.database import Tx
-from pentad.store.jobs import Job, clock
+from pentad.store.jobs import JOB_COLUMNS, Job, clock
 from pentad.store.schema.jobs import jobs
 from pentad.store.schema.workers import workers
 from pentad.store.statements import chunks, upsert
@@ -35,7 +34,7 @@ def count_held(tx: Tx, prefix: str) -> int:
 
 
 def held_job(tx: Tx, job_id: int, holder: str) -> Job | None:
-    query = sa.select(*(jobs.c[field.name] for field in fields(Job)))
+    query = sa.select(*JOB_COLUMNS)
     row = tx.execute(query.where(jobs.c.job_id == job_id, jobs.c.worker == holder)).first()
     return row and Job(*row)
 

@@ -21,6 +21,7 @@ from pentad.model.collection import Collection
 from pentad.model.errors import InputError
 from pentad.model.progress import Progress
 from pentad.model.run import Run, Span, Verdict
+from pentad.model.usage import whole_sum
 
 _ANSWER_KEY = frozenset({"expected", "context", "expected_tools", "expected_outcome"})
 
@@ -120,7 +121,7 @@ def _without_answer_key(workspace: Workspace, given: str | Collection) -> Collec
 async def _metrics(workspace: Workspace, collection: Collection, run: Run) -> Finding:
     scores = await score_cases(workspace, [case_from_run(run)], collection)
     checked = [score for score in scores if score.status != "skipped"]
-    costs = tuple(score.cost_usd for score in checked)
+    costs = (whole_sum([score.cost_usd for score in checked]),)
     if not checked:
         return Finding(False, "Every metric was skipped, so nothing was checked.")
     if failed := [score for score in checked if not score.passed]:

@@ -17,7 +17,7 @@ from pentad.server.errors import error_response
 log = logging.getLogger("pentad.server")
 
 
-class Gate:
+class Admission:
     def __init__(self, app: ASGIApp, access: Access, settings: ServerSettings) -> None:
         self._app = app
         self._access = access
