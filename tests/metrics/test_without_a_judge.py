@@ -295,3 +295,8 @@ def test_wrong_arguments_are_refused_up_front(name, arguments, says):
     with pytest.raises(InputError) as refused:
         find_metric(name).check_arguments(arguments)
     assert name in str(refused.value) and says in str(refused.value)
+
+
+@pytest.mark.parametrize("name", ["tool_calls", "n_search", "critic_msgs", "revisions"])
+def test_a_run_that_records_no_steps_passes_no_limit_on_them(name):
+    assert isinstance(result(name, finished(output="Porto"), max=2), Skipped)

@@ -65,3 +65,10 @@ def test_files_of_one_trace_are_one_run_beside_other_formats():
     for name, content in files.items():
         Path(name).write_bytes(content)
     assert [len(item.run.spans) for item in read_files(files, Settings())] == [0, 2]
+
+
+def test_a_file_with_no_span_is_refused(tmp_path):
+    path = tmp_path / "empty.json"
+    path.write_text('{"resourceSpans": []}')
+    with pytest.raises(InputError, match="holds no runs"):
+        list(read_files([path], Settings()))

@@ -100,13 +100,16 @@ _COMPUTED: dict[str, Callable[[Derived], float | None]] = {
     "hallucination_risk": _hallucination_risk,
 }
 _STATED = {field.name for field in fields(Run)} - {"success"}  # a crash overrules that one
+# In a run that records no steps these counts are unknown, and a 0 would pass any maximum.
+_OF_CALLS = ("tool_calls", "tool_errors", "n_search", "n_search_ok")
+_OF_TALK = ("critic_msgs", "critic_routes", "revisions")
 
 
 async def _measure(name: str, run: Run, settings: Settings) -> float | None:
     if name in _STATED:
         return getattr(run, name)  # type: ignore[no-any-return]
-    if name in ("tool_calls", "tool_errors") and not run.spans and run.tools_called is None:
-        return None  # a run that records no steps did not make zero calls
+    if not run.spans and (name in _OF_TALK or (name in _OF_CALLS and run.tools_called is None)):
+        return None
     derived = await asyncio.to_thread(derive, run, settings)  # it may run the grader's SQL
     return _COMPUTED[name](derived) if name in _COMPUTED else getattr(derived.facts, name)
 
