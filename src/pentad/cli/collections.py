@@ -221,7 +221,7 @@ def export(
     as_json: options.Json = False,
 ) -> None:
     """Write collections, with their custom metrics, as a file that `import` reads."""
-    from pentad.cli.output import write_out
+    from pentad.cli.output import print_json, write_out
     from pentad.evaluation.collections import get_collection, list_collections, with_definitions
     from pentad.formats.collection_text import FORMATS, collections_as_text
 
@@ -236,6 +236,8 @@ def export(
     usual = FORMATS.get(out.suffix.lower() if out else "", "json" if as_json else "yaml")
     text = collections_as_text([with_definitions(workspace, c) for c in chosen], kind or usual)
     write_out(out, [text.encode()])
+    if out and as_json:
+        print_json({"collections": [each.name for each in chosen], "file": out})
 
 
 def _with(collection: "Collection", **given: Any) -> "Collection":
