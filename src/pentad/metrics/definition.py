@@ -166,7 +166,9 @@ class Metric:
 
 def read_signature(function: Callable[..., Any], name: str) -> dict[str, Any]:
     """The fields of a Metric that its function's parameters decide."""
-    needs, uses, supplied, arguments, bindings = [], [], [], [], {}
+    needs: list[str] = []
+    uses: list[str] = []
+    supplied, arguments, bindings = [], [], {}
     for parameter in inspect.signature(function).parameters.values():
         if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
             continue

@@ -32,7 +32,7 @@ class Arrived:
 
 
 def notes_of(span: Span) -> Mapping[str, Any]:
-    return span.attributes.get(NOTES, _NONE) if span.attributes else _NONE  # type: ignore[no-any-return]
+    return span.attributes.get(NOTES, _NONE) if span.attributes else _NONE
 
 
 def set_note(span: Span, name: str, value: Any) -> None:

@@ -7,9 +7,9 @@ from typing import Any
 
 from pentad.formats.otlp.calls import join_calls
 from pentad.formats.otlp.notes import fill, notes_of, set_note
-from pentad.formats.readers.autogen import TOKENS_LOWER_BOUND, AutoGenRun
+from pentad.formats.readers.autogen import AutoGenRun
 from pentad.formats.values import Unreadable
-from pentad.model.run import MISSING_END, Run, Span
+from pentad.model.run import MISSING_END, TOKENS_LOWER_BOUND, Run, Span
 
 _HOUSEKEEPING = ("GroupChatReset", "GroupChatPause", "GroupChatResume")
 _MANAGERS = ("Manager", "Orchestrator")

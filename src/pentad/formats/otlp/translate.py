@@ -246,8 +246,8 @@ def _left_out_of_input(said: dict[str, Any]) -> int:
     total shows otherwise. And a part cannot be larger than its whole.
     """
     fresh, total = said["input_tokens"], said.get("total_tokens")
-    cached: int = said.get("cached_tokens", said.get("cache_reads_apart", 0))
-    cached += said.get("cache_writes_apart", 0)
+    reads = said.get("cached_tokens", said.get("cache_reads_apart", 0))
+    cached: int = reads + said.get("cache_writes_apart", 0)
     if cached > fresh:
         return cached
     if total is None:

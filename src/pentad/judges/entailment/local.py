@@ -68,7 +68,10 @@ class LocalVerifier:
     async def check(self, pairs: Sequence[Pair]) -> list[Support]:
         loop, cores = asyncio.get_running_loop(), _workers(os.getpid())
         progress = _Stoppable(self._progress)
-        on_a_core = partial(loop.run_in_executor, cores, self._check, progress)
+
+        async def on_a_core(pair: Pair) -> Support:
+            return await loop.run_in_executor(cores, self._check, progress, pair)
+
         try:
             return await check_each(pairs, on_a_core, core_count())
         finally:

@@ -15,8 +15,8 @@ from starlette.convertors import IntegerConvertor, register_url_convertor
 from pentad.formats.json_text import nests_deeper
 from pentad.model.errors import InputError, TooLargeError
 from pentad.server.access import caller_of
-from pentad.store.columns import in_utc
 from pentad.text.masking import mask_value
+from pentad.text.times import in_utc
 
 # A path that starts with this answers under /v1 and /v2. A `version: int` parameter tells which.
 BOTH = "/v{version:wire_version}"
