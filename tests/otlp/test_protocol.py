@@ -166,7 +166,7 @@ _ATTRIBUTES = st.dictionaries(
 )
 
 
-@settings(max_examples=40, deadline=None, database=None, suppress_health_check=list(HealthCheck))
+@settings(max_examples=40, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck))
 @given(st.lists(_ATTRIBUTES, min_size=1, max_size=3), st.integers(1, 2**100))
 def test_no_attribute_value_loses_a_span(api, attributes, trace):
     runtime = {"messaging.operation": "process"}

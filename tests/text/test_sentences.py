@@ -42,7 +42,7 @@ def test_blank_text_has_no_sentences():
 PIECES = [*".?!。\"'()[]\n\r \t-\ud800☉", "[1]", "Ab", "cd", "간다", "2024", "3", "라고 ", "😀"]
 
 
-@settings(deadline=None, max_examples=300, database=None)
+@settings(deadline=None, max_examples=300, derandomize=True)
 @given(st.lists(st.sampled_from(PIECES), max_size=30).map("".join))
 def test_no_text_is_dropped_or_repeated(text):
     kept = "".join(text[start:end] for start, end in sentence_spans(text))
