@@ -10,7 +10,6 @@ from typing import Any
 # Read once, when the hub's client is imported.
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
-import httpx2
 import huggingface_hub as hub
 from huggingface_hub.errors import HfHubHTTPError, HFValidationError, RemoteEntryNotFoundError
 from huggingface_hub.utils.tqdm import tqdm
@@ -27,6 +26,8 @@ _NEEDED = (
     "model.safetensors."
 )
 _MEGABYTE = 1_000_000
+# OSError, and the HTTPError of httpx or httpx2, whichever this release of the hub's client uses.
+_NOT_FETCHED: Any = HfHubHTTPError.__bases__
 
 
 def find_model(model: str, progress: Progress) -> tuple[Path, Path]:
@@ -45,7 +46,7 @@ def find_model(model: str, progress: Progress) -> tuple[Path, Path]:
         raise VerifierUnavailable(
             f"The verifier's model '{model}' is neither a folder nor a hub name like owner/model."
         ) from None
-    except (OSError, httpx2.HTTPError) as error:
+    except _NOT_FETCHED as error:
         raise VerifierUnavailable(_why_not_downloaded(model, error)) from error
 
 
