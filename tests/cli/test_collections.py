@@ -136,7 +136,8 @@ def test_the_hosted_services_custom_metrics_are_imported_beside_its_collections(
     listed = [{"name": "theirs", "metricSettings": [{"metric": {"name": "Tone"}}]}]
     Path("metrics.json").write_text(json.dumps({"success": True, "data": {"metrics": metrics}}))
     Path("reply.json").write_text(json.dumps({"data": {"metricCollections": listed}}))
-    printed = cli("collections", "import", "reply.json", "metrics.json", "--json")
+    Path("none.json").write_text(json.dumps({"data": {"metrics": []}}))
+    printed = cli("collections", "import", "reply.json", "metrics.json", "none.json", "--json")
     assert [each["name"] for each in json.loads(printed.stdout)] == ["theirs"]
     assert "Mine is left out" in printed.stderr
     assert shown(cli, "theirs")["customMetrics"][0]["criteria"] == "Polite?"

@@ -95,7 +95,7 @@ def _means_file(workspace: Workspace, reference: str | os.PathLike[str]) -> bool
 
 def only_collection_in(path: Path, settings: Settings, progress: Progress) -> Collection:
     collections, notices = read_collections(path, settings)
-    if len(collections) > 1:
+    if len(collections) != 1:
         raise InputError(
             f"{path} holds {len(collections)} collections. Store them with "
             "`pentad collections import`, and then give the name of one."

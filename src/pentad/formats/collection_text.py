@@ -45,6 +45,8 @@ def read_collections(
         base = Collection(name=path.stem) if len(found) == 1 else None
         if in_reply and entry.keys() == {"metrics"} and isinstance(entry["metrics"], list):
             entry = {"customMetrics": _definable(entry["metrics"], notices)}
+            if not entry["customMetrics"]:
+                continue
         collection = collection_from_mapping(entry, where, base=base, lenient=theirs or in_reply)
         if theirs:
             turned = [_as_minimum(collection.name, each, notices) for each in collection.metrics]
