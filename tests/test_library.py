@@ -1,5 +1,6 @@
 import asyncio
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -69,3 +70,14 @@ def test_it_works_from_async_code_either_way():
 def test_bad_arguments_say_what_is_wrong(cases, options, said):
     with pytest.raises(pentad.PentadError, match=said):
         pentad.evaluate(cases, **options)
+
+
+@pytest.mark.parametrize("page", ["python.md", "migrating.md"])
+def test_the_manuals_examples_run(page, fake_judge):
+    text, names = (Path(__file__).parents[1] / "docs" / page).read_text("utf-8"), {}
+    exec("\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL)), names)
+    if page == "python.md":
+        assert [name for name in pentad.__all__ if not re.search(rf"`{name}\b", text)] == []
+    else:
+        names["test_refund"]()
+        assert len(fake_judge.calls) == 2
