@@ -1,0 +1,92 @@
+"""The store of each release opens whole in this one."""
+
+import gzip
+import json
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from tests.promises.record import releases
+from tests.promises.tour import printed, server, write_lines
+from tests.support.routes import trace
+from tests.support.server import Api
+
+# These hold what lapses by itself: a sign-in, a heartbeat, a judge's turn.
+PASSING = {"sign_ins", "workers", "judge_turns"}
+
+each_release = pytest.mark.parametrize("release", releases(), ids=lambda folder: folder.name)
+
+
+def unpacked(release, path):
+    Path(path).write_bytes(gzip.decompress((release / "store.db.gz").read_bytes()))
+    return path
+
+
+def differences(old, new, place=""):
+    """Objects may have gained keys, and a list may be in another order."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        for key, value in old.items():
+            yield from differences(value, new.get(key, "(absent)"), f"{place}.{key}")
+    elif isinstance(old, list) and isinstance(new, list):
+        left = list(new)
+        for at, item in enumerate(old):
+            same = (n for n, other in enumerate(left) if not any(differences(item, other)))
+            if (found := next(same, None)) is not None:
+                del left[found]
+            else:
+                nearest = new[at] if at < len(new) else "(absent)"
+                yield next(differences(item, nearest, f"{place}[{at}]"), f"{place} lost an item")
+    elif new != (pytest.approx(old) if isinstance(old, float) else old):
+        yield f"{place} was {old!r:.200}, and is {new!r:.200}"
+
+
+@each_release
+def test_it_reads_back_the_same_and_work_goes_on(release, db, cli, monkeypatch):
+    stored = json.loads((release / "store.json").read_text())
+    if "://" in db:
+        restored = cli("restore", unpacked(release, "backup.db"), "--db", db)
+        assert restored.returncode == 0, restored.stderr
+    else:
+        unpacked(release, db)
+    monkeypatch.setenv("PENTAD_DB", db)
+
+    read = {line: printed(line) for line in stored["commands"]}
+    assert list(differences(stored["commands"], read)) == []
+    with server(works=False) as other:
+        api = Api(other.http, stored["key"])
+        replies = {path: api.get(path) for path in stored["replies"]}
+        assert list(differences(stored["replies"], replies)) == []
+        assert api.get(f"/v2/test-runs/{stored['waiting']}")["status"] == "IN_PROGRESS"
+
+    with server() as api:
+        api.post("/v1/traces", trace("new"))
+        assert api.drain() == []
+        done = api.get(f"/v2/test-runs/{stored['waiting']}")
+        assert (done["status"], done["testsPassed"]) == ("COMPLETED", 1)
+        # The stored rule has chosen it.
+        assert [score["score"] for score in api.get("/v2/traces/new")["metricsData"]] == [1]
+
+    write_lines("before.jsonl", stored["before.jsonl"])
+    assert printed("eval before.jsonl")["n_runs"] == len(stored["before.jsonl"])
+
+
+@each_release
+def test_every_lasting_table_of_it_has_a_row(release):
+    with closing(sqlite3.connect(unpacked(release, "old.db"))) as store:
+        tables = [
+            name for (name,) in store.execute("SELECT name FROM sqlite_master WHERE type = 'table'")
+        ]
+        empty = {name for name in tables if not store.execute(f"SELECT 1 FROM {name}").fetchone()}
+    assert len(tables) > 20
+    assert empty <= PASSING
+
+
+@pytest.mark.parametrize(
+    "new", [{"a": [1]}, {"a": [1, 2]}, {"a": [1, 1], "b": 0}, {"a": [1, 1]}, {"a": 1, "b": None}]
+)
+def test_a_loss_or_a_change_is_noticed(new):
+    old = {"a": [1, 1], "b": None}
+    assert list(differences(old, new))
+    assert not list(differences(old, old | {"c": 1}))
