@@ -2,7 +2,7 @@
 
 from contextlib import closing
 from enum import StrEnum
-from typing import Annotated, cast
+from typing import Annotated
 
 import typer
 
@@ -51,10 +51,10 @@ def list_(
 ) -> None:
     """List the jobs that are not done, oldest first."""
     from pentad.cli.output import print_json, print_table
-    from pentad.store.jobs import JobStatus, count_jobs, list_jobs, summary_of
+    from pentad.store.jobs import count_jobs, list_jobs, summary_of
 
     workspace = options.workspace(db, project)
-    only = cast("JobStatus", status.value) if status else None
+    only = status.value if status else None
     with closing(workspace.store) as store, store.read() as tx:
         counts = count_jobs(tx, workspace.project_id)
         found = [

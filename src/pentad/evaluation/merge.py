@@ -68,7 +68,7 @@ def pending_batches(
             traces = 0
         traces += len(group.trace_ids)
         run = assemble(group)
-        batches[-1].append(Pending(group, run and prepare(run, settings), rejected))
+        batches[-1].append(Pending(group, prepare(run, settings) if run else None, rejected))
     return batches
 
 

@@ -13,7 +13,8 @@ from pentad.store.schema.runs import RUNS_PER_BLOCK, runs, spans
 from pentad.store.schema.trace_links import trace_links
 from pentad.store.statements import chunks, upsert
 
-_PROJECT, _IDS = sa.bindparam("project", type_=sa.Integer), sa.bindparam("ids", expanding=True)
+_PROJECT = sa.bindparam("project", type_=sa.Integer)
+_IDS: sa.BindParameter[Sequence[str]] = sa.bindparam("ids", expanding=True)
 _HOLDERS = sa.union_all(
     sa.select(runs.c.run_id.label("trace_id"), runs.c.run_id).where(
         runs.c.project_id == _PROJECT, runs.c.run_id.in_(_IDS)
@@ -73,7 +74,7 @@ def sizes(tx: Tx, project_id: int, run_ids: Iterable[str]) -> dict[str, Size]:
 def spans_by_id(tx: Tx, run_pk: int, span_ids: Iterable[str | None]) -> dict[str | None, Span]:
     # The sum keeps the planner from reading the whole run by its key.
     in_run = spans.c.run_block == run_pk // RUNS_PER_BLOCK, spans.c.run_pk + 0 == run_pk
-    found = {}
+    found: dict[str | None, Span] = {}
     for some in chunks(span_ids):
         query = sa.select(spans).where(spans.c.span_id.in_(some), *in_run)
         found |= {row["span_id"]: span_from(row) for row in tx.execute(query).mappings()}

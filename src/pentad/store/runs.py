@@ -161,11 +161,15 @@ def locked_runs(tx: Tx, project_id: int, run_ids: Sequence[str]) -> list[Run]:
 def run_pages(store: Store, selection: Selection, size: int = 200) -> Iterator[list[Run]]:
     """Whole runs, some at a time, with no transaction held in between."""
     with store.read() as tx:
-        found = sorted(
-            tx.execute(sa.select(runs.c.pk, runs.c.run_id).where(selected(selection, runs)))
-        )
-    # By id, since SQLite gives a deleted run's key to the next one, of whatever project.
-    yield from pages_by_id(store, selection.project_id, (run_id for _, run_id in found), size)
+        query = sa.select(runs.c.pk, runs.c.run_id).where(selected(selection, runs))
+        ids = dict(tx.execute(query).all())
+    mine = runs.c.project_id + 0 == selection.project_id  # the sum keeps it off the project's index
+    for page in chunks(sorted(ids), size):
+        with store.read() as tx:
+            loaded = _load(tx, runs.c.pk.in_(page) & mine, with_spans=True)
+        # SQLite gives a deleted run's key to the next one, which need not be selected.
+        wanted = {ids[pk] for pk in page}
+        yield [run for run in loaded if run.run_id in wanted]
 
 
 def pages_by_id(

@@ -36,7 +36,7 @@ def count_held(tx: Tx, prefix: str) -> int:
 def held_job(tx: Tx, job_id: int, holder: str) -> Job | None:
     query = sa.select(*JOB_COLUMNS)
     row = tx.execute(query.where(jobs.c.job_id == job_id, jobs.c.worker == holder)).first()
-    return row and Job(*row)
+    return Job(*row) if row else None
 
 
 def extend_leases(tx: Tx, held: Iterable[tuple[int, str]], seconds: float) -> None:
