@@ -1,8 +1,7 @@
 """`pentad worker` and `pentad jobs`."""
 
 from contextlib import closing
-from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -12,10 +11,7 @@ from pentad.model.errors import NotFoundError
 app = typer.Typer(help="List queued evaluations, and retry failed ones.", no_args_is_help=True)
 
 
-class Status(StrEnum):
-    queued = "queued"
-    running = "running"
-    failed = "failed"
+Status = Literal["queued", "running", "failed"]
 
 
 def worker(
@@ -54,11 +50,10 @@ def list_(
     from pentad.store.jobs import count_jobs, list_jobs, summary_of
 
     workspace = options.workspace(db, project)
-    only = status.value if status else None
     with closing(workspace.store) as store, store.read() as tx:
         counts = count_jobs(tx, workspace.project_id)
         found = [
-            summary_of(j) for j in list_jobs(tx, workspace.project_id, status=only, limit=limit)
+            summary_of(j) for j in list_jobs(tx, workspace.project_id, status=status, limit=limit)
         ]
     if json:
         return print_json({"counts": counts, "jobs": found})
