@@ -52,6 +52,17 @@ def test_labels_correct_a_metrics_rate_on_the_board(any_workspace):
     assert [(s.name, s.n_labelled) for s in subjects(any_workspace, selection)] == [("Tone", 2)]
 
 
+def test_another_batchs_labels_correct_a_rate_by_their_tpr_and_tnr(workspace, cli):
+    scored(workspace, [0.9] * 9 + [0.1] + [0.9] * 4 + [0.1] * 16)
+    for number in range(30):  # TPR 0.9, TNR 0.8
+        save_label(workspace, "Tone", number < 10, run_id=f"b/t{number}")
+    store_batch(workspace, [{}] * 20, "later")
+    store_scores(workspace, "later", "Tone", [0.9] * 11 + [0.1] * 9)
+    result = cli("calibrate", "--batch", "later", "--labels-from", "b", "--json")
+    found = json.loads(result.stdout)["examiners"]["Tone"]
+    assert (found["raw_rate"], found["corrected_rate"]) == (0.55, pytest.approx(0.5))
+
+
 def test_a_sample_sheet_comes_back_as_random_labels(workspace, cli):
     selection = scored(workspace, [0.9, 0.1] * 5)
     first = next_items(workspace, selection, "Tone", count=5)

@@ -10,7 +10,13 @@ from pentad.board.sample import Estimate
 from pentad.formats.values import folded
 from pentad.model.annotation import Annotation
 from pentad.model.selection import Selection
-from pentad.stats.correction import Confusion, Corrected, best_threshold, corrected_rate
+from pentad.stats.correction import (
+    Confusion,
+    Corrected,
+    best_threshold,
+    corrected_rate,
+    rogan_gladen,
+)
 from pentad.stats.intervals import wilson
 from pentad.store.database import Tx
 from pentad.store.labels import Judged, load_labels, metric_verdicts
@@ -132,6 +138,26 @@ def calibrate(
         ),
     )
     return replace(found, warnings=_warnings(found), notes=_notes(found))
+
+
+def carried_over(own: Calibration, other: Calibration, batch: str) -> Calibration:
+    """`own`'s pass rate, corrected by the TPR and TNR that labels gave in another batch."""
+    if (own.examiners, own.threshold) != (other.examiners, other.threshold):
+        note = f"The labels of {batch} are on another judge or threshold, and were not used."
+        return replace(own, notes=[*own.notes, note])
+    passes = round((own.raw_rate or 0) * own.n_items)
+    corrected = rogan_gladen(passes, own.n_items - passes, other.confusion)
+    note = f"The labels are those of {batch}: this holds only if it errs here as it did there."
+    if corrected is None:
+        note = f"The labels of {batch} do not show it clearly above chance, so correct nothing."
+    return replace(
+        other,
+        n_items=own.n_items,
+        raw_rate=own.raw_rate,
+        corrected=corrected,
+        random=False,
+        notes=[note],
+    )
 
 
 def _rate(hits: int, misses: int) -> Estimate:

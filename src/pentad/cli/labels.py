@@ -133,6 +133,9 @@ def calibrate(
     production: Annotated[
         bool, typer.Option("--production", help="Use those of the traces that are in no batch.")
     ] = False,
+    labels_from: Annotated[
+        str | None, _text("BATCH", "Correct the rates by this other batch's labels.")
+    ] = None,
     verifier: options.Verifier = None,
     as_json: options.Json = False,
     db: options.Db = None,
@@ -149,6 +152,8 @@ def calibrate(
 
     if (file is not None) + (batch is not None) + production != 1:
         raise InputError("Give one of these: a file of labelled claims, --batch, --production.")
+    if labels_from and file is not None:
+        raise InputError("A file has its own labels. Use --labels-from with --batch.")
     if verifier and file is None:
         raise InputError("Stored runs keep their verdicts. Use `pentad rescore --verifier` first.")
     workspace = options.workspace(db, project, verifier=verifier)
@@ -158,7 +163,8 @@ def calibrate(
     else:
         traces = Selection(project_id=workspace.project_id, production=True)
         selection = traces if production else workspace.batch_selection(batch)
-        found = calibrations(workspace, selection)
+        other = None if labels_from is None else workspace.batch_selection(labels_from)
+        found = calibrations(workspace, selection, other)
         result = {"batch": selection.batch, "examiners": {c.subject: c.to_json() for c in found}}
     if as_json:
         print_json(result)

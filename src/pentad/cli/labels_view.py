@@ -21,7 +21,7 @@ def print_calibrations(found: Sequence[Calibration]) -> None:
 
 def _calibration(found: Calibration) -> Iterator[Line]:
     by = f" ({', '.join(found.examiners)})" if found.examiners else ""
-    size = f"{by}: {found.n:,} of {counted(found.n_items, 'verdict')} labelled"
+    size = f"{by}: {counted(found.n_items, 'verdict')}, {counted(found.n, 'label')}"
     yield Text.assemble((one_line(found.subject), "bold"), " " * bool(by), one_line(size))
     if found.n:
         for name, rate, meaning in (

@@ -10,6 +10,7 @@ from pentad.board.labelled import (
     ItemKey,
     Label,
     calibrate,
+    carried_over,
     labels_by_subject,
 )
 from pentad.evaluation.label_items import Item, item_to_label
@@ -197,7 +198,15 @@ def calibration(workspace: Workspace, selection: Selection, subject: str) -> Cal
     return evidence.calibration(evidence.named(subject))
 
 
-def calibrations(workspace: Workspace, selection: Selection) -> list[Calibration]:
-    """Of whatever asked a model or has labels."""
+def calibrations(
+    workspace: Workspace, selection: Selection, labels_from: Selection | None = None
+) -> list[Calibration]:
+    """Of whatever asked a model or has labels, here or in the batch `labels_from`."""
     evidence = _Evidence(workspace, selection)
-    return [evidence.calibration(name) for name in evidence.judged if evidence.in_doubt(name)]
+    found = {n: evidence.calibration(n) for n in evidence.judged if evidence.in_doubt(n)}
+    if labels_from is not None:
+        for other in calibrations(workspace, labels_from):
+            if other.n and other.subject in evidence.judged:
+                own = evidence.calibration(other.subject)
+                found[other.subject] = carried_over(own, other, str(labels_from.batch))
+    return list(found.values())
