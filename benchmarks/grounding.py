@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from benchmarks.harness import Measurement, main
-from pentad.evaluation.cross_examine import examine_run
+from pentad.evaluation.claims.cross_examine import examine_run
 from pentad.evaluation.workspace import open_workspace
 from pentad.metrics.grounding.facts import add_citation_facts
 from pentad.metrics.grounding.verdicts import brief_of

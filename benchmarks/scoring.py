@@ -23,7 +23,7 @@ RUNS = 100_000
 SCORE = """
 import asyncio, json, re, sys, time
 from pentad import Collection, MetricSetting
-from pentad.evaluation.scoring import score_stored
+from pentad.evaluation.scoring.apply import score_stored
 from pentad.evaluation.workspace import open_workspace
 from pentad.model.selection import Selection
 db, batch = sys.argv[1:]

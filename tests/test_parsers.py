@@ -13,7 +13,13 @@ import pytest
 import sqlalchemy as sa
 
 from pentad.board.window import parse_window
-from pentad.evaluation.filters import Item, checked_filters, filters_from_lines, in_words, matcher
+from pentad.evaluation.production.filters import (
+    Item,
+    checked_filters,
+    filters_from_lines,
+    in_words,
+    matcher,
+)
 from pentad.evaluation.record import prepare
 from pentad.formats.collection_file import collection_from_mapping
 from pentad.formats.collection_text import collections_as_text, read_collections

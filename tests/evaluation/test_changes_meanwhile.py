@@ -6,8 +6,8 @@ import pytest
 
 from pentad.evaluation import regrade as regrading
 from pentad.evaluation.datasets import dataset_tasks, import_tasks
+from pentad.evaluation.production.rules import create_rule, get_rule, update_rule
 from pentad.evaluation.record import prepare, record
-from pentad.evaluation.rules import create_rule, get_rule, update_rule
 from pentad.model.errors import ConflictError, InputError
 from pentad.model.rule import Rule
 from pentad.model.run import Located, Run

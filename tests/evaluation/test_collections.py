@@ -3,8 +3,9 @@ from pathlib import Path
 
 import pytest
 
-from pentad.evaluation import collections, custom_metrics
-from pentad.evaluation.collections_builtin import BUILTIN
+from pentad.evaluation.collections import custom_metrics
+from pentad.evaluation.collections import stored as collections
+from pentad.evaluation.collections.builtin import BUILTIN
 from pentad.formats.collection_file import collection_from_mapping, collection_to_mapping
 from pentad.model.collection import Collection, MetricSetting
 from pentad.model.custom_metric import CustomMetric, RubricBand

@@ -9,11 +9,15 @@ from pathlib import Path
 
 import pytest
 
-from pentad.evaluation.collections import create_collection, resolve_collection, update_collection
-from pentad.evaluation.custom_metrics import create_custom_metric, update_custom_metric
-from pentad.evaluation.judging import grade_with_judge
-from pentad.evaluation.sampling import drawn, sampled_metrics
-from pentad.evaluation.scoring import estimate_stored, score_stored
+from pentad.evaluation.collections.custom_metrics import create_custom_metric, update_custom_metric
+from pentad.evaluation.collections.stored import (
+    create_collection,
+    resolve_collection,
+    update_collection,
+)
+from pentad.evaluation.scoring.apply import estimate_stored, score_stored
+from pentad.evaluation.scoring.judging import grade_with_judge
+from pentad.evaluation.scoring.sampling import drawn, sampled_metrics
 from pentad.metrics import registry
 from pentad.model.case import Case
 from pentad.model.collection import Collection, MetricSetting
@@ -221,7 +225,7 @@ def test_sampling_is_nested_and_the_same_in_another_process():
     def picked(rate):
         return [n for n in range(10_000) if drawn(f"trace-{n}", rate)]
 
-    script = "from pentad.evaluation.sampling import drawn\n"
+    script = "from pentad.evaluation.scoring.sampling import drawn\n"
     script += "print([n for n in range(10_000) if drawn(f'trace-{n}', 0.1)])"
     other = os.environ | {"PYTHONHASHSEED": "7"}
     assert json.loads(subprocess.check_output([sys.executable, "-c", script], env=other)) == picked(

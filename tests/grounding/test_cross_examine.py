@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import pytest
 
-from pentad.evaluation.cross_examine import cross_examine, examine_run, verifier_for
+from pentad.evaluation.claims.cross_examine import cross_examine, examine_run, verifier_for
 from pentad.evaluation.ingest import ingest_batch
 from pentad.judges.entailment.local import LocalVerifier
 from pentad.judges.entailment.models import default_model

@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from pentad.evaluation.examiner import Examiner
+from pentad.evaluation.claims.examiner import Examiner
 from pentad.metrics.grounding.facts import add_citation_facts
 from pentad.metrics.grounding.scores import claim_verdicts
 from pentad.metrics.grounding.verdicts import MOST_TESTED_CITATIONS, brief_of

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from pentad.evaluation.judging import judge_for
+from pentad.evaluation.scoring.judging import judge_for
 from pentad.evaluation.workspace import open_workspace
 from pentad.judges import line
 from pentad.judges.judge import JudgeBusyError
@@ -321,7 +321,7 @@ def test_a_command_that_hangs_is_ended(workspace):
 
 
 def test_cancelling_a_caller_frees_its_slot(workspace, fake_judge):
-    from pentad.evaluation.scoring import score_cases
+    from pentad.evaluation.scoring.apply import score_cases
 
     single = configured(workspace, concurrency=1)
     fake_judge.script(Answer(latency=600))

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from pentad.board.build import build_board
-from pentad.evaluation.labels import calibration, next_items, save_label, subjects
+from pentad.evaluation.review.labels import calibration, next_items, save_label, subjects
 from pentad.model.annotation import Annotation
 from pentad.stats.correction import best_threshold
 from pentad.store.annotations import add_annotations

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from pentad.evaluation import merge
+from pentad.evaluation.production import merge
 from pentad.evaluation.record import prepare
 from pentad.model.run import Span, Verdict
 from pentad.model.settings import Price

@@ -16,8 +16,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
 
-from pentad.evaluation import intake
-from pentad.evaluation.merge import pending_batches
+from pentad.evaluation.production import intake
+from pentad.evaluation.production.merge import pending_batches
 from pentad.formats.otlp.from_json import spans_in_json
 from pentad.formats.otlp.raw import Rejections
 from pentad.formats.otlp.translate import _RULES

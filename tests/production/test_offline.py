@@ -1,7 +1,7 @@
 import json
 from datetime import timedelta
 
-from pentad.evaluation.filters import filters_from_lines
+from pentad.evaluation.production.filters import filters_from_lines
 from pentad.model.run import Span
 from pentad.store.columns import now
 from tests.support.production import arrive, collection, scores, trace

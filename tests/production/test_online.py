@@ -7,11 +7,11 @@ from datetime import timedelta
 
 import pytest
 
-from pentad.evaluation.filters import filters_from_lines
-from pentad.evaluation.offline import Sweep, run_sweep
-from pentad.evaluation.rules import update_rule
-from pentad.evaluation.upkeep import keep_scored
-from pentad.evaluation.watch import Watch
+from pentad.evaluation.production.filters import filters_from_lines
+from pentad.evaluation.production.offline import Sweep, run_sweep
+from pentad.evaluation.production.rules import update_rule
+from pentad.evaluation.production.upkeep import keep_scored
+from pentad.evaluation.production.watch import Watch
 from pentad.jobs.work import run_job
 from pentad.model.collection import MetricSetting
 from pentad.model.run import MISSING_ROOT, Source, Span

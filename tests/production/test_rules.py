@@ -1,6 +1,6 @@
 import pytest
 
-from pentad.evaluation.filters import Item, checked_filters, filters_from_lines, matcher
+from pentad.evaluation.production.filters import Item, checked_filters, filters_from_lines, matcher
 from pentad.model.errors import InputError
 from pentad.model.run import Span, ToolCall
 from tests.support.production import trace

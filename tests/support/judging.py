@@ -4,7 +4,7 @@ import asyncio
 from dataclasses import replace
 
 from pentad.evaluation.record import prepare, record
-from pentad.evaluation.scoring import score_cases
+from pentad.evaluation.scoring.apply import score_cases
 from pentad.model.case import Case
 from pentad.model.collection import Collection, MetricSetting
 from pentad.model.progress import Progress

@@ -2,7 +2,7 @@
 
 import asyncio
 
-from pentad.evaluation.scoring import score_cases
+from pentad.evaluation.scoring.apply import score_cases
 from pentad.metrics.registry import find_metric, run_metric
 from pentad.model.collection import Collection, MetricSetting
 from pentad.model.run import Turn

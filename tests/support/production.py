@@ -2,9 +2,9 @@
 
 import asyncio
 
-from pentad.evaluation.collections import create_collection
+from pentad.evaluation.collections.stored import create_collection
+from pentad.evaluation.production.rules import create_rule
 from pentad.evaluation.record import prepare, record
-from pentad.evaluation.rules import create_rule
 from pentad.jobs.work import work_off
 from pentad.model.collection import Collection, MetricSetting
 from pentad.model.rule import Rule

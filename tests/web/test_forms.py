@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import pytest
 
-from pentad.evaluation.collections import create_collection, get_collection, list_collections
-from pentad.evaluation.custom_metrics import get_custom_metric
-from pentad.evaluation.rules import get_rule, update_rule
+from pentad.evaluation.collections.custom_metrics import get_custom_metric
+from pentad.evaluation.collections.stored import create_collection, get_collection, list_collections
+from pentad.evaluation.production.rules import get_rule, update_rule
 from pentad.metrics.registry import all_metrics
 from pentad.model.collection import Collection, MetricSetting
 from pentad.model.selection import Selection

@@ -4,7 +4,7 @@ import pytest
 
 from pentad.board.findings import CHECKS
 from pentad.evaluation.ingest import ingest_batch
-from pentad.evaluation.labels import next_items, save_label
+from pentad.evaluation.review.labels import next_items, save_label
 from pentad.formats.read import read_runs
 from tests.support.boards import attempts, called, said, store_batch, store_scores
 from tests.support.browser import Visitor

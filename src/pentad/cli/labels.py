@@ -49,8 +49,8 @@ def label(
     from dataclasses import asdict
 
     from pentad.cli.output import print_json
-    from pentad.evaluation.causes import set_cause
-    from pentad.evaluation.label_files import Stored, store_labels
+    from pentad.evaluation.review.causes import set_cause
+    from pentad.evaluation.review.label_files import Stored, store_labels
     from pentad.formats.label_file import read_labels
     from pentad.text.wording import counted
 
@@ -100,7 +100,7 @@ def _print_sample(
 
     from pentad.board.labelled import GRADER, VERIFIER
     from pentad.cli.output import print_json, write_out
-    from pentad.evaluation.labels import next_items
+    from pentad.evaluation.review.labels import next_items
     from pentad.formats.export import csv_table
 
     if metric and claims:
@@ -146,8 +146,8 @@ def calibrate(
 
     from pentad.cli.labels_view import print_calibrations
     from pentad.cli.output import print_json
-    from pentad.evaluation.label_files import calibrate_file
-    from pentad.evaluation.labels import calibrations
+    from pentad.evaluation.review.label_files import calibrate_file
+    from pentad.evaluation.review.labels import calibrations
     from pentad.model.selection import Selection
 
     if (file is not None) + (batch is not None) + production != 1:
@@ -200,7 +200,7 @@ def causes(
     workspace = options.workspace(db, project, judge=judge)
     selection = workspace.batch_selection(batch)
     if ask or judge:
-        from pentad.evaluation.causes import diagnose
+        from pentad.evaluation.review.causes import diagnose
 
         asyncio.run(diagnose(workspace, selection))
     board = build_board(workspace.store, selection, workspace.settings)

@@ -63,10 +63,10 @@ def score(
 
     from pentad.board.window import parse_window
     from pentad.cli.output import console, print_json
-    from pentad.evaluation import offline
-    from pentad.evaluation.collections import resolve_collection
-    from pentad.evaluation.filters import filters_from_lines
-    from pentad.evaluation.judging_estimate import dollars
+    from pentad.evaluation.collections.stored import resolve_collection
+    from pentad.evaluation.production import offline
+    from pentad.evaluation.production.filters import filters_from_lines
+    from pentad.evaluation.scoring.estimate import dollars
     from pentad.text.terminal import printable
 
     start, end = parse_window(since, until)
@@ -117,8 +117,8 @@ def create(
     project: options.Project = None,
 ) -> None:
     """Score what arrives from now on."""
-    from pentad.evaluation.filters import filters_from_lines
-    from pentad.evaluation.rules import create_rule
+    from pentad.evaluation.production.filters import filters_from_lines
+    from pentad.evaluation.production.rules import create_rule
     from pentad.model.rule import Rule
 
     rule = Rule(
@@ -142,9 +142,9 @@ def list_(
 ) -> None:
     """List the rules, newest first."""
     from pentad.cli.output import print_list
-    from pentad.evaluation.collections import list_collections
-    from pentad.evaluation.filters import in_words
-    from pentad.evaluation.rules import list_rules
+    from pentad.evaluation.collections.stored import list_collections
+    from pentad.evaluation.production.filters import in_words
+    from pentad.evaluation.production.rules import list_rules
     from pentad.model.rule import NOUNS
 
     workspace = options.workspace(db, project)
@@ -175,7 +175,7 @@ def edit(
     """Switch a rule on or off, or change its rate. This also applies to what it has queued."""
     from dataclasses import replace
 
-    from pentad.evaluation.rules import get_rule, update_rule
+    from pentad.evaluation.production.rules import get_rule, update_rule
 
     given: dict[str, Any] = {"enabled": enabled, "sample_rate": sample_rate}
     changes = {key: value for key, value in given.items() if value is not None}
@@ -190,7 +190,7 @@ def edit(
 @rules.command()
 def delete(name: RuleName, db: options.Db = None, project: options.Project = None) -> None:
     """Delete a rule. Its scores stay."""
-    from pentad.evaluation.rules import delete_rule
+    from pentad.evaluation.production.rules import delete_rule
 
     workspace = options.workspace(db, project)
     with closing(workspace.store):

@@ -20,7 +20,7 @@ def verify(
 
     from pentad.cli.claims_view import print_verdicts, print_verifiers
     from pentad.cli.output import print_json
-    from pentad.evaluation.verify import verify_pairs
+    from pentad.evaluation.claims.verify import verify_pairs
     from pentad.formats.claim_file import read_claims
     from pentad.metrics.grounding.verdicts import verdict_of
 

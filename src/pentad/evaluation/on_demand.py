@@ -182,7 +182,7 @@ async def _score_or_explain(
     """A metric that cannot run here, for want of a judge say, gives errors that say so, and the
     others still run. A judge that stays busy raises, so that the job is tried again.
     """
-    from pentad.evaluation.scoring import score_cases
+    from pentad.evaluation.scoring.apply import score_cases
 
     try:
         chosen = replace(collection, metrics=tuple(metrics))

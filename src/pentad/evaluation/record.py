@@ -5,7 +5,7 @@
 
 from collections.abc import Sequence
 
-from pentad.evaluation.watch import queue_online_jobs
+from pentad.evaluation.production.watch import queue_online_jobs
 from pentad.evaluation.workspace import Workspace
 from pentad.metrics.facts import complete, derive
 from pentad.model.run import Run

@@ -12,14 +12,14 @@ from pathlib import Path, PureWindowsPath
 from tempfile import TemporaryDirectory
 from typing import IO, Any, NamedTuple
 
-from pentad.evaluation.collections import resolve_collection
-from pentad.evaluation.collections_check import warnings_about
-from pentad.evaluation.cross_examine import verifier_for
+from pentad.evaluation.claims.cross_examine import verifier_for
+from pentad.evaluation.collections.check import warnings_about
+from pentad.evaluation.collections.stored import resolve_collection
 from pentad.evaluation.datasets import Imported, dataset_tasks, import_tasks
 from pentad.evaluation.given import batch_name
 from pentad.evaluation.ingest import ingest_batch
 from pentad.evaluation.pipeline import assess
-from pentad.evaluation.scoring import score_stored
+from pentad.evaluation.scoring.apply import score_stored
 from pentad.evaluation.tasks import index_tasks
 from pentad.evaluation.workspace import Workspace
 from pentad.formats.collection_file import collection_from_mapping, collection_to_mapping

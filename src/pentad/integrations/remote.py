@@ -14,7 +14,7 @@ import orjson
 from pydantic import TypeAdapter, ValidationError
 
 from pentad.board.build import Board
-from pentad.evaluation.collections import only_collection_in
+from pentad.evaluation.collections.stored import only_collection_in
 from pentad.evaluation.datasets import names_a_file
 from pentad.formats.collection_file import collection_to_mapping
 from pentad.formats.collection_text import FORMATS

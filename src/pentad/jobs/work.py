@@ -23,10 +23,10 @@ KINDS = {
     "score": "pentad.evaluation.on_demand:score_items",
     "assess": "pentad.evaluation.upload:assess_upload",
     "summary": "pentad.evaluation.on_demand:keep_summary",
-    "settle_trace": "pentad.evaluation.merge:settle_job",
-    "trace": "pentad.evaluation.online:score_trace",
-    "thread": "pentad.evaluation.online:score_thread",
-    "stored": "pentad.evaluation.offline:score_part",
+    "settle_trace": "pentad.evaluation.production.merge:settle_job",
+    "trace": "pentad.evaluation.production.online:score_trace",
+    "thread": "pentad.evaluation.production.online:score_thread",
+    "stored": "pentad.evaluation.production.offline:score_part",
 }
 
 

@@ -19,7 +19,7 @@ class Rule:
     enabled: bool = True
     sample_rate: float = 1.0
     span_type: SpanType | None = None
-    filters: dict[str, Any] | None = None  # see `evaluation.filters`
+    filters: dict[str, Any] | None = None  # see `evaluation.production.filters`
     idle_seconds: int | None = None  # of a thread; None for the setting
     overwrite: bool = False  # also replace scores that came from elsewhere
     description: str | None = None

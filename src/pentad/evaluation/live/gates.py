@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from pentad.evaluation.collections import resolve_collection
-from pentad.evaluation.cross_examine import examine_run, verifier_for
+from pentad.evaluation.claims.cross_examine import examine_run, verifier_for
+from pentad.evaluation.collections.stored import resolve_collection
 from pentad.evaluation.given import collection_of
-from pentad.evaluation.scoring import score_cases
-from pentad.evaluation.scoring_plan import plan
+from pentad.evaluation.scoring.apply import score_cases
+from pentad.evaluation.scoring.plan import plan
 from pentad.evaluation.workspace import Workspace
 from pentad.judges.budget import CapReached
 from pentad.judges.judge import JudgeError

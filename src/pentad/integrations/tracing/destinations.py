@@ -58,7 +58,7 @@ class LocalStore:
         self._workspace: Workspace | None = None
 
     def deliver(self, finished: list[Finished]) -> None:
-        from pentad.evaluation.merge import merge_spans
+        from pentad.evaluation.production.merge import merge_spans
         from pentad.evaluation.record import prepare, record
         from pentad.evaluation.workspace import Workspace
         from pentad.formats.otlp.translate import translate

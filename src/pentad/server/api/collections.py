@@ -40,14 +40,14 @@ _KNOWN_WORDS = {
 
 def named_collection(workspace: Workspace, name_or_id: str) -> Collection:
     """As it stands now, with its custom metrics. A name is never taken for a file."""
-    from pentad.evaluation.collections import get_collection, with_definitions
+    from pentad.evaluation.collections.stored import get_collection, with_definitions
 
     return with_definitions(workspace, get_collection(workspace, name_or_id))
 
 
 @router.post(f"{BOTH}/metric-collections")
 def create_collection(version: int, body: CollectionBody, workspace: CallerWorkspace) -> Response:
-    from pentad.evaluation import collections
+    from pentad.evaluation.collections import stored as collections
 
     collection = collection_from_mapping(body, "The collection")
     return ok(_reply(collections.create_collection(workspace, collection, trusted=False), version))
@@ -55,7 +55,7 @@ def create_collection(version: int, body: CollectionBody, workspace: CallerWorks
 
 @router.get(f"{BOTH}/metric-collections")
 def list_collections(version: int, workspace: CallerWorkspace) -> Response:
-    from pentad.evaluation import collections
+    from pentad.evaluation.collections import stored as collections
 
     listed = [_reply(each, version) for each in collections.list_collections(workspace)]
     return ok({"metricCollections": listed})
@@ -72,7 +72,7 @@ def update_collection(
     version: int, collection_id: str, body: CollectionBody, workspace: CallerWorkspace
 ) -> Response:
     """What the body leaves out stays. A list of settings replaces the old one."""
-    from pentad.evaluation import collections
+    from pentad.evaluation.collections import stored as collections
 
     stored = collections.get_collection(workspace, collection_id)
     changed = collection_from_mapping(body, "The collection", base=stored)
@@ -82,7 +82,7 @@ def update_collection(
 @router.delete(f"{BOTH}/metric-collections/{{collection_id:path}}")
 def delete_collection(collection_id: str, workspace: CallerWorkspace) -> Response:
     """Scores that were made with it stay."""
-    from pentad.evaluation import collections
+    from pentad.evaluation.collections import stored as collections
 
     return ok({"id": collections.delete_collection(workspace, collection_id).id})
 

@@ -29,7 +29,7 @@ _UNKNOWN_TO_CLIENTS = ("chatbot_role", "user_description")
 
 @router.post(f"{BOTH}/metrics")
 def create_metric(body: MetricBody, workspace: CallerWorkspace) -> Response:
-    from pentad.evaluation.custom_metrics import create_custom_metric
+    from pentad.evaluation.collections.custom_metrics import create_custom_metric
 
     definition = custom_metric_from_mapping(body, "The metric")
     return ok(_reply(create_custom_metric(workspace, definition)))
@@ -43,7 +43,7 @@ class Metrics(Wire):
 @router.post("/v2/metrics-batch")
 def create_metrics(body: Metrics, workspace: CallerWorkspace) -> Response:
     """G-Eval metrics, all or none. Those whose names exist are passed over."""
-    from pentad.evaluation import custom_metrics
+    from pentad.evaluation.collections import custom_metrics
 
     definitions = [
         custom_metric_from_mapping(each, f"metrics[{n}]") for n, each in enumerate(body.metrics)
@@ -65,7 +65,7 @@ def create_metrics(body: Metrics, workspace: CallerWorkspace) -> Response:
 @router.get(f"{BOTH}/metrics")
 def list_metrics(workspace: CallerWorkspace) -> Response:
     """The custom ones only."""
-    from pentad.evaluation.custom_metrics import list_custom_metrics
+    from pentad.evaluation.collections.custom_metrics import list_custom_metrics
 
     return ok({"metrics": [_reply(each) for each in list_custom_metrics(workspace)]})
 
@@ -74,7 +74,7 @@ def list_metrics(workspace: CallerWorkspace) -> Response:
 @router.get(f"{BOTH}/metrics/{{metric_id:path}}")
 def get_metric(metric_id: str, workspace: CallerWorkspace) -> Response:
     """By id or by name."""
-    from pentad.evaluation.custom_metrics import get_custom_metric
+    from pentad.evaluation.collections.custom_metrics import get_custom_metric
 
     return ok(_reply(get_custom_metric(workspace, metric_id)))
 
@@ -82,7 +82,7 @@ def get_metric(metric_id: str, workspace: CallerWorkspace) -> Response:
 @router.put(f"{BOTH}/metrics/{{metric_id:path}}")
 def update_metric(metric_id: str, body: MetricBody, workspace: CallerWorkspace) -> Response:
     """What the body leaves out stays."""
-    from pentad.evaluation.custom_metrics import get_custom_metric, update_custom_metric
+    from pentad.evaluation.collections.custom_metrics import get_custom_metric, update_custom_metric
 
     stored = get_custom_metric(workspace, metric_id)
     changed = custom_metric_from_mapping(body, "The metric", base=stored)

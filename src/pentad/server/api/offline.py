@@ -32,7 +32,7 @@ class WireSweep(Wire):
 @router.post("/v2/evaluate/stored")
 def evaluate_stored(body: WireSweep, workspace: CallerWorkspace) -> Response:
     """Score every stored trace, span or thread that matches. `dryRun` only counts and estimates."""
-    from pentad.evaluation import offline
+    from pentad.evaluation.production import offline
 
     sweep = offline.Sweep(
         collection=named_collection(workspace, body.metric_collection),

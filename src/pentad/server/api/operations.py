@@ -92,7 +92,7 @@ class WireDeletion(Wire):
 def delete(body: WireDeletion, workspace: CallerWorkspace) -> Response:
     """Count the runs that meet every condition given. With `confirm`, delete them."""
     from pentad.board.window import parse_time
-    from pentad.evaluation import deletion
+    from pentad.evaluation.production import deletion
 
     asked = deletion.Deletion(
         before=parse_time("olderThan", body.older_than),

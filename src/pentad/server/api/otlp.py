@@ -11,8 +11,8 @@ import orjson
 from fastapi import FastAPI, Request, Response
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
 
-from pentad.evaluation.intake import Intake
-from pentad.evaluation.merge import Pending, pending_batches
+from pentad.evaluation.production.intake import Intake
+from pentad.evaluation.production.merge import Pending, pending_batches
 from pentad.evaluation.workspace import Workspace
 from pentad.formats.otlp.from_json import is_request, spans_in_json
 from pentad.formats.otlp.from_protobuf import spans_in_protobuf

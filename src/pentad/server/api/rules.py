@@ -62,14 +62,14 @@ class RuleQuery(NumberedQuery):
 @router.post(f"{BOTH}/evaluation-rules")
 def create_rule(body: NewRule, workspace: CallerWorkspace) -> Response:
     """It applies to what arrives from now on. `metricCollectionId` also takes a name."""
-    from pentad.evaluation import rules
+    from pentad.evaluation.production import rules
 
     return ok(_reply(rules.create_rule(workspace, Rule(**body.changes()))))
 
 
 @router.get(f"{BOTH}/evaluation-rules")
 def list_rules(query: Annotated[RuleQuery, Query()], workspace: CallerWorkspace) -> Response:
-    from pentad.evaluation import rules
+    from pentad.evaluation.production import rules
 
     found = [_reply(rule) for rule in rules.list_rules(workspace)]
     found = [rule for rule in found if query.data_model in (None, rule["dataModel"])]
@@ -80,7 +80,7 @@ def list_rules(query: Annotated[RuleQuery, Query()], workspace: CallerWorkspace)
 @router.get(f"{BOTH}/evaluation-rules/{{rule_id:path}}")
 def get_rule(rule_id: str, workspace: CallerWorkspace) -> Response:
     """By id or by name."""
-    from pentad.evaluation import rules
+    from pentad.evaluation.production import rules
 
     return ok(_reply(rules.get_rule(workspace, rule_id)))
 
@@ -88,7 +88,7 @@ def get_rule(rule_id: str, workspace: CallerWorkspace) -> Response:
 @router.put(f"{BOTH}/evaluation-rules/{{rule_id:path}}")
 def update_rule(rule_id: str, body: RuleEdit, workspace: CallerWorkspace) -> Response:
     """What the body leaves out stays, and null clears."""
-    from pentad.evaluation import rules
+    from pentad.evaluation.production import rules
 
     rule, changes = rules.get_rule(workspace, rule_id), body.changes()
     if changes.get("target", rule.target) != rule.target:
@@ -99,7 +99,7 @@ def update_rule(rule_id: str, body: RuleEdit, workspace: CallerWorkspace) -> Res
 @router.delete(f"{BOTH}/evaluation-rules/{{rule_id:path}}")
 def delete_rule(rule_id: str, workspace: CallerWorkspace) -> Response:
     """Scores that it made stay."""
-    from pentad.evaluation import rules
+    from pentad.evaluation.production import rules
 
     return ok({"id": rules.delete_rule(workspace, rule_id).id})
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from pentad.evaluation.collections import list_collections
-from pentad.evaluation.collections_check import metric_named
-from pentad.evaluation.custom_metrics import check_name, list_custom_metrics
+from pentad.evaluation.collections.check import metric_named
+from pentad.evaluation.collections.custom_metrics import check_name, list_custom_metrics
+from pentad.evaluation.collections.stored import list_collections
 from pentad.evaluation.workspace import Workspace
 from pentad.formats.collection_file import MOST_METRICS
 from pentad.formats.json_text import json_or_text, json_values

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 from fastapi import Request, Response
 
-from pentad.evaluation import collections
-from pentad.evaluation.collections_check import warnings_about
-from pentad.evaluation.rules import list_rules
+from pentad.evaluation.collections import stored as collections
+from pentad.evaluation.collections.check import warnings_about
+from pentad.evaluation.production.rules import list_rules
 from pentad.evaluation.workspace import Workspace
 from pentad.model.collection import Collection
 from pentad.model.errors import ConflictError, NotFoundError

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from fastapi import Request, Response
 
-from pentad.evaluation import custom_metrics
-from pentad.evaluation.collections import list_collections
+from pentad.evaluation.collections import custom_metrics
+from pentad.evaluation.collections.stored import list_collections
 from pentad.evaluation.workspace import Workspace
 from pentad.metrics.custom import metric_from
 from pentad.metrics.shapes.fields import view_of

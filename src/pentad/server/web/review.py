@@ -25,8 +25,8 @@ router = page_router()
 
 @router.get("/review")
 def overview(request: Request, workspace: CallerWorkspace, chosen: Chosen) -> Response:
-    from pentad.evaluation import labels
-    from pentad.evaluation.causes import unexplained_runs
+    from pentad.evaluation.review import labels
+    from pentad.evaluation.review.causes import unexplained_runs
 
     with workspace.store.read() as tx:
         batches = batch_names(tx, workspace.project_id)
@@ -59,7 +59,7 @@ def next_to_label(
     skip: Skipped = 0,
 ) -> Response:
     """The address also names the item that was labelled last, so that it can be taken back."""
-    from pentad.evaluation import labels
+    from pentad.evaluation.review import labels
 
     items = labels.next_items(workspace, chosen.selection, subject, count=skip + 1, seed=seed)
     calibration = labels.calibration(workspace, chosen.selection, subject)
@@ -88,7 +88,7 @@ def label(
     seed: Seed = 0,
     skip: Skipped = 0,
 ) -> Response:
-    from pentad.evaluation.labels import save_label
+    from pentad.evaluation.review.labels import save_label
 
     if form["verdict"] not in _VERDICTS:
         raise InputError(_("Choose one from the list."))
@@ -112,7 +112,7 @@ def label(
 def unexplained(
     request: Request, workspace: CallerWorkspace, chosen: Chosen, page: Number = 1
 ) -> Response:
-    from pentad.evaluation.causes import unexplained_runs
+    from pentad.evaluation.review.causes import unexplained_runs
 
     run_ids, end = unexplained_runs(workspace, chosen.selection), page * PAGE_SIZE
     shown = Selection(project_id=workspace.project_id, run_ids=run_ids[end - PAGE_SIZE : end])
@@ -126,7 +126,7 @@ def unexplained(
 
 @router.post("/review/cause")
 def blame(request: Request, workspace: CallerWorkspace, form: Posted) -> Response:
-    from pentad.evaluation.causes import set_cause
+    from pentad.evaluation.review.causes import set_cause
 
     with workspace.store.read() as tx:
         run = find_run(tx, workspace.project_id, form["run"])

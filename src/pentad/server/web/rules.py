@@ -7,8 +7,8 @@ from typing import Any, cast, get_args
 
 from fastapi import Request, Response
 
-from pentad.evaluation import filters, rules
-from pentad.evaluation.collections import list_collections
+from pentad.evaluation.collections.stored import list_collections
+from pentad.evaluation.production import filters, rules
 from pentad.evaluation.workspace import Workspace
 from pentad.formats.json_text import json_or_text
 from pentad.model.errors import ConflictError, InputError, NotFoundError

@@ -2,7 +2,7 @@
 
 from fastapi import Request, Response
 
-from pentad.evaluation.collections import resolve_collection
+from pentad.evaluation.collections.stored import resolve_collection
 from pentad.evaluation.workspace import Workspace
 from pentad.formats.column_names import parse_map
 from pentad.server.access import CallerWorkspace

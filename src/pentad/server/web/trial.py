@@ -6,8 +6,8 @@ from typing import Any
 
 from fastapi import Request, Response
 
-from pentad.evaluation.collections import get_collection, resolve_collection
-from pentad.evaluation.scoring import estimate_stored, score_cases
+from pentad.evaluation.collections.stored import get_collection, resolve_collection
+from pentad.evaluation.scoring.apply import estimate_stored, score_cases
 from pentad.evaluation.workspace import Workspace
 from pentad.formats.json_text import json_values
 from pentad.formats.run_file import run_from_mapping

@@ -9,14 +9,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from pentad.evaluation.collections_builtin import BUILTIN
-from pentad.evaluation.collections_check import checked, warnings_about
-from pentad.evaluation.custom_metrics import (
+from pentad.evaluation.collections.builtin import BUILTIN
+from pentad.evaluation.collections.check import checked, warnings_about
+from pentad.evaluation.collections.custom_metrics import (
     find_custom_metric,
     list_custom_metrics,
     save_custom_metric,
 )
-from pentad.evaluation.scoring_plan import plan
+from pentad.evaluation.scoring.plan import plan
 from pentad.evaluation.workspace import Workspace
 from pentad.formats.collection_file import (
     collection_from_mapping,

@@ -6,8 +6,8 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from pentad.evaluation.judging import ask_about_runs, judge_for
 from pentad.evaluation.record import rewrite
+from pentad.evaluation.scoring.judging import ask_about_runs, judge_for
 from pentad.evaluation.workspace import Workspace
 from pentad.formats import values
 from pentad.judges.judge import JudgeError, Prompt

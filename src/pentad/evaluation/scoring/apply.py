@@ -6,15 +6,15 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from pentad.evaluation.judging_estimate import (
+from pentad.evaluation.parallel import each_in_parallel, off_the_loop
+from pentad.evaluation.scoring.estimate import (
     LARGE_RUN_CALLS,
     Estimate,
     dollars,
     estimate,
 )
-from pentad.evaluation.parallel import each_in_parallel, off_the_loop
-from pentad.evaluation.scoring_plan import Step, plan
-from pentad.evaluation.scoring_step import Outcome, Task, perform
+from pentad.evaluation.scoring.plan import Step, plan
+from pentad.evaluation.scoring.step import Outcome, Task, perform
 from pentad.evaluation.workspace import Workspace
 from pentad.model.case import Case, case_from_run, case_from_thread
 from pentad.model.collection import Collection

@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from pentad.evaluation.examiner import verifier_for
-from pentad.evaluation.pair_cache import PAIRS_PER_COMMIT
-from pentad.evaluation.verify_notices import Workload, say_uncalibrated
+from pentad.evaluation.claims.examiner import verifier_for
+from pentad.evaluation.claims.notices import Workload, say_uncalibrated
+from pentad.evaluation.claims.pair_cache import PAIRS_PER_COMMIT
 from pentad.evaluation.workspace import Workspace
 from pentad.model.errors import InputError
 from pentad.model.support import Pair, Support

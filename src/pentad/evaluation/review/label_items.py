@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from pentad.board.labelled import GRADER, VERIFIER
-from pentad.evaluation.custom_metrics import find_custom_metric
+from pentad.evaluation.collections.custom_metrics import find_custom_metric
 from pentad.evaluation.workspace import Workspace
 from pentad.metrics.custom import metric_from
 from pentad.metrics.grounding.scores import claim_verdicts

@@ -8,10 +8,10 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
-from pentad.evaluation.judging_estimate import LARGE_RUN_CALLS, Question, estimate
-from pentad.evaluation.judging_ledger import StoreLedger
 from pentad.evaluation.parallel import each_in_parallel, off_the_loop
 from pentad.evaluation.record import rewrite
+from pentad.evaluation.scoring.estimate import LARGE_RUN_CALLS, Question, estimate
+from pentad.evaluation.scoring.ledger import StoreLedger
 from pentad.evaluation.workspace import Workspace
 from pentad.judges.budget import Budget
 from pentad.judges.config import judge_config

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from pentad.evaluation.custom_metrics import check_custom_metric, check_name
+from pentad.evaluation.collections.custom_metrics import check_custom_metric, check_name
 from pentad.judges.config import split_spec
 from pentad.metrics.custom import metric_from
 from pentad.metrics.registry import Metric, all_metrics, find_metric, name_key

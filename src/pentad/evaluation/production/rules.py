@@ -3,8 +3,8 @@
 from dataclasses import replace
 from typing import get_args
 
-from pentad.evaluation.collections import get_collection, update_collection
-from pentad.evaluation.filters import checked_filters
+from pentad.evaluation.collections.stored import get_collection, update_collection
+from pentad.evaluation.production.filters import checked_filters
 from pentad.evaluation.workspace import Workspace
 from pentad.metrics.registry import name_key
 from pentad.model.errors import ConflictError, InputError, NotFoundError, did_you_mean

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from pentad.evaluation.scoring_plan import Step
+from pentad.evaluation.scoring.plan import Step
 from pentad.formats.collection_file import setting_to_mapping
 from pentad.judges.judge import JudgeBusyError, JudgeError
 from pentad.metrics.registry import run_metric

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from pentad.evaluation.pair_cache import CachedVerifier
+from pentad.evaluation.claims.pair_cache import CachedVerifier
 from pentad.judges.judge import Judge
 from pentad.judges.verifiers import JudgeVerifier, model_family, stages_of
 from pentad.metrics.grounding.hops import chained_claims

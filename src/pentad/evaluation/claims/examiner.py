@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-from pentad.evaluation.judging import judge_for
-from pentad.evaluation.pair_cache import PAIRS_PER_COMMIT, CachedVerifier, digest_of_text
+from pentad.evaluation.claims.pair_cache import PAIRS_PER_COMMIT, CachedVerifier, digest_of_text
+from pentad.evaluation.scoring.judging import judge_for
 from pentad.evaluation.workspace import Workspace
 from pentad.judges.llm import LlmJudge
 from pentad.judges.verifiers import JudgeVerifier, open_verifier, stages_of

@@ -8,14 +8,14 @@ from datetime import datetime
 from functools import partial
 from typing import Any
 
-from pentad.evaluation.filters import Item, checked_filters, matcher
-from pentad.evaluation.judging_estimate import Estimate, Question, estimate
 from pentad.evaluation.on_demand import RUNS_PER_JOB, check_fit
 from pentad.evaluation.parallel import each_in_parallel
-from pentad.evaluation.rules import check_span_type
-from pentad.evaluation.scoring_plan import plan
-from pentad.evaluation.upkeep import keep_scored
-from pentad.evaluation.watch import Wanted, cases_of, items_in
+from pentad.evaluation.production.filters import Item, checked_filters, matcher
+from pentad.evaluation.production.rules import check_span_type
+from pentad.evaluation.production.upkeep import keep_scored
+from pentad.evaluation.production.watch import Wanted, cases_of, items_in
+from pentad.evaluation.scoring.estimate import Estimate, Question, estimate
+from pentad.evaluation.scoring.plan import plan
 from pentad.evaluation.workspace import Workspace
 from pentad.formats.collection_file import collection_from_mapping, collection_to_mapping
 from pentad.model.collection import Collection

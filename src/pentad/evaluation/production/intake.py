@@ -5,7 +5,7 @@ from collections import deque
 from dataclasses import dataclass
 from functools import partial
 
-from pentad.evaluation.merge import TRACES_AT_ONCE, Pending, merge
+from pentad.evaluation.production.merge import TRACES_AT_ONCE, Pending, merge
 from pentad.evaluation.workspace import Workspace
 from pentad.model.errors import BusyError
 

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from pentad.board.labelled import VERIFIER, Calibration, Label, calibrate
-from pentad.evaluation.causes import persons_blame, replace_blame
-from pentad.evaluation.labels import NewLabel, annotation_for
-from pentad.evaluation.verify import verify_pairs
+from pentad.evaluation.claims.verify import verify_pairs
+from pentad.evaluation.review.causes import persons_blame, replace_blame
+from pentad.evaluation.review.labels import NewLabel, annotation_for
 from pentad.evaluation.workspace import Workspace
 from pentad.formats import values
 from pentad.formats.claim_file import read_claims

@@ -13,7 +13,7 @@ from pentad.board.labelled import (
     carried_over,
     labels_by_subject,
 )
-from pentad.evaluation.label_items import Item, item_to_label
+from pentad.evaluation.review.label_items import Item, item_to_label
 from pentad.evaluation.workspace import Workspace
 from pentad.formats.values import folded
 from pentad.metrics.graders import JUDGE

@@ -7,9 +7,14 @@ from dataclasses import dataclass, field
 from functools import partial
 from itertools import takewhile
 
-from pentad.evaluation.examiner import Examiner, examiner_for, has_reported_verdicts, verifier_for
+from pentad.evaluation.claims.examiner import (
+    Examiner,
+    examiner_for,
+    has_reported_verdicts,
+    verifier_for,
+)
+from pentad.evaluation.claims.notices import Workload, say_left, say_uncalibrated
 from pentad.evaluation.parallel import each_in_parallel, off_the_loop
-from pentad.evaluation.verify_notices import Workload, say_left, say_uncalibrated
 from pentad.evaluation.workspace import Workspace
 from pentad.judges.budget import CapReached
 from pentad.judges.judge import JudgeError

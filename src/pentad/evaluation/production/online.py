@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from pentad.evaluation.upkeep import keep_scored, without_repeats
-from pentad.evaluation.watch import Wanted, Watch
+from pentad.evaluation.production.upkeep import keep_scored, without_repeats
+from pentad.evaluation.production.watch import Wanted, Watch
 from pentad.evaluation.workspace import Workspace
 from pentad.model.selection import Selection
 from pentad.store.database import Tx

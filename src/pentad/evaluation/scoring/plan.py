@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from functools import cached_property
 
-from pentad.evaluation.collections_check import checked, metric_named
-from pentad.evaluation.custom_metrics import list_custom_metrics
-from pentad.evaluation.examiner import verifier_for
-from pentad.evaluation.judging import judge_for
-from pentad.evaluation.judging_estimate import Question
+from pentad.evaluation.claims.examiner import verifier_for
+from pentad.evaluation.collections.check import checked, metric_named
+from pentad.evaluation.collections.custom_metrics import list_custom_metrics
+from pentad.evaluation.scoring.estimate import Question
+from pentad.evaluation.scoring.judging import judge_for
 from pentad.evaluation.workspace import Workspace
 from pentad.formats.collection_file import refuse, setting_to_mapping
 from pentad.judges.llm import LlmJudge

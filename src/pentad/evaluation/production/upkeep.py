@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import cache
 
-from pentad.evaluation.cross_examine import cross_examine
+from pentad.evaluation.claims.cross_examine import cross_examine
 from pentad.evaluation.on_demand import Owed, score_owed
-from pentad.evaluation.watch import Wanted, cases_of
+from pentad.evaluation.production.watch import Wanted, cases_of
 from pentad.evaluation.workspace import Workspace
 from pentad.judges.judge import JudgeBusyError
 from pentad.metrics.registry import all_metrics, name_key

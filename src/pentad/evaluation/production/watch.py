@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from pentad.evaluation.collections_builtin import BUILTIN
-from pentad.evaluation.filters import Item, matcher
-from pentad.evaluation.sampling import drawn, sampled_metrics
+from pentad.evaluation.collections.builtin import BUILTIN
+from pentad.evaluation.production.filters import Item, matcher
+from pentad.evaluation.scoring.sampling import drawn, sampled_metrics
 from pentad.evaluation.workspace import Workspace
 from pentad.formats.collection_file import collection_from_mapping
 from pentad.metrics.registry import name_key

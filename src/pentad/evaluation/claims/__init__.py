@@ -1,0 +1,1 @@
+"""Check claims against their sources, with the workspace's verifier."""

@@ -1,0 +1,1 @@
+"""Collections and custom metrics: keep, edit and check them."""

@@ -1,0 +1,1 @@
+"""Live traces: merge their spans, score them by rule or on request, and delete them."""

@@ -1,0 +1,1 @@
+"""Apply a collection to cases, with the workspace's judges."""
