@@ -66,8 +66,8 @@ pentad backup requires: [argument 1]
 pentad batches: [--json, --db=value, --project=value]
 pentad board: [argument 1, --by=value, --all, --production, --since=value, --until=value,
   --environment=value, --html=value, --json, --db=value, --project=value]
-pentad calibrate: [argument 1, --batch=value, --production, --verifier=value, --json, --db=value,
-  --project=value]
+pentad calibrate: [argument 1, --batch=value, --production, --labels-from=value, --verifier=value,
+  --json, --db=value, --project=value]
 pentad causes: [argument 1, --ask, --list, --judge=value, --json, --db=value, --project=value]
 pentad claims: [argument 1, --all, --json, --csv=value, --db=value, --project=value]
 pentad collections: []
