@@ -21,7 +21,8 @@ INTRODUCTION = """\
 
 `make bench` writes this page. Each section is one script in `benchmarks/`, which takes
 `--scale 10` for ten times the size. Each figure is from one run on a virtual machine, and times
-move by a fifth or so from run to run: trust the ratios to a peer more than the times.
+move by a fifth or so from run to run: trust the ratios to a peer more than the times. The
+verifier's accuracy is in [verifier.md](verifier.md#accuracy).
 
 Not measured: how well the LLM metrics' prompts agree with people, any paid judge's real latency or
 cost, workers on more than one machine, and any system but Linux on x86-64.
@@ -52,6 +53,7 @@ def section(script: Path, measurements: list[Measurement]) -> str:
 def main() -> None:
     scripts = sorted(Path(__file__).parent.glob("[a-z]*.py"))
     scripts = [script for script in scripts if "\ndef measure(" in script.read_text()]
+    scripts = [script for script in scripts if script.stem != "verifier_accuracy"]  # has its page
     if unknown := set(sys.argv[1:]) - {script.stem for script in scripts}:
         sys.exit(f"No such benchmark: {', '.join(sorted(unknown))}")
     written = re.split(r"(?m)^(?=## )", PAGE.read_text())[1:] if PAGE.exists() else []
