@@ -5,6 +5,8 @@ a quarter; scores two cases sent to /v2/evaluate; answers four API lists; and sh
 visitor a page. Memory, files and threads are read every second. Early is the median of the third
 tenth of the time, once the code is loaded and the caches have begun to fill, and late that of the
 last. In the end the server is killed, and what it acknowledged is looked for in the file.
+
+One of the pages is the board of all the traces so far, so the memory that it needs grows with them.
 """
 
 import os

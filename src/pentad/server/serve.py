@@ -1,7 +1,9 @@
 """Run the server as a process: its first key, its socket, its log and its end."""
 
+import ctypes
 import gc
 import logging
+import platform
 import signal
 import socket
 import sys
@@ -26,12 +28,14 @@ THREAD_SWITCH_SECONDS = 0.0002
 # A request of spans makes thousands of objects and no cycles. At Python's own 700, looking for
 # cycles among them takes a fifth of the time.
 OBJECTS_BETWEEN_COLLECTIONS = 50_000
+_M_ARENA_MAX = -8  # from malloc.h
 
 
 def serve(
     workspace: Workspace, host: str, port: int, secret: str | None, say: Callable[[str], None]
 ) -> None:
     """Returns after SIGINT or SIGTERM, once the requests in progress are answered."""
+    _share_one_heap()
     with _listen(host, port) as listener:
         log_to_stderr(secret)
         app = create_app(workspace, environment_key_id=_settle_keys(workspace, secret, say))
@@ -57,6 +61,14 @@ def serve(
         shown = f"[{host}]" if ":" in host else host
         say(f"Serving {workspace.store.name} at http://{shown}:{listener.getsockname()[1]}")
         server.run([listener])
+
+
+def _share_one_heap() -> None:
+    """glibc gives threads heaps of their own, and each keeps the most that it ever held. Any thread
+    may build a large page, so memory would creep up to that many times what a page needs.
+    """
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
 
 def _listen(host: str, port: int) -> socket.socket:
