@@ -1,4 +1,5 @@
 import os
+import signal
 import subprocess
 import sys
 import uuid
@@ -10,6 +11,9 @@ from tests.support.needs import SHARED, absent
 from tests.support.server import any_api, api, serve  # noqa: F401
 
 POSTGRES_URL = os.environ.get("PENTAD_TEST_POSTGRES")
+
+# A shell's background job ignores Ctrl-C, and so would the processes that tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)
