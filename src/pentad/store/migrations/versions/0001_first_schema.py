@@ -500,6 +500,7 @@ def upgrade() -> None:
         sa.Column("has_sources", sa.Boolean(), nullable=True),
         sa.Column("cause_number", sa.BigInteger(), nullable=True),
         sa.Column("cause_rank", sa.BigInteger(), nullable=True),
+        sa.Column("has_steps", sa.Boolean(), nullable=True),
         sa.ForeignKeyConstraint(
             ["project_id"],
             ["projects.id"],
