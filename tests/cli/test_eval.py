@@ -72,6 +72,17 @@ def test_one_attempt_twice_in_the_input_must_agree(cli, out):
     assert result.returncode == 2 and "line 1" in result.stderr and "line 2" in result.stderr
 
 
+def test_bare_answers_say_nothing_of_loops_searches_or_critics(out, db):
+    board = out("eval", write("bare.jsonl", answer("a", "Douro")), "--db", db)
+    unknown = ("loop_rate", "avg_search_calls", "critic_engaged", "revisions")
+    assert [value(board, figure) for figure in unknown] == [None] * 4
+    capped = answer("b", "Tagus", terminated_by="max_messages")
+    board = out("eval", write("capped.jsonl", answer("a", "Douro"), capped), "--db", db)
+    assert value(board, "loop_rate") == 0.5
+    views = out("sql", "SELECT loop_rate FROM mv_batch_summary ORDER BY batch_id", "--db", db)
+    assert views == [{"loop_rate": None}, {"loop_rate": 0.5}]
+
+
 def test_runs_without_ids_pair_up_by_their_question(out):
     rows = [{"input": f"{n}+1?", "output": str(n + 1), "expected": str(n + 1)} for n in range(3)]
     out("eval", write("a.jsonl", *rows))

@@ -74,10 +74,12 @@ def test_a_deleted_thread_gets_no_score_that_could_quote_it(any_workspace):
         assert [len(thread_scores(tx, 1, name)) for name in ("deleted", "kept")] == [0, 1]
 
 
-def test_a_trace_cannot_take_the_place_of_a_batchs_run(any_workspace):
+@pytest.mark.parametrize("place", [{}, {"batch_id": "day", "task_id": "t", "attempt": 1}])
+def test_a_trace_cannot_take_the_place_of_a_batchs_run(any_workspace, place):
+    trace = prepare(Run(run_id="a", output="y", **place), any_workspace.settings)
     save(any_workspace, Run(run_id="a", batch_id="night", task_id="t", attempt=1, output="x"))
     with pytest.raises(InputError, match="in batch 'night'"), any_workspace.store.write() as tx:
-        record(tx, any_workspace, [prepare(Run(run_id="a", output="y"), any_workspace.settings)])
+        record(tx, any_workspace, [trace])
     assert [(run.batch_id, run.output) for run in stored(any_workspace)] == [("night", "x")]
 
 

@@ -1,5 +1,6 @@
 """The runs under a board: their facts, and which task each belongs to."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -69,6 +70,16 @@ class Runs:
         values = np.full(len(self), np.nan)
         values[a_run] = only(by_task, self.attempts > 0)
         return values
+
+
+def of_steps(fact: str) -> Callable[[Runs], Floats]:
+    """A count of steps is not measured where no run of the batch shows any."""
+
+    def values(runs: Runs) -> Floats:
+        shown = (runs["has_steps"] == 1) | (runs[fact] > 0)
+        return runs[fact] if shown.any() else np.full(len(runs), np.nan)
+
+    return values
 
 
 def only(values: Floats | Mask, chosen: Mask) -> Floats:

@@ -205,5 +205,6 @@ class InputFile:
         if size > most:
             raise TooLargeError(
                 f"{self.name}: {what} is over the limit of {most:,} bytes. "
-                f"Split it, or raise limits.{limit} in pentad.toml."
+                f"Split it, or raise limits.{limit} in pentad.toml"
+                " (for an upload, server.body_bytes too)."
             )

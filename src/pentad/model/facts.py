@@ -76,6 +76,7 @@ class RunFacts:
     # Set by the store, which knows whose cause prevails. See model/cause.py.
     cause_number: int | None = None
     cause_rank: int | None = None
+    has_steps: bool | None = None  # False for a bare answer
 
 
 FACT_NAMES = tuple(fact.name for fact in fields(RunFacts))

@@ -260,6 +260,10 @@ class Run:
     metadata: dict[str, Any] | None = None
 
     @property
+    def has_steps(self) -> bool:
+        return any(span.kind != "verdict" for span in self.spans)
+
+    @property
     def is_whole(self) -> bool:
         """Whether a trace's last span has arrived, as far as anyone can tell."""
         return not self.marks or {MISSING_ROOT, MISSING_END}.isdisjoint(self.marks)

@@ -54,7 +54,7 @@ def save_runs(tx: Tx, project_id: int, prepared: Sequence[Prepared]) -> None:
     rows = {}
     for run_id, item in by_id.items():
         stored = known.get(run_id)
-        if stored and stored.batch_id is not None and item.run.batch_id is None:
+        if stored and stored.batch_id not in (None, item.run.batch_id and mask(item.run.batch_id)):
             raise InputError(f"Run {run_id} is in batch '{stored.batch_id}'. Choose another id.")
         recorded_at = stored.recorded_at if stored else time
         _settle_cause(item, stored)

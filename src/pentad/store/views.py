@@ -86,7 +86,7 @@ _BATCH_SUMMARY = f"""
 SELECT {BATCH}, team, level, COUNT(*) AS n_runs,
   {_rate("success")} AS pass_at_1,
   {_rate("NOT format_valid")} AS format_invalid_rate,
-  {_rate("looped")} AS loop_rate,
+  CASE WHEN COUNT(looped) > 0 THEN {_rate("looped IS TRUE")} END AS loop_rate,
   {_mean("total_turns")} AS avg_turns,
   {_mean("total_tokens")} AS avg_tokens,
   {
@@ -133,6 +133,8 @@ LEFT JOIN events e ON e.project_id = r.project_id AND e.run_id = r.run_id
 GROUP BY r.project_id, r.run_id, r.batch_id, r.task_id
 """
 
+_LOGGED = f"{_count('has_steps OR n_search > 0')} > 0"  # some run shows its steps
+
 VIEWS = {
     "events": _EVENTS,
     "v_runs": """
@@ -175,7 +177,8 @@ VIEWS = {
         SELECT {BATCH}, COUNT(*) AS n_runs,
           CASE WHEN {_count("n_search > 0 OR needs_search")} > 0
             THEN {_rate("grounded")} FILTER (WHERE needs_search IS NOT FALSE) END AS grounded_pct,
-          {_mean("n_search")} AS avg_search_calls, {_mean("n_search_ok")} AS avg_search_ok,
+          CASE WHEN {_LOGGED} THEN {_mean("n_search")} END AS avg_search_calls,
+          CASE WHEN {_LOGGED} THEN {_mean("n_search_ok")} END AS avg_search_ok,
           {_ratio("SUM(n_search_ok)", "SUM(n_search)")} AS search_success_rate
         FROM run_facts GROUP BY {BATCH}""",
     "v_cppx_grounding": f"""

@@ -2,17 +2,27 @@
 
 from functools import partial
 
+import numpy as np
+
 from pentad.board.figure import Figure
+from pentad.board.runs import Runs
+from pentad.stats.intervals import Floats
 
 efficiency = partial(Figure, axis="efficiency", better="lower")
+
+
+def _looped(runs: Runs) -> Floats:
+    """A file may name only the endings that went wrong, so its other runs count as not looped."""
+    return np.nan_to_num(runs["looped"]) if runs.known("looped").any() else runs["looped"]
+
 
 FIGURES = [
     efficiency(
         name="loop_rate",
         label="Runs stopped by the message cap",
         meaning="Share of runs that were cut off by a cap on messages, turns or steps.",
-        needs="`terminated_by` or a stop reason",
-        values="looped",
+        needs="events or `terminated_by`",
+        values=_looped,
         headline=True,
     ),
     efficiency(

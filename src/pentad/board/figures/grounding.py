@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from pentad.board.figure import Figure
-from pentad.board.runs import Runs, only
+from pentad.board.runs import Runs, of_steps, only
 from pentad.stats.intervals import Floats
 
 grounding = partial(Figure, axis="grounding", better="higher")
@@ -93,13 +93,13 @@ FIGURES = [
         name="avg_search_calls",
         label="Searches per run",
         meaning="Mean number of search calls.",
-        values="n_search",
+        values=of_steps("n_search"),
     ),
     searches(
         name="avg_search_ok",
         label="Searches with results per run",
         meaning="Mean number of search calls that gave real results.",
-        values="n_search_ok",
+        values=of_steps("n_search_ok"),
     ),
     grounding(
         name="ground_ratio",

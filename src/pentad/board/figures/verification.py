@@ -3,7 +3,7 @@
 from functools import partial
 
 from pentad.board.figure import Figure
-from pentad.board.runs import Runs, only
+from pentad.board.runs import Runs, of_steps, only
 from pentad.stats.intervals import Floats
 
 verification = partial(Figure, axis="verification", needs="a critic and graded answers")
@@ -116,7 +116,7 @@ FIGURES = [
         name="critic_engaged",
         label="Runs with a critic",
         meaning="Share of runs in which a critic spoke.",
-        values="critic_engaged",
+        values=of_steps("critic_engaged"),
         method="rate",
         unit="share",
     ),
@@ -124,18 +124,18 @@ FIGURES = [
         name="critic_msgs",
         label="Critic messages per run",
         meaning="Mean number of times that a critic spoke.",
-        values="critic_msgs",
+        values=of_steps("critic_msgs"),
     ),
     activity(
         name="critic_routes",
         label="Routes to a critic per run",
         meaning="Mean number of times that a critic was selected or handed to.",
-        values="critic_routes",
+        values=of_steps("critic_routes"),
     ),
     activity(
         name="revisions",
         label="Revisions per run",
         meaning="Mean number of answers rewritten after a rejection.",
-        values="revisions",
+        values=of_steps("revisions"),
     ),
 ]

@@ -24,6 +24,7 @@ def derive(run: Run, settings: Settings) -> Derived:
         total_turns=run.total_turns,
         latency_ms=run.latency_ms,
         temperature=run.temperature,
+        has_steps=run.has_steps,
     )
     grade = grade_text(run.output, run, settings)
     _add_outcome(run, grade, facts)

@@ -21,7 +21,7 @@ _OTHER_LIMIT = re.compile(
 _LONGEST_REASON = 2000
 
 
-def terminated_by(run: Run, settings: Settings, *, approved: bool) -> TerminatedBy:
+def terminated_by(run: Run, settings: Settings, *, approved: bool) -> TerminatedBy | None:
     """The first kind that fits. `approved`: the critic's last word was an approval."""
     if approved:
         return "approve"
@@ -35,8 +35,8 @@ def terminated_by(run: Run, settings: Settings, *, approved: bool) -> Terminated
         return "error"
     if run.status == "timeout":
         return "other"
-    if not reason:
-        return "finished"
+    if not reason:  # a bare answer does not show how its run ended
+        return "finished" if run.has_steps or run.total_turns is not None else None
     if _ERROR.search(reason):
         return "error"
     word = settings.critic.approval_word.lower().replace("_", " ")

@@ -108,7 +108,7 @@ _OF_TALK = ("critic_msgs", "critic_routes", "revisions")
 async def _measure(name: str, run: Run, settings: Settings) -> float | None:
     if name in _STATED:
         return getattr(run, name)  # type: ignore[no-any-return]
-    if not run.spans and (name in _OF_TALK or (name in _OF_CALLS and run.tools_called is None)):
+    if not run.has_steps and (name in _OF_TALK or (name in _OF_CALLS and run.tools_called is None)):
         return None
     derived = await asyncio.to_thread(derive, run, settings)  # it may run the grader's SQL
     return _COMPUTED[name](derived) if name in _COMPUTED else getattr(derived.facts, name)
