@@ -74,11 +74,11 @@ def python_names():
     from autogen_agentchat.agents import AssistantAgent
     from autogen_agentchat.base import TaskResult
     from autogen_agentchat.teams import RoundRobinGroupChat
-    from autogen_ext.models.replay import ReplayChatCompletionClient
 
     import pentad
+    from examples.scripted import ScriptedClient
 
-    agent = AssistantAgent("solver", ReplayChatCompletionClient([PASSAGE]))
+    agent = AssistantAgent("solver", ScriptedClient(lambda messages: PASSAGE))
     return {
         "__name__": "example",
         "pentad": pentad,
