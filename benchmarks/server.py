@@ -11,7 +11,7 @@ import os
 import statistics
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -126,11 +126,20 @@ def lists(server: Server, scale: float) -> Iterator[Measurement]:
     count = max(2000, int(10_000 * scale))
     cases = [case | {"input": f"Order {n}?", "expectedTools": tools} for n in range(count)]
     busy: dict[str, list[float]] = {path: [] for path in LISTS}
-    while len(busy[LISTS[0]]) < 60:
+
+    def cases_a_second(meanwhile: Callable[[], object]) -> float:
         server.post("/v2/evaluate", {"metricCollection": "checks", "testCases": cases})
+        began = time.perf_counter()
         while in_progress():
-            read_lists(server, busy)
+            meanwhile()
+        return count / (time.perf_counter() - began)
+
+    while len(busy[LISTS[0]]) < 60:
+        slowed = cases_a_second(lambda: read_lists(server, busy))
     yield from percentiles(busy, "during an evaluation")
+    yield Measurement("Cases scored while lists are read without a pause", slowed, "a second")
+    polled = cases_a_second(lambda: time.sleep(1))
+    yield Measurement("Cases scored while a client asks once a second", polled, "a second")
 
 
 def measure(scale: float) -> Iterator[Measurement]:

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from pentad.jobs import work
+from pentad.jobs import lease, work
 from pentad.jobs.lease import LeaseEngine
 from pentad.model.errors import BusyError, InputError
 from pentad.store import jobs
@@ -71,6 +71,28 @@ def test_what_becomes_of_a_job_that_raises(workspace, enqueue, error, failures, 
     enqueue(workspace, flaky)
     assert [job.error for job in run_engines(workspace, attempts=3)] == kept
     assert len(made) == calls
+
+
+@pytest.mark.parametrize(("method", "most_claimed"), [("GET", 1), ("POST", 8)])
+def test_after_a_read_jobs_are_claimed_singly_and_still_gather(
+    workspace, enqueue, monkeypatch, method, most_claimed
+):
+    claim, claimed, all_here = jobs.claim, [], asyncio.Barrier(8)
+
+    def counting_claim(*arguments):
+        claimed.append(claim(*arguments))
+        return claimed[-1]
+
+    async def wait_for_the_others(workspace, payload):
+        await all_here.wait()
+
+    monkeypatch.setattr(jobs, "claim", counting_claim)
+    monkeypatch.setattr(lease, "GIVE_WAY_SECONDS", 600)
+    with in_process(workspace) as api:
+        api.request(method, "/v2/traces")
+        enqueue(workspace, wait_for_the_others, 8)
+        assert api.drain() == []
+    assert max(map(len, claimed)) == most_claimed
 
 
 def test_a_job_of_an_unknown_kind_is_kept(workspace):

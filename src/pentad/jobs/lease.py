@@ -19,6 +19,7 @@ log = logging.getLogger("pentad.jobs")
 
 POLL_SECONDS = 0.1
 PAUSE_AFTER_ERROR_SECONDS = 1.0
+GIVE_WAY_SECONDS = 0.25
 
 
 class LeaseEngine:
@@ -31,6 +32,7 @@ class LeaseEngine:
         self._settings = workspace.settings.jobs
         self._running: dict[int, Future[None]] = {}
         self._renewed_at = 0.0
+        self._giving_way_until = 0.0
         self._stopping = threading.Event()
         self._wake = threading.Event()
         self._loop = asyncio.new_event_loop()
@@ -40,6 +42,14 @@ class LeaseEngine:
     def start(self) -> None:
         self._runner.start()
         self._claimer.start()
+
+    def give_way(self) -> None:
+        """Somebody is waiting for a reply, so for a moment jobs are claimed singly.
+
+        Each job that computes takes a share of the interpreter, and they thin out to one. Jobs
+        that wait for a judge still gather, at one more for each poll.
+        """
+        self._giving_way_until = time.monotonic() + GIVE_WAY_SECONDS
 
     def stop(self, grace_seconds: float = 2.0) -> None:
         """Interrupt what is running and give it back, so that nobody waits out its lease."""
@@ -91,6 +101,8 @@ class LeaseEngine:
         room = self._settings.at_once - len(going)
         if room <= 0:
             return
+        if time.monotonic() < self._giving_way_until:
+            room = 1
         with self._store.read() as tx:
             if not jobs.any_claimable(tx, self.worker):
                 return

@@ -59,7 +59,7 @@ def create_app(workspace: Workspace, *, environment_key_id: str | None = None) -
         if not workspace.settings.jobs.in_server:
             yield
             return
-        engine = LeaseEngine(workspace)
+        engine = app.state.engine = LeaseEngine(workspace)
         engine.start()
         try:
             yield
@@ -76,6 +76,7 @@ def create_app(workspace: Workspace, *, environment_key_id: str | None = None) -
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     app.openapi = cache(lambda: openapi_document(app))  # type: ignore[method-assign]
+    app.state.engine = None
     app.state.access = Access(workspace, environment_key_id)
     app.add_middleware(Admission, access=app.state.access, settings=workspace.settings.server)
     for kind in (PentadError, RequestValidationError, HTTPException):

@@ -10,7 +10,7 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from pentad.model.settings import ServerSettings
-from pentad.server.access import Access
+from pentad.server.access import READING_METHODS, Access
 from pentad.server.body import Bodies
 from pentad.server.errors import error_response
 
@@ -37,6 +37,8 @@ class Admission:
 
         try:
             scope["caller"] = await self._access.admit(scope)
+            if scope["caller"] and scope["method"] in READING_METHODS:
+                _ask_for_way(scope)
             with self._bodies.one() as body:
                 data = await body.read(scope, receive)
                 await self._app(scope, _replay(data, receive), send_noting_status)
@@ -48,6 +50,11 @@ class Admission:
             await error_response(error, scope)(scope, receive, send_noting_status)
         if scope["path"] != "/healthz" or status != 200:
             _log(scope, status, time.perf_counter() - began)
+
+
+def _ask_for_way(scope: Scope) -> None:
+    if engine := scope["app"].state.engine:
+        engine.give_way()
 
 
 def _replay(data: bytes, receive: Receive) -> Receive:

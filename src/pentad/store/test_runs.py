@@ -176,7 +176,7 @@ def summary_of(tx: Tx, project_id: int, batch: str) -> Summary:
     for pk, *result in tx.execute(query.order_by(column.run_pk, column.score_id)).all():
         results[pk].append(MetricResult(*result))
     reported = sa.case((runs.c.graded_by == REPORTED, runs.c.success))
-    cases = sorted(tx.execute(sa.select(runs.c.pk, reported).where(in_batch)).all())
+    cases = sorted(map(tuple, tx.execute(sa.select(runs.c.pk, reported).where(in_batch))))
     return summarise([CaseResult(verdict, results[pk]) for pk, verdict in cases])
 
 
