@@ -30,8 +30,9 @@ cost, workers on more than one machine, and any system but Linux on x86-64.
 
 
 def machine() -> str:
-    cpu = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    name = cpu[1] if cpu else platform.machine()
+    described = Path("/proc/cpuinfo").read_text()
+    cpu = re.search(r"model name\s*: (.*)", described)
+    name = (cpu[1] if cpu else platform.machine()) + (" with VNNI" if "vnni" in described else "")
     return f"{os.cpu_count()} cores ({name}), Python {platform.python_version()}"
 
 

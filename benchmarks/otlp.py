@@ -9,8 +9,8 @@ The floor has no HTTP: it decodes each request, writes each span as one row with
 as JSON, and commits with full sync. Small senders are 32 connections with one trace a request.
 A growing trace is sent one span a request, at about 500 and 2,000 spans.
 
-For the million, the stored runs are copied in SQL under new random ids. Rates of pentad and the
-floor are the best of three rounds, taken in turns.
+For the million, the stored runs are copied in SQL under new random ids. Each rate is the best of
+three rounds, which pentad and the floor take in turns.
 """
 
 import importlib.util
@@ -127,9 +127,9 @@ def mlflow_rate(folder: Path, traces: int) -> float:
     headers = {"x-mlflow-experiment-id": "0"}
     with served(command, "/health", folder, MLFLOW_ENVIRONMENT) as url:
         rate(url, new_load(100), headers, 1)
-        speed = rate(url, new_load(traces), headers, 1)
+        speed = max(rate(url, new_load(traces), headers, 1) for _ in range(ROUNDS))
     stored = _scalar(folder / "mlflow.db", "SELECT count(*) FROM spans")
-    assert stored == (100 + traces) * SPANS_PER_TRACE
+    assert stored == (100 + ROUNDS * traces) * SPANS_PER_TRACE
     return speed
 
 

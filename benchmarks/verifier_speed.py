@@ -4,6 +4,9 @@ pentad is timed on whole pairs, evidence selection included. transformers is han
 that pentad chose. The target is against one pair at a time; length-sorted batches of 8 are timed
 too. Loading is outside all timings. A decision has changed when the calibration gives another
 verdict on transformers' output than on pentad's. The last figures are for a 1 MB source.
+
+The gain rests on the processor's int8 instructions. Without VNNI, on an EPYC with AVX2 alone, it is
+about 2.4 times in English, which misses the target, and 5.7 times in Korean.
 """
 
 import asyncio
