@@ -3,6 +3,7 @@ import copy
 import hashlib
 import re
 import sqlite3
+from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -264,9 +265,11 @@ def test_a_locked_file_is_busy():
 
 def test_other_files_are_refused_and_left_alone():
     Path("notes.txt").write_text("not a database, but long enough to be read as one" * 9)
-    sqlite3.connect("shop.db").executescript("CREATE TABLE orders (id)")
+    with closing(sqlite3.connect("shop.db")) as shop:
+        shop.executescript("CREATE TABLE orders (id)")
     Store("newer.db").close()
-    sqlite3.connect("newer.db").executescript(f"UPDATE {VERSION_TABLE} SET version_num = '9999'")
+    with closing(sqlite3.connect("newer.db")) as newer:
+        newer.executescript(f"UPDATE {VERSION_TABLE} SET version_num = '9999'")
     for name, cause in [
         ("notes.txt", "not a database"),
         ("shop.db", "orders"),
