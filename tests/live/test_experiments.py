@@ -252,6 +252,13 @@ def test_a_wrong_agent_or_option_is_reported_before_any_run(cli, source, options
     assert said in done.stderr
 
 
+def test_an_agent_that_lacks_autogen_is_told_the_extra(cli, monkeypatch):
+    monkeypatch.setitem(sys.modules, "autogen_core", None)
+    done = cli("run", task_file("q"), "--agent", f"{module('bare', 'import autogen_core')}:team")
+    assert (done.returncode, stored()) == (2, [])
+    assert "pip install '.[autogen]'" in " ".join(done.stderr.split())
+
+
 def test_tasks_come_from_gaias_columns_or_a_stored_dataset(cli, workspace):
     from pentad.evaluation.datasets import import_tasks, named_tasks
 

@@ -20,10 +20,11 @@ from pentad.integrations.autogen import is_team, trace_team
 from pentad.integrations.tracing import provider
 from pentad.integrations.tracing.collector import Scope, attached, within
 from pentad.integrations.tracing.decorator import joined
-from pentad.model.errors import InputError, described, did_you_mean
+from pentad.model.errors import InputError, MissingExtraError, described, did_you_mean
 
 GivenAgent = str | Callable[..., Any]
 
+_OF_AUTOGEN_EXTRA = ("autogen_agentchat", "autogen_core")
 _SHAPES = (
     "An agent is a function that takes the task's input and returns the answer, or one that takes "
     "nothing and returns a fresh AutoGen team."
@@ -61,7 +62,10 @@ def _load(spec: str, where: str) -> tuple[Any, ModuleType, str]:
     try:
         module = _import_file(Path(source).resolve()) if is_file else import_module(source)
     except (Exception, SystemExit) as error:
-        raise InputError(f"{where}: cannot import {source}. {_fault(error)}") from error
+        fault = _fault(error)
+        if isinstance(error, ModuleNotFoundError) and error.name in _OF_AUTOGEN_EXTRA:
+            fault += f". {MissingExtraError('AutoGen', 'autogen')}"
+        raise InputError(f"{where}: cannot import {source}. {fault}") from error
     found: Any = module
     for part in name.split("."):
         if not hasattr(found, part):
