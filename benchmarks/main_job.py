@@ -18,6 +18,7 @@ from pathlib import Path
 from benchmarks.harness import Measurement, main
 
 PENTAD = Path(sys.executable).with_name("pentad")
+SETTINGS = "limits.file_bytes = 100_000_000_000"  # `--scale 10` is past the default
 WORDS = ["river", "town", "museum", "ferry", "island", "tower", "market", "bridge", "harbour"]
 
 
@@ -53,9 +54,11 @@ def write_runs(path: Path, count: int) -> None:
 
 def timed(*arguments: object) -> tuple[float, float]:
     """Seconds and peak MiB of one command."""
-    started = time.perf_counter()
-    process = subprocess.Popen([PENTAD, *map(str, arguments)], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "pentad.toml").write_text(SETTINGS)
+        command, started = [PENTAD, *map(str, arguments)], time.perf_counter()
+        process = subprocess.Popen(command, stdout=subprocess.DEVNULL, cwd=folder)
+        _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise SystemExit(f"pentad {arguments[0]} failed")
     return time.perf_counter() - started, usage.ru_maxrss / 1024
