@@ -77,6 +77,14 @@ def test_each_hop_is_found_wherever_it_lies():
     assert len(" ".join(sentence for _, sentence in evidence)) <= EVIDENCE_BYTES
 
 
+def test_of_sentences_that_match_alike_the_earliest_that_fit_are_taken():
+    long = "A parcel left the depot " + "very " * 20 + "late."
+    chosen = select_evidence("Parcel 150 left the depot.", [Source(f"{long} {FILLER}")], 110)
+    assert [text for _, text in chosen] == [
+        f"Parcel {n} left the depot on time." for n in (0, 1, 150)
+    ]
+
+
 def test_a_pronoun_brings_the_sentence_before_it():
     evidence = select("The architect won a medal.", f"{FILLER} Ana is here. She won a medal.")
     assert evidence == [(0, "Ana is here."), (0, "She won a medal.")]

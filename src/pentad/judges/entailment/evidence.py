@@ -20,6 +20,7 @@ _REFERS_BACK = re.compile(
 )
 
 Place = tuple[int, int]  # index of the source, index of the sentence
+Terms = tuple[str, ...]
 
 
 def size_of(text: str) -> int:
@@ -77,21 +78,29 @@ def select_evidence(
         return True
 
     held, worth = _matches(claim, sources)
+
+    def ranked(found: Terms) -> tuple[float, Place, Terms]:
+        return -sum(worth[term] for term in found), held[found][-1], found
+
     # A sentence's worth only ever falls, so one that still leads when re-scored is the best.
-    queue = [(-sum(worth[term] for term in found), place) for place, found in held.items()]
+    queue = list(map(ranked, held))
     heapq.heapify(queue)
     while queue and budget > 20:
-        _, (at, index) = heapq.heappop(queue)
-        if size_of(sources[at].sentences[index]) >= budget:
+        *_, found = heapq.heappop(queue)
+        places = held[found]
+        while places and size_of(sources[places[-1][0]].sentences[places[-1][1]]) >= budget:
+            places.pop()
+        if not places:
             continue
-        entry = (-sum(worth[term] for term in held[at, index]), (at, index))
-        if queue and entry > queue[0]:
-            heapq.heappush(queue, entry)
-        elif take(at, index):
-            for term in held[at, index]:
-                worth[term] *= _ALREADY_COVERED
-            if index and _REFERS_BACK.match(sources[at].sentences[index]):
-                take(at, index - 1)
+        if not queue or ranked(found) < queue[0]:
+            at, index = places.pop()
+            if take(at, index):
+                for term in found:
+                    worth[term] *= _ALREADY_COVERED
+                if index and _REFERS_BACK.match(sources[at].sentences[index]):
+                    take(at, index - 1)
+        if places:
+            heapq.heappush(queue, ranked(found))
     if not held:  # a paraphrase or another language: the openings are the best guess
         for index in range(3):
             for at, source in enumerate(sources):
@@ -102,8 +111,10 @@ def select_evidence(
 
 def _matches(
     claim: str, sources: Sequence[Source]
-) -> tuple[dict[Place, list[str]], dict[str, float]]:
-    """The claim's terms in each sentence that has any, and each term's worth: more when rare."""
+) -> tuple[dict[Terms, list[Place]], dict[str, float]]:
+    """The sentences that hold each set of the claim's terms, last first, and each term's worth:
+    more when rare. A log or a table has thousands of sentences to a set, which rank as one.
+    """
     total = sum(len(source.sentences) for source in sources)
     held: dict[Place, list[str]] = defaultdict(list)
     worth = {}
@@ -116,4 +127,7 @@ def _matches(
         for place in places:
             held[place].append(term)
         worth[term] = math.log(1 + total / max(len(places), 1))
-    return held, worth
+    alike: dict[Terms, list[Place]] = defaultdict(list)
+    for place in sorted(held, reverse=True):
+        alike[tuple(held[place])].append(place)
+    return alike, worth
