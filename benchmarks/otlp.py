@@ -33,6 +33,7 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 
 from benchmarks.harness import SHARED, Measurement, main, peer_python
 from pentad.board.build import build_board
+from pentad.evaluation.production.merge import MOST_SPANS
 from pentad.evaluation.workspace import open_workspace
 from pentad.model.selection import Selection
 from pentad.store.schema.runs import RUNS_PER_BLOCK
@@ -213,7 +214,8 @@ def measure(scale: float) -> Iterator[Measurement]:
             loads = (new_load(traces // 2, SPANS_PER_TRACE) for _ in range(ROUNDS))
             small, alone = _best([(send(x, SMALL_SENDERS), floor_rate(floor, x)) for x in loads])
             one_sender = send(new_load(traces // 4, SPANS_PER_TRACE), 1)
-            growing = [send(one_trace_span_by_span(int(n * scale) + 100), 1) for n in (500, 2000)]
+            longest = min(int(2000 * scale) + 100, MOST_SPANS)
+            growing = [send(one_trace_span_by_span(n), 1) for n in (longest // 4, longest)]
         yield Measurement("OTLP ingest", ours, "spans/s")
         yield Measurement("Decode and insert only", least, "spans/s")
         yield Measurement("Share of that floor", ours / least, at_least=0.5)

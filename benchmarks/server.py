@@ -123,7 +123,7 @@ def lists(server: Server, scale: float) -> Iterator[Measurement]:
 
     tools = [{"name": "track"}]
     case = {"actualOutput": ANSWER, "expectedOutput": "Monday", "toolsCalled": tools}
-    count = max(2000, int(10_000 * scale))
+    count = max(2000, int(10_000 * min(scale, 1)))  # the most that one request may hold
     cases = [case | {"input": f"Order {n}?", "expectedTools": tools} for n in range(count)]
     busy: dict[str, list[float]] = {path: [] for path in LISTS}
 
