@@ -31,7 +31,7 @@ def killed_servers(judge: FakeJudge, kills: int) -> Tally:
             time.sleep(random.uniform(0, 0.7))
             site.kill(server)
         site.server()
-        return site.tally()
+        return site.tally(seconds=120 + 6 * kills)  # the queue grows while servers start
 
 
 def killed_everything(judge: FakeJudge, rounds: int) -> Tally:
@@ -54,7 +54,7 @@ def killed_everything(judge: FakeJudge, rounds: int) -> Tally:
             time.sleep(random.uniform(0.5, 4))
             postgres.start()
         site.await_more_spans(80)
-        return site.tally()
+        return site.tally(seconds=120 + 20 * rounds)
 
 
 def measure(scale: float) -> Iterator[Measurement]:

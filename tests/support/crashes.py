@@ -174,11 +174,11 @@ class Site(ExitStack):
         self.statuses.append(status)
         return status == 200
 
-    def tally(self):
+    def tally(self, seconds=120):
         """Once the senders have finished their traces, and the queue is empty."""
         self._stopping.set()
         until(lambda: not any(sender.is_alive() for sender in self._senders))
-        self.drain()
+        self.drain(seconds)
         runs = [run for page in run_pages(self.workspace.store, Selection()) for run in page]
         spans = Counter(span.span_id for run in runs for span in run.spans if span.span_id)
         made = scores(self.workspace)
