@@ -64,7 +64,11 @@ def _sqlite_change(store: "Store") -> Iterator[sa.Connection]:
 
 def _create(tx: sa.Connection) -> None:
     """What all the migrations would make, as a test holds, without the wait for Alembic."""
-    metadata.create_all(tx, checkfirst=False)
+    for table in metadata.sorted_tables:
+        tx.execute(sa.schema.CreateTable(table))
+        # Of two indexes that look as good, SQLite takes the later. `create_all` has no order.
+        for index in sorted(table.indexes, key=lambda index: str(index.name)):
+            index.create(tx)
     tx.execute(projects.insert().values(name="default", created_at=now()))
     tx.exec_driver_sql(f"CREATE TABLE {VERSION_TABLE} (version_num VARCHAR(32) PRIMARY KEY)")
     tx.exec_driver_sql(f"INSERT INTO {VERSION_TABLE} VALUES ('{known_versions()[-1]}')")

@@ -61,7 +61,6 @@ runs = sa.Table(
         where="batch_id IS NOT NULL",
         unique=True,
     ),
-    sa.Index(None, "project_id", "listed_at"),
     partial_index("ix_runs_running", "project_id", "batch_id", where="status = 'running'"),
     one_of("status", get_args(Status)),
     one_of("terminated_by", get_args(TerminatedBy)),

@@ -263,7 +263,7 @@ def upgrade() -> None:
         postgresql_where=sa.text("thread_id IS NOT NULL"),
     )
     op.create_index(
-        op.f("ix_runs_project_id_listed_at"), "runs", ["project_id", "listed_at"], unique=False
+        "ix_runs_listed", "runs", ["project_id", "listed_at", "pk", "batch_id"], unique=False
     )
     op.create_index(
         "ix_runs_running",
