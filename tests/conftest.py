@@ -6,6 +6,7 @@ import uuid
 
 import pytest
 
+from pentad.integrations.tracing import outbox
 from tests.support.browser import chromium, open_tab, site, visitor  # noqa: F401
 from tests.support.needs import SHARED, absent
 from tests.support.server import any_api, api, serve  # noqa: F401
@@ -25,6 +26,8 @@ def isolated(tmp_path, monkeypatch):
     monkeypatch.setenv("PENTAD_VERIFIER", "none")
     monkeypatch.setenv("COLUMNS", "80")
     monkeypatch.chdir(tmp_path)
+    yield
+    outbox.close()  # or the next test's traces would go to this one's folder
 
 
 @pytest.fixture(scope="session")

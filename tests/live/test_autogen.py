@@ -10,7 +10,6 @@ from autogen_agentchat.conditions import MaxMessageTermination
 from autogen_core import FunctionCall
 
 import pentad
-from pentad.integrations.tracing import outbox
 from tests.support.live import EXAMPLES, by_task, stored, tasks
 
 QUESTION = "Which river runs through the town where Anvel was born?"
@@ -19,8 +18,6 @@ QUESTION = "Which river runs through the town where Anvel was born?"
 @pytest.fixture(autouse=True)
 def examples(monkeypatch):
     monkeypatch.setattr(sys, "path", [str(EXAMPLES), *sys.path])
-    yield
-    outbox.close()
 
 
 def client(script):

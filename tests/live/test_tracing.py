@@ -11,12 +11,6 @@ from pentad.integrations.tracing import outbox
 from tests.support.live import EXAMPLES, module, stored, tasks
 
 
-@pytest.fixture(autouse=True)
-def own_outbox():
-    yield
-    outbox.close()
-
-
 @pentad.trace(kind="retriever")
 async def find(query):
     return [{"id": "d1", "text": "Ana was born in Porto."}]
