@@ -1,17 +1,14 @@
 """The indexes that let a page of a long list be read without reading the list."""
 
-from typing import Any
-
 import sqlalchemy as sa
 
+from pentad.store.schema.base import partial_index
 from pentad.store.schema.runs import runs
 from pentad.store.schema.scores import scores
 
 
 def _index(name: str, table: sa.Table, columns: str, where: str) -> None:
-    condition: Any = sa.text(where)
-    indexed = (table.c[column] for column in columns.split())
-    sa.Index(name, *indexed, sqlite_where=condition, postgresql_where=condition)
+    table.append_constraint(partial_index(name, *columns.split(), where=where))
 
 
 # `pk` breaks ties. What follows it is there to be filtered on without a look at the row.
