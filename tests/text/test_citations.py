@@ -30,6 +30,10 @@ def known(*ids):
         ("It is long (Source: d2).", ["d2"]),
         ("강은 길다【1†source】.", ["1"]),
         ("강은 길다[문서 2].", ["문서 2"]),
+        ("It is long (Passage 2).", ["Passage 2"]),
+        ("It is long (see passages 1 and 3).", ["passage 1", "passage 3"]),
+        ("According to Document 2, it is long.", ["Document 2"]),
+        ("It is long (as noted [2]).", ["2"]),
         ("It is long.\nSOURCES: d1, d2", ["d1", "d2"]),
         ("It is long.\nSOURCES: d1 d2", ["d1", "d2"]),
         ("It is long.\nSOURCES: [d1, d2]", ["d1", "d2"]),
@@ -54,6 +58,9 @@ def test_each_spelling_of_a_citation_is_read(answer, ids):
     [
         "It opened [2023].",
         "He said [sic] that.",
+        "It has two (2) halls (B12), and a passage 2 m wide.",
+        "근거: 비가 왔다",
+        "<think>Is it [1]?</think>Yes.",
         "The value x[1] is read, then my_list[2].",
         "Use `rows[1]` there.",
         "```\nrows[1]\nSOURCES: d1\n```",
@@ -81,6 +88,10 @@ def test_brackets_and_words_that_cite_nothing(answer):
         (["doc-3"], "Yes [Doc 3][doc_3][3].", ["doc-3"]),
         (["1", "2"], "Yes [Source 2].", ["2"]),
         (["faq", "terms"], "Yes [2].", ["terms"]),
+        (["d1", "d2"], "Yes [Document 1] (d2) (d9) (B12) (2).", ["d1", "d2", "d9"]),
+        (["d1", "d2"], "맞다[문서 2].\n근거: d1", ["d2", "d1"]),
+        (["faq", "a.pdf"], "Yes【4:0†a.pdf】.", ["a.pdf"]),
+        (["faq", "a.pdf"], "Yes【4:0†source】【4:1†b.pdf】.", ["faq", "b.pdf"]),
         (["doc-3", "doc-4"], "Yes [doc-1][1].", ["doc-1", "1"]),
         (["1.2", "12"], "Yes [1.2].", ["1.2"]),
         (["4410"], "Yes [7731].", ["7731"]),
@@ -115,7 +126,8 @@ def test_any_spelling_and_placing_gives_each_claim_its_own_citations(seed):
             text = rng.choice([f"The gate {place} opens at noon", f"{place}번 문은 정오에 열린다"])
             numbers = sorted(rng.sample(range(1, 9), rng.randint(0, 3)))
             marks = rng.choice(["", " "]) + spell(numbers, rng) if numbers else ""
-            answer += rng.choice([f"{text}{marks}.", f"{text}.{marks}"]) + rng.choice(" \n")
+            gaps = [" ", "\n"] if numbers else ["\n\n"]  # or the next mark would cover it
+            answer += rng.choice([f"{text}{marks}.", f"{text}.{marks}"]) + rng.choice(gaps)
             wanted.append((f"{text}.", list(map(str, numbers))))
         assert [(c.text, c.cited_ids) for c in split_claims(answer)] == wanted, answer
 
@@ -143,3 +155,4 @@ def test_no_text_breaks_the_parser_or_slips_past_the_quick_test(seed):
         for claim in split_claims(text, "Which?", citations):
             assert set(claim.cited_ids) <= set(citations.ids)
             assert "\ue000" not in claim.text, repr(text)
+            assert 0 <= claim.start <= claim.end <= len(text) == len(citations.body)

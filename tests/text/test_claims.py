@@ -1,6 +1,7 @@
 import pytest
 
 from pentad.text.claims import split_claims
+from pentad.text.places import place_words
 
 QUESTION = "When did the bridge open?"
 
@@ -88,18 +89,21 @@ def test_a_long_task_lends_only_its_question():
 
 
 @pytest.mark.parametrize(
-    ("answer", "count"),
+    ("ending", "short_answer"),
     [
-        ("The bridge opened in 1932 [1].\nFINAL ANSWER: 1932", 1),
-        ("The bridge opened in 1932 [1]. **Final answer:** 1932 [1]", 1),
-        ("다리는 1932년에 개통했다[1].\nFINAL ANSWER: 1932", 1),
-        ("금호강은 대구를 흐른다[1].\nFINAL ANSWER: 금호강", 1),
-        ("The bridge is open [1].\nFINAL ANSWER: yes", 1),
-        ("The bridge opened in 1932 [1].\nFINAL ANSWER: 193", 2),
+        ("\nFINAL ANSWER: 1932", "1932"),
+        (" **Final answer:** 1932 [1]", "1932"),
+        ("\n\n**FINAL ANSWER:**\n\n1932", "1932"),
+        (" So it is 1932.", "1932"),
+        (" The answer is $\\boxed{1932}$.", "1932"),
+        (" 따라서 정답은 1932년입니다.\n최종 답변: 1932년", "1932년"),
+        ("\nFINAL ANSWER: yes", "yes"),
     ],
 )
-def test_the_final_answer_is_a_claim_only_where_it_says_more(answer, count):
-    assert [ids for _, ids in cited(answer, QUESTION)] == [["1"]] * count
+def test_a_final_answer_is_a_claim_about_the_question_whatever_the_steps_say(ending, short_answer):
+    step, conclusion = split_claims(f"Yes. The bridge opened in 1932 [1].{ending}", QUESTION)
+    assert (step.short_answer, conclusion.short_answer) == ("", short_answer)
+    assert "bridge" in conclusion.text
 
 
 @pytest.mark.parametrize(
@@ -125,6 +129,11 @@ def test_the_final_answer_is_a_claim_only_where_it_says_more(answer, count):
         "다음과 같이 변경할 수 있습니다. 도움이 되셨기를 바랍니다!",
         "That isn't mentioned in the provided documents. Please contact support for more help.",
         "TERMINATE",
+        "<think>The bridge is old.</think>",
+        "The documents only cover returns [1]. I'd recommend contacting our support team.",
+        "If you tell me your team size, I can recommend one. Sorry for the inconvenience!",
+        "문의하신 내용을 정리해 드릴게요. 좋은 하루 보내세요!",
+        "제공된 문서에는 육아휴직에 관한 내용이 없습니다[1].",
     ],
 )
 def test_what_asserts_nothing_is_no_claim(answer):
@@ -135,6 +144,8 @@ def test_what_asserts_nothing_is_no_claim(answer):
     ("answer", "claim"),
     [
         ("I'm sorry, but refunds take a month.", "Refunds take a month."),
+        ("I couldn't find the fee, but refunds take a month.", "Refunds take a month."),
+        ("Passage 2 states that refunds take a month.", "Refunds take a month."),
         ("According to [1], refunds take a month.", "Refunds take a month."),
         ("Based on the provided documents, **tea** is free.", "Tea is free."),
         ("Thanks to the bridge, the trip is short.", "Thanks to the bridge, the trip is short."),
@@ -171,7 +182,7 @@ def test_list_items_and_table_rows_stand_alone():
     assert cited(answer) == [
         ("The fare includes: lunch", ["1"]),
         ("Pets are free.", ["2"]),
-        ("Hall is A, Seats is 90", ["3"]),
+        ("Hall: A, Seats: 90", ["3"]),
     ]
 
 
@@ -200,3 +211,49 @@ def test_clauses_with_citations_of_their_own_are_separate_hops(answer, claims):
 def test_a_list_of_sources_cites_for_every_claim_without_hiding_a_swap():
     answer = "Tea is hot [1]. Ice is cold [2]. Rye is brown.\nSOURCES: 1, 2, 3"
     assert [ids for _, ids in cited(answer)] == [["1", "3"], ["2", "3"], ["1", "2", "3"]]
+
+
+@pytest.mark.parametrize(
+    ("answer", "ids"),
+    [
+        ("Tea is hot. Ice is cold [1].\n\nRye is brown.", ["1", "1", ""]),
+        ("Tea is hot. Ice is cold [1]. Rye is brown [2]. Hope this helps!", ["1", "1", "2"]),
+        ("Tea is hot. Ice is cold [1]. Rye is brown.", ["", "1", ""]),
+        ("Tea is hot.\n\nIce is cold. [1]", ["", "1"]),
+        ("Tea is hot.\n- Ice is cold\n\n- Rye is brown [2]", ["", "2", "2"]),
+        ("- Ice is cold\n- Rye is brown\n\n[2]", ["2", "2"]),
+        ("|Hall|Seats|\n|--|--|\n|A|90|\n|B|40|\n(Source: 3)", ["3", "3"]),
+        ("|Hall|Seats|\n|--|--|\n|A|90|\n|B|40| [3]", ["3", "3"]),
+        ("[1] says that tea is hot. [2] says that ice is cold.", ["1", "2"]),
+        ("[1] Tea is hot. [2] Ice is cold.", ["1", "2"]),
+        ("[1]에 따르면 차는 뜨겁다. [2]에 따르면 얼음은 차다.", ["1", "2"]),
+    ],
+)
+def test_a_mark_covers_what_it_closes_or_opens(answer, ids):
+    assert ["".join(ids) for _, ids in cited(answer)] == ids
+
+
+def test_an_item_keeps_its_heading_and_a_bare_one_its_parent():
+    answer = (
+        "## Returns\n- **Window:** 30 days\n- **Not returnable:**\n  - Gift cards\n- Tea is free."
+    )
+    assert [(claim.lead, claim.text) for claim in split_claims(answer)] == [
+        ("Returns", "Window: 30 days"),
+        ("Returns", "Not returnable: Gift cards"),
+        ("Returns", "Tea is free."),
+    ]
+
+
+def test_each_claim_and_word_has_its_place_whatever_was_taken_out():
+    answer = (
+        "<think>Hm.</think>\r\n```\ncode\n```\r\n😊 Hello!\n\n1. **Ana** lives in [Porto](https://a.org)"
+        " [1], and she paints boats [2].\n\n|Hall|Seats|\n|--|--|\n|A|90|\nSOURCES: 1"
+    )
+    claims = split_claims(answer)[-3:]
+    assert [answer[claim.start : claim.end] for claim in claims] == [
+        "**Ana** lives in [Porto](https://a.org) [1]",
+        "she paints boats [2].",
+        "|A|90|",
+    ]
+    whole = [place_words(claim, [(0, len(claim.text))], answer) for claim in claims[1:]]
+    assert [[answer[a:b] for a, b in words] for words in whole] == [["paints boats"], ["A|90"]]

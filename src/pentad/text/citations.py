@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from pentad.text.source_ids import SourceIds, is_url, key_of
+from pentad.text.source_ids import SOURCE_WORD, SourceIds, is_url, key_of
+from pentad.text.thinking import without_thinking
 
 LONGEST_RANGE = 50  # [1-3] cites three sources; [1-1000] is an interval
 
@@ -14,22 +15,30 @@ _URL = (
     rf"(?i:https?)://(?:{_URL_CHARACTER}|(?<=[/=_])[가-힣]++|\({_URL_CHARACTER}{{1,100}}+\))"
     r"{1,2000}(?<![.,;:!?*])"
 )
+REPORTS = r"(?:also[ ])?(?:says|states|notes|mentions|explains|reports|shows|indicates|adds)"
+_NUMBERED = r"(?:passage|document|source|문서|자료)[ ]?\d{1,3}"
 _URLS = re.compile(_URL)
 _CANDIDATE = re.compile(
     rf"""
-      (?=[`!\[【［(<hH])  # how each of these starts: most places are passed at one test
+      (?=[`!\[【［(<hHpPdDsS문자])  # how each of these starts: most places are passed at one test
     (?:
       (?P<code> `[^`\n]{{1,500}}+` )
     | (?P<image> !(?=\[\D) )? \[ (?P<text> \[\d{{1,4}}\] | [^\[\]\n]{{0,300}}+ ) \]
       \( (?P<target> {_URL} ) (?:[ ]"[^"\n]{{0,200}}+")? \)
     | \[\[ (?P<doubled> [^\[\]\n]{{1,300}}+ ) \]\]
     | [\[【［] (?P<inside> [^\[\]【】［］\n]{{1,1000}}+ ) [\]】］]
-    | \( (?i: sources?:? | 출처:? ) [ ]? (?P<named> [^()\n]{{1,300}}+ ) \)
+    | \( (?i: sources?:? | 출처:? | 근거: ) [ ]? (?P<named> [^()\n]{{1,300}}+ ) \)
+    | \( (?P<aside> [^()\[\]\n]{{1,120}}+ ) \)
+    | (?P<prose>
+        (?i: (?<=according[ ]to[ ]) {_NUMBERED} (?=,) )
+      | \b (?i: {_NUMBERED} ) (?= [ ]{REPORTS}[ ]that\b | 에[ ](?:따르면|의하면) )
+      )
     | <? (?P<url> {_URL} ) >?
     )
     """,
     re.VERBOSE,
 )
+_LINE_BREAK = re.compile("[\r\x0b\x0c\x85\u2028\u2029]")
 _FENCE = re.compile(r"[ \t]*(?:```|~~~)")
 _CODE_BEFORE = re.compile(r"(?:(?<![\w'’.])[a-z]|_\w+|[=∈] ?)$")  # x[1], my_list[2], xs = [1, 2]
 _ANSWER_BEFORE = re.compile(r"FINAL ANSWER[*_]*:[*_ ]*$", re.IGNORECASE)
@@ -37,16 +46,19 @@ _BETWEEN_IDS = re.compile(r"[,;，、]| and | & | 및 ")
 _PREFIX = re.compile(r"\^|(?:sources?|citations?|cite|id|출처) ?: ?", re.IGNORECASE)
 _RANGE = re.compile(r"(\D{0,12}?)(\d{1,3}) ?[-–—~] ?(?:\1)?(\d{1,3})")
 _ID = re.compile(
-    r"""[1-9]\d{0,2}
-      | (?:source|doc|document|passage|context|chunk|ref|문서|출처|자료) [ #:]{0,2} \d{1,6}
-      | [a-z]{1,20} (?:[-_:\#][a-z]{1,20}){0,3} [-_:\#]? \d [\w.:\#-]{0,40}""",
+    rf"[1-9]\d{{0,2}} | {SOURCE_WORD} [ #:]{{0,2}} \d{{1,6}}"
+    r"| [a-z]{1,20} (?:[-_:\#][a-z]{1,20}){0,3} [-_:\#]? \d [\w.:\#-]{0,40}",
     re.VERBOSE | re.IGNORECASE,
 )
+_NAMED_NUMBERS = re.compile(rf"(?:see )?({SOURCE_WORD})s? ?#?(\d.*)", re.IGNORECASE)
+_FILE_SEARCH = re.compile(r"(\d{1,3}):(\d{1,3})")  # the message, and the result from 0
 _NAMES_NO_FACT = re.compile(r"source|link|ref|출처|링크|\S+\.[a-z]{2,}\S*", re.IGNORECASE)
 _PAGE = re.compile(r"(?:pp?\.|pages?) ?\d+(?:[-–]\d+)?", re.IGNORECASE)
 
-_LIST_WORD = r"sources?|references|citations|출처|참고 ?(?:문헌|자료)"
-_MAY_CITE = re.compile(r"[\[【［]|://|source|references|citations|출처|참고")
+_LIST_WORD = r"sources?|references|citations|출처|근거|참고 ?(?:문헌|자료)"
+_MAY_CITE = re.compile(
+    r"[\[【［(]|://|source|references|citations|passage|document|출처|근거|참고|문서|자료"
+)
 _LIST_HEADING = re.compile(
     rf"^[\s#>*_-]{{0,12}}(?P<word>(?i:{_LIST_WORD}))[*_ ]{{0,4}}(?:[:：][*_]{{0,2}}|$)"
     r"|(?<=\s)[*_]{0,2}SOURCES[*_]{0,2}:[*_]{0,2}"
@@ -72,7 +84,7 @@ class Mark:
 class Citations:
     """What an answer cites. Ids are the sources' own wherever a source is meant."""
 
-    body: str  # the answer, without fenced code and without its list of sources
+    body: str  # the answer, with spaces for its thinking, fenced code and list of sources
     marks: list[Mark] = field(default_factory=list)  # with their places in `body`
     listed: list[str] = field(default_factory=list)  # cited for every claim
 
@@ -94,7 +106,7 @@ def distinct_urls(text: str) -> list[str]:
 def read_citations(answer: str, known: SourceIds | None = None) -> Citations:
     """`known` settles what the spelling leaves open: whether [handbook] or [2023] cites."""
     known = known or SourceIds()
-    body, listed, labels = _take_source_list(_outside_fences(answer), known)
+    body, listed, labels = _take_source_list(_outside_fences(without_thinking(answer)), known)
     marks = []
     used: set[str] = set()
     for mark in _marks(body, known, labels):
@@ -109,12 +121,10 @@ def read_citations(answer: str, known: SourceIds | None = None) -> Citations:
 
 def _outside_fences(text: str) -> Iterator[str]:
     fenced = False
-    for line in text.splitlines():
-        if _FENCE.match(line):
+    for line in _LINE_BREAK.sub("\n", text.replace("\r\n", " \n")).split("\n"):
+        if is_fence := _FENCE.match(line):
             fenced = fenced if line.count("```") == 2 else not fenced
-            yield ""
-        elif not fenced:
-            yield line
+        yield " " * len(line) if is_fence or fenced else line
 
 
 def _marks(text: str, known: SourceIds, labels: dict[str, str]) -> Iterator[Mark]:
@@ -130,10 +140,30 @@ def _marks(text: str, known: SourceIds, labels: dict[str, str]) -> Iterator[Mark
             by_label = ids and not known.has_urls and all(map(known.find, ids))
             words = "" if _ID.fullmatch(label) or _NAMES_NO_FACT.fullmatch(label) else label
             yield Mark(start, end, ids if by_label else (found["target"],), words)
+        elif found["aside"] or found["prose"]:
+            if ids := _ids_in_words(found["aside"] or found["prose"], known):
+                yield Mark(start, end, ids)
+            elif found["aside"]:
+                yield from (_moved(mark, start + 1) for mark in _marks(found["aside"], known, {}))
         elif not _is_data(text, start, end):
             inside = found["inside"] or found["doubled"] or found["named"]
             if ids := _ids_in(inside, known, labels):
                 yield Mark(start, end, ids)
+
+
+def _moved(mark: Mark, by: int) -> Mark:
+    return replace(mark, start=mark.start + by, end=mark.end + by)
+
+
+def _ids_in_words(words: str, known: SourceIds) -> tuple[str, ...]:
+    """Round brackets hold much else, so "(Passage 2)" and "(d1)" cite, and "(2)" does not."""
+    if named := _NAMED_NUMBERS.fullmatch(words):
+        return tuple(
+            f"{named[1]} {id_}" if id_.isdecimal() else id_ for id_ in _ids_in(named[2], known, {})
+        )
+    parts = [part.strip() for part in _BETWEEN_IDS.split(words)]
+    named_parts = [part for part in parts if not _PAGE.fullmatch(part)]
+    return tuple(named_parts) if all(map(known.is_name, named_parts)) else ()
 
 
 def _is_data(text: str, start: int, end: int) -> bool:
@@ -147,7 +177,12 @@ def _is_data(text: str, start: int, end: int) -> bool:
 
 def _ids_in(inside: str, known: SourceIds, labels: dict[str, str]) -> tuple[str, ...]:
     """The ids between brackets; none unless every part is one."""
-    inside = inside.partition("†")[0].strip()
+    inside, dagger, file = (part.strip() for part in inside.partition("†"))
+    if dagger and known.find(file):
+        return (file,)
+    if dagger and (result := _FILE_SEARCH.fullmatch(inside)):
+        invented = known.has_titles and "." in file
+        return (file if invented else known.find(inside) or known.nth(int(result[2])) or inside,)
     if prefix := _PREFIX.match(inside):
         inside = inside[prefix.end() :]
     if inside == "0" or inside in labels or known.find(inside):
@@ -182,6 +217,7 @@ def _take_source_list(
     labels: dict[str, str] = {}
     in_list = False
     for line in lines:
+        body.append(" " * len(line))
         if in_list and not line.strip():
             continue
         entry = _ENTRY.match(line)
@@ -199,12 +235,13 @@ def _take_source_list(
         if heading := _LIST_HEADING.search(line):
             rest = line[heading.end() :].strip()
             ids = _ids_listed(rest, known)
-            # "Source: JFK" may be a flight's origin, so in the singular it has to name a source.
-            singular = (heading["word"] or "").lower() == "source"
-            if not singular or all(known.find(i) or is_url(i) or i.isdecimal() for i in ids):
+            # "Source: JFK" may be a flight's origin and "근거:" may give reasons.
+            word = (heading["word"] or "").lower()
+            names_sources = all(known.find(i) or is_url(i) or i.isdecimal() for i in ids)
+            if word not in ("source", "근거") or (names_sources and (ids or word == "source")):
                 listed += ids
-                in_list, line = not rest, line[: heading.start()]
-        body.append(line)
+                in_list, line = not rest, line[: heading.start()].ljust(len(line))
+        body[-1] = line
     return "\n".join(body), [id_ for id_ in listed if id_.casefold() not in _NOTHING], labels
 
 

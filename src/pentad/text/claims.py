@@ -1,53 +1,62 @@
-"""An answer as statements that can each be checked alone, with what each one cites."""
+"""An answer as statements that can each be checked, with where each stands and what it cites."""
 
 import re
 import unicodedata
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from itertools import groupby
 
 from pentad.text import grammar
-from pentad.text.asides import is_aside, is_pointer, is_question, without_framing
+from pentad.text.asides import after_aside, is_aside, is_pointer, is_question, without_framing
 from pentad.text.citations import Citations, read_citations
-from pentad.text.sentences import split_sentences
+from pentad.text.outline import SLOTS, Piece, outline, plain
+from pentad.text.sentences import SLOT, split_sentences
 
 _QUESTION_CHARACTERS = 300
 _LONGEST_CLAUSE = 600
+_LEAD_CHARACTERS = 240
 
-# While sentences are split, each mark is written as its number behind a private character.
-_PRIVATE = "\ue000"
-_SLOT = re.compile(rf"\[{_PRIVATE}(\d+)\]")
-_SLOTS = rf"{_SLOT.pattern}(?:[ ,;]{{0,3}}\[{_PRIVATE}\d+\])*+"
-_CITATION = re.compile(rf" ?\((?i:(?:see|sources?|출처):? ?)?{_SLOTS}\)| ?{_SLOTS}")
 _CLAUSE_END = re.compile(
-    rf"(?:{_SLOTS})"
+    rf"(?:{SLOTS})"
     r"(?P<joint>; |, (?:and|but|while|whereas) (?=(?i:the|he|she|it|they) |[A-Z])|,? |)"
 )
+_ENDS_IN_MARK = re.compile(rf"{SLOTS}[\W_]{{0,8}}$")
 _KOREAN_JOINT = re.compile(r"(.)(?:고|으며|며|지만),? ?$")
 _SSANG_SIOT = 20  # the final consonant of the past tense: 태어났고
-
-_BULLET = re.compile(r"(?:> ?)*(?:[-*+•·]|\(?(?:\d{1,3}|[a-z가나다라마바사])[.)]) +")
-_HEADING = re.compile(r"#{1,6} |(\*\*|__)[^*_]{1,100}(?<![.!])\1:?$")
-_EMPHASIS = re.compile(r"\*\*|`|^(?:> ?)+|^#{1,6} |(?<![\w*])\*(?=\w)|(?<=[\w.])\*(?![\w*])")
-_FINAL_ANSWER = re.compile(
-    r"[*_]{0,2}(?:FINAL ANSWER|최종 답변?)[*_]{0,2}:[*_]{0,2}", re.IGNORECASE
+_ANSWER_IS = re.compile(
+    r"(?:(?:the|my) (?:final |correct )?answer is:?|answer:|(?:최종 )?정?답변?(?:은|:)) ", re.I
 )
-_ANSWER_IS = re.compile(r"(?:the (?:final |correct )?answer is:?|answer:|정?답변?(?:은|:)) ", re.I)
+_SO_IT_IS = re.compile(r"(?:so|thus|therefore|hence),? (?:it|that)(?: is|['’]s| was) ", re.I)
+_BOXED = re.compile(r"\$*\\boxed\{(?:\\text\{)?([^{}]{1,200})\}+\$*")
 _YES_OR_NO = re.compile(
     r"(?:yes|no|true|false|네|예|아니요|아니오|맞습니다|아닙니다)\W*", re.IGNORECASE
 )
-_TABLE_RULE = re.compile(r"\|?(?: *:?-{2,}:? *\|?)++")
-_WORDS = re.compile(r"\w+")
-_COPULA = re.compile(r"(?:입니다|이다|이에요|예요)$")
+_COPULA = re.compile(r"(?<=\S)(?:입니다|이다|이에요|예요|이야)$")
 
 
 @dataclass(slots=True)
 class Statement:
     text: str
     cited_ids: list[str] = field(default_factory=list)
-    shared_ids: list[str] = field(default_factory=list)  # those cited for the whole answer
+    shared_ids: list[str] = field(default_factory=list)  # those cited for other claims as well
     repeats: int = 0
     claim_id: str = ""
     part_of: str | None = None  # the id of the sentence that a judge split
+    start: int | None = None
+    end: int | None = None
+    lead: str = ""  # the heading and lead-in that it stands under
+    short_answer: str = ""  # where `text` says that this answers the question
+    covered_by: "Statement | None" = None  # the one whose mark closes its paragraph, list or table
+
+    @property
+    def has_own_mark(self) -> bool:
+        return len(self.cited_ids) > len(self.shared_ids)
+
+    @property
+    def is_surely_one(self) -> bool:
+        """What cites, gives a figure or concludes is a claim, whatever a verifier takes it for."""
+        return self.has_own_mark or bool(self.short_answer) or any(map(str.isdigit, self.text))
 
 
 def split_claims(
@@ -55,42 +64,11 @@ def split_claims(
 ) -> list[Statement]:
     """Pass `citations` where they have been read already, against the run's sources."""
     citations = citations or read_citations(answer)
-    statements: list[Statement] = []
-    short_answers: list[Statement] = []
-    asked = _question_in(question)
-    previous = None
-    for sentence, lead_in in _sentences(_with_slots(citations)):
-        text = without_framing(_plain(sentence))
-        ids = _ids_in(sentence, citations) or _ids_in(lead_in or "", citations)
-        if is_pointer(text):
-            for cited in (statements or short_answers)[-1:]:
-                cited.cited_ids = list(dict.fromkeys(cited.cited_ids + ids))
-            continue
-        if is_aside(text) and not ids:
-            continue
-        if answer_is := _ANSWER_IS.match(text):
-            text = text[answer_is.end() :]
-        if grammar.is_fragment(text):
-            if lead_in:
-                statements.append(Statement(f"{_plain(lead_in)} {text}", ids))
-                continue
-            if not (grammar.may_be_sentence(text) and (previous or not asked)):
-                short_answers.append(Statement(text, ids))
-                continue
-        if previous:
-            text = grammar.resolve_pronoun(text, previous)
-        previous = text
-        if asked and not statements and grammar.starts_with_pronoun(text):
-            text = f"{asked} {text}"
-        statements.append(Statement(text, ids))
-
-    concluded = _conclusions(short_answers, statements, asked)
-    statements = without_repeats(statements + concluded)
+    said = _stated(list(_said(citations)), question_in(question))
+    for _, block in groupby(said, key=lambda entry: entry.piece.block):
+        _cover(list(block))
+    statements = without_repeats(entry.statement for entry in said)
     share_list(statements, citations.listed)
-    # A conclusion that cites nothing itself rests on all that the answer cites.
-    for statement in concluded:
-        if statement.cited_ids == statement.shared_ids:
-            statement.cited_ids = statement.shared_ids = citations.ids
     for number, statement in enumerate(statements, start=1):
         statement.claim_id = f"c{number}"
     return statements
@@ -98,13 +76,16 @@ def split_claims(
 
 def without_repeats(statements: Iterable[Statement]) -> list[Statement]:
     """The first of each, with a count of its repeats and with their citations."""
-    kept: dict[str, Statement] = {}
+    kept: dict[tuple[str, str], Statement] = {}
     for statement in statements:
         key = " ".join(unicodedata.normalize("NFKC", statement.text).casefold().split())
-        first = kept.setdefault(key.rstrip(" .!。"), statement)
+        first = kept.setdefault((key.rstrip(" .!。"), statement.lead), statement)
         if first is not statement:
-            first.repeats += 1 + statement.repeats
-            first.cited_ids = list(dict.fromkeys(first.cited_ids + statement.cited_ids))
+            first.repeats += not statement.short_answer and 1 + statement.repeats
+            if statement.has_own_mark:
+                own = first.cited_ids if first.has_own_mark else []
+                first.cited_ids = list(dict.fromkeys(own + statement.cited_ids))
+                first.shared_ids, first.covered_by = [], None
     return list(kept.values())
 
 
@@ -116,38 +97,109 @@ def share_list(statements: list[Statement], listed: list[str]) -> None:
     """
     inline = {id_ for statement in statements for id_ in statement.cited_ids}
     unused = [id_ for id_ in listed if id_ not in inline]
-    for statement in statements:
-        statement.shared_ids = unused if statement.cited_ids else listed
-        statement.cited_ids = statement.cited_ids + statement.shared_ids
+    for statement in statements if listed else ():
+        if not statement.has_own_mark:
+            statement.shared_ids = list(dict.fromkeys(statement.shared_ids + listed))
+            statement.cited_ids, statement.covered_by = list(statement.shared_ids), None
+        else:
+            statement.shared_ids, statement.cited_ids = unused, statement.cited_ids + unused
 
 
-def _conclusions(
-    short_answers: list[Statement], statements: list[Statement], asked: str | None
-) -> list[Statement]:
-    """Bare answers, each with its question, less those that only repeat what the claims say."""
-    if not asked or not short_answers:
-        return []
-    said = " ".join(statement.text for statement in statements).casefold()
-    words = set(_WORDS.findall(said))
-    unspaced = "".join(_WORDS.findall(said))
-    cited = {id_ for statement in statements for id_ in statement.cited_ids}
-
-    def adds_nothing(answer: Statement) -> bool:
-        own = [_COPULA.sub("", word) for word in _WORDS.findall(answer.text.casefold())]
-        repeats = all(
-            word in words or word in ("the", "a") or (not word.isascii() and word in unspaced)
-            for word in own
-        ) or (len(own) == 1 and re.search(rf"(?<![a-z\d]){re.escape(own[0])}[가-힣]", said))
-        return bool(repeats or _YES_OR_NO.fullmatch(answer.text)) and cited >= {*answer.cited_ids}
-
-    return [
-        replace(answer, text=grammar.answered(asked, answer.text))
-        for answer in short_answers
-        if not (statements and adds_nothing(answer))
-    ]
+@dataclass(slots=True)
+class _Said:
+    piece: Piece
+    statement: Statement
+    concludes: bool  # it is given as the answer, in so many words
 
 
-def _question_in(task: str | None) -> str | None:
+def _said(citations: Citations) -> Iterator[_Said]:
+    """Each sentence or cited clause that asserts something, in its own words."""
+    ends = [mark.end for mark in citations.marks]
+
+    def ids_in(piece: Piece) -> list[str]:
+        marks = citations.marks[bisect_right(ends, piece.start) : bisect_right(ends, piece.end)]
+        return list(dict.fromkeys(id_ for mark in marks for id_ in mark.ids))
+
+    block: list[_Said] = []
+    is_final = False
+    for piece in (clause for whole in outline(citations) for clause in _clauses(whole)):
+        sentence, ids = _BOXED.sub(r"\1", plain(piece.text)), ids_in(piece)
+        text = after_aside(without_framing(sentence))
+        is_final = is_final or piece.is_final
+        if is_pointer(text):
+            stands_apart = block and block[-1].piece.block != piece.block
+            for entry in block if stands_apart else block[-1:]:
+                _cite_afterwards(entry.statement, ids, is_last=entry is block[-1])
+            continue
+        concludes, is_final = is_final or _BOXED.search(piece.text) is not None, False
+        if not piece.is_row and is_aside(text, cites=bool(ids)):
+            continue
+        if opening := _ANSWER_IS.match(text):
+            text, concludes = text[opening.end() :], True
+        elif (so := _SO_IT_IS.match(sentence)) and grammar.is_fragment(sentence[so.end() :]):
+            text, concludes = sentence[so.end() :], True
+        ids = ids or next(filter(None, map(ids_in, reversed(piece.leads))), [])
+        statement = Statement(text, ids, start=piece.start, end=piece.end)
+        if block and block[-1].piece.block != piece.block:
+            block = []
+        block.append(_Said(piece, statement, concludes))
+        yield block[-1]
+
+
+def _cite_afterwards(statement: Statement, ids: list[str], *, is_last: bool) -> None:
+    """For a mark on a line of its own, or a sentence that only points to a source."""
+    if is_last:
+        statement.cited_ids = list(dict.fromkeys(statement.cited_ids + ids))
+    elif not statement.cited_ids:
+        statement.cited_ids, statement.shared_ids = list(ids), list(ids)
+
+
+def _stated(said: list[_Said], asked: str | None) -> list[_Said]:
+    """Gives a fragment its heading or its question, and a pronoun its noun."""
+    kept: list[_Said] = []
+    previous = None
+    for entry in said:
+        piece, statement = entry.piece, entry.statement
+        text, leads = statement.text, [plain(lead.text) for lead in piece.leads]
+        is_fragment = not piece.is_row and grammar.is_fragment(text)
+        is_labelled = ": " in text
+        is_sentence = grammar.may_be_sentence(text) and (len(said) > 1 or not asked)
+        if is_fragment and piece.is_item and leads and not (entry.concludes or is_labelled):
+            statement.text = f"{leads.pop().rstrip(':： ')}: {text}"
+        elif is_fragment and (entry.concludes or not (is_labelled or is_sentence)):
+            # Among sentences, a bare "Yes." only opens them, and other bare words are a title.
+            is_alone = len(said) == 1 or piece.is_item or entry is said[-1] or text.endswith(".")
+            adds_nothing = len(said) > 1 and _YES_OR_NO.fullmatch(text)
+            if not asked or not (entry.concludes or (is_alone and not adds_nothing)):
+                continue
+            statement.short_answer = _COPULA.sub("", text.rstrip(" .!"))
+            statement.text, leads = grammar.answered(asked, statement.short_answer), []
+        else:
+            previous = statement.text = grammar.resolve_pronoun(text, previous or "")
+            if asked and not kept and grammar.starts_with_pronoun(text):
+                statement.text = f"{asked} {text}"
+        if piece.is_item or piece.is_row:
+            statement.lead = " ".join(leads)[-_LEAD_CHARACTERS:]
+        kept.append(entry)
+    return kept
+
+
+def _cover(block: list[_Said]) -> None:
+    """Where a mark closes the block, each claim that has none is covered by the next that does."""
+    while block and block[-1].statement.short_answer and not block[-1].statement.cited_ids:
+        block.pop()
+    if not block or not _ENDS_IN_MARK.search(block[-1].piece.text[-300:]):
+        return
+    covering = block[-1].statement
+    for statement in (entry.statement for entry in reversed(block)):
+        if statement.cited_ids:
+            covering = statement
+        else:
+            statement.cited_ids, statement.shared_ids = [*covering.cited_ids], [*covering.cited_ids]
+            statement.covered_by = covering
+
+
+def question_in(task: str | None) -> str | None:
     """The task if it is short; else its last question, or its last sentence."""
     text = " ".join((task or "").split())
     if len(text) > _QUESTION_CHARACTERS:
@@ -156,74 +208,28 @@ def _question_in(task: str | None) -> str | None:
     return text[-_QUESTION_CHARACTERS:] or None
 
 
-def _with_slots(citations: Citations) -> str:
-    body = citations.body.replace(_PRIVATE, " ")
-    pieces, place = [], 0
-    for number, mark in enumerate(citations.marks):
-        gap = " " if body.startswith("(", mark.end) else ""
-        pieces += [body[place : mark.start], mark.words, f"[{_PRIVATE}{number}]", gap]
-        place = mark.end
-    return "".join(pieces) + body[place:]
-
-
-def _ids_in(sentence: str, citations: Citations) -> list[str]:
-    marks = (citations.marks[int(number)] for number in _SLOT.findall(sentence))
-    return list(dict.fromkeys(id_ for mark in marks for id_ in mark.ids))
-
-
-def _plain(sentence: str) -> str:
-    return _EMPHASIS.sub("", _CITATION.sub("", sentence)).strip(" ,;")
-
-
-def _sentences(text: str) -> Iterator[tuple[str, str | None]]:
-    """Each sentence or cited clause. An item of a list comes with the words that lead into it."""
-    lead_in = None
-    for sentence in split_sentences("\n".join(_lines(text))):
-        sentence = " ".join(sentence.split())
-        if bullet := _BULLET.match(sentence):
-            sentence = sentence[bullet.end() :]
-        if _plain(sentence).endswith((":", "：")):
-            lead_in = sentence
-        elif _SLOT.search(sentence) or bullet or not _HEADING.match(sentence):
-            for clause in _clauses(sentence):
-                yield clause, lead_in if bullet else None
-            lead_in = lead_in if bullet else None
-
-
-def _lines(text: str) -> Iterator[str]:
-    """A table's rows get their columns' names, and the final answer a paragraph of its own."""
-    lines = text.split("\n")
-    header: list[str] = []
-    for line, following in zip(lines, [*lines[1:], ""], strict=True):
-        cells = [cell.strip() for cell in line.strip().strip("|").split("|")]
-        if "|" in line and _TABLE_RULE.fullmatch(following.strip()):
-            header = cells
-        elif header and "|" in line:
-            if not _TABLE_RULE.fullmatch(line.strip()):
-                named = zip(header, cells, strict=False)
-                yield "\n" + ", ".join(f"{name} is {cell}" for name, cell in named if cell) + "\n"
-        else:
-            header = []
-            yield _FINAL_ANSWER.sub("\n\n", line)
-
-
-def _clauses(sentence: str) -> Iterator[str]:
+def _clauses(piece: Piece) -> Iterator[Piece]:
     """Cut where a whole clause with its own citation is followed by another: one hop each."""
-    start, last_mark = 0, sentence.rfind(_PRIVATE)
+    sentence, start = piece.text, 0
+    last_mark = -1 if piece.is_row else sentence.rfind(SLOT)
     for end in _CLAUSE_END.finditer(sentence):
-        if end.end() > last_mark:
+        if end.end() > last_mark or end.start() - start >= _LONGEST_CLAUSE:
             break
-        clause = sentence[start : min(end.start(), start + _LONGEST_CLAUSE)]
-        if len(clause) == _LONGEST_CLAUSE:
-            break
+        clause = sentence[start : end.start()]
         korean = _KOREAN_JOINT.search(clause[-8:])
         if korean and (korean[1] == "이" or grammar.final_consonant(korean[1]) == _SSANG_SIOT):
             clause = f"{clause[: -len(korean[0])]}{korean[1]}다"
         elif end["joint"].strip() in ("", ","):
             continue
         rest = sentence[end.end() : end.end() + 200]
-        if grammar.subject_of(_plain(rest)) and grammar.subject_of(_plain(clause)):
-            yield f"{clause.rstrip()}{sentence[end.start() : end.start('joint')]}."
+        if grammar.subject_of(plain(rest)) and grammar.subject_of(plain(clause)):
+            text = f"{grammar.capitalised(clause) if start else clause}".rstrip() + f"{SLOT}."
+            stop = piece.start + end.start("joint")
+            yield replace(piece, start=piece.start + start, end=stop, text=text)
             start = end.end()
     rest = sentence[start:]
-    yield grammar.capitalised(rest) if start else rest
+    yield (
+        replace(piece, start=piece.start + start, text=grammar.capitalised(rest))
+        if start
+        else piece
+    )

@@ -131,7 +131,7 @@ def starts_with_pronoun(sentence: str) -> bool:
 
 def resolve_pronoun(sentence: str, previous: str) -> str:
     """Put what a leading pronoun stands for in its place. Unchanged where that is unclear."""
-    if starts_with_pronoun(previous) or not starts_with_pronoun(sentence):
+    if not previous or starts_with_pronoun(previous) or not starts_with_pronoun(sentence):
         return sentence
     previous = previous[:400]
     if korean := _KOREAN_PRONOUN.match(sentence):

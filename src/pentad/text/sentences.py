@@ -1,7 +1,7 @@
 """Sentence boundaries in any script. Only white space lies between one sentence and the next."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
 import sentencex
@@ -11,18 +11,26 @@ Span = tuple[int, int]
 # sentencex slows down on one very long paragraph, so it is shown this much at a time.
 _WINDOW = 2000
 
+# Private characters that hold the place of a citation mark, whatever its spelling.
+SLOT, SLOT_FILLER = "\ue000", "\ue001"
+
 _MARK = re.compile(
     r"""
       [\[【] (?=[^\[\]【】\n]{0,80}\d) [^\[\]【】\n]{1,80} [\]】] (?!\()  # [1], [1, 2], [doc-3]
     | \[ \d{1,4} \] \( [^()\s]{1,500} \)                               # [1](a link)
     | \[ [^\[\]\s]{2,500} \] (?![(\w])                                 # [handbook]
+    | \ue000 \ue001*+
     """,
     re.VERBOSE,
 )
 _MARKS = re.compile(rf"(?:{_MARK.pattern}) (?: [ ,;]{{0,3}} (?:{_MARK.pattern}) )*", re.VERBOSE)
 _LEADING_MARKS = re.compile(rf"[ \t]* {_MARKS.pattern} [.。]?", re.VERBOSE)
+# What shows that the marks before it open a sentence: "[2] says", "[2]에 따르면".
+_GOES_ON = re.compile(r"[가-힣:]|,? [a-z]")
+_CLOSING_MARK = re.compile(rf"(?:{_MARK.pattern}) [.。]? \s* $", re.VERBOSE)
 _ITEM = re.compile(r"\s*(?:[-*+•·]|\#{1,6}|\(?(?:\d{1,3}|[a-z]|[가나다라마바사])[.)])[ \t]+")
 _LINE = re.compile(r"[^\r\n\u2028\u2029]+")
+_LINE_ENDERS = f".?!:]{SLOT_FILLER}"
 _LEFT_OPEN = re.compile(r"(?:,|\b(?:a|an|the|of|in|on|at|to|by|for|from|with|and|or))\s*$")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 # Stops that sentencex passes over because no space follows, or an English rule forbids it.
@@ -33,6 +41,10 @@ _DATE_GOES_ON = re.compile(r"\s*(?:\d{1,2}\.(?!\d)|[가-힣(~])")
 _CLOSERS = re.compile(r"""["'”’」』)*_]+(?=\s|$)""")
 _QUOTES = re.compile(r'"[^"]{1,400}"|“[^”]{1,400}”|‘[^’]{1,400}’|\([^()]{1,400}\)')
 _LETTER_OR_DIGIT = re.compile(r"[^\W_]")
+
+
+def overlaps(span: Span, others: Iterable[Span]) -> bool:
+    return any(start < span[1] and end > span[0] for start, end in others)
 
 
 def split_sentences(text: str) -> list[str]:
@@ -77,7 +89,7 @@ def _blocks(text: str) -> list[Span]:
 
 
 def _continues(before: str, line: str) -> bool:
-    if not before or not line.strip() or _ITEM.match(line) or before[-1] in ".?!:]":
+    if not before or not line.strip() or _ITEM.match(line) or before[-1] in _LINE_ENDERS:
         return False
     # Short lines in lower case are a list without markers; wrapped lines are long.
     wrapped = line.lstrip()[0].islower() and len(before) >= 30
@@ -90,13 +102,16 @@ def _cuts(block: str) -> Iterator[int]:
         hidden = " " * item.end() + hidden[item.end() :]
     unquoted = _QUOTES.sub(_blanked, hidden)
     stops = {*_stops(hidden), *(stop.end() for stop in _KOREAN_STOP.finditer(unquoted))}
+    marks_lead = _LEADING_MARKS.match(block) and not _CLOSING_MARK.search(block[-600:])
     previous = 0
     for cut in sorted(stops):
         if cut <= previous or _is_inside_sentence(hidden, cut):
             continue
-        for trailing in (_CLOSERS, _LEADING_MARKS):
-            if found := trailing.match(block, cut):
-                cut = found.end()
+        if closers := _CLOSERS.match(block, cut):
+            cut = closers.end()
+        if marks := _LEADING_MARKS.match(block, cut):
+            may_open = block[cut].isspace() and (marks_lead or _GOES_ON.match(block, marks.end()))
+            cut = cut if may_open else marks.end()
         yield (previous := cut)
 
 

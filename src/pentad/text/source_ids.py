@@ -10,9 +10,9 @@ _SCHEME = re.compile(r"https?://(?:www\.)?", re.IGNORECASE)
 _TRACKING = re.compile(r"[?&]utm_\w+=[^&]*")
 # A separator between two digits is kept: section 1.2 is not section 12.
 _SEPARATOR = re.compile(r"(?<!\d)[\s_#:-]|[\s_#:-](?!\d)")
-_NAMED_NUMBER = re.compile(
-    r"(?:source|src|document|doc|passage|context|chunk|ref|reference|문서|출처|자료)?(\d{1,6})"
-)
+SOURCE_WORD = "(?:source|src|document|doc|passage|context|chunk|reference|ref|문서|출처|자료)"
+_NAMED_NUMBER = re.compile(rf"{SOURCE_WORD}?(\d{{1,6}})")
+_LABEL = re.compile(r"[^\W\d][\w#:-]{0,40}\d[\w-]{0,40}|[^/]{1,100}\.[a-z]{2,4}")
 _LETTERS = re.compile(r"[^\W\d_]+")
 _DIGIT = re.compile(r"\d")
 _NUMBERED_ID = re.compile(r"\D{0,20}(\d{1,6})")
@@ -28,13 +28,16 @@ class SourceIds:
     """The ids of a run's sources, and of further documents that are known by id alone."""
 
     def __init__(self, sources: Sequence[Citable] = (), other_ids: Iterable[str] = ()) -> None:
-        self._exact = {source.id for source in sources}
+        self._in_order = [source.id for source in sources]
+        self._exact = set(self._in_order)
+        self._id_letters = {_DIGIT.sub("", id_) for id_ in self._exact if not id_.isalpha()}
+        self.has_titles = any(source.title or "." in source.id for source in sources)
         self._by_key: dict[str, str] = {}
         for field in ("id", "url", "title"):
             for source in sources:
                 if name := getattr(source, field):
                     self._by_key.setdefault(key_of(name), source.id)
-        self._by_number = _numbering([source.id for source in sources])
+        self._by_number = _numbering(self._in_order)
         for other in other_ids:
             if self.find(other) is None:
                 self._by_key[key_of(other)] = other
@@ -59,9 +62,18 @@ class SourceIds:
             return self._by_key[key]
         if named := _NAMED_NUMBER.fullmatch(key):
             number = int(named[1])
-            by_number = self._by_number.get(number) if key.isdecimal() else None
-            return self._by_key.get(str(number), by_number)
+            return self._by_key.get(str(number), self._by_number.get(number))
         return None
+
+    def nth(self, index: int) -> str | None:
+        return self._in_order[index] if index < len(self._in_order) else None
+
+    def is_name(self, words: str) -> bool:
+        """Whether this is a source's id or file name, and not a word or number that prose has."""
+        is_label = not words.isdecimal() and _LABEL.fullmatch(words) is not None
+        if is_label and key_of(words) in self._by_key:
+            return True
+        return is_label and _DIGIT.sub("", words) in self._id_letters  # (d9) beside d1 and d2
 
     def resolve(self, cited_ids: Iterable[str]) -> list[str]:
         """Each source once, in order. An id that means no source stays as it was written."""
