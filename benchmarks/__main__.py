@@ -21,8 +21,7 @@ INTRODUCTION = """\
 
 `make bench` writes this page. Each section is one script in `benchmarks/`, which takes
 `--scale 10` for ten times the size. Each figure is from one run on a virtual machine, and times
-move by a fifth or so from run to run: trust the ratios to a peer more than the times. The
-verifier's accuracy is in [verifier.md](verifier.md#accuracy).
+move by a fifth or so from run to run: trust the ratios to a peer more than the times.
 
 The targets are for the usual sizes. Beyond them, the time and memory of a board, of the list of
 batches and of a search that finds nothing grow in proportion to the runs.
@@ -57,7 +56,6 @@ def section(script: Path, measurements: list[Measurement]) -> str:
 def main() -> None:
     scripts = sorted(Path(__file__).parent.glob("[a-z]*.py"))
     scripts = [script for script in scripts if "\ndef measure(" in script.read_text()]
-    scripts = [script for script in scripts if script.stem != "verifier_accuracy"]  # has its page
     if unknown := set(sys.argv[1:]) - {script.stem for script in scripts}:
         sys.exit(f"No such benchmark: {', '.join(sorted(unknown))}")
     written = re.split(r"(?m)^(?=## )", PAGE.read_text())[1:] if PAGE.exists() else []

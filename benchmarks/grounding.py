@@ -14,8 +14,8 @@ from functools import partial
 from benchmarks.harness import Measurement, main
 from pentad.evaluation.claims.cross_examine import examine_run
 from pentad.evaluation.workspace import open_workspace
+from pentad.metrics.grounding.brief import brief_of
 from pentad.metrics.grounding.facts import add_citation_facts
-from pentad.metrics.grounding.verdicts import brief_of
 from pentad.model.facts import Derived, RunFacts
 from pentad.model.run import Run, Source
 from pentad.model.settings import Settings

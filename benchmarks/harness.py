@@ -14,6 +14,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 SHARED = ROOT.parent / "shared"
+RELEASED = "505d82a4fe95bd79b5eb19624b3027100c0c5f3f"
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,16 @@ def peer_python(name: str, *requirements: str) -> Path:
         subprocess.run([python, "-m", "pip", "install", "--quiet", *requirements], check=True)
         installed.write_text(json.dumps(requirements))
     return python
+
+
+def released_source() -> Path:
+    """A folder that holds the package as 0.1.0 had it, to put on PYTHONPATH."""
+    folder = ROOT / ".venv-released"
+    if not (folder / "src").is_dir():
+        folder.mkdir(exist_ok=True)
+        archive = subprocess.check_output(["git", "archive", RELEASED, "src"], cwd=ROOT)
+        subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
+    return folder / "src"
 
 
 def main(measure: Callable[[float], Iterable[Measurement]]) -> None:

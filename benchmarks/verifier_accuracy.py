@@ -1,224 +1,243 @@
-"""Fits the local verifier's calibrations, and scores them on claims that people labelled.
+"""The local verifier and grader on real answers, through `pentad eval`, with default settings.
 
-Each claim goes through the product's own evidence selection and model. A logistic regression then
-weighs the model's log-odds and the checks on wording. English is fitted on three sets and scored
-on the fourth, in turn; Korean in five folds, with rows that share a source in one fold. Every
-figure is from those held-out scores. The shipped weights are a last fit on all rows.
-
-    python -m benchmarks.verifier_accuracy [--all-models] [--write]
-
-`--write` stores the calibrations in the package; without it, they are compared with those stored.
-A first run takes about 6 minutes of one core, or 30 with `--all-models`. The models' outputs are
-then kept in .pentad/, keyed by model and input, and a rerun takes seconds.
+A sentence is unsupported if a label's mark overlaps it, and rejected if a rejected claim does. One
+that pentad takes for no claim counts as accepted. RAGTruth, EVOUNA and the sets of `claims/test`
+were labelled by people; the chat answers are model-written and model-labelled. No row here was
+trained on. English has one cut, which is set on these RAGTruth rows to give people's overall rate.
+All other cuts are set on `training/written/held-out`, so their figures are from rows that chose
+nothing. `--write` sets the cuts and stores the rates in the package; run it until they stand still.
+`--verifier` measures another model.
 """
 
 import argparse
+import hashlib
 import json
-import sqlite3
+import math
 import sys
-import zlib
+import tempfile
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 
 import numpy as np
 
-from benchmarks.harness import ROOT, SHARED, Measurement, main
-from pentad.judges.entailment.calibration import CALIBRATION_FILE, Calibration, calibration_of
-from pentad.judges.entailment.classifier import load_classifier
-from pentad.judges.entailment.deberta import GRAPH_VERSION, Array
-from pentad.judges.entailment.examine import Reading, examine
-from pentad.judges.entailment.local import core_count
-from pentad.judges.entailment.models import (
-    ENGLISH,
-    ENGLISH_LARGE,
-    MULTILINGUAL,
-    REVISIONS,
-    default_model,
-)
-from pentad.model.progress import Progress
-from pentad.model.support import Pair
+from benchmarks.harness import Measurement, main
+from benchmarks.real_answers import Answer, Row, chat, evaluated, pentad, ragtruth, written
+from pentad.judges.entailment.calibration import CALIBRATION_FILE, Calibration, Cuts, shipped
+from pentad.judges.entailment.models import adapter_of, model_for
+from pentad.text.sentences import overlaps
+from training.markup import HELD_OUT, graded_answers, is_korean
+from training.public_sets import DATA, RAGTRUTH_TASKS, rows
 
-SETS = {"en": ("wice", "expertqa", "factcheck", "summedits"), "ko": ("klue",)}
-SIGNALS = {
-    "en": ("entailment", "direct_rejection", "absent_facts", "scattered"),
-    "ko": ("entailment",),
-}
-TARGETS = {"en": 70, "ko": 90}
-DEFAULTS = [(ENGLISH, "en"), (MULTILINGUAL, "ko")]
-OPTIONS = [(ENGLISH_LARGE, "en"), (MULTILINGUAL, "en")]
-READINGS = ROOT / ".pentad" / "verifier-readings.db"
-RIDGE = 3.0
+CHAT_TEST = DATA / "chat" / "test"
+ENGLISH_SETS = ("wice", "expertqa", "factcheck", "summedits")
+KOREAN_FALSE_REJECTIONS = 0.08  # of true claims, at which the cut is set
 
 
 @dataclass(frozen=True)
-class Row:
-    set: str
-    pair: Pair
-    supported: bool
+class Sentences:
+    """For each: whether it is true, and the lowest confidence of the claims in it."""
+
+    true: np.ndarray
+    confidence: np.ndarray
+    surely_rejected: np.ndarray
+
+    @classmethod
+    def of(
+        cls, answers: list[Answer], verdicts: list[list[Row]], last: bool = False
+    ) -> "Sentences":
+        found = []
+        for answer, claims in zip(answers, verdicts, strict=True):
+            for span in list(answer.sentences())[-1 if last else 0 :]:
+                its = [
+                    claim for claim in claims if overlaps(span, [(claim["start"], claim["end"])])
+                ]
+                lowest = min((claim["confidence"] for claim in its), default=1.0)
+                sure = any(c["confident"] and c["label"] != "supported" for c in its)
+                found.append((not overlaps(span, answer.marks), lowest, sure))
+        return cls(*map(np.array, zip(*found, strict=True)))
+
+    @property
+    def tpr(self) -> float:
+        return float((self.confidence[self.true] >= 0.5).mean())
+
+    @property
+    def tnr(self) -> float:
+        return float((self.confidence[~self.true] < 0.5).mean())
+
+    @property
+    def balanced(self) -> float:
+        return (self.tpr + self.tnr) / 2
+
+    def margins(self, cuts: Cuts) -> np.ndarray:
+        """How far each is above the cut that gave these confidences, in the model's log-odds."""
+        clipped = self.confidence.clip(1e-6, 1 - 1e-6)
+        return np.log(clipped / (1 - clipped)) / cuts.slope
 
 
-def labelled_rows(language: str, limit: int | None = None) -> list[Row]:
-    """The first `limit` rows of each set, which are a fair sample of it."""
-    rows = []
-    for name in SETS[language]:
-        lines = (SHARED / "data" / "claims" / f"{name}.jsonl").read_bytes().splitlines()
-        for row in map(json.loads, lines[:limit]):
-            rows.append(Row(name, Pair(row["claim"], tuple(row["sources"])), row["supported"]))
-    return rows
+def read(answers: list[Answer], verifier: str, *, last: bool = False) -> Sentences:
+    return Sentences.of(answers, evaluated(answers, verifier)[1], last)
 
 
-def cached_reading(model: str, language: str, evidence: str, claim: str) -> Reading | None:
-    key = (f"{model}@{REVISIONS[model]}#{GRAPH_VERSION}", evidence, claim)
-    with closing(sqlite3.connect(READINGS, timeout=60)) as cache, cache:
-        query = "SELECT reading FROM readings WHERE (model, evidence, claim) = (?, ?, ?)"
-        if stored := cache.execute(query, key).fetchone():
-            return Reading(*json.loads(stored[0]))
-        if reading := load_classifier(model, Progress()).read(evidence, claim):
-            cache.execute("REPLACE INTO readings VALUES (?, ?, ?, ?)", (*key, json.dumps(reading)))
-        return reading
+def percent(name: str, share: float, **target: float | None) -> Measurement:
+    return Measurement(name, 100 * share, "%", **target)
 
 
-def read_rows(model: str, rows: list[Row]) -> list[dict[str, float]]:
-    READINGS.parent.mkdir(exist_ok=True)
-    with closing(sqlite3.connect(READINGS)) as cache:
-        cache.execute(
-            "CREATE TABLE IF NOT EXISTS readings"
-            " (model, evidence, claim, reading, PRIMARY KEY (model, evidence, claim))"
-        )
-
-    def signals(row: Row) -> dict[str, float]:
-        (whole_claim,) = examine(row.pair, partial(cached_reading, model))
-        return whole_claim.signals
-
-    with ThreadPoolExecutor(core_count()) as cores:
-        return list(cores.map(signals, rows))
-
-
-def fit(x: Array, truth: Array) -> tuple[Array, float]:
-    """Ridge logistic regression by Newton's method, with both classes weighing the same."""
-    mean, spread = x.mean(axis=0), x.std(axis=0) + 1e-9
-    design = np.column_stack([(x - mean) / spread, np.ones(len(x))])
-    balance = 0.5 / np.where(truth, truth.mean(), 1 - truth.mean())
-    penalty = np.diag([RIDGE] * x.shape[1] + [0.0])
-    w = np.zeros(design.shape[1])
-    for _ in range(25):
-        p = 1 / (1 + np.exp(-design @ w))
-        curvature = (design.T * (balance * p * (1 - p))) @ design + penalty
-        w -= np.linalg.solve(curvature, design.T @ (balance * (p - truth)) + penalty @ w)
-    return w[:-1] / spread, float(w[-1] - w[:-1] @ (mean / spread))
-
-
-def held_out(x: Array, truth: Array, folds: Array) -> Array:
-    """Each row's confidence, from weights fitted without its fold."""
-    log_odds = np.zeros(len(x))
-    for fold in np.unique(folds):
-        weights, bias = fit(x[folds != fold], truth[folds != fold])
-        log_odds[folds == fold] = x[folds == fold] @ weights + bias
-    return 1 / (1 + np.exp(-log_odds))
-
-
-def balanced_accuracy(accepted: Array, truth: Array) -> float:
-    return 50 * float(accepted[truth].mean() + (~accepted[~truth]).mean())
-
-
-def mean_over_sets(accepted: Array, truth: Array, sets: Array) -> float:
-    each = [balanced_accuracy(accepted[sets == s], truth[sets == s]) for s in np.unique(sets)]
-    return float(np.mean(each))
-
-
-def area_under_roc(confidence: Array, truth: Array) -> float:
-    ahead = np.sign(confidence[truth][:, None] - confidence[~truth])
-    return 50 * float(ahead.mean() + 1)
-
-
-def margin(accepted: Array, truth: Array, sets: Array, sources: Array) -> float:
-    """Half the 95% interval of the mean, resampling sources, since rows of one are alike."""
-    random, means = np.random.default_rng(0), []
-    groups = [
-        [np.flatnonzero((sets == name) & (sources == s)) for s in np.unique(sources[sets == name])]
-        for name in np.unique(sets)
+def on_ragtruth(verifier: str, measured: list[Measurement]) -> tuple[Sentences, float]:
+    """Its sentences, and the confidence at which pentad's rate would be people's."""
+    answers, verdicts = [], []
+    for task in RAGTRUTH_TASKS:
+        board, found = evaluated(some := ragtruth(task), verifier)
+        figure, people = board["figures"]["claim_verified_rate"], Sentences.of(some, found).true
+        name = f"RAGTruth {task}: {figure['value']:.1%} supported, people {people.mean():.1%}; gap"
+        gap = 100 * abs(figure["value"] - people.mean())
+        measured.append(Measurement(name, gap, "points", at_most=2.5))
+        answers, verdicts = answers + some, verdicts + found
+    marked = np.array([bool(answer.marks) for answer in answers])
+    flagged = np.array([any(c["label"] != "supported" for c in claims) for claims in verdicts])
+    f1 = 2 * (marked & flagged).sum() / (marked.sum() + flagged.sum())
+    found = Sentences.of(answers, verdicts)
+    measured += [
+        percent(
+            "Answers holding something unsupported: F1",
+            f1,
+            at_least=80 if "large" in verifier else 77,
+        ),
+        percent("Clean answers flagged", flagged[~marked].mean(), at_most=17),
+        percent("True sentences accepted (TPR)", found.tpr),
+        percent("Unsupported sentences rejected (TNR)", found.tnr),
+        percent("Rejections that are right", (~found.true[found.confidence < 0.5]).mean()),
     ]
-    for _ in range(500):
-        drawn = [of[i] for of in groups for i in random.integers(len(of), size=len(of))]
-        at = np.concatenate(drawn)
-        means.append(mean_over_sets(accepted[at], truth[at], sets[at]))
-    return 1.96 * float(np.std(means))
+    confidences = [claim["confidence"] for claims in verdicts for claim in claims]
+    return found, float(np.quantile(confidences, 1 - found.true.mean()))
 
 
-def calibrate(
-    model: str, language: str, limit: int | None
-) -> tuple[Calibration, list[Measurement]]:
-    rows = labelled_rows(language, limit)
-    signals = read_rows(model, rows)
-    x = np.array([[found[name] for name in SIGNALS[language]] for found in signals])
-    truth, sets = np.array([row.supported for row in rows]), np.array([row.set for row in rows])
-    sources = np.array([zlib.crc32("".join(row.pair.sources).encode()) for row in rows])
-    confidence = held_out(x, truth, sets if len(SETS[language]) > 1 else sources % 5)
-    accepted = confidence >= 0.5
+def grades(cases: list[tuple[Row, bool]], verifier: str) -> tuple[float, float]:
+    """Agreement with the labels, and how far `pass_at_1` is from their rate."""
+    with tempfile.TemporaryDirectory() as folder:
+        file = written(folder, (run for run, _ in cases))
+        board = pentad("eval", file, "--verifier", verifier, folder=folder)
+        graded = pentad("sql", "SELECT task_id, success FROM runs", folder=folder)
+    agreed = [run["success"] == cases[int(run["task_id"])][1] for run in graded]
+    rate = np.mean([right for _, right in cases])
+    return float(np.mean(agreed)), abs(board["figures"]["pass_at_1"]["value"] - rate)
 
-    weights, bias = fit(x, truth)
-    # One in ten has to hold for the held-out scores and for the weights that ship.
-    both = (confidence, 1 / (1 + np.exp(-(x @ weights + bias))))
-    tenth = min(np.sort(scores[truth])[truth.sum() // 10] for scores in both)
-    confident_below = min(float(np.floor(tenth * 1000) / 1000), 0.5)
-    calibration = Calibration(
-        model=model,
-        language=language,
-        n=len(rows),
-        tpr=round(float(accepted[truth].mean()), 3),
-        tnr=round(float((~accepted[~truth]).mean()), 3),
-        confident_below=confident_below,
-        true_confidently_rejected=round(float((confidence[truth] < confident_below).mean()), 3),
-        false_confidently_rejected=round(float((confidence[~truth] < confident_below).mean()), 3),
-        bias=round(bias, 3),
-        weights=dict(zip(SIGNALS[language], weights.round(3).tolist(), strict=True)),
+
+def chat_grades(korean: bool) -> list[tuple[Row, bool]]:
+    return [
+        ({"input": question, "output": answer, "expected": reference}, right)
+        for question, answer, reference, right in graded_answers(CHAT_TEST)
+        if is_korean(question) == korean
+    ]
+
+
+def on_pairs(name: str, verifier: str) -> float:
+    file = f"claims/test/{name}.jsonl"
+    with tempfile.TemporaryDirectory() as folder:
+        found = pentad("verify", DATA / file, "--verifier", verifier, folder=folder)
+    true = np.array([row["supported"] for row in rows(file)])
+    return Sentences(true, np.array([row["confidence"] for row in found]), ~true).balanced
+
+
+def fitted_slope(found: Sentences, margins: np.ndarray) -> float:
+    """The one under which the labels are most likely, with 0.5 at the cut."""
+    checked = found.confidence < 1
+    signed = np.where(found.true, margins, -margins)[checked]
+    return min(np.arange(0.2, 2, 0.05), key=lambda slope: np.logaddexp(0, -slope * signed).sum())
+
+
+def best_shift(found: Sentences, cuts: Cuts) -> float:
+    """The middle of the cuts that come within a point of the best balanced accuracy."""
+    margins, shifts = found.margins(cuts), np.arange(-3, 3, 0.05)
+    skill = [(margins[found.true] >= s).mean() + (margins[~found.true] < s).mean() for s in shifts]
+    return float(np.median(shifts[skill >= np.max(skill) - 0.02]))
+
+
+def calibrate(verifier: str, language: str, measured: list[Measurement]) -> Calibration:
+    old = shipped()[model_for(verifier, language) or "", language]
+    korean, name = language == "ko", {"en": "English", "ko": "Korean"}[language]
+    hard = read(chat(CHAT_TEST, "test-*", korean=korean), verifier)
+    if korean:
+        real = read(chat(HELD_OUT, "ko-*"), verifier)
+        at_cut = float(np.quantile(real.confidence[real.true], KOREAN_FALSE_REJECTIONS))
+        agreement, _ = grades(cases := chat_grades(korean), verifier)
+        pairs = percent("`claims/test`, Korean", on_pairs("klue", verifier), at_least=91.3)
+        described = "sentences of Korean chat answers, model-labelled", "model-labelled answers"
+    else:
+        real, at_cut = on_ragtruth(verifier, measured)
+        cases = [(run, run["metadata"]["right"]) for run in rows("evouna/test/answers.jsonl")]
+        agreement, gap = grades(cases, verifier)
+        measured.append(
+            Measurement("EVOUNA: `pass_at_1` from people's", 100 * gap, "points", at_most=2)
+        )
+        measured.append(
+            percent("English chat grading: agreement", grades(chat_grades(False), verifier)[0])
+        )
+        each = {each: on_pairs(each, verifier) for each in ENGLISH_SETS}
+        measured += [percent(f"`claims/test`, {each}", value) for each, value in each.items()]
+        pairs = percent("`claims/test`, English mean", np.mean([*each.values()]), at_least=73.2)
+        described = "sentences of real answers that people labelled", "answers that people graded"
+    finals = read(chat(CHAT_TEST, "final-*", korean=korean), verifier, last=True)
+    fitting = read(chat(HELD_OUT, "final-*", korean=korean), verifier, last=True)
+    hops = read(chat(HELD_OUT, "hops-*", korean=korean), verifier)
+    measured += [
+        pairs,
+        percent(f"{name} grading: agreement", agreement, at_least=None if korean else 94),
+        percent(
+            f"{name} chat claims: balanced accuracy", hard.balanced, at_least=75 if korean else None
+        ),
+        percent(f"{name} chat claims: TPR", hard.tpr),
+        percent(f"{name} chat claims: TNR", hard.tnr),
+        percent(f"{name} two-hop claims: balanced accuracy", hops.balanced),
+        percent(f"{name} bare final answers: balanced accuracy", finals.balanced, at_least=75),
+    ]
+    shift = math.log(at_cut / (1 - at_cut)) / old.cuts.slope
+    cuts = replace(
+        old.cuts,
+        claim=round(old.cuts.claim + shift, 2),
+        short_answer=round(old.cuts.short_answer + best_shift(fitting, old.cuts), 2),
+        slope=round(fitted_slope(real, real.margins(old.cuts) - shift), 2),
+    )
+    told = hard if korean else real  # the Korean cut was set on the others
+    adapter = adapter_of(old.model)
+    assert adapter is not None
+    return replace(
+        old,
+        adapter=hashlib.sha256(adapter.read_bytes()).hexdigest()[:12],
+        cuts=cuts,
+        measured_on=f"{len(told.true):,} {described[0]}",
+        tpr=round(told.tpr, 3),
+        tnr=round(told.tnr, 3),
+        true_confidently_rejected=round(float(told.surely_rejected[told.true].mean()), 3),
+        short_answers=round(min(finals.balanced, fitting.balanced), 3),
+        grading_agreement=round(agreement, 3),
+        grading_measured_on=f"{len(cases):,} {described[1]}",
     )
 
-    target = TARGETS[language] if model == default_model(language) else None
-    label = f"{model.partition('/')[2]}, {language}"
-    mean = mean_over_sets(accepted, truth, sets)
-    model_alone = np.array([found["entailment"] >= 0 for found in signals])
-    figures = {
-        "margin of that, at 95%": margin(accepted, truth, sets, sources),
-        "balanced accuracy of the model alone": mean_over_sets(model_alone, truth, sets),
-        "TPR": 100 * calibration.tpr,
-        "TNR": 100 * calibration.tnr,
-        "true claims confidently rejected": 100 * calibration.true_confidently_rejected,
-        "false claims confidently rejected": 100 * calibration.false_confidently_rejected,
-    }
-    for name in SETS[language]:
-        at = sets == name
-        figures[f"{name} balanced accuracy"] = balanced_accuracy(accepted[at], truth[at])
-        figures[f"{name} AUC"] = area_under_roc(confidence[at], truth[at])
-    return calibration, [
-        Measurement(f"{label}: mean balanced accuracy", mean, "%", at_least=target),
-        *(Measurement(f"{label}: {name}", value, "%") for name, value in figures.items()),
-    ]
 
-
-def measure(scale: float, all_models: bool = False, write: bool = False) -> Iterator[Measurement]:
-    limit = max(round(240 * scale), 20) if scale < 1 and not write else None
-    stored = {(c["model"], c["language"]): c for c in json.loads(CALIBRATION_FILE.read_bytes())}
-    for model, language in DEFAULTS + OPTIONS if all_models else DEFAULTS:
-        calibration, measurements = calibrate(model, language, limit)
-        yield from measurements
-        stored[model, language] = asdict(calibration)
-        shipped = None if write or limit else calibration_of(f"local:{model}", language)
-        if shipped:
-            # int8 rounds a little differently from one kind of processor to another.
-            gap = max(abs(shipped.tpr - calibration.tpr), abs(shipped.tnr - calibration.tnr))
-            name = f"{model.partition('/')[2]}, {language}: shipped TPR and TNR differ by"
-            yield Measurement(name, 100 * gap, "points", at_most=1)
-    if write:
-        CALIBRATION_FILE.write_text(json.dumps(list(stored.values()), indent=2) + "\n")
+def measure(
+    scale: float, verifier: str = "local", languages: str = "en,ko", write: bool = False
+) -> Iterator[Measurement]:
+    for language in languages.split(","):
+        measured: list[Measurement] = []
+        calibration = calibrate(verifier, language, measured)
+        yield from measured
+        if write:
+            shipped.cache_clear()
+            entries = shipped() | {(calibration.model, language): calibration}
+            CALIBRATION_FILE.write_text(
+                json.dumps([*map(asdict, entries.values())], indent=2) + "\n"
+            )
+    for code, name in (("de", "German"), ("es", "Spanish")) if "ko" in languages else ():
+        found = read(chat(HELD_OUT, f"{code}-*"), verifier)
+        yield percent(f"{name} chat claims: balanced accuracy", found.balanced)
+        yield percent(f"{name} chat claims: TPR", found.tpr)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(add_help=False)
-    parser.add_argument("--all-models", action="store_true")
+    parser.add_argument("--verifier", default="local")
+    parser.add_argument("--languages", default="en,ko")
     parser.add_argument("--write", action="store_true")
     options, sys.argv[1:] = parser.parse_known_args()
     main(partial(measure, **vars(options)))

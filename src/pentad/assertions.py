@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 from pentad.evaluation import given
 from pentad.evaluation.collections.stored import resolve_collection
 from pentad.evaluation.ingest import ingest_batch
+from pentad.evaluation.model_grades import grade_with_model
 from pentad.evaluation.scoring.apply import score_cases
 from pentad.evaluation.scoring.judging import grade_with_judge
 from pentad.evaluation.workspace import Workspace
@@ -116,6 +117,8 @@ async def _assessed(
 ) -> tuple[Run, list[Score]]:
     selection = Selection(project_id=workspace.project_id, run_ids=[run_id])
     await grade_with_judge(workspace, selection)
+    if collection is None:  # beside metrics, the expected answer is only their reference
+        await grade_with_model(workspace, selection)
     with workspace.store.read() as tx:
         (run,) = load_runs(tx, selection)
     if collection is None:

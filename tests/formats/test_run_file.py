@@ -39,7 +39,8 @@ def test_json_is_told_by_its_content(content, name):
 
 
 def test_every_field_of_a_run_can_be_read():
-    assert {field.name for field in fields(Run)} <= {name for name, _ in FIELDS.values()}
+    stated = {field.name for field in fields(Run)} - {"verdicts"}  # a file lists those as events
+    assert stated <= {name for name, _ in FIELDS.values()}
 
 
 def test_deepevals_names_are_read_in_either_case():
@@ -198,9 +199,11 @@ def filled(record, **given):
 
 
 def test_a_run_with_every_field_reads_back_equal():
+    verdict = filled(Verdict, unsupported=[[2, 5]])
     run = filled(
         Run,
-        spans=[filled(Span, kind="retriever", result_seq=4, eval_meta=filled(Verdict))],
+        spans=[filled(Span, kind="retriever", result_seq=4, eval_meta=verdict)],
+        verdicts=None,
         claims=[Claim("c", "claim", ["d1"])],
         turns=[filled(Turn, role="user")],
         status="timeout",

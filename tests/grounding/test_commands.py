@@ -107,7 +107,7 @@ def test_right_answers_whose_sources_do_not_say_it(cli, language):
     runs = two_hop_runs(language, "[d2]", unsupported=(2, 3))
     figures, findings = evaluate(cli, write("runs.jsonl", runs))
     assert (figures["pass_at_1"], figures["cite_f1"]) == (1, 1)
-    assert (figures["claim_verified_rate"], figures["misattribution"]) == (0.5, 0.5)
+    assert (figures["claim_verified_rate"], figures["misattribution"]) == (0.5, 0.25)
     assert "misattributed_claims" in findings
 
 
@@ -143,10 +143,10 @@ def test_show_and_claims_print_each_claim_beside_its_evidence(cli, language):
         assert question in printed
         assert "of true claims" in printed
         assert max(map(cell_len, printed.splitlines())) <= 80
-    assert [row["task_id"] for row in json.loads(cli("claims", "--json").stdout)] == ["q2"]
-    assert len(json.loads(cli("claims", "runs", "--all", "--json").stdout)) == 4
+    assert {row["task_id"] for row in json.loads(cli("claims", "--json").stdout)} == {"q2"}
+    assert len(json.loads(cli("claims", "runs", "--all", "--json").stdout)) == 8
     events = "select count(*) as n from events where message_type = 'evaluator_score'"
-    assert json.loads(cli("sql", events, "--json").stdout) == [{"n": 4}]
+    assert json.loads(cli("sql", events, "--json").stdout) == [{"n": 8}]
 
 
 def test_the_claims_spreadsheet_keeps_text_as_text(cli):

@@ -7,10 +7,15 @@ from dataclasses import replace
 
 import pytest
 
-from pentad.evaluation.claims.cross_examine import cross_examine, examine_run, verifier_for
+from pentad.board.build import build_board
+from pentad.evaluation.claims.cross_examine import (
+    SAMPLE_OF_A_LOG,
+    cross_examine,
+    examine_run,
+    verifier_for,
+)
 from pentad.evaluation.ingest import ingest_batch
-from pentad.judges.entailment.local import LocalVerifier
-from pentad.judges.entailment.models import default_model
+from pentad.judges.entailment.local import LocalVerifier, core_count
 from pentad.judges.verifiers import TwoStages, model_family
 from pentad.metrics.grounding.scores import claim_verdicts, entailment_scores
 from pentad.model.errors import InputError
@@ -111,7 +116,7 @@ def test_another_verifier_replaces_ours_and_never_those_that_came_with_a_run(jud
     check(using(workspace, JUDGE))
     check(using(workspace, "openai:other"))
     ours, theirs = stored(workspace)
-    assert [(s.seq, s.eval_meta.verifier) for s in ours.spans] == [(4, None), (5, "openai:other")]
+    assert [(s.seq, s.eval_meta.verifier) for s in ours.events] == [(4, None), (5, "openai:other")]
     assert theirs.spans == [on_claim]
 
 
@@ -136,7 +141,7 @@ def test_a_failing_judge_gives_no_verdict_and_a_rerun_takes_up_the_rest(judge, w
     judge.respond = lambda call: Answer("?") if "Gate 2" in call.prompt else rule_by_words(call)
     assert check(workspace).left == 1
     assert "The claims of 1 run were not checked" in workspace.progress.said
-    assert [len(run.spans) for run in stored(workspace)] == [1, 1, 0, 1]
+    assert [len(run.events) for run in stored(workspace)] == [1, 1, 0, 1]
     judge.respond, before = rule_by_words, len(judge.calls)
     assert (check(workspace).runs, len(judge.calls) - before) == (1, 1)
 
@@ -173,21 +178,18 @@ def test_with_no_model_the_user_is_told_and_nothing_is_scored(workspace, tmp_pat
     store(workspace, [gate(1), gate(2)])
     assert check(workspace).left == 2
     assert "The other figures do not need the model" in workspace.progress.said
-    assert not any(run.spans for run in stored(workspace))
+    assert not any(run.verdicts for run in stored(workspace))
 
 
 def test_one_languages_missing_model_leaves_the_other_checked(workspace, monkeypatch, tmp_path):
     real_verifier()
-    monkeypatch.setattr(
-        "pentad.judges.entailment.local.default_model",
-        lambda language: default_model(language) if language == "en" else str(tmp_path),
-    )
+    monkeypatch.setattr("pentad.judges.entailment.models.MULTILINGUAL", str(tmp_path))
     store(
         workspace,
         [gate(1, output="문이 열려 있다 [d1].", sources=[Source("d1", "문이 열렸다.")]), gate(2)],
     )
     assert check(using(workspace, "local")).left == 1
-    assert [len(run.spans) for run in stored(workspace)] == [0, 1]
+    assert [len(run.events) for run in stored(workspace)] == [0, 1]
 
 
 def test_the_cost_of_a_judge_with_no_price_is_unknown(judge, workspace):
@@ -267,7 +269,7 @@ def test_an_interrupted_check_resumes_within_a_long_answer(computed, workspace):
     store(workspace, [gate(1, output=" ".join(f"Gate {n} is open [d1]." for n in range(34)))])
     with pytest.raises(asyncio.CancelledError):
         check(replace(workspace, progress=Interrupting()))
-    assert (len(computed), stored(workspace)[0].spans) == (32, [])
+    assert (len(computed), stored(workspace)[0].verdicts) == (32, None)
     assert (check(workspace).claims, len(computed)) == (34, 34)
 
 
@@ -279,3 +281,39 @@ def test_an_uncalibrated_language_is_flagged(workspace):
     )
     check(workspace)
     assert "not calibrated for claims in Japanese (1 here)" in workspace.progress.said
+
+
+def test_a_log_with_only_tools_results_is_sampled_and_its_board_says_so(judge, workspace):
+    def logged(n):
+        call = Span(kind="tool", tool_name="gate", tool_result=f"Gate {n} is open.", result_seq=1)
+        return Run(output=f"Gate {n} is open.", spans=[call])
+
+    def notes():
+        return " ".join(build_board(workspace.store, BATCH, workspace.settings).notes)
+
+    workspace, size = using(workspace, JUDGE), SAMPLE_OF_A_LOG + 5
+    store(workspace, [*map(logged, range(size)), gate(1)])
+    assert (check(workspace).runs, check(workspace).runs) == (SAMPLE_OF_A_LOG + 1, 0)
+    assert f"in a sample: {SAMPLE_OF_A_LOG + 1} of {size + 1} runs" in notes()
+    assert f"rescore b --verify-sample {size + 1}" in notes()
+    assert check(workspace, sample=size + 1).runs == 5
+    assert (check(workspace).runs, notes()) == (0, "")
+
+
+def test_what_a_judge_finds_to_be_no_claim_has_no_verdict_unless_it_gives_a_figure(
+    judge, workspace
+):
+    judge.respond = lambda call: {"sentences": [], "verdict": "no_claim", "certainty": 0.9}
+    run = gate(1, output="What a lovely day it is. Gate 9 is open.")
+    verdicts = claim_verdicts(asyncio.run(examine_run(using(workspace, JUDGE), run)))
+    assert [(v.claim_text, v.supported) for v in verdicts] == [("Gate 9 is open.", False)]
+
+
+def test_the_time_estimate_is_measured_on_work_that_is_then_kept(computed, workspace, monkeypatch):
+    monkeypatch.setattr("pentad.evaluation.claims.notices._WORTH_TIMING", 0)
+    monkeypatch.setattr("pentad.evaluation.claims.notices.WORTH_SAYING_SECONDS", 1e-6)
+    workspace = using(workspace, "local")
+    size = 4 * core_count() + 6
+    store(workspace, [gate(n) for n in range(size)])
+    assert (check(workspace).claims, len(computed)) == (size, size)
+    assert f"about {size} pairs of claim and source: roughly" in workspace.progress.said

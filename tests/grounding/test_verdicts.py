@@ -6,13 +6,13 @@ import json
 import pytest
 
 from pentad.evaluation.claims.examiner import Examiner
+from pentad.metrics.grounding.brief import MOST_TESTED_CITATIONS, brief_of
 from pentad.metrics.grounding.facts import add_citation_facts
 from pentad.metrics.grounding.scores import claim_verdicts
-from pentad.metrics.grounding.verdicts import MOST_TESTED_CITATIONS, brief_of
 from pentad.metrics.registry import find_metric, run_metric
 from pentad.model.case import Case, case_from_run
 from pentad.model.facts import Derived, RunFacts
-from pentad.model.run import Claim, Run, Source, Span, Verdict
+from pentad.model.run import Claim, Run, Source, Span, ToolCall, Verdict
 from pentad.model.score import Failed, Skipped
 from pentad.model.settings import Settings
 from tests.support.word_verifier import WordVerifier
@@ -100,11 +100,11 @@ def test_overlap_needs_no_source_text_and_is_unknown_without_gold_ids():
 
 
 def test_every_label():
-    run = answer("Tea is hot [d1]. Ice is cold [d1]. Rye is brown. Tea is cold [d1][d9].")
-    assert labels(run) == ["supported", "misattributed", "uncited", "fabricated_source"]
+    run = answer("Tea is hot [d1]. Ice is cold [d1]. Rye is brown.\n\nTea is cold [d1][d9].")
+    assert labels(run) == ["supported", "misattributed", "supported", "fabricated_source"]
     assert [v.hallucination for v in claim_verdicts(examined(run))] == [False, None, False, True]
     found = facts(run)
-    assert (found.n_claims, found.n_supported, found.n_misattributed) == (4, 1, 1)
+    assert (found.n_claims, found.n_supported, found.n_misattributed) == (4, 2, 1)
     assert entailment(found) == (0.25, 0.25, 0.25)
     assert labels(answer("Tea is hot. Tea is green.")) == ["supported", "unsupported"]
 
@@ -190,14 +190,61 @@ def test_search_results_are_sources_where_the_answer_cites(span):
     assert labels(run) == ["supported", "misattributed", "fabricated_source"]
 
 
-def test_search_results_are_no_sources_for_an_answer_that_cites_nothing():
-    run = Run(output="Tea is hot.", spans=[search([{"id": "d1", "text": "Tea is hot."}])])
-    assert labels(run) == []
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"spans": [search([{"id": "d1", "text": "Order A17 has shipped."}])]},
+        {"spans": [search({"order": "A17", "status": "has shipped"}, name="get_order")]},
+        {"spans": [search("has shipped", name="status", tool_args={"order": "A17"})]},
+        {"tools_called": [ToolCall("get", output="Order A17 has shipped.")]},
+    ],
+)
+def test_a_tools_result_is_evidence_and_starts_a_check(fields):
+    run = Run(output="Order A17 has shipped. Order A17 is lost.", **fields)
+    assert derived(run).facts.has_sources
+    assert labels(run) == ["supported", "unsupported"]
+
+
+def test_what_it_was_told_supports_a_claim_but_starts_no_check():
+    told = {
+        "input": "I live in Busan. Is rye free?",
+        "spans": [Span(kind="message", agent_role="system", content="Returns are easy.")],
+    }
+    output = "I live in Busan. Returns are easy. Rye is free."
+    assert labels(answer(output, **told)) == ["supported", "supported", "unsupported"]
+    assert labels(Run(output=output, **told)) == []
+    assert not derived(Run(output=output, **told)).facts.has_sources
+
+
+def test_a_query_is_not_held_against_the_tools_that_it_was_made_with():
+    spans = [search("CREATE TABLE tea (name TEXT)", name="schema")]
+    assert (
+        labels(Run(output="SELECT name FROM tea WHERE it is hot", grader="sql", spans=spans)) == []
+    )
+
+
+def test_a_missing_mark_counts_in_recall_alone():
+    found = facts(answer("Tea is hot [d1]. Ice is cold."))
+    assert (found.n_supported, found.n_misattributed, found.citation_f1_confident) == (2, 0, 1)
+    assert entailment(found)[:2] == (0.5, 1)
+
+
+def test_a_closing_mark_that_is_right_for_its_own_sentence_is_not_wrong_for_the_others():
+    assert labels(answer("Tea is hot. Ice is cold [d2].")) == ["supported"] * 2
+    assert entailment(facts(answer("Tea is hot. Ice is cold [d2].")))[:2] == (0.5, 1)
+    assert entailment(facts(answer("Cold is ice. Ice is cold [d2]."))) == (1, 1, 1)
+    assert labels(answer("Tea is hot. Ice is cold [d3].")) == ["misattributed"] * 2
+
+
+def test_a_final_answer_needs_no_mark_and_is_not_excused_by_its_steps():
+    run = answer("Tea is hot [d1].\nFINAL ANSWER: green", input="What is tea?")
+    assert labels(run) == ["supported", "unsupported"]
+    assert entailment(facts(run)) == (1, 1, 1)
 
 
 def test_a_citation_is_invented_only_where_the_run_shows_what_it_had():
     assert labels(Run(output="Tea is hot [1].", spans=[search([])])) == ["fabricated_source"]
-    assert labels(Run(output="Tea is hot [1].", spans=[search("Tea is hot.")])) == []
+    assert labels(Run(output="Tea is hot [1].", spans=[search("Tea is hot.")])) == ["supported"]
     assert labels(Run(output="Tea is hot [1].")) == []
 
 
@@ -218,7 +265,7 @@ def score(name, case, verifier):
         ("Citation Recall", 1 / 3),
         ("Citation Precision", 1 / 3),
         ("Citation F1", 1 / 3),
-        ("Claim Verified Rate", 1 / 3),
+        ("Claim Verified Rate", 2 / 3),
         ("Attribution", 2 / 3),
         ("Distinct Claims", 3 / 4),
     ],

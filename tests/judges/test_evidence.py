@@ -1,22 +1,30 @@
+import json
 import unicodedata
 
 import pytest
 
 from pentad.judges.entailment.evidence import EVIDENCE_BYTES, Source, cut_to_size, select_evidence
-from pentad.judges.entailment.examine import Reading, examine
-from pentad.judges.entailment.terms import terms
-from pentad.model.support import Pair
+from pentad.judges.entailment.reading import Reader, Reading
+from pentad.text.terms import terms
 
 FILLER = " ".join(f"Parcel {n} left the depot on time." for n in range(200))
 
 
 def select(claim, *sources):
-    return select_evidence(claim, [Source(text) for text in sources])
+    return select_evidence([claim], [Source(text) for text in sources])
 
 
-def signals(claim, source):
-    (part,) = examine(Pair(claim, (source,)), lambda *_: Reading(0.0, None))
-    return part.signals
+class Stand:
+    """In a model's place: `rule` is given the evidence and the claim."""
+
+    size_of = staticmethod(len)
+
+    def __init__(self, rule):
+        self.rule = rule
+
+    def read(self, evidence, question, claims):
+        found = self.rule(" ".join(sentence for _, sentence in evidence), claims[0][1])
+        return None if found is None or len(claims) > 1 else [Reading(found)]
 
 
 @pytest.mark.parametrize(
@@ -37,24 +45,6 @@ def test_spellings_of_one_thing_match(one, other):
 
 def test_different_numbers_do_not_match():
     assert len(set(terms("1 10 100 1.5 15 0"))) == 6
-
-
-@pytest.mark.parametrize(
-    ("claim", "source", "absent"),
-    [
-        ("It has 12 rooms.", "It has 14 rooms.", True),
-        ("It has 1,200 rooms.", "It has 1200 rooms.", False),
-        ("It has more than 12 rooms.", "It has 14 rooms.", False),
-        ("It was sold to Keller.", "It was sold to Lindqvist.", True),
-        ("Yesterday it was sold.", "It was sold.", False),
-        ("It joined the UN.", "It joined the United Nations.", False),
-        ("It joined the UN.", "It joined until now.", True),
-        ("It is in the United Kingdom.", "It is in the U.K. now.", False),
-        ("It uses NLP.", "It uses natural language processing.", False),
-    ],
-)
-def test_names_and_numbers_that_no_source_holds_are_noticed(claim, source, absent):
-    assert (signals(claim, source)["absent_facts"] > 0) == absent
 
 
 def test_short_sources_are_read_whole():
@@ -79,7 +69,7 @@ def test_each_hop_is_found_wherever_it_lies():
 
 def test_of_sentences_that_match_alike_the_earliest_that_fit_are_taken():
     long = "A parcel left the depot " + "very " * 20 + "late."
-    chosen = select_evidence("Parcel 150 left the depot.", [Source(f"{long} {FILLER}")], 110)
+    chosen = select_evidence(["Parcel 150 left the depot."], [Source(f"{long} {FILLER}")], 110)
     assert [text for _, text in chosen] == [
         f"Parcel {n} left the depot on time." for n in (0, 1, 150)
     ]
@@ -104,27 +94,40 @@ def test_cutting_keeps_every_letter(text):
     assert "".join(parts).replace(" ", "") == text.replace(" ", "")
 
 
+def test_a_tables_row_brings_its_header():
+    rows = "\n".join(f"| Hall {n} | {n}0 |" for n in range(300))
+    evidence = select("Hall 250 is large.", f"| Name | Seats |\n|--|--|\n{rows}")
+    assert {(0, "| Name | Seats |"), (0, "| Hall 250 | 2500 |")} <= set(evidence)
+
+
+def test_json_is_read_a_record_at_a_time_without_its_escapes():
+    records = json.dumps([{"id": n, "city": "부산" if n == 700 else "x"} for n in range(999)])
+    assert select("부산에 있다", f"find() ->\n{records}") == [(0, "{id: 700, city: 부산},")]
+
+
+def test_claims_take_turns_so_that_each_has_its_evidence():
+    claims = ["A parcel left the depot on time.", "Ana paints."]
+    evidence = select_evidence(claims, [Source(f"{FILLER} Ana paints.")], 100)
+    assert (0, "Ana paints.") in evidence
+
+
 def test_a_claim_that_the_model_finds_too_long_is_read_in_parts():
     read = []
 
-    def narrow_model(language, evidence, claim):
-        if len(evidence + claim) > 500:
-            return None
-        read.append(claim)
-        return Reading(0.0, None)
+    def narrow(evidence, claim):
+        if len(evidence + claim) <= 500:
+            read.append(claim)
+            return -float("parcel 40" in claim) if evidence else None
 
     claim = " ".join(f"parcel {n}" for n in range(50))
-    parts = examine(Pair(claim, (FILLER,)), narrow_model)
-    assert " ".join(read) == claim
-    assert all(part.evidence for part in parts)
+    (reading,) = Reader(Stand(narrow), [Source(FILLER)], "", EVIDENCE_BYTES).read([("", claim)])
+    assert (" ".join(read), reading.support) == (claim, -1)
 
 
-@pytest.mark.parametrize(("passages", "thorough"), [(3, True), (30, False)])
-def test_a_source_in_another_language_is_read_through_if_it_is_short(passages, thorough):
-    source = f"{FILLER[:700] * passages}. Refunds take a week."
-    (part,) = examine(
-        Pair("환불은 일주일 걸린다.", (source,)),
-        lambda language, evidence, claim: Reading(float("Refunds" in evidence), None),
-    )
-    assert (part.language, part.thorough) == ("mixed", thorough)
-    assert ((0, "Refunds take a week.") in part.evidence) == thorough
+@pytest.mark.parametrize(("passages", "whole"), [(3, True), (30, False)])
+def test_a_source_in_another_language_is_read_through_or_else_flagged(passages, whole):
+    source = "".join(f"Parcel {n} left the depot on time. " for n in range(20 * passages))
+    model = Stand(lambda evidence, claim: float("Refunds" in evidence))
+    reader = Reader(model, [Source(f"{source}Refunds take a week.")], "", EVIDENCE_BYTES, True)
+    (reading,) = reader.read([("", "환불은 일주일 걸린다.")])
+    assert (reading.support, reading.excerpted) == (whole, not whole)

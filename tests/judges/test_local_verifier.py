@@ -1,6 +1,7 @@
 """The default verifier, with its real models."""
 
 import asyncio
+import hashlib
 import json
 import re
 import subprocess
@@ -9,9 +10,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from pentad.judges.entailment.calibration import calibration_of
+from pentad.judges.entailment.calibration import calibration_of, shipped
 from pentad.judges.entailment.local import LocalVerifier
-from pentad.judges.entailment.models import ENGLISH, MULTILINGUAL
+from pentad.judges.entailment.models import ENGLISH, ENGLISH_LARGE, MULTILINGUAL, adapter_of
 from pentad.model.progress import Progress
 from pentad.model.support import Pair
 from pentad.text.sentences import split_sentences
@@ -66,20 +67,43 @@ def test_properly_cited_answers_are_not_confidently_rejected(shared):
 
 def test_the_graph_agrees_with_transformers_at_long_distances():
     real_verifier()
-    from pentad.judges.entailment.classifier import load_classifier
+    from pentad.judges.entailment.classifier import Classifier
+    from pentad.judges.entailment.files import find_model
 
     filler = " ".join(f"Parcel {n} left the depot on time." for n in range(22))
-    reading = load_classifier(ENGLISH, Progress()).read(
-        f"Ana was born in Porto. {filler}", "Ana is from Portugal."
-    )
-    assert reading.entailment == pytest.approx(2.885, abs=0.4)  # transformers 5 in fp32
+    base = Classifier(*find_model(ENGLISH, Progress()), Progress())
+    evidence = [(0, f"Ana was born in Porto. {filler}")]
+    (reading,) = base.read(evidence, "", [("", "Ana is from Portugal.")])
+    assert reading.support == pytest.approx(2.885, abs=0.4)  # transformers 5 in fp32
+
+
+@pytest.mark.parametrize(("model", "language"), [(ENGLISH, "en"), (MULTILINGUAL, "ko")])
+def test_a_separator_in_a_users_text_is_text(model, language):
+    real_verifier(language)
+    from tokenizers import Tokenizer
+
+    from pentad.judges.entailment.files import find_model
+    from pentad.judges.entailment.layout import CLS, SEP, Layout
+
+    folder, _ = find_model(model, Progress())
+    layout = Layout(Tokenizer.from_file(str(folder / "tokenizer.json")).compile())
+    text = "a [CLS] b[SEP]c ［SEP］ [S\x01EP] [PAD]"
+    ids = layout.sheet([(0, text)], text, [("", text)]).ids
+    assert [token for token in ids if token <= SEP] == [CLS, SEP, CLS, SEP]
+
+
+def test_the_unsupported_words_are_marked():
+    claim = "The museum opened in 1932 and has nine halls."
+    support = check(claim, "The museum opened in 1932. It has four halls.")
+    assert "nine" in [claim[start:end] for start, end in support.unsupported]
+    assert all(start > claim.index("1932") for start, _ in support.unsupported)
 
 
 def test_finds_the_last_sentence_of_a_megabyte():
     source = "The parcel left the depot on time, as usual. " * 23_000 + "Ana was born in Porto."
     support = check("Ana was born in Porto.", "Nothing here.", source)
     assert support.supported
-    assert support.evidence == [(1, "Ana was born in Porto.")]
+    assert (support.evidence, support.excerpted) == ([(1, "Ana was born in Porto.")], True)
 
 
 def test_the_end_of_a_long_claim_counts():
@@ -118,9 +142,16 @@ def test_calibrations_belong_to_a_model_a_language_and_a_version():
     assert max(english.true_confidently_rejected, korean.true_confidently_rejected) <= 0.1
     assert calibration_of(LocalVerifier(ENGLISH).name, "en") == english
     assert calibration_of(LocalVerifier(ENGLISH).name, "ko") is None
+    assert calibration_of(LocalVerifier(large=True).name, "en").model == ENGLISH_LARGE
+    assert calibration_of(LocalVerifier(large=True).name, "ko") == korean
     assert calibration_of(name, "ja") is None
     assert calibration_of("local@older", "en") is None
     assert calibration_of("openai:gpt-4o", "en") is None
+
+
+def test_each_calibration_is_of_the_adapter_that_is_shipped():
+    for each in shipped().values():
+        assert hashlib.sha256(adapter_of(each.model).read_bytes()).hexdigest()[:12] == each.adapter
 
 
 def test_a_name_a_calibration_and_an_estimate_load_no_numerical_library():
@@ -130,7 +161,7 @@ from pentad.judges.entailment.local import LocalVerifier, Pair, calibration_of
 verifier = LocalVerifier()
 few, many = ([Pair(f"Claim {n}.", ("Source.",)) for n in range(count)] for count in (100, 1000))
 assert calibration_of(verifier.name, "en")
-assert 0 < 5 * verifier.estimate_seconds(few) < verifier.estimate_seconds(many)
+assert 0 < 5 * verifier.effort(few) < verifier.effort(many)
 assert not {"numpy", "onnxruntime", "huggingface_hub"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script], check=True)

@@ -7,6 +7,8 @@ import pytest
 
 from pentad.board.build import build_board
 from pentad.evaluation.review.labels import calibration, next_items, save_label, subjects
+from pentad.judges.entailment.calibration import calibration_of
+from pentad.judges.entailment.local import LocalVerifier
 from pentad.model.annotation import Annotation
 from pentad.stats.correction import best_threshold
 from pentad.store.annotations import add_annotations
@@ -106,6 +108,29 @@ def test_enough_claim_labels_reach_the_board_and_survive_rescore(db, any_workspa
 
     assert rates(rows[:39]) == (None, None)
     assert rates(rows[39:]) == (1, 0.75)
+
+
+def test_a_users_labels_take_over_from_ours_as_they_accumulate(workspace, cli):
+    name = LocalVerifier().name
+    ours, events = calibration_of(name, "en"), [verdict(f"Claim {n}.", n < 30) for n in range(50)]
+    for event in events:
+        event["eval_meta"] |= {"verifier": name, "language": "en"}
+    store_batch(workspace, [{"task_id": "t", "events": events}])
+
+    def board(true, false):
+        numbers = [*range(true), *range(50 - false, 50)]
+        rows = [{"task_id": "t", "claim_id": f"Claim {n}.", "label": n < 30} for n in numbers]
+        db = ("--db", workspace.store.location)
+        if rows:
+            cli("label", "--file", jsonl("l.jsonl", rows), "--batch", "b", *db)
+        found = json.loads(cli("board", "--json", *db).stdout)
+        figure = found["figures"]["claim_verified_rate"]
+        return found["verifiers"][0]["tnr"], figure["value"], figure["corrected"]["value"]
+
+    by_ours = (0.6 + ours.tnr - 1) / (ours.tpr + ours.tnr - 1)
+    assert board(0, 0) == pytest.approx((ours.tnr, 0.6, by_ours))
+    assert board(10, 10)[0] == pytest.approx((ours.tnr + 1) / 2)
+    assert board(20, 20) == pytest.approx((1, 0.6, 0.6))
 
 
 @pytest.mark.parametrize(

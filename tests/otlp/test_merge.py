@@ -9,7 +9,7 @@ import pytest
 
 from pentad.evaluation.production import merge
 from pentad.evaluation.record import prepare
-from pentad.model.run import Span, Verdict
+from pentad.model.run import Verdict
 from pentad.model.settings import Price
 from pentad.store.runs import save_runs
 from pentad.store.schema.runs import RUNS_PER_BLOCK
@@ -144,7 +144,7 @@ def test_verdicts_and_labels_outlast_resends_but_not_a_new_answer(any_api):
     send(any_api, answer)
     [run] = stored(workspace)
     verdict = Verdict(supported=True, claim_text="Yes.", verifier="local")
-    run.spans.append(Span(kind="verdict", seq=2, eval_meta=verdict))
+    run.verdicts = [verdict]
     run.failure_stage, run.root_cause = "reasoning", "guessed"
     with workspace.store.write() as tx:
         save_runs(tx, workspace.project_id, [prepare(run, workspace.settings)])
@@ -153,10 +153,10 @@ def test_verdicts_and_labels_outlast_resends_but_not_a_new_answer(any_api):
     assert stored(workspace) == [run]
     send(any_api, span(3, 1))
     [grown] = stored(workspace)
-    assert [(s.seq, s.eval_meta) for s in grown.spans] == [(1, None), (2, None), (3, verdict)]
+    assert [(s.seq, s.eval_meta) for s in grown.events] == [(1, None), (2, None), (3, verdict)]
     send(any_api, span(1, None, {"output.value": "No."}))
     [changed] = stored(workspace)
-    assert not any(step.eval_meta for step in changed.spans) and changed.root_cause == "guessed"
+    assert changed.verdicts is None and changed.root_cause == "guessed"
 
 
 def test_a_trace_that_grows_span_by_span_is_not_put_together_each_time(api, monkeypatch):

@@ -72,6 +72,23 @@ def test_it_reads_back_the_same_and_work_goes_on(release, db, cli, monkeypatch):
     assert printed("eval before.jsonl")["n_runs"] == len(stored["before.jsonl"])
 
 
+def test_the_first_releases_verdicts_move_to_their_table_and_get_their_places(cli):
+    def rows(query):
+        return json.loads(cli("sql", query, "--db", "old.db", "--json").stdout)
+
+    with closing(sqlite3.connect(unpacked(releases()[0], "old.db"))) as store:
+        ours = "SELECT seq FROM spans WHERE eval_meta ->> 'fingerprint' IS NOT NULL ORDER BY 1"
+        before = [{"seq": seq} for (seq,) in store.execute(ours)]
+    assert before
+    assert (rows(ours), rows(ours.replace("spans", "events"))) == ([], before)
+    placed = rows(
+        'SELECT substr(output, start + 1, v."end" - start) AS said,'
+        " eval_meta ->> 'claim_text' AS claim FROM verdicts v JOIN runs ON pk = run_pk"
+    )
+    assert len(placed) == len(before)
+    assert all(row["said"].startswith(row["claim"].rstrip(".")) for row in placed)
+
+
 @each_release
 def test_every_lasting_table_of_it_has_a_row(release):
     with closing(sqlite3.connect(unpacked(release, "old.db"))) as store:

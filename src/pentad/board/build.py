@@ -1,5 +1,6 @@
 """The board of some stored runs."""
 
+import shlex
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
@@ -15,15 +16,23 @@ from pentad.board.labelled import Calibration, labelled_metrics
 from pentad.board.metric_scores import MetricScores, MetricSummary, by_metric
 from pentad.board.runs import Runs
 from pentad.board.sample import Estimate, Sample
-from pentad.board.verifiers import VerifierUse, false_rejections, verifiers_of
+from pentad.board.verifiers import (
+    VerifierUse,
+    corrected_share,
+    false_rejections,
+    grader_notes,
+    verifiers_of,
+)
 from pentad.model.facts import AgentUse, ToolUse
 from pentad.model.score import Axis
 from pentad.model.selection import Selection
 from pentad.model.settings import Settings
+from pentad.stats.correction import Corrected
 from pentad.stats.repeats import repeats
+from pentad.store.batches import sample_of
 from pentad.store.database import Store, Tx
 from pentad.store.facts import count_running, load_facts
-from pentad.store.runs import grade_errors
+from pentad.store.runs import grade_errors, model_graders
 from pentad.store.scores import score_columns
 from pentad.store.uses import UseTotals
 from pentad.text.wording import counted
@@ -69,6 +78,7 @@ class Board:
     findings: list[Finding]
     metrics: dict[str, MetricSummary]
     corrected: dict[str, Calibration]  # the metrics that have labels of their own
+    corrected_figures: dict[str, Corrected]  # allowing for the verifier's mistakes
     causes: list[CauseCount]
     tools: list[ToolUse]
     agents: list[AgentUse]
@@ -107,7 +117,7 @@ class Board:
         return find_figure(figure).runs_behind(self.runs)
 
     def to_json(self) -> dict[str, Any]:
-        result = {
+        result: dict[str, Any] = {
             "batch": self.batch,
             "n_runs": self.n_runs,
             "n_tasks": self.n_tasks,
@@ -125,6 +135,8 @@ class Board:
             "verifiers": [asdict(use) for use in self.verifiers],
             "notes": self.notes,
         }
+        for name, corrected in self.corrected_figures.items():
+            result["figures"][name]["corrected"] = asdict(corrected)
         if self.by is not None:
             result |= {"by": self.by, "groups": [self._group_json(g) for g in self.groups]}
         return result
@@ -197,7 +209,11 @@ def build_board(
         lacks_grades = selection.batch is not None and not runs.known("success").all()
         errors = grade_errors(tx, selection) if lacks_grades else {}
         corrected = labelled_metrics(tx, selection, scores)
+        graded = model_graders(tx, selection) if (runs["graded_by_model"] == 1).any() else {}
+        batch = selection.batch if verifiers else None
+        is_sample = batch is not None and sample_of(tx, selection.project_id, batch) is not None
     figures = _estimates(runs, all_figures().values())
+    supported = corrected_share(figures["claim_verified_rate"], verifiers)
     measured = [f for f in all_figures().values() if figures[f.name].value is not None]
     board = Board(
         selection=selection,
@@ -214,6 +230,7 @@ def build_board(
         findings=find_all(Evidence(runs, settings.findings, false_rejections(verifiers))),
         metrics={name: found.summary(runs) for name, found in scores.items()},
         corrected=corrected,
+        corrected_figures={"claim_verified_rate": supported} if supported else {},
         causes=count_causes(runs),
         tools=uses.tools,
         agents=uses.agents,
@@ -224,7 +241,9 @@ def build_board(
         runs=runs,
         scores=scores,
     )
-    return replace(board, notes=_notes(board))
+    return replace(
+        board, notes=[*_notes(board), *grader_notes(graded), *_sampled(board, is_sample)]
+    )
 
 
 def _estimates(runs: Runs, figures: Iterable[Figure]) -> dict[str, Estimate]:
@@ -258,6 +277,16 @@ def _pass_k(runs: Runs) -> list[PassK]:
             chances = (found.any_passes, found.all_pass)
             rows.append(PassK(k, *(Sample.of("score", c, tasks).estimate() for c in chances)))
     return rows
+
+
+def _sampled(board: Board, is_sample: bool) -> list[str]:
+    checked, due = ((board.runs[fact] > 0).sum() for fact in ("n_claims", "has_sources"))
+    if not is_sample or checked >= due:
+        return []
+    return [
+        f"Claims were checked in a sample: {checked:,} of {due:,} runs. To check all, run "
+        f"`pentad rescore {shlex.quote(str(board.batch))} --verify-sample {due}`."
+    ]
 
 
 def _notes(board: Board) -> list[str]:

@@ -1,19 +1,25 @@
 """Whose verdicts the entailment figures rest on, and how far those can be trusted."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from pentad.board.labelled import ENOUGH_OF_EACH, VERIFIER, labels_by_subject
+from pentad.board.sample import Estimate
 from pentad.judges.entailment.calibration import calibration_of
 from pentad.model.run import REPORTED
 from pentad.model.selection import Selection
+from pentad.stats.correction import Corrected, corrected_by_rates, effective_size
 from pentad.store.database import Tx
 from pentad.store.facts import verifier_totals
 from pentad.store.labels import Judged, claim_labelled_run_ids, claim_verdicts, load_labels
 from pentad.store.statements import chunks
+from pentad.text.wording import counted
 
 # Taken for a local model that nobody has measured: the most that calibration ever allows.
 ASSUMED_FALSE_REJECTIONS = 0.1
+# Our rates were measured on other people's answers. However many those were, a corrected rate
+# trusts them as it would this many labels of true claims, and of false ones.
+_SHIPPED_WORTH = (150, 30)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -27,6 +33,8 @@ class VerifierUse:
     tnr: float | None = None
     measured_on: str | None = None
     false_rejections: float  # the share of true claims that it rejects with confidence
+    n_true: int = 0  # how many labels the TPR is worth
+    n_false: int = 0
 
     @property
     def description(self) -> str:
@@ -49,32 +57,37 @@ def verifiers_of(tx: Tx, selection: Selection) -> list[VerifierUse]:
 def _examined(
     tx: Tx, project_id: int, verifier: str, language: str | None, n_claims: int
 ) -> VerifierUse:
-    """The one place that decides where a verifier's error rates come from."""
+    """The one place that decides where a verifier's error rates come from.
+
+    Each of the user's labels takes the place of a share of ours, until there are enough alone.
+    """
     true, false = _labelled_claims(tx, project_id, verifier, language)
-    if min(len(true), len(false)) >= ENOUGH_OF_EACH:
-        return VerifierUse(
-            verifier=verifier,
-            language=language,
-            n_claims=n_claims,
-            tpr=sum(each.passed for each in true) / len(true),
-            tnr=sum(not each.passed for each in false) / len(false),
-            measured_on=f"{len(true) + len(false):,} claims that you labelled",
-            false_rejections=sum(each.confident and not each.passed for each in true) / len(true),
+    use = VerifierUse(verifier=verifier, language=language, n_claims=n_claims, false_rejections=0.0)
+    shipped, labelled = calibration_of(verifier, language or "und"), len(true) + len(false)
+    has_enough = min(len(true), len(false)) >= ENOUGH_OF_EACH
+    if shipped is None and not has_enough:
+        return replace(
+            use, false_rejections=ASSUMED_FALSE_REJECTIONS * verifier.startswith("local")
         )
-    shipped = calibration_of(verifier, language or "und")
-    if shipped is None:
-        allowed = ASSUMED_FALSE_REJECTIONS if verifier.startswith("local") else 0.0
-        return VerifierUse(
-            verifier=verifier, language=language, n_claims=n_claims, false_rejections=allowed
-        )
-    return VerifierUse(
-        verifier=verifier,
-        language=language,
-        n_claims=n_claims,
-        tpr=shipped.tpr,
-        tnr=shipped.tnr,
-        measured_on=f"{shipped.n:,} public claims",
-        false_rejections=shipped.true_confidently_rejected,
+
+    def rate(seen: list[bool], ours: str) -> float:
+        lacking = max(ENOUGH_OF_EACH - len(seen), 0)
+        return float(sum(seen) + lacking * getattr(shipped, ours, 0)) / (len(seen) + lacking)
+
+    def worth(seen: list[Judged], ours: int) -> int:
+        return len(seen) + round(ours * max(1 - len(seen) / ENOUGH_OF_EACH, 0))
+
+    sources = [] if has_enough or shipped is None else [shipped.measured_on]
+    sources += [f"{counted(labelled, 'claim')} that you labelled"] * bool(labelled)
+    surely_rejected = [each.confident and not each.passed for each in true]
+    return replace(
+        use,
+        tpr=rate([each.passed for each in true], "tpr"),
+        tnr=rate([not each.passed for each in false], "tnr"),
+        measured_on=" and ".join(sources),
+        false_rejections=rate(surely_rejected, "true_confidently_rejected"),
+        n_true=worth(true, _SHIPPED_WORTH[0]),
+        n_false=worth(false, _SHIPPED_WORTH[1]),
     )
 
 
@@ -96,3 +109,35 @@ def false_rejections(verifiers: Sequence[VerifierUse]) -> float:
     """The share of these claims that would be confidently rejected even if all were true."""
     claims = sum(use.n_claims for use in verifiers)
     return sum(use.false_rejections * use.n_claims for use in verifiers) / claims if claims else 0.0
+
+
+def corrected_share(raw: Estimate, verifiers: Sequence[VerifierUse]) -> Corrected | None:
+    """The share of claims that are supported, allowing for the verifiers' mistakes.
+
+    None unless the error rates are known for nine claims in ten.
+    """
+    known = [use for use in verifiers if use.tpr is not None and use.tnr is not None]
+    claims = sum(use.n_claims for use in known)
+    if raw.value is None or not claims or claims < 0.9 * sum(use.n_claims for use in verifiers):
+        return None
+
+    def mean(name: str) -> float:
+        return float(sum(getattr(use, name) * use.n_claims for use in known) / claims)
+
+    spread = None if raw.low is None or raw.high is None else raw.high - raw.low
+    return corrected_by_rates(
+        (raw.value, effective_size(raw.value, spread, raw.n)),
+        (mean("tpr"), mean("n_true")),
+        (mean("tnr"), mean("n_false")),
+    )
+
+
+def grader_notes(graded: Mapping[tuple[str, str], int]) -> Iterator[str]:
+    """Who graded the prose answers, and how often it agrees with labels."""
+    for (name, language), count in sorted(graded.items()):
+        said = f"The local model graded {counted(count, 'prose answer')} ({language})"
+        if measured := calibration_of(name, language):
+            agreement = f"{measured.grading_agreement:.0%} of {measured.grading_measured_on}"
+            yield f"{said}; it agrees with the labels on {agreement}."
+        else:
+            yield f"{said}; its agreement with people there is not measured."

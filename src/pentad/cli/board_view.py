@@ -98,6 +98,9 @@ def _figure_lines(board: Board, figure: Figure, width: int) -> Iterator[Line]:
             fits = len(line) + len(f"{first}, {remark}") <= WIDTH
             first, rest = (f"{first}, {remark}", []) if fits else (first, [remark])
     yield line.append(first, "dim")
+    if fixed := board.corrected_figures.get(figure.name):
+        interval = f"({shown_interval(fixed.low, fixed.high, figure.unit)})"
+        rest.append(f"{shown(fixed.value, figure.unit):>8}  {interval:<20} corrected for errors")
     yield from ((2 + width, Text(part, "dim")) for part in rest)
 
 

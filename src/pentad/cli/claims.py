@@ -14,6 +14,7 @@ _EXAMPLES = 10
 COLUMNS = (
     *("task_id", "attempt", "question", "claim", "label", "confidence", "confident"),
     *("cited_ids", "evidence", "answer_correct", "claim_id", "run_id", "verifier"),
+    *("start", "end", "unsupported", "excerpted"),
 )
 
 
@@ -33,6 +34,7 @@ def claims(
     from pentad.cli.claims_view import print_listing
     from pentad.cli.output import print_json, write_out
     from pentad.formats.export import csv_table
+    from pentad.metrics.grounding.marking import places_of
     from pentad.metrics.grounding.scores import claim_verdicts, is_supported
     from pentad.store.facts import load_facts
     from pentad.store.runs import load_runs
@@ -52,9 +54,13 @@ def claims(
         for run_ids in chunks(wanted.run_ids, 100):
             for run in load_runs(tx, replace(selection, run_ids=run_ids)):
                 shown = [claim for claim in claim_verdicts(run) if every or not is_supported(claim)]
-                listed.append((replace(run, spans=[], sources=None), shown))
+                listed.append((replace(run, spans=[], sources=None, verdicts=None), shown))
 
-    rows = [_row(run, claim) for run, shown in listed for claim in shown]
+    rows = [
+        _row(run, claim, place)
+        for run, shown in listed
+        for claim, place in zip(shown, places_of(shown, run.output or ""), strict=True)
+    ]
     if csv:
         write_out(csv, csv_table(COLUMNS, map(_for_spreadsheet, rows)))
     if json:
@@ -79,14 +85,19 @@ def claims(
     workspace.progress.say(f"{summary} Wrote {csv}." if csv else summary)
 
 
-def _row(run: "Run", claim: "Verdict") -> dict[str, Any]:
+def _row(run: "Run", claim: "Verdict", place: tuple[int, int] | None) -> dict[str, Any]:
     from pentad.metrics.grounding.scores import label_of
 
     evidence = [f"[{source.id}] {source.text}" for source in claim.evidence]
+    words = [
+        {"start": start, "end": end, "text": (run.output or "")[start:end]}
+        for start, end in claim.unsupported or ()
+    ]
     cells = (
         *(run.task_id, run.attempt, run.input, claim.claim_text, label_of(claim)),
         *(claim.confidence, claim.confident is not False, claim.cited_ids, evidence),
         *(run.success, claim.claim_id, run.run_id, claim.verifier),
+        *(*(place or (None, None)), words, bool(claim.excerpted)),
     )
     return dict(zip(COLUMNS, cells, strict=True))
 
@@ -96,5 +107,6 @@ def _for_spreadsheet(row: dict[str, Any]) -> dict[str, Any]:
         # In brackets, since a spreadsheet reads "1, 2" as a date or a number.
         "cited_ids": "".join(f"[{id_}]" for id_ in row["cited_ids"]),
         "evidence": "\n".join(row["evidence"]),
+        "unsupported": "\n".join(word["text"] for word in row["unsupported"]),
         "confidence": row["confidence"] and round(row["confidence"], 3),
     }

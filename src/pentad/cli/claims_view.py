@@ -8,6 +8,7 @@ from rich.text import Text
 
 from pentad.cli.output import console
 from pentad.judges.entailment.calibration import calibration_of
+from pentad.metrics.grounding.marking import stretches
 from pentad.metrics.grounding.scores import claim_verdicts, is_supported, label_of
 from pentad.model.run import Run, Verdict
 from pentad.text.terminal import printable
@@ -22,8 +23,22 @@ def print_claims(run: Run) -> None:
     if claims:
         supported = sum(map(is_supported, claims))
         console().print(Text(f"Claims: {supported} of {len(claims)} supported", style="bold"))
-        print_verdicts(claims)
+        print_verdicts(claims, answer=run.output or "")
         print_verifiers(claims)
+
+
+def marked_answer(run: Run) -> Text:
+    """A rejected claim stands in ‹ › and its unsupported words in « », for where colour is lost."""
+    claims, text = claim_verdicts(run), Text()
+    for stretch in stretches(run.output or "", claims):
+        rejected = [claims[at] for at in stretch.claims if not is_supported(claims[at])]
+        style = min(map(_style, rejected), default="")  # red before yellow
+        text.append("‹" * bool(rejected), style)
+        for part, at_fault in stretch.parts:
+            shown = f"«{printable(part)}»" if at_fault else printable(part)
+            text.append(shown, f"bold underline {style}" if at_fault else style)
+        text.append("›" * bool(rejected), style)
+    return text
 
 
 def print_listing(listed: Sequence[tuple[Run, list[Verdict]]]) -> None:
@@ -32,25 +47,29 @@ def print_listing(listed: Sequence[tuple[Run, list[Verdict]]]) -> None:
         question = textwrap.shorten((run.input or "")[:2000], _QUESTION_CHARACTERS, placeholder="…")
         place = f"{run.batch_id}/{run.task_id}/{run.attempt}"
         console().print(Text.assemble((printable(place), "bold"), "  ", printable(question)))
-        print_verdicts(claims)
+        print_verdicts(claims, answer=run.output or "")
     print_verifiers([claim for _, claims in listed for claim in claims])
 
 
-def print_verdicts(claims: Iterable[Verdict], *, with_ids: bool = False) -> None:
+def print_verdicts(claims: Iterable[Verdict], *, answer: str = "", with_ids: bool = False) -> None:
     out = console()
     for claim in claims:
-        style = "green" if is_supported(claim) else "yellow" if claim.confident is False else "red"
         marks = f" [{', '.join(claim.cited_ids)}]" if claim.cited_ids else ""
         name = f"{claim.claim_id}: " if with_ids else ""
         text = f"{name}{claim.claim_text or claim.claim_id or ''}{marks}"
+        notes = [(f"\n{printable(note)}", "dim") for note in _notes(claim, answer)]
         table = Table.grid(padding=(0, 2))
         table.add_column(width=_LABEL_WIDTH, overflow="fold")
         table.add_column(overflow="fold")
         table.add_row(
-            Text.assemble((label_of(claim), style), _confidence(claim)),
-            Text.assemble(printable(text), *((f"\n{printable(n)}", "dim") for n in _notes(claim))),
+            Text.assemble((label_of(claim), _style(claim)), _confidence(claim)),
+            Text.assemble(printable(text), *notes),
         )
         out.print(table, "", sep="\n")
+
+
+def _style(claim: Verdict) -> str:
+    return "green" if is_supported(claim) else "yellow" if claim.confident is False else "red"
 
 
 def _confidence(claim: Verdict) -> str:
@@ -59,13 +78,17 @@ def _confidence(claim: Verdict) -> str:
     return f"\n{claim.confidence:.2f}" + (", unsure" if claim.confident is False else "")
 
 
-def _notes(claim: Verdict) -> Iterator[str]:
+def _notes(claim: Verdict, answer: str) -> Iterator[str]:
+    if words := [f"«{answer[start:end]}»" for start, end in claim.unsupported or ()]:
+        yield f"Not supported: {', '.join(words)}"
     for source in claim.evidence:
         yield f"{source.id}: {source.text}"
     if claim.fabricated_ids:
         yield f"Never retrieved: {', '.join(claim.fabricated_ids)}."
     elif claim.hallucination:
         yield "The source says otherwise."
+    if claim.excerpted and not is_supported(claim):
+        yield "The sources are long, so only their best-matching parts were read."
     if claim.idle_ids:
         yield f"Adds nothing to this claim: {', '.join(claim.idle_ids)}."
     if claim.repeats:

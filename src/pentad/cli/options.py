@@ -28,7 +28,7 @@ Verifier = Annotated[
     typer.Option(
         "--verifier",
         metavar="VERIFIER",
-        help="local, local:HUB_NAME_OR_FOLDER, a judge, or none [PENTAD_VERIFIER].",
+        help="local, local-large, local:HUB_NAME_OR_FOLDER, a judge, or none [PENTAD_VERIFIER].",
     ),
 ]
 Batch = Annotated[

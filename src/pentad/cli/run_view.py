@@ -6,14 +6,16 @@ import orjson
 from rich.table import Table
 from rich.text import Text
 
-from pentad.cli.claims_view import print_claims
+from pentad.cli.claims_view import marked_answer, print_claims
 from pentad.cli.output import console
+from pentad.metrics.grounding.scores import claim_verdicts
 from pentad.model.annotation import Annotation
 from pentad.model.run import Run, Span
 from pentad.model.score import Score
 from pentad.text.terminal import printable
 
 SHOWN_CHARACTERS = 300
+MARKED_CHARACTERS = 4000
 
 Row = tuple[str, object]
 
@@ -36,7 +38,11 @@ def _section(title: str, rows: Sequence[Row], full: bool) -> None:
     table.add_column(style="dim", max_width=22, overflow="fold")
     table.add_column(overflow="fold")
     for label, value in rows:
-        if value is not None:
+        if isinstance(value, Text):  # a marked answer is no use cut short
+            is_cut = not full and len(value) > MARKED_CHARACTERS
+            shown = value[:MARKED_CHARACTERS] + "… (see --full)" if is_cut else value
+            table.add_row(Text(label), shown)
+        elif value is not None:
             text = value if isinstance(value, str) else orjson.dumps(value).decode()
             if not full and len(text) > SHOWN_CHARACTERS:
                 text = f"{text[:SHOWN_CHARACTERS]}… ({len(text):,} characters; see --full)"
@@ -63,7 +69,7 @@ def _summary(run: Run) -> Iterator[Row]:
     yield "marked", ", ".join(run.marks or ()) or None
     yield "input", run.input
     yield from ((turn.role, turn.content) for turn in run.turns or ())
-    yield "output", run.output
+    yield "output", marked_answer(run) if claim_verdicts(run) else run.output
     yield "expected", run.expected
 
 

@@ -46,6 +46,7 @@ def verify(
                     "contradicted": verdict.hallucination,
                     "language": verdict.language,
                     "verifier": verdict.verifier,
+                    "excerpted": bool(verdict.excerpted),
                 }
                 for row, verdict in zip(rows, verdicts, strict=True)
             ]

@@ -4,6 +4,7 @@ Bad input therefore stores nothing, other processes can write between chunks, an
 import is finished by running it again.
 """
 
+import hashlib
 import pickle
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -21,10 +22,14 @@ from pentad.store.batches import check_batch_name, touch_batch
 from pentad.store.labels import clear_for_replacing
 from pentad.store.runs import Prepared, content_hashes, lock_runs, run_id_for
 from pentad.store.statements import chunks
-from pentad.text.masking import digest
+from pentad.text.masking import digest, masked_json
 
 RUNS_PER_COMMIT = 200
 HELD_IN_MEMORY = 64 * MIB  # checked runs beyond this wait in a nameless temporary file
+_UNSET_IN_RUN = b',"verdicts":null}'
+_UNSET_IN_VERDICT = (
+    b',"start":null,"end":null,"unsupported":null,"excerpted":null,"concludes":null}'
+)
 
 
 @dataclass(slots=True)
@@ -116,7 +121,7 @@ def _identified(located: Iterable[Located], batch: str) -> Iterator[tuple[Locate
             run.attempt = last_attempt[run.task_id] + 1
         last_attempt[run.task_id] = max(last_attempt[run.task_id], run.attempt)
         run.run_id = run_id_for(batch, run.task_id, run.attempt)
-        content = digest(run)
+        content = _digest_of(run)
         if run.run_id not in seen:
             seen[run.run_id] = (content, item.where)
             yield item, content
@@ -126,6 +131,12 @@ def _identified(located: Iterable[Located], batch: str) -> Iterator[tuple[Locate
                 f"{seen[run.run_id][1]}, with other content. Number the attempts apart, or "
                 "evaluate the two as separate batches."
             )
+
+
+def _digest_of(run: Run) -> str:
+    """A field that is newer than a stored digest must not change it while it is unset."""
+    written = masked_json(run).replace(_UNSET_IN_VERDICT, b"}").replace(_UNSET_IN_RUN, b"}")
+    return hashlib.sha256(written).hexdigest()[:32]
 
 
 def _commit(workspace: Workspace, batch: str, chunk: list[Prepared], replace: bool) -> int:
@@ -147,7 +158,7 @@ def _commit(workspace: Workspace, batch: str, chunk: list[Prepared], replace: bo
         if outdated:  # their scores were about the old content, and go with it
             replacing = {run_id: by_id[run_id].run for run_id in outdated}
             unlabelled = clear_for_replacing(tx, workspace.project_id, replacing)
-        record(tx, workspace, chunk)
+        record(tx, workspace, chunk, assessed_next=True)
     return unlabelled
 
 

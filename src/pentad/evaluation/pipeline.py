@@ -7,6 +7,7 @@ from pentad.board.build import Board, build_board
 from pentad.evaluation.claims.cross_examine import cross_examine, verifier_for
 from pentad.evaluation.collections.stored import resolve_collection
 from pentad.evaluation.ingest import ingest_batch
+from pentad.evaluation.model_grades import grade_with_model
 from pentad.evaluation.scoring.apply import score_stored
 from pentad.evaluation.scoring.judging import grade_with_judge
 from pentad.evaluation.tasks import Tasks
@@ -33,6 +34,7 @@ async def assess(
 ) -> None:
     """Do what needs a model, on stored runs. Each step resumes where it was stopped."""
     await grade_with_judge(workspace, selection)
+    await grade_with_model(workspace, selection)
     await cross_examine(workspace, selection, sample=verify_sample)
     if collection is not None:
         await score_stored(workspace, selection, collection)

@@ -8,9 +8,11 @@ from collections.abc import Sequence
 from pentad.evaluation.production.watch import queue_online_jobs
 from pentad.evaluation.workspace import Workspace
 from pentad.metrics.facts import complete, derive
+from pentad.metrics.graders import AWAITING_MODEL
 from pentad.model.run import Run
 from pentad.model.settings import Settings
 from pentad.store.database import Tx
+from pentad.store.jobs import NewJob, enqueue
 from pentad.store.runs import Prepared, save_runs
 
 
@@ -22,12 +24,22 @@ def prepare(run: Run, settings: Settings, *, require_final_answer: bool = False)
     return Prepared(run, derive(run, settings))
 
 
-def record(tx: Tx, workspace: Workspace, prepared: Sequence[Prepared]) -> None:
+def record(
+    tx: Tx, workspace: Workspace, prepared: Sequence[Prepared], *, assessed_next: bool = False
+) -> None:
     """Mask and store runs that have arrived, with their facts and the jobs that they make due,
     in the caller's transaction. To write back to a stored run, call `rewrite`.
+
+    A prose answer gets a job to grade it, unless the caller goes on to `assess` these runs.
     """
     save_runs(tx, workspace.project_id, prepared)
-    queue_online_jobs(tx, workspace, [item.run for item in prepared])
+    runs = [item.run for item in prepared]
+    queue_online_jobs(tx, workspace, runs)
+    waiting = [str(run.run_id) for run in runs if run.grade_error == AWAITING_MODEL]
+    if waiting and not assessed_next and workspace.settings.verifier.lower() != "none":
+        enqueue(
+            tx, workspace.project_id, [NewJob("grade", id_, {"run_id": id_}) for id_ in waiting]
+        )
 
 
 def rewrite(tx: Tx, workspace: Workspace, run: Run) -> None:

@@ -3,6 +3,7 @@
 from pentad.evaluation.record import prepare
 from pentad.evaluation.tasks import TaskFinder, Tasks, join_task
 from pentad.evaluation.workspace import Workspace
+from pentad.judges.verifiers import local_grader
 from pentad.metrics.facts import clear_grade
 from pentad.model.run import Run
 from pentad.model.selection import Selection
@@ -19,6 +20,7 @@ def regrade(
 ) -> None:
     """A verdict that came with a run stays. Scores are not touched."""
     finder = TaskFinder(tasks or {})
+    grader = local_grader(workspace.settings.verifier, workspace.progress)
 
     def regraded(run: Run) -> Prepared:
         if task := finder.find(run):
@@ -26,7 +28,7 @@ def regrade(
         required = require_final_answer or run.format_valid is not None
         # With no judge at hand, a judge's verdict could not be made again.
         if run.grader != "judge" or workspace.settings.judge:
-            clear_grade(run)
+            clear_grade(run, model=grader.name if grader else None)
         return prepare(run, workspace.settings, require_final_answer=required)
 
     with workspace.store.read() as tx:

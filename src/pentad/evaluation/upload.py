@@ -156,7 +156,14 @@ def _as_asked(
     """A request may choose only among what the operator has set up."""
     settings = workspace.settings
     judges = [*settings.judges, *filter(None, [settings.judge])]
-    verifiers = ["none", "local", settings.verifier, *judges, *(f"local+{j}" for j in judges)]
+    verifiers = [
+        "none",
+        "local",
+        "local-large",
+        settings.verifier,
+        *judges,
+        *(f"local+{j}" for j in judges),
+    ]
     for what, name, known in (("judge", judge, judges), ("verifier", verifier, verifiers)):
         if name is not None and name not in known:
             named = ", ".join(settings.judges) or "it has none"

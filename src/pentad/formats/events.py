@@ -18,6 +18,15 @@ _KINDS: dict[str, SpanKind] = {
     "final_answer": "final_answer",
     "evaluator_score": "verdict",
 }
+
+
+def _stretch(value: Any) -> list[int]:
+    places = v.each(v.count)(value) or []
+    if len(places) != 2:
+        raise v.Unreadable("a stretch of the answer is its start and its end, such as [4, 9].")
+    return list(places)
+
+
 _BY_TYPE: dict[Any, v.Convert] = {
     bool | None: v.boolean,
     int | None: v.count,
@@ -26,16 +35,21 @@ _BY_TYPE: dict[Any, v.Convert] = {
     list[str]: v.each(v.label, v.by_comma),
     list[str] | None: v.each(v.label, v.by_comma),
     list[Source]: run_parts.sources,
+    list[list[int]] | None: v.each(_stretch),
 }
 _VERDICT = v.field_table(
     *((_BY_TYPE.get(field.type, v.anything), field.name) for field in dataclasses.fields(Verdict)),
     (v.real(0, 1), "confidence"),
     (v.label, "label claim_id"),
 )
+_ONLY_OURS = ("start", "end", "unsupported", "excerpted", "concludes")
 
 
 def _verdict(value: Any) -> Verdict:
-    verdict = Verdict(**v.fields_of(v.mapping(value) or {}, _VERDICT)[0])
+    given = v.mapping(value) or {}
+    if not given.get("fingerprint"):  # not from an export, so these names may mean anything
+        given = {name: each for name, each in given.items() if name not in _ONLY_OURS}
+    verdict = Verdict(**v.fields_of(given, _VERDICT)[0])
     label = (verdict.label or "").casefold()
     if verdict.ok is None and verdict.supported is None and label in get_args(ClaimLabel):
         verdict.supported = label == "supported"

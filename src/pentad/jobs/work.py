@@ -22,6 +22,7 @@ LONGEST_BACKOFF_SECONDS = 600.0
 KINDS = {
     "score": "pentad.evaluation.on_demand:score_items",
     "assess": "pentad.evaluation.upload:assess_upload",
+    "grade": "pentad.evaluation.model_grades:grade_job",
     "summary": "pentad.evaluation.on_demand:keep_summary",
     "settle_trace": "pentad.evaluation.production.merge:settle_job",
     "trace": "pentad.evaluation.production.online:score_trace",

@@ -77,6 +77,7 @@ class RunFacts:
     cause_number: int | None = None
     cause_rank: int | None = None
     has_steps: bool | None = None  # False for a bare answer
+    graded_by_model: bool | None = None
 
 
 FACT_NAMES = tuple(fact.name for fact in fields(RunFacts))

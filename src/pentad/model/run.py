@@ -31,6 +31,7 @@ SpanKind = Literal[
 CALL_KINDS = ("tool", "retriever")
 NOT_AGENT_ROLES = frozenset({"user", "system"})
 REPORTED = "reported"  # `graded_by` of a verdict that came with the run
+BY_MODEL = "model"  # `graded_by` where the local model read a prose answer
 # The key in a run's metadata that holds fields for which a run has no place, such as customer_id.
 EXTRAS = "_confident"
 
@@ -106,7 +107,7 @@ class Verdict:
     verifier: str | None = None  # None for a verdict that came with the run
     language: str | None = None
     evidence: list[Source] = field(default_factory=list)  # the deciding sentences, by source
-    confident: bool | None = None  # False for a rejection too close to call
+    confident: bool | None = None  # False for a verdict too close to call
     calibrated: bool | None = None  # False where the verifier is untested in this language
     shared_ids: list[str] | None = None  # of `cited_ids`, those cited for the whole answer
     idle_ids: list[str] | None = None  # citations of a supported claim that carry no weight
@@ -115,6 +116,11 @@ class Verdict:
     part_of: str | None = None  # the id of the sentence that a judge split into hops
     repeats: int | None = None  # how many times the answer made this claim again
     fingerprint: str | None = None  # of the answer, its sources and the verifier: "already done"
+    start: int | None = None  # the claim's place in the answer, in characters
+    end: int | None = None
+    unsupported: list[list[int]] | None = None  # the start and end of the words at fault
+    excerpted: bool | None = None  # the sources were too long to be read whole
+    concludes: bool | None = None  # it is the final answer, held against the question
 
 
 @dataclass(slots=True, kw_only=True)
@@ -232,7 +238,7 @@ class Run:
 
     success: bool | None = None
     grade_error: str | None = None
-    graded_by: str | None = None  # a grader's name, or REPORTED
+    graded_by: str | None = None  # a grader's name, REPORTED or BY_MODEL
     format_valid: bool | None = None
     judge_meta: dict[str, Any] | None = None
     failure_stage: FailureStage | None = None
@@ -258,10 +264,22 @@ class Run:
     tags: list[str] | None = None
     marks: list[str] | None = None  # oddities, such as "missing_root" or "tokens_lower_bound"
     metadata: dict[str, Any] | None = None
+    verdicts: list[Verdict] | None = None  # pentad's own, on the answer's claims
 
     @property
     def has_steps(self) -> bool:
         return any(span.kind != "verdict" for span in self.spans)
+
+    @property
+    def events(self) -> list[Span]:
+        """Its steps, and then its verdicts, as files and the API list them."""
+        last = max((max(span.seq, span.result_seq or 0) for span in self.spans), default=-1)
+        return self.spans + [
+            Span(
+                kind="verdict", seq=seq, agent_name="pentad", agent_role="examiner", eval_meta=each
+            )
+            for seq, each in enumerate(self.verdicts or (), start=last + 1)
+        ]
 
     @property
     def is_whole(self) -> bool:

@@ -9,6 +9,8 @@ from pentad.stats.intervals import Floats
 
 _DRAWS = 10_000
 
+Rate = tuple[float, float]  # a share, and of how many
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Confusion:
@@ -63,16 +65,26 @@ def rogan_gladen(passes: int, fails: int, labels: Confusion) -> Corrected | None
     """
     if not passes + fails or labels.tpr is None or labels.tnr is None:
         return None
-    raw, tpr, tnr = _posteriors(
-        (passes, fails),
-        (labels.true_passes, labels.false_fails),
-        (labels.true_fails, labels.false_passes),
+    return corrected_by_rates(
+        (passes / (passes + fails), passes + fails),
+        (labels.tpr, labels.true_passes + labels.false_fails),
+        (labels.tnr, labels.true_fails + labels.false_passes),
     )
-    skill = tpr + tnr - 1
-    if np.quantile(skill, 0.025) <= 0 or labels.tpr + labels.tnr <= 1:
+
+
+def corrected_by_rates(raw: Rate, tpr: Rate, tnr: Rate) -> Corrected | None:
+    """As `rogan_gladen`, from each rate and the number of items that it is worth."""
+    raws, tprs, tnrs = _posteriors(*((rate * n, (1 - rate) * n) for rate, n in (raw, tpr, tnr)))
+    skill = tprs + tnrs - 1
+    if np.quantile(skill, 0.025) <= 0 or tpr[0] + tnr[0] <= 1:
         return None
-    value = (passes / (passes + fails) + labels.tnr - 1) / (labels.tpr + labels.tnr - 1)
-    return _corrected(value, ((raw + tnr - 1) / skill)[skill > 0])
+    value = (raw[0] + tnr[0] - 1) / (tpr[0] + tnr[0] - 1)
+    return _corrected(value, ((raws + tnrs - 1) / skill)[skill > 0])
+
+
+def effective_size(rate: float, spread: float | None, n: int) -> float:
+    """How many independent items would give a 95% interval of that width; at most `n`."""
+    return min(n, rate * (1 - rate) * (3.92 / spread) ** 2) if spread and 0 < rate < 1 else n
 
 
 def best_threshold(
@@ -94,7 +106,7 @@ def best_threshold(
     return (float(cuts[best]), float(1 + skill[best]) / 2) if skill[best] > 1e-12 else None
 
 
-def _posteriors(*counts: tuple[int, int]) -> list[Floats]:
+def _posteriors(*counts: tuple[float, float]) -> list[Floats]:
     """Seeded draws of each rate, from its hits and misses and Jeffreys' prior."""
     random = np.random.default_rng(0)
     return [random.beta(hits + 0.5, misses + 0.5, _DRAWS) for hits, misses in counts]

@@ -16,6 +16,7 @@ from pentad.store.runs import delete_runs
 from pentad.store.schema.runs import batches, run_facts, runs
 from pentad.store.statements import upsert
 
+_SAMPLE = "claims_sample"
 IN_BATCH = sa.and_(runs.c.project_id == batches.c.project_id, runs.c.batch_id == batches.c.name)
 
 
@@ -69,6 +70,19 @@ def find_batch(tx: Tx, project_id: int, name: str | None = None) -> Batch:
         raise NotFoundError("There is no batch yet. Run `pentad eval FILE`, or `pentad demo`.")
     hint = did_you_mean(name, tx.scalars(mine.with_only_columns(batches.c.name)))
     raise NotFoundError(f"There is no batch '{name}'.{hint} `pentad batches` lists them.")
+
+
+def note_sample(tx: Tx, project_id: int, name: str, runs_checked: int | None) -> None:
+    """That the batch's claims were checked in a sample of its runs; None where in all of them."""
+    mine = sa.and_(batches.c.project_id == project_id, batches.c.name == name)
+    details = tx.scalar(sa.select(batches.c.details).where(mine).with_for_update()) or {}
+    if details.get(_SAMPLE) != runs_checked:
+        tx.execute(batches.update().where(mine).values(details=details | {_SAMPLE: runs_checked}))
+
+
+def sample_of(tx: Tx, project_id: int, name: str) -> int | None:
+    mine = sa.and_(batches.c.project_id == project_id, batches.c.name == name)
+    return (tx.scalar(sa.select(batches.c.details).where(mine)) or {}).get(_SAMPLE)
 
 
 def list_batches(

@@ -13,7 +13,7 @@ from pentad.store.annotations import ANNOTATIONS, add_annotations
 from pentad.store.database import Tx
 from pentad.store.runs import lock_runs, run_pks
 from pentad.store.schema.annotations import annotations
-from pentad.store.schema.runs import run_facts, runs, spans
+from pentad.store.schema.runs import run_facts, runs, spans, verdicts
 from pentad.store.schema.scores import scores
 from pentad.store.selection import selected
 from pentad.text.masking import mask
@@ -160,13 +160,15 @@ def metric_verdicts(tx: Tx, selection: Selection) -> dict[str, list[Judged]]:
 def claim_verdicts(tx: Tx, selection: Selection) -> list[Judged]:
     """Those behind the claim figures, less the claims that had no source to be checked against."""
     fact = run_facts.c
-    query = (
-        sa.select(fact.run_id, fact.verifier, spans.c.eval_meta)
-        .join(spans, spans.c.run_pk == fact.run_pk)
-        .where(selected(selection, run_facts), fact.n_claims > 0, spans.c.kind == "verdict")
+    checked = sa.select(fact.run_id, fact.verifier).where(
+        selected(selection, run_facts), fact.n_claims > 0
+    )
+    ours = checked.add_columns(verdicts.c.eval_meta).where(verdicts.c.run_pk == fact.run_pk)
+    reported = checked.add_columns(spans.c.eval_meta).where(
+        spans.c.run_pk == fact.run_pk, spans.c.kind == "verdict"
     )
     found = []
-    for run_id, verifier, meta in tx.execute(query):
+    for run_id, verifier, meta in (*tx.execute(ours), *tx.execute(reported)):
         said = {name: value for name, value in (meta or {}).items() if value is not None}
         passed = said.get("supported", said.get("ok"))
         text = said.get("claim_text") or said.get("claim_id")

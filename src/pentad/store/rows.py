@@ -9,8 +9,8 @@ from typing import Any
 import sqlalchemy as sa
 
 from pentad.model.run import Claim, Run, Source, Span, ToolCall, Turn, Verdict
-from pentad.store.schema.runs import RUNS_PER_BLOCK, runs, spans
-from pentad.store.statements import columns_of, insert_columns
+from pentad.store.schema.runs import RUNS_PER_BLOCK, runs, spans, verdicts
+from pentad.store.statements import columns_of, insert_columns, insert_many
 from pentad.text.masking import mask, mask_all, masked_json
 
 SHOWN_CONTENT_BYTES = 8192
@@ -21,7 +21,7 @@ class _Layout:
     """Which of a dataclass's fields have a column in its table."""
 
     def __init__(self, record: type, table: sa.Table) -> None:
-        names = [field.name for field in dataclasses.fields(record) if field.name != "spans"]
+        names = [f.name for f in dataclasses.fields(record) if f.name not in ("spans", "verdicts")]
         self.columns = [name for name in names if name in table.c]
         self.details = [name for name in names if name not in table.c]
         self._column_values = attrgetter(*self.columns)
@@ -105,9 +105,24 @@ def span_from(row: Mapping[Any, Any]) -> Span:
     span = Span(**_SPAN.fields(row))
     span.documents = _records(Source, span.documents)
     if row["eval_meta"] is not None:
-        span.eval_meta = Verdict(**row["eval_meta"])
-        span.eval_meta.evidence = _records(Source, span.eval_meta.evidence) or []
+        span.eval_meta = verdict_from(row["eval_meta"])
     return span
+
+
+def insert_verdicts(tx: sa.Connection, by_run: Mapping[int, Sequence[Verdict] | None]) -> None:
+    rows = [
+        {"run_pk": pk, "position": at, "eval_meta": each}
+        | {"start": each.start, "end": each.end, "label": each.label}
+        for pk, its in by_run.items()
+        for at, each in enumerate(its or ())
+    ]
+    insert_many(tx, verdicts, rows)
+
+
+def verdict_from(fields: Mapping[str, Any]) -> Verdict:
+    verdict = Verdict(**fields)
+    verdict.evidence = _records(Source, verdict.evidence) or []
+    return verdict
 
 
 def _records(record: type, stored: list[Any] | None) -> list[Any] | None:

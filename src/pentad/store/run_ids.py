@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from pentad.model.selection import Selection
 from pentad.store.database import Tx
-from pentad.store.schema.runs import runs
+from pentad.store.schema.runs import run_facts, runs
 from pentad.store.selection import selected
 from pentad.store.statements import chunks
 
@@ -39,3 +39,16 @@ def ungraded_run_ids(tx: Tx, selection: Selection, grader: str, *errors: str) ->
         selected(selection, runs), column.graded_by == grader, column.success.is_(None), waiting
     )
     return list(tx.scalars(query.order_by(column.pk)))
+
+
+def awaiting_model(tx: Tx, selection: Selection, awaiting: str) -> list[str]:
+    """Runs whose output the local model has yet to grade, or whose rejected drafts it may have."""
+    run, fact = runs.c, run_facts.c
+    reviewed = sa.select(fact.run_pk).where(
+        selected(selection, run_facts), fact.critic_engaged, fact.useful_rejection.is_(None)
+    )
+    drafts = sa.and_(run.pk.in_(reviewed), run.grader.is_(None), run.graded_by == "answer")
+    query = sa.select(run.run_id).where(
+        selected(selection, runs), sa.or_(run.grade_error == awaiting, drafts)
+    )
+    return list(tx.scalars(query.order_by(run.pk)))

@@ -1,5 +1,6 @@
 """Write, load and delete runs."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -9,13 +10,20 @@ import sqlalchemy as sa
 from pentad.model.cause import Blame, blame_on, cause_number, prevailing
 from pentad.model.errors import InputError, NotFoundError
 from pentad.model.facts import Derived
-from pentad.model.run import Run, Span
+from pentad.model.run import BY_MODEL, Run, Span
 from pentad.model.selection import Selection
 from pentad.store.columns import now
 from pentad.store.database import Store, Tx
 from pentad.store.facts import delete_derived, insert_derived
-from pentad.store.rows import insert_spans, run_from, run_row, span_from
-from pentad.store.schema.runs import runs, spans
+from pentad.store.rows import (
+    insert_spans,
+    insert_verdicts,
+    run_from,
+    run_row,
+    span_from,
+    verdict_from,
+)
+from pentad.store.schema.runs import runs, spans, verdicts
 from pentad.store.selection import selected
 from pentad.store.statements import chunks, insert_many, lock
 from pentad.text.masking import digest, mask
@@ -68,6 +76,7 @@ def save_runs(tx: Tx, project_id: int, prepared: Sequence[Prepared]) -> None:
         tx.execute(_REWRITE, [_rewritten(rows[id_], stored) for id_, stored in known.items()])
     for pks in chunks(stored.pk for stored in known.values()):
         tx.execute(spans.delete().where(spans.c.run_pk.in_(pks)))
+        tx.execute(verdicts.delete().where(verdicts.c.run_pk.in_(pks)))
         delete_derived(tx, pks)
     new = [run_id for run_id in by_id if run_id not in known]
     insert_many(tx, runs, [rows[run_id] for run_id in new])
@@ -79,8 +88,25 @@ def save_runs(tx: Tx, project_id: int, prepared: Sequence[Prepared]) -> None:
         for position, span in enumerate(item.run.spans)
     ]
     insert_spans(tx, placed)
+    insert_verdicts(tx, {pk_of[run_id]: item.run.verdicts for run_id, item in by_id.items()})
     derived = [(pk_of[i], rows[i], item.derived) for i, item in by_id.items() if item.derived]
     insert_derived(tx, derived)
+
+
+def save_verdicts(tx: Tx, project_id: int, item: Prepared) -> None:
+    """For one of `locked_runs`, of which only the verdicts and so the facts have changed."""
+    run, derived = item.run, item.derived
+    assert derived is not None
+    (stored,) = _lookup(tx, project_id, [str(run.run_id)])
+    _settle_cause(item, stored)
+    tx.execute(verdicts.delete().where(verdicts.c.run_pk == stored.pk))
+    insert_verdicts(tx, {stored.pk: run.verdicts})
+    row = run_row(run) | {
+        "project_id": project_id,
+        "listed_at": run.started_at or stored.recorded_at,
+    }
+    delete_derived(tx, [stored.pk])
+    insert_derived(tx, [(stored.pk, row, derived)])
 
 
 def _settle_cause(item: Prepared, stored: sa.Row[Any] | None) -> None:
@@ -190,6 +216,11 @@ def _load(tx: Tx, condition: sa.ColumnElement[bool], with_spans: bool) -> list[R
         query = sa.select(spans).where(spans.c.run_pk.in_(pks))
         for row in tx.execute(query.order_by(spans.c.run_pk, spans.c.position)).mappings():
             by_pk[row["run_pk"]].spans.append(span_from(row))
+        query = sa.select(verdicts).where(verdicts.c.run_pk.in_(pks))
+        for row in tx.execute(query.order_by(verdicts.c.run_pk, verdicts.c.position)).mappings():
+            run = by_pk[row["run_pk"]]
+            run.verdicts = run.verdicts or []
+            run.verdicts.append(verdict_from(row["eval_meta"]))
     return list(by_pk.values())
 
 
@@ -234,6 +265,15 @@ def grade_errors(tx: Tx, selection: Selection) -> dict[str, tuple[int, str]]:
     query = query.where(selected(selection, runs), runs.c.grade_error.is_not(None))
     rows = tx.execute(query.where(runs.c.success.is_(None)).group_by(runs.c.graded_by))
     return {grader or "reported": (count, reason) for grader, count, reason in rows}
+
+
+def model_graders(tx: Tx, selection: Selection) -> Counter[tuple[str, str]]:
+    """How many runs each local model graded, by its name and their language."""
+    graded = sa.select(runs.c.judge_meta).where(
+        selected(selection, runs), runs.c.graded_by == BY_MODEL
+    )
+    metas = (meta or {} for meta in tx.scalars(graded))
+    return Counter((str(meta.get("judge")), str(meta.get("language"))) for meta in metas)
 
 
 def delete_runs(tx: Tx, selection: Selection) -> int:

@@ -78,6 +78,12 @@ FROM runs r
 JOIN spans s ON s.run_pk = r.pk AND s.kind NOT IN ('agent', 'other')
 JOIN (SELECT FALSE AS result UNION ALL SELECT TRUE) half
   ON NOT half.result OR s.result_seq IS NOT NULL
+UNION ALL
+SELECT r.project_id, r.run_id,
+  1 + v.position + COALESCE(
+    (SELECT MAX(COALESCE(s.result_seq, s.seq)) FROM spans s WHERE s.run_pk = r.pk), -1),
+  'evaluator_score', 'pentad', 'examiner', NULL, FALSE, {", ".join(["NULL"] * 12)}, v.eval_meta
+FROM runs r JOIN verdicts v ON v.run_pk = r.pk
 """
 
 # SQLite has no percentile_cont. The 95th percentile stands at `target` in the sorted latencies,

@@ -19,14 +19,15 @@ from pentad.evaluation.workspace import Workspace
 from pentad.judges.budget import CapReached
 from pentad.judges.judge import JudgeError
 from pentad.metrics.facts import derive
+from pentad.metrics.grounding.brief import Brief, brief_of
 from pentad.metrics.grounding.scores import claim_verdicts
-from pentad.metrics.grounding.verdicts import Brief, brief_of
 from pentad.model.errors import VerifierUnavailable
 from pentad.model.run import Run
 from pentad.model.selection import Selection
+from pentad.store.batches import note_sample
 from pentad.store.database import Tx
 from pentad.store.facts import load_facts
-from pentad.store.runs import Prepared, locked_runs, pages_by_id, save_runs
+from pentad.store.runs import Prepared, locked_runs, pages_by_id, save_verdicts
 from pentad.text.language import language_of
 from pentad.text.masking import digest
 
@@ -35,6 +36,9 @@ __all__ = ["Examined", "cross_examine", "examine_run", "verifier_for"]
 RUNS_AT_ONCE = 16
 RUNS_PER_PAGE = 50
 FAILURES_BEFORE_STOPPING = 20  # in a row
+# Of a log's runs that have only tools' results to go by, this many are checked unless more are
+# asked for. Those results are long, and the other figures should not wait for them.
+SAMPLE_OF_A_LOG = 40
 
 
 @dataclass(slots=True)
@@ -72,21 +76,36 @@ async def cross_examine(
     """
     if workspace.settings.verifier.lower() == "none":
         return Examined()
-    run_ids = await workspace.store.aread(partial(_runs_with_sources, selection, sample))
+    run_ids = await workspace.store.aread(partial(_runs_with_sources, selection))
     examiner = examiner_for(workspace) if run_ids else None
     if examiner is None:
         return Examined()
     summary = Examined(examiner.verifier.name)
     workload = Workload(examiner.verifier, examiner.splitter)
     due: list[str] = []
+    taken = on_tools = 0
+    is_sample = False
     async for run, brief in _briefs(workspace, run_ids):
-        if sample is not None and summary.already + len(due) >= sample:
+        if sample is not None and taken >= sample:
+            is_sample = True
             break
-        if not again and examiner.is_current(run, brief):
+        is_current = not again and examiner.is_current(run, brief)
+        if not (is_current or brief.claims or claim_verdicts(run)):
+            continue
+        on_tools += brief.rests_on_tools
+        is_spare = brief.rests_on_tools and on_tools > SAMPLE_OF_A_LOG
+        if is_spare and sample is None and selection.batch is not None and not is_current:
+            is_sample = True
+            continue
+        taken += 1
+        if is_current:
             summary.already += 1
-        elif brief.claims or claim_verdicts(run):
+        else:
             due.append(str(run.run_id))
             await workload.add_run(run, brief)
+    if (batch := selection.batch) is not None and selection.run_ids is None:
+        drawn = taken if is_sample else None
+        await workspace.store.awrite(lambda tx: note_sample(tx, workspace.project_id, batch, drawn))
     if due:
         await workload.announce(workspace.progress)
         with workspace.progress.task("Checking claims", workload.claims) as advance:
@@ -98,12 +117,10 @@ async def cross_examine(
     return summary
 
 
-def _runs_with_sources(selection: Selection, sample: int | None, tx: Tx) -> list[str]:
-    """For a sample, in an order that is the same for every batch of the same tasks."""
+def _runs_with_sources(selection: Selection, tx: Tx) -> list[str]:
+    """In the order of a sample, which is the same for every batch of the same tasks."""
     facts = load_facts(tx, selection)
     facts = facts.where(facts["has_sources"] == 1)
-    if sample is None:
-        return list(facts.run_ids)
     attempts: Counter[str] = Counter()
     draws = {}
     for run_id, task_id in zip(facts.run_ids, facts.task_ids, strict=True):
@@ -162,7 +179,7 @@ def _save(workspace: Workspace, before: Run, examined: Prepared, tx: Tx) -> bool
     """Unless the run was changed or deleted while its claims were being checked."""
     unchanged = locked_runs(tx, workspace.project_id, [str(before.run_id)]) == [before]
     if unchanged:
-        save_runs(tx, workspace.project_id, [examined])
+        save_verdicts(tx, workspace.project_id, examined)
     return unchanged
 
 

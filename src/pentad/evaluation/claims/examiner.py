@@ -9,16 +9,17 @@ from pentad.evaluation.scoring.judging import judge_for
 from pentad.evaluation.workspace import Workspace
 from pentad.judges.llm import LlmJudge
 from pentad.judges.verifiers import JudgeVerifier, open_verifier, stages_of
+from pentad.metrics.grounding.brief import Brief
 from pentad.metrics.grounding.hops import split_hops
 from pentad.metrics.grounding.scores import claim_verdicts
-from pentad.metrics.grounding.verdicts import Brief, examine
-from pentad.model.run import Run, Span
+from pentad.metrics.grounding.verdicts import examine
+from pentad.model.run import Run
 from pentad.model.support import Pair, Support, Verifier
 from pentad.model.usage import whole_sum
 from pentad.store.statements import chunks
 from pentad.text.masking import digest
 
-_METHOD = 1  # raise it when the same claims and answers would give other verdicts
+_METHOD = 2  # raise it when the same claims and answers would give other verdicts
 
 
 def verifier_for(workspace: Workspace, spec: str | None = None) -> Verifier | None:
@@ -44,7 +45,8 @@ class Examiner:
     def fingerprint(self, brief: Brief) -> str:
         sources = {id_: digest_of_text(text) for id_, text in brief.passages.items()}
         splitter = self.splitter.name if self.splitter and brief.may_split else None
-        return digest([_METHOD, self.verifier.name, splitter, brief.claims, list(sources.items())])
+        asked = [brief.question, brief.claims, list(sources.items())]
+        return digest([_METHOD, self.verifier.name, splitter, *asked])
 
     def is_current(self, run: Run, brief: Brief) -> bool:
         return {v.fingerprint for v in claim_verdicts(run)} == {self.fingerprint(brief)}
@@ -61,22 +63,11 @@ class Examiner:
             )
         finally:
             advance(counted.left)
-        if splitting and splitting.usage.calls:
+        if splitting and splitting.usage.calls and verdicts:
             verdicts[0].cost_usd = whole_sum([verdicts[0].cost_usd, splitting.usage.cost_usd])
-        spans = [span for span in run.spans if not (span.eval_meta and span.eval_meta.fingerprint)]
-        last = max((max(span.seq, span.result_seq or 0) for span in spans), default=-1)
-        for seq, verdict in enumerate(verdicts, start=last + 1):
+        for verdict in verdicts:
             verdict.fingerprint = fingerprint
-            spans.append(
-                Span(
-                    kind="verdict",
-                    seq=seq,
-                    agent_name="pentad",
-                    agent_role="examiner",
-                    eval_meta=verdict,
-                )
-            )
-        return replace(run, spans=spans)
+        return replace(run, verdicts=verdicts or None)
 
 
 def examiner_for(workspace: Workspace) -> Examiner | None:

@@ -1,13 +1,20 @@
 """What the user is told before a check of claims, and after it."""
 
+import asyncio
+import heapq
+import time
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
+from itertools import chain
 
 from pentad.evaluation.claims.pair_cache import CachedVerifier
+from pentad.judges.entailment.local import core_count
 from pentad.judges.judge import Judge
+from pentad.judges.pairs import in_groups
 from pentad.judges.verifiers import JudgeVerifier, model_family, stages_of
+from pentad.metrics.grounding.brief import Brief
 from pentad.metrics.grounding.hops import chained_claims
-from pentad.metrics.grounding.verdicts import Brief
 from pentad.model.errors import VerifierUnavailable
 from pentad.model.progress import Progress
 from pentad.model.run import Run
@@ -18,6 +25,8 @@ WORTH_SAYING_SECONDS = 5.0
 WORTH_SAMPLING_SECONDS = 120.0
 _SECONDS_PER_JUDGE_CALL = 3.0
 _PAIRS_PER_LOOKUP = 500
+_WORTH_TIMING = 5000  # of effort; less takes a few seconds on any machine
+_TIMED_PER_CORE = 4
 _LANGUAGES = {
     "ja": "in Japanese",
     "zh": "in Chinese",
@@ -36,7 +45,8 @@ class Workload:
         self._first, self._last = stages_of(verifier)[0], stages_of(verifier)[-1]
         self._waiting: list[Pair] = []
         self._seen: set[object] = set()
-        self._seconds = 0.0
+        self._seconds = self._effort = 0.0
+        self._timed: list[tuple[str, list[Pair]]] = []  # a fair sample, by its keys
         self._runs = self._kin = self._chained = 0
 
     async def add_run(self, run: Run, brief: Brief) -> None:
@@ -58,7 +68,10 @@ class Workload:
             missing = await self._first.missing(pairs)
             new = [pair for key, pair in missing.items() if key not in self._seen]
             self._seen.update(missing)
-            self._seconds += self._first.local.estimate_seconds(new)
+            self._effort += self._first.local.effort(new)
+            keyed = [(self._first.key_of(group[0]), group) for group in in_groups(new)]
+            wanted = _TIMED_PER_CORE * core_count() + 1
+            self._timed = heapq.nsmallest(wanted, self._timed + keyed, key=lambda entry: entry[0])
         elif isinstance(self._first, JudgeVerifier):
             self._seen.update(map(hash, pairs))
             config = self._first.judge.config
@@ -68,8 +81,21 @@ class Workload:
             )
             self._seconds += (len(self._seen) - before) * each
 
+    async def _time_a_sample(self, verifier: CachedVerifier) -> None:
+        """On this machine, as busy as it is. The answers are kept, so nothing is spent twice."""
+        first, *others = (group for _, group in self._timed)
+        sample = list(chain.from_iterable(others))
+        with suppress(VerifierUnavailable):  # the check itself will say so
+            await verifier.check(first[:1])  # which loads the model
+            started = time.monotonic()
+            await asyncio.gather(*map(verifier.check, others))
+            if effort := verifier.local.effort(sample):
+                self._seconds = (time.monotonic() - started) * (self._effort / effort - 1)
+
     async def announce(self, progress: Progress) -> None:
         await self._look_up()
+        if isinstance(self._first, CachedVerifier) and self._effort >= _WORTH_TIMING:
+            await self._time_a_sample(self._first)
         if self._seconds >= WORTH_SAYING_SECONDS:
             message = (
                 f"Checking about {len(self._seen):,} pairs of claim and source: "

@@ -18,6 +18,11 @@ PAIRS_PER_COMMIT = 32  # the most that an interruption loses of one run
 digest_of_text = lru_cache(maxsize=1024)(digest)  # many claims cite one long source
 
 
+@lru_cache(maxsize=64)
+def _digest_of_sources(sources: tuple[str, ...]) -> str:
+    return digest(list(map(digest_of_text, sources)))
+
+
 class CachedVerifier:
     """For use on one event loop at a time."""
 
@@ -31,7 +36,9 @@ class CachedVerifier:
         return self.local.name
 
     def key_of(self, pair: Pair) -> str:
-        return digest([self.name, pair.claim, *map(digest_of_text, pair.sources)])
+        said = [pair.claim, pair.question, pair.lead, pair.short_answer]
+        around = pair.context and [_digest_of_sources(pair.context.sources), pair.context.claims]
+        return digest([self.name, said, _digest_of_sources(pair.sources), around])
 
     async def missing(self, pairs: Iterable[Pair]) -> dict[str, Pair]:
         """Those that are yet to be computed, by key."""
@@ -71,4 +78,7 @@ class CachedVerifier:
 
 
 def _restored(kept: dict[str, Any]) -> Support:
-    return replace(Support(**kept), evidence=[(at, sentence) for at, sentence in kept["evidence"]])
+    listed: dict[str, Any] = {
+        name: list(map(tuple, kept[name])) for name in ("evidence", "unsupported")
+    }
+    return Support(**{**kept, **listed})

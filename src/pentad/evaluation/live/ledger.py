@@ -133,7 +133,7 @@ class Ledger:
             for run_id in ours & pile.steps.keys():
                 put_spans(tx, project_id, run_id, pile.steps[run_id])
             finished = [each for each in pile.finished if each.run.run_id in ours]
-            record(tx, workspace, [*starting.values(), *finished])
+            record(tx, workspace, [*starting.values(), *finished], assessed_next=True)
         return set(starting)
 
     def _is_free(self, tx: Tx, attempt: Attempt, stored: Stored | None) -> bool:

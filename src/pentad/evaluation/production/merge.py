@@ -199,26 +199,15 @@ def _merged(
     if run is None:
         return None
     prepared = prepare(run, workspace.settings)
-    if kept and _carry_over(kept, run):
+    if kept and kept.verdicts and run.output is not None and mask(run.output) == kept.output:
+        run.verdicts = kept.verdicts  # they are on this very answer
         return prepare(run, workspace.settings)
     return prepared
 
 
 def _traced(run: Run) -> list[Span]:
-    """The others were made from these, or are pentad's verdicts."""
+    """The others were made from these."""
     return [span for span in run.spans if span.span_id]
-
-
-def _carry_over(old: Run, run: Run) -> bool:
-    """Keep pentad's verdicts, unless they were on another answer."""
-    verdicts = [span for span in old.spans if span.eval_meta and not span.span_id]
-    if not verdicts or run.output is None or mask(run.output) != old.output:
-        return False
-    last = max(span.result_seq or span.seq for span in run.spans)
-    for seq, verdict in enumerate(verdicts, last + 1):
-        verdict.seq = seq
-    run.spans += verdicts
-    return True
 
 
 async def settle_job(workspace: Workspace, payload: dict[str, Any]) -> None:

@@ -1,4 +1,4 @@
-"""How a model's reading becomes a confidence, and how often the resulting verdict is right.
+"""How a model's reading becomes a verdict, and how often that verdict is right on real answers.
 
 calibration.json is written by `python -m benchmarks.verifier_accuracy --write`.
 """
@@ -6,34 +6,41 @@ calibration.json is written by `python -m benchmarks.verifier_accuracy --write`.
 import hashlib
 import json
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from pentad.judges.entailment.models import default_model
+from pentad.judges.entailment.models import MULTILINGUAL, model_for
 
 CALIBRATION_FILE = Path(__file__).with_name("calibration.json")
-_METHOD = 1  # raise it when verdicts change in a way that the calibration file does not show
+_METHOD = 2  # raise it when verdicts change in a way that the calibration file does not show
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cuts:
+    """In a model's own log-odds."""
+
+    claim: float = 0.0  # a claim is supported from here up
+    short_answer: float = 0.0
+    slope: float = 1.0  # makes a distance from the cut into the log-odds of being supported
+    doubt: float = 3.9  # a rejection this far under its cut is confident
 
 
 @dataclass(frozen=True, kw_only=True)
 class Calibration:
-    """One model in one language. The rates are from rows that the weights were not fitted on."""
+    """One model in one language."""
 
     model: str
     language: str
-    n: int
+    adapter: str  # the start of its SHA-256
+    cuts: Cuts
+    measured_on: str
     tpr: float
     tnr: float
-    confident_below: float  # a rejection is confident under this confidence
-    true_confidently_rejected: float  # share of the true claims; at most 0.1
-    false_confidently_rejected: float  # share of the false claims
-    bias: float
-    weights: Mapping[str, float]
-
-    def confidence(self, signals: Mapping[str, float]) -> float:
-        return probability(self.bias + sum(w * signals[name] for name, w in self.weights.items()))
+    true_confidently_rejected: float  # share of the true claims
+    short_answers: float  # balanced accuracy on bare final answers
+    grading_agreement: float
+    grading_measured_on: str
 
 
 def probability(log_odds: float) -> float:
@@ -43,18 +50,25 @@ def probability(log_odds: float) -> float:
 def calibration_of(verifier_name: str, language: str) -> Calibration | None:
     """None for a verifier or a language that was not measured, or for another version's name."""
     setting, _, version = verifier_name.partition("@")
-    kind, _, model = setting.partition(":")
-    if kind != "local" or version not in ("", method_version()):
-        return None
-    return _shipped().get((model or default_model(language), language))
+    model = model_for(setting, language)
+    return shipped().get((model, language)) if model and version in ("", method_version()) else None
+
+
+def cuts_of(model: str, language: str) -> Cuts:
+    """A language that was not measured borrows Korean's, or else English's."""
+    nearest = "ko" if model == MULTILINGUAL else "en"
+    found = shipped().get((model, language)) or shipped().get((model, nearest))
+    return found.cuts if found else Cuts()
 
 
 @cache
 def method_version() -> str:
-    return hashlib.sha256(repr((_METHOD, _shipped())).encode()).hexdigest()[:6]
+    deciding = [(key, entry.adapter, entry.cuts) for key, entry in sorted(shipped().items())]
+    return hashlib.sha256(repr((_METHOD, deciding)).encode()).hexdigest()[:6]
 
 
 @cache
-def _shipped() -> dict[tuple[str, str], Calibration]:
-    calibrations = [Calibration(**entry) for entry in json.loads(CALIBRATION_FILE.read_bytes())]
+def shipped() -> dict[tuple[str, str], Calibration]:
+    entries = json.loads(CALIBRATION_FILE.read_bytes())
+    calibrations = [Calibration(**entry | {"cuts": Cuts(**entry["cuts"])}) for entry in entries]
     return {(entry.model, entry.language): entry for entry in calibrations}

@@ -1,8 +1,10 @@
-"""Runs an entailment model on ONNX Runtime, one pair at a time on the calling thread."""
+"""Runs an entailment model on ONNX Runtime, one reading at a time on the calling thread."""
 
 import hashlib
 import os
 import threading
+from collections import ChainMap
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,10 +16,13 @@ import onnxruntime
 from filelock import FileLock
 from safetensors import safe_open
 from safetensors.numpy import load_file
-from tokenizers import Encoding, Tokenizer
+from tokenizers import Tokenizer
 
 from pentad.judges.entailment import deberta, files
-from pentad.judges.entailment.examine import Reading
+from pentad.judges.entailment.evidence import Evidence, size_of
+from pentad.judges.entailment.layout import Layout, as_text
+from pentad.judges.entailment.models import adapter_of
+from pentad.judges.entailment.reading import Reading, Said
 from pentad.model.errors import PentadError, VerifierUnavailable
 from pentad.model.progress import Progress
 
@@ -25,7 +30,11 @@ _ENTAILMENT = ("entailment", "entailed", "supported", "consistent")
 
 
 class Classifier:
-    def __init__(self, folder: Path, weights: Path, progress: Progress) -> None:
+    """A user's own model, which reads one claim beside its evidence."""
+
+    def __init__(
+        self, folder: Path, weights: Path, progress: Progress, adapter: Path | None = None
+    ) -> None:
         config = files.read_config(folder)
         self._entailment, self._contradiction = _classes(config, folder)
         # Two positions are lost to padding in the RoBERTa family.
@@ -35,42 +44,85 @@ class Classifier:
         if weights.name == files.CHECKPOINT:
             mapped: Any = safe_open(weights, "numpy")  # only the rows in use are ever read
             self._vectors = mapped.get_slice(deberta.WORD_VECTORS)
-            weights = _converted(config, weights, progress)
+            weights = _converted(config, [weights, adapter] if adapter else [weights], progress)
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1  # a pair per core is quicker than every core on one pair
+        options.intra_op_num_threads = 1  # a reading per core is quicker than all cores on one
+        options.enable_mem_pattern = False  # it plans anew for each length
         options.log_severity_level = 4  # errors are raised; the log would only repeat them
         onnxruntime.disable_telemetry_events()
         self._session = onnxruntime.InferenceSession(weights, options, ["CPUExecutionProvider"])
 
-    def read(self, evidence: str, claim: str) -> Reading | None:
-        """None where the two together are longer than the model takes."""
-        # "[SEP]" in a user's text is text, not a separator.
-        tokens = self._tokenizer.encode(
-            (evidence, claim), encode_special_tokens=True, padding=None, truncation=None
-        )
+    def size_of(self, sentence: str) -> int:
+        return size_of(sentence)
+
+    def read(
+        self, evidence: Evidence, question: str, claims: Sequence[Said]
+    ) -> list[Reading] | None:
+        if len(claims) > 1:
+            return None
+        pair = " ".join(sentence for _, sentence in evidence), claims[0][1]
+        tokens = self._tokenizer.encode(tuple(map(as_text, pair)), padding=None, truncation=None)
         if len(tokens) > self._max_tokens:
             return None
-        logits = self._session.run(None, self._inputs(tokens))[0][0].astype(np.float64)
-        others = np.delete(logits, self._entailment)
-        entailment = float(logits[self._entailment] - np.logaddexp.reduce(others))
-        if self._contradiction is None:
-            return Reading(entailment, None)
-        shares = np.exp(logits - np.logaddexp.reduce(logits))
-        return Reading(entailment, float(shares[self._contradiction]))
-
-    def _inputs(self, tokens: Encoding) -> dict[str, deberta.Array]:
         if self._vectors is not None:
-            rows = [self._vectors[token : token + 1] for token in tokens.ids]
-            return {"vectors": np.concatenate(rows).astype(np.float32)}
+            return [Reading(*self._odds(self._run(tokens.ids, range(1))[0][0]))]
         given = {
             "input_ids": tokens.ids,
             "attention_mask": tokens.attention_mask,
             "token_type_ids": tokens.type_ids,
         }
-        return {
+        inputs = {
             wanted.name: np.array([given[wanted.name]], "int32" if "32" in wanted.type else "int64")
             for wanted in self._session.get_inputs()
         }
+        return [Reading(*self._odds(self._session.run(None, inputs)[0][0]))]
+
+    def _run(self, ids: Sequence[int], wanted: range) -> list[deberta.Array]:
+        assert self._vectors is not None
+        vectors = np.concatenate([self._vectors[token : token + 1] for token in ids])
+        inputs = {"vectors": vectors.astype(np.float32), "wanted": np.array(wanted, np.int64)}
+        return list(self._session.run(None, inputs))
+
+    def _odds(self, logits: deberta.Array) -> tuple[float, float | None]:
+        """The log-odds of entailment, and the share of the rest that is contradiction."""
+        logits = logits.astype(np.float64)
+        others = np.logaddexp.reduce(np.delete(logits, self._entailment))
+        entailment = float(logits[self._entailment] - others)
+        if self._contradiction is None:
+            return entailment, None
+        return entailment, float(np.exp(logits[self._contradiction] - others))
+
+
+class Adapted(Classifier):
+    """A base model with pentad's adapter, which reads several claims in one pass."""
+
+    def __init__(self, folder: Path, weights: Path, progress: Progress, adapter: Path) -> None:
+        super().__init__(folder, weights, progress, adapter)
+        self._layout = Layout(self._tokenizer)
+        self._worst = float(load_file(adapter)["worst"])  # the weight of a claim's worst word
+
+    def size_of(self, sentence: str) -> int:
+        return self._layout.size_of(sentence)
+
+    def read(
+        self, evidence: Evidence, question: str, claims: Sequence[Said]
+    ) -> list[Reading] | None:
+        sheet = self._layout.sheet(evidence, question, claims)
+        if len(sheet.ids) > deberta.MAX_TOKENS:
+            return None
+        first = sheet.lines[0].marker
+        classes, unsupported, claimed = self._run(sheet.ids, range(first, len(sheet.ids)))
+        readings = []
+        for line in sheet.lines:
+            marker = line.marker - first
+            inside = slice(marker + 1, marker + 1 + max(len(line.words), 1))
+            by_token = unsupported[inside, 0].tolist()
+            by_word = dict(sorted(zip(line.words, by_token, strict=False)))  # its worst token's
+            entailment, contradiction = self._odds(classes[marker])
+            support = entailment - self._worst * max(by_token)
+            claim = float(claimed[inside].mean())
+            readings.append(Reading(support, contradiction, claim, tuple(by_word.items())))
+        return readings
 
 
 _loaded: dict[str, Classifier] = {}
@@ -84,8 +136,11 @@ def load_classifier(model: str, progress: Progress, version: str = "") -> Classi
         if key not in _loaded:
             folder, weights = files.find_model(model, progress)
             try:
-                classifier = Classifier(folder, weights, progress)
-                classifier.read("It works.", "It works.")
+                if adapter := adapter_of(model):
+                    classifier: Classifier = Adapted(folder, weights, progress, adapter)
+                else:
+                    classifier = Classifier(folder, weights, progress)
+                classifier.read([(0, "It works.")], "", [("", "It works.")])
             except PentadError:
                 raise
             except Exception as error:  # the three libraries share no narrower base
@@ -109,10 +164,12 @@ def _classes(config: dict[str, Any], folder: Path) -> tuple[int, int | None]:
     return entailment, index_of.get("contradiction")
 
 
-def _converted(config: dict[str, Any], checkpoint: Path, progress: Progress) -> Path:
-    """The checkpoint as an ONNX file, made on first use and kept beside the hub's cache."""
+def _converted(config: dict[str, Any], weights: list[Path], progress: Progress) -> Path:
+    """A checkpoint and any adapter as one ONNX file, made once and kept beside the hub's cache."""
+    checkpoint, *adapters = weights
     status = checkpoint.stat()
-    made_from = (checkpoint.resolve(), status.st_size, status.st_mtime_ns, config)
+    added = [hashlib.sha256(adapter.read_bytes()).digest() for adapter in adapters]
+    made_from = (checkpoint.resolve(), status.st_size, status.st_mtime_ns, config, added)
     digest = hashlib.sha256(repr((*made_from, deberta.GRAPH_VERSION)).encode()).hexdigest()
     graph = files.conversions_folder() / f"{digest[:24]}.onnx"
     if graph.exists():
@@ -120,7 +177,7 @@ def _converted(config: dict[str, Any], checkpoint: Path, progress: Progress) -> 
     with FileLock(graph.with_suffix(".lock")):
         if not graph.exists():
             with progress.task("Preparing the verifier's model (once)"):
-                built = deberta.build_graph(config, load_file(checkpoint))
+                built = deberta.build_graph(config, ChainMap(*map(load_file, weights)))
                 with graph.with_suffix(".partial").open("wb") as partial:
                     partial.write(built.SerializeToString())
                     partial.flush()

@@ -1,8 +1,9 @@
 """Writes a DeBERTa-v2/v3 classifier as an ONNX graph, straight from its safetensors.
 
-The graph takes one pair with no padding. It is quicker than a stock export in four ways: word
-vectors are looked up outside it, the projections of relative positions are constants, the last
-layer is computed for the first token alone, and the dense layers run in int8.
+The graph takes one text with no padding. It is quicker than a stock export in five ways: word
+vectors are looked up outside it, the projections of relative positions are constants, attention
+goes head by head, the last layer is computed only for the tokens asked about, and the dense
+layers run in int8.
 """
 
 import math
@@ -16,9 +17,10 @@ from onnx import ModelProto, NodeProto, TensorProto, helper, numpy_helper
 Array = NDArray[Any]
 
 WORD_VECTORS = "deberta.embeddings.word_embeddings.weight"
-MAX_TOKENS = 512
-GRAPH_VERSION = 1  # raise it with any change to the graph, so that old conversions are not used
+MAX_TOKENS = 2048
+GRAPH_VERSION = 2  # raise it with any change to the graph, so that old conversions are not used
 
+_ADAPTER_HEADS = ("word", "claim")
 _OUTLIERS = 16
 _ORT = "com.microsoft"
 _TINY = np.array(1e-6, np.float32)
@@ -45,17 +47,20 @@ def unsupported_feature(config: Mapping[str, Any]) -> str | None:
 
 
 def build_graph(config: Mapping[str, Any], weights: Mapping[str, Array]) -> ModelProto:
-    """A model from `vectors` (tokens by hidden size) to `logits`."""
+    """A model from `vectors` (tokens by hidden size) to `logits` for the tokens `wanted`.
+
+    Where the weights hold an adapter, it is added in, and each of its heads is an output too.
+    """
     return _Builder(config, weights).model()
 
 
-def _buckets(config: Mapping[str, Any]) -> Array:
-    """The row of the position table for each distance from MAX_TOKENS down to -MAX_TOKENS."""
+def position_rows(config: Mapping[str, Any]) -> Array:
+    """The row of the position table for each distance from -MAX_TOKENS up to MAX_TOKENS."""
     span = config["position_buckets"]
     farthest = config.get("max_relative_positions", -1)
     if farthest < 1:
         farthest = config["max_position_embeddings"]
-    distance = np.arange(MAX_TOKENS, -MAX_TOKENS - 1, -1)
+    distance = np.arange(-MAX_TOKENS, MAX_TOKENS + 1)
     near, size = span // 2, np.abs(distance)
     growth = np.log(np.maximum(size, near) / near) / math.log((farthest - 1) / near)
     bucket = np.where(size <= near, size, near + np.ceil(growth * (near - 1)))
@@ -83,14 +88,11 @@ class _Builder:
         self.nodes: list[NodeProto] = []
         self.constants: list[TensorProto] = []
 
-        # Distances run from length - 1 down to -length; see `by_distance`.
-        self.length = self.op("Shape", "vectors", end=1)
-        start = self.op("Sub", [MAX_TOKENS + 1], self.length)
-        end = self.op("Add", [MAX_TOKENS + 1], self.length)
-        self.rows = self.op("Slice", _buckets(config), start, end)
-        self.mirrored_rows = self.op("Slice", _buckets(config)[::-1], start, end)
-        self.diagonal = self.op("Sub", self.length, [1])
-        self.skewed = self.op("Concat", [self.heads], self.length, [-1], axis=0)
+        length = self.op("Squeeze", self.op("Shape", "vectors", end=1))
+        places = self.op("Range", np.array(0), length, np.array(1))
+        shifted = self.op("Unsqueeze", self.op("Add", places, [MAX_TOKENS]), [1])
+        # Entry (i, j) is the position table's row for the distance i - j.
+        self.rows = self.op("Gather", position_rows(config), self.op("Sub", shifted, places))
 
         self.positions = self.weight("deberta.encoder.rel_embeddings.weight")
         if "layer_norm" in config.get("norm_rel_ebd", ""):
@@ -106,30 +108,37 @@ class _Builder:
             x = self.layer(x, f"deberta.encoder.layer.{index}", last=index == layers - 1)
             if index == 0 and self.config.get("conv_kernel_size", 0) > 0:
                 x = self.convolution(embedded, x)
-        x = self.op("Gelu", self.op("Gemm", x, *self.parameters("pooler.dense"), transB=1))
-        x = self.op("Gemm", x, *self.parameters("classifier"), transB=1)
-        self.nodes.append(helper.make_node("Identity", [x], ["logits"]))
+        pooled = self.op("Gelu", self.op("Gemm", x, *self.parameters("pooler.dense"), transB=1))
+        outputs = [self.op("Gemm", pooled, *self.parameters("classifier"), transB=1)]
+        heads = (head for head in _ADAPTER_HEADS if f"{head}.weight" in self.weights)
+        outputs += [self.op("Gemm", x, *self.parameters(head), transB=1) for head in heads]
+        described = helper.make_tensor_value_info
         graph = helper.make_graph(
             self.nodes,
             "deberta",
-            [helper.make_tensor_value_info("vectors", TensorProto.FLOAT, ["tokens", self.hidden])],
-            [helper.make_tensor_value_info("logits", TensorProto.FLOAT, [1, "labels"])],
+            [
+                described("vectors", TensorProto.FLOAT, ["tokens", self.hidden]),
+                described("wanted", TensorProto.INT64, ["wanted"]),
+            ],
+            [described(output, TensorProto.FLOAT, None) for output in outputs],
             self.constants,
         )
         opsets = [helper.make_opsetid("", 20), helper.make_opsetid(_ORT, 1)]
         return helper.make_model(graph, opset_imports=opsets, ir_version=9)
 
     def layer(self, x: str, name: str, *, last: bool) -> str:
-        attended = self.attention(x, f"{name}.attention.self", last=last)
-        if last:
-            x = self.op("Slice", x, [0], [1], [0])
+        asking, rows = (
+            self.op("Gather", whole, "wanted") if last else whole for whole in (x, self.rows)
+        )
+        attended = self.attention(x, rows, f"{name}.attention.self", last=last)
         attended = self.dense(attended, *self.parameters(f"{name}.attention.output.dense"))
-        x = self.norm(self.op("Add", attended, x), f"{name}.attention.output.LayerNorm")
+        x = self.norm(self.op("Add", attended, asking), f"{name}.attention.output.LayerNorm")
         wide = self.op("Gelu", self.dense(x, *self.parameters(f"{name}.intermediate.dense")))
         narrow = self.dense(wide, *self.parameters(f"{name}.output.dense"))
         return self.norm(self.op("Add", narrow, x), f"{name}.output.LayerNorm")
 
-    def attention(self, x: str, name: str, *, last: bool) -> str:
+    def attention(self, x: str, rows: str, name: str, *, last: bool) -> str:
+        """One head's scores fit in the processor's cache, and all heads' together do not."""
         size = self.hidden // self.heads
         to_query, to_key, to_value = (
             self.parameters(f"{name}.{part}_proj") for part in ("query", "key", "value")
@@ -138,34 +147,32 @@ class _Builder:
         to_query = (to_query[0] / math.sqrt(3 * size), to_query[1] / math.sqrt(3 * size))
         matrices, biases = zip(to_query, to_key, to_value, strict=True)
         together = self.dense(x, np.concatenate(matrices), np.concatenate(biases))
-        together = self.op("Reshape", together, [-1, 3, self.heads, size])
-        together = self.op("Transpose", together, perm=[1, 2, 0, 3])
-        query, key, value = (self.op("Gather", together, np.array(part)) for part in range(3))
+        parts = [f"{together}_{part}" for part in range(3 * self.heads)]
+        self.nodes.append(
+            helper.make_node("Split", [together], parts, axis=1, num_outputs=len(parts))
+        )
+        columns = self.op("Transpose", rows)
+        key_tables, query_tables = self.position_tables(*to_key), self.position_tables(*to_query)
+        mixed = []
+        for head in range(self.heads):
+            query, key, value = parts[head :: self.heads]
+            query = self.op("Gather", query, "wanted") if last else query
+            to_position = self.by_distance(query, key_tables[head], rows)
+            from_position = self.by_distance(key, query_tables[head], columns)
+            score = self.op("Add", to_position, self.op("Transpose", from_position))
+            score = self.op("Gemm", query, key, score, transB=1)
+            mixed.append(self.op("MatMul", self.op("Softmax", score, axis=-1), value))
+        return self.op("Concat", *mixed, axis=1)
 
-        to_position = self.by_distance(query, self.position_table(*to_key), self.rows)
-        from_position = self.by_distance(key, self.position_table(*to_query), self.mirrored_rows)
-        score = self.op("Add", self.times_transposed(query, key), to_position)
-        score = self.op("Add", score, self.op("Transpose", from_position, perm=[0, 2, 1]))
-        if last:
-            score = self.op("Slice", score, [0], [1], [1])
-        mixed = self.op("MatMul", self.op("Softmax", score, axis=-1), value)
-        return self.op("Reshape", self.op("Transpose", mixed, perm=[1, 0, 2]), [-1, self.hidden])
-
-    def position_table(self, matrix: Array, bias: Array) -> Array:
-        projected = self.positions @ matrix.T + bias
-        table: Array = projected.reshape(len(projected), self.heads, -1).transpose(1, 0, 2)
-        return table
+    def position_tables(self, matrix: Array, bias: Array) -> list[Array]:
+        """For each head, a column for each position."""
+        return np.split(matrix @ self.positions.T + bias[:, None], self.heads)
 
     def by_distance(self, tokens: str, table: Array, rows: str) -> str:
-        """For each head, entry (i, j) is token i times the table's row for the distance i - j.
-
-        Each token is multiplied with every distance. Reading the result in rows that are one
-        shorter shifts each row by one more than the last, which is cheaper than a gather.
+        """Far distances share their rows, so each token meets each row once and the rest is
+        looked up.
         """
-        product = self.times_transposed(tokens, self.op("Gather", table, rows, axis=1))
-        flat = self.op("Reshape", product, [self.heads, -1])
-        shifted = self.op("Reshape", self.op("Slice", flat, self.diagonal, [-1], [1]), self.skewed)
-        return self.op("Slice", shifted, [0], self.length, [2])
+        return self.op("GatherElements", self.op("MatMul", tokens, table), rows, axis=1)
 
     def convolution(self, embedded: str, x: str) -> str:
         """DeBERTa-v2 adds a convolution over the embeddings to its first layer."""
@@ -197,11 +204,11 @@ class _Builder:
     def norm(self, x: str, name: str) -> str:
         return self.op("LayerNormalization", x, *self.parameters(name), epsilon=self.epsilon)
 
-    def times_transposed(self, left: str, right: str) -> str:
-        return self.op("FusedMatMul", left, right, transB=1, domain=_ORT)
-
     def weight(self, name: str) -> Array:
-        return self.weights[name].astype(np.float32)
+        weight = self.weights[name].astype(np.float32)
+        if (layer := name.removesuffix(".weight")) + ".up" in self.weights:
+            weight += self.weight(f"{layer}.up") @ self.weight(f"{layer}.down")
+        return weight
 
     def parameters(self, name: str) -> tuple[Array, Array]:
         return self.weight(f"{name}.weight"), self.weight(f"{name}.bias")

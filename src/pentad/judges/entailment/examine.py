@@ -1,116 +1,130 @@
-"""Turns a claim and its sources into the signals that a calibration weighs."""
+"""Which readings a claim gets, and what is made of them."""
 
-import unicodedata
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import NamedTuple
 
-from pentad.judges.entailment.evidence import (
-    EVIDENCE_BYTES,
-    Source,
-    cut_to_size,
-    select_evidence,
-    size_of,
-)
-from pentad.judges.entailment.signals import signals_of
-from pentad.model.support import Pair
+from pentad.judges.entailment.calibration import Cuts
+from pentad.judges.entailment.evidence import EVIDENCE_BYTES, Source, indexed, tidy
+from pentad.judges.entailment.layout import BROAD_TOKENS, NARROW_TOKENS, answer_is
+from pentad.judges.entailment.reading import Model, Reader, Reading, Said
+from pentad.model.support import Context, Pair
 from pentad.text.language import language_of
-from pentad.text.sentences import split_sentences
-
-CLAIM_BYTES = 600
-_MOST_PASSAGES = 8
-
-Evidence = list[tuple[int, str]]
-
-
-class Reading(NamedTuple):
-    """What a model makes of one claim and its evidence."""
-
-    entailment: float  # log-odds
-    contradiction: float | None  # probability; None for a model without that class
-
-
-# (language, evidence, claim), giving None where the two are too long for the model.
-Read = Callable[[str, str, str], Reading | None]
+from pentad.text.terms import terms
 
 ACROSS_LANGUAGES = "mixed"
+_FOREIGN_SHARE = 0.5  # of the sources' size
+
+# In log-odds. A claim this near its cut is read again, alone and on less evidence.
+_CLOSE_CALL = 1.5
+_SECOND_READING = 0.25  # its weight
+_MISATTRIBUTED_BY = 1.0  # how much less the cited sources must give than all of them
 
 
 @dataclass(frozen=True)
-class Examination:
-    language: str  # ACROSS_LANGUAGES where the claim's is not the evidence's
-    evidence: Evidence
-    reading: Reading
-    signals: dict[str, float]
-    thorough: bool  # False where the sentences that matter may have been missed
+class Hearing:
+    """A model, for claims and sources of one language."""
+
+    model: Model
+    cuts: Cuts
+    language: str
+
+    def alone(self, pair: Pair) -> Reading:
+        """For a model without an adapter. `support` is counted from the cut."""
+        reader = self._reader(pair.sources, pair, EVIDENCE_BYTES)
+        return reader.read([("", tidy(pair.claim))])[0]
+
+    def in_context(self, pair: Pair) -> Reading:
+        """The claim is first held against all the sources, whatever it cites, so that a right
+        citation cannot count against it. `support` is counted from the cut.
+        """
+        context = pair.context or Context((), pair.sources)
+        overall = _overall(self, replace(pair, sources=context.sources))
+        if set(pair.sources) >= set(context.sources):
+            return overall
+        cited = self._read(pair, BROAD_TOKENS if pair.short_answer else NARROW_TOKENS)
+        if cited.support < 0 and cited.excerpted and not pair.short_answer:
+            cited = max(cited, self._read(pair, BROAD_TOKENS), key=_support)
+        if overall.support < 0:  # other sources may only be at odds with the cited one
+            return replace(overall, support=max(overall.support, _mean(overall, cited, 0.5)))
+        falls = cited.support < min(0, overall.support - _MISATTRIBUTED_BY)
+        if falls and self._rests_elsewhere(pair, context, cited):
+            return replace(cited, claim=overall.claim)
+        return overall
+
+    def grade(self, pair: Pair) -> Reading:
+        """Whether the one source, an answer, gives the reference. It passes above 0."""
+        said = ("", answer_is(pair.short_answer))
+        return self._reader(pair.sources, pair, BROAD_TOKENS).read([said])[0]
+
+    def against_all(self, pair: Pair) -> Reading:
+        said, others = _said(pair), pair.context.claims if pair.context else ()
+        if pair.short_answer or said not in others:  # the steps before it must not excuse it
+            first = self._read(pair, BROAD_TOKENS)
+        else:
+            first = _together(self, replace(pair, claim="", lead=""))[others.index(said)]
+        if first.support < 0 and first.excerpted and len(others) > 1:
+            # The claims shared the evidence, and this one's part of it may have been too small.
+            first = max(first, self._read(pair, BROAD_TOKENS // 2), key=_support)
+        reader = self._reader(pair.sources, pair, NARROW_TOKENS)
+        adds_nothing = len(others) < 2 and reader.reads_whole
+        if pair.short_answer or adds_nothing or abs(first.support) > _CLOSE_CALL:
+            return first
+        second = self._read(pair, NARROW_TOKENS)
+        return replace(first, support=_mean(first, second, _SECOND_READING))
+
+    def together(self, pair: Pair) -> list[Reading]:
+        assert pair.context is not None
+        readings = self._reader(pair.sources, pair, BROAD_TOKENS).read(pair.context.claims)
+        return [replace(each, support=each.support - self.cuts.claim) for each in readings]
+
+    def _rests_elsewhere(self, pair: Pair, context: Context, cited: Reading) -> bool:
+        """Whether other sources give what the cited ones lack, or the model only wavered."""
+        rest = tuple(source for source in context.sources if source not in pair.sources)
+        if _held(pair.claim, rest) - _held(pair.claim, pair.sources):
+            return True
+        return self._read(replace(pair, sources=rest), NARROW_TOKENS).support > max(
+            cited.support, 0
+        )
+
+    def _read(self, pair: Pair, budget: int) -> Reading:
+        (reading,) = self._reader(pair.sources, pair, budget).read([_said(pair)])
+        cut = self.cuts.short_answer if pair.short_answer else self.cuts.claim
+        return replace(reading, support=reading.support - cut)
+
+    def _reader(self, sources: Iterable[str], pair: Pair, budget: int) -> Reader:
+        across = self.language == ACROSS_LANGUAGES
+        whole = list(map(indexed, sources))
+        return Reader(self.model, whole, pair.question, budget, across, bool(pair.short_answer))
 
 
-def examine(pair: Pair, read: Read) -> list[Examination]:
-    """One examination for each part of the claim; none if there is no claim or no source text."""
-    sources = [_indexed(text) for text in pair.sources]
-    claim = _tidy(pair.claim)
-    if not claim.strip() or not any(source.sentences for source in sources):
-        return []
-    return [found for part in _parts(claim) for found in _examine_part(part, sources, read)]
+# Each of a claim's citations is tested in turn, and each test starts from these.
+_overall: Callable[[Hearing, Pair], Reading] = lru_cache(maxsize=256)(Hearing.against_all)
+_together: Callable[[Hearing, Pair], list[Reading]] = lru_cache(maxsize=64)(Hearing.together)
 
 
-def _tidy(text: str) -> str:
-    return unicodedata.normalize("NFC", text.encode(errors="replace").decode())
+def language_for(pair: Pair) -> str:
+    """That of the claims around it too, as a short one says little. JSON is of no language."""
+    context = pair.context or Context((), pair.sources)
+    language = language_of(" ".join(text for _, text in context.claims) or pair.claim)
+    sources = list(map(indexed, context.sources))
+    foreign = sum(source.size for source in sources if not source.may_be_in(language))
+    is_mixed = foreign > _FOREIGN_SHARE * sum(source.size for source in sources)
+    return ACROSS_LANGUAGES if is_mixed else language
 
 
-@lru_cache(maxsize=128)
-def _indexed(text: str) -> Source:
-    return Source(_tidy(text))
+def _said(pair: Pair) -> Said:
+    return ("", answer_is(pair.short_answer)) if pair.short_answer else (pair.lead, pair.claim)
 
 
-def _parts(claim: str) -> Iterator[str]:
-    """A claim too long for one reading is checked a sentence at a time."""
-    for sentence in [claim] if size_of(claim) <= CLAIM_BYTES else split_sentences(claim):
-        yield from cut_to_size(" ".join(sentence.split()), CLAIM_BYTES)
+def _held(claim: str, sources: Sequence[str]) -> set[str]:
+    whole: list[Source] = list(map(indexed, sources))
+    return {term for term in terms(claim) if any(term in source.holding for source in whole)}
 
 
-def _examine_part(
-    claim: str, sources: Sequence[Source], read: Read, budget: int = EVIDENCE_BYTES
-) -> list[Examination]:
-    choices, thorough = [select_evidence(claim, sources, budget)], True
-    language = language_of(claim)
-    if language_of(_joined(choices[0])) != language:
-        # Shared words cannot find the evidence in another language, so the model reads it all.
-        language = ACROSS_LANGUAGES
-        thorough = sum(source.size for source in sources) <= _MOST_PASSAGES * budget
-        choices = list(_passages(sources, budget)) if thorough else choices
-    readings = []
-    for evidence in choices:
-        reading = read(language, _joined(evidence), claim)
-        if reading is None:
-            return _examine_smaller(claim, sources, read, budget)
-        readings.append((reading, evidence))
-    reading, evidence = max(readings, key=lambda entry: entry[0].entailment)
-    signals = signals_of(claim, [sentence for _, sentence in evidence], sources, reading.entailment)
-    return [Examination(language, evidence, reading, signals, thorough and bool(evidence))]
+def _support(reading: Reading) -> float:
+    return reading.support
 
 
-def _examine_smaller(
-    claim: str, sources: Sequence[Source], read: Read, budget: int
-) -> list[Examination]:
-    """For text such as tables of figures, which takes far more tokens than its size suggests."""
-    if 2 * size_of(claim) > budget:
-        parts = cut_to_size(claim, size_of(claim) - 1)
-        return [found for part in parts for found in _examine_part(part, sources, read, budget)]
-    return _examine_part(claim, sources, read, budget * 2 // 3)
-
-
-def _passages(sources: Sequence[Source], budget: int) -> Iterator[Evidence]:
-    passage: Evidence = []
-    for at, source in enumerate(sources):
-        for sentence in source.sentences:
-            if passage and size_of(_joined(passage) + sentence) >= budget:
-                yield passage
-                passage = []
-            passage.append((at, sentence))
-    yield passage
-
-
-def _joined(evidence: Evidence) -> str:
-    return " ".join(sentence for _, sentence in evidence)
+def _mean(first: Reading, second: Reading, weight: float) -> float:
+    return (1 - weight) * first.support + weight * second.support

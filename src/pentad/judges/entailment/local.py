@@ -2,27 +2,38 @@
 
 import asyncio
 import hashlib
+import math
 import os
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import cache, cached_property, partial
+from dataclasses import replace
+from functools import cache, cached_property
 from pathlib import Path
 
-from pentad.judges.entailment.calibration import calibration_of, method_version, probability
-from pentad.judges.entailment.evidence import EVIDENCE_BYTES
-from pentad.judges.entailment.examine import CLAIM_BYTES, Examination, Reading, examine
-from pentad.judges.entailment.models import default_model
-from pentad.judges.pairs import check_each
+from pentad.judges.entailment.calibration import (
+    Cuts,
+    calibration_of,
+    cuts_of,
+    method_version,
+    probability,
+)
+from pentad.judges.entailment.evidence import indexed, select_evidence, size_of
+from pentad.judges.entailment.examine import ACROSS_LANGUAGES, Hearing, language_for
+from pentad.judges.entailment.layout import BROAD_TOKENS, NARROW_TOKENS
+from pentad.judges.entailment.models import ADAPTERS, model_for
+from pentad.judges.entailment.reading import Reading
+from pentad.judges.pairs import check_each, in_groups
 from pentad.model.progress import Progress
 from pentad.model.support import Pair, Support
 from pentad.text.language import language_of
+from pentad.text.sentences import Span
 
-_UNCALIBRATED_CONFIDENT_BELOW = 0.02
-_SECONDS_PER_BYTE_READ = 0.00035  # a base-size model on one ordinary core
-_SECONDS_PER_BYTE_INDEXED = 1.5e-6
+SURE_OF_SHORT_ANSWERS = 0.75  # balanced accuracy; under it, every verdict on one is unsure
+_BYTES_PER_TOKEN = 4.2
+_ATTENTION_TOKENS = 700  # at this length, attention costs as much as the rest
 
 
 class _Stoppable(Progress):
@@ -54,85 +65,117 @@ class _Stoppable(Progress):
 class LocalVerifier:
     """`model` is a hub name or a folder. Without one, each language gets its own default."""
 
-    def __init__(self, model: str | None = None, progress: Progress | None = None) -> None:
-        self._model = model or None
+    def __init__(
+        self, model: str | None = None, progress: Progress | None = None, *, large: bool = False
+    ) -> None:
+        self._setting = f"local:{model}" if model else "local-large" if large else "local"
         self._progress = progress or Progress()
         self._version = _folder_version(model) if model else ""
+        self.has_adapters = not model or model in ADAPTERS
 
     @cached_property
     def name(self) -> str:
-        if self._model is None:
-            return f"local@{method_version()}"
-        return f"local:{self._model}@{method_version()}{self._version}"
+        return f"{self._setting}@{method_version()}{self._version}"
 
     async def check(self, pairs: Sequence[Pair]) -> list[Support]:
+        return await self._each(pairs, self._verdict)
+
+    async def grade(self, pairs: Sequence[Pair]) -> list[Support]:
+        """Whether each pair's one source, an answer, gives its `short_answer`. Needs adapters."""
+        return await self._each(pairs, self._grade)
+
+    def effort(self, pairs: Sequence[Pair]) -> float:
+        """In proportion to the time that `check` takes, on any one machine."""
+
+        def reading(claims: int, sources: Sequence[str], budget: int) -> float:
+            most = int(budget * _BYTES_PER_TOKEN)
+            tokens = (
+                claims + min(sum(size_of(s[:most]) for s in sources), most)
+            ) / _BYTES_PER_TOKEN
+            return tokens * (1 + tokens / _ATTENTION_TOKENS)
+
+        total = 0.0
+        for group in in_groups(pairs):
+            context = group[0].context if self.has_adapters else None
+            if context:
+                said = sum(size_of(text) for _, text in context.claims)
+                total += reading(said, context.sources, BROAD_TOKENS)
+            budget = BROAD_TOKENS if self.has_adapters and not context else NARROW_TOKENS
+            alone = [pair for pair in group if not context or pair.sources != context.sources]
+            total += sum(reading(size_of(pair.claim), pair.sources, budget) for pair in alone)
+        return total
+
+    async def _each(
+        self, pairs: Sequence[Pair], decide: Callable[[_Stoppable, Pair], Support]
+    ) -> list[Support]:
         loop, cores = asyncio.get_running_loop(), _workers(os.getpid())
         progress = _Stoppable(self._progress)
 
-        async def on_a_core(pair: Pair) -> Support:
-            return await loop.run_in_executor(cores, self._check, progress, pair)
+        def timed(group: list[Pair]) -> list[Support]:
+            started = time.thread_time()
+            answers = [decide(progress, pair) for pair in group]
+            for answer in answers:
+                answer.latency_ms = 1000 * (time.thread_time() - started) / len(group)
+            return answers
+
+        async def on_a_core(group: list[Pair]) -> list[Support]:
+            return await loop.run_in_executor(cores, timed, group)
 
         try:
-            return await check_each(pairs, on_a_core, core_count())
+            return await check_each(pairs, on_a_core, core_count(), together=True)
         finally:
             progress.stopped.set()
 
-    def estimate_seconds(self, pairs: Sequence[Pair]) -> float:
-        """Roughly how long `check` takes on an idle machine, once the model is on it."""
-        distinct, read = set(pairs), 0
-        for pair in distinct:
-            claim = _bytes_in(pair.claim)
-            parts = 1 if claim <= CLAIM_BYTES else claim // 150
-            evidence = sum(_bytes_in(source[:EVIDENCE_BYTES]) for source in pair.sources)
-            read += claim + parts * (min(evidence, EVIDENCE_BYTES) + 60)
-        indexed = sum(map(len, {source for pair in distinct for source in pair.sources}))
-        heavier = 3.5 if "large" in (self._model or "").lower() else 1.0
-        cores = max(min(core_count(), len(distinct)), 1)
-        return read * heavier * _SECONDS_PER_BYTE_READ / cores + indexed * _SECONDS_PER_BYTE_INDEXED
-
-    def _check(self, progress: _Stoppable, pair: Pair) -> Support:
-        started = time.thread_time()
-        verdicts = [self._verdict(part) for part in examine(pair, partial(self._read, progress))]
-        if verdicts:
-            support = min(verdicts, key=lambda verdict: verdict.confidence)
-        else:
-            support = Support(
-                supported=False,
-                confidence=0.0,
-                confident=bool(pair.claim.strip()),
-                verifier=self.name,
-                language=language_of(pair.claim),
-            )
-        support.cost_usd = 0.0
-        support.latency_ms = 1000 * (time.thread_time() - started)
-        return support
-
-    def _read(
-        self, progress: _Stoppable, language: str, evidence: str, claim: str
-    ) -> Reading | None:
+    def _hearing(self, progress: _Stoppable, language: str) -> Hearing:
         from pentad.judges.entailment.classifier import load_classifier
 
         progress.raise_if_stopped()
-        model = self._model or default_model(language)
-        return load_classifier(model, progress, self._version).read(evidence, claim)
+        model = model_for(self._setting, language) or ""
+        classifier = load_classifier(model, progress, self._version)
+        return Hearing(classifier, cuts_of(model, language), language)
 
-    def _verdict(self, part: Examination) -> Support:
-        calibration = calibration_of(self.name, part.language)
-        if calibration:
-            confidence, limit = calibration.confidence(part.signals), calibration.confident_below
+    def _verdict(self, progress: _Stoppable, pair: Pair) -> Support:
+        sources = list(map(indexed, pair.sources))
+        if not pair.claim.strip() or not any(source.sentences for source in sources):
+            support = self._support(Reading(-math.inf), Cuts(), language_of(pair.claim))
+            return replace(support, confident=bool(pair.claim.strip()), calibrated=True)
+        hearing = self._hearing(progress, language_for(pair))
+        reading = hearing.in_context(pair) if self.has_adapters else hearing.alone(pair)
+        support = self._support(reading, hearing.cuts, hearing.language)
+        support.evidence = select_evidence([f"{pair.lead} {pair.claim}"], sources)
+        if pair.short_answer:
+            measured = calibration_of(self.name, hearing.language)
+            support.confident &= bool(measured and measured.short_answers >= SURE_OF_SHORT_ANSWERS)
         else:
-            confidence, limit = probability(part.reading.entailment), _UNCALIBRATED_CONFIDENT_BELOW
-        supported, contradiction = confidence >= 0.5, part.reading.contradiction
+            support.is_claim = reading.claim is None or reading.claim > 0
+            support.unsupported = [] if support.supported else _worst_words(reading)
+        return support
+
+    def _grade(self, progress: _Stoppable, pair: Pair) -> Support:
+        languages = {language_of(text) for text in (pair.question, pair.claim, *pair.sources)}
+        language = "ko" if "ko" in languages else min(languages - {"en"}, default="en")
+        return self._support(self._hearing(progress, language).grade(pair), Cuts(), language)
+
+    def _support(self, reading: Reading, cuts: Cuts, language: str) -> Support:
+        supported, contradiction = reading.support >= 0, reading.contradiction
+        may_have_missed = reading.excerpted and language == ACROSS_LANGUAGES
         return Support(
             supported=supported,
-            confidence=confidence,
-            confident=supported or (part.thorough and confidence < limit),
+            confidence=probability(cuts.slope * reading.support),
+            confident=supported or (reading.support < -cuts.doubt and not may_have_missed),
             contradicted=None if contradiction is None else not supported and contradiction > 0.5,
-            evidence=part.evidence,
+            excerpted=reading.excerpted,
             verifier=self.name,
-            language=part.language,
-            calibrated=calibration is not None,
+            language=language,
+            calibrated=calibration_of(self.name, language) is not None,
+            cost_usd=0.0,
         )
+
+
+def _worst_words(reading: Reading) -> list[Span]:
+    """Those more likely unsupported than not; failing any, those nearest to it."""
+    worst = max((odds for _, odds in reading.words), default=0.0)
+    return sorted(word for word, odds in reading.words if odds > min(0, worst - 0.5))
 
 
 def core_count() -> int:
@@ -145,10 +188,6 @@ def core_count() -> int:
 def _workers(process_id: int) -> ThreadPoolExecutor:
     """Shared by every verifier and event loop. A forked process has to start its own."""
     return ThreadPoolExecutor(core_count(), "pentad-verifier")
-
-
-def _bytes_in(text: str) -> int:
-    return len(text.encode(errors="replace"))
 
 
 def _folder_version(model: str) -> str:

@@ -1,4 +1,6 @@
-"""The entailment models that pentad ships a calibration for."""
+"""The entailment models that pentad ships an adapter and a calibration for."""
+
+from pathlib import Path
 
 ENGLISH = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
 ENGLISH_LARGE = "MoritzLaurer/deberta-v3-large-zeroshot-v2.0"
@@ -11,6 +13,17 @@ REVISIONS = {
     MULTILINGUAL: "b5113eb38ab63efdd7f280f8c144ea8b13f978ce",
 }
 
+# The file in adapters/ that is added to each model's weights. training/ makes them.
+ADAPTERS = {ENGLISH: "english", ENGLISH_LARGE: "english-large", MULTILINGUAL: "multilingual"}
 
-def default_model(language: str) -> str:
-    return ENGLISH if language == "en" else MULTILINGUAL
+
+def adapter_of(model: str) -> Path | None:
+    name = ADAPTERS.get(model)
+    return Path(__file__).with_name("adapters") / f"{name}.safetensors" if name else None
+
+
+def model_for(setting: str, language: str) -> str | None:
+    """The model of `local`, `local-large` or `local:MODEL`. None for any other verifier."""
+    kind, _, model = setting.partition(":")
+    english = {"local": ENGLISH, "local-large": ENGLISH_LARGE}.get(kind)
+    return english and (model or (english if language == "en" else MULTILINGUAL))

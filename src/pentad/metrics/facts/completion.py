@@ -4,7 +4,7 @@ from pentad.metrics.facts.critics import critic_names, read_dialogue
 from pentad.metrics.facts.ending import complete_times, terminated_by
 from pentad.metrics.facts.usage import complete_usage, tokens_of
 from pentad.metrics.graders import NEED_FINAL_ANSWER, final_answer, grade_text, grader_of
-from pentad.model.run import REPORTED, Run
+from pentad.model.run import BY_MODEL, REPORTED, Run
 from pentad.model.settings import Settings
 
 
@@ -13,6 +13,7 @@ def complete(run: Run, settings: Settings, *, require_final_answer: bool = False
     grader = grader_of(run)
     if run.status == "running":
         return
+    _set_verdicts_apart(run)
     from_log = run.output is None
     if from_log or run.terminated_by is None:
         dialogue = read_dialogue(run, settings)
@@ -39,7 +40,16 @@ def complete(run: Run, settings: Settings, *, require_final_answer: bool = False
         run.success, run.grade_error, run.graded_by = False, None, grader
     elif grader is not None and run.grade_error is None:
         grade = grade_text(run.output, run, settings)
-        run.success, run.grade_error, run.graded_by = grade.success, grade.error, grader
+        run.success, run.grade_error = grade.success, grade.error
+        run.graded_by = BY_MODEL if grade.by_model else grader
+
+
+def _set_verdicts_apart(run: Run) -> None:
+    """An export lists pentad's verdicts after the steps."""
+    ours = [span.eval_meta for span in run.spans if span.eval_meta and span.eval_meta.fingerprint]
+    if ours:
+        run.spans = [s for s in run.spans if not (s.eval_meta and s.eval_meta.fingerprint)]
+        run.verdicts = ours
 
 
 def _mark_final_answer(run: Run, settings: Settings) -> None:
@@ -58,13 +68,17 @@ def _count_turns(run: Run) -> int | None:
     return turns if turns or any(span.kind == "message" for span in run.spans) else None
 
 
-def clear_grade(run: Run) -> None:
+def clear_grade(run: Run, *, model: str | None = None) -> None:
     """Forget a grader's verdict, so that `complete` grades again. A reported one stays.
 
-    A demand for `FINAL ANSWER:` stays too, unless it was only the grader's.
+    A demand for `FINAL ANSWER:` stays too, unless it was only the grader's. So do the local
+    model's grades, which go by what was graded, unless `model` names another.
     """
     if run.success is not None and run.graded_by in (None, REPORTED):
         return
     if run.graded_by in NEED_FINAL_ANSWER:
         run.format_valid = None
-    run.success = run.grade_error = run.graded_by = run.judge_meta = None
+    meta = run.judge_meta or {}
+    if "grades" not in meta or model not in (None, meta.get("judge")):
+        run.judge_meta = None
+    run.success = run.grade_error = run.graded_by = None

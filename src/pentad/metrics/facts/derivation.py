@@ -9,7 +9,7 @@ from pentad.metrics.facts.text_proxies import facts_used, recency
 from pentad.metrics.graders import Grade, grade_text
 from pentad.metrics.grounding.facts import add_citation_facts
 from pentad.model.facts import Derived, RunFacts
-from pentad.model.run import Run
+from pentad.model.run import BY_MODEL, Run
 from pentad.model.settings import Settings
 
 
@@ -48,6 +48,7 @@ def derive(run: Run, settings: Settings) -> Derived:
 def _add_outcome(run: Run, grade: Grade, facts: RunFacts) -> None:
     facts.errored = run.status in ("crashed", "timeout")
     facts.success = False if facts.errored else run.success
+    facts.graded_by_model = run.graded_by == BY_MODEL or None
     facts.format_valid = run.format_valid
     if facts.success is not None and (run.expected is not None or grade.success is not None):
         facts.success_ws_robust = facts.success or (grade.only_spacing and not facts.errored)

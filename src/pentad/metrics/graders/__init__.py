@@ -1,21 +1,36 @@
 """Deterministic graders: is this text the expected answer? See docs/graders.md."""
 
 from collections.abc import Callable
+from functools import partial
 
-from pentad.metrics.graders import answer, exact, fields, format, gaia, objective, sql, structure
+from pentad.metrics.graders import (
+    answer,
+    default,
+    exact,
+    fields,
+    format,
+    gaia,
+    objective,
+    sql,
+    structure,
+)
+from pentad.metrics.graders.default import AWAITING_MODEL
 from pentad.metrics.graders.grade import CannotGrade, Grade, Task
 from pentad.metrics.graders.marker import final_answer
 from pentad.model.errors import InputError, did_you_mean
 from pentad.model.run import Run
 from pentad.model.settings import Settings
+from pentad.text.masking import digest
 
 __all__ = [
     "AWAITING_JUDGE",
+    "AWAITING_MODEL",
     "GRADER_NAMES",
     "JUDGE",
     "NEED_FINAL_ANSWER",
     "Grade",
     "final_answer",
+    "grade_key",
     "grade_text",
     "grader_of",
 ]
@@ -65,14 +80,27 @@ def grade_text(text: str | None, run: Run, settings: Settings) -> Grade:
     """
     if (name := grader_of(run)) is None:
         return Grade()
+    is_default = name == "answer" and not (run.grader or "").strip()
+    task = Task(run.expected, run.database, settings.limits, partial(_model_grade, run))
     try:
-        grade = _GRADERS[name](text or "", Task(run.expected, run.database, settings.limits))
+        grade = (default.grade if is_default else _GRADERS[name])(text or "", task)
     except CannotGrade as error:
         grade = Grade(error=str(error))
     except RecursionError:
         grade = Grade(error="The expected answer or the output is nested too deeply to grade.")
     # A faulty task stays ungraded: failing only its ill-formed answers would skew the rate.
-    gradable = grade.error in (None, AWAITING_JUDGE)
+    gradable = grade.error in (None, AWAITING_JUDGE, AWAITING_MODEL)
     if gradable and run.format_valid is not None and final_answer(text) is None:
-        grade.success, grade.error, grade.only_spacing = False, None, False
+        grade.success, grade.error, grade.only_spacing, grade.by_model = False, None, False, False
     return grade
+
+
+def grade_key(run: Run, answer: str) -> str:
+    """Under which `judge_meta` keeps the model's grade of an output or a draft."""
+    return digest([run.input, run.expected, answer])[:16]
+
+
+def _model_grade(run: Run, answer: str) -> bool | None:
+    grades = (run.judge_meta or {}).get("grades")
+    found = grades.get(grade_key(run, answer)) if isinstance(grades, dict) else None
+    return found.get("right") is True if isinstance(found, dict) else None

@@ -1,4 +1,4 @@
-"""The default grader: the same answer, however it is dressed."""
+"""The same answer, however it is dressed."""
 
 import re
 
@@ -13,7 +13,7 @@ _MARKS_REACH = 200
 _SOURCES_LINE = re.compile(r"\s(?:SOURCES|출처):")
 
 
-def _stated(text: str) -> str:
+def stated(text: str) -> str:
     if (answer := final_answer(text)) is not None:
         return answer
     loosely_marked: list[str] = _LOOSE_MARKER.findall(text) if ":" in text or "：" in text else []
@@ -21,8 +21,8 @@ def _stated(text: str) -> str:
 
 
 def grade(text: str, task: Task) -> Grade:
-    expected = _stated(expected_text(task.expected))
-    if (answer := _stated(text)) == expected:
+    expected = stated(expected_text(task.expected))
+    if (answer := stated(text)) == expected:
         return Grade(True)
     readings = [answer]
     if sources := _SOURCES_LINE.search(answer):

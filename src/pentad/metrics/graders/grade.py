@@ -1,5 +1,6 @@
 """What every grader takes and gives."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,6 +16,7 @@ class Task:
     expected: Any
     database: str | None
     limits: Limits
+    model_grade: Callable[[str], bool | None] = lambda answer: None  # where the run holds one
 
 
 @dataclass(slots=True)
@@ -24,6 +26,7 @@ class Grade:
     success: bool | None = None
     error: str | None = None
     only_spacing: bool = False  # it failed, and would pass with all white space ignored
+    by_model: bool = False
     field_accuracy: float | None = None
     exec_correct: bool | None = None
     sql_valid: bool | None = None

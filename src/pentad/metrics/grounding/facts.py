@@ -9,7 +9,12 @@ from pentad.metrics.grounding.scores import (
     label_of,
     overlap_scores,
 )
-from pentad.metrics.grounding.sources import citable_sources, citations_of, retrieved_nothing
+from pentad.metrics.grounding.sources import (
+    citable_sources,
+    citations_of,
+    has_evidence,
+    retrieved_nothing,
+)
 from pentad.model.facts import Derived, RunFacts
 from pentad.model.run import REPORTED, Run, Verdict
 from pentad.model.settings import Settings
@@ -23,11 +28,10 @@ def add_citation_facts(run: Run, settings: Settings, derived: Derived) -> None:
     elif run.output is not None:
         facts.sources_present, facts.report_sources = False, 0
 
-    if facts.has_sources is None:
-        facts.has_sources = bool(run.sources) or any(span.documents for span in run.spans)
+    facts.has_sources = facts.has_sources or has_evidence(run)
 
-    verdicts = [span.eval_meta for span in run.spans if span.eval_meta is not None]
-    if verdicts:
+    logged = [span.eval_meta for span in run.spans if span.eval_meta is not None]
+    if verdicts := logged + (run.verdicts or []):
         _add_checking_cost(verdicts, facts)
         if claims := claim_verdicts(run):
             _add_claims(claims, facts, has_gold=bool(run.gold_source_ids))

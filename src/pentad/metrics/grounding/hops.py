@@ -8,10 +8,10 @@ from typing import Any
 
 from pydantic import BaseModel, Field, create_model
 
-from pentad.judges.entailment.terms import terms
 from pentad.judges.judge import Judge, Prompt
-from pentad.metrics.grounding.verdicts import Brief
+from pentad.metrics.grounding.brief import Brief
 from pentad.text.claims import Statement, without_repeats
+from pentad.text.terms import terms
 
 _SENTENCES_PER_CALL = 20
 _LONGEST_SINGLE_FACT = 14  # words
@@ -65,10 +65,10 @@ async def split_hops(brief: Brief, judge: Judge) -> Brief:
 
 
 async def _split(
-    claims: list[Statement], question: str | None, judge: Judge
+    claims: list[Statement], question: str, judge: Judge
 ) -> dict[str, list[Statement]]:
     numbered = "\n".join(f"{n}. {claim.text}" for n, claim in enumerate(claims, start=1))
-    prompt = Prompt(_INSTRUCTIONS, {"question": question, "sentences": numbered})
+    prompt = Prompt(_INSTRUCTIONS, {"question": question or None, "sentences": numbered})
     reply = await judge.ask(prompt, _reply_for(len(claims)))
     return {
         claim.claim_id: _hops(claim, facts)
@@ -84,11 +84,12 @@ def _says_the_same(sentence: str, facts: list[str]) -> bool:
 
 def _hops(claim: Statement, facts: list[str]) -> list[Statement]:
     if len(facts) == 1:
-        return [replace(claim, text=facts[0])]
+        return [replace(claim, text=facts[0], short_answer="")]
     return [
         replace(
             claim,
             text=fact,
+            short_answer="",
             claim_id=f"{claim.claim_id}.{number}",
             part_of=claim.claim_id,
             repeats=claim.repeats if number == 1 else 0,

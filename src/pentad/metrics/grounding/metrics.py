@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from pentad.metrics.grounding.brief import brief_of
 from pentad.metrics.grounding.scores import (
     CitationScores,
     claim_verdicts,
@@ -10,7 +11,7 @@ from pentad.metrics.grounding.scores import (
     is_supported,
     label_of,
 )
-from pentad.metrics.grounding.verdicts import brief_of, examine
+from pentad.metrics.grounding.verdicts import examine
 from pentad.metrics.registry import metric
 from pentad.model.case import Case
 from pentad.model.run import Run, Source, Verdict
@@ -108,7 +109,7 @@ async def _verdicts(
         return held
     if verifier is None:
         return Failed("The verifier is 'none'. Use --verifier local, or give this metric a judge.")
-    return await examine(brief, verifier, weigh=weigh)
+    return await examine(brief, verifier, weigh=weigh) or _NO_CLAIM
 
 
 def _scored(value: float, claims: list[Verdict]) -> Scored:

@@ -24,7 +24,11 @@ def overlap_scores(cited: Collection[str], gold: Collection[str]) -> CitationSco
 
 
 def entailment_scores(claims: Sequence[Verdict], *, only_confident: bool = False) -> CitationScores:
-    """With `only_confident`, a rejection that is too close to call counts as an acceptance."""
+    """With `only_confident`, only citations that are surely wrong count against an answer: a
+    rejection that is too close to call is an acceptance, and a claim with no mark is left out.
+    """
+    # A final answer rests on the steps before it, and needs no mark of its own.
+    claims = [c for c in claims if c.cited_ids or not (only_confident or c.concludes)] or claims
     accepted = 0
     inline = own_citations(claims)
     # A citation made for several claims carries weight if it does so for any of them.
@@ -49,10 +53,8 @@ def own_citations(claims: Sequence[Verdict]) -> set[str]:
 
 def claim_verdicts(run: Run) -> list[Verdict]:
     """The verdicts that the claim figures rest on: those that came with the run, else ours."""
-    verdicts = [
-        span.eval_meta for span in run.spans if span.eval_meta and _on_claim(span.eval_meta)
-    ]
-    return [verdict for verdict in verdicts if verdict.verifier is None] or verdicts
+    logged = [span.eval_meta for span in run.spans if span.eval_meta and _on_claim(span.eval_meta)]
+    return [verdict for verdict in logged if verdict.verifier is None] or run.verdicts or logged
 
 
 def _on_claim(verdict: Verdict) -> bool:

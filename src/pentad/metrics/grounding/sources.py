@@ -1,7 +1,9 @@
 """What a run had to rest on, and what its answer cites of that."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 import orjson
@@ -9,13 +11,17 @@ import orjson
 from pentad.metrics.graders.embedded_data import python_literal
 from pentad.model.run import Run, Source, Span
 from pentad.model.settings import Settings
+from pentad.text.asides import is_question
 from pentad.text.citations import Citations, distinct_urls, read_citations
+from pentad.text.masking import masked_json
+from pentad.text.sentences import split_sentences
 from pentad.text.source_ids import SourceIds, is_url
 
 _ID_KEYS = ("id", "doc_id", "docid", "document_id", "source_id", "chunk_id", "_id")
 _URL_KEYS = ("url", "link", "href", "uri", "source")
 _NAMING_KEYS = frozenset({*_ID_KEYS, *_URL_KEYS, "title", "score", "rank", "position"})
 _DEEPEST_ITEM = 4
+_ARGUMENTS = 300  # characters of them stand beside a result
 _LABELLED = re.compile(r"^\[([^\[\]\s]{1,80})\]:?[ \t]", re.MULTILINE)
 
 
@@ -32,6 +38,67 @@ def citable_sources(run: Run, settings: Settings) -> list[Source]:
         if span.is_call and span.is_agents and not span.documents and not span.call_failed:
             found += _results(span) if is_search(span, settings) else _fetched(span)
     return _merged(found)
+
+
+def tool_results(run: Run, settings: Settings) -> list[Source]:
+    """Each call with what it returned or raised, but for those whose results can be cited."""
+    calls = [
+        (span.tool_name or span.name, span.tool_args, span.tool_error or span.tool_result)
+        for span in _answered_calls(run)
+        if span.call_failed or not (_results(span) if is_search(span, settings) else _fetched(span))
+    ]
+    if not any(span.is_call for span in run.spans):
+        calls = [(c.name, c.input_parameters, c.output) for c in run.tools_called or ()]
+    said = dict.fromkeys(
+        (name or "tool", _as_text(given or ""), _as_text(result))
+        for name, given, result in (calls if _answers_in_words(run) else ())
+        if result not in (None, "")
+    )
+    counts = Counter[str]()
+    sources = []
+    for name, given, result in said:
+        counts[name] += 1
+        arguments = " ".join(given.replace('"', "").strip("{}").split())[:_ARGUMENTS]
+        sources.append(Source(f"{name} #{counts[name]}", result, f"{name}({arguments}) ->"))
+    return sources
+
+
+def what_it_was_told(run: Run) -> list[Source]:
+    """The system prompt and the user's words, less questions: to ask is not to say so."""
+    told: dict[str, list[str]] = {"system": [], "user": []}
+    for span in run.spans:
+        if span.kind == "message" and span.agent_role in told and span.content:
+            told[span.agent_role].append(span.content)
+    told["user"] += [turn.content for turn in run.turns or () if turn.role == "user"]
+    said = dict.fromkeys(
+        s for text in (*told["user"], run.input or "") for s in split_sentences(text)
+    )
+    # A lone sentence is the request itself, which a verifier is given as the question.
+    told["user"] = [s for s in said if not is_question(s)] if len(said) > 1 else []
+    return [Source(role, "\n".join(dict.fromkeys(texts))) for role, texts in told.items() if texts]
+
+
+def has_evidence(run: Run) -> bool:
+    """Whether anything that starts a check is there. What it was told does not."""
+    if run.sources or any(span.documents for span in run.spans):
+        return True
+    listed = (call for call in run.tools_called or () if call.output not in (None, ""))
+    return any(chain(_answered_calls(run), listed)) and _answers_in_words(run)
+
+
+def _answered_calls(run: Run) -> Iterator[Span]:
+    calls = (span for span in run.spans if span.is_call and span.is_agents and not span.documents)
+    return (span for span in calls if span.tool_error or span.tool_result)
+
+
+def _answers_in_words(run: Run) -> bool:
+    """A query or a record is made from tools' results, and says nothing about them."""
+    answer = (run.output or "").lstrip()
+    return bool(answer) and run.grader != "sql" and not answer.startswith(("{", "[{", '["'))
+
+
+def _as_text(value: Any) -> str:
+    return value if isinstance(value, str) else masked_json(value).decode()
 
 
 def is_search(span: Span, settings: Settings) -> bool:

@@ -1,78 +1,14 @@
 """A verdict on each claim of an answer, and on each citation by leaving it out."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 
-from pentad.metrics.grounding.sources import (
-    citable_sources,
-    citations_of,
-    given_sources,
-    retrieved_nothing,
-)
-from pentad.model.run import Run, Source, Verdict
-from pentad.model.settings import Settings
+from pentad.metrics.grounding.brief import MOST_TESTED_CITATIONS, Brief
+from pentad.model.run import Source, Verdict
 from pentad.model.support import Pair, Support, Verifier
 from pentad.model.usage import whole_sum
-from pentad.text.claims import Statement, share_list, split_claims, without_repeats
-
-# Of a claim's citations, this many are tested one by one: first those that gave evidence.
-MOST_TESTED_CITATIONS = 10
-
-
-@dataclass
-class Brief:
-    """What there is to check in one answer."""
-
-    claims: list[Statement]
-    sources: dict[str, Source]
-    question: str | None = None
-    may_split: bool = True  # False for claims that came with the run
-
-    @cached_property
-    def cites(self) -> bool:
-        return any(claim.cited_ids for claim in self.claims)
-
-    @cached_property
-    def passages(self) -> dict[str, str]:
-        return {id_: source.passage for id_, source in self.sources.items()}
-
-    def rests_on(self, claim: Statement) -> list[str]:
-        """The sources to check a claim against; none where its verdict needs no verifier."""
-        if not self.cites:
-            return list(self.sources)
-        return claim.cited_ids if all(id_ in self.sources for id_ in claim.cited_ids) else []
-
-    def pair(self, claim: Statement, ids: Sequence[str]) -> Pair:
-        return Pair(claim.text, tuple(self.passages[id_] for id_ in ids))
-
-    def likely_pairs(self) -> Iterator[Pair]:
-        """What `examine` asks if every claim holds: for telling how long it will take."""
-        for claim in self.claims:
-            if ids := self.rests_on(claim):
-                yield self.pair(claim, ids)
-            if self.cites and len(ids) > 1:
-                yield from (self.pair(claim, [id_]) for id_ in ids[:MOST_TESTED_CITATIONS])
-
-
-def brief_of(run: Run, settings: Settings) -> Brief | None:
-    """None for a run that has no sources. A brief may have no claims."""
-    sources = citable_sources(run, settings)
-    citations, known = citations_of(run, sources)
-    if run.claims:
-        claims = without_repeats(
-            Statement(claim.claim_text, known.resolve(claim.cited_ids), claim_id=claim.claim_id)
-            for claim in run.claims
-        )
-        share_list(claims, citations.listed if any(c.cited_ids for c in claims) else citations.ids)
-    else:
-        claims = split_claims(run.output or "", run.input, citations)
-    cites = any(claim.cited_ids for claim in claims)
-    if not cites:
-        sources = given_sources(run)
-    if not sources and not (cites and retrieved_nothing(run, settings)):
-        return None
-    return Brief(claims, {source.id: source for source in sources}, run.input, not run.claims)
+from pentad.text.claims import Statement
+from pentad.text.places import place_words
 
 
 @dataclass(eq=False)
@@ -83,26 +19,60 @@ class _Hearing:
     ids: list[str]
     verdict: Verdict
     answers: dict[Pair, Support] = field(default_factory=dict)
+    is_claim: bool = True
 
 
 async def examine(brief: Brief, verifier: Verifier, *, weigh: bool = True) -> list[Verdict]:
-    """One verdict per claim. Without `weigh`, citations are not tested one by one."""
+    """One verdict per claim, less those that the verifier finds to be none.
+
+    Without `weigh`, citations are not tested one by one.
+    """
     hearings = [
         _Hearing(claim, brief.rests_on(claim), _unchecked(claim, brief, verifier.name))
         for claim in brief.claims
     ]
     checked = [hearing for hearing in hearings if hearing.ids]
-    answers = await _ask(brief, verifier, [(hearing, hearing.ids) for hearing in checked])
-    for hearing, support in zip(checked, answers, strict=True):
-        sources = [brief.sources[id_] for id_ in hearing.ids]
-        hearing.verdict = verdict_of(support, sources, cites=brief.cites, of=hearing.verdict)
-    if weigh and brief.cites:
-        await _weigh_citations(brief, verifier, [h for h in checked if h.verdict.supported])
-    return [hearing.verdict for hearing in hearings]
+    await _decide(brief, verifier, checked)
+    await _decide(brief, verifier, _not_covered_after_all(brief, checked))
+    if weigh:
+        cited = [h for h in checked if h.verdict.supported and h.ids == h.verdict.cited_ids]
+        await _weigh_citations(brief, verifier, cited)
+    kept = [hearing.verdict for hearing in hearings if hearing.is_claim]
+    for aside in (hearing.verdict for hearing in hearings if kept and not hearing.is_claim):
+        _charge(kept[0], aside.cost_usd, aside.verify_latency_ms)
+    return kept
+
+
+async def _decide(brief: Brief, verifier: Verifier, hearings: list[_Hearing]) -> None:
+    answers = await _ask(brief, verifier, [(hearing, hearing.ids) for hearing in hearings])
+    for hearing, support in zip(hearings, answers, strict=True):
+        claim, cites = hearing.claim, bool(hearing.verdict.cited_ids)
+        hearing.verdict = verdict_of(
+            support, brief.sources_of(hearing.ids), cites=cites, of=hearing.verdict
+        )
+        words = place_words(claim, support.unsupported, brief.answer)
+        hearing.verdict.unsupported = list(map(list, words)) or None
+        hearing.is_claim = support.is_claim or claim.is_surely_one or not brief.may_split
+
+
+def _not_covered_after_all(brief: Brief, hearings: list[_Hearing]) -> list[_Hearing]:
+    """A closing mark that is right for its own sentence may have been meant for that alone.
+
+    A claim before it that it does not carry then has no mark, rather than a wrong one.
+    """
+    right = {(h.claim.start, h.claim.end) for h in hearings if h.verdict.supported}
+    unmarked = []
+    for hearing in hearings:
+        by = hearing.claim.covered_by
+        if by and (by.start, by.end) in right and not hearing.verdict.supported:
+            hearing.ids = list(brief.evidence)
+            hearing.verdict.cited_ids, hearing.verdict.shared_ids = [], None
+            unmarked.append(hearing)
+    return unmarked
 
 
 def _unchecked(claim: Statement, brief: Brief, verifier: str) -> Verdict:
-    """The verdict on a claim that cites nothing, or something that does not exist."""
+    """The verdict on a claim that cites something that does not exist, or has no source at all."""
     invented = [id_ for id_ in claim.cited_ids if id_ not in brief.sources]
     return Verdict(
         ok=False,
@@ -110,7 +80,7 @@ def _unchecked(claim: Statement, brief: Brief, verifier: str) -> Verdict:
         hallucination=bool(invented),
         confidence=0.0,
         confident=True,
-        label="fabricated_source" if invented else "uncited",
+        label="fabricated_source" if invented else "unsupported",
         claim_id=claim.claim_id,
         claim_text=claim.text,
         cited_ids=claim.cited_ids,
@@ -120,6 +90,9 @@ def _unchecked(claim: Statement, brief: Brief, verifier: str) -> Verdict:
         repeats=claim.repeats or None,
         cost_usd=0.0,
         verifier=verifier,
+        start=claim.start,
+        end=claim.end,
+        concludes=bool(claim.short_answer) or None,
     )
 
 
@@ -139,6 +112,7 @@ def verdict_of(
         confident=support.confident,
         language=support.language,
         calibrated=support.calibrated,
+        excerpted=support.excerpted or None,
         evidence=[Source(s.id, sentence) for s, sentence in quoted if sentence != s.title],
     )
 
@@ -187,14 +161,14 @@ async def _ask(
             new.setdefault(pair, hearing)
     answers = dict(zip(new, await verifier.check(list(new)), strict=True)) if new else {}
     for pair, hearing in new.items():
-        _charge(hearing.verdict, answers[pair])
+        _charge(hearing.verdict, answers[pair].cost_usd, answers[pair].latency_ms)
     return [
         hearing.answers.get(pair) or hearing.answers.setdefault(pair, answers[pair])
         for (hearing, _), pair in zip(questions, pairs, strict=True)
     ]
 
 
-def _charge(verdict: Verdict, support: Support) -> None:
-    verdict.cost_usd = whole_sum([verdict.cost_usd, support.cost_usd])
-    if support.latency_ms is not None:
-        verdict.verify_latency_ms = (verdict.verify_latency_ms or 0.0) + support.latency_ms
+def _charge(verdict: Verdict, cost_usd: float | None, latency_ms: float | None) -> None:
+    verdict.cost_usd = whole_sum([verdict.cost_usd, cost_usd])
+    if latency_ms is not None:
+        verdict.verify_latency_ms = (verdict.verify_latency_ms or 0.0) + latency_ms

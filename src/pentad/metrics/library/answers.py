@@ -10,7 +10,6 @@ from pentad.metrics.shapes.claims import (
     NO_CLAIM,
     SUPPORT,
     UnsupportedPasses,
-    claims_in,
     passing,
     verify_each,
 )
@@ -58,9 +57,8 @@ async def faithfulness(
             judge, _CHECK_CLAIMS, claims, SUPPORT, question=input, passages=retrieval_context
         )
     else:
-        claims = claims_in(output, input)
         rows = await verify_each(
-            verifier, claims, retrieval_context, tell_contradictions=unsupported_passes
+            verifier, output, input, retrieval_context, tell_contradictions=unsupported_passes
         )
     return share(rows, "claims", passing(unsupported_passes), left_out=(NO_CLAIM,))
 
@@ -77,7 +75,7 @@ async def hallucination(
     if not context:
         return Skipped("The context is empty, so there is nothing to hold the answer against.")
     if not judge:
-        rows = await verify_each(verifier, claims_in(output, input), context)
+        rows = await verify_each(verifier, output, input, context)
         return share(rows, "claims", ("supported",))
     rows = await judge_each(
         judge,

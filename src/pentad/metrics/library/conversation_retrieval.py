@@ -15,7 +15,6 @@ from pentad.metrics.shapes.claims import (
     NO_CLAIM,
     SUPPORT,
     UnsupportedPasses,
-    claims_in,
     passing,
     verify_each,
 )
@@ -54,10 +53,7 @@ async def turn_faithfulness(
         return _retrieving(exchanges[max(exchange.number - window_size, 0) : exchange.number])
 
     def claims(exchange: Exchange) -> list[str]:
-        if not searches(exchange):
-            return []
-        reply = exchange.assistant
-        return split_sentences(reply) if judge else claims_in(reply, exchange.user or None)
+        return split_sentences(exchange.assistant) if searches(exchange) else []
 
     if judge:
         question = with_verdicts(
@@ -70,10 +66,11 @@ async def turn_faithfulness(
         )
     else:
         rows = []
-        for exchange in exchanges:
+        for exchange in filter(searches, exchanges):
             found = await verify_each(
                 verifier,
-                claims(exchange),
+                exchange.assistant,
+                exchange.user,
                 _passages(searches(exchange)),
                 tell_contradictions=unsupported_passes,
             )

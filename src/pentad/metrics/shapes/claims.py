@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from typing import Annotated
 
+from pentad.metrics.grounding.brief import Brief
 from pentad.metrics.shapes.verdicts import Row, check_count
 from pentad.model.errors import InputError
-from pentad.model.support import Pair, Support, Verifier
-from pentad.text.claims import split_claims
+from pentad.model.run import Source
+from pentad.model.support import Support, Verifier
+from pentad.text.claims import question_in, split_claims
 
 NO_CLAIM = "no_claim"
 SUPPORT = {
@@ -18,34 +20,34 @@ SUPPORT = {
 UnsupportedPasses = Annotated[bool, "Fail only contradicted claims, as DeepEval does."]
 
 
-def claims_in(answer: str, question: str | None = None) -> list[str]:
-    """For a verifier, which reads each claim alone. A judge gets every sentence as it stands."""
-    return [claim.text for claim in split_claims(answer, question)]
-
-
 def passing(unsupported_passes: bool) -> tuple[str, ...]:
     return ("supported", "unsupported") if unsupported_passes else ("supported",)
 
 
 async def verify_each(
     verifier: Verifier | None,
-    claims: Sequence[str],
+    answer: str,
+    question: str | None,
     passages: Sequence[str],
     *,
     tell_contradictions: bool = False,
 ) -> list[Row]:
     """Rows like a judge's. With no passages, every claim is unsupported and nobody is asked."""
+    claims = split_claims(answer, question)
     check_count(len(claims))
     if not passages or not claims:
-        return [{"item": claim, "verdict": "unsupported"} for claim in claims]
+        return [{"item": claim.text, "verdict": "unsupported"} for claim in claims]
     assert verifier is not None  # the runner refuses a metric that has neither
-    found = await verifier.check([Pair(claim, tuple(passages)) for claim in claims])
+    sources = {str(number): Source(str(number), text) for number, text in enumerate(passages)}
+    brief = Brief(claims, sources, question_in(question) or "")
+    found = await verifier.check([brief.pair(claim, list(sources)) for claim in claims])
     if tell_contradictions and any(not s.supported and s.contradicted is None for s in found):
         raise InputError(
             "this verifier cannot tell a contradiction from silence, as `unsupported_passes` "
             "requires. Use an LLM judge, or drop that argument."
         )
-    return [_row(claim, support) for claim, support in zip(claims, found, strict=True)]
+    answered = zip(claims, found, strict=True)
+    return [_row(c.text, support) for c, support in answered if support.is_claim or c.is_surely_one]
 
 
 def _row(claim: str, support: Support) -> Row:

@@ -1,20 +1,17 @@
 """An answer with its sentences marked by the verdicts on their claims."""
 
-import re
 from dataclasses import dataclass
 
 from pentad.judges.entailment.calibration import Calibration, calibration_of
+from pentad.metrics.grounding.marking import Parts, stretches
 from pentad.metrics.grounding.scores import claim_verdicts, is_supported, label_of
 from pentad.metrics.grounding.sources import citable_sources
 from pentad.model.run import Run, Source, Verdict
 from pentad.model.settings import Settings
 from pentad.server.web.words import later
-from pentad.text.sentences import sentence_spans
 
 LONGEST_MARKED = 20_000
 MOST_CLAIMS = 200
-# A claim is a sentence reworded, or a part of one. With less in common, no sentence is marked.
-LEAST_LIKENESS = 0.9
 
 LABELS = {
     "supported": later("Supported"),
@@ -36,7 +33,7 @@ class ShownClaim:
 
 @dataclass(frozen=True, slots=True)
 class Answer:
-    pieces: list[tuple[str, list[ShownClaim]]]  # the text in order; the worst claim comes first
+    pieces: list[tuple[Parts, list[ShownClaim]]]  # the text in order; the worst claim comes first
     hidden: int  # characters
     claims: list[ShownClaim]
     n_claims: int
@@ -75,32 +72,11 @@ def claims_of(run: Run, settings: Settings) -> Answer:
     )
 
 
-def _marked(text: str, claims: list[ShownClaim]) -> list[tuple[str, list[ShownClaim]]]:
-    spans = sentence_spans(text) if claims else []
-    sentences = {span: _letter_triples(text[slice(*span)]) for span in spans}
-    owned: dict[tuple[int, int], list[ShownClaim]] = {}
-    for claim in claims if spans else ():
-        triples = _letter_triples((claim.verdict.claim_text or "")[:2000])
-        likeness = {span: _likeness(triples, theirs) for span, theirs in sentences.items()}
-        best = max(likeness, key=likeness.__getitem__)
-        if likeness[best] >= LEAST_LIKENESS:
-            owned.setdefault(best, []).append(claim)
-    pieces: list[tuple[str, list[ShownClaim]]] = []
-    done = 0
-    for (start, end), mine in sorted(owned.items()):
-        mine.sort(key=lambda claim: ("bad", "warn", "good").index(claim.tone))
-        pieces += [(text[done:start], []), (text[start:end], mine)]
-        done = end
-    return [*pieces, (text[done:], [])]
+def _marked(text: str, claims: list[ShownClaim]) -> list[tuple[Parts, list[ShownClaim]]]:
+    def severity(claim: ShownClaim) -> int:
+        return ("bad", "warn", "good").index(claim.tone)
 
-
-def _letter_triples(text: str) -> set[str]:
-    """Unlike words, these survive Korean particles and English endings."""
-    letters = re.sub(r"\[[^\[\]]{0,80}\]|\W", "", text.casefold())
-    return {letters[at : at + 3] for at in range(len(letters) - 2)}
-
-
-def _likeness(a: set[str], b: set[str]) -> float:
-    """From 0 to 2: how much of each is in the other."""
-    shared = len(a & b)
-    return shared / len(a) + shared / len(b) if shared else 0.0
+    return [
+        (stretch.parts, sorted((claims[at] for at in stretch.claims), key=severity))
+        for stretch in stretches(text, [claim.verdict for claim in claims])
+    ]

@@ -103,6 +103,17 @@ spans = sa.Table(
     partial_index("ix_spans_span_id", "run_block", "span_id", where="span_id IS NOT NULL"),
 )
 
+# pentad's own verdicts on a run's claims. Those that came with a run are among its spans.
+verdicts = sa.Table(
+    "verdicts",
+    metadata,
+    run_column(),
+    sa.Column("position", sa.Integer, primary_key=True, autoincrement=False),
+    *_columns(sa.Integer, "start end"),  # in the run's output, in characters
+    sa.Column("label", Text),
+    sa.Column("eval_meta", Json, nullable=False),  # the whole verdict, as `events` shows it
+)
+
 _FACT_TYPES: dict[Any, Any] = {
     bool | None: sa.Boolean,
     int | None: sa.BigInteger,
