@@ -13,7 +13,7 @@ from pentad.judges.verifiers import local_grader
 from pentad.metrics.facts.critics import read_dialogue
 from pentad.metrics.graders import AWAITING_MODEL, grade_key, grade_text
 from pentad.metrics.graders.default import references, stated
-from pentad.metrics.graders.prose import rules_out, shortlist
+from pentad.metrics.graders.prose import gives_another_number, shortlist
 from pentad.model.errors import VerifierUnavailable
 from pentad.model.run import Run
 from pentad.model.selection import Selection
@@ -90,7 +90,7 @@ async def with_model_grades(run: Run, grader: LocalVerifier, settings: Settings)
     ]
     grades = dict((run.judge_meta or {}).get("grades", {}))
     for answer, support in zip(answers, await grader.grade(pairs), strict=True):
-        right = support.supported and not rules_out(answer, wanted, question)
+        right = support.supported and not gives_another_number(answer, wanted, question)
         grades[grade_key(run, answer)] = {"right": right, "confidence": support.confidence}
     meta = {"judge": grader.name, "language": support.language, "grades": grades}
     error = None if run.grade_error == AWAITING_MODEL else run.grade_error

@@ -7,6 +7,8 @@ from pentad.metrics.graders import answer
 from pentad.metrics.graders.grade import CannotGrade, Grade, Task
 from pentad.metrics.graders.normal_form import expected_text, written_out
 from pentad.text.citations import read_citations
+from pentad.text.grammar import is_fragment
+from pentad.text.terms import terms
 from pentad.text.thinking import without_thinking
 
 AWAITING_MODEL = (
@@ -15,6 +17,8 @@ AWAITING_MODEL = (
 LONGEST_MATCHED = 5  # words; a longer answer or reference can be right without matching
 
 _UNSPACED = re.compile("[ぁ-ヿ一-鿿ก-๛]{2}")  # about a word, in scripts that have no spaces
+_KOREAN_WORD = re.compile(r"[가-힣]\W*(?:\s|$)")
+_NEGATION = re.compile(r"\b(?:not|no|never)\b|n['’]t|아[니닙닌냐]|않", re.I)
 _BOXED = re.compile(r"\\(?:boxed|fbox) ?\{")
 _BRACE = re.compile("[{}]")
 _TEX_TEXT = re.compile(r"\\(?:text|textbf|mathrm|mathbf)\{([^{}]*)\}")
@@ -26,6 +30,7 @@ _ANSWER_LINE = re.compile(
 _OPENING = re.compile(
     r"^(?:(?:so|thus|therefore|따라서),? )?(?:the answer is:?|it is|it was|it['’]s|정?답은) ", re.I
 )
+_ARTICLE = re.compile(r"^(?:[Aa]n?|[Tt]he) (?=[^\W\d]{2})")
 _CITED = re.compile(r" ?(?:\((?:출처|근거|sources?)\b[^()]{0,80}\)|【[^【】]{1,80}】)", re.I)
 _KOREAN_ENDING = re.compile(r"(?:입니다|이다|이에요|예요|이야|이었습니다|였습니다|이었다|였다|임)$")
 _SHORT_ENDING = re.compile(r"(?<=\S)(?:이요|요|야|다)$")
@@ -53,6 +58,7 @@ def stated(output: str) -> str:
 def grade(text: str, task: Task) -> Grade:
     said, wanted = stated(text), references(task.expected)
     wanted += filter(None, map(_boxed, wanted))
+    wanted += [_ARTICLE.sub("", each) for each in wanted]
     wanted += [_KOREAN_ENDING.sub("", each.rstrip(" .")) or each for each in wanted]
     if _KOREAN_ENDING.sub("", said.rstrip(" ."))[-1:].isdigit():  # 3 may be 3명, but 3개 is not
         wanted += [_COUNTER.sub("", each) for each in wanted]
@@ -67,15 +73,24 @@ def grade(text: str, task: Task) -> Grade:
     if any(each.success for each in grades):
         return Grade(True)
     only_spacing = any(each.only_spacing for each in grades)
-    if is_short or not any(map(str.isalnum, said)):
+    if (is_short and not _states_one(said, wanted)) or not any(map(str.isalnum, said)):
         return Grade(False, only_spacing=only_spacing)
     if (verdict := task.model_grade(said)) is None:
         raise CannotGrade(AWAITING_MODEL)
     return Grade(verdict, only_spacing=only_spacing and not verdict, by_model=True)
 
 
-def _words(text: str) -> int:
-    return len(text[:500].split()) + len(_UNSPACED.findall(text[:500]))
+def _words(text: str) -> float:
+    """A Korean word holds its particle or ending, for which English would need another."""
+    text = text[:500]
+    return len(text.split()) + len(_UNSPACED.findall(text)) + len(_KOREAN_WORD.findall(text)) / 3
+
+
+def _states_one(said: str, references: list[str]) -> bool:
+    """Whether this is a sentence that holds a reference, as "Copernicus was Polish" does."""
+    held = set(terms(said))
+    is_plain_sentence = not is_fragment(said) and not _NEGATION.search(said)
+    return is_plain_sentence and any(set() < set(terms(each)) < held for each in references)
 
 
 def _readings(said: str) -> list[str]:
@@ -84,6 +99,7 @@ def _readings(said: str) -> list[str]:
     for mark in reversed(read_citations(said).marks):
         said = said[: mark.start] + said[mark.end :] if said[: mark.start].strip() else said
     readings.append(said := _OPENING.sub("", said.replace("**", "")).strip(" .!"))
+    readings.append(_ARTICLE.sub("", said))
     readings.append(shorter := _SHORT_ENDING.sub("", said))
     readings.append(said := _KOREAN_ENDING.sub("", said))
     readings += [_COUNTER.sub("", each) for each in (said, shorter)]
