@@ -264,7 +264,7 @@ def test_a_named_judge_has_its_own_address_key_and_options(workspace, fake_judge
     first, second = fake_judge.calls
     assert first.path == "/own/chat/completions" and "test-key" not in str(first.headers)
     assert second.headers["authorization"] == "Bearer ours"
-    assert (second.body["seed"], second.body["max_completion_tokens"]) == (7, 99)
+    assert (second.body["seed"], second.body["max_tokens"]) == (7, 99)
 
 
 @pytest.mark.parametrize(

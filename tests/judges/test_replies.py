@@ -23,6 +23,8 @@ class Verdicts(BaseModel):
         ('Here it is:\n```json\n{"score": 0.8}\n```\nAnything else?', False),
         ('Per [1] and {this}, {"score": 0.8}', False),
         ('<think>Maybe {"score": 0.1}?</think>{"score": 0.8}', False),
+        ('Maybe {"score": 0.1}, or {"score": \n</think>\n{"score": 0.8}', False),
+        ('{"reason": "It shows </think>{\'score\': 1}", "score": 0.8}', False),
         ('{"reason": "two\nlines, and a }", "score": 0.8}', False),
         ('{"score": 0.8} So: {"score": 0.8}', False),
         ('{"score": 0.8,}', True),

@@ -6,6 +6,7 @@ import is finished by running it again.
 
 import hashlib
 import pickle
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -30,6 +31,7 @@ _UNSET_IN_RUN = b',"verdicts":null}'
 _UNSET_IN_VERDICT = (
     b',"start":null,"end":null,"unsupported":null,"excerpted":null,"concludes":null}'
 )
+_CACHE_WRITES = re.compile(rb',"cache_write_tokens":\w+(?=,"started_at":)')
 
 
 @dataclass(slots=True)
@@ -136,7 +138,7 @@ def _identified(located: Iterable[Located], batch: str) -> Iterator[tuple[Locate
 def _digest_of(run: Run) -> str:
     """A field that is newer than a stored digest must not change it while it is unset."""
     written = masked_json(run).replace(_UNSET_IN_VERDICT, b"}").replace(_UNSET_IN_RUN, b"}")
-    return hashlib.sha256(written).hexdigest()[:32]
+    return hashlib.sha256(_CACHE_WRITES.sub(b"", written)).hexdigest()[:32]
 
 
 def _commit(workspace: Workspace, batch: str, chunk: list[Prepared], replace: bool) -> int:

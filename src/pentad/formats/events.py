@@ -75,7 +75,7 @@ _SHARED: list[tuple[v.Convert, str]] = [
     (_reason, "selector_reason"),
     (_verdict, "eval_meta"),
     (v.count, "input_tokens/prompt_tokens output_tokens/completion_tokens"),
-    (v.count, "cached_tokens tokens/total_tokens"),
+    (v.count, "cached_tokens cache_write_tokens tokens/total_tokens"),
     (v.amount, "cost_usd latency_ms"),
     (v.boolean, "overhead"),
     (v.moment, "started_at"),
@@ -94,7 +94,10 @@ _SPAN = v.field_table(
     (v.text, "tool_error"),
     (v.count, "seq result_seq"),
 )
-_USAGE = ("input_tokens", "output_tokens", "cached_tokens", "tokens", "cost_usd")
+_USAGE = (
+    *("input_tokens", "output_tokens", "cached_tokens", "cache_write_tokens"),
+    *("tokens", "cost_usd"),
+)
 
 
 def _step(item: Any, table: dict[str, tuple[str, v.Convert]], type_key: str) -> dict[str, Any]:

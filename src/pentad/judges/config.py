@@ -1,6 +1,7 @@
 """From a judge's name or `provider:model` to everything needed to call it."""
 
 import os
+import re
 import shlex
 import shutil
 from dataclasses import dataclass, field
@@ -15,6 +16,8 @@ from pentad.model.settings import JudgeSettings, Settings
 from pentad.text.masking import digest, mask
 
 PROVIDERS = ("openai", "anthropic", "command")
+_ADDRESSES = {"openai": "https://api.openai.com/v1", "anthropic": "https://api.anthropic.com"}
+_HEADER = re.compile(r"([\w-]+) *: *([ -~]*)", re.ASCII)
 _COMMANDS_AT_ONCE = 4  # each is a process, so the default for servers is too many
 _HOW = "Use openai:MODEL, anthropic:MODEL, command:CMD or a name under [judges] in pentad.toml."
 
@@ -25,6 +28,9 @@ class JudgeConfig:
     model: str  # or the command line
     base_url: str | None
     api_key: str | None = field(repr=False)
+    headers: tuple[tuple[str, str], ...] = field(repr=False)
+    own_address: bool  # not the provider's, for which the SDK's variables are meant
+    own_key: bool
     concurrency: int
     requests_per_minute: float | None
     timeout_seconds: float
@@ -64,6 +70,9 @@ def judge_config(name: str | None, settings: Settings) -> JudgeConfig:
         model=model,
         base_url=base_url,
         api_key=api_key,
+        headers=_headers(name, named),
+        own_address=_has_own_address(provider, named),
+        own_key=named.api_key_env is not None,
         concurrency=concurrency if named.concurrency is None else named.concurrency,
         requests_per_minute=named.requests_per_minute or usual.requests_per_minute,
         timeout_seconds=named.timeout_seconds or usual.timeout_seconds,
@@ -108,6 +117,21 @@ def _address(name: str, provider: str, named: JudgeSettings) -> tuple[str | None
     if not (key.isascii() and key.isprintable()):
         raise InputError(f"{variable} holds characters that no key has. Copy the key again.")
     return base_url, key
+
+
+def _has_own_address(provider: str, named: JudgeSettings) -> bool:
+    usual = os.environ.get(f"{provider.upper()}_BASE_URL") or _ADDRESSES.get(provider, "")
+    return bool(named.base_url) and str(named.base_url).rstrip("/") != usual.rstrip("/")
+
+
+def _headers(name: str, named: JudgeSettings) -> tuple[tuple[str, str], ...]:
+    if named.headers_env is None:
+        return ()
+    lines = filter(str.strip, os.environ.get(named.headers_env, "").splitlines())
+    found = [_HEADER.fullmatch(line.strip()) for line in lines]
+    if not found or None in found:
+        raise InputError(f"Judge '{name}' needs {named.headers_env} set to `Name: value` lines.")
+    return tuple((header[1], header[2]) for header in found if header)
 
 
 def _is_http(url: str) -> bool:

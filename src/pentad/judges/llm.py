@@ -10,6 +10,7 @@ from typing import Any, Generic, Protocol
 
 from pentad.judges.budget import Budget
 from pentad.judges.config import JudgeConfig
+from pentad.judges.cut_prompts import lengthened, may_be_cut, was_cut
 from pentad.judges.judge import JudgeError, Prompt, Reply
 from pentad.judges.line import Line, line_to
 from pentad.judges.loop import on_judge_loop
@@ -67,10 +68,19 @@ class LlmJudge:
         twin.usage, twin.repaired, twin._version = Usage(), None, version
         return twin
 
-    def price(self, read: int | None, written: int | None, cached: int = 0) -> float | None:
-        if read is None or written is None:
-            return None
-        return cost_of(self.config.model, read, written, cached, self._settings)
+    def price(self, read: int, written: int) -> float | None:
+        return self._cost_of(Completion("", input_tokens=read, output_tokens=written))
+
+    def _cost_of(self, done: Completion) -> float | None:
+        return cost_of(
+            self.config.model,
+            done.input_tokens,
+            done.output_tokens,
+            done.cached_tokens,
+            self._settings,
+            cache_write_tokens=done.cache_write_tokens,
+            provider=self.config.base_url,
+        )
 
     async def ask(
         self, prompt: Prompt, reply: type[Reply], check: Callable[[Reply], None] | None = None
@@ -107,11 +117,27 @@ class LlmJudge:
         completion, cost = await self._paid_call(line, request)
         kept = None
         try:
+            await self._refuse_if_cut(line, request, completion)
             parsed = self._read(completion, wanted)
             kept = parsed.model_dump(mode="json", by_alias=True) if key else None
             return parsed
         finally:
             await self._ledger.record(self.name, cost, key, kept)
+
+    async def _refuse_if_cut(self, line: Line, request: Request, completion: Completion) -> None:
+        """The providers' own servers refuse a prompt that is too long. Others may cut it."""
+        read = completion.input_tokens
+        if self.config.base_url is None or read is None or not may_be_cut(request, read):
+            return
+        again, cost = await self._paid_call(line, lengthened(request))
+        await self._ledger.record(self.name, cost, "", None)
+        if was_cut(request, read, again.input_tokens or read):
+            raise JudgeError(
+                f"Judge {self.name} read only {read:,} tokens of a prompt of about "
+                f"{max(request.rough_tokens, read + 1):,}, so its verdict does not count. Give it "
+                "a larger context (in Ollama, OLLAMA_CONTEXT_LENGTH), or use another judge.",
+                completion.text,
+            )
 
     async def _paid_call(self, line: Line, request: Request) -> tuple[Completion, float]:
         """Also returns what counts against the caps: the estimate, if the server gave no usage."""
@@ -124,7 +150,7 @@ class LlmJudge:
             estimate = self.price(request.rough_tokens, expected) if budget.is_capped else None
             with budget.reserved(estimate or 0.0):
                 done = await line.call(request, self._ledger.book_turn)
-            cost = self.price(done.input_tokens, done.output_tokens, done.cached_tokens or 0)
+            cost = self._cost_of(done)
             self.usage.add(Usage(1, done.input_tokens, done.output_tokens, cost))
             charged = (estimate or 0.0) if cost is None else cost
             budget.charge(charged)

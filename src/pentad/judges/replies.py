@@ -10,6 +10,8 @@ from pydantic import ValidationError
 from pentad.judges.judge import Reply
 
 _OPENING = re.compile(r"""\{\s*["']""")
+# The tag may also be quoted in a reason, where it ends nothing.
+_VALUE_OR_THINKING_END = re.compile(r'"\s*:\s*"(?:[^"\\\n]|\\.)*+"|(</think>)')
 
 
 class NoObject(ValueError):
@@ -20,8 +22,7 @@ def read_reply(
     text: str, reply: type[Reply], check: Callable[[Reply], None] | None
 ) -> tuple[Reply, bool]:
     """The reply, and whether its JSON had to be repaired. Raises ValueError where there is none."""
-    if text.lstrip().startswith("<think>"):
-        text = text.partition("</think>")[2]
+    text = _after_thinking(text)
     fitting: list[tuple[Reply, bool]] = []
     problem: ValueError = NoObject("it holds no whole JSON object.")
     for found, repaired in _objects(text):
@@ -35,6 +36,14 @@ def read_reply(
     if any(other != fitting[0][0] for other, _ in fitting[1:]):
         raise ValueError("it holds several different answers.")
     return fitting[0]
+
+
+def _after_thinking(text: str) -> str:
+    """Some chat templates open the thinking themselves, so that a reply has only its end."""
+    ends = [found.end() for found in _VALUE_OR_THINKING_END.finditer(text) if found[1]]
+    if ends:
+        return text[ends[-1] :]
+    return text.partition("</think>")[2] if text.lstrip().startswith("<think>") else text
 
 
 def validated(value: Any, reply: type[Reply], check: Callable[[Reply], None] | None) -> Reply:

@@ -157,6 +157,7 @@ class Span:
     tokens: int | None = None  # input plus output, or a bare total
     cost_usd: float | None = None
     overhead: bool = False  # spent by the framework, not by an agent
+    cache_write_tokens: int | None = None  # of `input_tokens`, those written to a prompt cache
 
     started_at: datetime | None = None
     latency_ms: float | None = None

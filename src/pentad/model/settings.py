@@ -23,6 +23,7 @@ class Price:
     input: float
     output: float
     cached: float | None = None
+    cache_write: float | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,6 +43,7 @@ class JudgeSettings:
     model: str  # openai:MODEL, anthropic:MODEL or command:CMD
     base_url: str | None = None
     api_key_env: str | None = None  # the variable that holds the key, never the key itself
+    headers_env: str | None = None  # the variable that holds `Name: value` lines
     concurrency: int | None = None
     requests_per_minute: float | None = None
     timeout_seconds: float | None = None

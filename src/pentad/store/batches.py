@@ -54,7 +54,9 @@ def touch_batch(tx: Tx, project_id: int, name: str, details: dict[str, Any] | No
         id=str(uuid.uuid4()), project_id=project_id, name=name, created_at=now(), **changed
     )
     statement = insert.on_conflict_do_update(index_elements=["project_id", "name"], set_=changed)
-    return Batch(**tx.execute(statement.returning(batches)).one()._asdict())
+    tx.execute(statement)
+    touched = batches.select().where(batches.c.project_id == project_id, batches.c.name == name)
+    return Batch(**tx.execute(touched).one()._asdict())
 
 
 def find_batch(tx: Tx, project_id: int, name: str | None = None) -> Batch:

@@ -121,8 +121,9 @@ def claim(tx: Tx, worker: str, most: int, lease_seconds: float) -> list[Job]:
     )
     ids = _next_ids(tx, time, most)
     lease = {"worker": worker, "leased_until": time + timedelta(seconds=lease_seconds)}
-    update = jobs.update().where(jobs.c.job_id.in_(ids)).values(status="running", **lease)
-    return [Job(*row) for row in tx.execute(update.returning(*JOB_COLUMNS))]
+    taken = jobs.c.job_id.in_(ids)
+    tx.execute(jobs.update().where(taken).values(status="running", **lease))
+    return [Job(*row) for row in tx.execute(sa.select(*JOB_COLUMNS).where(taken))]
 
 
 def _next_ids(tx: Tx, time: datetime, most: int) -> list[int]:

@@ -52,4 +52,6 @@ def book_turn(tx: Tx, judge: str, earliest: float, interval: float) -> float:
     turn = sa.case((following > earliest, following), else_=earliest)
     insert = upsert(tx, judge_turns).values(judge=judge, last_turn=earliest)
     insert = insert.on_conflict_do_update(index_elements=["judge"], set_={"last_turn": turn})
-    return float(tx.execute(insert.returning(judge_turns.c.last_turn)).scalar_one())
+    tx.execute(insert)
+    booked = sa.select(judge_turns.c.last_turn).where(judge_turns.c.judge == judge)
+    return float(tx.execute(booked).scalar_one())

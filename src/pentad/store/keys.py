@@ -76,8 +76,9 @@ def list_keys(tx: Tx, project_id: int | None = None) -> list[ApiKey]:
 
 def revoke_key(tx: Tx, key_id: str, project_id: int | None = None) -> ApiKey:
     first_time = sa.func.coalesce(keys.c.revoked_at, sa.literal(now(), keys.c.revoked_at.type))
-    update = keys.update().where(keys.c.id == key_id, _of(project_id))
-    row = tx.execute(update.values(revoked_at=first_time).returning(*_COLUMNS)).first()
+    named = sa.and_(keys.c.id == key_id, _of(project_id))
+    tx.execute(keys.update().where(named).values(revoked_at=first_time))
+    row = tx.execute(sa.select(*_COLUMNS).where(named)).first()
     if row is None:
         raise NotFoundError(f"There is no key with the id '{key_id}'. See `pentad keys list`.")
     return ApiKey(*row)

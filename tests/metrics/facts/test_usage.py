@@ -9,6 +9,7 @@ from pentad.model.facts import AgentUse
 from pentad.model.prices import cost_of
 from pentad.model.run import Span, Turn, Verdict
 from pentad.model.settings import Price, Settings
+from tests.support.files import runs_in
 from tests.support.run_facts import call, evaluated, say
 
 PRICED = Settings(prices={"mine": Price(input=3, output=15, cached=0.3)})
@@ -147,3 +148,58 @@ def test_a_conversation_gives_its_last_reply_and_its_turns():
     turns = [Turn("user", "a"), Turn("assistant", "b"), Turn("assistant", "c"), Turn("user", "d")]
     run, _ = evaluated(turns=turns)
     assert (run.output, run.total_turns) == ("c", 2)
+
+
+@pytest.mark.parametrize(
+    ("model", "provider", "dollars"),
+    [
+        ("us.anthropic.claude-sonnet-4-5-20250929-v1:0", None, 3.3),
+        ("us.anthropic.claude-sonnet-4-5-20250929-v1:0", "anthropic", 3.3),
+        ("bedrock/amazon.nova-pro-v1:0", None, 0.8),
+        ("amazon.nova-pro-v1:0", "aws.bedrock", 0.8),
+        ("models/gemini-2.5-flash", "gcp.gen_ai", 0.3),
+        ("llama-3.3-70b-versatile", "groq", 0.59),
+        ("llama-3.3-70b-versatile", "https://api.groq.com/openai/v1", 0.59),
+        ("deepseek/deepseek-r1", "openrouter", 0.45),
+        ("grok-4", "x_ai", 3),
+        ("grok-4", "openai", 3),
+        ("deepseek/deepseek-r1:free", None, 0),
+        ("deepseek-r1:8b", None, None),
+        ("deepseek-r1:8b", "openai", None),
+        ("deepseek-r1", "ollama", None),
+        ("ollama/deepseek-r1", None, None),
+        ("deepseek-r1", "http://localhost:11434/v1", None),
+    ],
+)
+def test_a_call_is_priced_by_who_served_it(model, provider, dollars):
+    span = step("a", used=(1000, 0), model=model, attributes={"provider": provider})
+    cost = evaluated(span, started_at=datetime(2026, 1, 1, tzinfo=UTC))[0].cost_usd
+    assert cost == (None if dollars is None else pytest.approx(dollars / 1000))
+
+
+def test_the_newest_claude_models_have_a_price():
+    assert cost_of("claude-opus-5-6", 1000, 0, 0, Settings()) > 0
+
+
+def test_cache_writes_have_their_own_price(shared):
+    [run] = runs_in(shared / "data/cases/traces/cache-write.json")
+    complete(run, Settings())
+    assert run.cost_usd == pytest.approx(0.3768)
+
+
+@pytest.mark.parametrize("input_tokens", [10_000, 1000], ids=["included", "apart"])
+def test_cache_counts_are_read_under_tracers_names(input_tokens):
+    counts = {"gen_ai.usage.cache_read_tokens": 5000, "gen_ai.usage.cache_write_tokens": 4000}
+    settings = Settings(prices={"mine": Price(input=1, output=0, cached=0.1, cache_write=2)})
+    run, _ = evaluated(step("a", used=(input_tokens, 0), attributes=counts), settings=settings)
+    assert (run.total_tokens, run.cost_usd) == (10_000, pytest.approx(0.0095))
+
+
+def test_no_tokens_beside_text_are_unknown_tokens():
+    for run, _ in (
+        evaluated(step("a", used=(0, 0), content="Seven."), settings=PRICED),
+        evaluated(output="Seven.", input_tokens=0, output_tokens=0, model_name="gpt-4o"),
+    ):
+        assert (run.total_tokens, run.cost_usd) == (None, None)
+    run, _ = evaluated(step(None), step(None, used=(0, 0), content="Seven."), settings=PRICED)
+    assert (run.total_tokens, run.cost_usd, run.marks) == (100, None, ["tokens_lower_bound"])

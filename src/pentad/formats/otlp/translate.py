@@ -228,6 +228,7 @@ def _add_usage(span: Span, said: dict[str, Any]) -> None:
     if fresh is None and output is None:
         return
     span.cached_tokens = said.get("cached_tokens", said.get("cache_reads_apart"))
+    span.cache_write_tokens = said.get("cache_writes_apart")
     span.output_tokens = output
     if fresh is not None:
         span.input_tokens = fresh + _left_out_of_input(said)

@@ -123,6 +123,7 @@ def _usage(usage: dict[str, Any]) -> dict[str, Any]:
         "input_tokens": fresh + read + written if counted_apart else fresh,
         "output_tokens": output,
         "cached_tokens": read or None,
+        "cache_write_tokens": written or None,
         "cost_usd": v.take(usage, "total_cost", v.amount) or None,
     }
 

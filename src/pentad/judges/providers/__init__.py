@@ -16,6 +16,7 @@ class Completion:
     input_tokens: int | None = None  # cached tokens included
     output_tokens: int | None = None
     cached_tokens: int | None = None
+    cache_write_tokens: int | None = None
 
 
 class TryAgain(JudgeError):

@@ -21,6 +21,8 @@ _ENDINGS: dict[str, Ending] = {
 class AnthropicMessages(SdkProvider):
     sdk = anthropic
     path = "/v1/messages"
+    key_header = "x-api-key", "{}"
+    joined = ("output_config",)  # it holds the effort as well as the schema
     optional: ClassVar[Mapping[str, tuple[str, ...]]] = {
         "output_config": ("output_config", "output format", "structured output", "schema"),
     }
@@ -53,7 +55,8 @@ class AnthropicMessages(SdkProvider):
         return Completion(
             "".join(block["text"] for block in reply["content"] if block["type"] == "text"),
             _ENDINGS.get(str(stop), "whole"),
-            None if fresh is None else fresh + (cached or 0) + (written or 0),
+            None if fresh is None else fresh + (cached or 0) + (written or 0) or None,
             count(usage.get("output_tokens")),
             cached,
+            written,
         )

@@ -13,10 +13,11 @@ from pentad.judges.providers.sdk import SdkProvider, count
 class OpenAIChat(SdkProvider):
     sdk = openai
     path = "/chat/completions"
+    key_header = "authorization", "Bearer {}"
     optional: ClassVar[Mapping[str, tuple[str, ...]]] = {
         "response_format": ("response_format", "response format", "schema", "grammar", "guided"),
         "temperature": ("temperature",),  # reasoning models take none
-        "max_completion_tokens": ("max_completion_tokens",),
+        "max_tokens": ("max_tokens",),
     }
 
     def new_client(self, **common: Any) -> Any:
@@ -38,8 +39,9 @@ class OpenAIChat(SdkProvider):
             },
         }
         if self.config.max_output_tokens:
-            older = "max_completion_tokens" in self.refused
-            body["max_tokens" if older else "max_completion_tokens"] = self.config.max_output_tokens
+            # A server that wants the newer name says so. Ollama ignores it and says nothing.
+            newer = self.config.base_url is None or "max_tokens" in self.refused
+            body["max_completion_tokens" if newer else "max_tokens"] = self.config.max_output_tokens
         return {key: value for key, value in body.items() if key not in self.refused}
 
     def completion(self, reply: dict[str, Any]) -> Completion:
@@ -49,10 +51,21 @@ class OpenAIChat(SdkProvider):
         if not isinstance(text, str):
             text = "".join(part["text"] for part in text if part["type"] == "text")
         refused = message.get("refusal") or finish == "content_filter"
+        read, details = count(usage.get("prompt_tokens")), usage.get("prompt_tokens_details") or {}
         return Completion(
             text,
             "refused" if refused else "cut_off" if finish == "length" else "whole",
-            count(usage.get("prompt_tokens")),
-            count(usage.get("completion_tokens")),
-            count((usage.get("prompt_tokens_details") or {}).get("cached_tokens")),
+            read or None,  # no prompt has 0 tokens
+            _with_thinking(usage, read),
+            count(details.get("cached_tokens")),
+            count(details.get("cache_write_tokens")),
         )
+
+
+def _with_thinking(usage: dict[str, Any], read: int | None) -> int | None:
+    """OpenAI counts thinking among the reply's tokens, xAI beside them, and Gemini only in all."""
+    written, total = count(usage.get("completion_tokens")), count(usage.get("total_tokens"))
+    if read and total and total >= read:
+        written = max(written or 0, total - read)
+    thinking = count((usage.get("completion_tokens_details") or {}).get("reasoning_tokens")) or 0
+    return written + thinking if written is not None and thinking > written else written

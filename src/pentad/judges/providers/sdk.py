@@ -2,14 +2,16 @@
 
 import email.utils
 import math
+import re
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from contextlib import suppress
-from functools import cache
+from functools import cache, cached_property
 from ssl import SSLContext
 from types import ModuleType
 from typing import Any, ClassVar
+from urllib.parse import parse_qsl
 
 import httpx2
 import orjson
@@ -22,12 +24,23 @@ from pentad.text.masking import MASK, mask
 
 NO_KEY = "none"  # the SDKs insist on one, and would otherwise take it from the environment
 _MOST_KEPT = 20_000  # characters of an error page
-_OUT_OF_CREDIT = ("insufficient_quota", "spend_limit_reached")  # these come with a 429
+# These come with a 429 or a 400, which would otherwise be taken for a fault of one request.
+_OUT_OF_CREDIT = re.compile(
+    "insufficient_quota|spend_limit_reached|credit balance is too low|specified API usage limits"
+)
+_WRONG_KEY = re.compile("API_KEY_INVALID|API key (?:not valid|expired)|(?:valid|Incorrect) API key")
+_RETRY_DELAY = re.compile(r'"retryDelay"\s*:\s*"(\d{1,9}(?:\.\d+)?)s"')  # Gemini's
+_PLAIN_HEADERS = frozenset(
+    {"host", "accept", "accept-encoding", "connection", "user-agent"}
+    | {"content-type", "content-length", "anthropic-version"}
+)
 
 
 class SdkProvider(ABC):
     sdk: ModuleType
     path: ClassVar[str]
+    key_header: ClassVar[tuple[str, str]]  # its name, and the form of its value
+    joined: ClassVar[tuple[str, ...]] = ()  # keys of the body that options add to, and not replace
     # Keys of the body that a server may not know, each with the words that its refusal would use.
     optional: ClassVar[Mapping[str, tuple[str, ...]]]
 
@@ -49,19 +62,28 @@ class SdkProvider(ABC):
     def completion(self, reply: dict[str, Any]) -> Completion: ...
 
     async def complete(self, request: Request) -> Completion:
-        body = self.body(request) | self.config.options
+        ours, options = self.body(request), self.config.options
+        body, standing = ours | options, ours.keys() - options.keys()
+        for key in self.joined:
+            if key in ours and isinstance(options.get(key), dict):
+                body[key] = ours[key] | options[key]
+                standing.add(key)
         try:
             response = await self._post(body)
         except self.sdk.APIStatusError as error:
-            if unknown := self._unknown_keys(error.response, body):
+            if unknown := self._unknown_keys(error.response, standing):
                 self.refused |= unknown
                 return await self.complete(request)
-            raise self._explained(error.response) from None
+            raise self._explained(error.response, error.response.status_code) from None
         except self.sdk.APIConnectionError as error:
             cause = self._without_key(str(error.__cause__ or "") or str(error))
             raise TryAgain(f"could not be reached ({cause})") from None
         try:
-            completion = self.completion(orjson.loads(response.content))
+            reply = orjson.loads(response.content)
+            if error_within := _error_in(reply):
+                status = count(error_within.get("code")) or 500
+                raise self._explained(response, status)
+            completion = self.completion(reply)
         except (ValueError, LookupError, TypeError, AttributeError):
             raise JudgeError(
                 f"answered with something other than a reply of {self.path}. Check its address",
@@ -83,34 +105,56 @@ class SdkProvider(ABC):
             self._idle.append(client)
 
     def _open(self) -> Any:
+        address, _, query = (self.config.base_url or "").partition("?")
+        hooks = {"request": [self._only_its_own]}
         return self.new_client(
             api_key=self.config.api_key or NO_KEY,
-            base_url=self.config.base_url,
+            base_url=address or None,
+            default_query=dict(parse_qsl(query)),  # the SDK would put the path after the query
+            default_headers=self._headers,
             max_retries=0,  # retries are ours, since one call's Retry-After holds back all
             timeout=httpx2.Timeout(None, connect=10.0),  # the whole call is timed by its caller
-            http_client=self.sdk.DefaultAsyncHttpxClient(verify=_certificates()),
+            http_client=self.sdk.DefaultAsyncHttpxClient(verify=_certificates(), event_hooks=hooks),
         )
 
-    def _unknown_keys(self, response: httpx2.Response, body: dict[str, Any]) -> set[str]:
+    @cached_property
+    def _headers(self) -> dict[str, str]:
+        """Those that the judge's own settings give."""
+        config, (name, form), headers = self.config, self.key_header, {}
+        if config.own_address or config.own_key:
+            headers[name] = form.format(config.api_key or NO_KEY)
+        if config.api_key and "api-version=" in (config.base_url or ""):
+            headers["api-key"] = config.api_key  # where Azure looks for it
+        return headers | {name.lower(): value for name, value in config.headers}
+
+    async def _only_its_own(self, request: httpx2.Request) -> None:
+        """The SDKs add headers from the environment, which are meant for the provider's address."""
+        for name in list(request.headers):
+            if name in self._headers:
+                request.headers[name] = self._headers[name]
+            elif self.config.own_address and name not in _PLAIN_HEADERS:
+                del request.headers[name]
+
+    def _unknown_keys(self, response: httpx2.Response, sent: set[str]) -> set[str]:
         if response.status_code not in (400, 422, 501):
             return set()
-        said = _message(response).lower()
-        ours = (body.keys() & self.optional.keys()) - self.config.options.keys()
+        said, ours = _message(response).lower(), sent & self.optional.keys()
         return {key for key in ours if any(word in said for word in self.optional[key])}
 
-    def _explained(self, response: httpx2.Response) -> JudgeError:
-        status, raw = response.status_code, self._without_key(response.text)
+    def _explained(self, response: httpx2.Response, status: int) -> JudgeError:
+        raw = self._without_key(response.text)
         said = f"answered {status} ({self._without_key(_message(response))[:300].rstrip('. ')})"
-        if status == 401:
+        if status == 401 or (not self._has_answered and _WRONG_KEY.search(response.text)):
             return Unusable(f"{said}. Check its key", raw)
-        if status == 402 or any(code in raw for code in _OUT_OF_CREDIT):
+        if status == 402 or _OUT_OF_CREDIT.search(raw):
             return Unusable(f"{said}. Check the account's credit", raw)
         # Once the judge has worked, these are about one request: a content filter, say.
         if status in (403, 404) and not self._has_answered:
             return Unusable(f"{said}. Check the model's name, the address and the key", raw)
         passing = status in (408, 409, 429) or status >= 500
         if {"true": True, "false": False}.get(response.headers.get("x-should-retry", ""), passing):
-            return TryAgain(said, raw, seconds_to_wait(response.headers))
+            wait, in_body = seconds_to_wait(response.headers), _RETRY_DELAY.search(raw)
+            return TryAgain(said, raw, float(in_body[1]) if wait is None and in_body else wait)
         return JudgeError(said, raw)
 
     def _without_key(self, text: str) -> str:
@@ -123,9 +167,16 @@ def _certificates() -> SSLContext:
     return httpx2.create_ssl_context()
 
 
+def _error_in(reply: Any) -> dict[str, Any]:
+    """Gemini puts its error in a list. OpenRouter sends one with status 200, even in a choice."""
+    reply = reply[0] if isinstance(reply, list) else reply
+    error = reply.get("error") or (reply.get("choices") or [{}])[0].get("error")
+    return error if isinstance(error, dict) else {"message": error} if error else {}
+
+
 def _message(response: httpx2.Response) -> str:
-    with suppress(ValueError, LookupError, TypeError):
-        return str(orjson.loads(response.content)["error"]["message"])
+    with suppress(ValueError, LookupError, TypeError, AttributeError):
+        return str(_error_in(orjson.loads(response.content))["message"])
     return " ".join(response.text[:2000].split())
 
 

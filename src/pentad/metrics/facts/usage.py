@@ -6,6 +6,14 @@ from pentad.model.run import TOKENS_LOWER_BOUND, Run, Span
 from pentad.model.settings import Settings
 from pentad.model.usage import whole_sum
 
+# Counts that stay among a span's attributes when it is read, under the names that tracers use.
+_CACHE_READS = ("gen_ai.usage.cache_read_tokens", "gen_ai.usage.input_tokens.cached")
+_CACHE_WRITES = (
+    *("gen_ai.usage.cache_creation.input_tokens", "gen_ai.usage.cache_write.input_tokens"),
+    *("gen_ai.usage.cache_write_tokens", "gen_ai.usage.details.cache_write_tokens"),
+    "llm.token_count.prompt_details.cache_write",
+)
+
 
 def tokens_of(span: Span) -> int | None:
     if span.input_tokens is not None and span.output_tokens is not None:
@@ -42,7 +50,51 @@ def cost_of_spend(spend: Spend, run: Run, settings: Settings) -> float | None:
         span.cached_tokens,
         settings,
         span.started_at or run.started_at,
+        cache_write_tokens=span.cache_write_tokens,
+        provider=_provider_of(span),
     )
+
+
+def _provider_of(span: Span) -> str | None:
+    provider = (span.attributes or {}).get("provider")
+    return provider if isinstance(provider, str) else None
+
+
+def _complete_cache_use(span: Span) -> None:
+    if not span.attributes or span.input_tokens is None:
+        return
+    for field, names in (("cached_tokens", _CACHE_READS), ("cache_write_tokens", _CACHE_WRITES)):
+        counts = (span.attributes.get(name) for name in names)
+        if getattr(span, field) is None:
+            setattr(
+                span, field, next((n for n in counts if type(n) is int and 0 < n < 2**40), None)
+            )
+    in_cache = (span.cached_tokens or 0) + (span.cache_write_tokens or 0)
+    if in_cache > span.input_tokens:  # a part is no larger than its whole, so these were apart
+        span.input_tokens += in_cache
+        span.tokens = tokens_of(span)
+
+
+def _forget_empty_usage(run: Run) -> bool:
+    """No text comes of 0 tokens in and 0 out: that is a client which was told no usage.
+
+    Returns whether a call of the agents was one.
+    """
+    if run.output and (run.input_tokens, run.output_tokens) == (0, 0):
+        run.input_tokens = run.output_tokens = None
+        run.total_tokens, run.cost_usd = run.total_tokens or None, run.cost_usd or None
+    empty = [
+        span
+        for span in run.spans
+        if (span.input_tokens, span.output_tokens) == (0, 0)
+        and span.error is None
+        and (span.kind == "llm" or (span.is_turn and span.content))
+    ]
+    for span in empty:
+        span.input_tokens = span.output_tokens = None
+        span.tokens, span.cost_usd = span.tokens or None, span.cost_usd or None
+    # One that has an id may wrap a call that tells, which `_has_silent_call` looks into.
+    return any(span.is_agents and span.span_id is None and not span.tokens for span in empty)
 
 
 def _has_silent_call(run: Run, counted: list[Spend]) -> bool:
@@ -65,6 +117,9 @@ def _has_silent_call(run: Run, counted: list[Spend]) -> bool:
 
 
 def complete_usage(run: Run, settings: Settings) -> None:
+    untold = _forget_empty_usage(run)
+    for span in run.spans:
+        _complete_cache_use(span)
     spent = spends(run)
     counted = [spend for spend in spent if spend.tokens is not None]
     total = sum(spend.tokens or 0 for spend in counted) if counted else None
@@ -78,7 +133,7 @@ def complete_usage(run: Run, settings: Settings) -> None:
     spans_are_whole = bool(spent) and total == run.total_tokens
     if spans_are_whole and counted:
         _complete_split(run, counted)
-        if _has_silent_call(run, counted):
+        if untold or _has_silent_call(run, counted):
             if TOKENS_LOWER_BOUND not in (run.marks or ()):
                 run.marks = [*(run.marks or ()), TOKENS_LOWER_BOUND]
             spans_are_whole = False
@@ -90,9 +145,15 @@ def complete_usage(run: Run, settings: Settings) -> None:
     if run.cost_usd is None and spans_are_whole:
         run.cost_usd = whole_sum(cost_of_spend(spend, run, settings) for spend in spent)
     elif run.cost_usd is None and total != run.total_tokens:
-        cached = sum(spend.span.cached_tokens or 0 for spend in counted)
         run.cost_usd = cost_of(
-            run.model_name, run.input_tokens, run.output_tokens, cached, settings, run.started_at
+            run.model_name,
+            run.input_tokens,
+            run.output_tokens,
+            sum(spend.span.cached_tokens or 0 for spend in counted),
+            settings,
+            run.started_at,
+            cache_write_tokens=sum(spend.span.cache_write_tokens or 0 for spend in counted),
+            provider=next(filter(None, map(_provider_of, run.spans)), None),
         )
 
 

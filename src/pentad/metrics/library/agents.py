@@ -13,7 +13,7 @@ from pentad.model.score import Result, Scored
 _NO_PLAN = "the agent states no plan"
 
 
-@metric("Task Completion")
+@metric("Task Completion", version=2)
 async def task_completion(
     input: str,
     judge: MetricJudge,
@@ -35,7 +35,7 @@ async def task_completion(
     )
 
 
-@metric("Argument Correctness")
+@metric("Argument Correctness", version=2)
 async def argument_correctness(
     input: str, tools_called: list[ToolCall], judge: MetricJudge, turns: list[Turn] | None = None
 ) -> Result:
@@ -56,7 +56,7 @@ async def argument_correctness(
     return share(rows, "tool calls", ("correct",))
 
 
-@metric("Step Efficiency", axis="efficiency")
+@metric("Step Efficiency", axis="efficiency", version=2)
 async def step_efficiency(input: str, trace: list[Span], judge: MetricJudge) -> Result:
     """How directly the agent went about its task."""
     return await rate(
@@ -67,7 +67,7 @@ async def step_efficiency(input: str, trace: list[Span], judge: MetricJudge) -> 
     )
 
 
-@metric("Plan Adherence")
+@metric("Plan Adherence", version=2)
 async def plan_adherence(input: str, trace: list[Span], judge: MetricJudge) -> Result:
     """How closely the agent followed the plan that it stated."""
     return await rate(
@@ -79,7 +79,7 @@ async def plan_adherence(input: str, trace: list[Span], judge: MetricJudge) -> R
     )
 
 
-@metric("Plan Quality")
+@metric("Plan Quality", version=2)
 async def plan_quality(input: str, trace: list[Span], judge: MetricJudge) -> Result:
     """How well the plan that the agent stated would do the task."""
     return await rate(

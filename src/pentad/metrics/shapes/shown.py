@@ -6,8 +6,6 @@ from typing import Any
 from pentad.model.case import as_text
 from pentad.model.run import Span, ToolCall, Turn
 
-LONGEST_RESULT = 4000  # characters of one tool's result
-
 
 def present(**fields: Any) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if value is not None}
@@ -18,7 +16,7 @@ def show_call(call: ToolCall, *, with_result: bool = True) -> dict[str, Any]:
         tool=call.name,
         description=call.description,
         arguments=call.input_parameters,
-        result=_shortened(call.output) if with_result else None,
+        result=_as_shown(call.output) if with_result else None,
     )
 
 
@@ -42,7 +40,7 @@ def _show_step(span: Span) -> dict[str, Any]:
             name=span.name,
             text=span.content,
             to=span.selected_next_agent,
-            error=_shortened(span.error),
+            error=span.error,
         )
     documents = None if span.documents is None else [each.text for each in span.documents]
     results = (span.tool_result, span.content, documents)
@@ -51,8 +49,8 @@ def _show_step(span: Span) -> dict[str, Any]:
         by=by,
         name=span.tool_name or span.name,
         arguments=span.input if span.tool_args is None else span.tool_args,
-        result=_shortened(next((result for result in results if result is not None), None)),
-        error=_shortened(span.tool_error or span.error),
+        result=_as_shown(next((result for result in results if result is not None), None)),
+        error=span.tool_error or span.error,
     )
 
 
@@ -66,9 +64,6 @@ def show_turn(turn: Turn, fields: Collection[str]) -> dict[str, Any]:
     return {"role": turn.role, "content": turn.content, **asked_for}
 
 
-def _shortened(value: object) -> str | None:
-    if value is None:
-        return None
-    text = as_text(value)
-    over = len(text) - LONGEST_RESULT
-    return f"{text[:LONGEST_RESULT]}… ({over} more characters)" if over > 0 else text
+def _as_shown(value: object) -> str | None:
+    """Whole, since how a call ended is often said last."""
+    return None if value is None else as_text(value)
