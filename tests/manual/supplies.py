@@ -42,7 +42,7 @@ def supply_files():
     task = {"task_id": "q1", "input": QUESTION, "expected": "Tarn", "sources": [PASSAGE]}
     write_lines("tasks.jsonl", [task])
     _workbook("sheet.xlsx", ["Bot reply", "Top1", "Top2", "Top3"], [PASSAGE] * 4)
-    _workbook("questions.xlsx", ["id", "question", "expected"], ["q1", QUESTION, "Tarn"])
+    _workbook("questions.xlsx", ["id", "question", "expected"], ["q1", runs[0]["input"], "Tarn"])
     for number in (1, 2):
         spans = [otlp.span(1, None, otlp.llm(), trace=number)]
         Path(f"traces.{number}.pb").write_bytes(otlp.encoded(spans))

@@ -94,6 +94,7 @@ datasets import tasks.jsonl --name rivers
 datasets import tasks.jsonl --name rivers --new-version
 datasets import tasks.jsonl --name spare
 datasets delete spare
+datasets changes spare
 verify claims.jsonl
 calibrate claims.jsonl
 keys create --project shop --read-only

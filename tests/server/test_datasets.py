@@ -62,6 +62,13 @@ def test_every_field_of_a_task_survives_export_and_import(cli, tmp_path, ending)
     assert json.loads(cli("datasets", "export", "second").stdout) == TASK
 
 
+def test_an_export_that_would_cut_a_task_is_refused(cli, tmp_path):
+    (tmp_path / "long.jsonl").write_text(json.dumps({"input": "q", "sources": ["word " * 8000]}))
+    cli("datasets", "import", "long.jsonl")
+    assert "as .jsonl" in cli("datasets", "export", "long", "-o", "long.csv").stderr
+    assert not (tmp_path / "long.csv").exists()
+
+
 def test_editing_an_imported_golden_keeps_what_the_wire_cannot_say(api):
     from pentad.evaluation.datasets import dataset_tasks, import_tasks, task_mapping
     from pentad.evaluation.given import tasks_of

@@ -92,6 +92,10 @@ class Tab:
             self.page.press("[name=key]", "Enter")
         return self
 
+    def says(self):
+        """The text in sight, with single spaces."""
+        return " ".join(self.page.inner_text("main").split())
+
     def audit(self):
         """No serious finding from axe-core, and nothing that makes the page scroll sideways."""
         from axe_playwright_python.sync_playwright import Axe
@@ -104,6 +108,35 @@ class Tab:
         assert not found, f"{self.page.url}: {found}"
         extra = self.page.evaluate("document.documentElement.scrollWidth - innerWidth")
         assert extra <= 0, f"{self.page.url} is {extra} px too wide"
+
+
+def press(tab, label):
+    with tab.expect_navigation():
+        tab.get_by_role("button", name=label, exact=True).click()
+
+
+def follow(tab, label):
+    with tab.expect_navigation():
+        tab.get_by_role("link", name=label, exact=True).first.click()
+
+
+def attach(tab, content):
+    data = content.encode() if isinstance(content, str) else content
+    tab.set_input_files("[name=file]", {"name": "mine.csv", "mimeType": "text/csv", "buffer": data})
+
+
+def upload(tab, content, collection=None, *, tasks=None, columns="", replace=False):
+    """As the batch "mine", from the page that starts a project."""
+    tab.goto("/start")
+    attach(tab, content)
+    tab.get_by_text("More options").click()
+    for name, chosen in (("collection", collection), ("tasks", tasks)):
+        if chosen:
+            tab.select_option(f"[name={name}]", chosen)
+    tab.fill("[name=columns]", columns)
+    tab.set_checked("[name=replace]", replace)
+    press(tab, "Upload and evaluate")
+    tab.get_by_text("The evaluation has finished").wait_for()
 
 
 class Visitor:

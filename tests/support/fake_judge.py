@@ -125,11 +125,11 @@ class FakeJudge:
         self._keep_calls = keep_calls
         self._script = deque()
         self._loop = asyncio.new_event_loop()
-        starting = asyncio.start_server(self._serve, "127.0.0.1", port, backlog=1024)
-        self._server = self._loop.run_until_complete(starting)
-        self.url = f"http://127.0.0.1:{self._server.sockets[0].getsockname()[1]}"
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
         self._thread.start()
+        starting = asyncio.start_server(self._serve, "127.0.0.1", port, backlog=1024)
+        self._server = asyncio.run_coroutine_threadsafe(starting, self._loop).result()
+        self.url = f"http://127.0.0.1:{self._server.sockets[0].getsockname()[1]}"
 
     @property
     def environment(self):

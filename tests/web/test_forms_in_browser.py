@@ -1,23 +1,8 @@
 from pentad.model.selection import Selection
 from pentad.store.scores import load_scores
-from tests.support.browser import NARROW
+from tests.support.browser import NARROW, press, upload
 
 TOOLS = "task_id,input,output,tools_called,expected_tools\na,q,a,search,search;book\n"
-
-
-def press(tab, label):
-    with tab.expect_navigation():
-        tab.get_by_role("button", name=label, exact=True).click()
-
-
-def upload(tab, text, collection=None):
-    tab.goto("/start")
-    file = {"name": "mine.csv", "mimeType": "text/csv", "buffer": text.encode()}
-    tab.set_input_files("[name=file]", file)
-    if collection:
-        tab.select_option("[name=collection]", collection)
-    press(tab, "Upload and evaluate")
-    tab.get_by_text("The evaluation has finished").wait_for()
 
 
 def test_a_tightened_threshold_changes_the_next_result(open_tab):

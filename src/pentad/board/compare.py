@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 import numpy as np
@@ -11,6 +11,7 @@ from pentad.board.build import load
 from pentad.board.figure import Better, Unit
 from pentad.board.figures import all_figures
 from pentad.board.metric_scores import MetricScores
+from pentad.board.pairing import pairing
 from pentad.board.runs import Runs, numbered
 from pentad.board.sample import PERCENTILES, Sample
 from pentad.board.wording import shown, shown_change, shown_interval, shown_p
@@ -20,6 +21,7 @@ from pentad.stats import paired
 from pentad.stats.intervals import Indices
 from pentad.store.database import Store
 from pentad.store.facts import coordinates, verifier_totals
+from pentad.store.measurements import measured_otherwise
 from pentad.text.wording import counted, listed
 
 Verdict = Literal["better", "worse", "no_evidence"]
@@ -105,6 +107,7 @@ class Comparison:
     improved: list[Flip]  # the largest change first
     regressed: list[Flip]
     notes: list[str]
+    ids_in_b: dict[str, str] = field(default_factory=dict)  # of the tasks that B numbers otherwise
 
     @property
     def distinct_figures(self) -> dict[str, Difference]:
@@ -188,6 +191,10 @@ def compare(store: Store, a: Selection, b: Selection) -> Comparison:
     with store.read() as tx:
         (a_runs, a_scores), (b_runs, b_scores) = load(tx, a), load(tx, b)
         notes = _confounded(coordinates(tx, a), coordinates(tx, b))
+        pairs = pairing(tx, a, b)
+        b_runs, notes = pairs.applied(b_runs), notes + pairs.notes
+        for name, (one, other) in measured_otherwise(tx, a, b).items():
+            notes.append(f"{name} was measured in two ways ({one}; {other}), which can move it.")
         a_verifiers, b_verifiers = ({row[0] for row in verifier_totals(tx, s)} for s in (a, b))
     if a_verifiers and b_verifiers and a_verifiers != b_verifiers:
         notes.append("Different verifiers checked the batches, which alone can move their figures.")
@@ -233,6 +240,7 @@ def compare(store: Store, a: Selection, b: Selection) -> Comparison:
         improved=[flip for flip in flips if flip.b > flip.a],
         regressed=[flip for flip in flips if flip.b < flip.a],
         notes=notes,
+        ids_in_b={paired_as: own for own, paired_as in pairs.renamed.items()},
     )
 
 

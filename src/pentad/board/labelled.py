@@ -72,6 +72,7 @@ class Calibration:
     warnings: list[str]
     notes: list[str]
     disagreements: list[str]  # ids of runs, or of threads
+    borrowed: bool = False  # it has no labels of its own, and those of whole runs stand in
 
     def to_json(self) -> dict[str, Any]:
         result = asdict(self)

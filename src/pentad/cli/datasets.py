@@ -8,7 +8,7 @@ import typer
 from pentad.cli import options
 
 if TYPE_CHECKING:
-    from pentad.model.dataset import Golden
+    from pentad.model.dataset import Change, Golden
 
 app = typer.Typer(
     help="Stored tasks. A dataset's name serves as --tasks.",
@@ -113,7 +113,8 @@ def import_(
     from pentad.formats.read import read_tasks
 
     workspace, alias = options.workspace(db, project), batch_name(file) if name is None else name
-    tasks = read_tasks(file, workspace.settings, columns=parse_map(columns or ()))
+    mapped = parse_map(columns or ())
+    tasks = read_tasks(file, workspace.settings, columns=mapped, progress=workspace.progress)
     done = import_tasks(workspace, alias, tasks, replace=replace, new_version=new_version)
     if json:
         print_json({"alias": alias, **done._asdict()})
@@ -135,13 +136,20 @@ def export(
     from pentad.cli.export import format_of
     from pentad.cli.output import write_out
     from pentad.evaluation.datasets import dataset_tasks, task_mapping
-    from pentad.formats.export import csv_table
+    from pentad.formats.export import LONGEST_CELL, csv_table
+    from pentad.formats.values import text
     from pentad.model.dataset import GOLDEN_FIELDS
+    from pentad.model.errors import InputError
     from pentad.text.masking import masked_json
 
     chosen, workspace = format_of(None, output, False), options.workspace(db, project)
     rows = [task_mapping(item.run) for item in dataset_tasks(workspace, name)]
     if chosen == "csv":
+        if any(len(text(cell)) > LONGEST_CELL for row in rows for cell in row.values()):
+            raise InputError(
+                f"Dataset '{name}' has a field of over {LONGEST_CELL:,} characters, which CSV "
+                "would cut. Export it as .jsonl."
+            )
         header = [field for field in GOLDEN_FIELDS if any(field in row for row in rows)]
         pieces = list(csv_table(header, rows))
     else:
@@ -166,4 +174,64 @@ def delete(
     if json:
         print_json({"deleted": dataset.alias})
     else:
-        print(f"Deleted dataset '{dataset.alias}'.")
+        print(f"Deleted dataset '{dataset.alias}'. `pentad datasets undo` brings it back.")
+
+
+@app.command()
+def changes(
+    name: Annotated[str | None, typer.Argument(metavar="[NAME]")] = None,
+    json: options.Json = False,
+    db: options.Db = None,
+    project: options.Project = None,
+) -> None:
+    """List the changes that can be undone or redone, newest first."""
+    from pentad.cli.output import print_list
+    from pentad.store.dataset_changes import list_changes
+
+    workspace = options.workspace(db, project)
+    with workspace.store.read() as tx:
+        found = list_changes(tx, workspace.project_id, name)
+    print_list(
+        found,
+        json,
+        lambda change: {
+            "dataset": change.alias,
+            "when": f"{change.created_at:%Y-%m-%d %H:%M}",
+            "change": _described(change),
+            "state": "undone" if change.undone else "",
+        },
+        "No change is kept.",
+    )
+
+
+@app.command()
+def undo(
+    name: Name,
+    redo: Annotated[bool, typer.Option("--redo", help="Take the last undo back.")] = False,
+    db: options.Db = None,
+    project: options.Project = None,
+) -> None:
+    """Take back a dataset's last change, even its deletion. Run it again to go further back."""
+    from pentad.store import dataset_changes
+
+    workspace = options.workspace(db, project)
+    with workspace.store.write() as tx:
+        change = dataset_changes.undo(tx, workspace.project_id, name, redo=redo)
+    print(f"{'Redone' if redo else 'Undone'} in dataset '{change.alias}': {_described(change)}.")
+
+
+@app.command()
+def forget(name: Name, db: options.Db = None, project: options.Project = None) -> None:
+    """Drop for good what is kept to undo a dataset's changes, or its deletion."""
+    from pentad.store.dataset_changes import forget_changes
+
+    workspace = options.workspace(db, project)
+    with workspace.store.write() as tx:
+        count = forget_changes(tx, workspace.project_id, name)
+    print(f"Changes to dataset '{name}' that can no longer be undone: {count:,}.")
+
+
+def _described(change: "Change") -> str:
+    counted = ("added", "updated", "removed")
+    did = reversed(change.did.items())
+    return ", ".join(f"{n:,} {kind}" if kind in counted else kind for kind, n in did)

@@ -16,7 +16,9 @@ if TYPE_CHECKING:
 TaskFile = Annotated[
     str | None,
     typer.Option(
-        "--tasks", metavar="FILE_OR_DATASET", help="Expected answers, joined to runs by task_id."
+        "--tasks",
+        metavar="FILE_OR_DATASET",
+        help="Expected answers, joined to runs by id and question.",
     ),
 ]
 Server = Annotated[
@@ -77,7 +79,7 @@ def evaluate(
             )
         return show_board(remote_board, json)
     workspace = options.workspace(db, project, judge=judge, verifier=verifier)
-    located = read_files(files, workspace.settings, columns=mapped)
+    located = read_files(files, workspace.settings, columns=mapped, progress=workspace.progress)
     board = evaluate_batch(
         workspace,
         located,

@@ -12,8 +12,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from tempfile import SpooledTemporaryFile
 
+from pentad.evaluation.placing import Placing
 from pentad.evaluation.record import prepare, record
-from pentad.evaluation.tasks import TaskFinder, Tasks, join_task, task_fields, task_id_of
+from pentad.evaluation.tasks import TaskFinder, Tasks, join_task, task_fields
 from pentad.evaluation.workspace import Workspace
 from pentad.model.errors import ConflictError, InputError
 from pentad.model.run import Located, Run
@@ -21,7 +22,7 @@ from pentad.model.selection import Selection
 from pentad.model.settings import MIB
 from pentad.store.batches import check_batch_name, touch_batch
 from pentad.store.labels import clear_for_replacing
-from pentad.store.runs import Prepared, content_hashes, lock_runs, run_id_for
+from pentad.store.runs import Prepared, content_hashes, lock_runs, questions_asked, run_id_for
 from pentad.store.statements import chunks
 from pentad.text.masking import digest, masked_json
 
@@ -62,9 +63,10 @@ def ingest_batch(
     finder = TaskFinder(tasks or {})
     with workspace.store.read() as tx:
         stored = content_hashes(tx, Selection(project_id=workspace.project_id, batch=batch))
+        placing = Placing(questions_asked(tx, workspace.project_id, batch))
 
     def to_write() -> Iterator[Prepared]:
-        for item, content in _identified(located, batch):
+        for item, content in _identified(placing.placed(located), batch):
             advance(1)
             run, task = item.run, finder.find(item.run)
             grading = digest([task and task_fields(task), require_final_answer])
@@ -95,7 +97,7 @@ def ingest_batch(
         changed = ingested.added + ingested.replaced
         if not changed + ingested.unchanged:
             raise InputError("There are no runs to evaluate. Give at least one.")
-        if notice := finder.mismatch():
+        for notice in filter(None, (finder.mismatch(), placing.notice())):
             workspace.progress.say(notice)
         end, unlabelled = checked.tell(), 0
         checked.seek(0)
@@ -113,12 +115,12 @@ def ingest_batch(
 
 
 def _identified(located: Iterable[Located], batch: str) -> Iterator[tuple[Located, str]]:
-    """Give each run its batch, task, attempt and id, and a digest of its content."""
+    """Give each run its batch, attempt and id, and a digest of its content."""
     seen: dict[str, tuple[str, str]] = {}
     last_attempt: Counter[str] = Counter()
-    for position, item in enumerate(located, start=1):
+    for item in located:
         run = item.run
-        run.batch_id, run.task_id = batch, task_id_of(run, position)
+        run.batch_id, run.task_id = batch, str(run.task_id)
         if run.attempt is None:
             run.attempt = last_attempt[run.task_id] + 1
         last_attempt[run.task_id] = max(last_attempt[run.task_id], run.attempt)

@@ -88,30 +88,42 @@ def ingest_upload(
     with TemporaryDirectory(prefix="pentad-") as folder:
         if isinstance(tasks, Upload):
             path = _spooled(tasks, Path(folder, "tasks"))
-            listed = read_tasks(path, settings, name=tasks.name or "tasks", trusted=False)
+            listed = read_tasks(
+                path, settings, name=tasks.name or "tasks", trusted=False, progress=notices
+            )
         else:
             listed = [] if tasks is None else dataset_tasks(workspace, tasks)
         paths = [_spooled(file, Path(folder, str(number))) for number, file in enumerate(files)]
         ingested = ingest_batch(
             workspace,
-            read_files(paths, settings, columns=columns, shown_as=names, trusted=False),
+            read_files(
+                paths, settings, columns=columns, shown_as=names, trusted=False, progress=notices
+            ),
             batch_name(PureWindowsPath(names[0])) if batch is None else batch,
             tasks=index_tasks(listed),
             require_final_answer=require_final_answer,
             replace=replace,
         )
+    with workspace.store.write() as tx:
+        _set_notices(tx, workspace, ingested.batch, notices.said, "upload_notices")
     notices.say(str(ingested))
     stored, job = _queue_assessment(workspace, ingested.batch, asked | {"collection": definition})
     counts = (ingested.added, ingested.replaced, ingested.unchanged)
     return Uploaded(stored.id, stored.name, *counts, job.key, notices.said)
 
 
-def import_upload(workspace: Workspace, alias: str, file: Upload) -> Imported:
-    """A file of tasks into a dataset."""
+def import_upload(
+    workspace: Workspace, alias: str, file: Upload, columns: Mapping[str, str]
+) -> tuple[Imported, list[str]]:
+    """A file of tasks into a dataset. Also returns what there is to say about it."""
+    notices, name = _Notices(), file.name or "tasks"
     with TemporaryDirectory(prefix="pentad-") as folder:
         path, settings = _spooled(file, Path(folder, "tasks")), _for_uploads(workspace.settings)
-        tasks = read_tasks(path, settings, name=file.name or "tasks", trusted=False)
-    return import_tasks(workspace, alias, tasks)
+        tasks = read_tasks(
+            path, settings, columns=columns, name=name, trusted=False, progress=notices
+        )
+    imported = import_tasks(dataclasses.replace(workspace, progress=notices), alias, tasks)
+    return imported, notices.said
 
 
 def request_scoring(workspace: Workspace, batch: str, collection: Collection) -> None:
@@ -200,7 +212,9 @@ def _spooled(upload: Upload, path: Path) -> Path:
     return path
 
 
-def _set_notices(tx: Tx, workspace: Workspace, name_or_id: str, notices: list[str]) -> Batch:
+def _set_notices(
+    tx: Tx, workspace: Workspace, name_or_id: str, notices: list[str], key: str = "notices"
+) -> Batch:
     batch = find_batch(tx, workspace.project_id, name_or_id)
-    details = (batch.details or {}) | {"notices": notices}
+    details = (batch.details or {}) | {key: notices}
     return touch_batch(tx, workspace.project_id, batch.name, details)

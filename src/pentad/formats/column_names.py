@@ -150,7 +150,7 @@ def plan_for(columns: tuple[str, ...], mapped: tuple[tuple[str, str], ...], task
             passages = [(str(number), one) for number, one in enumerate(found, 1) if one]
         elif found[0] is not None:
             fields[field] = (found[0], convert)
-    settled = {_mapped_field(name)[0] for name, _ in mapped}
+    settled = {*fields, *(["sources"] if passages else ())}
     taken = {column for column, _ in fields.values()} | {column for _, column in passages}
     free = [column for column in columns if column not in taken]
 

@@ -8,16 +8,19 @@ from typing import Any
 from pentad.formats import column_names as names
 from pentad.formats.csv_text import text_rows
 from pentad.formats.input_file import InputFile
+from pentad.formats.left_out import UnreadColumns, rows_of_sheets
 from pentad.formats.readers import all_readers, otlp
 from pentad.formats.run_file import run_from_mapping
-from pentad.formats.tables import IsKnown, Row
+from pentad.formats.tables import IsKnown, Row, Shown
 from pentad.formats.values import folded, reading
-from pentad.formats.whole_table import tidy_table
-from pentad.formats.workbook import is_workbook, workbook_tables
+from pentad.formats.whole_table import tidy_table, with_values
+from pentad.formats.workbook import is_workbook, workbook_sheets
 from pentad.model.errors import InputError, did_you_mean
+from pentad.model.progress import Progress
 from pentad.model.run import Located
 from pentad.model.settings import Settings
 
+_LOGGED = Progress()
 _WRAPPERS = ("runs", "testcases", "goldens", "tasks", "rows", "data", "results", "items")
 _NOT_READ = {
     b"\xd0\xcf\x11\xe0": "is an old or password-protected Office file. Save it as .xlsx or CSV",
@@ -37,14 +40,17 @@ def read_runs(
     columns: Mapping[str, str] | None = None,
     name: str | None = None,
     trusted: bool = True,
+    progress: Progress = _LOGGED,
 ) -> Iterator[Located]:
     """The file's runs, one at a time. A fault anywhere in it is an InputError once it is reached.
 
     `columns` is `--map`, and `name` stands for the path in errors. Input that is not `trusted`
-    may name no database.
+    may name no database. `progress` is told of the sheets and columns that are left out.
     """
     shown_as = [name or str(path)]
-    return read_files([path], settings, columns=columns, shown_as=shown_as, trusted=trusted)
+    return read_files(
+        [path], settings, columns=columns, shown_as=shown_as, trusted=trusted, progress=progress
+    )
 
 
 def read_files(
@@ -54,6 +60,7 @@ def read_files(
     columns: Mapping[str, str] | None = None,
     shown_as: Iterable[str] = (),
     trusted: bool = True,
+    progress: Progress = _LOGGED,
 ) -> Iterator[Located]:
     """Each file's runs. OTLP files come last and are read as one, since they may share a trace."""
     exports = []
@@ -63,14 +70,16 @@ def read_files(
             if otlp.recognises(file):
                 exports.append(file)
             else:
-                yield from _runs(file, columns, trusted)
+                yield from _runs(file, columns, trusted, progress)
     if exports:
         yield from _some(otlp.read_together(exports), exports[0], "runs")
 
 
-def _runs(file: InputFile, columns: Mapping[str, str] | None, trusted: bool) -> Iterator[Located]:
+def _runs(
+    file: InputFile, columns: Mapping[str, str] | None, trusted: bool, progress: Progress
+) -> Iterator[Located]:
     reader = next((each for each in all_readers() if each.recognises(file)), None)
-    runs = reader.read(file) if reader else _run_file(file, columns, trusted, task=False)
+    runs = reader.read(file) if reader else _run_file(file, columns, trusted, progress, task=False)
     return _some(runs, file, "runs")
 
 
@@ -81,10 +90,11 @@ def read_tasks(
     columns: Mapping[str, str] | None = None,
     name: str | None = None,
     trusted: bool = True,
+    progress: Progress = _LOGGED,
 ) -> list[Located]:
     """A run file whose rows need no output. There, a column called `answer` is the right one."""
     file = InputFile(path, settings, name)
-    return list(_some(_run_file(file, columns, trusted, task=True), file, "tasks"))
+    return list(_some(_run_file(file, columns, trusted, progress, task=True), file, "tasks"))
 
 
 def read_rows(
@@ -96,10 +106,17 @@ def read_rows(
     """
     file = InputFile(path, settings, name)
     expected = tuple(known)
-    for where, row in _some(_rows(file, lambda one: names.is_known(one, expected)), file, "rows"):
+    rows = _rows(file, lambda one: names.is_known(one, expected), {}, _LOGGED)
+    if is_workbook(file):
+        rows = iter(
+            with_values(
+                rows, lambda row: [c for c in row if not names.is_known(c, expected)], _LOGGED
+            )
+        )
+    for where, row in _some(rows, file, "rows"):
         if not isinstance(row, dict):
             raise InputError(f'{where}: a row is an object, such as {{"key": "value"}}.')
-        yield where, row
+        yield where, {key: c.value if isinstance(c, Shown) else c for key, c in row.items()}
 
 
 def _some(items: Iterable[Any], file: InputFile, what: str) -> Iterator[Any]:
@@ -115,33 +132,43 @@ def _some(items: Iterable[Any], file: InputFile, what: str) -> Iterator[Any]:
 
 
 def _run_file(
-    file: InputFile, columns: Mapping[str, str] | None, trusted: bool, *, task: bool
+    file: InputFile,
+    columns: Mapping[str, str] | None,
+    trusted: bool,
+    progress: Progress,
+    *,
+    task: bool,
 ) -> Iterator[Located]:
     mapped = dict(columns or {})
     wanted = [one.strip() for column in mapped.values() for one in (column, *column.split(","))]
     unseen, present = dict(mapped), []
-    rows = _rows(file, lambda column: names.is_known(column, wanted))
-    for where, row in rows if file.is_json else tidy_table(rows, mapped):
+    rows = _rows(file, lambda column: names.is_known(column, wanted), mapped, progress, task=task)
+    unread = UnreadColumns(mapped, task=task, is_table=not file.is_json)
+    for where, row in rows if file.is_json else tidy_table(rows, mapped, progress):
         if unseen and isinstance(row, dict):
             present = list(names.with_nested(row, mapped.values()))
             unseen = {f: c for f, c in unseen.items() if _absent(f, c, present)}
-            if "output" in unseen and not task and not file.is_json:
+            # In a workbook, another sheet may have the column.
+            if "output" in unseen and not (task or file.is_json or is_workbook(file)):
                 break
         run = run_from_mapping(
             row, where, columns=mapped, folder=file.path.parent, trusted=trusted, task=task
         )
+        unread.note(where, row, run)
         # An id from elsewhere could be that of a stored run, which this one must not replace.
         if run.run_id is not None and run.batch_id is None:
             run.metadata = {"run_id": run.run_id} | (run.metadata or {})
         run.run_id = run.batch_id = None
         yield Located(run, where)
-    if unseen and present and not task:
+    if unseen and present:
         field, column = next(iter(unseen.items()))
         missing = _absent(field, column, present)[0]
         raise InputError(
             f"{file.name} has no column '{missing}' for --map {field}={column}."
             f"{did_you_mean(missing, present)} It has: {', '.join(present[:20])}."
         )
+    if notice := unread.notice(file.name):
+        progress.say(notice)
 
 
 def _absent(field: str, column: str, present: list[str]) -> list[str]:
@@ -149,11 +176,20 @@ def _absent(field: str, column: str, present: list[str]) -> list[str]:
     return [one for one in wanted if names.find_column(one, present) is None]
 
 
-def _rows(file: InputFile, is_known: IsKnown) -> Iterator[tuple[str, Any]]:
+def _rows(
+    file: InputFile,
+    is_known: IsKnown,
+    mapped: Mapping[str, str],
+    progress: Progress,
+    *,
+    task: bool = False,
+) -> Iterator[tuple[str, Any]]:
     if file.is_json:
         return _json_rows(file, is_known)
     if is_workbook(file):
-        return _workbook_rows(file, is_known)
+        return rows_of_sheets(
+            workbook_sheets(file, is_known), is_known, mapped, progress, task=task
+        )
     if file.is_zip:
         raise InputError(
             f"{file.name} is a zip archive, but no .xlsx workbook or Inspect log. Unpack it."
@@ -182,16 +218,3 @@ def _json_rows(file: InputFile, is_known: IsKnown) -> Iterator[tuple[str, Any]]:
             raise InputError(f"{where}: it has no list '{lists[0]}', as the first object has.")
         for number, row in enumerate(rows, 1):
             yield f"{file.name}, '{lists[0]}' item {number}", row
-
-
-def _workbook_rows(file: InputFile, is_known: IsKnown) -> Iterator[Row]:
-    """Every sheet with an answer column; failing that, those with the most known columns."""
-    tables = workbook_tables(file, is_known)
-    headers = [tuple(table[0][1]) for table in tables]
-    answers = [
-        not names.ANSWER_FIELDS.isdisjoint(names.plan_for(h, (), False).fields) for h in headers
-    ]
-    known = [sum(map(is_known, header)) for header in headers]
-    for table, has_answers, n_known in zip(tables, answers, known, strict=True):
-        if (has_answers and n_known > 1) or n_known == max(known):
-            yield from table

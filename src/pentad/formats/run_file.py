@@ -9,6 +9,7 @@ from typing import Any
 
 from pentad.formats import values as v
 from pentad.formats.column_names import ANSWER_FIELDS, Plan, plan_for, with_nested
+from pentad.formats.run_parts import cites_a_later_source, is_unmarked_lines
 from pentad.model.errors import InputError
 from pentad.model.run import REPORTED, Run, Source
 
@@ -66,6 +67,8 @@ def _run(row: Mapping[str, Any], plan: Plan) -> Run:
             raise v.Unreadable("a run has 'events' or 'spans', not both. Remove one.")
         fields["spans"] = events
     run = Run(**fields)
+    if run.sources and _is_one_passage(row, column := plan.fields["sources"][0], run):
+        run.sources = [Source("1", row[column].strip())]
 
     for number, column in plan.passages:
         if passage := (v.take(row, column, v.text) or "").strip():
@@ -86,6 +89,14 @@ def _run(row: Mapping[str, Any], plan: Plan) -> Run:
             "it is a part of 'total_tokens', so it cannot be more.", "overhead_tokens"
         )
     return run
+
+
+def _is_one_passage(row: Mapping[str, Any], column: str, run: Run) -> bool:
+    """Of text with line breaks: by what the run cites, or else by the column's name."""
+    if not is_unmarked_lines(row[column]) or run.claims or set(run.gold_source_ids or ()) - {"1"}:
+        return False
+    later = cites_a_later_source(run.output)
+    return not v.folded(column).endswith(("s", "retrievalcontext")) if later is None else not later
 
 
 def _is_metadata(key: str, value: Any) -> bool:

@@ -7,6 +7,7 @@ from typing import Any
 
 from pentad.formats import values as v
 from pentad.model.run import Claim, Source, ToolCall, Turn
+from pentad.text.citations import may_cite, read_citations
 
 _SOURCE = v.field_table(
     (v.label, "id/doc_id/source_id/document_id/chunk_id"),
@@ -43,7 +44,24 @@ def _required(item: Any, key: str, table: Mapping[str, Any]) -> dict[str, Any]:
 def one_passage(cell: Any) -> Any:
     """A cell that holds a single passage, with the id that its mark gives, if it has one."""
     mark = _MARK.match(cell) if isinstance(cell, str) else None
-    return {"id": mark[1], "text": cell[mark.end() :]} if mark else cell
+    if mark:
+        return {"id": mark[1], "text": cell[mark.end() :]}
+    return str(cell) if isinstance(cell, str) else cell
+
+
+def is_unmarked_lines(cell: Any) -> bool:
+    """Whether a cell could be one passage with line breaks, or a passage on each line."""
+    text = cell.strip() if isinstance(cell, str) else ""
+    return "\n" in text and not _MARK.match(text) and not re.match(r"""[\[{]\s*["'{\[]""", text)
+
+
+def cites_a_later_source(answer: Any) -> bool | None:
+    """None for an answer that cites no source by its number."""
+    if not isinstance(answer, str) or not may_cite(answer):
+        return None
+    cited = (re.fullmatch(r"\D{0,12}(\d{1,2})", id_) for id_ in read_citations(answer).ids)
+    numbers = [int(found[1]) for found in cited if found]
+    return max(numbers) > 1 if numbers else None
 
 
 def _by_passage(cell: str) -> list[Any]:

@@ -3,8 +3,9 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from itertools import chain, repeat
-from typing import Any
+from typing import Any, Self
 
 from pentad.formats.values import folded
 from pentad.model.errors import InputError, TooLargeError
@@ -20,8 +21,36 @@ _TOTALS = {"total", "totals", "grandtotal", "sum", "average", "mean", "합계", 
 _NOTE = re.compile(r"\s*(?:[※*#]|```|(?:notes?|source|주|비고|출처) ?[:)])", re.IGNORECASE)
 
 
-class Merged(str):
-    """The text of a cell that is merged with the one above it."""
+class Shown(str):
+    """The text of a workbook's cell, with the number or the time behind it."""
+
+    value: Any
+
+    def __new__(cls, text: str, value: Any) -> Self:
+        made = super().__new__(cls, text)
+        made.value = value
+        return made
+
+
+class Merged(Shown):
+    """A cell that is merged with the one above it."""
+
+    @classmethod
+    def of(cls, above: Any) -> Self:
+        return cls(str(above), str(above.value if isinstance(above, Shown) else above))
+
+
+@dataclass(frozen=True)
+class NoValue:
+    address: str
+
+
+class Uncomputed(NoValue):
+    """A formula that no spreadsheet has worked out."""
+
+
+class ErrorCell(NoValue):
+    """Such as #N/A."""
 
 
 def n_filled(cells: Cells) -> int:
@@ -34,7 +63,7 @@ def n_known(cells: Cells, is_known: IsKnown) -> int:
 
 
 def _is_blank(cell: Any) -> bool:
-    return cell is None or (isinstance(cell, str) and not cell.strip())
+    return not cell.strip() if isinstance(cell, str) else cell is None or type(cell) is ErrorCell
 
 
 def find_header(top: Sequence[Cells], is_known: IsKnown) -> int:
@@ -67,12 +96,16 @@ def table_rows(rows: Iterable[tuple[int, Cells]], name: str, is_known: IsKnown) 
 
 
 def _row(names: list[str], cells: Cells) -> dict[str, Any]:
-    values = (None if _is_blank(cell) else cell for cell in cells)
+    values = (None if isinstance(cell, str) and _is_blank(cell) else cell for cell in cells)
     return dict(zip(names, chain(values, repeat(None)), strict=False))
 
 
 def _is_footer(cells: Cells, header: Cells) -> bool:
-    first, *others = (str(cell) for cell in cells if not _is_blank(cell))
+    first, *others = (
+        "0" if isinstance(cell, NoValue | Shown) and not isinstance(cell, Merged) else str(cell)
+        for cell in cells
+        if not _is_blank(cell)
+    )
     if len(others) + 1 >= n_filled(header):
         return False
     if folded(first[:40]) in _TOTALS:

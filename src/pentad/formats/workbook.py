@@ -3,39 +3,63 @@
 import io
 import re
 from collections.abc import Iterator
+from contextlib import nullcontext, suppress
 from datetime import date, time, timedelta
-from typing import Any
+from typing import Any, NamedTuple
 
+from pentad.formats.cell_formats import shown
 from pentad.formats.input_file import InputFile
-from pentad.formats.tables import MOST_CELLS, Cells, IsKnown, Merged, Row, table_rows
+from pentad.formats.sheet_xml import SheetCells, column_number, sheet_cells
+from pentad.formats.tables import (
+    MOST_CELLS,
+    Cells,
+    ErrorCell,
+    IsKnown,
+    Merged,
+    NoValue,
+    Row,
+    Shown,
+    Uncomputed,
+    n_filled,
+    table_rows,
+)
 from pentad.model.errors import InputError, TooLargeError
 
 _FILLED_CELL = re.compile(rb"""<(?:\w+:)?c\s[^<>]*?\br=["']([A-Za-z]+)(\d+)["'][^<>]*(?<!/)>""")
+
+
+class Sheet(NamedTuple):
+    where: str
+    hidden: bool
+    rows: list[Row]
 
 
 def is_workbook(file: InputFile) -> bool:
     return "xl/workbook.xml" in file.members
 
 
-def workbook_tables(file: InputFile, is_known: IsKnown) -> list[list[Row]]:
-    """The rows of each visible sheet that has any."""
+def workbook_sheets(file: InputFile, is_known: IsKnown) -> list[Sheet]:
+    """Each sheet that has rows under a header."""
     _check_extent(file)
-    tables = (
-        table_rows(rows, f"{file.name}, sheet '{sheet}'", is_known) for sheet, rows in _sheets(file)
-    )
-    return [table for table in tables if table]
+    found = []
+    for name, hidden, cells in _sheets(file):
+        where = f"{file.name}, sheet '{name}'"
+        with suppress(InputError) if hidden else nullcontext():
+            if rows := table_rows(cells, where, is_known):
+                found.append(Sheet(where, hidden, rows))
+    return found
 
 
-def _sheets(file: InputFile) -> Iterator[tuple[str, list[tuple[int, Cells]]]]:
+def _sheets(file: InputFile) -> Iterator[tuple[str, bool, list[tuple[int, Cells]]]]:
     import python_calamine as calamine
 
     content = io.BytesIO(file.content())
     try:
         book = calamine.CalamineWorkbook.from_filelike(content)
         for about in book.sheets_metadata:
-            visible = about.visible == calamine.SheetVisibleEnum.Visible
-            if visible and about.typ == calamine.SheetTypeEnum.WorkSheet:
-                yield about.name, _rows(book.get_sheet_by_name(about.name))
+            if about.typ == calamine.SheetTypeEnum.WorkSheet:
+                rows = _rows(book.get_sheet_by_name(about.name), sheet_cells(file, about.name))
+                yield about.name, about.visible != calamine.SheetVisibleEnum.Visible, rows
     except (KeyboardInterrupt, SystemExit, GeneratorExit):
         raise
     except BaseException as error:  # a panic in the library's Rust is no Exception
@@ -44,24 +68,38 @@ def _sheets(file: InputFile) -> Iterator[tuple[str, list[tuple[int, Cells]]]]:
         ) from None
 
 
-def _rows(sheet: Any) -> list[tuple[int, Cells]]:
+def _rows(sheet: Any, about: SheetCells) -> list[tuple[int, Cells]]:
     """A cell merged over several rows, such as a question beside its answers, is in each."""
-    first_row, first_column = sheet.start or (0, 0)
-    rows = [[_value(cell) for cell in row] for row in sheet.to_python()]
-    in_use = [any(cell != "" for cell in row) for row in rows]
+    rows = [
+        [_cell(cell, about.formats.get((y, x))) for x, cell in enumerate(row)]
+        for y, row in enumerate(sheet.to_python(skip_empty_area=False))
+    ]
+    for kind, cells in ((Uncomputed, about.uncomputed), (ErrorCell, about.errors)):
+        for (y, x), address in cells.items():
+            if 0 <= y < len(rows):
+                rows[y] += [""] * (x + 1 - len(rows[y]))
+                rows[y][x] = kind(address)
+    in_use = [n_filled(row) > 0 for row in rows]
     for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
-        top, bottom, left = top - first_row, bottom - first_row, left - first_column
-        if 0 <= top < len(rows) and 0 <= left < len(rows[top]):
+        if top < len(rows) and left < len(rows[top]):
             for below in range(top + 1, min(bottom + 1, len(rows))):
-                if in_use[below]:
-                    rows[below][left] = Merged(rows[top][left])
-    return list(enumerate(rows, first_row + 1))
+                if in_use[below] and left < len(rows[below]):
+                    cell = rows[top][left]
+                    rows[below][left] = cell if isinstance(cell, NoValue) else Merged.of(cell)
+    return list(enumerate(rows, 1))
 
 
-def _value(cell: Any) -> Any:
-    if isinstance(cell, float) and cell.is_integer() and abs(cell) < 2**63:
-        return int(cell)  # a workbook has only floats
-    return str(cell) if isinstance(cell, date | time | timedelta) else cell
+def _cell(cell: Any, code: str | None) -> Any:
+    if isinstance(cell, str | bool):
+        return cell
+    value, text = cell, shown(cell, code) if code else None
+    if isinstance(cell, date | time | timedelta):
+        value = str(cell)
+    elif isinstance(cell, float) and cell.is_integer() and abs(cell) < 2**63:
+        value = int(cell)  # a workbook has only floats
+    elif text is None and float(rounded := f"{cell:.15g}") != cell:
+        text = rounded  # 0.1 + 0.2 is shown as 0.3
+    return value if text is None else Shown(text, value)
 
 
 def _check_extent(file: InputFile) -> None:
@@ -71,14 +109,12 @@ def _check_extent(file: InputFile) -> None:
     """
     cells = 0
     for name in file.members:
-        rows = columns = 0
+        rows = 0
         widest = b""
         for cell in _FILLED_CELL.finditer(file.member(name)):
             rows = max(rows, int(cell[2][:12]))
             widest = max(widest, cell[1][:8].upper(), key=lambda letters: (len(letters), letters))
-        for letter in widest:
-            columns = columns * 26 + letter - ord("A") + 1
-        cells += rows * columns
+        cells += rows * column_number(widest.decode())
         if cells > MOST_CELLS:
             raise TooLargeError(
                 f"{file.name}: a sheet reaches {widest.decode()}{rows}, which makes over "

@@ -24,6 +24,19 @@ class Dataset:
     multi_turn: bool
     created_at: datetime
     latest: int  # the number of its latest version; 0 while it has none
+    project_id: int
+    change_id: str | None = None  # of the change that it was found for; it is undone as a whole
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    id: str
+    alias: str
+    created_at: datetime
+    undone: bool
+    # How many goldens were added, updated or removed, and whether it was created, versioned or
+    # deleted.
+    did: dict[str, int]
 
 
 @dataclass(frozen=True, slots=True)

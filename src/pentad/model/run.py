@@ -287,6 +287,11 @@ class Run:
         """Whether a trace's last span has arrived, as far as anyone can tell."""
         return not self.marks or {MISSING_ROOT, MISSING_END}.isdisjoint(self.marks)
 
+    @property
+    def is_undercounted(self) -> bool:
+        """Whether it may have used more tokens, and cost more, than its totals say."""
+        return not self.is_whole or TOKENS_LOWER_BOUND in (self.marks or ())
+
 
 @dataclass(slots=True)
 class Located:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import sqlalchemy as sa
 
+from pentad.model.run import MISSING_END, MISSING_ROOT, TOKENS_LOWER_BOUND
 from pentad.model.selection import Selection
 from pentad.store.database import Tx
 from pentad.store.schema.runs import batches, run_facts, run_tools, runs
@@ -20,6 +21,14 @@ def has_runs(tx: Tx, selection: Selection) -> bool:
     return tx.scalar(sa.select(runs.c.pk).where(selected(selection, runs)).limit(1)) is not None
 
 
+def count_undercounted(tx: Tx, selection: Selection) -> int:
+    """The runs of which `Run.is_undercounted` holds."""
+    marks = sa.cast(runs.c.marks, sa.Text)
+    marked = (marks.contains(mark) for mark in (MISSING_ROOT, MISSING_END, TOKENS_LOWER_BOUND))
+    query = sa.select(sa.func.count()).where(selected(selection, runs), sa.or_(*marked))
+    return tx.scalar(query) or 0
+
+
 def claim_counts(tx: Tx, project_id: int, run_ids: Sequence[str]) -> dict[str, tuple[int, int]]:
     """Supported claims and all claims, for those of the runs that had any checked."""
     chosen = selected(Selection(project_id=project_id, run_ids=run_ids), runs)
@@ -28,9 +37,11 @@ def claim_counts(tx: Tx, project_id: int, run_ids: Sequence[str]) -> dict[str, t
     return {run_id: (supported or 0, claims) for run_id, supported, claims in rows if claims}
 
 
-def runs_with_tool_errors(tx: Tx, selection: Selection, tool_name: str) -> list[str]:
-    """Those with most failed or empty calls first."""
-    errors = run_tools.c.failed + run_tools.c.empty
+def runs_with_tool_errors(
+    tx: Tx, selection: Selection, tool_name: str, *, empty: bool
+) -> list[str]:
+    """Those with most failed calls first, or else with most empty ones."""
+    errors = run_tools.c.empty if empty else run_tools.c.failed
     query = sa.select(runs.c.run_id).select_from(runs.join(run_tools))
     query = query.where(selected(selection, runs), run_tools.c.tool_name == tool_name, errors > 0)
     return list(tx.scalars(query.order_by(errors.desc(), runs.c.pk)))

@@ -2,6 +2,7 @@
 would take most of a board's time.
 """
 
+import sqlite3
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -42,12 +43,14 @@ def chunked_columns(
         some = slice(start, start + _CHUNK)
         keys = orjson.dumps(pks[some].tolist()).decode()
         row = tx.exec_driver_sql(query, (keys if is_sqlite else f"{{{keys[1:-1]}}}",)).one()
-        yield some, [c or b"" if raw else _listed(c) for c, raw in zip(row, binary, strict=True)]
+        yield some, [_bytes(c) if raw else _listed(c) for c, raw in zip(row, binary, strict=True)]
 
 
 def _joined(column: sa.ColumnElement[Any], is_sqlite: bool) -> str:
     name = column.name
     if isinstance(column.type, sa.LargeBinary):
+        if is_sqlite and sqlite3.sqlite_version_info < (3, 40):  # may stop at the first NUL
+            return f"group_concat(hex({name}), '')"
         if is_sqlite:
             return f"CAST(group_concat({name}, '') AS BLOB)"
         return f"string_agg({name}, '' ORDER BY run_pk)"
@@ -56,6 +59,10 @@ def _joined(column: sa.ColumnElement[Any], is_sqlite: bool) -> str:
         return f"json_group_array({seconds if name == 'listed_at' else name})"
     seconds = f"floor(extract(epoch FROM {name}))::bigint"
     return f"json_agg({seconds if name == 'listed_at' else name} ORDER BY run_pk)"
+
+
+def _bytes(cell: bytes | str | None) -> bytes:
+    return bytes.fromhex(cell) if isinstance(cell, str) else cell or b""
 
 
 def _listed(cell: Any) -> list[Any]:

@@ -21,9 +21,10 @@ from pentad.model.errors import ConflictError, InputError, NotFoundError, did_yo
 from pentad.model.names import check_name
 from pentad.store.columns import now
 from pentad.store.database import Tx
+from pentad.store.dataset_changes import lock_datasets, remember
 from pentad.store.rows import run_from
 from pentad.store.schema.datasets import dataset_versions, datasets, goldens
-from pentad.store.statements import chunks, insert_many, lock, upsert
+from pentad.store.statements import chunks, insert_many, upsert
 
 _DATASET = sa.select(*(column for column in datasets.c if column.name != "project_id"))
 _GOLDEN = sa.select(goldens.c.task, goldens.c.finalized, goldens.c.id)
@@ -32,11 +33,12 @@ _GOLDEN = sa.select(goldens.c.task, goldens.c.finalized, goldens.c.id)
 def find_dataset(tx: Tx, project_id: int, name: str, *, to_change: bool = False) -> Dataset:
     """By alias or id. `to_change` keeps other writers out until the transaction ends."""
     if to_change:
-        lock(tx, f"datasets {project_id}")
+        lock_datasets(tx, project_id)
     mine = _DATASET.where(datasets.c.project_id == project_id)
     for column in (datasets.c.id, datasets.c.alias):
         if row := tx.execute(mine.where(column == name)).first():
-            return Dataset(*row)
+            change_id = _new_id() if to_change else None
+            return Dataset(**row._asdict(), project_id=project_id, change_id=change_id)
     hint = did_you_mean(name, tx.scalars(mine.with_only_columns(datasets.c.alias)))
     raise NotFoundError(f"There is no dataset '{name}'.{hint} `pentad datasets list` lists them.")
 
@@ -46,9 +48,10 @@ def ensure_dataset(tx: Tx, project_id: int, alias: str, *, multi_turn: bool) -> 
     with suppress(NotFoundError):
         return find_dataset(tx, project_id, alias, to_change=True)
     check_name("A dataset's", alias)
-    row = {"id": _new_id(), "alias": alias, "multi_turn": multi_turn, "latest": 0}
-    tx.execute(datasets.insert(), row | {"project_id": project_id, "created_at": now()})
-    return find_dataset(tx, project_id, alias)
+    made = Dataset(_new_id(), alias, multi_turn, now(), 0, project_id, _new_id())
+    remember(tx, made, "created", datasets, [made.id])
+    tx.execute(datasets.insert(), {each.name: getattr(made, each.name) for each in datasets.c})
+    return made
 
 
 def list_datasets(tx: Tx, project_id: int) -> list[DatasetSummary]:
@@ -68,6 +71,11 @@ def list_datasets(tx: Tx, project_id: int) -> list[DatasetSummary]:
 
 
 def delete_dataset(tx: Tx, dataset: Dataset) -> None:
+    for table in (goldens, dataset_versions):
+        mine = table.c.dataset_id == dataset.id
+        remember(tx, dataset, "deleted", table, _ids(tx, table, mine))
+        tx.execute(table.delete().where(mine))
+    remember(tx, dataset, "deleted", datasets, [dataset.id])
     tx.execute(datasets.delete().where(datasets.c.id == dataset.id))
 
 
@@ -94,12 +102,17 @@ def create_version(tx: Tx, dataset: Dataset) -> Version:
     if dataset.latest:
         rows = tx.execute(_GOLDEN.where(previous).order_by(goldens.c.pk)).mappings()
         place = {"dataset_id": dataset.id, "number": number}
-        insert_many(tx, goldens, [{**row, **place, "id": _new_id()} for row in rows])
+        copies = [{**row, **place, "id": _new_id()} for row in rows]
+        remember(tx, dataset, "versioned", goldens, [copy["id"] for copy in copies])
+        insert_many(tx, goldens, copies)
     else:
+        remember(tx, dataset, "versioned", goldens, _ids(tx, goldens, previous))
         tx.execute(goldens.update().where(previous).values(number=number))
+    remember(tx, dataset, "versioned", datasets, [dataset.id])
     tx.execute(datasets.update().where(datasets.c.id == dataset.id).values(latest=number))
     made = Version(_new_id(), str(version_name(number)), now())
     row = {"id": made.id, "dataset_id": dataset.id, "number": number}
+    remember(tx, dataset, "versioned", dataset_versions, [made.id])
     tx.execute(dataset_versions.insert(), row | {"created_at": made.created_at})
     return made
 
@@ -156,8 +169,11 @@ def save_goldens(
         )
     place = {"dataset_id": dataset.id, "number": version_number(dataset, version)}
     rows = [_row(golden) | place for golden in given]
-    insert_many(tx, goldens, [row for row, one in zip(rows, given, strict=True) if not one.id])
+    new = [row for row, one in zip(rows, given, strict=True) if not one.id]
+    remember(tx, dataset, "added", goldens, [str(row["id"]) for row in new])
+    insert_many(tx, goldens, new)
     if known := [row for row, one in zip(rows, given, strict=True) if one.id]:
+        remember(tx, dataset, "updated", goldens, dict.fromkeys(str(row["id"]) for row in known))
         insert = upsert(tx, goldens)
         changed = {name: insert.excluded[name] for name in ("task", "finalized")}
         mine = goldens.c.dataset_id == dataset.id
@@ -172,7 +188,13 @@ def delete_goldens(tx: Tx, dataset: Dataset, golden_id: str | None = None) -> No
     if golden_id is not None:
         find_golden(tx, dataset, golden_id, to_change=True)
     which = _of_version(dataset, None) if golden_id is None else _is(dataset, golden_id)
+    remember(tx, dataset, "removed", goldens, _ids(tx, goldens, which))
     tx.execute(goldens.delete().where(which))
+
+
+def _ids(tx: Tx, table: sa.Table, which: sa.ColumnElement[bool]) -> Sequence[str]:
+    in_order = sa.select(table.c.id).where(which).order_by(*table.primary_key)
+    return tx.scalars(in_order).all()
 
 
 def _row(golden: Golden) -> dict[str, Any]:

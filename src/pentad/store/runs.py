@@ -173,6 +173,14 @@ def content_hashes(tx: Tx, selection: Selection) -> dict[str, str | None]:
     return {row.run_id: row.content_hash for row in tx.execute(query)}
 
 
+def questions_asked(tx: Tx, project_id: int, batch: str) -> Iterator[tuple[str, str | None]]:
+    """The task id and the input of each run of a batch."""
+    mine = selected(Selection(project_id=project_id, batch=batch), runs)
+    query = sa.select(runs.c.task_id, runs.c.input).where(mine).order_by(runs.c.pk)
+    rows = tx.execute(query, execution_options={"yield_per": 1000})
+    return ((task_id, text) for task_id, text in rows)
+
+
 def load_runs(tx: Tx, selection: Selection, *, with_spans: bool = True) -> list[Run]:
     """In the order they were first stored. For more than fit in memory, use `run_pages`."""
     return _load(tx, selected(selection, runs), with_spans)

@@ -11,6 +11,7 @@ from pentad.model.score import Axis, Score, ScoreStatus, Target
 from pentad.model.selection import Selection
 from pentad.store.columns import now
 from pentad.store.database import Tx
+from pentad.store.measurements import measurement_name
 from pentad.store.run_ids import stored_threads
 from pentad.store.runs import run_pks
 from pentad.store.schema.runs import run_facts, runs
@@ -192,13 +193,14 @@ def score_columns(tx: Tx, selection: Selection, pks: "NDArray[Any]") -> ScoreCol
     numbers = (column.value, column.passed, column.status == "error", column.cost_usd)
     # One range of the index is quicker than a search for each run. Strangers are dropped below.
     ends = (int(pks[0]), int(pks[-1])) if len(pks) else (0, 0)
-    of_runs = sa.select(column.metric, column.axis, column.run_pk, *numbers)
+    name = measurement_name(tx, selection)
+    of_runs = sa.select(name, column.axis, column.run_pk, *numbers)
     queries = [of_runs.where(column.run_pk.between(*ends))]
     thread_scored = sa.and_(column.project_id == selection.project_id, column.run_pk.is_(None))
     if tx.scalar(sa.select(sa.exists().where(thread_scored))):
         first = sa.select(fact.thread_id, sa.func.min(fact.run_pk).label("run_pk"))
         threads = first.where(selected(selection, run_facts)).group_by(fact.thread_id).subquery()
-        of_threads = sa.select(column.metric, column.axis, threads.c.run_pk, *numbers)
+        of_threads = sa.select(name, column.axis, threads.c.run_pk, *numbers)
         queries.append(of_threads.where(thread_scored, column.thread_id == threads.c.thread_id))
     names = [field.name for field in fields(ScoreColumns)]
     layout = np.dtype({"names": names, "formats": ["O", "O", "i8", *["f8"] * len(numbers)]})

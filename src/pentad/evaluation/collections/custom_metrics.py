@@ -10,6 +10,7 @@ from pentad.model.custom_metric import CustomMetric
 from pentad.model.errors import ConflictError, InputError, NotFoundError, did_you_mean
 from pentad.store.collections import COLLECTIONS, CUSTOM_METRICS, Stored, lock_definitions
 from pentad.store.database import Tx
+from pentad.store.measurements import respell_metric
 
 MOST_NAME_CHARACTERS = 200
 
@@ -77,9 +78,25 @@ def save_custom_metric(tx: Tx, project_id: int, custom: CustomMetric) -> CustomM
     old = find_custom_metric(tx, project_id, custom.id)
     if old and (name_key(old.name), old.multi_turn) != (key, custom.multi_turn):
         _refuse_if_used(tx, project_id, old.name, "change its name or its turn type")
+    elif old and old.name != custom.name:
+        _respell(tx, project_id, old, custom.name)
     return _loaded(
         CUSTOM_METRICS.update(tx, project_id, key, definition, id=custom.id, revision=None)
     )
+
+
+def _respell(tx: Tx, project_id: int, old: CustomMetric, name: str) -> None:
+    """In another letter case or spacing it is the same metric, in its scores and collections."""
+    lock_definitions(tx, project_id)
+    versions = [metric_from(each).version for each in (old, replace(old, name=name))]
+    respell_metric(tx, project_id, (old.name, versions[0]), (name, versions[1]))
+    for stored in COLLECTIONS.all(tx, project_id):
+        for setting in stored.definition["metricSettings"]:
+            if name_key(setting["metric"]["name"]) == name_key(name):
+                setting["metric"]["name"], key = name, name_key(stored.definition["name"])
+                COLLECTIONS.update(
+                    tx, project_id, key, stored.definition, id=stored.id, revision=None
+                )
 
 
 def _refuse_if_used(tx: Tx, project_id: int, name: str, change: str) -> None:

@@ -30,10 +30,13 @@ from pentad.model.collection import Collection
 from pentad.model.custom_metric import CustomMetric
 from pentad.model.errors import ConflictError, InputError, NotFoundError, did_you_mean
 from pentad.model.progress import Progress
+from pentad.model.selection import Selection
 from pentad.model.settings import JudgeSettings, Settings
 from pentad.store.collections import COLLECTIONS, Stored, lock_definitions
 from pentad.store.database import Tx
+from pentad.store.named_collections import named_collections
 from pentad.text.masking import MASK, digest, mask_value
+from pentad.text.wording import counted
 
 
 def list_collections(workspace: Workspace, *, builtin: bool = False) -> list[Collection]:
@@ -53,6 +56,29 @@ def get_collection(workspace: Workspace, name_or_id: str) -> Collection:
         hint = did_you_mean(name_or_id, names) or " `pentad collections list` shows them."
         raise NotFoundError(f"There is no collection '{name_or_id}'.{hint}")
     return found
+
+
+def traces_naming(workspace: Workspace, collection: Collection, *, by_id: bool = True) -> int:
+    """Of the recent ones."""
+    with workspace.store.read() as tx:
+        named = named_collections(tx, Selection(project_id=workspace.project_id, production=True))
+    keys = {name_key(collection.name), *([name_key(collection.id or "")] if by_id else ())}
+    return sum(count for name, count in named.items() if name_key(name) in keys)
+
+
+def unknown_collections(workspace: Workspace, selection: Selection) -> list[tuple[str, int]]:
+    """What recent traces ask for in vain, each with how many do."""
+    with workspace.store.read() as tx:
+        named = named_collections(tx, selection)
+    usable = [each for each in list_collections(workspace, builtin=True) if not each.multi_turn]
+    known = {name_key(name) for each in usable for name in (each.name, each.id) if name}
+    return [(name, count) for name, count in named.most_common() if name_key(name) not in known]
+
+
+def _say_what_stops(workspace: Workspace, n_traces: int, name: str) -> None:
+    if n_traces:
+        traces = counted(n_traces, "recent trace")
+        workspace.progress.say(f"{traces} asked for '{name}'. It scores no more of them.")
 
 
 def with_definitions(workspace: Workspace, collection: Collection) -> Collection:
@@ -124,7 +150,10 @@ def update_collection(
         kept = {s.judge: JudgeSettings(model=s.judge) for s in old.metrics if s.judge}
         settings = replace(workspace.settings, judges=kept | workspace.settings.judges)
         workspace = replace(workspace, settings=settings)
-    return _save(workspace, [replace(collection, id=old.id)], trusted=trusted)[0]
+    saved = _save(workspace, [replace(collection, id=old.id)], trusted=trusted)[0]
+    if old.id and name_key(saved.name) != name_key(old.name):
+        _say_what_stops(workspace, traces_naming(workspace, old, by_id=False), old.name)
+    return saved
 
 
 def import_collections(
@@ -146,6 +175,7 @@ def delete_collection(workspace: Workspace, name_or_id: str) -> Collection:
         raise InputError(f"'{collection.name}' is built in, and cannot be deleted.")
     with workspace.store.write() as tx:
         COLLECTIONS.delete(tx, workspace.project_id, collection.id)
+    _say_what_stops(workspace, traces_naming(workspace, collection), collection.name)
     return collection
 
 

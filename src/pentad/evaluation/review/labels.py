@@ -161,7 +161,7 @@ class _Evidence:
             return found
         overall = calibrate(subject, judged, self.labels(GRADER))
         note = "It has no labels of its own, so it is held against those of whole runs."
-        return replace(overall, notes=[note, *overall.notes]) if overall.n else found
+        return replace(overall, borrowed=True, notes=[note, *overall.notes]) if overall.n else found
 
     def in_doubt(self, subject: str) -> bool:
         """A rule needs no labels to be believed, but labels that it has are still counted."""

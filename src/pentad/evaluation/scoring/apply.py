@@ -17,7 +17,7 @@ from pentad.evaluation.scoring.plan import Step, plan
 from pentad.evaluation.scoring.step import Outcome, Task, perform
 from pentad.evaluation.workspace import Workspace
 from pentad.model.case import Case, case_from_run, case_from_thread
-from pentad.model.collection import Collection
+from pentad.model.collection import LOCAL_JUDGE, Collection
 from pentad.model.score import Score
 from pentad.model.selection import Selection
 from pentad.model.usage import Usage
@@ -137,7 +137,11 @@ async def score_stored(
 
 def estimate_stored(workspace: Workspace, selection: Selection, collection: Collection) -> Estimate:
     """What `score_stored` would ask of judges. Nothing is called."""
-    return _estimate(_missing(workspace, selection, *plan(workspace, collection)))
+    settled, steps = plan(workspace, collection)
+    found = _estimate(_missing(workspace, selection, settled, steps))
+    names = {step.verifier.name for step in steps if step.verifier}
+    found.unestimated = sorted(n for n in names if "+" in n or not n.startswith(LOCAL_JUDGE))
+    return found
 
 
 def _width(steps: Sequence[Step]) -> int:

@@ -23,6 +23,7 @@ class Estimate:
     """Replies that the cache holds are counted, though they will cost nothing."""
 
     usage: dict[str, Usage] = field(default_factory=dict)  # by judge
+    unestimated: list[str] = field(default_factory=list)  # verifiers that ask an LLM
 
     @property
     def calls(self) -> int:

@@ -99,21 +99,38 @@ def _forget_empty_usage(run: Run) -> bool:
 
 def _has_silent_call(run: Run, counted: list[Spend]) -> bool:
     """Whether a traced model call succeeded and told no usage, as some streams do."""
+    told_tokens = any(spend.tokens is not None for spend in counted)
     silent = [
         span
         for span in run.spans
         if span.kind == "llm"
         and span.span_id
         and tokens_of(span) is None
+        and (span.cost_usd is None or told_tokens)
         and span.error is None
         and span.is_agents
     ]
     if not silent:
         return False
     # It is accounted for if it wraps a call that tells, or if a counted span encloses it.
-    wrappers = {span.parent_id for span in run.spans if tokens_of(span) is not None}
-    counted_ids = {spend.span.span_id for spend in counted} - {None}
+    wrappers = {
+        span.parent_id for span in run.spans if tokens_of(span) is not None or span.cost_usd
+    }
+    counted_ids = {s.span.span_id for s in counted if s.tokens is not None or not told_tokens} - {
+        None
+    }
     return any(s.parent_id not in counted_ids and s.span_id not in wrappers for s in silent)
+
+
+def _tells_one_side(span: Span) -> bool:
+    one_side = (span.input_tokens is None) != (span.output_tokens is None)
+    told = span.input_tokens or span.output_tokens
+    return span.kind == "llm" and span.error is None and one_side and span.tokens in (None, told)
+
+
+def known_cost(run: Run, settings: Settings) -> float | None:
+    """Of the calls that have a price, for a run whose whole cost is unknown."""
+    return sum(cost_of_spend(spend, run, settings) or 0 for spend in spends(run)) or None
 
 
 def complete_usage(run: Run, settings: Settings) -> None:
@@ -131,9 +148,11 @@ def complete_usage(run: Run, settings: Settings) -> None:
 
     # Where the run states another total than its spans add up to, they are only part of it.
     spans_are_whole = bool(spent) and total == run.total_tokens
-    if spans_are_whole and counted:
-        _complete_split(run, counted)
-        if untold or _has_silent_call(run, counted):
+    if spans_are_whole:
+        halved = any(_tells_one_side(spend.span) for spend in counted)
+        if counted and not halved:
+            _complete_split(run, counted)
+        if untold or halved or _has_silent_call(run, spent):
             if TOKENS_LOWER_BOUND not in (run.marks or ()):
                 run.marks = [*(run.marks or ()), TOKENS_LOWER_BOUND]
             spans_are_whole = False

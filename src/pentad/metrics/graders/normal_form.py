@@ -20,6 +20,7 @@ _WHOLE_NUMBER = re.compile(
     rf"([-+]?)([$€£¥₩]?) ?([-+]?)((?:{DIGITS}|\.[0-9]{{1,40}})(?:e[-+]?[0-9]{{1,3}})?)"
     r"(?:/([1-9][0-9]{0,20}))?"
 )
+_CLOCK = re.compile(r"0?([0-9]{1,2}):([0-5][0-9])(?::([0-5][0-9]))?")  # 09:30:00 is 9:30
 _MOST_PADDING = 10  # times longer than the expected text that separators and zeros can make one
 
 
@@ -92,6 +93,8 @@ def same(answer: str, expected: str, *, ignore_spaces: bool = False) -> bool:
         answer, expected = without_spaces(answer), without_spaces(expected)
     if answer == expected:
         return True
+    if (clock := _CLOCK.fullmatch(expected)) and (said := _CLOCK.fullmatch(answer)):
+        return clock.groups("00") == said.groups("00")
     if (wanted := _amount(expected)) and (given := _amount(answer)):
         currencies = {given[1], wanted[1]} - {""}
         return given[0] == wanted[0] and len(currencies) < 2

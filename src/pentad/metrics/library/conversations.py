@@ -64,7 +64,7 @@ async def turn_relevancy(
     return share(rows, "replies", ("relevant",))
 
 
-@metric("Conversation Completeness")
+@metric("Conversation Completeness", version=2)
 async def conversation_completeness(turns: list[Turn], judge: MetricJudge) -> Result:
     """The share of the user's goals that were met by the end."""
     question = with_verdicts(
@@ -145,7 +145,7 @@ async def topic_adherence(
     return share(rows, "requests", ("answered", "declined"), left_out=("no_request",))
 
 
-@metric("Goal Accuracy")
+@metric("Goal Accuracy", version=2)
 async def goal_accuracy(turns: list[Turn], judge: MetricJudge) -> Result:
     """How well the assistant reached the user's goals, and how sound its approach was."""
     instructions = (
@@ -163,7 +163,7 @@ async def goal_accuracy(turns: list[Turn], judge: MetricJudge) -> Result:
     return Scored(fmean(means.values()), _explain(rows, means), rows)
 
 
-@metric("Tool Use")
+@metric("Tool Use", version=2)
 async def tool_use(
     turns: list[Turn],
     judge: MetricJudge,

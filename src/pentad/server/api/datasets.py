@@ -12,7 +12,7 @@ from pentad.server.api.collections import named_collection
 from pentad.server.api.goldens import WireGolden, golden_reply
 from pentad.server.api.parts import Many
 from pentad.server.api.wire import BOTH, Id, Wire, api_router, ok
-from pentad.store import datasets
+from pentad.store import dataset_changes, datasets
 from pentad.store.database import Tx
 
 router = api_router("Datasets")
@@ -79,6 +79,20 @@ def _push(
                 goldens[place] = each.in_place_of(stored[each.id], body.finalized)
         datasets.save_goldens(tx, dataset, goldens, body.version)
     return ok({"id": dataset.id})
+
+
+@router.get("/api/datasets/{name:path}/changes")
+def list_changes(name: str, workspace: CallerWorkspace) -> Response:
+    """Those that can be undone or redone, newest first."""
+    with workspace.store.read() as tx:
+        return ok(dataset_changes.list_changes(tx, workspace.project_id, name))
+
+
+@router.post("/api/datasets/{name:path}/undo")
+def undo_change(name: str, workspace: CallerWorkspace, redo: bool = False) -> Response:
+    """Take back the last change, even a deletion, or with `?redo=true` the last undo."""
+    with workspace.store.write() as tx:
+        return ok(dataset_changes.undo(tx, workspace.project_id, name, redo=redo))
 
 
 @router.get(f"{BOTH}/datasets")

@@ -1,7 +1,7 @@
 """The runs behind a number of the board."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,6 +10,9 @@ from pentad.board.causes import count_causes
 from pentad.board.figures import find_figure
 from pentad.board.findings import Evidence, find_all
 from pentad.board.groups import column_for, grouped
+from pentad.board.metric_scores import MetricScores
+from pentad.board.pairing import pairing
+from pentad.board.runs import Runs
 from pentad.board.verifiers import false_rejections, verifiers_of
 from pentad.model.selection import Selection
 from pentad.model.settings import Settings
@@ -29,10 +32,15 @@ class Behind:
 def runs_behind(
     tx: Tx, selection: Selection, settings: Settings, asked: Mapping[str, str]
 ) -> Behind:
-    """`asked` names a finding, tool, cause, metric or figure; `by` and `key` name a group."""
+    """`asked` names a finding, tool, cause, metric or figure; `by` and `key` name a group.
+
+    `paired` names another batch, and leaves out the tasks for which that one has no such number.
+    """
     if tool := asked.get("tool"):
-        about = _("Runs in which this tool failed or returned nothing.")
-        return Behind(tool, about, runs_with_tool_errors(tx, selection, tool))
+        empty, about = asked.get("calls") == "empty", _("Runs in which this tool failed.")
+        if empty:
+            about = _("Runs in which this tool returned nothing.")
+        return Behind(tool, about, runs_with_tool_errors(tx, selection, tool, empty=empty))
     by = asked.get("by")
     runs, scores = load(tx, selection, [column_for(by)] if by else [])
     if code := asked.get("finding"):
@@ -50,6 +58,11 @@ def runs_behind(
         numbers, keys = grouped(runs, by)
         names = ["" if key is None else str(key) for key in keys]
         rows = rows[np.isin(numbers, np.flatnonzero([n == asked.get("key", "") for n in names]))]
+    if other := asked.get("paired"):
+        beside = replace(selection, batch=other)
+        mine = pairing(tx, beside, selection).applied(runs)
+        both = _tasks_counted(*load(tx, beside), asked) & _tasks_counted(mine, scores, asked)
+        rows = rows[np.array([task in both for task in mine.task_ids[mine.tasks[rows]]], bool)]
     if metric := asked.get("metric"):
         ids = []
         if found := scores.get(metric):
@@ -62,6 +75,14 @@ def runs_behind(
         order = _("These runs keep it from its best, the worst first.")
         if figure.better is None:
             order = _("These runs add to it, the largest first.")
-        ids = figure.runs_behind(runs.take(rows) if by else runs)
+        ids = figure.runs_behind(runs.take(rows) if by or other else runs)
         return Behind(_(figure.label), f"{_(figure.meaning)} {order}", ids)
     return Behind(_("Runs"), "", runs.ids(rows))
+
+
+def _tasks_counted(
+    runs: Runs, scores: Mapping[str, MetricScores], asked: Mapping[str, str]
+) -> set[str]:
+    if name := asked.get("metric"):
+        return set(runs.task_ids[scores[name].sample(runs).tasks]) if name in scores else set()
+    return set(runs.task_ids[find_figure(asked.get("figure", "")).sample(runs).tasks])

@@ -137,7 +137,11 @@ def over_time(board: Board, scope: dict[str, object] | None) -> Iterator[Chart]:
     x = Scale(-0.5 - last / 20, last + 0.5 + last / 20, ticks, "UTC")
 
     def link(start: datetime) -> str | None:
-        period = {"since": start.isoformat(), "until": (start + step).isoformat()}
+        since, until = board.selection.since or start, board.selection.until or start + step
+        period = {
+            "since": max(start, since).isoformat(),
+            "until": min(start + step, until).isoformat(),
+        }
         return None if scope is None else url("/runs", **scope | period)
 
     def chart(title: str, found: list[Estimate], unit: Unit, kind: str = "lines") -> Chart:

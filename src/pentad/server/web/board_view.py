@@ -9,6 +9,8 @@ from pentad.board.groups import PERIOD_SECONDS
 from pentad.server.web.board_charts import charts_of, over_time
 from pentad.server.web.charts import from_zero, reach
 from pentad.server.web.words import later, retold
+from pentad.store.browsing import count_undercounted
+from pentad.store.database import Store
 
 # By code: what was found, and what to do about it.
 FINDINGS = {
@@ -52,15 +54,20 @@ GROUPINGS = {
 }
 
 
-def board_values(board: Board, scope: dict[str, object] | None) -> dict[str, Any]:
+def board_values(store: Store, board: Board, scope: dict[str, object] | None) -> dict[str, Any]:
     """`scope` is the query that selects the board's runs. With None, nothing is a link."""
     first = {axis: board.leading_figures(axis) for axis in AXES}
     leading = [figure for figures in first.values() for figure in figures]
     measured = [f for f in all_figures().values() if board.figures[f.name].value is not None]
     rest = {axis: [f for f in measured if f.axis == axis and f not in leading] for axis in AXES}
     grouped = bool(board.groups) and board.by not in PERIOD_SECONDS
+    with store.read() as tx:
+        n_undercounted = count_undercounted(tx, board.selection)
     return {
         "board": board,
+        "n_undercounted": n_undercounted,
+        "partly_counted": n_undercounted or not board.runs.known("total_tokens").all(),
+        "partly_priced": n_undercounted or not board.runs.known("cost_usd").all(),
         "scope": scope,
         "first": first,
         "rest": rest,

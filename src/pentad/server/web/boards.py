@@ -4,6 +4,7 @@ from datetime import timedelta
 
 from fastapi import Request, Response
 
+from pentad.evaluation.collections.stored import unknown_collections
 from pentad.evaluation.workspace import Workspace
 from pentad.model.selection import Selection
 from pentad.server.access import CallerWorkspace
@@ -73,4 +74,6 @@ def _board_page(request: Request, workspace: Workspace, choice: Choice, by: str)
 
     board = build_board(workspace.store, choice.selection, workspace.settings, by=by or None)
     form = Form(request.query_params)
-    return render(request, "board.html", form=form, **board_values(board, choice.query))
+    unknown = [] if board.batch else unknown_collections(workspace, choice.selection)
+    values = board_values(workspace.store, board, choice.query)
+    return render(request, "board.html", form=form, unknown_collections=unknown, **values)

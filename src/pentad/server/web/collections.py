@@ -8,6 +8,7 @@ from pentad.evaluation.collections import stored as collections
 from pentad.evaluation.collections.check import warnings_about
 from pentad.evaluation.production.rules import list_rules
 from pentad.evaluation.workspace import Workspace
+from pentad.metrics.registry import name_key
 from pentad.model.collection import Collection
 from pentad.model.errors import ConflictError, NotFoundError
 from pentad.server.access import CallerWorkspace
@@ -17,6 +18,7 @@ from pentad.server.web.frame import page_router, redirect, render
 from pentad.server.web.links import url
 from pentad.server.web.typed import percent, rate_in
 from pentad.server.web.words import _
+from pentad.text.masking import digest
 
 router = page_router()
 
@@ -30,7 +32,10 @@ def _listing(
     request: Request, workspace: Workspace, refused: dict[str, Form] | None = None
 ) -> Response:
     found = collections.list_collections(workspace, builtin=True)
-    rates = {str(each.id): Form({"sample_rate": percent(each.sample_rate)}) for each in found}
+    rates = {
+        str(each.id): Form({"sample_rate": percent(each.sample_rate), "revision": each.revision})
+        for each in found
+    }
     return render(
         request,
         "collections/list.html",
@@ -52,6 +57,7 @@ def set_rate(
             try:
                 collections.update_collection(workspace, changed, trusted=False)
             except ConflictError:
+                form = Form({"sample_rate": form["sample_rate"], "revision": stored.revision})
                 form.refuse(
                     "sample_rate",
                     _(
@@ -102,7 +108,15 @@ def edit(request: Request, workspace: CallerWorkspace, reference: str, posted: P
 
 
 @router.post("/collections/{reference}/delete")
-def delete(request: Request, workspace: CallerWorkspace, reference: str) -> Response:
+def delete(request: Request, workspace: CallerWorkspace, reference: str, form: Posted) -> Response:
+    """Whatever would stop with it is shown first, as it is now and not as it was on opening."""
+    stored = collections.get_collection(workspace, reference)
+    rules = [rule for rule in list_rules(workspace) if rule.collection_id == stored.id]
+    n_traces = collections.traces_naming(workspace, stored)
+    seen = digest([[rule.id for rule in rules], n_traces > 0])
+    if (rules or n_traces) and form["seen"] != seen:
+        shown = {"collection": stored, "rules": rules, "n_traces": n_traces, "seen": seen}
+        return render(request, "collections/delete.html", status=200, **shown)
     deleted = collections.delete_collection(workspace, reference)
     return redirect(request, "/collections", _("Deleted {name}.", name=deleted.name))
 
@@ -124,6 +138,18 @@ def _submit(
     if "remove" in posted or "more" in posted:
         return _editing(request, workspace, editor, form, reference, unsaved=True)
     typed = replace(editor.read(form), revision=_revision(form))
+    renames = stored.id and name_key(typed.name) != name_key(stored.name)
+    unwarned = renames and not form.errors and posted["renamed"] != name_key(typed.name)
+    if unwarned and (n_traces := collections.traces_naming(workspace, stored, by_id=False)):
+        message = _(
+            "Recent traces that ask for this collection by the name “{name}”: {n}. Once it is "
+            "renamed, it scores no more of them. Save again to rename it all the same.",
+            name=stored.name,
+            n=f"{n_traces:,}",
+        )
+        form.refuse(WHOLE_FORM, message)
+        renamed = name_key(typed.name)
+        return _editing(request, workspace, editor, form, reference, status=409, renamed=renamed)
     if not form.errors:
         save = collections.update_collection if stored.id else collections.create_collection
         with form.blaming():
@@ -175,5 +201,6 @@ def _editing(
         "revision": form["revision"],
         "unsaved": status != 200,
         "differences": [],
+        "renamed": "",
     }
     return render(request, "collections/edit.html", status=status, **values | more)

@@ -81,8 +81,11 @@ def _examples(comparison: Comparison, workspace: Workspace, flip: Flip) -> list[
     """A pass from the batch that did better, and a failure from the other."""
     examples = []
     with workspace.store.read() as tx:
-        for batch, passed in ((comparison.a, flip.a > flip.b), (comparison.b, flip.b > flip.a)):
-            task = Selection(project_id=workspace.project_id, batch=batch, task_id=flip.task_id)
+        for batch, task_id, passed in (
+            (comparison.a, flip.task_id, flip.a > flip.b),
+            (comparison.b, comparison.ids_in_b.get(flip.task_id, flip.task_id), flip.b > flip.a),
+        ):
+            task = Selection(project_id=workspace.project_id, batch=batch, task_id=task_id)
             attempts = load_runs(tx, task, with_spans=False)
             examples.append(next((run for run in attempts if run.success is passed), None))
     return examples

@@ -9,6 +9,7 @@ from pentad.evaluation.collections import custom_metrics
 from pentad.evaluation.collections.stored import list_collections
 from pentad.evaluation.workspace import Workspace
 from pentad.metrics.custom import metric_from
+from pentad.metrics.registry import name_key
 from pentad.metrics.shapes.fields import view_of
 from pentad.model.custom_metric import CustomMetric, RubricBand
 from pentad.model.errors import ConflictError, NotFoundError
@@ -28,8 +29,9 @@ def show_all(request: Request, workspace: CallerWorkspace) -> Response:
     users: dict[str, list[object]] = {}
     for collection in list_collections(workspace):
         for setting in collection.metrics:
-            users.setdefault(setting.metric, []).append(collection)
+            users.setdefault(name_key(setting.metric), []).append(collection)
     found = custom_metrics.list_custom_metrics(workspace)
+    users = {each.name: users[key] for each in found if (key := name_key(each.name)) in users}
     return render(request, "collections/criteria.html", metrics=found, users=users)
 
 

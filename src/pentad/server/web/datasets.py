@@ -4,15 +4,18 @@ from fastapi import Request, Response
 
 from pentad.evaluation.datasets import add_run
 from pentad.evaluation.workspace import Workspace
+from pentad.formats.column_names import parse_map
+from pentad.model.dataset import Change
 from pentad.model.names import LONGEST_NAME
 from pentad.server.access import CallerWorkspace
 from pentad.server.web.choice import PAGE_SIZE, Number
 from pentad.server.web.form import Form, Posted
 from pentad.server.web.frame import page_router, redirect, render
 from pentad.server.web.links import url
-from pentad.server.web.typed import LONGEST_TEXT
-from pentad.server.web.words import _
+from pentad.server.web.typed import LONGEST_TEXT, lines
+from pentad.server.web.words import _, in_page_words
 from pentad.store import datasets
+from pentad.store.dataset_changes import list_changes, next_change, undo
 from pentad.store.runs import find_run
 
 router = page_router()
@@ -28,21 +31,50 @@ def upload(request: Request, workspace: CallerWorkspace, form: Posted) -> Respon
     from pentad.evaluation.upload import Upload, import_upload
 
     alias = form.text("dataset", required=True, longest=LONGEST_NAME)
+    with form.blaming("columns"):
+        columns = parse_map(lines(form["columns"]))
     if (file := form.file("file")) is None:
         form.refuse("file", _("Choose a file."))
     elif not form.errors:
         with form.blaming("file"):
-            added, updated = import_upload(workspace, alias, Upload(file.filename, file.file))
+            given = Upload(file.filename, file.file)
+            (added, updated), notices = import_upload(workspace, alias, given, columns)
             said = _("Tasks added: {added}. Updated: {updated}.", added=added, updated=updated)
-            return redirect(request, "/datasets", said)
+            return redirect(request, "/datasets", " ".join([said, *map(in_page_words, notices)]))
     return _listing(request, workspace, form)
 
 
 def _listing(request: Request, workspace: Workspace, form: Form) -> Response:
     with workspace.store.read() as tx:
         found = datasets.list_datasets(tx, workspace.project_id)
-    status = 422 if form.errors else 200
-    return render(request, "project/datasets.html", status=status, datasets=found, form=form)
+        changes = list_changes(tx, workspace.project_id)
+    gone: dict[str, list[Change]] = {}
+    for change in changes:
+        gone.setdefault(change.alias, []).append(change)
+    for dataset in found:
+        gone.pop(dataset.alias, None)
+    return render(
+        request,
+        "project/datasets.html",
+        status=422 if form.errors else 200,
+        datasets=found,
+        # Each was deleted, or its creation was undone.
+        gone=[next_change(its, redo=True) or its[0] for its in gone.values()],
+        form=form,
+    )
+
+
+@router.post("/datasets/undo")
+def take_back(request: Request, workspace: CallerWorkspace, form: Posted) -> Response:
+    """Only the change that the page showed, whatever has been done since."""
+    redo, project_id = form.checked("redo"), workspace.project_id
+    with workspace.store.write() as tx:
+        change = undo(tx, project_id, form["dataset"], redo=redo, change_id=form["change"])
+        left = [
+            each.id for each in datasets.list_datasets(tx, project_id) if each.alias == change.alias
+        ]
+    said = _("The change is made again.") if redo else _("The change is undone.")
+    return redirect(request, url("/datasets", *left), said)
 
 
 @router.post("/datasets/add-run")
@@ -71,9 +103,11 @@ def show(
         dataset = datasets.find_dataset(tx, workspace.project_id, reference)
         found = datasets.load_goldens(tx, dataset, version, finalized=None, limit=end + 1)
         versions = [each.version for each in datasets.list_versions(tx, dataset)]
+        changes = list_changes(tx, workspace.project_id, dataset.alias)
     return render(
         request,
         "project/dataset.html",
+        offered=[next_change(changes), next_change(changes, redo=True)],
         dataset=dataset,
         goldens=found[end - PAGE_SIZE : end],
         versions=versions,

@@ -10,7 +10,7 @@ from starlette.datastructures import FormData, UploadFile
 from starlette.requests import Request
 
 from pentad.model.errors import InputError
-from pentad.server.web.words import _
+from pentad.server.web.words import _, in_page_words
 
 WHOLE_FORM = ""
 
@@ -77,7 +77,7 @@ class Form:
         try:
             yield
         except InputError as error:
-            self.refuse(name, str(error))
+            self.refuse(name, in_page_words(str(error)))
 
 
 def _as_typed(values: Mapping[str, object]) -> FormData:

@@ -56,5 +56,5 @@ def wait_for(request: Request, workspace: CallerWorkspace, name: str = "") -> Re
         # The jobs first: once they are gone, the batch has all that they had to say.
         work = work_on(tx, workspace.project_id, [name])[name]
         batch = find_batch(tx, workspace.project_id, name)
-    notices = (batch.details or {}).get("notices", [])
-    return render(request, "project/waiting.html", batch=batch.name, work=work, notices=notices)
+    said = {key: (batch.details or {}).get(key, []) for key in ("upload_notices", "notices")}
+    return render(request, "project/waiting.html", batch=batch.name, work=work, **said)

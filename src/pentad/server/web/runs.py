@@ -82,6 +82,7 @@ def run(
     show: Literal["", "problems", "tools", "messages"] = "",
     step: Number | None = None,
 ) -> Response:
+    from pentad.metrics.facts.usage import known_cost
     from pentad.server.web.claims import claims_of
     from pentad.server.web.timeline import timeline_of
 
@@ -98,6 +99,7 @@ def run(
         "run.html",
         run=found,
         scores=scores,
+        cost=known_cost(found, workspace.settings) if found.cost_usd is None else found.cost_usd,
         attempts=sorted(attempts, key=lambda attempt: attempt.attempt or 0)[:MOST_ATTEMPTS],
         answer=claims_of(found, workspace.settings),
         timeline=timeline_of(found, show, page, step),

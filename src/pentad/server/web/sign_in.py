@@ -1,8 +1,16 @@
-"""The pages that need no key: signing in and out, the choice of language, and the assets."""
+"""Signing in and out, the choice of language, and the assets."""
 
 from fastapi import Request, Response
 
-from pentad.server.access import LANGUAGE, SESSION_COOKIE, SIGN_IN, SIGN_OUT, STATIC, Access
+from pentad.server.access import (
+    LANGUAGE,
+    SESSION_COOKIE,
+    SIGN_IN,
+    SIGN_OUT,
+    STATIC,
+    Access,
+    CallerWorkspace,
+)
 from pentad.server.errors import Refusal
 from pentad.server.web.assets import MEDIA_TYPES, asset
 from pentad.server.web.form import Form, Posted
@@ -44,6 +52,13 @@ async def sign_out(request: Request) -> Response:
     response = redirect(request, SIGN_IN)
     response.delete_cookie(SESSION_COOKIE)
     return response
+
+
+@router.get("/form-token")
+def form_token(request: Request, workspace: CallerWorkspace) -> Response:
+    """For a form that was opened under an earlier sign-in. No other site can read it."""
+    token = f"{workspace.project_id} {Visit(request).csrf}"
+    return Response(token, headers=HEADERS, media_type="text/plain")
 
 
 @router.get(LANGUAGE)

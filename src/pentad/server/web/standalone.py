@@ -21,7 +21,13 @@ from pentad.server.web.templating import fill
 
 
 def write_board(path: Path, board: Board, workspace: Workspace) -> None:
-    _write(path, workspace, "board_body.html", board.batch, lambda: board_values(board, None))
+    _write(
+        path,
+        workspace,
+        "board_body.html",
+        board.batch,
+        lambda: board_values(workspace.store, board, None),
+    )
 
 
 def write_comparison(path: Path, comparison: Comparison, workspace: Workspace) -> None:

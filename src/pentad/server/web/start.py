@@ -48,7 +48,9 @@ def upload(request: Request, workspace: CallerWorkspace, form: Posted) -> Respon
                 replace=form.checked("replace"),
             )
             address = url("/jobs/batch", name=uploaded.batch)
-            return redirect(request, address, " ".join(uploaded.notices))
+            return redirect(
+                request, address, uploaded.notices[-1]
+            )  # the others stay with the batch
     return _page(request, workspace, form)
 
 

@@ -65,6 +65,7 @@ def environment() -> "jinja2.Environment":
     made.globals |= {"language": words.language.get, "LANGUAGES": words.LANGUAGES}
     made.globals |= {"Form": Form, "twice": twice, "CAUSES": CAUSES, "STAGES": STAGES}
     made.filters |= {"clip": clip, "pretty": pretty, "when": when, "shown": shown}
+    made.filters["in_page_words"] = words.in_page_words
     return made
 
 

@@ -8,9 +8,11 @@ from fastapi import Request, Response
 
 from pentad.evaluation.collections.stored import get_collection, resolve_collection
 from pentad.evaluation.scoring.apply import estimate_stored, score_cases
+from pentad.evaluation.scoring.estimate import Estimate
 from pentad.evaluation.workspace import Workspace
 from pentad.formats.json_text import json_values
 from pentad.formats.run_file import run_from_mapping
+from pentad.formats.run_parts import is_unmarked_lines
 from pentad.metrics.facts import complete
 from pentad.model.case import Case, case_from_run
 from pentad.model.collection import Collection
@@ -22,10 +24,11 @@ from pentad.server.web.collection_form import Editor, collection_choices
 from pentad.server.web.form import Form, Posted
 from pentad.server.web.frame import page_router, redirect, render
 from pentad.server.web.links import url
-from pentad.server.web.typed import twice
+from pentad.server.web.typed import lines, twice
 from pentad.server.web.words import _
 from pentad.store.batches import find_batch
 from pentad.store.browsing import batch_names
+from pentad.text.masking import digest
 
 LONGEST_CASE = 1_000_000
 FIELDS = (
@@ -80,6 +83,8 @@ def _case_in(form: Form, workspace: Workspace) -> Case | None:
     whole = form.text("json", longest=LONGEST_CASE)
     if form.errors:
         return None
+    if is_unmarked_lines(row.get("sources")):
+        row["sources"] = lines(row["sources"])
     if "turns" in row:
         row["turns"] = _turns_in(form)
     if whole:
@@ -130,17 +135,17 @@ def apply(request: Request, workspace: CallerWorkspace, form: Posted) -> Respons
         batch = find_batch(tx, workspace.project_id, form["batch"]).name
     if form.errors:
         return _applying(request, workspace, form)
-    if "estimate" in form:
+    if "estimate" in form or form["estimated"]:
         selection = Selection(project_id=workspace.project_id, batch=batch)
-        return _applying(
-            request, workspace, form, estimate_stored(workspace, selection, collection)
-        )
+        estimate = estimate_stored(workspace, selection, collection)
+        if "estimate" in form or form["estimated"] != digest(estimate):
+            return _applying(request, workspace, form, estimate)
     request_scoring(workspace, batch, collection)
     return redirect(request, url("/jobs/batch", name=batch))
 
 
 def _applying(
-    request: Request, workspace: Workspace, form: Form, estimate: object = None
+    request: Request, workspace: Workspace, form: Form, estimate: Estimate | None = None
 ) -> Response:
     with workspace.store.read() as tx:
         batches = batch_names(tx, workspace.project_id)
@@ -152,4 +157,5 @@ def _applying(
         batches=twice(dict.fromkeys(filter(None, [*batches, form["batch"]]))),
         collections=collection_choices(workspace),
         estimate=estimate,
+        estimated=estimate and digest(estimate),
     )

@@ -55,6 +55,12 @@ def _finding_patterns() -> list[tuple[re.Pattern[str], str]]:
     return [(pattern(english), said) for english, said in table.items()]
 
 
+def in_page_words(message: str) -> str:
+    """A reader's message tells of `--map`, for which an upload form has a field."""
+    pairs = r"--map (\w+=(?:(?! --map |\. |\.$).)+)"
+    return re.sub(pairs, rf"\1 under “{_('Columns with other names')}”", message)
+
+
 def later(message: str) -> str:
     """Marks a message in a constant. `_` translates it when it is shown."""
     return message

@@ -44,3 +44,21 @@ goldens = sa.Table(
     sa.Column("task", Json, nullable=False),
     sa.Index(None, "dataset_id", "number", "finalized"),
 )
+
+# What it takes to undo each change. It outlives its dataset, so that deleting one can be undone.
+dataset_changes = sa.Table(
+    "dataset_changes",
+    metadata,
+    sa.Column("pk", Key, primary_key=True),
+    project_column(),
+    sa.Column("alias", Text, nullable=False),
+    sa.Column("dataset_id", Text, nullable=False),
+    sa.Column("change_id", Text, nullable=False),  # one change may take many rows
+    sa.Column("kind", Text, nullable=False),
+    sa.Column("n_goldens", sa.Integer, nullable=False),
+    sa.Column("undone", sa.Boolean, nullable=False),
+    sa.Column("created_at", Time, nullable=False),
+    sa.Column("table_name", Text, nullable=False),
+    sa.Column("former", Json, nullable=False),  # that table's rows by id; null for "none"
+    sa.Index(None, "project_id", "alias"),
+)

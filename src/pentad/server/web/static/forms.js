@@ -45,6 +45,11 @@ document.addEventListener("submit", ({ submitter }) => {
   addEventListener("pageshow", () => (submitter.textContent = label), { once: true });
 });
 
+// An estimate is of what was chosen when it was made.
+document.addEventListener("change", ({ target }) => {
+  target.form?.querySelector("[data-estimate]")?.remove();
+});
+
 // Or reloading the page would post its form again, and make another key.
 if (document.querySelector("[data-once]")) history.replaceState(null, "", location.href);
 
