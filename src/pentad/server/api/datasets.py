@@ -85,7 +85,9 @@ def _push(
 def list_changes(name: str, workspace: CallerWorkspace) -> Response:
     """Those that can be undone or redone, newest first."""
     with workspace.store.read() as tx:
-        return ok(dataset_changes.list_changes(tx, workspace.project_id, name))
+        if not (found := dataset_changes.list_changes(tx, workspace.project_id, name)):
+            datasets.find_dataset(tx, workspace.project_id, name)
+    return ok(found)
 
 
 @router.post("/api/datasets/{name:path}/undo")
