@@ -88,8 +88,11 @@ def claims(value: Any) -> list[Claim] | None:
 
 tool_calls = v.each(lambda item: ToolCall(**_required(item, "name", _TOOL_CALL)), v.by_comma)
 
+_OTHER_ROLES = dict.fromkeys(("human", "사용자", "유저", "고객"), "user") | dict.fromkeys(
+    ("ai", "agent", "어시스턴트", "챗봇", "상담원"), "assistant"
+)
 _TURN = v.field_table(
-    (v.one_of("user", "assistant", human="user", ai="assistant", agent="assistant"), "role"),
+    (v.one_of("user", "assistant", **_OTHER_ROLES), "role"),
     (v.text, "content/text"),
     (passages, "retrieval_context"),
     (tool_calls, "tools_called"),

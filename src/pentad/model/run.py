@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal
 
+from pentad.model.failures import tells_of_failure
+
 Status = Literal["running", "completed", "crashed", "timeout"]
 TerminatedBy = Literal["approve", "max_messages", "error", "finished", "other"]
 FailureStage = Literal[
@@ -178,9 +180,9 @@ class Span:
 
     @property
     def call_failed(self) -> bool:
-        """Whether a tool raised, was flagged, or returned text that starts with "Error"."""
+        """Whether a tool raised, was flagged, or returned a notice of its failure."""
         raised = self.tool_error is not None or self.error is not None
-        return raised or (self.tool_result or "").lstrip().startswith("Error")
+        return raised or (self.tool_result is not None and bool(tells_of_failure(self.tool_result)))
 
     @property
     def is_turn(self) -> bool:

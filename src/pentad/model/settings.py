@@ -7,13 +7,17 @@ MIB = 1 << 20
 
 @dataclass(frozen=True, kw_only=True)
 class CriticSettings:
-    names: tuple[str, ...] = ("critic", "review", "check", "verif")  # parts of an agent's name
+    # Parts of an agent's name or role.
+    names: tuple[str, ...] = (
+        *("critic", "review", "check", "verif"),
+        *("비평", "비판", "크리틱", "검토", "리뷰어", "검수", "점검", "검증", "심사"),
+    )
     approval_word: str = "APPROVE"
 
 
 @dataclass(frozen=True, kw_only=True)
 class SearchSettings:
-    tools: tuple[str, ...] = ("search", "retriev")  # parts of a tool's name
+    tools: tuple[str, ...] = ("search", "retriev", "검색")  # parts of a tool's name
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,6 +8,8 @@ from tests.support.run_facts import evaluated, facts_of, say
 APPROVALS = [
     "APPROVE",
     "Approved.",
+    "The sum holds. I approve.",
+    '{"verdict": "pass", "reason": "Nothing to REJECT"}',
     "Looks right. **APPROVE**",
     "Verdict: APPROVED",
     "No errors found, APPROVE",
@@ -54,13 +56,15 @@ REJECTIONS = [
     "단위를 고치면 APPROVE하겠습니다.",
     '{"approved": false, "reason": "APPROVE later"}',
     "The board did not approve the merger in 2019, so this is wrong.",
-    "Looks good to me.",
+    "Verdict: REJECT (the bar for APPROVE is a cited source)",
+    "The sum is wrong.",
 ]
+UNCLEAR = ["Looks good to me.", "No errors found.", "Ready."]
 
 
-@pytest.mark.parametrize("text", APPROVALS + REJECTIONS)
+@pytest.mark.parametrize("text", APPROVALS + REJECTIONS + UNCLEAR)
 def test_mentioning_the_word_is_not_approving(text):
-    assert approves(text, "APPROVE") is (text in APPROVALS)
+    assert approves(text, "APPROVE") is (None if text in UNCLEAR else text in APPROVALS)
 
 
 def examined(facts):

@@ -60,7 +60,7 @@ def test_which_calls_are_searches():
     found = Span(kind="retriever", documents=[Source("d1", "Kettle")])
     spans = found, Span(kind="retriever", documents=[]), call("Retrieve", "x"), call("검색", "x")
     facts = facts_of(*spans)
-    assert (facts.n_search, facts.n_search_ok) == (3, 2)
+    assert (facts.n_search, facts.n_search_ok) == (4, 3)
     korean = Settings(search=SearchSettings(tools=("검색",)))
     assert facts_of(*spans[2:], settings=korean).n_search == 1
     assert facts_of(tools_called=[ToolCall("search", output=["x"])]).grounded is True

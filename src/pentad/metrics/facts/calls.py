@@ -11,6 +11,7 @@ from pentad.metrics.graders.embedded_data import python_literal
 from pentad.metrics.grounding.sources import is_search
 from pentad.model.case import as_text
 from pentad.model.facts import RunFacts, ToolUse
+from pentad.model.failures import tells_of_failure
 from pentad.model.run import Run, Span
 from pentad.model.settings import Settings
 
@@ -19,15 +20,20 @@ UNNAMED = "(unnamed)"
 _EMPTY = frozenset({"", "[]", "{}", "()", "None", "null", '""', "''"})
 _RESULT_LISTS = (
     *("results", "organic", "organic_results", "items", "hits"),
-    *("documents", "docs", "matches", "data"),
+    *("documents", "docs", "matches", "data", "결과", "검색결과", "문서"),
 )
-_TEXT_FIELDS = ("text", "content", "snippet", "body", "html", "page_content", "message", "title")
+_TEXT_FIELDS = (
+    *("text", "content", "snippet", "body", "html", "page_content", "message", "title"),
+    *("result", "내용", "본문", "메시지", "제목"),
+)
+_BAD_STATUS = re.compile(r"error|fail(?:ed|ure)?|오류|에러|실패|[45]\d\d")
 _NOTHING_FOUND = re.compile(
     r"\W{0,3}(?:sorry\W{1,3})?(?:(?:found )?(?:no|0|zero) (?:\w+ ){0,3}"
     r"(?:results?|matches|hits|documents?)"
     r"(?:\W*$|\W{0,2}(?:were |was )?(?:found|for|matched|returned))"
     r"|nothing (?:was )?found|not found\W*$|search failed|your search .{0,100}did not match)"
-    r"|.{0,60}(?:결과|문서)[가를]? ?(?:없|찾을 수 없|찾지 못)",
+    r"|.{0,60}(?:결과|문서|자료|항목)[가이을를]? ?"
+    r"(?:없|찾을 수 없|찾지 못|존재하지 않|:? ?0 ?[건개])",
     re.I,
 )
 _LONGEST_NOTICE = 200
@@ -83,30 +89,41 @@ def repeated_call(calls: list[Span], limit: int) -> str | None:
     return None
 
 
-def _is_real_text(text: str) -> bool:
+def _is_real_text(text: str, *, is_whole: bool = True) -> bool | None:
+    """One of a list of results is no notice of the search's own failure, whatever it is about."""
     text = text.strip()
     if text in _EMPTY or (len(text) <= _LONGEST_NOTICE and _NOTHING_FOUND.match(text)):
         return False
-    return not is_block_page(text)
+    if is_block_page(text):
+        return False
+    failed = tells_of_failure(text) if is_whole else False
+    return None if failed is None else not failed
 
 
-def _is_real(result: Any, depth: int = 0) -> bool:
+def _is_real(result: Any, depth: int = 0) -> bool | None:
     if isinstance(result, str):
-        return _is_real_text(result)
+        return _is_real_text(result, is_whole=depth == 0)
     if depth < _DEEPEST_RESULT and isinstance(result, list):
         return any(_is_real(item, depth + 1) for item in result)
     if depth < _DEEPEST_RESULT and isinstance(result, dict) and result:
         if lists := [result[key] for key in _RESULT_LISTS if key in result]:
             return bool(result.get("answer")) or any(_is_real(each, depth + 1) for each in lists)
-        if result.get("error") or result.get("status") == "error":
+        if result.get("error") or (depth == 0 and _has_bad_status(result)):
             return False
         texts = [text for key in _TEXT_FIELDS if isinstance(text := result.get(key), str)]
-        return not texts or _is_real_text("\n".join(texts))
+        return not texts or _is_real_text("\n".join(texts), is_whole=depth == 0)
     return bool(result)
 
 
+def _has_bad_status(result: dict[Any, Any]) -> bool:
+    stated = (str(result.get(key)).lower() for key in ("status", "status_code", "code", "상태"))
+    return result.get("errorCode") is not None or any(map(_BAD_STATUS.fullmatch, stated))
+
+
 def search_succeeded(span: Span) -> bool | None:
-    """Whether it returned real results; None where a tracer left the result out."""
+    """Whether it returned real results; None where a tracer left the result out, or where
+    its wording may be a notice of failure.
+    """
     if span.call_failed:
         return False
     if span.documents:

@@ -7,6 +7,8 @@ from pentad.metrics.graders import NEED_FINAL_ANSWER, final_answer, grade_text, 
 from pentad.model.run import BY_MODEL, REPORTED, Run
 from pentad.model.settings import Settings
 
+_KOREAN_ROLES = {"사용자": "user", "유저": "user", "시스템": "system"}
+
 
 def complete(run: Run, settings: Settings, *, require_final_answer: bool = False) -> None:
     """Safe to repeat. Raises InputError for an unknown grader, and for nothing else."""
@@ -14,6 +16,7 @@ def complete(run: Run, settings: Settings, *, require_final_answer: bool = False
     if run.status == "running":
         return
     _set_verdicts_apart(run)
+    _read_korean_roles(run)
     from_log = run.output is None
     if from_log or run.terminated_by is None:
         dialogue = read_dialogue(run, settings)
@@ -50,6 +53,12 @@ def _set_verdicts_apart(run: Run) -> None:
     if ours:
         run.spans = [s for s in run.spans if not (s.eval_meta and s.eval_meta.fingerprint)]
         run.verdicts = ours
+
+
+def _read_korean_roles(run: Run) -> None:
+    for span in run.spans:
+        if role := _KOREAN_ROLES.get(span.agent_role or span.agent_name or ""):
+            span.agent_role = role
 
 
 def _mark_final_answer(run: Run, settings: Settings) -> None:

@@ -1,14 +1,17 @@
 """Who the critics are, what the answer was at each point, and what they said of it."""
 
 import re
+import unicodedata
 from dataclasses import dataclass, field
 from functools import lru_cache
 
-from pentad.metrics.facts.approval import approves
+from pentad.metrics.facts.approval import approves, ends_with_approval
+from pentad.metrics.facts.ending import hit_its_cap, word_ended
 from pentad.metrics.graders.marker import final_answer, last_marker
 from pentad.model.run import NOT_AGENT_ROLES, Run, Span
 from pentad.model.settings import Settings
 
+_CRITIC = ("critic", "비평가", "비평자", "크리틱")  # as a role, or as a whole name
 _SENTENCE_START = re.compile(r"(?:^|[\n.!])[ *_#]*$")
 
 
@@ -17,7 +20,7 @@ class Review:
     """A critic's message, or a verdict on the whole answer that came with the run."""
 
     span: Span
-    approved: bool
+    approved: bool | None  # None where neither its wording nor what followed tells
     draft: str | None  # the answer that it judged; None where the log does not show it
 
     @property
@@ -36,25 +39,48 @@ class Dialogue:
 
     @property
     def ends_approved(self) -> bool:
-        return next((each.approved for each in reversed(self.reviews) if each.by_critic), False)
+        verdicts = (each.approved for each in reversed(self.reviews) if each.by_critic)
+        return next(verdicts, False) is True
 
 
 @lru_cache(maxsize=4096)
 def _name_holds(name: str, parts: tuple[str, ...]) -> bool:
-    folded = name.casefold()
+    folded = unicodedata.normalize("NFC", name).casefold()
     return any(part.casefold() in folded for part in parts if part)
 
 
 def is_critic(name: str | None, role: str | None, settings: Settings) -> bool:
-    if role is not None and (role in NOT_AGENT_ROLES or role.lower() == "critic"):
-        return role not in NOT_AGENT_ROLES
-    return name is not None and _name_holds(name, settings.critic.names)
+    if role in NOT_AGENT_ROLES:
+        return False
+    names = settings.critic.names
+    return _is_critics_role(role) or any(each and _name_holds(each, names) for each in (name, role))
+
+
+def _is_critics_role(role: str | None) -> bool:
+    return role is not None and role.lower() in _CRITIC
 
 
 def critic_names(run: Run, settings: Settings) -> set[str | None]:
     """The agents of this run that are critics. A role given on one span holds for all."""
     agents = {(span.agent_name, span.agent_role) for span in run.spans}
-    return {name for name, role in agents if name and is_critic(name, role, settings)}
+    named = {name for name, role in agents if name and is_critic(name, role, settings)}
+    return {*named} or _approver(run, settings)
+
+
+def _approver(run: Run, settings: Settings) -> set[str | None]:
+    """An agent of any name is a critic if it gives no answer, and ends the run by approving
+    another's: one that was marked, or at which the framework stopped.
+    """
+    word = settings.critic.approval_word
+    last = next((span for span in reversed(run.spans) if span.is_turn and span.content), None)
+    if last is None or not last.agent_name or not ends_with_approval(last.content or "", word):
+        return set()
+    said = [(s.agent_name, s.content) for s in run.spans if s.is_turn and s.content]
+    answered = {name for name, text in said if last_marker(text)}
+    is_the_answer = isinstance(run.expected, str) and ends_with_approval(run.expected, word)
+    if last.agent_name in (said[0][0], *answered) or is_the_answer:
+        return set()
+    return {last.agent_name} if answered or word_ended(run, settings) else set()
 
 
 def _is_lone_author(steps: list[Span], run: Run, settings: Settings) -> bool:
@@ -65,8 +91,8 @@ def _is_lone_author(steps: list[Span], run: Run, settings: Settings) -> bool:
     last = turns[-1]
     return (
         all(span.agent_name == last.agent_name for span in turns)
-        and not is_critic(None, last.agent_role, settings)
-        and (last.agent_name or "").casefold() not in settings.critic.names
+        and not _is_critics_role(last.agent_role)
+        and (last.agent_name or "").casefold() not in (*_CRITIC, *settings.critic.names)
         and run.output in (None, last.content)
         and not approves(last.content or "", settings.critic.approval_word)
     )
@@ -101,7 +127,7 @@ def read_dialogue(run: Run, settings: Settings) -> Dialogue:
 
     draft: str | None = None  # "" once an author has spoken without text
     marked = False  # an answer with the marker outlasts later talk
-    rejected: str | None = None
+    rejected: str | None = None  # or not clearly approved
     drafts_are_logged = False
     for span in steps:
         text = span.content if span.content and not span.content.isspace() else ""
@@ -109,8 +135,7 @@ def read_dialogue(run: Run, settings: Settings) -> Dialogue:
             if span.eval_meta and _judges_whole_answer(span):
                 dialogue.reviews.append(Review(span, bool(span.eval_meta.ok), draft))
         elif span.kind != "final_answer" and (
-            span.agent_name in critics
-            or (span.agent_role and is_critic(None, span.agent_role, settings))
+            span.agent_name in critics or _is_critics_role(span.agent_role)
         ):
             if not text or span.kind == "handoff":
                 continue
@@ -129,11 +154,15 @@ def read_dialogue(run: Run, settings: Settings) -> Dialogue:
             # A final answer that no review precedes is the draft that later ones are about.
             drafts_are_logged |= span.kind != "final_answer" or not dialogue.reviews
             if text and rejected is not None and text != rejected:
-                dialogue.revisions += 1
+                if _changes_answer(text, rejected):  # so the author took it for a rejection
+                    _settle_last(dialogue, approved=False)
+                dialogue.revisions += dialogue.reviews[-1].approved is not None
                 rejected = None
             if is_answer or (not marked and (text or draft is None)):
                 draft, marked = text, is_answer
     dialogue.answer = draft or None
+    if dialogue.reviews and (run.terminated_by == "approve" or hit_its_cap(run)):
+        _settle_last(dialogue, approved=run.terminated_by == "approve")
 
     if drafts_are_logged:  # what a critic says before any answer is no review
         dialogue.reviews = [review for review in dialogue.reviews if review.draft is not None]
@@ -142,6 +171,18 @@ def read_dialogue(run: Run, settings: Settings) -> Dialogue:
             if review.draft is None:
                 review.draft = run.output or dialogue.answer
     return dialogue
+
+
+def _changes_answer(text: str, draft: str) -> bool:
+    before = final_answer(draft)
+    return before is None or final_answer(text) not in (None, before)
+
+
+def _settle_last(dialogue: Dialogue, *, approved: bool) -> None:
+    """What followed a review decides where its wording does not."""
+    last = next((each for each in reversed(dialogue.reviews) if each.by_critic), None)
+    if last and last.approved is None:
+        last.approved = approved
 
 
 def critic_routes(run: Run, settings: Settings) -> int:

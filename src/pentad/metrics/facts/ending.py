@@ -6,17 +6,21 @@ from pentad.model.run import Run, TerminatedBy
 from pentad.model.settings import Settings
 
 _STEPS = r"(?:messages?|turns?|rounds?|steps?|iterations?|iters?)"
+_STEPS_IN_KOREAN = "(?:메시지|턴|라운드|단계|스텝|반복|대화)"
 _CAP = re.compile(
     rf"\bmax(?:imum)? ?(?:number of |num )?{_STEPS}|\b(?:{_STEPS}|recursion) (?:limit|cap)\b"
-    r"|최대 ?(?:메시지|턴|라운드|단계|반복)"
+    rf"|최대 ?{_STEPS_IN_KOREAN}|{_STEPS_IN_KOREAN} ?(?:수|횟수)? ?(?:한도|제한|상한|초과)"
 )
 _ERROR = re.compile(
     r"^(?:\w+ )?(?:error|exception|crash(?:ed)?)(?:$|:)|too many errors|^\w+error\b"
+    r"|^(?:\w+ )?(?:오류|에러|예외)(?:$|:|[가이]? ?발생|로 )|오류가 너무 많"
 )
 _OTHER_LIMIT = re.compile(
     r"\b(?:tokens?|time|usage|cost|working|context)(?: window)? (?:limit|budget|exceeded)"
     r"|\bmax(?:imum)? tokens|^time ?out\b|, timeout of|\btimed out\b|^length$"
     r"|external termination|^cancell?ed\b|^operator\b"
+    r"|(?:토큰|시간|사용량|비용|예산|컨텍스트) ?(?:한도|제한|초과)|최대 ?토큰"
+    r"|타임아웃|^(?:\w+ )?취소"
 )
 _LONGEST_REASON = 2000
 
@@ -25,8 +29,7 @@ def terminated_by(run: Run, settings: Settings, *, approved: bool) -> Terminated
     """The first kind that fits. `approved`: the critic's last word was an approval."""
     if approved:
         return "approve"
-    reason = (run.stop_reason or "")[:_LONGEST_REASON].lower().replace("_", " ").strip()
-    if reason:
+    if reason := _reason(run):
         if _CAP.search(reason):
             return "max_messages"
     elif run.max_messages and (run.total_turns or 0) >= run.max_messages:
@@ -39,9 +42,24 @@ def terminated_by(run: Run, settings: Settings, *, approved: bool) -> Terminated
         return "finished" if run.has_steps or run.total_turns is not None else None
     if _ERROR.search(reason):
         return "error"
-    word = settings.critic.approval_word.lower().replace("_", " ")
-    word_fired = reason == word or f"'{word}' mentioned" in reason
-    return "other" if word_fired or _OTHER_LIMIT.search(reason) else "finished"
+    return "other" if word_ended(run, settings) or _OTHER_LIMIT.search(reason) else "finished"
+
+
+def hit_its_cap(run: Run) -> bool:
+    """As the source states it."""
+    return run.terminated_by == "max_messages" or bool(_CAP.search(_reason(run)))
+
+
+def word_ended(run: Run, settings: Settings) -> bool:
+    """Whether the framework stopped at the approval word, which it does at any mention."""
+    word, reason = settings.critic.approval_word.lower().replace("_", " "), _reason(run)
+    return (
+        reason in (word, "승인") or f"'{word}' mentioned" in reason or "'승인' mentioned" in reason
+    )
+
+
+def _reason(run: Run) -> str:
+    return (run.stop_reason or "")[:_LONGEST_REASON].lower().replace("_", " ").strip()
 
 
 def complete_times(run: Run) -> None:

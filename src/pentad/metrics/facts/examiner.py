@@ -62,11 +62,16 @@ def add_verification_facts(
     rightness = _rightness(run, settings, dialogue, grade) if reviews else []
     judged = list(zip(reviews, rightness, strict=True))
     if facts.critic_engaged:
-        approved = [right for review, right in judged if review.by_critic and review.approved]
-        rejected = [right for review, right in judged if review.by_critic and not review.approved]
-        unknown = facts.errored and None in approved
+        said = [(review.approved, right) for review, right in judged if review.by_critic]
+        approved, rejected, unclear = (
+            [right for verdict, right in said if verdict is kind] for kind in (True, False, None)
+        )
+        # An unclear word on a right answer is neither a false approval nor a useful rejection.
+        in_doubt = any(right is not True for right in unclear)
+        unknown = in_doubt or (facts.errored and None in approved)
         facts.false_approval = False in approved or (None if unknown else False)
-        facts.useful_rejection = False in rejected or (None if None in rejected else False)
+        unknown = in_doubt or None in rejected
+        facts.useful_rejection = False in rejected or (None if unknown else False)
 
     # An examiner that repeats itself on one answer counts once, by its last word.
     last_words = {
@@ -74,7 +79,7 @@ def add_verification_facts(
         for review, right in judged
         if right is not None
     }
-    if outcomes := list(last_words.values()):
+    if outcomes := [each for each in last_words.values() if each[1] is not None]:
         facts.right_accepted = outcomes.count((True, True))
         facts.right_examined = facts.right_accepted + outcomes.count((True, False))
         facts.wrong_rejected = outcomes.count((False, False))

@@ -1,18 +1,23 @@
-"""Find what follows `FINAL ANSWER:`."""
+"""Find what follows `FINAL ANSWER:`, or `최종 답변:`, which stands for it everywhere."""
 
 import re
 
-_WORDS = "FINAL ANSWER"
-_MARKER = re.compile(_WORDS + r"[*_]{0,3}[ \t]?[:：]")
+_COLON = r"[*_]{0,3}[ \t]?[:：]"
+# By how each starts. In a text that has both, the Korean one is a heading over the explanation.
+_MARKERS = {
+    "FINAL ANSWER": re.compile(f"FINAL ANSWER{_COLON}"),
+    "최종": re.compile(f"최종 ?(?:답변|정답|답){_COLON}"),
+}
 _EMPHASIS = ("**", "__")
 
 
 def last_marker(text: str) -> re.Match[str] | None:
-    end = len(text)
-    while (start := text.rfind(_WORDS, 0, end)) >= 0:
-        if marker := _MARKER.match(text, start):
-            return marker
-        end = start
+    for opening, pattern in _MARKERS.items():
+        end = len(text)
+        while (start := text.rfind(opening, 0, end)) >= 0:
+            if marker := pattern.match(text, start):
+                return marker
+            end = start
     return None
 
 
