@@ -25,10 +25,12 @@ from pentad.model.case import as_text, case_from_run
 from pentad.model.collection import Collection
 from pentad.model.run import REPORTED, Located, Run
 from pentad.model.score import Score
-from pentad.model.selection import Selection
+from pentad.model.selection import DEFAULT_PROJECT, Selection
+from pentad.store.batches import note_scored_by_case
 from pentad.store.database import Store
 from pentad.store.runs import load_runs
 from pentad.store.scores import save_scores
+from pentad.store.unfinished import TESTING, note_ended
 from pentad.text.masking import digest, mask
 
 if TYPE_CHECKING:
@@ -50,8 +52,9 @@ def assert_passes(
 ) -> list[Score]:
     """Store and score a case, and raise AssertionError unless it passes. Returns its scores.
 
-    It fails on a score under its threshold, on an error, and if nothing could be checked. With no
-    collection and no metrics, the grader decides. The arguments are as for `evaluate`.
+    It fails on a score under its threshold, on an error, on a metric whose field the case lacks,
+    and if nothing could be checked. With no collection and no metrics, the grader decides. The
+    arguments are as for `evaluate`.
     """
     __tracebackhide__ = True
     chosen = given.collection_of(collection, metrics)
@@ -65,7 +68,11 @@ def assert_passes(
         batch, run.task_id = _place(session, run)
     resolved = None if chosen is None else resolve_collection(workspace, chosen)
     run.attempt = 1
-    ingest_batch(workspace, [Located(run, "The case")], batch, replace=True)
+    in_test = session is not None and session.test is not None
+    work = TESTING if in_test else None
+    ingest_batch(workspace, [Located(run, "The case")], batch, replace=True, followed_by=work)
+    if session and in_test:
+        session.stores.add(workspace.settings.db)
     run, scores = _assess(workspace, str(run.run_id), resolved)
     faults = list(_faults(run, scores, by_grader))
     if plugin and session and session.test:
@@ -75,6 +82,13 @@ def assert_passes(
     if faults:
         raise AssertionError(mask("\n".join([*faults, f"See: pentad show {run.run_id}"])))
     return scores
+
+
+def end_of_tests(location: str, batch: str) -> None:
+    """pytest has run them all, so their batch is finished."""
+    if "://" in location or Path(location).exists():  # a fixture may have had a store of its own
+        with _store(location).write() as tx:
+            note_ended(tx, DEFAULT_PROJECT, batch, [TESTING])
 
 
 def _workspace(session: "Session | None", judge: str | None, verifier: str | None) -> Workspace:
@@ -126,6 +140,7 @@ async def _assessed(
     # Never a stored score: the metric's code may be what the test is about. Judges have a cache.
     scores = await score_cases(workspace, [case_from_run(run)], collection)
     with workspace.store.write() as tx:
+        note_scored_by_case(tx, workspace.project_id, str(run.batch_id))
         save_scores(tx, workspace.project_id, scores, overwrite=True)
     return run, scores
 
@@ -148,9 +163,11 @@ def _faults(run: Run, scores: list[Score], by_grader: bool) -> Iterator[str]:
     elif not (by_grader and run.success) and all(score.status == "skipped" for score in scores):
         hint = "" if scores else " Give a collection, metrics, or an expected answer."
         yield f"Nothing was checked.{hint}"
-        yield from (f"{score.metric} was skipped: {score.reason}" for score in scores)
+    none_ran = all(score.status == "skipped" for score in scores)
     for score in scores:
-        if score.status == "error":
+        if score.missing_field or (none_ran and not (by_grader and run.success)):
+            yield f"{score.metric} was skipped: {score.reason}"
+        elif score.status == "error":
             yield f"{score.metric} gave an error: {score.reason}"
         elif score.passed is False:
             against = f"{score.value:.3g}, under its threshold of {score.threshold:g}"

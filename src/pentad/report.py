@@ -24,9 +24,12 @@ class Report:
 
     @property
     def passed(self) -> bool:
-        """Whether some score passed, and none failed or is an error."""
-        checked = [score for score in self.scores if score.status != "skipped"]
-        return bool(checked) and all(score.passed for score in checked)
+        """Whether the batch is finished, some score passed, and none failed, is an error or was
+        skipped for a missing field.
+        """
+        if self.board.get("unfinished") or any(score.is_fault for score in self.scores):
+            return False
+        return any(score.passed for score in self.scores)
 
 
 def report_from(board: dict[str, Any], scores: list[Score]) -> Report:

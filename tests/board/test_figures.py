@@ -124,7 +124,9 @@ def test_production_is_a_series_in_which_each_trace_is_a_task(any_workspace):
         production=True, environment="live", since=NOON, until=NOON + timedelta(hours=2)
     )
     board = build_board(any_workspace.store, chosen, any_workspace.settings, by="hour")
-    assert (board.n_runs, board.n_tasks, board.metrics["Role"].scored) == (3, 3, 1)
+    assert (board.n_runs, board.n_tasks, board.metrics) == (3, 3, {})  # the thread began before
+    whole = build_board(any_workspace.store, Selection(production=True), any_workspace.settings)
+    assert whole.metrics["Role"].scored == 1
     assert [(g.key, g.figures["p50_latency"].value) for g in board.groups] == [
         ("2025-03-01T12:00:00+00:00", 40),
         ("2025-03-01T13:00:00+00:00", 70),

@@ -76,3 +76,24 @@ def test_a_judged_case_passes_fails_or_errs(outside_pytest, fake_judge):
 def test_what_did_not_pass_fails(outside_pytest, case, metrics, message):
     with pytest.raises(AssertionError, match=message):
         pentad.assert_passes(case, metrics=metrics)
+
+
+@pytest.mark.parametrize("workers", ["0", "2"])
+def test_a_batch_is_finished_once_every_test_has_run(cli, workers):
+    suite = """
+import os, pytest, pentad
+
+@pytest.mark.parametrize("n", range(12))
+def test_it(n):
+    if n == 3 and not os.path.exists("go"):
+        raise KeyboardInterrupt
+    metrics = ["Exact Match"] if n == 0 else ["answer grader"]
+    pentad.assert_passes({"output": "4", "expected": "4"}, metrics=metrics)
+"""
+    options = ("-n", workers, "--pentad-batch", "b")
+    run_pytest(suite, *options)
+    gated = cli("gate", "b", "--min", "Exact Match=1")
+    assert gated.returncode == 1 and "pytest has not got to the end" in gated.stdout
+    Path("go").touch()
+    assert "12 passed" in run_pytest(suite, *options)
+    assert cli("gate", "b", "--min", "Exact Match=1").returncode == 0

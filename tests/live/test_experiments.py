@@ -54,6 +54,18 @@ def test_a_changed_task_is_run_again_or_regraded_and_never_skipped():
         pentad.run(tasks("t"), lambda question: "", batch="b")
 
 
+def test_an_edited_agent_is_not_given_its_old_answers():
+    def run(reply, *options):
+        agent = module("edited", f"def answer(question): return {reply!r}")
+        with start("run", task_file("q"), "--agent", f"{agent}:answer", *options) as process:
+            return process.communicate()[1], stored()[0].output
+
+    run("yes")
+    said, output = run("never")
+    assert "other code" in said and output == "yes"
+    assert run("never", "--replace")[1] == "never"
+
+
 def test_an_agent_reports_its_work_and_never_its_grade(caplog):
     answers = {
         "fields": {

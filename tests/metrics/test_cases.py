@@ -3,9 +3,10 @@
 from datetime import UTC, datetime
 
 from pentad.formats.read import read_runs
-from pentad.model.case import case_from_run, case_from_span, case_from_thread
+from pentad.model.case import case_from_run, case_from_span
 from pentad.model.run import Run, Source, Span, ToolCall, Turn
 from pentad.model.settings import Settings
+from pentad.model.thread import case_from_thread
 
 PAGES = [Source("1", "Open at 9.", title="Hours"), Source("2", "Hats.")]
 SPANS = [
@@ -59,6 +60,7 @@ def test_a_thread_is_its_runs_in_order_of_time():
         Turn("user", "When?"),
         Turn("assistant", "At 9.", RETRIEVED, CALLED),
         Turn("user", "Thanks."),
+        Turn("assistant", ""),
     ]
     assert case_from_thread("t", [at(3)]).turns is None
 

@@ -187,8 +187,8 @@ EMPTY_SEARCH = chat("Hours?", Turn("assistant", "No idea.", []))
 @pytest.mark.parametrize(
     ("name", "changes", "value"),
     [
-        ("Answer Relevancy", {"output": " \n"}, None),
-        ("Faithfulness", {"output": ""}, None),
+        ("Answer Relevancy", {"output": " \n"}, 0),
+        ("Faithfulness", {"output": ""}, 0),
         ("Faithfulness", {"retrieval_context": None}, None),
         ("Hallucination", {"context": []}, None),
         ("Argument Correctness", {"tools_called": []}, None),

@@ -34,6 +34,7 @@ from pentad.store.database import Store, Tx
 from pentad.store.facts import count_running, load_facts
 from pentad.store.runs import grade_errors, model_graders
 from pentad.store.scores import score_columns
+from pentad.store.unfinished import unfinished
 from pentad.store.uses import UseTotals
 from pentad.text.wording import counted
 
@@ -70,6 +71,7 @@ class Board:
     n_ungraded: int
     n_errored: int
     n_running: int
+    unfinished: list[str]  # what a batch still lacks, and what to do about that
     grade_errors: dict[str, tuple[int, str]]  # by grader: how many, and one of the reasons
     figures: dict[str, Estimate]  # every figure of `all_figures`
     remarks: dict[str, str]  # by figure
@@ -124,6 +126,7 @@ class Board:
             "n_ungraded": self.n_ungraded,
             "n_errored": self.n_errored,
             "n_running": self.n_running,
+            "unfinished": self.unfinished,
             "figures": self._figures_json(self.figures, self.remarks),
             "pass_k": [row.to_json() for row in self.pass_k],
             "flaky_tasks": self.flaky_tasks,
@@ -197,6 +200,20 @@ def load(
     return runs, by_metric(score_columns(tx, selection, runs.table.extra["run_pk"]), runs)
 
 
+def left_to_do(tx: Tx, selection: Selection) -> list[str]:
+    """Why a batch is not finished. Empty if it is, and for what is no batch."""
+    if (batch := selection.batch) is None:
+        return []
+    running = count_running(tx, selection)
+    return unfinished(tx, selection.project_id, [batch])[batch] + [_running(running)] * bool(
+        running
+    )
+
+
+def _running(count: int) -> str:
+    return f"Still running, and in no figure: {counted(count, 'run')}."
+
+
 def build_board(
     store: Store, selection: Selection, settings: Settings, *, by: str | None = None
 ) -> Board:
@@ -206,6 +223,7 @@ def build_board(
         runs, scores = load(tx, selection, [] if by is None else [column_for(by)], uses)
         verifiers = verifiers_of(tx, selection) if (runs["n_claims"] > 0).any() else []
         n_running = count_running(tx, selection)
+        lacks = left_to_do(tx, selection)
         lacks_grades = selection.batch is not None and not runs.known("success").all()
         errors = grade_errors(tx, selection) if lacks_grades else {}
         corrected = labelled_metrics(tx, selection, scores)
@@ -222,6 +240,7 @@ def build_board(
         n_ungraded=int((~runs.known("success")).sum()),
         n_errored=int((runs["errored"] == 1).sum()),
         n_running=n_running,
+        unfinished=lacks,
         grade_errors=errors,
         figures=figures,
         remarks={f.name: said for f in measured if f.remark and (said := f.remark(runs))},
@@ -290,9 +309,9 @@ def _sampled(board: Board, is_sample: bool) -> list[str]:
 
 
 def _notes(board: Board) -> list[str]:
-    notes = []
-    if board.n_running:
-        notes.append(f"Still running, and in no figure: {counted(board.n_running, 'run')}.")
+    notes = [f"The batch is not finished. {' '.join(board.unfinished)}"] * bool(board.unfinished)
+    if board.n_running and not board.unfinished:
+        notes.append(_running(board.n_running))
     if board.n_errored:
         notes.append(f"Crashed or timed out: {counted(board.n_errored, 'run')}.")
     if 0 < board.n_ungraded < board.n_runs:

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from pentad.board.build import load
+from pentad.board.build import left_to_do, load
 from pentad.board.figure import Better, Unit
 from pentad.board.figures import all_figures
 from pentad.board.metric_scores import MetricScores
@@ -56,10 +56,15 @@ class Difference:
         return bool(self.difference) and self.p_value is not None and self.p_value <= paired.ALPHA
 
     @property
+    def fell(self) -> bool:
+        """Whether it moved the wrong way, by chance or not."""
+        return bool(self.difference) and ((self.difference or 0) > 0) == (self.better == "lower")
+
+    @property
     def verdict(self) -> Verdict:
-        if not self.changed or self.better is None or self.difference is None:
+        if not self.changed or self.better is None:
             return "no_evidence"
-        return "better" if (self.difference > 0) == (self.better == "higher") else "worse"
+        return "worse" if self.fell else "better"
 
     def mirrors(self, other: "Difference") -> bool:
         """Whether both moved by as much, in either direction."""
@@ -187,7 +192,8 @@ class Comparison:
 def compare(store: Store, a: Selection, b: Selection) -> Comparison:
     with store.read() as tx:
         (a_runs, a_scores), (b_runs, b_scores) = load(tx, a), load(tx, b)
-        notes = _confounded(coordinates(tx, a), coordinates(tx, b))
+        notes = [f"{s.batch} is not finished. {lack}" for s in (a, b) for lack in left_to_do(tx, s)]
+        notes += _confounded(coordinates(tx, a), coordinates(tx, b))
         a_verifiers, b_verifiers = ({row[0] for row in verifier_totals(tx, s)} for s in (a, b))
     if a_verifiers and b_verifiers and a_verifiers != b_verifiers:
         notes.append("Different verifiers checked the batches, which alone can move their figures.")

@@ -42,6 +42,17 @@ class Figure:
     by_verifier: bool = False  # rests on a verifier's verdicts
     remark: Callable[[Runs], str | None] | None = None  # said beside the value
     blames: Callable[[Runs], Mask] | None = None  # where `runs_behind` cannot tell from the values
+    # For gates. A run that is `due` and not measured lacks something. By default all are due.
+    due: Callable[[Runs], Mask] | None = None
+    rests_on: str | None = None  # a fact that measured runs have, where the values do not show it
+    of_grades: bool = False  # a grader's error is an error of this figure
+    of_claims: bool = False  # due only on answers that claim something, and in the sample
+
+    def measured(self, runs: Runs) -> Mask:
+        if self.rests_on:
+            return runs.known(self.rests_on)
+        sizes = 0.0 if self.out_of is None else _read(self.out_of, runs)
+        return np.isfinite(_read(self.values, runs) + sizes)
 
     def sample(self, runs: Runs) -> Sample:
         sizes = None if self.out_of is None else _read(self.out_of, runs)

@@ -1,26 +1,25 @@
 """Conditions that a batch must meet, for CI. What was not measured never passes."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
-from pentad.board.build import Board, build_board
-from pentad.board.compare import Comparison, Difference, compare
+from pentad.board.baseline import Baseline
+from pentad.board.build import Board, build_board, left_to_do, load
+from pentad.board.checks import Check, find_gated
+from pentad.board.compare import Comparison, compare
+from pentad.board.coverage import Covered, covered
 from pentad.board.figure import Unit
 from pentad.board.figures import all_figures
 from pentad.board.wording import NOT_MEASURED
-from pentad.formats.values import folded
-from pentad.model.errors import InputError, did_you_mean
+from pentad.model.errors import InputError
 from pentad.model.selection import Selection
 from pentad.model.settings import Settings
-from pentad.stats.paired import beyond_chance
 from pentad.store.database import Store
-from pentad.text.wording import counted, listed
+from pentad.text.wording import counted
 
 PASS_RATE = ".pass_rate"  # after a metric's name, in place of its mean
-UNCHANGED = "unchanged"
-_FIRST = "pass_at_1"
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,15 +27,6 @@ class Limit:
     kind: Literal["min", "max"]
     name: str  # of a figure or a metric
     bound: float
-
-
-@dataclass(frozen=True, slots=True)
-class Check:
-    name: str
-    condition: str
-    passed: bool
-    value: float | None
-    message: str
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -99,44 +89,33 @@ def gate(
     if not limits and baseline is None:
         raise InputError("A gate needs a condition. Give --min, --max or --baseline.")
     board = build_board(store, selection, settings)
-    checks = [_within(board, limit) for limit in limits]
-    comparison = None if baseline is None else compare(store, baseline, selection)
-    if comparison is not None:
-        checks += _not_worse(board, comparison, watch, allow_chance)
+    new = _covered(store, selection)
+    checks = _finished(selection, board.unfinished)
+    checks += [_within(board, new, limit) for limit in limits]
+    if baseline is None:
+        return GateResult(board=board, comparison=None, checks=checks)
+    if baseline != selection:
+        with store.read() as tx:
+            checks += _finished(baseline, left_to_do(tx, baseline))
+    comparison, old = compare(store, baseline, selection), _covered(store, baseline)
+    checks += Baseline(board, comparison, new, old, watch, allow_chance).checks()
     return GateResult(board=board, comparison=comparison, checks=checks)
 
 
-def _find(name: str, metrics: Sequence[str]) -> tuple[str, bool]:
-    """The name as it is stored, and whether it is a metric's. A figure's name comes first."""
-    if name in all_figures():
-        return name, False
-    for known, is_metric in ((metrics, True), (all_figures(), False)):
-        for candidate in known:
-            if folded(candidate) == folded(name):
-                return candidate, is_metric
-    hint = did_you_mean(name, [*all_figures(), *metrics])
-    raise InputError(
-        f"'{name}' is neither a figure nor a metric scored in this batch.{hint} "
-        "`pentad board --all` lists both."
-    )
+def _covered(store: Store, selection: Selection) -> Covered:
+    with store.read() as tx:
+        return covered(tx, selection, *load(tx, selection, ["thread_id"]))
 
 
-def _errors(board: Board, name: str, is_metric: bool) -> str | None:
-    """A broken gold query is left out whatever the answer. A judge can fail on the worst ones."""
-    if not is_metric:
-        if "judge" not in board.grade_errors or all_figures()[name].axis != "outcome":
-            return None
-        runs = counted(board.grade_errors["judge"][0], "run")
-        return f"the judge gave no verdict on {runs}: an error never passes. Rescore the batch."
-    summary = board.metrics.get(name)
-    if summary is None or not summary.errors:
-        return None
-    return f"{summary.counts}: an error never passes. Score the batch again."
+def _finished(selection: Selection, lacks: Sequence[str]) -> list[Check]:
+    """Only ever a failure: it is nobody's condition, and every gate's."""
+    name = f"batch {selection.batch}"
+    return [Check(name, "is finished", False, None, " ".join(lacks))] if lacks else []
 
 
-def _within(board: Board, limit: Limit) -> Check:
+def _within(board: Board, batch: Covered, limit: Limit) -> Check:
     of_passes = limit.name.endswith(PASS_RATE)
-    name, is_metric = _find(limit.name.removesuffix(PASS_RATE), list(board.metrics))
+    name, is_metric = gated = find_gated(limit.name.removesuffix(PASS_RATE), list(board.metrics))
     if of_passes and not is_metric:
         raise InputError(f"Only a metric has {PASS_RATE}. Give the figure as {name}.")
     unit: Unit = "score"
@@ -155,8 +134,8 @@ def _within(board: Board, limit: Limit) -> Check:
 
     condition = f"{'at least' if limit.kind == 'min' else 'at most'} {limit.bound:.10g}"
     label = name + PASS_RATE * of_passes
-    if errors := _errors(board, name, is_metric):
-        return Check(label, condition, False, value, errors)
+    if unchecked := gated.unchecked(board, batch):
+        return Check(label, condition, False, value, unchecked)
     if value is None:
         return Check(label, condition, False, None, f"{NOT_MEASURED}: {lacking}")
     beyond = value > limit.bound if limit.kind == "min" else value < limit.bound
@@ -168,57 +147,3 @@ def _within(board: Board, limit: Limit) -> Check:
 def _plain(number: float, digits: int = 3) -> str:
     """In the unit that a limit is written in."""
     return f"{number:.0f}" if number >= 10**digits else f"{number:.{digits}g}"
-
-
-def _not_worse(
-    board: Board, comparison: Comparison, watch: Sequence[str], allow_chance: bool
-) -> Iterator[Check]:
-    condition = f"not worse than {comparison.a}"
-    watched = _watched(comparison, watch)
-    if not any(found.difference is not None for found in watched.values()) and not watch:
-        yield Check("tasks", condition, False, None, "no task was measured in both batches")
-        return
-    # Twenty figures would each raise their own false alarms. So all but the pass rate can share
-    # one allowance.
-    shared = {key: d for key, d in watched.items() if key != (_FIRST, False)}
-    p_values = [d.p_value or 0.0 if d.verdict == "worse" else 1.0 for d in shared.values()]
-    counts = beyond_chance(p_values, [found.least_p for found in shared.values()])
-    excused = {key for key, count in zip(shared, counts, strict=True) if not count}
-    for (name, is_metric), found in watched.items():
-        passed, message = found.verdict != "worse", found.description
-        if errors := _errors(board, name, is_metric):
-            passed, message = False, errors
-        elif found.difference is None:
-            passed, message = False, f"{NOT_MEASURED} on the same tasks in both: {message}"
-        elif not passed and (name, is_metric) in excused:
-            passed = allow_chance
-            message += f": worse, but within chance for one of {len(shared)} figures"
-            message += "" if allow_chance else "; --allow-chance would pass it"
-        elif found.changed:
-            message += f": {found.verdict}"
-        elif found.difference == 0:
-            message = UNCHANGED
-        yield Check(name, condition, passed, found.b, message)
-
-
-def _watched(comparison: Comparison, watch: Sequence[str]) -> dict[tuple[str, bool], Difference]:
-    """By name, and whether that is a metric's."""
-    figures = comparison.figures if watch else comparison.distinct_figures
-    every = {(name, False): found for name, found in figures.items()}
-    every |= {(name, True): found for name, found in comparison.metrics.items()}
-    if watch:
-        chosen = [_find(name, list(comparison.metrics)) for name in watch]
-        if aimless := [key[0] for key in chosen if every[key].better is None]:
-            raise InputError(f"{listed(aimless)}: no direction is better. Use --min or --max.")
-        return {key: every[key] for key in chosen}
-    return {
-        (name, is_metric): found
-        for (name, is_metric), found in every.items()
-        if found.better is not None
-        and (found.difference is not None or _lost(name, is_metric, found))
-    }
-
-
-def _lost(name: str, is_metric: bool, found: Difference) -> bool:
-    """Whether a headline or a metric that the baseline had is gone."""
-    return found.a is not None and found.b is None and (is_metric or all_figures()[name].headline)

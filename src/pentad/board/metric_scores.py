@@ -46,9 +46,10 @@ class MetricScores:
     passed: Floats
     errors: Floats
     costs: Floats
+    missing_fields: Floats
 
     def take(self, chosen: Indices) -> "MetricScores":
-        columns = (self.values, self.passed, self.errors, self.costs)
+        columns = (self.values, self.passed, self.errors, self.costs, self.missing_fields)
         return MetricScores(self.axis, self.rows[chosen], *(column[chosen] for column in columns))
 
     def sample(self, runs: Runs) -> Sample:
@@ -83,6 +84,6 @@ def by_metric(scores: ScoreColumns, runs: Runs) -> dict[str, MetricScores]:
     found = {}
     for name, number in sorted((name, number) for number, name in enumerate(names)):
         mine = np.flatnonzero(numbers == number)
-        columns = (scores.values, scores.passed, scores.errors, scores.costs)
+        columns = (scores.values, scores.passed, scores.errors, scores.costs, scores.missing_fields)
         found[name] = MetricScores(scores.axes[mine[-1]], rows[mine], *(c[mine] for c in columns))
     return found

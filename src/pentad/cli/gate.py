@@ -28,7 +28,9 @@ def gate(
     ] = None,
     allow_chance: Annotated[
         bool,
-        typer.Option("--allow-chance", help="Pass a `worse` that so many figures give by chance."),
+        typer.Option(
+            "--allow-chance", help="Let metrics and headlines, too, be `worse` by chance."
+        ),
     ] = False,
     junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Write JUnit XML.")] = None,
     markdown: Annotated[

@@ -13,15 +13,17 @@ def batches(
     """List the stored batches, latest first."""
     from pentad.cli.output import print_list
     from pentad.store.batches import list_batches
+    from pentad.store.unfinished import unfinished
 
     workspace = options.workspace(db, project)
     with workspace.store.read() as tx:
         found = list_batches(tx, workspace.project_id)
+        lacks = unfinished(tx, workspace.project_id, [batch.batch for batch in found])
     print_list(
         found,
         json,
         lambda batch: {
-            "batch": batch.batch,
+            "batch": batch.batch + " (unfinished)" * bool(lacks[batch.batch]),
             "runs": batch.n_runs,
             "tasks": batch.n_tasks,
             "pass@1": "not measured" if batch.pass_at_1 is None else f"{batch.pass_at_1:.1%}",

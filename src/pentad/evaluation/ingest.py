@@ -19,9 +19,11 @@ from pentad.model.run import Located, Run
 from pentad.model.selection import Selection
 from pentad.model.settings import MIB
 from pentad.store.batches import check_batch_name, touch_batch
+from pentad.store.database import Tx
 from pentad.store.labels import clear_for_replacing
 from pentad.store.runs import Prepared, content_hashes, lock_runs, run_id_for
 from pentad.store.statements import chunks
+from pentad.store.unfinished import note_begun, note_ended
 from pentad.text.masking import digest, masked_json
 
 RUNS_PER_COMMIT = 200
@@ -53,17 +55,24 @@ def ingest_batch(
     tasks: Tasks | None = None,
     require_final_answer: bool = False,
     replace: bool = False,
+    followed_by: str | None = None,
 ) -> Ingested:
-    """A stored attempt with other content is a ConflictError, unless `replace` is set."""
+    """A stored attempt with other content is a ConflictError, unless `replace` is set.
+
+    `followed_by` is work of the caller's, until whose end the batch stays unfinished.
+    """
     check_batch_name(batch)
     ingested = Ingested(batch)
     finder = TaskFinder(tasks or {})
     with workspace.store.read() as tx:
         stored = content_hashes(tx, Selection(project_id=workspace.project_id, batch=batch))
 
+    given: dict[str, None] = {}  # the runs' ids
+
     def to_write() -> Iterator[Prepared]:
         for item, content in _identified(located, batch):
             advance(1)
+            given[str(item.run.run_id)] = None
             run, task = item.run, finder.find(item.run)
             grading = digest([task and task_fields(task), require_final_answer])
             if run.run_id not in stored:
@@ -97,16 +106,27 @@ def ingest_batch(
             workspace.progress.say(notice)
         end, unlabelled = checked.tell(), 0
         checked.seek(0)
+
+        def note_progress(tx: Tx) -> None:
+            touch_batch(tx, workspace.project_id, batch)
+            is_stored = checked.tell() == end
+            left = (followed_by, None if is_stored else next(reversed(given)))
+            note_begun(tx, workspace.project_id, batch, filter(None, left))
+            if is_stored:
+                note_ended(tx, workspace.project_id, batch, given)
+
         with workspace.progress.task("Storing", changed) as advance:
             while checked.tell() < end:
                 chunk = pickle.load(checked)
-                unlabelled += _commit(workspace, batch, chunk, replace)
+                with workspace.store.write() as tx:
+                    note_progress(tx)
+                    unlabelled += _save(tx, workspace, chunk, replace)
                 advance(len(chunk))
+        if not changed:
+            with workspace.store.write() as tx:
+                note_progress(tx)
     if unlabelled:
         workspace.progress.say(f"Runs whose labels went with their old answer: {unlabelled:,}.")
-    if not changed:
-        with workspace.store.write() as tx:
-            touch_batch(tx, workspace.project_id, batch)
     return ingested
 
 
@@ -139,26 +159,24 @@ def _digest_of(run: Run) -> str:
     return hashlib.sha256(written).hexdigest()[:32]
 
 
-def _commit(workspace: Workspace, batch: str, chunk: list[Prepared], replace: bool) -> int:
+def _save(tx: Tx, workspace: Workspace, chunk: list[Prepared], replace: bool) -> int:
     """Returns how many labelled runs got another answer, and so lost their labels."""
     unlabelled = 0
     by_id = {str(ready.run.run_id): ready for ready in chunk}
-    with workspace.store.write() as tx:
-        touch_batch(tx, workspace.project_id, batch)
-        lock_runs(tx, workspace.project_id, by_id)
-        # Looked up again, since another process may have written meanwhile.
-        stored = content_hashes(tx, Selection(project_id=workspace.project_id, run_ids=list(by_id)))
-        outdated = [
-            run_id
-            for run_id, stored_hash in stored.items()
-            if _content(stored_hash) != _content(by_id[run_id].content_hash)
-        ]
-        if outdated and not replace:
-            raise _conflict("Another import wrote at the same time", by_id[outdated[0]].run)
-        if outdated:  # their scores were about the old content, and go with it
-            replacing = {run_id: by_id[run_id].run for run_id in outdated}
-            unlabelled = clear_for_replacing(tx, workspace.project_id, replacing)
-        record(tx, workspace, chunk, assessed_next=True)
+    lock_runs(tx, workspace.project_id, by_id)
+    # Looked up again, since another process may have written meanwhile.
+    stored = content_hashes(tx, Selection(project_id=workspace.project_id, run_ids=list(by_id)))
+    outdated = [
+        run_id
+        for run_id, stored_hash in stored.items()
+        if _content(stored_hash) != _content(by_id[run_id].content_hash)
+    ]
+    if outdated and not replace:
+        raise _conflict("Another import wrote at the same time", by_id[outdated[0]].run)
+    if outdated:  # their scores were about the old content, and go with it
+        replacing = {run_id: by_id[run_id].run for run_id in outdated}
+        unlabelled = clear_for_replacing(tx, workspace.project_id, replacing)
+    record(tx, workspace, chunk, assessed_next=True)
     return unlabelled
 
 

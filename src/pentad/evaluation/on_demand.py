@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from pentad.evaluation.workspace import Workspace
 from pentad.formats.collection_file import collection_from_mapping, collection_to_mapping
-from pentad.model.case import Case, case_from_run, case_from_span, case_from_thread
+from pentad.model.case import Case, case_from_run, case_from_span
 from pentad.model.collection import Collection, MetricSetting
 from pentad.model.errors import InputError, NotFoundError
 from pentad.model.score import Axis, Score
@@ -32,6 +32,7 @@ from pentad.store.scores import (
     standing_scores,
 )
 from pentad.store.statements import chunks
+from pentad.store.visits import load_visits
 from pentad.text.masking import digest, mask
 
 # Enough to share a read and a commit, and few enough that results come in steadily.
@@ -202,6 +203,7 @@ def _not_run(case: Case, collection: Collection, setting: MetricSetting, reason:
         run_id=case.run_id,
         span_id=case.span_id,
         thread_id=case.thread_id,
+        visit_at=case.visit_at,
         metric=setting.metric,
         axis=axis_of(setting.metric),
         status="error",
@@ -227,9 +229,9 @@ def _builtin_axes() -> dict[str, Axis]:
 def _cases(tx: Tx, project_id: int, items: Items) -> list[Case]:
     """Of what is still stored."""
     if items.thread_id is not None:
-        runs = load_runs(tx, Selection(project_id=project_id, thread_id=items.thread_id))
-        thread = case_from_thread(items.thread_id, runs, chatbot_role=items.chatbot_role)
-        return [thread] if runs else []
+        return [
+            each.case(items.chatbot_role) for each in load_visits(tx, project_id, items.thread_id)
+        ]
     runs = load_runs(tx, Selection(project_id=project_id, run_ids=items.run_ids))
     if items.span_id is None:
         return [case_from_run(run) for run in runs]

@@ -15,6 +15,9 @@ from pentad.evaluation.workspace import Workspace
 from pentad.model.collection import Collection
 from pentad.model.run import Located
 from pentad.model.selection import Selection
+from pentad.store.batches import note_claims_left
+from pentad.store.database import Tx
+from pentad.store.unfinished import ASSESSING, note_ended
 
 
 def checked_collection(
@@ -32,12 +35,23 @@ async def assess(
     *,
     verify_sample: int | None = None,
 ) -> None:
-    """Do what needs a model, on stored runs. Each step resumes where it was stopped."""
+    """Do what needs a model, on a stored batch. Each step resumes where it was stopped.
+
+    This ends the work that a caller has noted as ASSESSING.
+    """
     await grade_with_judge(workspace, selection)
     await grade_with_model(workspace, selection)
-    await cross_examine(workspace, selection, sample=verify_sample)
+    examined = await cross_examine(workspace, selection, sample=verify_sample)
     if collection is not None:
         await score_stored(workspace, selection, collection)
+
+    def note_end(tx: Tx) -> None:
+        project_id, batch = workspace.project_id, str(selection.batch)
+        if examined.verifier:
+            note_claims_left(tx, project_id, batch, examined.left)
+        note_ended(tx, project_id, batch, [ASSESSING])
+
+    await workspace.store.awrite(note_end)
 
 
 async def evaluate_batch(
@@ -58,6 +72,7 @@ async def evaluate_batch(
         tasks=tasks,
         require_final_answer=require_final_answer,
         replace=replace,
+        followed_by=ASSESSING,
     )
     workspace.progress.say(str(ingested))
     selection = Selection(project_id=workspace.project_id, batch=batch)

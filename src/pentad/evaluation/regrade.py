@@ -9,6 +9,7 @@ from pentad.model.run import Run
 from pentad.model.selection import Selection
 from pentad.store.database import Tx
 from pentad.store.runs import Prepared, content_hashes, lock_runs, run_pages, save_runs
+from pentad.store.unfinished import ASSESSING, note_begun
 
 
 def regrade(
@@ -18,7 +19,10 @@ def regrade(
     tasks: Tasks | None = None,
     require_final_answer: bool = False,
 ) -> None:
-    """A verdict that came with a run stays. Scores are not touched."""
+    """A verdict that came with a run stays. Scores are not touched.
+
+    A batch is unfinished from here until it has been assessed.
+    """
     finder = TaskFinder(tasks or {})
     grader = local_grader(workspace.settings.verifier, workspace.progress)
 
@@ -37,6 +41,8 @@ def regrade(
         for page in run_pages(workspace.store, selection):
             prepared = [regraded(run) for run in page if run.status != "running"]
             with workspace.store.write() as tx:
+                if selection.batch is not None:
+                    note_begun(tx, workspace.project_id, selection.batch, [ASSESSING])
                 _save_unchanged(tx, workspace.project_id, prepared, as_read)
             advance(len(page))
     if notice := finder.mismatch():

@@ -1,6 +1,8 @@
 """Test runs: open one, and add cases that the server is to score or that the client has scored."""
 
+import re
 import secrets
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -22,6 +24,9 @@ from pentad.store.scores import save_scores
 from pentad.text.masking import digest, mask
 
 LONGEST_NAME_STEM = 100
+_NAMED_BY_PLACE = re.compile(
+    r"(?:conversational_)?test_case_\d+"
+)  # by deepeval, for want of a name
 
 
 @dataclass(slots=True)
@@ -108,7 +113,7 @@ def _identify(case: ReadyCase, test_run: TestRun) -> str:
 def _place(tx: Tx, project_id: int, batch: str, runs: Sequence[Run]) -> int:
     """Give each run its task and attempt in the batch. Returns how many are new to it."""
     known = test_runs.places_in_batch(tx, project_id, batch, (str(run.run_id) for run in runs))
-    new = [(run, _task_id(run)) for run in runs if run.run_id not in known]
+    new = [pair for pair in zip(runs, _task_ids(runs), strict=True) if pair[0].run_id not in known]
     last = test_runs.last_attempts(tx, project_id, batch, {task_id for _, task_id in new})
     for run, task_id in new:
         last[task_id] = last.get(task_id, 0) + 1
@@ -118,10 +123,35 @@ def _place(tx: Tx, project_id: int, batch: str, runs: Sequence[Run]) -> int:
     return len(new)
 
 
+def _task_ids(runs: Sequence[Run]) -> list[str]:
+    """Cases are known by what was asked, so that two test runs of them can be compared.
+
+    Conversations that would share an id, and in which the user says different things, are told
+    apart by those.
+    """
+    ids, said = [_task_id(run) for run in runs], [_users_words(run) for run in runs]
+    ways = Counter(task_id for task_id, _ in set(zip(ids, said, strict=True)))
+    return [
+        digest([task_id, words])[:12] if ways[task_id] > 1 and _is_conversation(run) else task_id
+        for run, task_id, words in zip(runs, ids, said, strict=True)
+    ]
+
+
 def _task_id(run: Run) -> str:
-    """Known by what was asked, so that two test runs of the same cases can be compared."""
-    if run.task_id is not None or run.input is not None:
-        return mask(task_id_of(run, 0))
-    opening = next((turn.content for turn in run.turns or () if turn.role == "user"), None)
-    asked = [run.scenario, opening]
+    """A simulated user words its turns anew each time, so a name or a scenario comes first."""
+    if not _is_conversation(run):
+        is_known = run.task_id is not None or run.input is not None
+        return mask(task_id_of(run, 0)) if is_known else digest(run.run_id)[:12]
+    if run.name and not _NAMED_BY_PLACE.fullmatch(run.name):
+        return digest([run.name, run.scenario])[:12]
+    said = _users_words(run)
+    asked = [run.scenario, *(said[:1] if run.scenario else said)]
     return digest(asked if any(asked) else run.run_id)[:12]
+
+
+def _is_conversation(run: Run) -> bool:
+    return bool(run.turns) and run.task_id is None
+
+
+def _users_words(run: Run) -> tuple[str, ...]:
+    return tuple(turn.content for turn in run.turns or () if turn.role == "user")

@@ -29,9 +29,10 @@ from pentad.model.errors import InputError, NotFoundError
 from pentad.model.progress import Progress
 from pentad.model.selection import Selection
 from pentad.model.settings import Settings
-from pentad.store.batches import Batch, find_batch, touch_batch
+from pentad.store.batches import Batch, change_details, find_batch, touch_batch
 from pentad.store.database import Tx
 from pentad.store.jobs import NewJob, enqueue
+from pentad.store.unfinished import ASSESSING
 from pentad.text.masking import digest, mask
 
 # As multiples of `server.body_bytes`, so that a small archive cannot fill the server.
@@ -99,6 +100,7 @@ def ingest_upload(
             tasks=index_tasks(listed),
             require_final_answer=require_final_answer,
             replace=replace,
+            followed_by=ASSESSING,
         )
     notices.say(str(ingested))
     stored, job = _queue_assessment(workspace, ingested.batch, asked | {"collection": definition})
@@ -202,5 +204,5 @@ def _spooled(upload: Upload, path: Path) -> Path:
 
 def _set_notices(tx: Tx, workspace: Workspace, name_or_id: str, notices: list[str]) -> Batch:
     batch = find_batch(tx, workspace.project_id, name_or_id)
-    details = (batch.details or {}) | {"notices": notices}
-    return touch_batch(tx, workspace.project_id, batch.name, details)
+    change_details(tx, workspace.project_id, batch.name, "notices", lambda _: notices)
+    return touch_batch(tx, workspace.project_id, batch.name)

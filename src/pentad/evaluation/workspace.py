@@ -6,6 +6,7 @@ from pentad.formats.settings_file import load_settings
 from pentad.model.progress import Progress
 from pentad.model.selection import DEFAULT_PROJECT, Selection
 from pentad.model.settings import Settings
+from pentad.model.usage import Usage
 from pentad.store.batches import find_batch
 from pentad.store.database import Store
 from pentad.store.projects import project_id_of
@@ -17,6 +18,9 @@ class Workspace:
     settings: Settings
     project_id: int = DEFAULT_PROJECT
     progress: Progress = field(default_factory=Progress)
+    # Set where the work itself is being measured: no model's answer is then taken from a cache,
+    # and what the judges use is added to this.
+    meter: Usage | None = None
 
     def batch_selection(self, name: str | None) -> Selection:
         """The runs of a batch that exists, by its name or id; of the latest for None."""

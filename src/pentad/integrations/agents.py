@@ -48,7 +48,16 @@ def agent_from(given: GivenAgent, option: str = "--agent") -> Agent:
     else:
         raise InputError(f"{option} {name}: that cannot be called so. {_SHAPES}")
     provider.tracer()
-    return Agent(name, f"{_place_of(module)}:{name}", partial(_recorded, answer))
+    # A function that is passed may share its file with the script that runs it.
+    code = _source_of(module if isinstance(given, str) else function)
+    return Agent(name, f"{_place_of(module)}:{name}", partial(_recorded, answer), code)
+
+
+def _source_of(code: Any) -> str:
+    try:
+        return inspect.getsource(code)
+    except (OSError, TypeError):  # typed at a prompt, or no plain function
+        return ""
 
 
 def _load(spec: str, where: str) -> tuple[Any, ModuleType, str]:

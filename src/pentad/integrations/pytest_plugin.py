@@ -1,6 +1,7 @@
 """The pytest plugin: it names the test run's batch, and sums it up.
 
-pytest loads this for everyone who has pentad installed, so it imports nothing else of pentad.
+pytest loads this for everyone who has pentad installed, so it imports nothing else of pentad
+unless a test has.
 """
 
 import os
@@ -26,11 +27,17 @@ class Session:
         self.folder = config.invocation_params.dir
         self.test: pytest.Item | None = None
         self.calls = 0  # in the current test
+        self.stores: set[str] = set()  # where its cases went
         self._outcomes = Counter[str]()
+        self._ended = 0  # tests
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
         node.workerinput["pentad_batch"] = self.batch
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_testnodedown(self, node: Any) -> None:
+        self.stores.update(getattr(node, "workeroutput", {}).get("pentad_stores", ()))
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> Generator[None, None, None]:
@@ -40,6 +47,18 @@ class Session:
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if report.when == "teardown":
             self._outcomes.update(name for name, _ in report.user_properties)
+            self._ended += 1
+
+    def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> None:
+        """After Ctrl-C, -x or a crash, the batch stays unfinished."""
+        ran_all = self._ended >= session.testscollected and exitstatus in (0, 1)
+        if (to_controller := getattr(session.config, "workeroutput", None)) is not None:
+            to_controller["pentad_stores"] = sorted(self.stores)
+        elif self.stores and ran_all:
+            from pentad.assertions import end_of_tests
+
+            for location in self.stores:
+                end_of_tests(location, self.batch)
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
         passed, failed = self._outcomes[PASSED], self._outcomes[FAILED]

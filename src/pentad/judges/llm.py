@@ -41,9 +41,15 @@ class Ledger(Protocol):
 
 class LlmJudge:
     def __init__(
-        self, config: JudgeConfig, settings: Settings, ledger: Ledger, budget: Budget
+        self,
+        config: JudgeConfig,
+        settings: Settings,
+        ledger: Ledger,
+        budget: Budget,
+        meter: Usage | None = None,
     ) -> None:
         self.config = config
+        self._meter = meter  # shared with its twins; with one, no reply comes from the cache
         self.usage = Usage()  # of the calls made through this object
         self.repaired: str | None = None  # the last reply whose JSON had to be repaired
         self._settings = settings
@@ -84,6 +90,8 @@ class LlmJudge:
         asked = [request.instructions, request.material, request.schema_json]
         hashed = hashlib.sha256("\0".join([self.config.identity, self._version, *asked]).encode())
         key = hashed.hexdigest()
+        if self._meter is not None:
+            return await self._ask_afresh(line, request, wanted, key)
         async with line.alone(key):
             if (kept := await self._ledger.recall(key)) is not None:
                 with suppress(ValueError):
@@ -125,7 +133,8 @@ class LlmJudge:
             with budget.reserved(estimate or 0.0):
                 done = await line.call(request, self._ledger.book_turn)
             cost = self.price(done.input_tokens, done.output_tokens, done.cached_tokens or 0)
-            self.usage.add(Usage(1, done.input_tokens, done.output_tokens, cost))
+            for usage in filter(None, (self.usage, self._meter)):
+                usage.add(Usage(1, done.input_tokens, done.output_tokens, cost))
             charged = (estimate or 0.0) if cost is None else cost
             budget.charge(charged)
             return done, charged

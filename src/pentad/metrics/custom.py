@@ -15,7 +15,7 @@ from pentad.metrics.shapes.tree import LONGEST_TEXT, Leaf, read_tree, walk
 from pentad.model.case import Case, as_text
 from pentad.model.custom_metric import CustomMetric, RubricBand
 from pentad.model.errors import InputError
-from pentad.model.score import Result, Skipped
+from pentad.model.score import Result
 from pentad.model.settings import Settings
 
 _PROMPT_VERSION = 1
@@ -60,7 +60,7 @@ def _g_eval(definition: CustomMetric) -> Metric:
 
     async def g_eval(case: Case, judge: MetricJudge) -> Result:
         if lacking := view.lacks(case):
-            return Skipped(lacking)
+            return lacking
         return await rate(judge, instructions, view.of(case), low=low, high=high)
 
     return _metric(

@@ -16,8 +16,10 @@ from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from pentad.model.case import CASE_FIELDS, FIELD_ALIASES, Case, as_text
 from pentad.model.errors import InputError, did_you_mean
-from pentad.model.score import Axis
+from pentad.model.score import Axis, Scored, Skipped
+from pentad.text.thinking import without_thinking
 
+EMPTY_ANSWER = "The answer is empty."
 SUPPLIED = ("case", "judge", "verifier", "settings")
 
 ArgumentType = Literal["text", "number", "integer", "boolean", "list", "choice", "json"]
@@ -124,17 +126,32 @@ class Metric:
         except ValueError as error:
             raise InputError(f"{self.name}, argument '{argument.name}': {error}") from None
 
-    def skip_reason(self, case: Case) -> str | None:
-        """Why the case cannot be scored, where that is plain before any call."""
-        if missing := [name for name in self.needs if getattr(case, name) is None]:
-            if missing == ["run"]:
-                return f"This metric scores whole runs, not a {case.target}."
-            return f"The case has no {' and no '.join(missing)}."
+    def foregone(self, case: Case) -> Scored | Skipped | None:
+        """The result, where that is plain before any call."""
+        missing = [name for name in self.needs if getattr(case, name) is None]
+        if missing == ["run"]:
+            return Skipped(f"This metric scores whole runs, not a {case.target}.")
+        if missing in ([], ["output"]) and self._fails_unanswered(case):
+            return Scored(0.0, EMPTY_ANSWER)
+        if missing:
+            return Skipped(f"The case has no {' and no '.join(missing)}.", missing_field=True)
         for name in self.needs if self.judged else ():
             value = getattr(case, name)
             if isinstance(value, str) and not value.strip():
-                return f"The case's {name} is empty, so there is nothing to judge."
+                reason = f"The case's {name} is empty, so there is nothing to judge."
+                return Skipped(reason, missing_field=True)
         return None
+
+    def _fails_unanswered(self, case: Case) -> bool:
+        """A model finds no fault in an empty answer. A rule is left to say what it makes of one,
+        and a step may rightly return nothing.
+        """
+        reads_answer = "output" in self.needs or (self.verified and not self.multi_turn)
+        if not reads_answer or case.target != "run":
+            return False
+        if case.output is None:
+            return case.run is not None and case.run.gave_no_answer
+        return (self.judged or self.verified) and not without_thinking(case.output).strip()
 
     def inputs(self, case: Case) -> dict[str, Any]:
         """The fields that the metric reads. While they stay the same, so does its question."""

@@ -197,8 +197,8 @@ async def run_metric(
     JudgeBusyError or any other PentadError that the judge or the verifier raises.
     """
     parsed = metric.check_arguments(arguments)
-    if reason := metric.skip_reason(case):
-        return Skipped(reason)
+    if foregone := metric.foregone(case):
+        return foregone
     if metric.judged and judge is None and not (metric.verified and verifier):
         raise InputError(f"{metric.name} needs a judge. Pass --judge or set PENTAD_JUDGE.")
     supplies = {

@@ -4,6 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
+from datetime import datetime
 from typing import Any
 
 import orjson
@@ -22,6 +23,7 @@ class Case:
     run_id: str | None = None
     span_id: str | None = None
     thread_id: str | None = None
+    visit_at: datetime | None = None  # as on a Score
 
     input: str | None = None
     output: str | None = None
@@ -33,6 +35,7 @@ class Case:
     trace: list[Span] | None = None
 
     turns: list[Turn] | None = None
+    earlier_turns: list[Turn] | None = None  # of a thread's earlier visits: context, and not scored
     scenario: str | None = None
     expected_outcome: str | None = None
     chatbot_role: str | None = None
@@ -50,9 +53,8 @@ class Case:
         return (self.thread_id if self.target == "thread" else self.run_id) or ""
 
 
-CASE_FIELDS = tuple(
-    field.name for field in fields(Case) if field.name != "target" and field.name[-3:] != "_id"
-)
+_WHICH = ("target", "run_id", "span_id", "thread_id", "visit_at")
+CASE_FIELDS = tuple(field.name for field in fields(Case) if field.name not in _WHICH)
 # DeepEval's names for the same things.
 FIELD_ALIASES = {"actual_output": "output", "expected_output": "expected"}
 
@@ -121,39 +123,6 @@ def case_from_span(run: Run, span: Span, children: Children | None = None) -> Ca
         metadata=metadata if isinstance(metadata, dict) else None,
         tags=run.tags,
     )
-
-
-def case_from_thread(
-    thread_id: str, runs: Sequence[Run], *, chatbot_role: str | None = None
-) -> Case:
-    """Each run's input is a user turn, and its output the reply."""
-    if all(run.started_at for run in runs):
-        runs = sorted(runs, key=lambda run: run.started_at or 0)
-
-    def latest(name: str) -> Any:
-        return next((value for run in reversed(runs) if (value := getattr(run, name))), None)
-
-    return Case(
-        target="thread",
-        thread_id=thread_id,
-        turns=[turn for run in runs for turn in _exchange(run)] or None,
-        context=latest("context"),
-        scenario=latest("scenario"),
-        expected_outcome=latest("expected_outcome"),
-        chatbot_role=chatbot_role or latest("chatbot_role"),
-        user_description=latest("user_description"),
-        metadata=latest("metadata"),
-        tags=latest("tags"),
-    )
-
-
-def _exchange(run: Run) -> list[Turn]:
-    if run.turns:
-        return run.turns
-    turns = [Turn("user", run.input)] if run.input else []
-    if run.output:
-        turns.append(Turn("assistant", run.output, _retrieved_in_run(run), _called_in_run(run)))
-    return turns
 
 
 def _turns_of_chat(spans: Sequence[Span]) -> list[Turn] | None:

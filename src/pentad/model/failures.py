@@ -27,7 +27,7 @@ _TROUBLE = re.compile(
 _MACHINERY = (
     r"검색|조회|요청|호출|연결|접속|서버|서비스|네트워크|인증|권한|토큰|응답|도구|엔진|시스템"
     r"|쿼리|질의|할당량|쿼터|한도|사용량|크레딧|데이터베이스|게이트웨이|타임아웃|시간 ?초과"
-    r"|세션|파싱|인덱스|색인"
+    r"|세션|파싱|인덱스|색인|파라미터|매개변수"
 )
 _MACHINERY_IN_ENGLISH = (
     r"search|query|request|call|connect|connection|server|service|network|authentication|token"
@@ -44,6 +44,12 @@ _FILLER = re.compile(
 )
 _OUTRIGHT = re.compile(r"실패|오류|에러|\b(?:failed|error)\b")
 _ASKS_TO_RETRY = re.compile(r"다시 시도|재시도|try again|retry")
+_TO_THE_CALLER = re.compile(
+    r"수 ?[가는]? ?없|못[했함하]|(?:세요|십시오|바랍니다)$|^please |\bunable\b"
+)
+_KNOWN_STEM = re.compile(
+    r"(?:검색|실패)+(?:[가이을를은는에의로으와과도하했할함합해되됐됨된습었어다음입중겼]\w*)?"
+)
 _EXPLAINS = re.compile(r"\b(?:means?|how to|is an?)\b|이란|란 무엇|해결 ?방법|뜻|의미")
 
 
@@ -67,8 +73,8 @@ def tells_of_failure(result: str) -> bool | None:
         if not all(map(_is_of_a_notice, _words(first))):
             return None
         return not _found_nothing(first)
-    is_doubtful = _ASKS_TO_RETRY.search(said) or (_MACHINE.search(said) and _TROUBLE.search(said))
-    return None if is_doubtful else False
+    speaks_to_caller = _ASKS_TO_RETRY.search(said) or _TO_THE_CALLER.search(first)
+    return None if speaks_to_caller or (_MACHINE.search(said) and _TROUBLE.search(said)) else False
 
 
 def _is_flagged(result: object) -> bool | None:
@@ -90,7 +96,7 @@ def _words(statement: str) -> list[str]:
 
 
 def _is_of_a_notice(word: str) -> bool:
-    return word.startswith(("검색", "실패")) or bool(_FILLER.fullmatch(word))
+    return bool(_KNOWN_STEM.fullmatch(word) or _FILLER.fullmatch(word))
 
 
 def _found_nothing(statement: str) -> bool:

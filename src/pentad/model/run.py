@@ -273,6 +273,12 @@ class Run:
         return any(span.kind != "verdict" for span in self.spans)
 
     @property
+    def gave_no_answer(self) -> bool:
+        """Whether a missing output is known to be none. A tracer may have left it out."""
+        is_bare_case = self.batch_id is not None and not self.spans
+        return self.output is None and (is_bare_case or self.status in ("crashed", "timeout"))
+
+    @property
     def events(self) -> list[Span]:
         """Its steps, and then its verdicts, as files and the API list them."""
         last = max((max(span.seq, span.result_seq or 0) for span in self.spans), default=-1)

@@ -23,6 +23,8 @@ class Skipped:
     """There was nothing to check."""
 
     reason: str
+    # There may have been something, but the case lacks the field that would show it.
+    missing_field: bool = field(default=False, compare=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,3 +70,11 @@ class Score:
     output_tokens: int | None = None
     cost_usd: float | None = None
     created_at: datetime | None = None  # set by the store
+
+    missing_field: bool | None = None  # it was skipped for want of one
+    visit_at: datetime | None = None  # which visit of a thread, by its start; None for the first
+
+    @property
+    def is_fault(self) -> bool:
+        """Whether it failed, or should have been checked and was not."""
+        return bool(self.missing_field) if self.status == "skipped" else not self.passed

@@ -34,6 +34,7 @@ class MetricResult(NamedTuple):
     passed: bool | None
     cost_usd: float | None
     judge: str | None
+    missing_field: bool | None
 
 
 class CaseResult(NamedTuple):
@@ -42,11 +43,15 @@ class CaseResult(NamedTuple):
 
     @property
     def passed(self) -> bool | None:
-        """An error fails the case. A case of which nothing was checked has no verdict."""
+        """An error fails the case. One has no verdict if nothing was checked, or if it lacks a
+        field that a metric needs.
+        """
         if self.reported is not None:
             return self.reported
         if any(result.passed is False or result.status == "error" for result in self.results):
             return False
+        if any(result.missing_field for result in self.results):
+            return None
         return True if any(result.passed for result in self.results) else None
 
 

@@ -1,6 +1,7 @@
 """Batches: named sets of runs, such as one experiment or one test run."""
 
 import uuid
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -14,9 +15,12 @@ from pentad.store.columns import now
 from pentad.store.database import Tx
 from pentad.store.runs import delete_runs
 from pentad.store.schema.runs import batches, run_facts, runs
+from pentad.store.schema.test_runs import test_runs
 from pentad.store.statements import upsert
 
 _SAMPLE = "claims_sample"
+_LEFT = "claims_left"
+_BY_CASE = "scored_by_case"
 IN_BATCH = sa.and_(runs.c.project_id == batches.c.project_id, runs.c.batch_id == batches.c.name)
 
 
@@ -72,17 +76,50 @@ def find_batch(tx: Tx, project_id: int, name: str | None = None) -> Batch:
     raise NotFoundError(f"There is no batch '{name}'.{hint} `pentad batches` lists them.")
 
 
-def note_sample(tx: Tx, project_id: int, name: str, runs_checked: int | None) -> None:
-    """That the batch's claims were checked in a sample of its runs; None where in all of them."""
+def change_details(
+    tx: Tx, project_id: int, name: str, key: str, change: Callable[[Any], Any]
+) -> None:
+    """One entry of a batch's details, while other writers wait. A deleted batch is passed over."""
     mine = sa.and_(batches.c.project_id == project_id, batches.c.name == name)
     details = tx.scalar(sa.select(batches.c.details).where(mine).with_for_update()) or {}
-    if details.get(_SAMPLE) != runs_checked:
-        tx.execute(batches.update().where(mine).values(details=details | {_SAMPLE: runs_checked}))
+    if (value := change(details.get(key))) != details.get(key):
+        tx.execute(batches.update().where(mine).values(details=details | {key: value}))
+
+
+def _detail(tx: Tx, project_id: int, name: str, key: str) -> Any:
+    mine = sa.and_(batches.c.project_id == project_id, batches.c.name == name)
+    return (tx.scalar(sa.select(batches.c.details).where(mine)) or {}).get(key)
+
+
+def note_sample(tx: Tx, project_id: int, name: str, runs_checked: int | None) -> None:
+    """That the batch's claims were checked in a sample of its runs; None where in all of them."""
+    change_details(tx, project_id, name, _SAMPLE, lambda _: runs_checked)
 
 
 def sample_of(tx: Tx, project_id: int, name: str) -> int | None:
+    runs_checked: int | None = _detail(tx, project_id, name, _SAMPLE)
+    return runs_checked
+
+
+def note_claims_left(tx: Tx, project_id: int, name: str, runs_left: int) -> None:
+    """On how many runs the verifier was asked and gave no verdicts."""
+    change_details(tx, project_id, name, _LEFT, lambda _: runs_left or None)
+
+
+def claims_left(tx: Tx, project_id: int, name: str) -> int:
+    return int(_detail(tx, project_id, name, _LEFT) or 0)
+
+
+def note_scored_by_case(tx: Tx, project_id: int, name: str) -> None:
+    """That each case names its own metrics, so that a metric is not due on the others."""
+    change_details(tx, project_id, name, _BY_CASE, lambda _: True)
+
+
+def is_scored_by_case(tx: Tx, project_id: int, name: str) -> bool:
+    """A test run is, where the client did the scoring."""
     mine = sa.and_(batches.c.project_id == project_id, batches.c.name == name)
-    return (tx.scalar(sa.select(batches.c.details).where(mine)) or {}).get(_SAMPLE)
+    found = tx.execute(sa.select(test_runs.c.collection).join(batches).where(mine)).first()
+    return bool(_detail(tx, project_id, name, _BY_CASE)) if found is None else not found.collection
 
 
 def list_batches(

@@ -15,6 +15,7 @@ from pentad.store.runs import lock_runs, run_pks
 from pentad.store.schema.annotations import annotations
 from pentad.store.schema.runs import run_facts, runs, spans, verdicts
 from pentad.store.schema.scores import scores
+from pentad.store.scores import OF_LAST_VISIT
 from pentad.store.selection import selected
 from pentad.text.masking import mask
 
@@ -143,6 +144,7 @@ def metric_verdicts(tx: Tx, selection: Selection) -> dict[str, list[Judged]]:
         score.project_id == selection.project_id,
         score.run_pk.is_(None),
         score.thread_id.in_(_threads(selection)),
+        OF_LAST_VISIT,  # a label is about the thread as it has ended
     )
     found: dict[str, list[Judged]] = {}
     for which in (

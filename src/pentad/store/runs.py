@@ -253,6 +253,16 @@ def find_run(tx: Tx, project_id: int, reference: str) -> Run:
     )
 
 
+def answers_of(
+    tx: Tx, project_id: int, run_ids: Iterable[str]
+) -> Iterator[tuple[str | None, str | None]]:
+    """Each run's input and output, in the order of `run_ids`."""
+    query = sa.select(*runs.c["run_id", "input", "output"]).where(runs.c.project_id == project_id)
+    for some in chunks(run_ids):
+        rows = {row.run_id: row for row in tx.execute(query.where(runs.c.run_id.in_(some)))}
+        yield from ((rows[run_id].input, rows[run_id].output) for run_id in some)
+
+
 def count_runs(tx: Tx, selection: Selection) -> dict[str, int]:
     """How many there are of each status."""
     query = sa.select(runs.c.status, sa.func.count().label("n")).where(selected(selection, runs))

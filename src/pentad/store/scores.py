@@ -1,7 +1,7 @@
 """Write and load scores. An item has one current score for each metric; earlier ones are kept."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -17,6 +17,7 @@ from pentad.store.schema.runs import run_facts, runs
 from pentad.store.schema.scores import scores
 from pentad.store.selection import selected
 from pentad.store.statements import chunks, insert_many, lock
+from pentad.store.visits import returns_to
 from pentad.text.masking import digest, mask
 
 if TYPE_CHECKING:
@@ -28,6 +29,15 @@ _FIELDS = [field.name for field in fields(Score)]
 _COLUMNS = [scores.c[name] for name in _FIELDS]
 # Spelt as in the partial index, or SQLite does not use that.
 IS_CURRENT = sa.text("scores.is_current")
+_later = scores.alias("later")
+# Of a thread's scores for a metric, the one that stands for the thread.
+OF_LAST_VISIT = ~sa.exists().where(
+    *(_later.c[name] == scores.c[name] for name in ("project_id", "thread_id", "metric")),
+    _later.c.run_pk.is_(None),
+    _later.c.is_current,
+    _later.c.visit_at.is_not(None),
+    sa.or_(scores.c.visit_at.is_(None), _later.c.visit_at > scores.c.visit_at),
+)
 
 ScoreKey = tuple[str, str]  # an `item_key`, and a metric's name as stored
 
@@ -37,12 +47,15 @@ def item_key(
     run_id: str | None = None,
     span_id: str | None = None,
     thread_id: str | None = None,
+    visit_at: datetime | None = None,
 ) -> str:
-    return digest([target, thread_id] if target == "thread" else [target, run_id, span_id])
+    if target != "thread":
+        return digest([target, run_id, span_id])
+    return digest([target, thread_id, visit_at.timestamp()] if visit_at else [target, thread_id])
 
 
 def item_of(item: "Score | Case") -> str:
-    return item_key(item.target, item.run_id, item.span_id, item.thread_id)
+    return item_key(item.target, item.run_id, item.span_id, item.thread_id, item.visit_at)
 
 
 def score_key(score: Score) -> ScoreKey:
@@ -108,9 +121,28 @@ def save_scores(tx: Tx, project_id: int, new: Sequence[Score], *, overwrite: boo
         row.update(project_id=project_id, run_pk=run_pk, item=key[0], is_current=True)
         rows.append(row | {"created_at": now()})
     for ids in chunks(replaced):
-        tx.execute(scores.update().where(scores.c.score_id.in_(ids)).values(is_current=False))
+        _retire(tx, scores.c.score_id.in_(ids))
     insert_many(tx, scores, rows)
+    for thread_id in threads:  # a late trace can join two visits, or move the start of one
+        gone = scores.c.visit_at.not_in(returns_to(tx, project_id, thread_id))
+        _retire(tx, _of_thread(project_id, thread_id), scores.c.visit_at.is_not(None), gone)
     return len(rows)
+
+
+def retire_elsewhere_in_thread(tx: Tx, thread: Selection, standing: Score) -> None:
+    """A batch keeps a conversation's score on one of its runs, which need not stay the same one."""
+    others = scores.c.run_id != standing.run_id
+    same = (scores.c.metric == standing.metric, scores.c.span_id.is_(None))
+    _retire(tx, _of_runs(thread), others, *same)
+
+
+def _retire(tx: Tx, *conditions: sa.ColumnElement[bool]) -> None:
+    tx.execute(scores.update().where(scores.c.is_current, *conditions).values(is_current=False))
+
+
+def _of_thread(project_id: int, thread_id: str) -> sa.ColumnElement[bool]:
+    mine = (scores.c.project_id == project_id, scores.c.thread_id == thread_id)
+    return sa.and_(*mine, scores.c.run_pk.is_(None))
 
 
 def _of_runs(selection: Selection) -> sa.ColumnElement[bool]:
@@ -123,9 +155,9 @@ def load_scores(tx: Tx, selection: Selection, *, earlier: bool = False) -> list[
 
 
 def thread_scores(tx: Tx, project_id: int, thread_id: str, *, earlier: bool = False) -> list[Score]:
-    column = scores.c
-    mine = sa.and_(column.project_id == project_id, column.thread_id == thread_id)
-    return _load(tx, sa.and_(mine, column.run_pk.is_(None)), earlier)
+    """Each metric's of the last visit that has one. `earlier` adds all the rest."""
+    mine = _of_thread(project_id, thread_id)
+    return _load(tx, mine if earlier else sa.and_(mine, OF_LAST_VISIT), earlier)
 
 
 def _load(tx: Tx, condition: sa.ColumnElement[bool], earlier: bool) -> list[Score]:
@@ -180,26 +212,27 @@ class ScoreColumns:
     passed: "NDArray[Any]"
     errors: "NDArray[Any]"
     costs: "NDArray[Any]"
+    missing_fields: "NDArray[Any]"
 
 
 def score_columns(tx: Tx, selection: Selection, pks: "NDArray[Any]") -> ScoreColumns:
     """The current scores of the selected finished runs, whose keys are `pks`, and of their spans.
-    Those of their threads too, each under the thread's first such run.
+    Those of their threads too, each under the run that opened its visit.
     """
     import numpy as np
 
-    column, fact = scores.c, run_facts.c
-    numbers = (column.value, column.passed, column.status == "error", column.cost_usd)
+    column = scores.c
+    is_error = column.status == "error"
+    numbers = (column.value, column.passed, is_error, column.cost_usd, column.missing_field)
     # One range of the index is quicker than a search for each run. Strangers are dropped below.
     ends = (int(pks[0]), int(pks[-1])) if len(pks) else (0, 0)
     of_runs = sa.select(column.metric, column.axis, column.run_pk, *numbers)
     queries = [of_runs.where(column.run_pk.between(*ends))]
     thread_scored = sa.and_(column.project_id == selection.project_id, column.run_pk.is_(None))
     if tx.scalar(sa.select(sa.exists().where(thread_scored))):
-        first = sa.select(fact.thread_id, sa.func.min(fact.run_pk).label("run_pk"))
-        threads = first.where(selected(selection, run_facts)).group_by(fact.thread_id).subquery()
-        of_threads = sa.select(column.metric, column.axis, threads.c.run_pk, *numbers)
-        queries.append(of_threads.where(thread_scored, column.thread_id == threads.c.thread_id))
+        of_threads = sa.select(column.metric, column.axis, _opening_run(selection), *numbers)
+        threads = sa.select(run_facts.c.thread_id).where(selected(selection, run_facts))
+        queries.append(of_threads.where(thread_scored, column.thread_id.in_(threads)))
     names = [field.name for field in fields(ScoreColumns)]
     layout = np.dtype({"names": names, "formats": ["O", "O", "i8", *["f8"] * len(numbers)]})
     parts = [np.empty(0, layout)]
@@ -211,3 +244,12 @@ def score_columns(tx: Tx, selection: Selection, pks: "NDArray[Any]") -> ScoreCol
     found = np.concatenate(parts)
     mine = np.isin(found["run_pks"], pks)
     return ScoreColumns(*(found[name][mine] for name in names))
+
+
+def _opening_run(selection: Selection) -> sa.ColumnElement[int]:
+    """The key of the run that opened a thread score's visit, in the selected time or not."""
+    ever = selected(replace(selection, since=None, until=None), runs)
+    since = sa.or_(scores.c.visit_at.is_(None), runs.c.listed_at >= scores.c.visit_at)
+    in_visit = sa.select(runs.c.pk).where(ever, runs.c.thread_id == scores.c.thread_id, since)
+    first = in_visit.order_by(runs.c.listed_at, runs.c.pk).limit(1).scalar_subquery()
+    return sa.func.coalesce(first, 0)

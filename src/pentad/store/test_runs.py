@@ -170,7 +170,7 @@ def summary_of(tx: Tx, project_id: int, batch: str) -> Summary:
     column = scores.c
     query = sa.select(
         *(column.run_pk, column.metric, column.status, column.value, column.passed),
-        *(column.cost_usd, column.judge),
+        *(column.cost_usd, column.judge, column.missing_field),
     ).where(column.run_pk.in_(sa.select(runs.c.pk).where(in_batch)), column.is_current)
     results = defaultdict(list)
     for pk, *result in tx.execute(query.order_by(column.run_pk, column.score_id)).all():

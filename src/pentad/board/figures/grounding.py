@@ -10,7 +10,13 @@ from pentad.stats.intervals import Floats
 
 grounding = partial(Figure, axis="grounding", better="higher")
 overlap = partial(grounding, method="score", unit="score", needs="tasks with `gold_source_ids`")
-entailment = partial(overlap, needs="cited sources and a verifier", by_verifier=True)
+entailment = partial(
+    overlap,
+    needs="cited sources and a verifier",
+    by_verifier=True,
+    of_claims=True,
+    due=lambda runs: runs["sources_present"] == 1,
+)
 searches = partial(grounding, better=None, method="mean", unit="number", needs="events")
 
 
@@ -31,6 +37,7 @@ FIGURES = [
         meaning="Share of runs with a real search result, leaving out tasks that need no search.",
         needs="calls of a search tool",
         values=_grounded,
+        due=lambda runs: runs["needs_search"] != 0,
         remark=_searched,
         headline=True,
     ),

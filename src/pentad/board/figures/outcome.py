@@ -5,10 +5,10 @@ from functools import partial
 import numpy as np
 
 from pentad.board.figure import Figure
-from pentad.board.runs import Runs, only
+from pentad.board.runs import Mask, Runs, only
 from pentad.stats.intervals import Floats
 
-outcome = partial(Figure, axis="outcome", better="higher")
+outcome = partial(Figure, axis="outcome", better="higher", of_grades=True)
 
 GRADES = "expected answers (--tasks)"
 
@@ -16,6 +16,11 @@ GRADES = "expected answers (--tasks)"
 def regraded(runs: Runs) -> Floats:
     """A run that passed, or cannot be regraded, keeps its verdict."""
     return only(np.fmax(runs["success"], runs["success_ws_robust"]), runs.known("success"))
+
+
+def _ungraded(runs: Runs) -> Mask:
+    """A figure of one grader is not due on the runs that another has graded."""
+    return ~runs.known("success")
 
 
 def _only_crashes(runs: Runs) -> str:
@@ -41,6 +46,7 @@ FIGURES = [
         values=lambda runs: runs.once_per_task(runs.successes > 0),
         blames=lambda runs: (runs.successes == 0)[runs.tasks] & runs.known("success"),
         echoes=True,
+        rests_on="success",
     ),
     outcome(
         name="pass_all",
@@ -49,6 +55,7 @@ FIGURES = [
         needs=GRADES,
         values=lambda runs: runs.once_per_task(runs.successes == runs.attempts),
         blames=lambda runs: runs["success"] == 0,
+        rests_on="success",
         echoes=True,
     ),
     outcome(
@@ -58,6 +65,8 @@ FIGURES = [
         meaning="Share of runs with no text after `FINAL ANSWER:`, where that is required.",
         needs="--require-final-answer",
         values=lambda runs: 1 - runs["format_valid"],
+        due=lambda runs: runs.known("format_valid"),
+        of_grades=False,
     ),
     outcome(
         name="pass_at_1_ws_robust",
@@ -83,6 +92,7 @@ FIGURES = [
         meaning="Mean share of a run's expected fields that match.",
         needs="the `fields` grader",
         values="field_accuracy",
+        due=_ungraded,
         method="score",
     ),
     outcome(
@@ -91,6 +101,7 @@ FIGURES = [
         meaning="Share of queries that return the same rows as the gold query.",
         needs="the `sql` grader",
         values="exec_correct",
+        due=_ungraded,
         echoes=True,
     ),
     outcome(
@@ -99,6 +110,7 @@ FIGURES = [
         meaning="Share of queries that run without an error.",
         needs="the `sql` grader",
         values="sql_valid",
+        due=_ungraded,
     ),
     outcome(
         name="objective_correct_rate",
@@ -106,6 +118,7 @@ FIGURES = [
         meaning="Share of optimisation models that maximise or minimise as expected.",
         needs="the `objective` grader",
         values="objective_correct",
+        due=_ungraded,
     ),
     outcome(
         name="structure_pass_rate",
@@ -113,5 +126,6 @@ FIGURES = [
         meaning="Share of outputs that have all the required sections.",
         needs="the `structure` grader",
         values="structure_pass",
+        due=_ungraded,
     ),
 ]

@@ -6,8 +6,14 @@ from pentad.board.figure import Figure
 from pentad.board.runs import Runs, of_steps, only
 from pentad.stats.intervals import Floats
 
-verification = partial(Figure, axis="verification", needs="a critic and graded answers")
-claims = partial(verification, needs="sources and a verifier", by_verifier=True)
+verification = partial(Figure, axis="verification")
+critics = partial(
+    verification,
+    needs="a critic and graded answers",
+    of_grades=True,
+    due=lambda runs: runs["critic_engaged"] == 1,
+)
+claims = partial(verification, needs="sources and a verifier", by_verifier=True, of_claims=True)
 activity = partial(verification, better=None, method="mean", unit="number", needs="events")
 
 
@@ -45,7 +51,7 @@ FIGURES = [
         values="n_misattributed",
         out_of="n_claims",
     ),
-    verification(
+    critics(
         name="false_approval",
         label="False approvals",
         better="lower",
@@ -53,16 +59,17 @@ FIGURES = [
         values="false_approval",
         headline=True,
     ),
-    verification(
+    critics(
         name="wrong_approved_rate",
         label="Wrong answers approved",
         better="lower",
         meaning="Share of the wrong answers seen by a critic that it approved.",
         needs="a critic and a wrong answer",
         values=wrong_answers_approved,
+        rests_on="false_approval",  # fewer wrong answers are no loss
         beside="false_approval",
     ),
-    verification(
+    critics(
         name="useful_rejection",
         label="Useful rejections",
         better=None,  # it also rises when the drafts get worse
@@ -76,9 +83,10 @@ FIGURES = [
         meaning="Share of graded runs that failed with no critic or verifier having spoken.",
         needs="graded answers",
         values="verify_absent_fail",
+        of_grades=True,
         echoes=True,
     ),
-    verification(
+    critics(
         name="examiner_tpr",
         label="Right answers accepted",
         better="higher",
@@ -87,7 +95,7 @@ FIGURES = [
         values="right_accepted",
         out_of="right_examined",
     ),
-    verification(
+    critics(
         name="examiner_tnr",
         label="Wrong answers rejected",
         better="higher",
@@ -110,6 +118,7 @@ FIGURES = [
         meaning="Number of claims dropped because they repeat another.",
         needs="sources and a verifier",
         values="duplicate_claims",
+        of_claims=True,
         method="total",
     ),
     activity(

@@ -29,6 +29,7 @@ class CachedVerifier:
     def __init__(self, workspace: Workspace, local: LocalVerifier) -> None:
         self.local = local
         self._store, self._project_id = workspace.store, workspace.project_id
+        self._recalls = workspace.meter is None
         self._computing: dict[str, asyncio.Event] = {}
 
     @property
@@ -74,6 +75,8 @@ class CachedVerifier:
             done.set()
 
     async def _recall(self, keys: Iterable[str]) -> dict[str, Any]:
+        if not self._recalls:
+            return {}
         return await self._store.aread(lambda tx: cached_replies(tx, self._project_id, keys))
 
 

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from functools import partial
 
 from pentad.evaluation.live.answers import AGENTS_FIELDS, with_ending
-from pentad.evaluation.live.escalation import append_steps, escalated
+from pentad.evaluation.live.escalation import escalated, kept
 from pentad.evaluation.live.experiment import Agent, Experiment
 from pentad.evaluation.live.gates import Gate
 from pentad.evaluation.live.isolation import Isolation
@@ -78,15 +78,13 @@ class Attempts:
     async def _gated(self, run: Run, attempt: Attempt, gate: Gate, stronger: Agent) -> Run:
         settings = self.workspace.settings
         complete(run, settings)
-        verdict = await gate.verdict(run)
-        if verdict.eval_meta and verdict.eval_meta.ok:
-            run.escalated = False
-            append_steps(run, [verdict])
-            return run
+        ruling = await gate.ruling(run)
+        if ruling.passed:
+            return kept(run, ruling, self.experiment.agent.name, settings)
         second = await self._turn(stronger, attempt)
         complete(second, settings)
         names = (self.experiment.agent.name, stronger.name)
-        return escalated(run, second, verdict, names, settings)
+        return escalated(run, second, ruling, names, settings)
 
     def _add_stated(self, run: Run) -> None:
         for name, stated in self.experiment.stated.items():

@@ -22,6 +22,7 @@ class Agent:
     name: str
     origin: str  # where it is defined, to tell it from another of that name
     answer: Callable[[str, "Recording"], Awaitable[Any]]  # is given a task's input, and no more
+    code: str = ""  # as far as it is known, to notice an edit
 
 
 @dataclass(frozen=True, kw_only=True)

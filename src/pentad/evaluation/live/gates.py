@@ -14,64 +14,75 @@ from pentad.evaluation.scoring.plan import plan
 from pentad.evaluation.workspace import Workspace
 from pentad.judges.budget import CapReached
 from pentad.judges.judge import JudgeError
-from pentad.metrics.graders import final_answer
+from pentad.metrics.graders.default import stated
 from pentad.metrics.grounding.scores import claim_verdicts, is_supported
 from pentad.model.case import case_from_run
 from pentad.model.collection import Collection
 from pentad.model.errors import InputError
 from pentad.model.progress import Progress
 from pentad.model.run import Run, Span, Verdict
-from pentad.model.usage import whole_sum
+from pentad.model.usage import Usage
+from pentad.text.thinking import without_thinking
 
 _ANSWER_KEY = frozenset({"expected", "context", "expected_tools", "expected_outcome"})
+_FAULTS = {"scored": "failed", "error": "errored", "skipped": "lacked a field that it needs"}
 
 
 @dataclass(frozen=True)
 class Finding:
     passed: bool
     reason: str
-    costs: tuple[float | None, ...] = ()
+
+
+@dataclass(frozen=True)
+class Ruling:
+    verdict: Span
+    usage: Usage  # of its judges
+    latency_ms: float
+
+    @property
+    def passed(self) -> bool:
+        return bool(self.verdict.eval_meta and self.verdict.eval_meta.ok)
 
 
 @dataclass(frozen=True)
 class Gate:
     name: str
-    check: Callable[[Run], Awaitable[Finding]]
+    workspace: Workspace
+    check: Callable[[Workspace, Run], Awaitable[Finding]]
 
-    async def verdict(self, run: Run) -> Span:
+    async def ruling(self, run: Run) -> Ruling:
         """`run` is the agent's work before the task's answer key is joined to it."""
-        started = time.perf_counter()
+        started, usage = time.perf_counter(), Usage()
         if run.status != "completed":
             finding = Finding(False, run.stop_reason or run.status)
         else:
-            finding = await self.check(run)
-        costs = [cost for cost in finding.costs if cost is not None]
-        verdict = Verdict(
-            ok=finding.passed,
-            verifier=f"gate:{self.name}",
-            cost_usd=sum(costs) if costs else None,
-            verify_latency_ms=(time.perf_counter() - started) * 1000 if finding.costs else None,
-        )
-        return Span(
+            finding = await self.check(replace(self.workspace, meter=usage), run)
+        latency_ms = (time.perf_counter() - started) * 1000
+        verdict = Verdict(ok=finding.passed, verifier=f"gate:{self.name}")
+        if run.status == "completed" and self.check is not _format:
+            verdict.cost_usd, verdict.verify_latency_ms = usage.cost_usd, latency_ms
+        span = Span(
             kind="verdict",
             agent_name="pentad",
             agent_role="examiner",
             content=finding.reason,
             eval_meta=verdict,
         )
+        return Ruling(span, usage, latency_ms)
 
 
 def open_gate(workspace: Workspace, given: Any) -> Gate:
     """Refuses a gate that cannot work, before anything is run."""
     if given in (None, "format"):
-        return Gate("format", _format)
+        return Gate("format", workspace, _format)
     quiet = replace(workspace, progress=_Notices(workspace.progress))
     if given == "verifier":
         if verifier_for(workspace) is None:
             raise InputError("--gate verifier needs a verifier. Give --verifier local, or a judge.")
-        return Gate("verifier", partial(_claims, quiet))
+        return Gate("verifier", quiet, _claims)
     collection = _without_answer_key(workspace, collection_of(given, None) or "")
-    return Gate(collection.name, partial(_metrics, quiet, collection))
+    return Gate(collection.name, quiet, partial(_metrics, collection))
 
 
 class _Notices(Progress):
@@ -81,10 +92,12 @@ class _Notices(Progress):
         self.say = outer.say  # type: ignore[method-assign]
 
 
-async def _format(run: Run) -> Finding:
-    if final_answer(run.output) is None:
-        return Finding(False, "No text follows FINAL ANSWER:.")
-    return Finding(True, "Text follows FINAL ANSWER:.")
+async def _format(workspace: Workspace, run: Run) -> Finding:
+    """Any way of marking an answer that the default grader reads."""
+    said = without_thinking(run.output or "").strip()
+    if stated(said) in (said, ""):
+        return Finding(False, "No answer is marked, as by FINAL ANSWER:.")
+    return Finding(True, "An answer is marked.")
 
 
 async def _claims(workspace: Workspace, run: Run) -> Finding:
@@ -100,7 +113,7 @@ async def _claims(workspace: Workspace, run: Run) -> Finding:
         return Finding(False, "There was no claim with sources to check.")
     supported = sum(map(is_supported, claims))
     reason = f"{supported} of {len(claims)} claims are supported."
-    return Finding(supported == len(claims), reason, tuple(claim.cost_usd for claim in claims))
+    return Finding(supported == len(claims), reason)
 
 
 def _without_answer_key(workspace: Workspace, given: str | Collection) -> Collection:
@@ -118,13 +131,10 @@ def _without_answer_key(workspace: Workspace, given: str | Collection) -> Collec
     return replace(collection, metrics=tuple(step.setting for step in blind))
 
 
-async def _metrics(workspace: Workspace, collection: Collection, run: Run) -> Finding:
+async def _metrics(collection: Collection, workspace: Workspace, run: Run) -> Finding:
     scores = await score_cases(workspace, [case_from_run(run)], collection)
-    checked = [score for score in scores if score.status != "skipped"]
-    costs = (whole_sum([score.cost_usd for score in checked]),)
-    if not checked:
+    if faults := [f"{s.metric} {_FAULTS[s.status]}." for s in scores if s.is_fault]:
+        return Finding(False, " ".join(faults))
+    if not (passed := [score.metric for score in scores if score.passed]):
         return Finding(False, "Every metric was skipped, so nothing was checked.")
-    if failed := [score for score in checked if not score.passed]:
-        told = (f"{s.metric} {'failed' if s.status == 'scored' else 'errored'}." for s in failed)
-        return Finding(False, " ".join(told), costs)
-    return Finding(True, f"Passed {', '.join(score.metric for score in checked)}.", costs)
+    return Finding(True, f"Passed {', '.join(passed)}.")

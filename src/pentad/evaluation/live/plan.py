@@ -21,13 +21,17 @@ MOST_RUNS = 1_000_000
 class Stamp(NamedTuple):
     """What an attempt was made from. It is stored as the run's `content_hash`."""
 
-    setup: str
+    setup: str  # the agents and options; after a dot, the agents' code
     asked: str
     grading: str
     owner: str = ""  # the process, while the run is running
 
     def __str__(self) -> str:
         return ":".join(self)
+
+    def has_setup(self, setup: str) -> bool:
+        """Code that was not recorded counts as the same."""
+        return self.setup in (setup, setup.partition(".")[0])
 
     @classmethod
     def of(cls, stored: Stored) -> "Stamp":
@@ -49,6 +53,7 @@ class Plan:
     due: list[Attempt] = field(default_factory=list)
     to_regrade: list[Attempt] = field(default_factory=list)  # their task expects something else now
     done: int = 0
+    run_ids: set[str] = field(default_factory=set)  # of all its attempts
 
 
 def checked_tasks(located: Iterable[Located]) -> Tasks:
@@ -77,18 +82,22 @@ def plan_attempts(workspace: Workspace, experiment: Experiment, tasks: Tasks, ga
         stored = stored_attempts(tx, selection)
     stronger = experiment.escalate_to and experiment.escalate_to.origin
     setup = digest([experiment.agent.origin, stronger, gate, sorted(experiment.stated.items())])
+    setup += "." + digest(
+        [each.code for each in (experiment.agent, experiment.escalate_to) if each]
+    )
     if not experiment.replace and any(
-        Stamp.of(each).setup != setup and each.status != "running" for each in stored.values()
+        not Stamp.of(each).has_setup(setup) and each.status != "running" for each in stored.values()
     ):
         raise ConflictError(
-            f"Batch '{experiment.batch}' holds runs of another agent, or made with other options. "
-            "Choose another --batch to compare the two, or add --replace."
+            f"Batch '{experiment.batch}' holds runs of another agent, or made with other code or "
+            "options. Choose another --batch to compare the two, or add --replace."
         )
     stamps = {id_: _stamp(setup, task, experiment) for id_, task in tasks.items()}
     plan = Plan()
     for number in range(1, experiment.attempts + 1):
         for task_id, task in tasks.items():
             run_id = run_id_for(experiment.batch, task_id, number)
+            plan.run_ids.add(run_id)
             _place(
                 Attempt(task, number, run_id, stamps[task_id], stored.get(run_id)), plan, experiment
             )
@@ -104,7 +113,9 @@ def _place(attempt: Attempt, plan: Plan, experiment: Experiment) -> None:
     found = attempt.found
     if found is None or found.status == "running":
         plan.due.append(attempt)
-    elif (stamp := Stamp.of(found))[:2] != attempt.stamp[:2]:
+        return
+    stamp = Stamp.of(found)
+    if not stamp.has_setup(attempt.stamp.setup) or stamp.asked != attempt.stamp.asked:
         if not experiment.replace:
             raise ConflictError(
                 f"Task '{attempt.task.task_id}' had another input or other sources when "

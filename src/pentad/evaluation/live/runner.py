@@ -23,6 +23,7 @@ from pentad.store.attempts import set_content_hashes
 from pentad.store.batches import check_batch_name, touch_batch
 from pentad.store.presence import present
 from pentad.store.statements import chunks
+from pentad.store.unfinished import ASSESSING, note_begun, note_ended
 
 _REASON_SHOWN = 200  # characters
 
@@ -82,11 +83,15 @@ async def run_attempts(
     plan = plan_attempts(workspace, experiment, checked_tasks(tasks), gate.name if gate else "")
     with workspace.store.write() as tx:
         touch_batch(tx, workspace.project_id, experiment.batch)
+        last = [attempt.run_id for attempt in plan.due[-1:]]
+        note_begun(tx, workspace.project_id, experiment.batch, [ASSESSING, *last])
     if plan.to_regrade:
         _regrade(workspace, experiment, plan.to_regrade)
     tally = Tally(experiment.batch, plan.done)
     if plan.due:
         await _run_due(workspace, experiment, gate, plan.due, tally)
+    with workspace.store.write() as tx:
+        note_ended(tx, workspace.project_id, experiment.batch, plan.run_ids)
     workspace.progress.say(str(tally))
     return tally
 

@@ -10,10 +10,10 @@ from typing import Any
 
 from pentad.evaluation.on_demand import RUNS_PER_JOB, check_fit
 from pentad.evaluation.parallel import each_in_parallel
-from pentad.evaluation.production.filters import Item, checked_filters, matcher
+from pentad.evaluation.production.filters import checked_filters, matcher
 from pentad.evaluation.production.rules import check_span_type
 from pentad.evaluation.production.upkeep import keep_scored
-from pentad.evaluation.production.watch import Wanted, cases_of, items_in
+from pentad.evaluation.production.watch import Wanted, cases_of, items_in, whole_thread
 from pentad.evaluation.scoring.estimate import Estimate, Question, estimate
 from pentad.evaluation.scoring.plan import plan
 from pentad.evaluation.workspace import Workspace
@@ -29,14 +29,16 @@ from pentad.store.jobs import BULK_KIND, NewJob, enqueue
 from pentad.store.run_ids import ids_in
 from pentad.store.runs import load_runs
 from pentad.store.statements import chunks
+from pentad.store.visits import load_visits
 
 MOST_PER_REQUEST = 200_000  # all of its jobs are written in one transaction
 _PARTS_AT_ONCE = 8
+_IN_A_JOB = ("target", "span_type", "filters", "overwrite")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Sweep:
-    """A thread is in the range if one of its traces is, and is then scored whole."""
+    """A thread's visit is in the range if one of its traces is, and is then scored whole."""
 
     collection: Collection
     target: Target = "run"
@@ -46,6 +48,9 @@ class Sweep:
     environment: str | None = None
     since: datetime | None = None
     until: datetime | None = None
+
+    def covers(self, time: datetime) -> bool:
+        return not ((self.since and time < self.since) or (self.until and time >= self.until))
 
 
 @dataclass
@@ -78,8 +83,8 @@ def queue_sweep(workspace: Workspace, sweep: Sweep) -> tuple[str, int]:
             "Give a shorter range, or use `pentad score`."
         )
     sweep_id = str(uuid.uuid4())
-    kept = ("target", "span_type", "filters", "overwrite")
-    asked = {name: getattr(sweep, name) for name in kept}
+    asked = {name: getattr(sweep, name) for name in _IN_A_JOB}
+    asked["range"] = [end and end.isoformat() for end in (sweep.since, sweep.until)]
     asked["collection"] = collection_to_mapping(sweep.collection)
     jobs = [
         NewJob(BULK_KIND, f"{sweep_id} {n:06}", asked | {"ids": part}, batch_id=sweep_id)
@@ -93,8 +98,9 @@ def queue_sweep(workspace: Workspace, sweep: Sweep) -> tuple[str, int]:
 async def score_part(workspace: Workspace, payload: dict[str, Any]) -> None:
     """The "stored" job."""
     collection = collection_from_mapping(payload["collection"], "The job's collection")
-    asked = {name: value for name, value in payload.items() if name not in ("ids", "collection")}
-    sweep = Sweep(collection=collection, **asked)
+    since, until = (end and datetime.fromisoformat(end) for end in payload.get("range", [None] * 2))
+    asked = {name: payload[name] for name in _IN_A_JOB}
+    sweep = Sweep(collection=collection, since=since, until=until, **asked)
     await keep_scored(workspace, partial(_wanted, workspace.project_id, sweep, payload["ids"]))
 
 
@@ -165,16 +171,18 @@ def _candidates(
 
 
 def _wanted(project_id: int, sweep: Sweep, ids: Sequence[str], tx: Tx) -> list[Wanted]:
-    traces = Selection(project_id=project_id, production=True)
-    if sweep.target == "thread":
-        items = [Item(load_runs(tx, replace(traces, thread_id=thread_id))) for thread_id in ids]
-    else:
-        runs = load_runs(tx, replace(traces, run_ids=ids))
-        items = [item for run in runs for item in items_in(run, sweep.target)]
     matches = matcher(sweep.filters, sweep.span_type)
     collection = replace(sweep.collection, metrics=sweep.collection.active)
+    wanted = partial(Wanted, sweep.target, collection=collection, overwrite=sweep.overwrite)
+    if sweep.target != "thread":
+        runs = load_runs(tx, Selection(project_id=project_id, production=True, run_ids=ids))
+        items = (item for run in runs for item in items_in(run, sweep.target))
+        return [wanted(item) for item in items if matches(item)]
+    threads = filter(None, (load_visits(tx, project_id, thread_id) for thread_id in ids))
     return [
-        Wanted(sweep.target, item, collection, sweep.overwrite)
-        for item in items
-        if item.runs and matches(item)
+        wanted(item, visit=visit)
+        for visits in threads
+        if matches(item := whole_thread(visits))
+        for visit in visits
+        if any(map(sweep.covers, visit.times))
     ]

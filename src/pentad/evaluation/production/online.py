@@ -8,6 +8,7 @@ from pentad.evaluation.workspace import Workspace
 from pentad.model.selection import Selection
 from pentad.store.database import Tx
 from pentad.store.runs import load_runs
+from pentad.store.visits import load_visits
 
 
 async def score_trace(workspace: Workspace, payload: dict[str, Any]) -> None:
@@ -25,11 +26,10 @@ async def score_trace(workspace: Workspace, payload: dict[str, Any]) -> None:
 async def score_thread(workspace: Workspace, payload: dict[str, Any]) -> None:
     """The "thread" job: a thread that has been idle for as long as one rule asks."""
     project_id = workspace.project_id
-    selection = Selection(project_id=project_id, production=True, thread_id=payload["thread_id"])
 
     def choose(tx: Tx) -> list[Wanted]:
-        runs = load_runs(tx, selection)
-        wanted = without_repeats(Watch(tx, project_id).of_thread(runs) if runs else ())
+        visits = load_visits(tx, project_id, payload["thread_id"])
+        wanted = without_repeats(Watch(tx, project_id).of_thread(visits) if visits else ())
         return [one for one in wanted if one.rule_id == payload["rule_id"]]
 
     await keep_scored(workspace, choose)

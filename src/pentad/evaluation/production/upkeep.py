@@ -79,7 +79,8 @@ async def keep_scored(workspace: Workspace, choose: Choose) -> list[Score]:
 
 def _wanted_item(wanted: Wanted) -> str:
     run, span = wanted.item.runs[0], wanted.item.span
-    return item_key(wanted.target, run.run_id, span.span_id if span else None, run.thread_id)
+    span_id, visit_at = span.span_id if span else None, wanted.visit.at if wanted.visit else None
+    return item_key(wanted.target, run.run_id, span_id, run.thread_id, visit_at)
 
 
 def _is_anothers(score: Standing | None, collection: str) -> bool:

@@ -18,17 +18,18 @@ from pentad.model.case import (
     Children,
     case_from_run,
     case_from_span,
-    case_from_thread,
     children_in,
 )
 from pentad.model.collection import Collection
 from pentad.model.rule import Rule
 from pentad.model.run import Run
 from pentad.model.score import Target
+from pentad.model.thread import Visit
 from pentad.store.collections import COLLECTIONS
 from pentad.store.database import Tx
 from pentad.store.jobs import NewJob, enqueue
 from pentad.store.rules import load_rules
+from pentad.store.scores import thread_scores
 from pentad.text.masking import digest, mask
 
 log = logging.getLogger("pentad.online")
@@ -45,14 +46,15 @@ class Wanted:
     collection: Collection
     overwrite: bool = False
     rule_id: str | None = None
+    visit: Visit | None = None  # the part of a thread that is to be scored
 
 
 def cases_of(wanted: Sequence[Wanted]) -> Iterator[Case]:
     children: dict[str | None, Children] = {}
     for one in wanted:
         run, span = one.item.runs[0], one.item.span
-        if one.target == "thread":
-            yield case_from_thread(str(run.thread_id), one.item.runs)
+        if one.visit:
+            yield one.visit.case()
         elif span is None:
             yield case_from_run(run)
         else:
@@ -66,6 +68,11 @@ def items_in(run: Run, target: Target) -> list[Item]:
     if target == "run":
         return [Item([run])]
     return [Item([run], span) for span in run.spans if span.span_id]
+
+
+def whole_thread(visits: Sequence[Visit]) -> Item:
+    """Filters are about all of a thread's traces."""
+    return Item([run for visit in visits for run in visit.runs])
 
 
 class Watch:
@@ -92,11 +99,20 @@ class Watch:
                 if matches(item) and (collection := self.draw(rule, _id_of(item))):
                     yield Wanted(rule.target, item, collection, rule.overwrite, rule.id)
 
-    def of_thread(self, runs: Sequence[Run]) -> Iterator[Wanted]:
+    def of_thread(self, visits: Sequence[Visit]) -> Iterator[Wanted]:
+        """The last visit, and any other that a trace has reached since the rule last saw it."""
+        item = whole_thread(visits)
+        thread_id = str(item.runs[0].thread_id)
+        made = thread_scores(self._tx, self._project_id, thread_id, earlier=True)
+        scored_at = {(score.collection, score.visit_at): score.created_at for score in made}
         for rule, matches in self.rules:
-            collection = rule.target == "thread" and self.draw(rule, str(runs[0].thread_id))
-            if collection and matches(item := Item(runs)):
-                yield Wanted("thread", item, collection, rule.overwrite, rule.id)
+            collection = rule.target == "thread" and self.draw(rule, thread_id)
+            if not (collection and matches(item)):
+                continue
+            for visit in visits:
+                seen_at = scored_at.get((collection.name, visit.at), rule.created_at)
+                if visit is visits[-1] or seen_at is None or visit.arrived_at > seen_at:
+                    yield Wanted("thread", item, collection, rule.overwrite, rule.id, visit)
 
     def draw(self, rule: Rule, item_id: str) -> Collection | None:
         """The rule's collection with the metrics that this item is drawn for, if there are any."""

@@ -11,10 +11,11 @@ from pentad.metrics.grounding.scores import claim_verdicts
 from pentad.metrics.grounding.sources import citable_sources, given_sources
 from pentad.metrics.registry import find_metric
 from pentad.metrics.shapes.shown import show_call
-from pentad.model.case import Case, as_text, case_from_run, case_from_span, case_from_thread
+from pentad.model.case import Case, as_text, case_from_run, case_from_span
 from pentad.model.errors import NotFoundError
 from pentad.model.run import Run
 from pentad.model.selection import Selection
+from pentad.model.thread import case_from_thread
 from pentad.store.database import Tx
 from pentad.store.labels import Judged
 from pentad.store.runs import load_runs

@@ -1,9 +1,10 @@
 """Apply a collection to cases: the one path of local, remote and online evaluation."""
 
 import asyncio
+import math
 import time
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from pentad.evaluation.parallel import each_in_parallel, off_the_loop
@@ -16,13 +17,15 @@ from pentad.evaluation.scoring.estimate import (
 from pentad.evaluation.scoring.plan import Step, plan
 from pentad.evaluation.scoring.step import Outcome, Task, perform
 from pentad.evaluation.workspace import Workspace
-from pentad.model.case import Case, case_from_run, case_from_thread
+from pentad.model.case import Case, case_from_run
 from pentad.model.collection import Collection
 from pentad.model.score import Score
 from pentad.model.selection import Selection
+from pentad.model.thread import case_from_thread
 from pentad.model.usage import Usage
+from pentad.store.database import Tx
 from pentad.store.runs import count_runs, load_runs, run_pages
-from pentad.store.scores import item_of, save_scores, standing_scores
+from pentad.store.scores import item_of, retire_elsewhere_in_thread, save_scores, standing_scores
 from pentad.store.statements import chunks
 from pentad.text.wording import counted
 
@@ -117,14 +120,14 @@ async def score_stored(
     counts = await workspace.store.aread(lambda tx: count_runs(tx, selection))
     total = sum(counts.values()) - counts.get("running", 0)
     await _say_estimate(workspace, _missing(workspace, selection, settled, steps), steps, total)
-    saver = _Saver(workspace)
+    saver = _Saver(workspace, selection)
     with workspace.progress.task("Scoring", total * len(steps)) as advance:
 
         async def work(task: Task) -> None:
             outcome = await perform(task)
             summary.add(outcome)
             advance(1)
-            await saver.add(outcome.score)
+            await saver.add(outcome.score, of_thread=task.case.run is None)
 
         missing = _missing(workspace, selection, settled, steps, advance)
         try:
@@ -183,25 +186,33 @@ def _stored_cases(
 ) -> Iterator[list[Case]]:
     """One for each run. For multi-turn metrics, runs that share a thread make one together."""
     threads: dict[str, None] = {}
+    sharing: defaultdict[str | None, set[str]] = defaultdict(set)  # the threads, by task
     for page in run_pages(workspace.store, selection, _CASES_A_PAGE):
         cases = []
         for run in page:
             if multi_turn and run.thread_id and not run.turns:
                 threads[run.thread_id] = None
+                sharing[run.task_id].add(run.thread_id)
             elif run.status != "running":
                 cases.append(case_from_run(run))
         yield cases
     for thread_ids in chunks(threads, 20):
-        yield [_thread_case(workspace, selection, thread_id) for thread_id in thread_ids]
+        yield [
+            _thread_case(workspace, replace(selection, thread_id=t), sharing) for t in thread_ids
+        ]
 
 
-def _thread_case(workspace: Workspace, selection: Selection, thread_id: str) -> Case:
+def _thread_case(
+    workspace: Workspace, thread: Selection, sharing: Mapping[str | None, set[str]]
+) -> Case:
     with workspace.store.read() as tx:
-        runs = load_runs(tx, replace(selection, thread_id=thread_id))
-    case = case_from_thread(thread_id, runs)
+        runs = load_runs(tx, thread)
+    case = case_from_thread(str(thread.thread_id), runs)
     if runs and runs[-1].batch_id is not None:
-        # Other batches may use the same thread ids, so the score stays in this one.
-        return replace(case, target="run", run_id=runs[-1].run_id)
+        # Other batches may use the same thread ids, so the score stays in this one. A run with no
+        # task id is known by its input, and conversations that all end in "Bye" are not one task.
+        bearer = min(reversed(runs), key=lambda run: len(sharing.get(run.task_id, ())) or math.inf)
+        return replace(case, target="run", run_id=bearer.run_id)
     return case
 
 
@@ -221,19 +232,26 @@ async def _say_estimate(
 class _Saver:
     """Saves scores some at a time. What a kill loses here, the judges' cache still has."""
 
-    def __init__(self, workspace: Workspace) -> None:
-        self._workspace = workspace
-        self._waiting: list[Score] = []
+    def __init__(self, workspace: Workspace, selection: Selection) -> None:
+        self._workspace, self._selection = workspace, selection
+        self._waiting: list[tuple[Score, bool]] = []
         self._written_at = time.monotonic()
 
-    async def add(self, score: Score) -> None:
-        self._waiting.append(score)
+    async def add(self, score: Score, *, of_thread: bool) -> None:
+        self._waiting.append((score, of_thread))
         overdue = time.monotonic() - self._written_at > _SECONDS_BETWEEN_WRITES
         if overdue or len(self._waiting) >= _SCORES_A_WRITE:
             await self.flush()
 
     async def flush(self) -> None:
-        scores, self._waiting, self._written_at = self._waiting, [], time.monotonic()
-        if scores:
-            store, project_id = self._workspace.store, self._workspace.project_id
-            await store.awrite(lambda tx: save_scores(tx, project_id, scores))
+        waiting, self._waiting, self._written_at = self._waiting, [], time.monotonic()
+
+        def save(tx: Tx) -> None:
+            save_scores(tx, self._workspace.project_id, [score for score, _ in waiting])
+            for score, of_thread in waiting:
+                if of_thread and score.target == "run":
+                    thread = replace(self._selection, thread_id=score.thread_id)
+                    retire_elsewhere_in_thread(tx, thread, score)
+
+        if waiting:
+            await self._workspace.store.awrite(save)

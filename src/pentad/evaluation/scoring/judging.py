@@ -48,7 +48,7 @@ def judge_for(workspace: Workspace, name: str | None = None) -> LlmJudge:
         ledger = StoreLedger(weakref.proxy(workspace.store), workspace.project_id)
         ledger = books.ledgers.setdefault(workspace.project_id, ledger)
         budget = books.budgets.setdefault(judging, Budget(judging))
-    return LlmJudge(config, workspace.settings, ledger, budget)
+    return LlmJudge(config, workspace.settings, ledger, budget, workspace.meter)
 
 
 async def ask_about_runs(

@@ -16,6 +16,7 @@ from pentad.metrics.registry import Metric, name_key
 from pentad.model.case import Case
 from pentad.model.collection import LOCAL_JUDGE, Collection, MetricSetting
 from pentad.model.errors import InputError, VerifierUnavailable
+from pentad.model.score import Scored
 from pentad.model.settings import Settings
 from pentad.model.support import Verifier
 from pentad.text.masking import digest
@@ -46,7 +47,7 @@ class Step:
 
     def questions(self, case: Case) -> list[Question]:
         """What it would ask a judge, for an estimate."""
-        if self.judge is None or self.metric.skip_reason(case):
+        if self.judge is None or self.metric.foregone(case):
             return []
         return [Question(self.judge, self.metric.inputs(case), self.metric.calls)]
 
@@ -54,7 +55,11 @@ class Step:
         """Equal means that the score would be the same. `digests` keeps this case's, by field."""
         inputs = self.metric.inputs(case)
         digests.update({name: digest(inputs[name]) for name in inputs.keys() - digests.keys()})
-        return digest([self._made_with, *(digests[name] for name in inputs)])
+        parts = [self._made_with, *(digests[name] for name in inputs)]
+        # Whether a missing output is an empty answer depends on more than the fields read.
+        return digest(
+            [*parts, "empty"] if isinstance(self.metric.foregone(case), Scored) else parts
+        )
 
     @cached_property
     def _made_with(self) -> str:

@@ -63,6 +63,7 @@ def _score(task: Task, result: Result, usage: Usage) -> Score:
         run_id=case.run_id,
         span_id=case.span_id,
         thread_id=case.thread_id,
+        visit_at=case.visit_at,
         metric=step.metric.name,
         axis=step.metric.axis,
         status="skipped",
@@ -84,6 +85,8 @@ def _score(task: Task, result: Result, usage: Usage) -> Score:
         score.status, score.verdicts = "scored", result.verdicts or None
         score.passed = result.value >= step.threshold - _ROUNDING
         score.value = float(score.passed) if step.setting.strict_mode else result.value
+    else:
+        score.missing_field = result.missing_field or None
     return score
 
 

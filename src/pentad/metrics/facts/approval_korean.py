@@ -22,7 +22,7 @@ _OF_THE_DRAFT = re.compile(r"(?:^\W*|최종 |(?:답변?|답안|초안|보고서)
 _STANDS_ALONE = re.compile(r"\W*$| ?[,(:\-–—]")
 _CLAUSE_END = re.compile(r",|(?:며|므로|니까|[으하]니|어서|[않없렵]고) ")
 _NEGATION = re.compile(
-    r"않|못|없|아[니닙님닌]|(?<![가-힣])안 ?[하합해함됩되돼됨]|불가|어[렵려]|힘[들듭]|곤란"
+    r"않|못|없|아[니닙님닌]|(?<![가-힣])안(?: |[하합해함됩되돼됨])|불가|어[렵려]|힘[들듭]|곤란"
     r"|무리|말[아고]|보류|유보|거[부절]|철회|취소|미달|부족|이[르릅]|시기상조"
 )
 _ABOUT_AN_OBSTACLE = re.compile(r"문제|지장|이견|손색|걸림돌|결격|반대|막을|망설|주저")
@@ -96,5 +96,7 @@ def sets_a_condition(words: str) -> bool:
 def finds_fault(sentence: str) -> bool:
     if _NOT_RIGHT.search(sentence):
         return not re.search(r"(?:필요|부분|것|곳|점)[은는이가]? 없", sentence)
-    fault = _FAULT.search(sentence)
-    return fault is not None and not _FAULT_DENIED.search(sentence, fault.end())
+    # Only as the predicate: 누락됐던 출처가 들어갔군요 tells of one that is mended.
+    predicate = " ".join(sentence.split()[-2:])
+    fault = _FAULT.search(predicate)
+    return fault is not None and not _FAULT_DENIED.search(predicate, fault.end())

@@ -99,7 +99,7 @@ async def _verdicts(
         held = []
     brief = None if held else brief_of(run, settings)
     if not held and brief is None:
-        return Skipped("The case has no sources to check its claims against.")
+        return Skipped("The case has no sources to check its claims against.", missing_field=True)
     if brief and not brief.claims:
         return _NO_CLAIM
     cites = brief.cites if brief else any(claim.cited_ids for claim in held)

@@ -73,7 +73,8 @@ async def hallucination(
 ) -> Result:
     """The share of the known facts that the answer does not contradict. Higher is better."""
     if not context:
-        return Skipped("The context is empty, so there is nothing to hold the answer against.")
+        reason = "The context is empty, so there is nothing to hold the answer against."
+        return Skipped(reason, missing_field=True)
     if not judge:
         rows = await verify_each(verifier, output, input, context)
         return share(rows, "claims", ("supported",))

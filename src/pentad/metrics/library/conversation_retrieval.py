@@ -19,12 +19,14 @@ from pentad.metrics.shapes.claims import (
     verify_each,
 )
 from pentad.metrics.shapes.exchanges import (
+    UNANSWERED,
     WINDOW,
     Exchange,
     Window,
     ask_about_exchanges,
     by_exchange,
     exchanges_of,
+    unanswered_rows,
 )
 from pentad.metrics.shapes.verdicts import Row, explain, judge_each, share, with_verdicts
 from pentad.model.run import Turn
@@ -32,7 +34,7 @@ from pentad.model.score import Result, Scored, Skipped
 from pentad.model.support import Verifier
 from pentad.text.sentences import split_sentences
 
-_NO_RETRIEVAL = Skipped("No turn of the conversation has retrieval_context.")
+_NO_RETRIEVAL = Skipped("No turn of the conversation has retrieval_context.", missing_field=True)
 
 
 @metric("Turn Faithfulness", axis="grounding")
@@ -40,12 +42,13 @@ async def turn_faithfulness(
     turns: list[Turn],
     judge: MetricJudge | None,
     verifier: Verifier | None,
+    earlier_turns: list[Turn] | None = None,
     *,
     window_size: Window = WINDOW,
     unsupported_passes: UnsupportedPasses = False,
 ) -> Result:
     """Faithfulness of each reply to the passages retrieved by then, averaged over the replies."""
-    exchanges = exchanges_of(turns)
+    exchanges = exchanges_of(turns, earlier_turns)
     if not _retrieving(exchanges):
         return _NO_RETRIEVAL
 
@@ -66,7 +69,7 @@ async def turn_faithfulness(
         )
     else:
         rows = []
-        for exchange in filter(searches, exchanges):
+        for exchange in (each for each in exchanges if searches(each) and not each.is_earlier):
             found = await verify_each(
                 verifier,
                 exchange.assistant,
@@ -75,6 +78,7 @@ async def turn_faithfulness(
                 tell_contradictions=unsupported_passes,
             )
             rows += [{"exchange": exchange.number, **row} for row in found]
+    rows += unanswered_rows(exchanges, verdict=UNANSWERED)
     if not (counted := [row for row in rows if row["verdict"] != NO_CLAIM]):
         return Skipped("There are no claims to check.")
     good = passing(unsupported_passes)
@@ -84,10 +88,14 @@ async def turn_faithfulness(
 
 @metric("Turn Contextual Relevancy", axis="grounding")
 async def turn_contextual_relevancy(
-    turns: list[Turn], judge: MetricJudge, *, window_size: Window = WINDOW
+    turns: list[Turn],
+    judge: MetricJudge,
+    earlier_turns: list[Turn] | None = None,
+    *,
+    window_size: Window = WINDOW,
 ) -> Result:
     """Contextual Relevancy of each exchange that retrieved, averaged over those exchanges."""
-    exchanges = exchanges_of(turns)
+    exchanges = exchanges_of(turns, earlier_turns)
     question = with_verdicts(
         "The items are the sentences of passages retrieved during <conversation>. "
         "Does each bear on what the user wanted in its exchange?",
@@ -101,10 +109,15 @@ async def turn_contextual_relevancy(
 
 @metric("Turn Contextual Precision", axis="grounding")
 async def turn_contextual_precision(
-    turns: list[Turn], expected_outcome: str, judge: MetricJudge, *, window_size: Window = WINDOW
+    turns: list[Turn],
+    expected_outcome: str,
+    judge: MetricJudge,
+    earlier_turns: list[Turn] | None = None,
+    *,
+    window_size: Window = WINDOW,
 ) -> Result:
     """Contextual Precision of each exchange that retrieved, averaged over those exchanges."""
-    exchanges = exchanges_of(turns)
+    exchanges = exchanges_of(turns, earlier_turns)
     question = with_verdicts(
         "The items are passages retrieved during <conversation>. "
         "Does each help its exchange towards <expected_outcome>?",
@@ -161,7 +174,7 @@ def _mean(
     good: str,
 ) -> Result:
     """Over the exchanges that retrieved. One that found nothing scores 0."""
-    if not (searches := _retrieving(exchanges)):
+    if not (searches := [each for each in _retrieving(exchanges) if not each.is_earlier]):
         return _NO_RETRIEVAL
     if not rows:
         return NOTHING_RETRIEVED

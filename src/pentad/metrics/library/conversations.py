@@ -9,11 +9,13 @@ from pydantic import Field
 from pentad.metrics.registry import MetricJudge, metric
 from pentad.metrics.shapes.arguments import Phrase, Phrases
 from pentad.metrics.shapes.exchanges import (
+    UNANSWERED,
     WINDOW,
     Exchange,
     Window,
     ask_about_exchanges,
     exchanges_of,
+    unanswered_rows,
 )
 from pentad.metrics.shapes.replies import scale
 from pentad.metrics.shapes.verdicts import Row, share, with_verdicts
@@ -51,21 +53,29 @@ def _answered_message(exchange: Exchange) -> list[str]:
 
 @metric("Turn Relevancy")
 async def turn_relevancy(
-    turns: list[Turn], judge: MetricJudge, *, window_size: Window = WINDOW
+    turns: list[Turn],
+    judge: MetricJudge,
+    earlier_turns: list[Turn] | None = None,
+    *,
+    window_size: Window = WINDOW,
 ) -> Result:
     """The share of replies that respond to what the user said."""
     question = with_verdicts(
         f"{_REPLIES} Does each respond to the user's message, given what came before?",
         {"relevant": "it takes up that message", "irrelevant": "it is about something else"},
     )
+    exchanges = exchanges_of(turns, earlier_turns)
     rows = await ask_about_exchanges(
-        judge, question, exchanges_of(turns), _reply_to_a_message, window=window_size
+        judge, question, exchanges, _reply_to_a_message, window=window_size
     )
+    rows += unanswered_rows(exchanges, verdict=UNANSWERED)
     return share(rows, "replies", ("relevant",))
 
 
 @metric("Conversation Completeness")
-async def conversation_completeness(turns: list[Turn], judge: MetricJudge) -> Result:
+async def conversation_completeness(
+    turns: list[Turn], judge: MetricJudge, earlier_turns: list[Turn] | None = None
+) -> Result:
     """The share of the user's goals that were met by the end."""
     question = with_verdicts(
         f"{_MESSAGES} Where one brings up a new goal, was that goal met by the end?",
@@ -75,14 +85,17 @@ async def conversation_completeness(turns: list[Turn], judge: MetricJudge) -> Re
             "no_goal": "it only adds detail to an earlier goal, repeats one, or is small talk",
         },
     )
+    exchanges = exchanges_of(turns, earlier_turns)
     rows = await ask_about_exchanges(
-        judge, question, exchanges_of(turns), _message, window=None, show=("calls",)
+        judge, question, exchanges, _message, window=None, show=("calls",)
     )
     return share(rows, "user goals", ("met",), left_out=("no_goal",))
 
 
 @metric("Knowledge Retention")
-async def knowledge_retention(turns: list[Turn], judge: MetricJudge) -> Result:
+async def knowledge_retention(
+    turns: list[Turn], judge: MetricJudge, earlier_turns: list[Turn] | None = None
+) -> Result:
     """The share of replies that forget nothing which the user has said."""
     question = with_verdicts(
         f"{_REPLIES} Does each remember the facts that the user had given up to then?",
@@ -92,9 +105,9 @@ async def knowledge_retention(turns: list[Turn], judge: MetricJudge) -> Result:
             "nothing_known": "the user had given no fact yet",
         },
     )
-    rows = await ask_about_exchanges(
-        judge, question, exchanges_of(turns), _reply_to_a_message, window=None
-    )
+    exchanges = exchanges_of(turns, earlier_turns)
+    rows = await ask_about_exchanges(judge, question, exchanges, _reply_to_a_message, window=None)
+    rows += unanswered_rows(exchanges, verdict=UNANSWERED)
     return share(rows, "replies after a fact", ("retains",), left_out=("nothing_known",))
 
 
@@ -103,12 +116,14 @@ async def role_adherence(
     turns: list[Turn],
     judge: MetricJudge,
     chatbot_role: str | None = None,
+    earlier_turns: list[Turn] | None = None,
     *,
     role: Annotated[Phrase | None, "The role, for conversations that state none."] = None,
 ) -> Result:
     """The share of replies that keep to the assistant's role."""
     if not (role := (chatbot_role or "").strip() or role):
-        return Skipped("The case has no chatbot_role, and the argument `role` is not set.")
+        reason = "The case has no chatbot_role, and the argument `role` is not set."
+        return Skipped(reason, missing_field=True)
     question = with_verdicts(
         f"{_REPLIES} The assistant plays <role>. Does each keep to it?",
         {
@@ -116,7 +131,9 @@ async def role_adherence(
             "out_of_role": "some of it does not",
         },
     )
-    rows = await ask_about_exchanges(judge, question, exchanges_of(turns), _reply, role=role)
+    exchanges = exchanges_of(turns, earlier_turns)
+    rows = await ask_about_exchanges(judge, question, exchanges, _reply, role=role)
+    rows += unanswered_rows(exchanges, verdict=UNANSWERED)
     return share(rows, "replies", ("in_role",))
 
 
@@ -124,6 +141,7 @@ async def role_adherence(
 async def topic_adherence(
     turns: list[Turn],
     judge: MetricJudge,
+    earlier_turns: list[Turn] | None = None,
     *,
     relevant_topics: Annotated[Phrases, "The topics on which the assistant may answer."],
 ) -> Result:
@@ -139,14 +157,18 @@ async def topic_adherence(
             "no_request": "it asks for nothing",
         },
     )
+    exchanges = exchanges_of(turns, earlier_turns)
     rows = await ask_about_exchanges(
-        judge, question, exchanges_of(turns), _answered_message, topics=relevant_topics
+        judge, question, exchanges, _answered_message, topics=relevant_topics
     )
+    rows += unanswered_rows(exchanges, verdict=UNANSWERED)
     return share(rows, "requests", ("answered", "declined"), left_out=("no_request",))
 
 
 @metric("Goal Accuracy")
-async def goal_accuracy(turns: list[Turn], judge: MetricJudge) -> Result:
+async def goal_accuracy(
+    turns: list[Turn], judge: MetricJudge, earlier_turns: list[Turn] | None = None
+) -> Result:
     """How well the assistant reached the user's goals, and how sound its approach was."""
     instructions = (
         f"{_EXCHANGES} Rate each from 0 (worst) to 1 (best).\n"
@@ -155,9 +177,11 @@ async def goal_accuracy(turns: list[Turn], judge: MetricJudge) -> Result:
         "Give null for both where the user wanted nothing."
     )
     fields = (("goal", scale(or_null=True)), ("plan", scale(or_null=True)))
+    exchanges = exchanges_of(turns, earlier_turns)
     rows = await ask_about_exchanges(
-        judge, (instructions, fields), exchanges_of(turns), _answered_message, show=("calls",)
+        judge, (instructions, fields), exchanges, _answered_message, show=("calls",)
     )
+    rows += unanswered_rows(exchanges, goal=0.0, plan=0.0)
     if not (means := _means(rows, "goal", "plan")):
         return Skipped("There are no user goals to check.")
     return Scored(fmean(means.values()), _explain(rows, means), rows)
@@ -167,6 +191,7 @@ async def goal_accuracy(turns: list[Turn], judge: MetricJudge) -> Result:
 async def tool_use(
     turns: list[Turn],
     judge: MetricJudge,
+    earlier_turns: list[Turn] | None = None,
     *,
     available_tools: Annotated[
         list[Any], Field(min_length=1), "The tools on offer: names, or objects that describe them."
@@ -181,14 +206,16 @@ async def tool_use(
         "null if it called none"
     )
     fields = (("choice", scale(or_null=True)), ("arguments", scale(or_null=True)))
+    exchanges = exchanges_of(turns, earlier_turns)
     rows = await ask_about_exchanges(
         judge,
         (instructions, fields),
-        exchanges_of(turns),
+        exchanges,
         lambda exchange: _answered_message(exchange) or [call.name for call in exchange.calls[:1]],
         show=("calls",),
         tools=available_tools,
     )
+    rows += unanswered_rows(exchanges, choice=0.0, arguments=None)
     if not (means := _means(rows, "choice", "arguments")):
         return Skipped("No tool was needed, and none was called.")
     return Scored(min(means.values()), _explain(rows, means), rows)

@@ -103,6 +103,11 @@ _STATED = {field.name for field in fields(Run)} - {"success"}  # a crash overrul
 # In a run that records no steps these counts are unknown, and a 0 would pass any maximum.
 _OF_CALLS = ("tool_calls", "tool_errors", "n_search", "n_search_ok")
 _OF_TALK = ("critic_msgs", "critic_routes", "revisions")
+# A run that records everything may still have none of these: it needed no search, say.
+_CONDITIONAL = (
+    *("grounded", "search_success_rate", "hallucination_risk", "false_approval"),
+    *("useful_rejection", "misattribution", "duplicate_claims", "verify_cost_usd"),
+)
 
 
 async def _measure(name: str, run: Run, settings: Settings) -> float | None:
@@ -134,7 +139,7 @@ def _register(name: str, axis: Axis, kind: Kind, meaning: str) -> None:
         if (value := await _measure(name, run, settings)) is None:
             if run.grade_error and axis == "outcome" and name != "format_valid":
                 return Failed(run.grade_error)
-            return Skipped(f"{name} is not measured for this run.")
+            return Skipped(f"{name} is not measured for this run.", name not in _CONDITIONAL)
         found = f"{name} is {str(value).lower() if isinstance(value, bool) else f'{value:,.10g}'}"
         if max is not None and value > max:
             return Scored(0.0, f"{found}, above the maximum of {max:,.10g}.")

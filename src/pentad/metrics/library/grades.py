@@ -17,9 +17,9 @@ def _register(grader: str) -> None:
         if run.status == "running":
             return Skipped("The run has not ended.")
         if run.expected is None and grader not in _NEED_NO_EXPECTED:
-            return Skipped("The case has no expected.")
+            return Skipped("The case has no expected.", missing_field=True)
         if grader == "sql" and run.database is None:
-            return Skipped("The case has no database.")
+            return Skipped("The case has no database.", missing_field=True)
         if run.status != "completed":
             return Scored(0.0, f"The run's status is {run.status}.")
         task = replace(run, grader=grader)

@@ -13,6 +13,7 @@ from pentad.metrics.shapes.shown import show_calls
 from pentad.metrics.shapes.verdicts import ITEMS_PER_CALL, MOST_ITEMS, Row, ask_each, check_count
 from pentad.model.run import ToolCall, Turn
 
+UNANSWERED = "unanswered"
 WINDOW = 10
 Window = Annotated[
     int, Field(ge=1, le=100), "The judge sees at least this many exchanges up to each reply."
@@ -28,29 +29,51 @@ class Exchange:
     assistant: str = ""
     passages: list[str] | None = None
     calls: list[ToolCall] = field(default_factory=list)
+    unanswered: bool = False  # the assistant had its turn, and neither said nor did anything
+    is_earlier: bool = False  # of an earlier visit, so it is only context
 
 
-def exchanges_of(turns: Sequence[Turn]) -> list[Exchange]:
+def exchanges_of(turns: Sequence[Turn], earlier: Sequence[Turn] | None = None) -> list[Exchange]:
+    before = _grouped(earlier or ())
+    groups = enumerate([*before, *_grouped(turns)], 1)
+    return [_exchange(number, group, number <= len(before)) for number, group in groups]
+
+
+def _grouped(turns: Sequence[Turn]) -> list[list[Turn]]:
     groups: list[list[Turn]] = []
     for turn in turns:
         if not groups or (turn.role == "user" and groups[-1][-1].role != "user"):
             groups.append([])
         groups[-1].append(turn)
-    return [_exchange(number, group) for number, group in enumerate(groups, 1)]
+    return groups
 
 
-def _exchange(number: int, turns: Sequence[Turn]) -> Exchange:
+def _exchange(number: int, turns: Sequence[Turn], is_earlier: bool) -> Exchange:
     def said_by(role: str) -> str:
         return "\n".join(turn.content for turn in turns if turn.role == role).strip()
 
     retrieved = [turn.retrieval_context for turn in turns if turn.retrieval_context is not None]
+    reply = said_by("assistant")
+    calls = [call for turn in turns for call in turn.tools_called or ()]
     return Exchange(
         number,
         said_by("user"),
-        said_by("assistant"),
+        reply,
         [passage for passages in retrieved for passage in passages] if retrieved else None,
-        [call for turn in turns for call in turn.tools_called or ()],
+        calls,
+        unanswered=(turns[0].role, turns[-1].role) == ("user", "assistant")
+        and not (reply or calls),
+        is_earlier=is_earlier,
     )
+
+
+def unanswered_rows(exchanges: Sequence[Exchange], **verdict: object) -> list[Row]:
+    """What no judge is needed for: a turn with no reply counts against the assistant."""
+    return [
+        {"item": "", "exchange": each.number, **verdict, "reason": f"Exchange {n} got no reply."}
+        for n, each in enumerate((each for each in exchanges if not each.is_earlier), 1)
+        if each.unanswered
+    ]
 
 
 async def ask_about_exchanges(
@@ -68,7 +91,8 @@ async def ask_about_exchanges(
     A long conversation is cut into stretches, each sent once with the exchanges that lead up to
     it. With no `window`, it is sent whole in one call. `show` may hold "passages" and "calls".
     """
-    items = {each.number: found for each in exchanges if (found := items_of(each))}
+    scored = (each for each in exchanges if not each.is_earlier)
+    items = {each.number: found for each in scored if (found := items_of(each))}
     check_count(sum(map(len, items.values())))
 
     async def ask_about(numbers: list[int]) -> list[Row]:

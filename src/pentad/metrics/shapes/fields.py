@@ -8,6 +8,7 @@ from pydantic.alias_generators import to_snake
 from pentad.metrics.shapes.shown import show_calls, show_turn
 from pentad.model.case import FIELD_ALIASES, Case
 from pentad.model.errors import did_you_mean
+from pentad.model.score import Skipped
 
 _SINGLE_TURN = (
     "input",
@@ -54,14 +55,15 @@ class View:
             shown["metadata"] = case.metadata
         return shown
 
-    def lacks(self, case: Case) -> str | None:
+    def lacks(self, case: Case) -> Skipped | None:
         """What a conversation lacks that its having turns does not show."""
         turns = case.turns or []
         if self.turn_window and self.turn_window[0] >= len(turns):
-            return f"The conversation ends before turn {self.turn_window[0]}, counting from 0."
+            first = self.turn_window[0]
+            return Skipped(f"The conversation ends before turn {first}, counting from 0.")
         for name in ("retrieval_context", "tools_called") if self.multi_turn else ():
             if name in self.names and all(getattr(turn, name) is None for turn in turns):
-                return f"No turn of the conversation has {name}."
+                return Skipped(f"No turn of the conversation has {name}.", missing_field=True)
         return None
 
 

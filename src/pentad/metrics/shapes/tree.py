@@ -13,7 +13,7 @@ from pentad.metrics.shapes.replies import ask, one_of
 from pentad.metrics.shapes.verdicts import Row
 from pentad.model.case import Case
 from pentad.model.errors import InputError
-from pentad.model.score import Failed, Result, Scored, Skipped
+from pentad.model.score import Failed, Result, Scored
 from pentad.model.settings import Settings
 
 MOST_NODES = 200
@@ -166,7 +166,7 @@ async def walk(tree: Tree, case: Case, judge: MetricJudge, settings: Settings) -
     """The score of the leaf that is reached; the lowest, if several are."""
     for view in tree.views.values():
         if lacking := view.lacks(case):
-            return Skipped(lacking)
+            return lacking
     seen: dict[str, dict[str, object]] = {}  # for each node reached, the data that it had
     answers: dict[str, str] = {}
     path: list[Row] = []

@@ -125,6 +125,7 @@ def reported_scores(
             value=result.score if scored else None,
             passed=passed if scored else None,
             reason=result.error or result.reason,
+            missing_field=not (scored or result.error) or None,  # all that deepeval skips for
             raw=result.verbose_logs,
             threshold=result.threshold,
             strict_mode=bool(result.strict_mode),

@@ -15,7 +15,7 @@ scores = sa.Table(
     sa.Column("score_id", Key, primary_key=True),
     project_column(),
     run_column(primary_key=False),  # null for a thread
-    sa.Column("item", Text, nullable=False),  # a digest of the next four
+    sa.Column("item", Text, nullable=False),  # a digest of the next four, and of `visit_at`
     sa.Column("target", Text, nullable=False),
     sa.Column("run_id", Text),
     sa.Column("span_id", Text),
@@ -40,6 +40,8 @@ scores = sa.Table(
     sa.Column("reason", Text),
     sa.Column("verdicts", Json),
     sa.Column("raw", Text),
+    sa.Column("missing_field", sa.Boolean),
+    sa.Column("visit_at", Time),
     partial_index(
         "uq_scores_current", "project_id", "item", "metric", where="is_current", unique=True
     ),
