@@ -96,10 +96,11 @@ def test_a_judge_that_gave_no_verdict_never_passes_a_gate(cli, evaluate):
     assert cli("gate", "shop", "--max", "error_rate=0").returncode == 0
 
 
-def test_a_faulty_task_is_explained_and_does_not_block_a_gate(cli, evaluate):
+def test_a_faulty_task_is_explained_and_fails_a_gate(cli, evaluate):
     broken = {"output": "SELECT 1", "expected": "SELECT 1", "grader": "sql", "database": "gone.db"}
     assert "gone.db" in evaluate({"output": "a", "expected": "a"}, broken).stdout
-    assert cli("gate", "shop", "--min", "pass_at_1=1").returncode == 0
+    gated = cli("gate", "shop", "--min", "pass_at_1=1")
+    assert gated.returncode == 1 and "gone.db" in gated.stdout
 
 
 def test_a_comparison_says_what_it_could_not_compare(cli, evaluate):

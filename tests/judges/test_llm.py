@@ -71,7 +71,7 @@ def test_nothing_checked_is_never_a_perfect_score(either, fake_judge):
         call.valid(verdict="unsupported") if "parking" in call.prompt else {"verdicts": []}
     )
     scores = scores_of(either, cases, collection_of("Faithfulness"))
-    assert outcomes(scores) == [0, "skipped", "error"]
+    assert outcomes(scores) == [0, 0, "error"]
     assert scores[0].verdicts[0]["verdict"] == "unsupported"
 
 

@@ -35,7 +35,7 @@ def add_lines(diff):
 
 def as_the_next_migration(text):
     last = max(int(path.name[:4]) for path in ROOT.glob("src/pentad/store/migrations/*/0*.py"))
-    return re.sub(r"\b000([12])", lambda found: f"{last + int(found[1]) - 1:04}", text)
+    return re.sub(r'(?<=down_revision = ")\d{4}', f"{last:04}", text)
 
 
 def test_each_recipe_works_as_written(tmp_path):

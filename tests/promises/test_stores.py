@@ -89,6 +89,17 @@ def test_the_first_releases_verdicts_move_to_their_table_and_get_their_places(cl
     assert all(row["said"].startswith(row["claim"].rstrip(".")) for row in placed)
 
 
+def test_the_first_releases_skips_for_a_missing_field_are_known_as_such(cli):
+    skip = "UPDATE scores SET status = 'skipped', value = NULL, reason = ? WHERE score_id = ?"
+    reasons = ["The case has no expected.", "There are no claims to check."]
+    with closing(sqlite3.connect(unpacked(releases()[0], "old.db"))) as store, store:
+        ids = [id_ for (id_,) in store.execute("SELECT score_id FROM scores LIMIT 2")]
+        store.executemany(skip, zip(reasons, ids, strict=True))
+    query = f"SELECT reason FROM scores WHERE missing_field AND score_id IN {tuple(ids)}"
+    found = json.loads(cli("sql", query, "--db", "old.db", "--json").stdout)
+    assert found == [{"reason": reasons[0]}]
+
+
 @each_release
 def test_every_lasting_table_of_it_has_a_row(release):
     with closing(sqlite3.connect(unpacked(release, "old.db"))) as store:
