@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal
 
+from pentad.model.failures import tells_of_failure
+
 Status = Literal["running", "completed", "crashed", "timeout"]
 TerminatedBy = Literal["approve", "max_messages", "error", "finished", "other"]
 FailureStage = Literal[
@@ -179,9 +181,9 @@ class Span:
 
     @property
     def call_failed(self) -> bool:
-        """Whether a tool raised, was flagged, or returned text that starts with "Error"."""
+        """Whether a tool raised, was flagged, or returned a notice of its failure."""
         raised = self.tool_error is not None or self.error is not None
-        return raised or (self.tool_result or "").lstrip().startswith("Error")
+        return raised or (self.tool_result is not None and bool(tells_of_failure(self.tool_result)))
 
     @property
     def is_turn(self) -> bool:
@@ -270,6 +272,12 @@ class Run:
     @property
     def has_steps(self) -> bool:
         return any(span.kind != "verdict" for span in self.spans)
+
+    @property
+    def gave_no_answer(self) -> bool:
+        """Whether a missing output is known to be none. A tracer may have left it out."""
+        is_bare_case = self.batch_id is not None and not self.spans
+        return self.output is None and (is_bare_case or self.status in ("crashed", "timeout"))
 
     @property
     def events(self) -> list[Span]:
