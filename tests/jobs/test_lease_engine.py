@@ -13,6 +13,7 @@ from pentad.jobs.lease import LeaseEngine
 from pentad.model.errors import BusyError, InputError
 from pentad.store import jobs
 from pentad.store.jobs import NewJob
+from tests.support.masks import hidden
 from tests.support.server import Api, in_process, until, with_settings
 
 
@@ -55,7 +56,7 @@ def test_two_engines_do_each_job_once(any_workspace, enqueue):
     ("error", "failures", "calls", "kept"),
     [
         (RuntimeError("boom"), 2, 3, []),
-        (RuntimeError("sk-" + "a" * 30), 99, 3, ["RuntimeError: [masked]"]),
+        (RuntimeError("sk-" + "a" * 30), 99, 3, ["RuntimeError: §"]),
         (InputError("It never will."), 99, 1, ["It never will."]),
         (BusyError("Later."), 5, 6, []),
     ],
@@ -69,7 +70,7 @@ def test_what_becomes_of_a_job_that_raises(workspace, enqueue, error, failures, 
             raise error
 
     enqueue(workspace, flaky)
-    assert [job.error for job in run_engines(workspace, attempts=3)] == kept
+    assert [hidden(job.error) for job in run_engines(workspace, attempts=3)] == kept
     assert len(made) == calls
 
 

@@ -21,6 +21,7 @@ from pentad.model.settings import Price
 from pentad.store.projects import ensure_project
 from tests.support.fake_judge import Answer
 from tests.support.judging import by_case, collection_of, configured, numbered_cases, scores_of
+from tests.support.masks import hidden
 
 SECRET = "sk-" + "a1b2c3d4" * 4
 
@@ -130,7 +131,7 @@ def test_secrets_stay_home_and_korean_is_sent_as_korean(either, fake_judge):
     case = Case(input="환불되나요?", output=f"키는{SECRET} 입니다\x00\ud800")
     assert outcomes(scores_of(either, [case])) == [1]
     sent = fake_judge.calls[0].raw.decode()
-    assert "환불되나요?" in sent and "키는[masked] 입니다" in sent and SECRET not in sent
+    assert "환불되나요?" in sent and "키는§ 입니다" in hidden(sent) and SECRET not in sent
 
 
 def test_a_server_without_structured_output_gets_the_schema_in_the_prompt(either, fake_judge):

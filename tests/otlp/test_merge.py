@@ -13,6 +13,7 @@ from pentad.model.run import Verdict
 from pentad.model.settings import Price
 from pentad.store.runs import save_runs
 from pentad.store.schema.runs import RUNS_PER_BLOCK
+from tests.support.masks import hidden
 from tests.support.otlp import (
     START_NS,
     arrived,
@@ -113,7 +114,7 @@ def test_a_key_is_stored_nowhere(any_api):
     send(any_api, failing, span(3, 1))
     shown = repr(stored(any_api.workspace))
     assert key not in shown and header not in shown and '"max_tokens": 50' in shown
-    assert "Use [masked] now" in shown
+    assert "Use § now" in hidden(shown)
     assert not any(key.encode() in file.read_bytes() for file in Path().glob("pentad.db*"))
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from pentad.text.masking import mask
+from pentad.text.masking.masks import MASKS
 from tests.support.server import Api, until
 
 
@@ -34,7 +35,7 @@ def test_a_key_from_the_environment_is_never_logged_and_lapses_when_replaced(ser
     old.refused(404, "GET", f"/v1/nothing/{leaked}/correct-horse-battery?token=hunter2")
     until(lambda: "404" in old.log)
     assert old.stop() == 0
-    assert "GET /v1/nothing/[masked]/[masked] 404" in old.log
+    assert re.search(r"GET /v1/nothing/\[masked-key\S+/\[masked\] 404", old.log)
     assert not re.search("horse|hunter2|a1a1|pentad_", old.log)
 
     new = serve(key="another-long-phrase")
@@ -64,7 +65,7 @@ print(*sys.modules)
 def test_a_key_made_on_the_command_line_works_until_it_is_revoked(api, cli):
     made = cli("keys", "create", "--project", "shop", "--name", "ci", "--read-only")
     caller = Api(api.http, made.stdout.strip())
-    assert mask(caller.key) == "[masked]"
+    assert MASKS.fullmatch(mask(caller.key))
     assert caller.request("GET", "/openapi.json").status_code == 200
     caller.refused(403, "POST", "/v1/evaluate", {})
 

@@ -6,6 +6,7 @@ from pentad.model.selection import Selection
 from pentad.store.listing import RunFilter, list_runs
 from pentad.store.paging import Paging
 from pentad.store.runs import find_run
+from tests.support.masks import hidden
 from tests.support.routes import times, trace
 
 
@@ -75,7 +76,7 @@ def test_secrets_and_unstorable_characters_are_replaced(any_api):
     body = trace(text="a\x00b \ud800 sk-" + "a" * 30, metadata={"k\x00": float("nan")})
     assert any_api.request("POST", "/v1/traces", content=json.dumps(body)).status_code == 200
     got = any_api.get("/v2/traces/t1")
-    assert (got["input"], got["metadata"]) == ("a\ufffdb \ufffd [masked]", {"k\ufffd": None})
+    assert (hidden(got["input"]), got["metadata"]) == ("a\ufffdb \ufffd §", {"k\ufffd": None})
 
 
 @pytest.mark.parametrize(

@@ -28,6 +28,8 @@ from pentad.store.scores import load_scores, save_scores, score_values
 from pentad.store.user_sql import run_query
 from pentad.store.uses import UseTotals
 from pentad.store.views import VIEWS, drop_views
+from pentad.text.masking import mask
+from tests.support.masks import hidden
 
 KEY = "sk-" + "a1B2" * 8
 
@@ -158,8 +160,8 @@ def test_secrets_reach_neither_the_file_nor_the_hash(workspace):
     written = b"".join(path.read_bytes() for path in Path(".pentad").iterdir())
     assert KEY.encode() not in written and b"plain words" not in written
     call, result = rows(workspace.store, "SELECT * FROM events ORDER BY seq")
-    assert call["tool_args"] == {"api_key": "[masked]", "max_tokens": 50}
-    assert result["tool_result_hash"] == hashlib.sha256("키는[masked]".encode()).hexdigest()
+    assert hidden(call["tool_args"]) == {"api_key": "§", "max_tokens": 50}
+    assert result["tool_result_hash"] == hashlib.sha256(mask(f"키는{KEY}").encode()).hexdigest()
 
 
 @pytest.mark.parametrize("bad", ["\x00", "\ud800"])

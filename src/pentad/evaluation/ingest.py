@@ -10,8 +10,10 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from tempfile import SpooledTemporaryFile
 
+from pentad.evaluation.first_release import KnownRuns, as_first_released
 from pentad.evaluation.placing import Placing
 from pentad.evaluation.record import prepare, record
 from pentad.evaluation.tasks import TaskFinder, Tasks, join_task, task_fields
@@ -26,7 +28,8 @@ from pentad.store.labels import clear_for_replacing
 from pentad.store.runs import Prepared, content_hashes, lock_runs, questions_asked, run_id_for
 from pentad.store.statements import chunks
 from pentad.store.unfinished import note_begun, note_ended
-from pentad.text.masking import digest, masked_json
+from pentad.text.masking import current_masker, digest, masked_json
+from pentad.text.masking.masks import OPENING, key_ids_in
 
 RUNS_PER_COMMIT = 200
 HELD_IN_MEMORY = 64 * MIB  # checked runs beyond this wait in a nameless temporary file
@@ -70,24 +73,33 @@ def ingest_batch(
     with workspace.store.read() as tx:
         stored = content_hashes(tx, Selection(project_id=workspace.project_id, batch=batch))
         placing = Placing(questions_asked(tx, workspace.project_id, batch))
-
+    stored_keys = {_content(each).partition("@")[2] for each in stored.values()} - {""}
+    known = KnownRuns(batch, {id_: _content(each) for id_, each in stored.items()}, _digest_of)
     given: dict[str, None] = {}  # the runs' ids
 
     def to_write() -> Iterator[Prepared]:
-        for item, content in _identified(placing.placed(located), batch):
+        for item, content in _identified(placing.placed(known.named(located)), batch, known):
             advance(1)
             given[str(item.run.run_id)] = None
             run, task = item.run, finder.find(item.run)
-            grading = digest([task and task_fields(task), require_final_answer])
+            asked = [task and task_fields(task), require_final_answer]
+            grading = digest(asked)
             if run.run_id not in stored:
+                _check_key(item.where, batch, content, stored_keys)
                 ingested.added += 1
             else:
                 stored_content, _, stored_grading = (stored[run.run_id] or "").partition(":")
+                is_changed = content != stored_content and not replace
+                if is_changed and as_first_released(partial(_digest_of, run)) == stored_content:
+                    content = stored_content
                 asks_more = (task or require_final_answer) and grading != stored_grading
+                if asks_more and as_first_released(partial(digest, asked)) == stored_grading:
+                    asks_more = False
                 if content == stored_content and not asks_more:
                     ingested.unchanged += 1
                     continue
                 if content != stored_content and not replace:
+                    _check_key(item.where, batch, content, stored_keys)
                     raise _conflict(item.where, run)
                 ingested.replaced += 1
             if task:
@@ -134,7 +146,9 @@ def ingest_batch(
     return ingested
 
 
-def _identified(located: Iterable[Located], batch: str) -> Iterator[tuple[Located, str]]:
+def _identified(
+    located: Iterable[Located], batch: str, known: KnownRuns
+) -> Iterator[tuple[Located, str]]:
     """Give each run its batch, attempt and id, and a digest of its content."""
     seen: dict[str, tuple[str, str]] = {}
     last_attempt: Counter[str] = Counter()
@@ -144,7 +158,7 @@ def _identified(located: Iterable[Located], batch: str) -> Iterator[tuple[Locate
         if run.attempt is None:
             run.attempt = last_attempt[run.task_id] + 1
         last_attempt[run.task_id] = max(last_attempt[run.task_id], run.attempt)
-        run.run_id = run_id_for(batch, run.task_id, run.attempt)
+        run.run_id = known.run_id_of(run) or run_id_for(batch, run.task_id, run.attempt)
         content = _digest_of(run)
         if run.run_id not in seen:
             seen[run.run_id] = (content, item.where)
@@ -160,7 +174,22 @@ def _identified(located: Iterable[Located], batch: str) -> Iterator[tuple[Locate
 def _digest_of(run: Run) -> str:
     """A field that is newer than a stored digest must not change it while it is unset."""
     written = masked_json(run).replace(_UNSET_IN_VERDICT, b"}").replace(_UNSET_IN_RUN, b"}")
-    return hashlib.sha256(_CACHE_WRITES.sub(b"", written)).hexdigest()[:32]
+    hashed, key_id = (
+        hashlib.sha256(_CACHE_WRITES.sub(b"", written)).hexdigest()[:32],
+        current_masker().key.id,
+    )
+    is_keyed = OPENING.encode() in written and key_id in key_ids_in(written.decode())
+    return f"{hashed}@{key_id}" if is_keyed else hashed
+
+
+def _check_key(where: str, batch: str, content: str, stored_keys: set[str]) -> None:
+    """Under another key a stored run has another id, and would be counted twice."""
+    if stored_keys and content.partition("@")[2] not in ("", *stored_keys):
+        raise ConflictError(
+            f"{where}: the secrets in batch '{batch}' were masked with another key, so this run "
+            "cannot be told from those stored. Put back the store's mask key (see "
+            "docs/secrets.md), or choose another --batch."
+        )
 
 
 def _save(tx: Tx, workspace: Workspace, chunk: list[Prepared], replace: bool) -> int:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from pentad.evaluation.production.watch import queue_online_jobs
 from pentad.evaluation.workspace import Workspace
+from pentad.formats.masked_run import mask_run
 from pentad.metrics.facts import complete, derive
 from pentad.metrics.graders import AWAITING_MODEL
 from pentad.model.run import Run
@@ -19,6 +20,7 @@ from pentad.store.runs import Prepared, save_runs
 def prepare(run: Run, settings: Settings, *, require_final_answer: bool = False) -> Prepared:
     """Fill in what the run leaves open, grade it, and derive its facts."""
     if run.status == "running":
+        mask_run(run)
         return Prepared(run, None)
     complete(run, settings, require_final_answer=require_final_answer)
     return Prepared(run, derive(run, settings))
@@ -44,4 +46,5 @@ def record(
 
 def rewrite(tx: Tx, workspace: Workspace, run: Run) -> None:
     """Save a change to one of `locked_runs`, with its facts derived anew. No job becomes due."""
+    mask_run(run)
     save_runs(tx, workspace.project_id, [Prepared(run, derive(run, workspace.settings))])

@@ -5,7 +5,7 @@ from pentad.evaluation.tasks import TaskFinder, Tasks, join_task
 from pentad.evaluation.workspace import Workspace
 from pentad.judges.verifiers import local_grader
 from pentad.metrics.facts import clear_grade
-from pentad.model.run import Run
+from pentad.model.run import MASKED_ALIKE, Run
 from pentad.model.selection import Selection
 from pentad.store.database import Tx
 from pentad.store.runs import Prepared, content_hashes, lock_runs, run_pages, save_runs
@@ -30,8 +30,10 @@ def regrade(
         if task := finder.find(run):
             join_task(run, task, override=True)
         required = require_final_answer or run.format_valid is not None
-        # With no judge at hand, a judge's verdict could not be made again.
-        if run.grader != "judge" or workspace.settings.judge:
+        # Neither a judge's verdict with no judge at hand, nor one on text that is gone, could be
+        # made again.
+        is_gone = MASKED_ALIKE in (run.marks or ())
+        if (run.grader != "judge" or workspace.settings.judge) and not is_gone:
             clear_grade(run, model=grader.name if grader else None)
         return prepare(run, workspace.settings, require_final_answer=required)
 

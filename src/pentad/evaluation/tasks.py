@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from pentad.model.dataset import TASK_FIELDS
 from pentad.model.errors import InputError
 from pentad.model.run import Located, Run
-from pentad.text.masking import digest
+from pentad.text.masking import digest, mask
 from pentad.text.task_ids import as_given, is_number, question_in, set_apart
 
 Tasks = dict[str, Run]
@@ -54,7 +54,8 @@ class TaskFinder:
     """Finds each run's task, and can say afterwards how the two fitted."""
 
     def __init__(self, tasks: Tasks) -> None:
-        self._by_id = tasks
+        # Either side may be stored, and so masked, while the other is not.
+        self._by_id = tasks = {mask(id_): task for id_, task in tasks.items()}
         self._asks = {id_: question_in(task.input) for id_, task in tasks.items()}
         self._by_question: defaultdict[str | None, dict[str, Run]] = defaultdict(dict)
         for id_, task in tasks.items():
@@ -67,7 +68,7 @@ class TaskFinder:
     def find(self, run: Run) -> Run | None:
         if not self._by_id:
             return None
-        task_id = run.task_id or ""
+        task_id = mask(run.task_id or "")
         if (task := self._fitting(task_id, question_in(run.input))) is not None:
             self._found += 1
         else:

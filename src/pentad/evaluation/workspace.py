@@ -10,6 +10,8 @@ from pentad.model.usage import Usage
 from pentad.store.batches import find_batch
 from pentad.store.database import Store
 from pentad.store.projects import project_id_of
+from pentad.text.masking import use
+from pentad.text.masking.masker import Masker
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,11 @@ class Workspace:
     # Set where the work itself is being measured: no model's answer is then taken from a cache,
     # and what the judges use is added to this.
     meter: Usage | None = None
+
+    def __post_init__(self) -> None:
+        """Work on it starts here, so from here on secrets are masked with its store's key."""
+        masking = self.settings.masking
+        use(Masker(self.store.mask_key, emails=masking.emails, phones=masking.phones))
 
     def batch_selection(self, name: str | None) -> Selection:
         """The runs of a batch that exists, by its name or id; of the latest for None."""

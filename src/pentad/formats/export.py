@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import IO, Any, cast
 
 from pentad.formats.csv_text import starts_as_formula
+from pentad.formats.masked_run import mask_run
 from pentad.formats.run_file import run_to_mapping
 from pentad.model.errors import InputError
 from pentad.model.run import Run
@@ -32,6 +33,7 @@ _COLUMNS = _FIRST_COLUMNS + [
 
 def json_lines(scored: Iterable[Scored]) -> Iterator[bytes]:
     for run, scores in scored:
+        mask_run(run)  # one that was stored under earlier rules
         row = run_to_mapping(run)
         if scores:
             row["scores"] = [_score_mapping(score) for score in scores]
@@ -56,6 +58,7 @@ def csv_lines(scored: Iterable[Scored], metrics: Sequence[str]) -> Iterator[byte
     of_scores = [f"{metric} {part}" for metric in metrics for part in ("score", "passed", "reason")]
     yield csv_line([*_COLUMNS, *of_scores])
     for run, scores in scored:
+        mask_run(run)
         row = run_to_mapping(run)
         cells = [row.get(column) for column in _COLUMNS]
         by_metric = {score.metric: score for score in scores if score.target == "run"}

@@ -27,6 +27,8 @@ from pentad.model.collection import Collection
 from pentad.model.progress import Progress
 from pentad.model.run import Located
 from pentad.model.score import Score
+from pentad.text.masking import masking_by
+from pentad.text.masking.masker import Verbatim
 
 PATIENCE_SECONDS = 120.0  # with a server that is busy, or that has gone away after answering
 LONGEST_PAUSE = 2.0
@@ -122,7 +124,8 @@ class Remote:
             file = InputFile(Path(runs), self.settings)  # says so if it is missing or empty
             name, content, packed = file.name, file.path.read_bytes(), file.is_zip
         else:
-            content, packed = b"".join(json_lines((item.run, ()) for item in runs)), False
+            with masking_by(Verbatim()):  # as a file is sent: the server masks, with its own key
+                content, packed = b"".join(json_lines((item.run, ()) for item in runs)), False
             if not content:
                 raise errors.InputError(f"There are no {name} to send. Give at least one.")
         if len(content) > GZIP_ABOVE and not (packed or content.startswith(b"\x1f\x8b")):

@@ -43,6 +43,7 @@ MISSING_ROOT = "missing_root"
 MISSING_END = "missing_end"  # an AutoGen team's root arrives long before its last span
 PARENT_CYCLE = "parent_cycle"
 ABSURD_CLOCK = "absurd_clock"
+MASKED_ALIKE = "masked_alike"  # by 0.1.0, whose masks did not tell values apart
 
 
 @dataclass(slots=True)

@@ -41,6 +41,14 @@ class Limits:
 
 
 @dataclass(frozen=True, kw_only=True)
+class MaskingSettings:
+    """What is masked besides secrets, card numbers and national id numbers."""
+
+    emails: bool = False
+    phones: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
 class JudgeSettings:
     """A named judge. Whatever it leaves out comes from `[judging]`."""
 
@@ -113,6 +121,7 @@ class Settings:
     search: SearchSettings = field(default_factory=SearchSettings)
     prices: dict[str, Price] = field(default_factory=dict)  # by model name
     limits: Limits = field(default_factory=Limits)
+    masking: MaskingSettings = field(default_factory=MaskingSettings)
     judges: dict[str, JudgeSettings] = field(default_factory=dict)  # by name
     judging: JudgingSettings = field(default_factory=JudgingSettings)
     findings: FindingMargins = field(default_factory=FindingMargins)

@@ -1,4 +1,6 @@
-"""Backup and restore. A backup of either database is a pentad store in one SQLite file."""
+"""Backup and restore. A backup of either database is a pentad store in one SQLite file, with
+the mask key in a file beside it.
+"""
 
 import os
 import sqlite3
@@ -11,11 +13,22 @@ import sqlalchemy as sa
 
 from pentad.model.errors import BusyError, ConflictError, InputError, NotFoundError, PentadError
 from pentad.store.database import Store, Tx
+from pentad.store.mask_key import (
+    VARIABLE,
+    keep_key,
+    kept_key,
+    key_file_of,
+    read_key_file,
+    write_key_file,
+)
 from pentad.store.migrate import VERSION_TABLE, known_versions
+from pentad.store.privacy import FILE_MODE, keep_private, sync
 from pentad.store.schema import metadata
 from pentad.store.schema.base import projects
 from pentad.store.schema.runs import runs
 from pentad.store.statements import insert_many
+from pentad.text.masking import masking_by
+from pentad.text.masking.masker import Verbatim
 
 ROWS_AT_ONCE = 500
 
@@ -36,17 +49,22 @@ def back_up(location: str, path: Path, *, replace: bool = False) -> int:
         if store.is_sqlite:
             with store.outside_transactions() as connection:
                 connection.exec_driver_sql("VACUUM INTO ?", (str(draft),))  # omits free pages
-        with closing(Store(str(draft))) as copy:
+        with closing(Store(str(draft), is_lasting=False)) as copy:
             if not store.is_sqlite:
                 with store.read() as source, copy.write() as target:
                     _copy_rows(source, target)
             with copy.outside_transactions() as connection:
                 connection.exec_driver_sql("PRAGMA journal_mode = WAL")
             count = _count_runs(copy)
-        draft.chmod(0o600)
-        _sync(draft)
+        draft.chmod(FILE_MODE)
+        if not os.environ.get(VARIABLE) and (key := kept_key(store)):
+            write_key_file(key_file_of(path), key)
+        else:
+            key_file_of(path).unlink(missing_ok=True)  # that of a backup which this replaces
+        sync(draft)
         draft.replace(path)
-        _sync(path.parent)
+        sync(path.parent)
+    keep_private(path)
     return count
 
 
@@ -55,9 +73,13 @@ def restore(path: Path, location: str, *, replace: bool = False) -> int:
     if not path.is_file():
         raise NotFoundError(f"There is no file {path}. Give one that `pentad backup` wrote.")
     _check_apart(location, path)
+    key = read_key_file(key_file_of(path))
     with _scratch(None) as draft:
         _read_backup(path, draft)
-        with closing(Store(str(draft))) as copy, closing(Store(location)) as store:
+        with (
+            closing(Store(str(draft), is_lasting=False)) as copy,
+            closing(Store(location)) as store,
+        ):
             with store.write() as target:
                 if not store.is_sqlite:
                     names = ", ".join(table.name for table in metadata.sorted_tables)
@@ -72,6 +94,8 @@ def restore(path: Path, location: str, *, replace: bool = False) -> int:
                         _copy_rows(source, target)
             if store.is_sqlite:
                 _copy_pages(draft, store)
+            if key and not os.environ.get(VARIABLE):
+                keep_key(store, key, replace=True)
             return _count_runs(store)
 
 
@@ -88,15 +112,6 @@ def _log_of(path: Path) -> Path:
 def _scratch(folder: Path | None) -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix=".pentad-backup-", dir=folder) as made:
         yield Path(made) / "backup.db"
-
-
-def _sync(path: Path) -> None:
-    if path.is_file() or os.name == "posix":  # elsewhere a folder cannot be opened
-        descriptor = os.open(path, os.O_RDWR if path.is_file() else os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
 
 
 def _read_backup(path: Path, draft: Path) -> None:
@@ -149,7 +164,8 @@ def _copy_rows(source: Tx, target: Tx) -> None:
         rows = source.execute(table.select().execution_options(yield_per=ROWS_AT_ONCE)).mappings()
         for page in rows.partitions():
             stated = [{k: v for k, v in row.items() if v is not None} for row in page]
-            insert_many(target, table, stated)
+            with masking_by(Verbatim()):  # today's rules would change old ids, and move claims
+                insert_many(target, table, stated)
         if target.dialect.name == "postgresql" and (key := table.autoincrement_column) is not None:
             following = sa.func.coalesce(sa.func.max(key), 0) + 1
             sequence = sa.func.pg_get_serial_sequence(table.name, key.name)

@@ -5,14 +5,19 @@ import sqlite3
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
+from contextvars import copy_context
+from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
 from pentad.model.errors import BusyError, InputError, MissingExtraError, PentadError
+from pentad.store.mask_key import mask_key
 from pentad.store.migrate import migrate
+from pentad.store.privacy import create_privately, keep_private
 from pentad.store.writer import SharedWriter
+from pentad.text.masking.masks import Key
 
 Tx = sa.Connection
 T = TypeVar("T")
@@ -23,7 +28,9 @@ LOCK_WAIT_SECONDS = 30.0
 class Store:
     """A SQLite file or a PostgreSQL database, created and migrated on first use."""
 
-    def __init__(self, location: str, *, lock_wait: float = LOCK_WAIT_SECONDS) -> None:
+    def __init__(
+        self, location: str, *, lock_wait: float = LOCK_WAIT_SECONDS, is_lasting: bool = True
+    ) -> None:
         self.location = location
         self.is_sqlite = "://" not in location
         self.engine = _sqlite(location, lock_wait) if self.is_sqlite else _postgresql(location)
@@ -32,13 +39,25 @@ class Store:
         self._write_turn = threading.Lock()
         self._writer = SharedWriter(self.write)
         migrate(self)
+        if self.is_sqlite and is_lasting:
+            keep_private(self.path)
+
+    @property
+    def path(self) -> Path:
+        """Of a SQLite store."""
+        return Path(str(self.engine.url.database))
+
+    @cached_property
+    def mask_key(self) -> Key:
+        return Key(mask_key(self))
 
     @property
     def name(self) -> str:
         """The location, without a password."""
-        return (
-            self.location if self.is_sqlite else str(self.engine.url.set(drivername="postgresql"))
-        )
+        if self.is_sqlite:
+            return self.location
+        url = self.engine.url.set(drivername="postgresql")
+        return str(url.difference_update_query(["password", "sslpassword"]))
 
     @contextmanager
     def read(self) -> Iterator[Tx]:
@@ -73,7 +92,8 @@ class Store:
     async def awrite(self, work: Callable[[Tx], T]) -> T:
         """Run `work` in a transaction. On SQLite, callers that wait together share a commit."""
         if self.is_sqlite:
-            return await asyncio.wrap_future(self._writer.submit(work))
+            context = copy_context()  # which says how to mask
+            return await asyncio.wrap_future(self._writer.submit(lambda tx: context.run(work, tx)))
         return await asyncio.to_thread(_within, self.write, work)
 
     def close(self) -> None:
@@ -129,9 +149,11 @@ def _within(transaction: Callable[[], Any], work: Callable[[Tx], T]) -> T:
 def _sqlite(location: str, lock_wait: float) -> sa.Engine:
     path = Path(location).expanduser().absolute()
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
+        create_privately(path)
     except OSError as error:
-        raise InputError(f"Cannot create {path.parent}: {error.strerror}. Check --db.") from error
+        raise InputError(
+            f"Cannot create {error.filename}: {error.strerror}. Check --db."
+        ) from error
     engine = sa.create_engine(
         sa.URL.create("sqlite", database=str(path)),
         # With no isolation level the driver leaves BEGIN to us, who know what is a write.

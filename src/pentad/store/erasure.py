@@ -1,6 +1,7 @@
 """Delete runs for good, with everything that quotes them."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
 from typing import NamedTuple
 
@@ -15,6 +16,9 @@ from pentad.store.schema.judging import judge_cache
 from pentad.store.schema.runs import batches, runs
 from pentad.store.schema.test_runs import test_runs
 from pentad.store.selection import selected
+from pentad.text.masking import current_masker, storable
+from pentad.text.masking.masker import Masker
+from pentad.text.masking.personal import ID
 
 
 class Doomed(NamedTuple):
@@ -27,10 +31,22 @@ class Doomed(NamedTuple):
 
 def doomed_runs(tx: Tx, selection: Selection, before: datetime | None) -> list[Doomed]:
     """Age goes by the run's start or its arrival, so that no wrong clock keeps a run for ever."""
-    query = sa.select(*(runs.c[name] for name in Doomed._fields)).where(selected(selection, runs))
+    query = sa.select(*(runs.c[name] for name in Doomed._fields))
+    query = query.where(selected(replace(selection, user_id=None, thread_id=None), runs))
+    for name in ("user_id", "thread_id"):
+        if (wanted := getattr(selection, name)) is not None:
+            query = query.where(_is_or_was(runs.c[name], wanted))
     if before is not None:
         query = query.where((runs.c.listed_at < before) | (runs.c.recorded_at < before))
     return [Doomed(*row) for row in tx.execute(query.order_by(runs.c.pk))]
+
+
+def _is_or_was(column: sa.Column[str], name: str) -> sa.ColumnElement[bool]:
+    """An id such as an email address is masked or not by the settings of its day."""
+    key = current_masker().key
+    maskers = [Masker(key, emails=e, phones=p) for e in (False, True) for p in (False, True)]
+    forms = {storable(name), *(each.masked(name, ID) for each in maskers)}
+    return column.in_([sa.literal(form, sa.Text) for form in forms])
 
 
 def erase_runs(tx: Tx, project_id: int, doomed: Sequence[Doomed]) -> int:
@@ -64,7 +80,9 @@ def _about_threads() -> list[sa.Table]:
 def erase_annotations_by(tx: Tx, project_id: int, user_id: str) -> int:
     """What this end user said of any run or thread."""
     _overwrite_what_is_freed(tx)
-    theirs = sa.and_(annotations.c.project_id == project_id, annotations.c.user_id == user_id)
+    theirs = sa.and_(
+        annotations.c.project_id == project_id, _is_or_was(annotations.c.user_id, user_id)
+    )
     return tx.execute(annotations.delete().where(theirs)).rowcount
 
 

@@ -9,9 +9,12 @@ import sqlalchemy as sa
 
 from pentad.model.errors import InputError, PentadError
 from pentad.store.columns import now
+from pentad.store.privacy import FILE_MODE
 from pentad.store.schema.base import metadata, projects
 from pentad.store.statements import lock
 from pentad.store.views import create_views, drop_views
+from pentad.text.masking import masking_by
+from pentad.text.masking.masker import Verbatim
 
 if TYPE_CHECKING:
     from pentad.store.database import Store
@@ -49,7 +52,10 @@ def _sqlite_change(store: "Store") -> Iterator[sa.Connection]:
     from filelock import FileLock
 
     # Changing the journal mode does not wait for SQLite's own lock.
-    with FileLock(f"{store.engine.url.database}.lock"), store.outside_transactions() as tx:
+    with (
+        FileLock(f"{store.path.resolve()}.lock", mode=FILE_MODE),
+        store.outside_transactions() as tx,
+    ):
         tx.detach()  # so that it is closed afterwards, and never used again with the keys off
         for step in ("PRAGMA journal_mode = WAL", "PRAGMA foreign_keys = OFF", "BEGIN IMMEDIATE"):
             tx.exec_driver_sql(step)
@@ -80,7 +86,8 @@ def upgrade(tx: sa.Connection) -> None:
 
     config = Config(attributes={"connection": tx})
     config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
-    command.upgrade(config, "head")
+    with masking_by(Verbatim()):  # what is stored stays as it is, under whatever rules it came
+        command.upgrade(config, "head")
 
 
 def _is_current(store: "Store", tx: sa.Connection) -> bool:

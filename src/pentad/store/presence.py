@@ -13,6 +13,7 @@ import sqlalchemy as sa
 from filelock import FileLock, Timeout
 
 from pentad.store.database import Store, Tx
+from pentad.store.privacy import FILE_MODE
 
 _LOCK_CLASS = 0x70656E74  # keeps these apart from other advisory locks
 
@@ -24,7 +25,7 @@ def present(store: Store) -> Iterator[int]:
     if store.is_sqlite:
         path = _lock_file(store, owner)
         try:
-            with FileLock(path, thread_local=False):
+            with FileLock(path, mode=FILE_MODE, thread_local=False):
                 yield owner
         finally:
             path.unlink(missing_ok=True)
@@ -46,11 +47,11 @@ def is_present(store: Store, tx: Tx, owner: int) -> bool:
     path = _lock_file(store, owner)
     if not path.exists():
         return False
-    with suppress(Timeout), FileLock(path, timeout=0):
+    with suppress(Timeout), FileLock(path, timeout=0, mode=FILE_MODE):
         path.unlink(missing_ok=True)
         return False
     return True
 
 
 def _lock_file(store: Store, owner: int) -> Path:
-    return Path(f"{Path(str(store.engine.url.database)).resolve()}-run-{owner}")
+    return Path(f"{store.path.resolve()}-run-{owner}")

@@ -5,7 +5,6 @@ import time
 from collections.abc import Iterator
 from datetime import datetime
 from decimal import Decimal
-from pathlib import Path
 from typing import Any
 
 import orjson
@@ -35,7 +34,7 @@ _UNKNOWN_NAME = re.compile(r"no such (?:table|column)|(?:relation|column) .* doe
 def run_query(store: Store, query: str, limits: Limits) -> Rows:
     try:
         if store.is_sqlite:
-            result = SqliteReader(Path(str(store.engine.url.database)), limits).query(query)
+            result = SqliteReader(store.path, limits).query(query)
         else:
             result = _query_postgresql(store, query, limits)
     except QueryError as error:

@@ -12,8 +12,8 @@ LONGEST_RANGE = 50  # [1-3] cites three sources; [1-1000] is an interval
 # Korean particles follow an address with no space, so Hangul counts only as a whole path part.
 _URL_CHARACTER = r"""[^\s<>"'`()\[\]{}|\\^\u2018-\u201f\u3000-\u303f\uff00-\uffef가-힣]"""
 _URL = (
-    rf"(?i:https?)://(?:{_URL_CHARACTER}|(?<=[/=_])[가-힣]++|\({_URL_CHARACTER}{{1,100}}+\))"
-    r"{1,2000}(?<![.,;:!?*])"
+    rf"(?i:https?)://(?:{_URL_CHARACTER}|(?<=[/=_])[가-힣]++|\({_URL_CHARACTER}{{1,100}}+\)"
+    r"|\[masked-[^\]\s]{1,2000}+\]){1,2000}(?<![.,;:!?*])"
 )
 REPORTS = r"(?:also[ ])?(?:says|states|notes|mentions|explains|reports|shows|indicates|adds)"
 _NUMBERED = r"(?:passage|document|source|문서|자료)[ ]?\d{1,3}"

@@ -7,7 +7,7 @@ only tells a place in some list, so it counts while the questions agree.
 import re
 import unicodedata
 
-from pentad.text.masking import digest, mask
+from pentad.text.masking import digest, mask, mask_value
 
 _NUMBER = re.compile(r"\D{0,12}\d[\d._-]{0,6}\D?|\w")  # 7, Q7, task-007, 2-1, 3번, a
 _SET_APART = re.compile(r"(.+)~[0-9a-f]{6}")
@@ -19,7 +19,8 @@ def is_number(task_id: str) -> bool:
 
 def question_in(text: str | None) -> str | None:
     """As questions are compared: as stored, and without letter case or spacing."""
-    return " ".join(unicodedata.normalize("NFKC", mask(text or "")).casefold().split()) or None
+    stored = mask_value(text) if text and text.isdigit() else mask(text or "")  # it is no id
+    return " ".join(unicodedata.normalize("NFKC", stored).casefold().split()) or None
 
 
 def set_apart(number: str, question: str) -> str:

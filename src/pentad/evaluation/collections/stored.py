@@ -35,7 +35,7 @@ from pentad.model.settings import JudgeSettings, Settings
 from pentad.store.collections import COLLECTIONS, Stored, lock_definitions
 from pentad.store.database import Tx
 from pentad.store.named_collections import named_collections
-from pentad.text.masking import MASK, digest, mask_value
+from pentad.text.masking import digest, mask_value
 from pentad.text.wording import counted
 
 
@@ -205,7 +205,7 @@ def _save(
             workspace.progress.say(warning)
         if mask_value(body := collection_to_mapping(collection)) != body:
             workspace.progress.say(
-                f"{collection.name}: text that looks like a secret is stored as {MASK}. "
+                f"{collection.name}: text that looks like a secret is stored masked. "
                 "Check its arguments and criteria."
             )
     return saved

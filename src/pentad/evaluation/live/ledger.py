@@ -16,6 +16,7 @@ from pentad.store.database import Tx
 from pentad.store.presence import is_present
 from pentad.store.runs import Prepared, delete_runs, lock_runs, put_spans
 from pentad.store.statements import chunks
+from pentad.text.masking import mask_value
 
 _SECONDS_BETWEEN_STEPS = 0.25  # how long a step can go unwritten
 _FEW = 8  # runs that take about as long to store as a commit does
@@ -131,7 +132,12 @@ class Ledger:
             for some in chunks(stored.keys() & starting):  # with their old steps and scores
                 delete_runs(tx, Selection(project_id=project_id, run_ids=some))
             for run_id in ours & pile.steps.keys():
-                put_spans(tx, project_id, run_id, pile.steps[run_id])
+                put_spans(
+                    tx,
+                    project_id,
+                    run_id,
+                    {at: mask_value(span) for at, span in pile.steps[run_id].items()},
+                )
             finished = [each for each in pile.finished if each.run.run_id in ours]
             record(tx, workspace, [*starting.values(), *finished], assessed_next=True)
         return set(starting)

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import NamedTuple
 
+from pentad.evaluation.first_release import as_first_released
 from pentad.evaluation.live.experiment import Experiment
-from pentad.evaluation.tasks import Tasks, index_tasks, task_fields
+from pentad.evaluation.tasks import Tasks, index_tasks, task_fields, task_id_of
 from pentad.evaluation.workspace import Workspace
 from pentad.metrics.graders import grader_of
 from pentad.model.errors import ConflictError, InputError, TooLargeError
@@ -97,11 +99,26 @@ def plan_attempts(workspace: Workspace, experiment: Experiment, tasks: Tasks, ga
     for number in range(1, experiment.attempts + 1):
         for task_id, task in tasks.items():
             run_id = run_id_for(experiment.batch, task_id, number)
-            plan.run_ids.add(run_id)
-            _place(
-                Attempt(task, number, run_id, stamps[task_id], stored.get(run_id)), plan, experiment
-            )
+            attempt = Attempt(task, number, run_id, stamps[task_id], stored.get(run_id))
+            if stored and not (attempt.found and Stamp.of(attempt.found) == attempt.stamp):
+                attempt = _made_by_first_release(attempt, experiment, stored) or attempt
+            plan.run_ids.add(attempt.run_id)
+            _place(attempt, plan, experiment)
     return plan
+
+
+def _made_by_first_release(
+    attempt: Attempt, experiment: Experiment, stored: dict[str, Stored]
+) -> Attempt | None:
+    task, unnamed = attempt.task, replace(attempt.task, task_id=None)
+    if task_id_of(unnamed, 0) == task.task_id:
+        task = replace(task, task_id=as_first_released(partial(task_id_of, unnamed, 0)))
+    place = (experiment.batch, str(task.task_id), attempt.number)
+    run_id = as_first_released(partial(run_id_for, *place))
+    stamp = as_first_released(partial(_stamp, attempt.stamp.setup, task, experiment))
+    found = stored.get(run_id)
+    is_same = found and Stamp.of(found)[:2] == stamp[:2]
+    return Attempt(task, attempt.number, run_id, stamp, found) if is_same else None
 
 
 def _stamp(setup: str, task: Run, experiment: Experiment) -> Stamp:

@@ -24,6 +24,8 @@ from pentad.store.batches import check_batch_name, touch_batch
 from pentad.store.presence import present
 from pentad.store.statements import chunks
 from pentad.store.unfinished import ASSESSING, note_begun, note_ended
+from pentad.text.masking.masks import OPENING
+from pentad.text.wording import counted
 
 _REASON_SHOWN = 200  # characters
 
@@ -85,6 +87,11 @@ async def run_attempts(
         touch_batch(tx, workspace.project_id, experiment.batch)
         last = [attempt.run_id for attempt in plan.due[-1:]]
         note_begun(tx, workspace.project_id, experiment.batch, [ASSESSING, *last])
+    if masked := {each.task.task_id for each in plan.due if OPENING in str(each.task.input)}:
+        workspace.progress.say(
+            f"The input of {counted(len(masked), 'task')} holds a masked value, and the agent gets "
+            "the mask. If it needs the value, give the tasks as a file."
+        )
     if plan.to_regrade:
         _regrade(workspace, experiment, plan.to_regrade)
     tally = Tally(experiment.batch, plan.done)

@@ -26,7 +26,7 @@ from pentad.store.database import Tx
 from pentad.store.growing_runs import Size
 from pentad.store.jobs import NewJob, enqueue
 from pentad.store.runs import Prepared, delete_runs, load_runs
-from pentad.text.masking import mask, masked_json
+from pentad.text.masking import mask_value, masked_json, may_need_masking
 
 MOST_SPANS = 20_000  # in one run
 LONG_RUN = 64  # spans
@@ -170,7 +170,7 @@ def _appended(
     if new and size < MOST_SPANS and (is_due or not put_off):
         return False
     if new := _within_limit(new, size, run_id, rejected):
-        growing_runs.append_spans(tx, pk, size, new)
+        growing_runs.append_spans(tx, pk, size, mask_value(new) if may_need_masking(new) else new)
         if len(group.trace_ids) > 1:
             growing_runs.link_traces(tx, project_id, run_id, group.trace_ids)
         quiet = max(1.0, size / SETTLED_PER_SECOND)
@@ -199,7 +199,7 @@ def _merged(
     if run is None:
         return None
     prepared = prepare(run, workspace.settings)
-    if kept and kept.verdicts and run.output is not None and mask(run.output) == kept.output:
+    if kept and kept.verdicts and run.output is not None and run.output == kept.output:
         run.verdicts = kept.verdicts  # they are on this very answer
         return prepare(run, workspace.settings)
     return prepared

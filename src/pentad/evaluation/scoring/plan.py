@@ -21,7 +21,7 @@ from pentad.model.settings import Settings
 from pentad.model.support import Verifier
 from pentad.text.masking import digest
 
-_NOT_READ_BY_METRICS = {"db", "judge", "verifier", "judges", "judging"}
+_NOT_READ_BY_METRICS = {"db", "judge", "verifier", "judges", "judging", "masking"}
 
 
 @dataclass(frozen=True, eq=False)

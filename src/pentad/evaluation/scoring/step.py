@@ -6,6 +6,7 @@ from typing import NamedTuple
 from pentad.evaluation.scoring.plan import Step
 from pentad.formats.collection_file import setting_to_mapping
 from pentad.judges.judge import JudgeBusyError, JudgeError
+from pentad.metrics.graders.masked import why_incomparable
 from pentad.metrics.registry import run_metric
 from pentad.model.case import Case
 from pentad.model.collection import LOCAL_JUDGE
@@ -50,6 +51,9 @@ async def perform(task: Task) -> Outcome:
     except PentadError as error:
         busy = error if isinstance(error, JudgeBusyError) else None
         result = Failed(str(error), error.raw if isinstance(error, JudgeError) else None)
+    if isinstance(result, Scored) and case.run and "expected" in metric.needs:
+        why = why_incomparable(case.run, matched=result.value == 1)
+        result = Failed(why) if why else result
     score = _score(task, result, usage)
     if judge and judge.repaired and score.raw is None:
         score.raw = judge.repaired

@@ -9,7 +9,7 @@ from pentad.formats import values as v
 from pentad.formats.json_text import nests_deeper
 from pentad.model.case import as_text
 from pentad.model.run import Source
-from pentad.text.masking import mask_value
+from pentad.text.masking import storable
 
 LONGEST_LABEL = 256
 _DEEPEST = 100
@@ -26,7 +26,7 @@ def parsed(value: Any) -> Any:
         found = orjson.loads(value)
     except orjson.JSONDecodeError:
         try:  # Python writes NaN and lone surrogates, which orjson refuses
-            found = mask_value(json.loads(value, strict=False))
+            found = storable(json.loads(value, strict=False))
         except (ValueError, RecursionError):
             return value
     may_be_deep = len(value) > 2 * _DEEPEST and value.count("[") + value.count("{") > _DEEPEST

@@ -11,7 +11,7 @@ from pentad.formats.otlp.from_json import is_request, spans_in_json
 from pentad.formats.otlp.raw import RawSpan, Rejections
 from pentad.model.errors import InputError
 from pentad.model.run import Located
-from pentad.text.masking import mask_value
+from pentad.text.masking import storable
 
 _LENGTH_BYTES = 4  # the Collector's file exporter puts its length before each request
 # A request opens with its first resource, and a span with the tags and lengths of its two ids.
@@ -64,7 +64,7 @@ def _requests(file: InputFile, rejected: Rejections) -> Iterator[tuple[str, Iter
         for where, request in file.records():
             if not is_request(request):
                 raise InputError(f"{where}: it has no 'resourceSpans', as the first object has.")
-            yield where, spans_in_json(mask_value(request), rejected)  # for its lone surrogates
+            yield where, spans_in_json(storable(request), rejected)  # for its lone surrogates
         return
     from pentad.formats.otlp.from_protobuf import spans_in_protobuf
 

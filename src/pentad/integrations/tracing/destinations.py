@@ -86,11 +86,17 @@ class Server:
 
     def deliver(self, finished: list[Finished]) -> None:
         from pentad.formats.run_file import run_to_mapping
+        from pentad.text.masking import mask_value, masking_by, may_need_masking
+        from pentad.text.masking.masker import Masker
+        from pentad.text.masking.masks import Key
 
-        traces = (_resource_spans(each.spans()) for each in finished if each.is_only_spans)
-        self._post_all("v1/traces", b"resourceSpans", traces)
-        whole = (run_to_mapping(each.run()) for each in finished if not each.is_only_spans)
-        self._post_all("api/runs", b"runs", whole)
+        # The store's key is not here. This one is the same in all that send with it.
+        with masking_by(Masker(Key(self._key))):
+            recorded = (each.spans() for each in finished if each.is_only_spans)
+            masked = (mask_value(spans) if may_need_masking(spans) else spans for spans in recorded)
+            self._post_all("v1/traces", b"resourceSpans", map(_resource_spans, masked))
+            whole = (run_to_mapping(each.run()) for each in finished if not each.is_only_spans)
+            self._post_all("api/runs", b"runs", whole)
 
     def close(self) -> None:
         if self._http:

@@ -1,5 +1,6 @@
-"""Fill in what a source leaves open. Whatever it states is kept."""
+"""Fill in what a source leaves open. Whatever it states is kept, but for its secrets."""
 
+from pentad.formats.masked_run import mask_run
 from pentad.metrics.facts.critics import critic_names, read_dialogue
 from pentad.metrics.facts.ending import complete_times, terminated_by
 from pentad.metrics.facts.usage import complete_usage, tokens_of
@@ -23,6 +24,7 @@ def complete(run: Run, settings: Settings, *, require_final_answer: bool = False
         if run.output is None:
             said = [turn.content for turn in run.turns or () if turn.role == "assistant"]
             run.output = dialogue.answer or (said[-1] if said else None)
+    mask_run(run)  # before any verdict, so that a later one on the stored run is the same
     if run.total_turns is None:
         run.total_turns = _count_turns(run)
     if run.terminated_by is None:

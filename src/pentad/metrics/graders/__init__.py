@@ -17,6 +17,7 @@ from pentad.metrics.graders import (
 from pentad.metrics.graders.default import AWAITING_MODEL
 from pentad.metrics.graders.grade import CannotGrade, Grade, Task
 from pentad.metrics.graders.marker import final_answer
+from pentad.metrics.graders.masked import why_incomparable
 from pentad.model.errors import InputError, did_you_mean
 from pentad.model.run import Run
 from pentad.model.settings import Settings
@@ -55,6 +56,7 @@ _GRADERS: dict[str, Callable[[str, Task], Grade]] = {
     JUDGE: _await_judge,
 }
 GRADER_NAMES = tuple(_GRADERS)
+_COMPARING = ("answer", "exact", "gaia", "sql", "fields")
 NEED_FINAL_ANSWER = ("gaia", "format")
 
 
@@ -88,6 +90,9 @@ def grade_text(text: str | None, run: Run, settings: Settings) -> Grade:
         grade = Grade(error=str(error))
     except RecursionError:
         grade = Grade(error="The expected answer or the output is nested too deeply to grade.")
+    is_open = grade.success is not None or grade.error == AWAITING_MODEL
+    if is_open and name in _COMPARING and (why := why_incomparable(run, matched=grade.success)):
+        grade = Grade(error=why)
     # A faulty task stays ungraded: failing only its ill-formed answers would skew the rate.
     gradable = grade.error in (None, AWAITING_JUDGE, AWAITING_MODEL)
     if gradable and run.format_valid is not None and final_answer(text) is None:

@@ -8,6 +8,7 @@ from pentad.metrics.graders.grade import CannotGrade, Grade, Task
 from pentad.metrics.graders.normal_form import expected_text, written_out
 from pentad.text.citations import read_citations
 from pentad.text.grammar import is_fragment
+from pentad.text.masking.masks import tags_in
 from pentad.text.terms import terms
 from pentad.text.thinking import without_thinking
 
@@ -73,6 +74,9 @@ def grade(text: str, task: Task) -> Grade:
     if any(each.success for each in grades):
         return Grade(True)
     only_spacing = any(each.only_spacing for each in grades)
+    masks = tags_in(said)
+    if masks and all(each and each.isdisjoint(masks) for each in map(tags_in, wanted)):
+        return Grade(False, only_spacing=only_spacing)  # the model cannot tell masks apart
     if (is_short and not _states_one(said, wanted)) or not any(map(str.isalnum, said)):
         return Grade(False, only_spacing=only_spacing)
     if (verdict := task.model_grade(said)) is None:

@@ -9,6 +9,7 @@ from typing import Any
 
 from pentad.metrics.graders.grade import CannotGrade, Grade, Task
 from pentad.metrics.graders.marker import after_marker
+from pentad.metrics.graders.masked_sql import runnable
 from pentad.metrics.graders.normal_form import expected_text
 from pentad.store.read_only import QueryError, UnusableDatabaseError
 from pentad.store.task_database import TaskDatabase, find_database
@@ -100,7 +101,8 @@ def grade(text: str, task: Task) -> Grade:
         raise CannotGrade("The sql grader needs `database`: a SQLite file or a .sql script.")
     try:
         database = find_database(task.database, task.limits)
-        result = _execute(database, expected_text(task.expected), after_marker(text) or text)
+        queries = (expected_text(task.expected), after_marker(text) or text)
+        result = _execute(database, *(runnable(query, database) for query in queries))
     except UnusableDatabaseError as error:
         raise CannotGrade(str(error)) from error
     if isinstance(result, str):

@@ -12,7 +12,8 @@ from pentad.metrics.library.matching import compiled
 from pentad.metrics.registry import metric
 from pentad.model.case import as_text
 from pentad.model.errors import TooLargeError
-from pentad.model.score import Result, Scored
+from pentad.model.score import Failed, Result, Scored
+from pentad.text.masking.masks import MASKS, OPENING
 
 _REFERENCES = ("$ref", "$dynamicRef", "$recursiveRef")
 # References can make a short schema take exponential time, so each answer may follow only so many.
@@ -41,13 +42,24 @@ async def json_correctness(
         return Scored(1.0, "The answer is JSON.")
     validator = _validator(as_text(expected_schema))
 
-    def first_fault() -> Any:
+    def checked() -> Result:
         _steps_left.set(_FREE_STEPS + _STEPS_PER_CHARACTER * len(output))
-        return next(validator.iter_errors(value), None)
+        result: Result = Scored(1.0, "The answer fits the schema.")
+        for fault in validator.iter_errors(value):
+            if not _rests_on_a_mask(fault):
+                return Scored(0.0, f"At {fault.json_path}: {fault.message[:300]}.")
+            shaped = MASKS.sub(lambda mask: mask["shape"] or mask[0], str(fault.instance))
+            if OPENING in shaped or not validator.evolve(schema=fault.schema).is_valid(shaped):
+                result = Failed(
+                    f"At {fault.json_path}: the value is masked, so it may or may not fit."
+                )
+        return result
 
-    if fault := await asyncio.to_thread(first_fault):
-        return Scored(0.0, f"At {fault.json_path}: {fault.message[:300]}.")
-    return Scored(1.0, "The answer fits the schema.")
+    return await asyncio.to_thread(checked)
+
+
+def _rests_on_a_mask(fault: Any) -> bool:
+    return isinstance(fault.instance, str) and MASKS.search(fault.instance) is not None
 
 
 @lru_cache(maxsize=64)

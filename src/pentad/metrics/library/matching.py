@@ -1,5 +1,6 @@
 """The answer held against a text or a pattern, with no judge."""
 
+import re
 from collections.abc import Mapping
 from functools import lru_cache
 from typing import Annotated, Any
@@ -7,7 +8,10 @@ from typing import Annotated, Any
 import re2
 
 from pentad.metrics.registry import metric
-from pentad.model.score import Result, Scored
+from pentad.model.score import Failed, Result, Scored
+from pentad.text.masking import current_masker
+from pentad.text.masking.masker import shapeless_masks
+from pentad.text.masking.masks import possible_texts
 
 
 @metric("Exact Match", threshold=1.0)
@@ -49,8 +53,18 @@ def pattern_match(
 ) -> Result:
     """1 if the whole answer, apart from white space at either end, matches a pattern."""
     regex, answer = compiled(pattern, ignore_case), output.strip()
-    if regex.search(answer) if anywhere else regex.fullmatch(answer):
+    readings = [answer] if "masked" in pattern else possible_texts(answer)
+    matches = {bool((regex.search if anywhere else regex.fullmatch)(each)) for each in readings}
+    if matches == {True}:
         return Scored(1.0, "The answer matches the pattern.")
+    if len(matches) > 1 or (len(readings) > 1 and _may_spell_a_value(pattern, answer)):
+        return Failed("Whether the pattern matches depends on a value that is masked.")
     if not anywhere and regex.search(answer):
         return Scored(0.0, "Only a part of the answer matches. Set `anywhere` if that is enough.")
     return Scored(0.0, "The answer does not match the pattern.")
+
+
+def _may_spell_a_value(pattern: str, answer: str) -> bool:
+    literal = re.sub(r"\{[\d,]*\}|\[[^\]]*\]|\\[A-Za-z]", " ", pattern).replace("\\", "")
+    spelled = current_masker().with_repeats(literal, shapeless_masks(answer), plain=True)
+    return spelled != literal or re.search(r"\d\d|@\w", literal) is not None

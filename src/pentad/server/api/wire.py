@@ -15,7 +15,7 @@ from starlette.convertors import IntegerConvertor, register_url_convertor
 from pentad.formats.json_text import nests_deeper
 from pentad.model.errors import InputError, TooLargeError
 from pentad.server.access import caller_of
-from pentad.text.masking import mask_value
+from pentad.text.masking import storable
 from pentad.text.times import in_utc
 
 # A path that starts with this answers under /v1 and /v2. A `version: int` parameter tells which.
@@ -64,17 +64,17 @@ def ok(data: Any, **beside: Any) -> Response:
 def parse_json(data: bytes, nesting: int) -> Any:
     too_deep = TooLargeError(f"The body is nested more than {nesting} levels deep. Flatten it.")
     try:
-        value, storable = orjson.loads(data), True
+        value, is_clean = orjson.loads(data), True
     except orjson.JSONDecodeError:
         try:  # Python's own writer sends NaN and lone surrogates, which orjson refuses
-            value, storable = json.loads(data, parse_constant=lambda _: None), False
+            value, is_clean = json.loads(data, parse_constant=lambda _: None), False
         except RecursionError:
             raise too_deep from None
         except ValueError as error:
             raise InputError(f"The body is not JSON: {error}.") from None
     if data.count(b"[") + data.count(b"{") > nesting and nests_deeper(value, nesting):
         raise too_deep
-    return value if storable else mask_value(value)
+    return value if is_clean else storable(value)
 
 
 async def json_body(request: Request) -> Any:

@@ -10,6 +10,8 @@ _KINDS = {"agent": "agent", "llm": "llm", "retriever": "retriever", "tool": "too
 
 def _calls(value: Any) -> list[dict[str, Any]]:
     """As the fields of a ToolCall. The client keeps whatever keys its user wrote."""
+    if value in ("true", "false"):  # the Node client's flag that there are tool spans
+        raise ValueError("not a list of calls")
     calls = [call if isinstance(call, dict) else {"name": call} for call in v.records(value)]
     return [
         {
