@@ -27,8 +27,8 @@ from tests.support.fake_judge import FakeJudge
 from tests.support.verifier import real_verifier
 from tests.support.word_verifier import rule_by_words
 
-# A diagram, or the settings of another program.
-NOT_RUN = ("", "text", "nginx")
+# A diagram, the settings of another program, or what test_migrating.py runs.
+NOT_RUN = ("", "text", "nginx", "js")
 
 
 @pytest.fixture(scope="module")

@@ -3,7 +3,9 @@
 `python -m tests.support.clients` makes that environment.
 """
 
+import json
 import os
+import shutil
 import subprocess
 
 from benchmarks.harness import ROOT, peer_python
@@ -11,6 +13,8 @@ from tests.support.needs import absent
 
 CLIENTS = ("deepeval==4.3.1", "confident-ai==0.3.0", "confident-trace==0.1.11")
 FOLDER = ROOT / ".venv-clients"
+NODE_CLIENTS = ["deepeval@0.1.32", "ai@6.0.347"]
+NODE_FOLDER = ROOT / ".venv-node-clients"
 
 
 def run_with_clients(server, *arguments):
@@ -33,5 +37,17 @@ def run_with_clients(server, *arguments):
     )
 
 
+def install_node_clients():
+    installed = NODE_FOLDER / "installed.json"
+    if not installed.exists() or json.loads(installed.read_text()) != NODE_CLIENTS:
+        NODE_FOLDER.mkdir(exist_ok=True)
+        quietly = ["--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error"]
+        command = ["npm", "install", "--prefix", NODE_FOLDER, *quietly, *NODE_CLIENTS]
+        subprocess.run(command, check=True)
+        installed.write_text(json.dumps(NODE_CLIENTS))
+
+
 if __name__ == "__main__":
     peer_python("clients", *CLIENTS)
+    if shutil.which("npm"):
+        install_node_clients()
