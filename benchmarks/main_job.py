@@ -18,7 +18,7 @@ from pathlib import Path
 from benchmarks.harness import Measurement, main
 
 PENTAD = Path(sys.executable).with_name("pentad")
-SETTINGS = "limits.file_bytes = 100_000_000_000"  # `--scale 10` is past the default
+SETTINGS = "limits = {file_bytes = 100_000_000_000, runs = 100_000_000}"  # for `--scale 10`
 WORDS = ["river", "town", "museum", "ferry", "island", "tower", "market", "bridge", "harbour"]
 
 

@@ -115,7 +115,7 @@ def test_deep_nesting_is_refused(depth):
         (archive(**{"header.json": " " * 10_000}), "runs", "decompressed_bytes"),
         (archive(**{"xl/workbook.xml": " " * 10_000}), "runs", "document_bytes"),
         (json.dumps({"output": "a" * 10_000}), "runs.gz", "document_bytes"),
-        (json.dumps([{"output": "a"}] * 1000, indent=1), "runs.gz", "document_bytes"),
+        (json.dumps({"runs": [{"output": "a"}] * 1000}, indent=1), "runs.gz", "document_bytes"),
     ],
     ids=range(7),
 )

@@ -109,7 +109,7 @@ def test_other_cells_settle_ambiguous_numbers_and_dates():
         ("id,input,output\n1,q,a\n2,r,b\n\nby Kim,,\n", "row 5: one cell stands apart"),
         ("input,reply\nq,a\n", "row 2: there is no 'output'.*--map output=reply"),
         ("input,output\n", "holds no runs"),
-        pytest.param("output" + "," * 5000 + "\na" * 5000, "over 20,000,000 cells", id="wide"),
+        pytest.param("output" + "," * 5000 + "\na" * 5000, "over 5,000,000 cells", id="wide"),
     ],
 )
 def test_a_bad_table_names_its_row_and_cause(text, message):

@@ -108,7 +108,9 @@ def main() -> None:
         from pentad.text.terminal import printable
 
         message = str(error)
-        if not isinstance(error, PentadError | OSError):
+        if isinstance(error, MemoryError):
+            message = "There is not enough memory. What was stored is kept. Split the input."
+        elif not isinstance(error, PentadError | OSError):
             message = f"unexpected {type(error).__name__}: {error}. PENTAD_DEBUG=1 shows where."
         print(f"pentad: {printable(mask(message))}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 3)

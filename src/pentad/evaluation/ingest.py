@@ -11,11 +11,13 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from operator import attrgetter
 from tempfile import SpooledTemporaryFile
 
 from pentad.evaluation.first_release import KnownRuns, as_first_released
 from pentad.evaluation.placing import Placing
 from pentad.evaluation.record import prepare, record
+from pentad.evaluation.run_limits import within_limits
 from pentad.evaluation.tasks import TaskFinder, Tasks, join_task, task_fields
 from pentad.evaluation.workspace import Workspace
 from pentad.model.errors import ConflictError, InputError
@@ -25,8 +27,9 @@ from pentad.model.settings import MIB
 from pentad.store.batches import check_batch_name, touch_batch
 from pentad.store.database import Tx
 from pentad.store.labels import clear_for_replacing
+from pentad.store.run_sizes import PAGE_BYTES
 from pentad.store.runs import Prepared, content_hashes, lock_runs, questions_asked, run_id_for
-from pentad.store.statements import chunks
+from pentad.store.statements import chunks_by_size
 from pentad.store.unfinished import note_begun, note_ended
 from pentad.text.masking import current_masker, digest, masked_json
 from pentad.text.masking.masks import OPENING, key_ids_in
@@ -78,7 +81,8 @@ def ingest_batch(
     given: dict[str, None] = {}  # the runs' ids
 
     def to_write() -> Iterator[Prepared]:
-        for item, content in _identified(placing.placed(known.named(located)), batch, known):
+        arriving = known.named(within_limits(located, workspace.settings.limits))
+        for item, content in _identified(placing.placed(arriving), batch, known):
             advance(1)
             given[str(item.run.run_id)] = None
             run, task = item.run, finder.find(item.run)
@@ -108,12 +112,14 @@ def ingest_batch(
                 ready = prepare(run, workspace.settings, require_final_answer=require_final_answer)
             except InputError as error:
                 raise InputError(f"{item.where}: {error}") from error
-            ready.content_hash = f"{content}:{grading}"
+            ready.content_hash, ready.size = f"{content}:{grading}", item.size
             yield ready
 
     with SpooledTemporaryFile(HELD_IN_MEMORY) as checked:
         with workspace.progress.task("Reading") as advance:
-            for chunk in chunks(to_write(), RUNS_PER_COMMIT):
+            for chunk in chunks_by_size(
+                to_write(), attrgetter("size"), PAGE_BYTES, RUNS_PER_COMMIT
+            ):
                 pickle.dump(chunk, checked, pickle.HIGHEST_PROTOCOL)
         changed = ingested.added + ingested.replaced
         if not changed + ingested.unchanged:

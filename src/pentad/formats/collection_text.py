@@ -18,7 +18,7 @@ from pentad.formats.json_text import json_values, nests_deeper
 from pentad.formats.values import folded
 from pentad.model.collection import HOSTED_MAXIMA, Collection, MetricSetting
 from pentad.model.errors import InputError, TooLargeError
-from pentad.model.settings import MIB, Settings
+from pentad.model.settings import MIB, Limits, Settings
 
 FORMATS = {".json": "json", ".yaml": "yaml", ".yml": "yaml", ".toml": "toml"}
 MOST_BYTES = MIB
@@ -105,7 +105,7 @@ def _documents(path: Path, nesting: int) -> list[Any]:
     kind = FORMATS.get(path.suffix.lower()) or _kind_of(text)
     try:
         if kind == "json":
-            documents = list(json_values(text, str(path), nesting))
+            documents = list(json_values(text, str(path), Limits(nesting=nesting)))
         elif kind == "toml":
             documents = [tomllib.loads(text)]
         else:

@@ -4,6 +4,7 @@ import gzip
 import io
 import json
 import sys
+import weakref
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,6 +13,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any, cast
 
+from pentad.formats.json_list import ListReader
 from pentad.formats.json_text import json_values
 from pentad.model.errors import InputError, TooLargeError
 from pentad.model.settings import MIB, Settings
@@ -24,7 +26,6 @@ else:
     from backports.zstd import ZstdError, zipfile
 
 _HEAD_BYTES = 1 << 16
-_GZIP_BEST_RATIO = 1032
 _BAD_ARCHIVE = (
     *(zipfile.BadZipFile, zlib.error, ZstdError, EOFError, OSError),
     *(NotImplementedError, RuntimeError, ValueError, OverflowError),
@@ -44,14 +45,15 @@ class InputFile:
             if self.path.is_dir():
                 what = f"is a folder. Name the files in it, as in {Path(self.name, '*.jsonl')}"
             raise InputError(f"{self.name} {what}.")
-        size = self.path.stat().st_size
-        self._check_size("the file", size, "file_bytes")
+        self.size = self.path.stat().st_size  # once gzip is undone
+        self._check_size("the file", self.size, "file_bytes")
         with self._open() as stream:
             self.head = stream.read(_HEAD_BYTES)
-            if size * _GZIP_BEST_RATIO > self.limits.decompressed_bytes:
+            self._is_gzip = isinstance(stream, gzip.GzipFile)
+            if self._is_gzip:
                 # Seeking inflates and keeps nothing, so a bomb is refused before it is parsed.
-                reached = stream.seek(self.limits.decompressed_bytes) + len(stream.read(1))
-                self._check_size("decompressed, it", reached, "decompressed_bytes")
+                self.size = stream.seek(self.limits.decompressed_bytes) + len(stream.read(1))
+                self._check_size("decompressed, it", self.size, "decompressed_bytes")
         self._encoding = json.detect_encoding(self.head)
         self._start = self.head.decode(self._encoding, "replace").lstrip()
         if not self._start and len(self.head) < _HEAD_BYTES:
@@ -87,13 +89,9 @@ class InputFile:
 
     def content(self) -> bytes:
         """All the bytes, for a format that cannot be read a piece at a time."""
+        self.check_held(self.size)
         with self._open() as stream:
-            pieces, size = [], 0
-            while piece := stream.read(MIB):
-                size += len(piece)
-                self._check_held(size)
-                pieces.append(piece)
-        return b"".join(pieces)
+            return stream.read(self.size)
 
     @cached_property
     def members(self) -> dict[str, int]:
@@ -113,11 +111,13 @@ class InputFile:
 
     def json_member(self, name: str) -> Any:
         text = self.member(name).decode(errors="replace")
-        return next(json_values(text, f"{self.name}, {name}", self.limits.nesting), None)
+        return next(json_values(text, f"{self.name}, {name}", self.limits), None)
 
     @cached_property
     def _archive(self) -> zipfile.ZipFile:
-        return zipfile.ZipFile(io.BytesIO(self.content()))
+        archive = zipfile.ZipFile(io.BytesIO(self.content()) if self._is_gzip else self.path)
+        weakref.finalize(self, archive.close)
+        return archive
 
     @contextmanager
     def _zip_errors(self) -> Iterator[None]:
@@ -152,15 +152,19 @@ class InputFile:
         return self._read_records() if self.is_json else iter(())
 
     def _read_records(self) -> Iterator[tuple[str, Any]]:
-        lines, nesting, items = self._lines(), self.limits.nesting, 0
-        for where, text, number in self._documents(lines):
-            for value in json_values(text, self.name, nesting, number):
+        if self.is_json_list and self.size > self.limits.document_bytes // 16:
+            items = ListReader(self._pieces(), self.name, self.limits, self.check_held).items()
+            yield from ((f"{self.name}, item {n}", item) for n, item in enumerate(items, 1))
+            return
+        count = 0
+        for where, text, number in self._documents(self._lines()):
+            for value in json_values(text, self.name, self.limits, number):
                 if where and not isinstance(value, list):
                     yield where, value
                     continue
                 for item in value if isinstance(value, list) else [value]:
-                    items += 1
-                    yield f"{self.name}, item {items}", item
+                    count += 1
+                    yield f"{self.name}, item {count}", item
 
     def _documents(self, lines: Iterator[tuple[int, str]]) -> Iterator[tuple[str | None, str, int]]:
         """Each line of JSON Lines, with its place; or else the whole text."""
@@ -169,42 +173,60 @@ class InputFile:
             return
         number, line = opening[0]
         if line.lstrip().startswith("{") and line.rstrip().endswith("}"):
-            for number, line in chain(opening, lines):
+            for number, line in chain([opening.pop()], lines):
                 yield f"{self.name}, line {number}", line, number
             return
-        whole = io.StringIO()
-        for _, line in chain(opening, lines):
-            whole.write(line)
-            self._check_held(whole.tell())
-        yield None, whole.getvalue(), number
+        self.check_held(self.size)
+        rest = (
+            "".join(line for _, line in some)
+            for some in iter(lambda: list(islice(lines, 4096)), [])
+        )
+        yield None, "".join([line, *rest]), number
 
     def _lines(self) -> Iterator[tuple[int, str]]:
-        longest, number = self.limits.document_bytes, 0
+        number, held, size = 1, [], 0
+        for piece in self._pieces(by_line=True):
+            size += len(piece) if piece.isascii() else len(piece.encode())
+            self.check_held(size, f", line {number}")
+            held.append(piece)
+            if piece.endswith("\n"):
+                line, held, size = "".join(held), [], 0
+                yield number, line
+                number += 1
+        if held:
+            line, held = "".join(held), []
+            yield number, line
+
+    def _pieces(self, *, by_line: bool = False) -> Iterator[str]:
+        """None is long, so that a long line is refused before all of it is read."""
+        number, longest = 1, min(MIB, self.limits.document_bytes)
         with (
             self._open() as stream,
             # Bytes that do not decode are let through, so that their line can be named.
             io.TextIOWrapper(stream, self._encoding, "surrogateescape") as text,
         ):
             try:
-                while line := text.readline(longest + 1):
-                    number += 1
-                    self._check_held(len(line) if line.isascii() else len(line.encode()))
-                    yield number, line
+                while piece := text.readline(longest) if by_line else text.read(longest):
+                    if not piece.isascii():
+                        piece.encode()
+                    number += piece.endswith("\n") if by_line else piece.count("\n")
+                    yield piece
             except UnicodeError as error:
-                where = number if isinstance(error, UnicodeEncodeError) else number + 1
+                if isinstance(error, UnicodeEncodeError):
+                    number += error.object.count("\n", 0, error.start)
                 raise InputError(
-                    f"{self.name}, line {where}: the text is not UTF-8, or is cut off within a "
+                    f"{self.name}, line {number}: the text is not UTF-8, or is cut off within a "
                     "character. Save JSON as UTF-8."
                 ) from None
 
-    def _check_held(self, size: int) -> None:
-        self._check_size("the part that must be read at once", size, "document_bytes")
+    def check_held(self, size: int, place: str = "") -> None:
+        self._check_size("the part that must be read at once", size, "document_bytes", place)
 
-    def _check_size(self, what: str, size: int, limit: str) -> None:
+    def _check_size(self, what: str, size: int, limit: str, place: str = "") -> None:
         most = getattr(self.limits, limit)
         if size > most:
             raise TooLargeError(
-                f"{self.name}: {what} is over the limit of {most:,} bytes. "
+                f"{self.name}{place}: {what} is over the limit of {most:,} bytes. "
                 f"Split it, or raise limits.{limit} in pentad.toml"
                 " (for an upload, server.body_bytes too)."
             )

@@ -94,6 +94,7 @@ def read_tasks(
 ) -> list[Located]:
     """A run file whose rows need no output. There, a column called `answer` is the right one."""
     file = InputFile(path, settings, name)
+    file.check_held(file.size)
     return list(_some(_run_file(file, columns, trusted, progress, task=True), file, "tasks"))
 
 

@@ -14,7 +14,7 @@ Cells = Sequence[Any]
 Row = tuple[str, dict[str, Any]]  # with its place
 IsKnown = Callable[[str], bool]
 
-MOST_CELLS = 20_000_000
+MOST_CELLS = 5_000_000
 HEADER_WITHIN = 30  # filled rows
 
 _TOTALS = {"total", "totals", "grandtotal", "sum", "average", "mean", "합계", "총계", "평균"}

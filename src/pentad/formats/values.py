@@ -27,6 +27,7 @@ Convert = Callable[[Any], Any]
 # Far above real use, and low enough that a database's sums of them cannot overflow.
 LARGEST_COUNT = 10**12
 LARGEST_AMOUNT = 1e15
+MOST_ITEMS = 200_000  # in a list; each becomes an object of hundreds of bytes
 
 _UNKNOWN = {"", "-", "–", "—", "?", "n/a", "#n/a", "na", "nan", "null", "none", "없음"}
 _TRUE = {"true", "t", "yes", "y", "1", "1.0", "pass", "passed", "correct", "ok", "o", "○", "✓"}
@@ -276,6 +277,8 @@ def structure(value: Any) -> Any:
         # NumPy prints no commas, and Python would join such neighbours into one string.
         if re.search(r"""['"]\s+['"]""", value):
             return value
+        if sum(map(value.count, ",[{(+-")) > MOST_ITEMS:  # the parser takes a kilobyte for each
+            return value
         try:
             with warnings.catch_warnings(action="ignore"):
                 return json_or_text(json.dumps(ast.literal_eval(value.strip())))
@@ -309,6 +312,8 @@ def each(
             if split is None or broken:
                 raise _refuse(value, "a list. Write it as JSON")
             items = split(items) if isinstance(items, str) else [items]
+        if len(items) > MOST_ITEMS:
+            raise Unreadable(f"the list has over {MOST_ITEMS:,} items. Split it.")
         converted = (within(index, convert, item) for index, item in enumerate(items))
         return [item for item in converted if item is not None]
 

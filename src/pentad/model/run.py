@@ -308,3 +308,4 @@ class Located:
 
     run: Run
     where: str
+    size: int = 0  # in bytes of JSON, once that is checked

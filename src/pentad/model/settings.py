@@ -34,10 +34,17 @@ class Price:
 class Limits:
     file_bytes: int = 2048 * MIB
     decompressed_bytes: int = 4096 * MIB
-    document_bytes: int = 512 * MIB  # read at once: a line, a JSON document, a table
+    document_bytes: int = 64 * MIB  # read at once: a line, a JSON document, a table
+    run_bytes: int = 16 * MIB
+    runs: int = 500_000  # in one import
     nesting: int = 100
     sql_seconds: float = 10.0
     sql_rows: int = 1_000_000
+
+    @property
+    def values(self) -> int:
+        """In what is read at once. In memory each can take a hundred times its length."""
+        return max(self.document_bytes // 16, 1 << 20)
 
 
 @dataclass(frozen=True, kw_only=True)

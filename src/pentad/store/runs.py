@@ -23,6 +23,7 @@ from pentad.store.rows import (
     span_from,
     verdict_from,
 )
+from pentad.store.run_sizes import in_portions
 from pentad.store.schema.runs import runs, spans, verdicts
 from pentad.store.selection import selected
 from pentad.store.statements import chunks, insert_many, lock
@@ -47,6 +48,7 @@ class Prepared:
     run: Run
     derived: Derived | None  # None while it is running
     content_hash: str | None = None  # of the run as it arrived, to tell a repeat from a change
+    size: int = 0  # in bytes of JSON, where that is known
 
 
 def run_id_for(batch: str, task_id: str, attempt: int) -> str:
@@ -198,7 +200,7 @@ def run_pages(store: Store, selection: Selection, size: int = 200) -> Iterator[l
         query = sa.select(runs.c.pk, runs.c.run_id).where(selected(selection, runs))
         ids = dict(tx.execute(query).all())
     mine = runs.c.project_id + 0 == selection.project_id  # the sum keeps it off the project's index
-    for page in chunks(sorted(ids), size):
+    for page in _pages(store, sorted(ids), size):
         with store.read() as tx:
             loaded = _load(tx, runs.c.pk.in_(page) & mine, with_spans=True)
         # SQLite gives a deleted run's key to the next one, which need not be selected.
@@ -212,9 +214,21 @@ def pages_by_id(
     """As `run_pages`, in the order of `run_ids`, without those that have been deleted."""
     for some in chunks(run_ids, size):
         with store.read() as tx:
-            loaded = load_runs(tx, Selection(project_id=project_id, run_ids=some))
-        by_id = {run.run_id: run for run in loaded}
-        yield [by_id[run_id] for run_id in some if run_id in by_id]
+            pk_of = run_pks(tx, project_id, some)
+        id_of = {pk_of[run_id]: run_id for run_id in some if run_id in pk_of}
+        for page in _pages(store, id_of, size):
+            wanted = [id_of[pk] for pk in page]
+            with store.read() as tx:
+                loaded = load_runs(tx, Selection(project_id=project_id, run_ids=wanted))
+            by_id = {run.run_id: run for run in loaded}
+            yield [by_id[run_id] for run_id in wanted if run_id in by_id]
+
+
+def _pages(store: Store, pks: Iterable[int], size: int) -> Iterator[list[int]]:
+    for some in chunks(pks, size):
+        with store.read() as tx:
+            portions = in_portions(tx, some)
+        yield from portions
 
 
 def _load(tx: Tx, condition: sa.ColumnElement[bool], with_spans: bool) -> list[Run]:

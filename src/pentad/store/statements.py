@@ -28,6 +28,21 @@ def chunks(items: Iterable[T], size: int = 500) -> Iterator[list[T]]:
         yield chunk
 
 
+def chunks_by_size(
+    items: Iterable[T], size_of: Callable[[T], int], most: int, count: float = math.inf
+) -> Iterator[list[T]]:
+    """Each ends with the item that takes it to a size of `most`, or to `count` items."""
+    chunk: list[T] = []
+    size = 0
+    for item in items:
+        chunk.append(item)
+        if (size := size + size_of(item)) >= most or len(chunk) >= count:
+            yield chunk
+            chunk, size = [], 0
+    if chunk:
+        yield chunk
+
+
 def upsert(tx: sa.Connection, table: sa.Table) -> postgresql.Insert | sqlite.Insert:
     """An INSERT that has `on_conflict_do_nothing` and `on_conflict_do_update`."""
     return sqlite.insert(table) if tx.dialect.name == "sqlite" else postgresql.insert(table)

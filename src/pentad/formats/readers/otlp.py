@@ -8,11 +8,13 @@ from collections.abc import Iterable, Iterator
 
 from pentad.formats.input_file import InputFile
 from pentad.formats.otlp.from_json import is_request, spans_in_json
+from pentad.formats.otlp.notes import Arrived
 from pentad.formats.otlp.raw import RawSpan, Rejections
 from pentad.model.errors import InputError
 from pentad.model.run import Located
 from pentad.text.masking import storable
 
+_LEAST_BYTES_A_SPAN = 256  # as it is counted, since even an empty one takes room in memory
 _LENGTH_BYTES = 4  # the Collector's file exporter puts its length before each request
 # A request opens with its first resource, and a span with the tags and lengths of its two ids.
 _REQUEST = re.compile(rb"(\0...)?\n[\x80-\xff]{0,4}[^\x80-\xff][\n\x12]", re.DOTALL)
@@ -35,9 +37,12 @@ def read_together(files: Iterable[InputFile]) -> Iterator[Located]:
     from pentad.formats.otlp.assemble import runs_of
     from pentad.formats.otlp.translate import translate
 
-    arrived, file_of = [], {}
+    arrived: list[Arrived] = []
+    file_of, held = {}, 0
     for file in files:
+        file.check_held(held := held + file.size, " and any OTLP files before it")
         for raw in _spans(file):
+            file.check_held(len(arrived) * _LEAST_BYTES_A_SPAN, " and any OTLP files before it")
             file_of[raw.trace_id] = file.name
             arrived.append(translate(raw))
     runs = runs_of(arrived)

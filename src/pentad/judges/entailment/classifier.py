@@ -1,6 +1,7 @@
 """Runs an entailment model on ONNX Runtime, one reading at a time on the calling thread."""
 
 import hashlib
+import mmap
 import os
 import threading
 from collections import ChainMap
@@ -27,6 +28,20 @@ from pentad.model.errors import PentadError, VerifierUnavailable
 from pentad.model.progress import Progress
 
 _ENTAILMENT = ("entailment", "entailed", "supported", "consistent")
+_ROOM_BESIDE_WEIGHTS = 600 << 20  # bytes of address space, for the tokenizer and the runtime
+
+
+def _check_room(weights: Path) -> None:
+    """Under `ulimit -v`, the libraries end the whole process when they find no memory."""
+    wanted = weights.stat().st_size + _ROOM_BESIDE_WEIGHTS
+    try:
+        if os.name == "posix":
+            mmap.mmap(-1, wanted, mmap.MAP_PRIVATE, prot=0).close()
+    except OSError:
+        raise VerifierUnavailable(
+            f"The model needs {wanted >> 20:,} MiB of address space, more than is left. "
+            "Raise `ulimit -v`, or give --verifier none."
+        ) from None
 
 
 class Classifier:
@@ -36,6 +51,7 @@ class Classifier:
         self, folder: Path, weights: Path, progress: Progress, adapter: Path | None = None
     ) -> None:
         config = files.read_config(folder)
+        _check_room(weights)
         self._entailment, self._contradiction = _classes(config, folder)
         # Two positions are lost to padding in the RoBERTa family.
         self._max_tokens = min(deberta.MAX_TOKENS, config.get("max_position_embeddings", 512)) - 2

@@ -64,7 +64,7 @@ def upload_runs(
     if form.collection_json is not None:
         if collection is not None:
             raise InputError("Send `collection` or `collection_json`, not both.")
-        body = parse_json(form.collection_json.encode(), workspace.settings.limits.nesting)
+        body = parse_json(form.collection_json.encode(), workspace.settings.limits)
         collection = collection_from_mapping(body, "The collection")
     tasks = form.tasks
     uploaded = ingest_upload(

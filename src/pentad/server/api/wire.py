@@ -12,8 +12,9 @@ from pydantic import AfterValidator, AliasGenerator, BaseModel, BeforeValidator,
 from pydantic.alias_generators import to_camel
 from starlette.convertors import IntegerConvertor, register_url_convertor
 
-from pentad.formats.json_text import nests_deeper
+from pentad.formats.json_text import check_values, nests_deeper
 from pentad.model.errors import InputError, TooLargeError
+from pentad.model.settings import Limits
 from pentad.server.access import caller_of
 from pentad.text.masking import storable
 from pentad.text.times import in_utc
@@ -61,7 +62,10 @@ def ok(data: Any, **beside: Any) -> Response:
     return Response(body, media_type="application/json")
 
 
-def parse_json(data: bytes, nesting: int) -> Any:
+def parse_json(data: bytes, limits: Limits) -> Any:
+    nesting = limits.nesting
+    if len(data) > limits.values:
+        check_values(data.decode("latin-1"), "The body", limits)
     too_deep = TooLargeError(f"The body is nested more than {nesting} levels deep. Flatten it.")
     try:
         value, is_clean = orjson.loads(data), True
@@ -79,7 +83,7 @@ def parse_json(data: bytes, nesting: int) -> Any:
 
 async def json_body(request: Request) -> Any:
     """For a route that reads its body itself."""
-    return parse_json(await request.body(), caller_of(request).workspace.settings.limits.nesting)
+    return parse_json(await request.body(), caller_of(request).workspace.settings.limits)
 
 
 class _JsonRequest(Request):

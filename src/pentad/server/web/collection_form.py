@@ -15,6 +15,7 @@ from pentad.metrics.custom import metric_from
 from pentad.metrics.registry import Argument, Metric, all_metrics, name_key
 from pentad.model.collection import LOCAL_JUDGE, Collection, MetricSetting
 from pentad.model.errors import InputError, TooLargeError
+from pentad.model.settings import Limits
 from pentad.server.web.form import Form
 from pentad.server.web.templating import pretty
 from pentad.server.web.typed import LONGEST_TEXT, lines, percent, rate_in
@@ -212,7 +213,7 @@ def _argument_in(form: Form, field: str, argument: Argument, nesting: int) -> An
 
 def _json_or_lines(typed: str, name: str, nesting: int) -> Any:
     try:
-        found = list(json_values(typed, name, nesting))
+        found = list(json_values(typed, name, Limits(nesting=nesting)))
     except InputError:
         if typed.startswith(("{", "[")):
             raise

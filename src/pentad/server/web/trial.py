@@ -89,7 +89,7 @@ def _case_in(form: Form, workspace: Workspace) -> Case | None:
         row["turns"] = _turns_in(form)
     if whole:
         with form.blaming("json"):
-            found = list(json_values(whole, "JSON", workspace.settings.limits.nesting))
+            found = list(json_values(whole, "JSON", workspace.settings.limits))
             if len(found) != 1 or not isinstance(found[0], dict):
                 raise InputError(_("Paste one JSON object."))
             row = found[0] | row
