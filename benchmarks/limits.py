@@ -15,6 +15,8 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, repeat
 from pathlib import Path
 
+import openpyxl
+
 from benchmarks.harness import Measurement, main
 from pentad.formats.tables import MOST_CELLS
 from pentad.model.settings import Limits
@@ -47,8 +49,22 @@ def otlp_spans(count: int) -> Iterator[str]:
         yield json.dumps({"resourceSpans": [{"scopeSpans": [{"spans": spans}]}]}) + "\n"
 
 
+def write(path: Path, content: Iterable[str]) -> None:
+    """Content that starts with the word xlsx is the rows of a workbook."""
+    pieces = iter(content)
+    if (first := next(pieces)) == "xlsx":
+        book = openpyxl.Workbook(write_only=True)
+        sheet = book.create_sheet()
+        for cells in pieces:
+            sheet.append(cells.strip().split(","))
+        return book.save(path)
+    with path.open("w", encoding="utf-8") as file:
+        file.writelines(chain([first], pieces))
+
+
 RUN, DOCUMENT = LIMITS.run_bytes * 0.99, LIMITS.document_bytes * 0.99
 STEP = '{"message_type": "agent_message", "content": "a"}'
+HEADER = "output," + ",".join(f"c{n}x" for n in range(99)) + "\n"
 WIDE = ",".join(["ab"] * 100) + "\n"
 TAKEN: dict[str, Content] = {
     "The largest run": lambda: line(RUN),
@@ -63,9 +79,10 @@ TAKEN: dict[str, Content] = {
         ["output\n"], repeat(f'"{"".join(prose(6000))}"\n', int(DOCUMENT) // 5810)
     ),
     "A table with the most cells": lambda: chain(
-        ["output," + ",".join(f"c{n}x" for n in range(99)) + "\n"],
+        [HEADER],
         repeat(WIDE, MOST_CELLS // 100 - 2),
     ),
+    "A workbook of a million cells": lambda: chain(["xlsx", HEADER], repeat(WIDE, 10_000)),
     "The most OTLP spans": lambda: otlp_spans(LIMITS.document_bytes // 256),
     "The most runs": lambda: (f'{{"input": "{n}", "output": "a"}}\n' for n in range(LIMITS.runs)),
 }
@@ -101,8 +118,7 @@ def peak_of(content: Content, *, is_taken: bool) -> float:
     commands += [("rescore", "b"), ("export", "b")] if is_taken else []
     peaks = []
     with tempfile.TemporaryDirectory() as name:
-        with Path(name, "input").open("w", encoding="utf-8") as file:
-            file.writelines(content())
+        write(Path(name, "input"), content())
         for command in commands:
             status, said, peak = limited(Path(name), *command)
             if status != (0 if is_taken else 2) or not (is_taken or " over " in said):

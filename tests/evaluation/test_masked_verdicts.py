@@ -13,6 +13,7 @@ from benchmarks.harness import released_source
 from pentad import MetricSetting
 from pentad.formats.masked_run import mask_run
 from pentad.model.run import Run, Verdict
+from pentad.text.masking import mask
 from pentad.text.masking.masks import MASKS
 from tests.promises.tour import printed, write_lines
 from tests.support import otlp
@@ -227,6 +228,23 @@ def test_a_trace_is_masked_alike_in_any_order_and_a_resend_changes_nothing(api):
     otlp.send(api, root, tool)
     assert otlp.stored(api.workspace) == [run]
     assert hidden(run.output) == "Type § there." and "hunter2024" not in repr(run)
+
+
+def test_a_key_of_the_operators_own_choosing_is_masked_in_a_trace(serve):
+    server = serve(key="correct-horse-battery")
+    server.post("/v1/traces", trace(text="Try correct-horse-battery."))
+    assert hidden(server.get("/v2/traces/t1")["input"]) == "Try §."
+
+
+def test_a_traced_function_sends_no_secret_to_a_server(serve, monkeypatch):
+    server = serve()
+    monkeypatch.setenv("PENTAD_SERVER", server.url)
+    monkeypatch.setenv("PENTAD_API_KEY", server.key)
+    pentad.trace(lambda question: f"It is {CARD}.")(f"Is it {CARD}?")
+    pentad.trace.flush()
+    (run,) = stored()
+    assert MASKS.search(run.input)[0] == MASKS.search(run.output)[0]
+    assert MASKS.search(run.input)[0] != mask(CARD)  # so the server never saw the number
 
 
 def test_a_user_whose_id_is_masked_is_deleted_whatever_the_setting_was(cli, serve):

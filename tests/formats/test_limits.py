@@ -5,6 +5,7 @@ benchmarks/limits.py tries each at its full size.
 
 import json
 import sys
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -22,7 +23,7 @@ from pentad.model.selection import Selection
 from pentad.model.settings import Limits, Settings
 from pentad.store.runs import pages_by_id, run_pages
 from tests.support import otlp
-from tests.support.files import read, write
+from tests.support.files import read, runs_in, write
 from tests.support.live import stored
 from tests.support.verifier import real_verifier
 
@@ -128,9 +129,18 @@ def test_files_that_are_held_whole_count_as_one_document():
         list(read_files(paths, small))
 
 
-def test_an_archive_is_read_a_member_at_a_time():
-    import zipfile
+def test_a_workbooks_text_counts_in_each_cell_that_shows_it():
+    """Written out here, since a library may or may not share its cells' texts."""
+    cell = '<c r="A{}" t="s"><v>0</v></c>'.format
+    with zipfile.ZipFile("runs.xlsx", "w") as book:
+        book.writestr("xl/workbook.xml", "")
+        book.writestr("xl/sharedStrings.xml", f"<sst><si><t>{'a' * 3000}</t></si></sst>")
+        book.writestr("xl/worksheets/sheet1.xml", "".join(map(cell, range(1, 11))))
+    with pytest.raises(TooLargeError, match="document_bytes"):
+        runs_in("runs.xlsx", limits={"document_bytes": 20_000})
 
+
+def test_an_archive_is_read_a_member_at_a_time():
     with zipfile.ZipFile("log.eval", "w") as archive:
         for number in range(10):
             archive.writestr(f"{number}.json", json.dumps("a" * 1000))

@@ -35,9 +35,8 @@ from pentad.store.jobs import NewJob, enqueue
 from pentad.store.unfinished import ASSESSING
 from pentad.text.masking import digest, mask
 
-# As multiples of `server.body_bytes`, so that a small archive cannot fill the server.
+# As a multiple of `server.body_bytes`, so that a small archive cannot fill the server.
 MOST_DECOMPRESSED = 16
-LARGEST_DOCUMENT = 2
 
 
 class Upload(NamedTuple):
@@ -203,7 +202,6 @@ def _for_uploads(settings: Settings) -> Settings:
     tighter = dataclasses.replace(
         limits,
         decompressed_bytes=min(limits.decompressed_bytes, body * MOST_DECOMPRESSED),
-        document_bytes=min(limits.document_bytes, body * LARGEST_DOCUMENT),
     )
     return dataclasses.replace(settings, limits=tighter)
 

@@ -1,5 +1,6 @@
 """What every piece of work is handed: the store, one project in it, and the settings."""
 
+import os
 from dataclasses import dataclass, field
 
 from pentad.formats.settings_file import load_settings
@@ -26,8 +27,8 @@ class Workspace:
 
     def __post_init__(self) -> None:
         """Work on it starts here, so from here on secrets are masked with its store's key."""
-        masking = self.settings.masking
-        use(Masker(self.store.mask_key, emails=masking.emails, phones=masking.phones))
+        masking, own = self.settings.masking, os.environ.get("PENTAD_API_KEY", "").strip()
+        use(Masker(self.store.mask_key, emails=masking.emails, phones=masking.phones, own=own))
 
     def batch_selection(self, name: str | None) -> Selection:
         """The runs of a batch that exists, by its name or id; of the latest for None."""

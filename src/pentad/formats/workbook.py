@@ -2,6 +2,7 @@
 
 import io
 import re
+from array import array
 from collections.abc import Iterator
 from contextlib import nullcontext, suppress
 from datetime import date, time, timedelta
@@ -107,6 +108,7 @@ def _check_extent(file: InputFile) -> None:
 
     Reading each member here also proves that it is no larger than it declares.
     """
+    _check_text(file)
     cells = 0
     for name in file.members:
         rows = 0
@@ -120,3 +122,21 @@ def _check_extent(file: InputFile) -> None:
                 f"{file.name}: a sheet reaches {widest.decode()}{rows}, which makes over "
                 f"{MOST_CELLS:,} cells. Clear what lies outside the table, or split it."
             )
+
+
+def _check_text(file: InputFile) -> None:
+    """A workbook keeps a text once however many cells show it, and loading copies it to each."""
+    size = sum(file.members.values()) // 4  # the rest is mostly markup
+    file.check_held(size)
+    pool = next((name for name in file.members if name.lower().endswith("sharedstrings.xml")), None)
+    if pool is None:
+        return
+    starts = array(
+        "q", (item.start() for item in re.finditer(rb"<(?:\w+:)?si\b", file.member(pool)))
+    )
+    starts.append(file.members[pool])
+    shared = re.compile(rb"""\bt=["']s["'][^<>]{0,200}>\s*<(?:\w+:)?v>\s*(\d{1,9})""")
+    for name in file.members:
+        numbers = (int(cell[1]) for cell in shared.finditer(file.member(name)))
+        size += sum(starts[n + 1] - starts[n] for n in numbers if n + 1 < len(starts))
+        file.check_held(size)

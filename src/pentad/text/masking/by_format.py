@@ -128,6 +128,14 @@ def _microsofts_rule() -> Rule:
     return Rule(signatures, read, signatures)
 
 
+def literal_rule(secret: str) -> Rule:
+    def read(text: str, match: Any, name: str) -> Iterator[Found]:
+        yield Found(match.start(), match.end(), "key", secret)
+
+    in_json = orjson.dumps(secret).decode()[1:-1]
+    return Rule(re2.escape(secret), read, f"{re2.escape(secret)}|{re2.escape(in_json)}")
+
+
 def format_rules() -> list[Rule]:
     return [
         Rule(f"({_BEGIN})(?:{_BODY})", _private_key, "PRIVATE KEY"),

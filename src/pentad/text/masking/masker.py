@@ -10,7 +10,7 @@ from typing import Any, Protocol
 
 import re2
 
-from pentad.text.masking.by_format import format_rules
+from pentad.text.masking.by_format import format_rules, literal_rule
 from pentad.text.masking.by_name import (
     IN_A_VALUE,
     found_under,
@@ -32,6 +32,7 @@ _ODD_WORD = re.compile(  # far fewer, and so quicker to go through
     rf"{IN_A_VALUE}{{{_LEAST_TOLD_APART},}}+"
 )
 _WORDS_PART = re.compile(r"[^=:/@&?*]+")
+_SHORTEST_OWN = 12  # a shorter one may be a word
 _MOST_PASSES = 4
 
 
@@ -53,8 +54,11 @@ class Verbatim:
 
 
 class Masker:
-    def __init__(self, key: Key, *, emails: bool = False, phones: bool = False) -> None:
-        self.key, self._options = key, (emails, phones)
+    def __init__(
+        self, key: Key, *, emails: bool = False, phones: bool = False, own: str = ""
+    ) -> None:
+        """`own` is a secret that this process holds, whatever it looks like."""
+        self.key, self._options = key, (emails, phones, own)
 
     def suspects(self, data: bytes) -> bool:
         return _rules(*self._options)[1].search(data) is not None
@@ -140,9 +144,11 @@ def _is_odd(word: str) -> bool:
 
 
 @cache
-def _rules(emails: bool, phones: bool) -> tuple[list[Rule], Any, Any]:
+def _rules(emails: bool, phones: bool, own: str) -> tuple[list[Rule], Any, Any]:
     """The rules, a search for any of their hints, and one that tells which."""
     rules = [*format_rules(), *personal_rules(emails=emails, phones=phones), name_rule()]
+    if len(own) >= _SHORTEST_OWN and own.isascii():
+        rules.append(literal_rule(own))
     hints = [*(rule.hint for rule in rules), r"\x00|\\u0000|\[masked-(?:password|key)#"]
     options = re2.Options()
     options.never_capture, options.max_mem = True, 32 << 20
