@@ -18,9 +18,10 @@ from pentad.formats.input_file import InputFile
 from pentad.formats.json_list import ListReader
 from pentad.formats.json_text import has_more_values
 from pentad.formats.read import read_files, read_tasks
-from pentad.model.errors import InputError, TooLargeError
+from pentad.model.errors import BusyError, InputError, TooLargeError
 from pentad.model.selection import Selection
-from pentad.model.settings import Limits, Settings
+from pentad.model.settings import Limits, ServerSettings, Settings
+from pentad.server.body import Bodies
 from pentad.store.runs import pages_by_id, run_pages
 from tests.support import otlp
 from tests.support.files import read, runs_in, write
@@ -96,6 +97,14 @@ def test_a_fault_in_a_long_list_is_placed(text, fault):
 def test_values_are_counted_but_not_within_text():
     quoted = json.dumps([r"\",[{" * 50_000, "\\"] * 2)
     assert not has_more_values(quoted, 4) and has_more_values(quoted, 3)
+
+
+def test_a_server_holds_only_as_many_large_bodies_as_fit():
+    bodies = Bodies(ServerSettings())
+    with bodies.one() as first, bodies.one() as second:
+        first._grow_to(bodies.limit)
+        with pytest.raises(BusyError):
+            second._grow_to(bodies.limit)
 
 
 def test_a_request_of_too_many_values_is_refused(api):

@@ -11,14 +11,16 @@ from starlette.requests import ClientDisconnect
 from starlette.types import Receive, Scope
 
 from pentad.model.errors import BusyError, TooLargeError
-from pentad.model.settings import ServerSettings
+from pentad.model.settings import MIB, ServerSettings
 from pentad.server.errors import Refusal
 
 # Inflating this much takes about as long as handing it to a thread.
 INFLATED_IN_PLACE = 1 << 14
 INFLATION_STEP = 1 << 18
-# How many bodies of the largest size may be in memory at once.
+# How many bodies of the largest size may be in memory at once, and how many bytes unless one alone
+# may have more. Working on a body takes up to fifteen times its size.
 BODIES_HELD = 8
+BYTES_HELD = 96 * MIB
 SILENCE_SECONDS = 30
 
 
@@ -84,13 +86,14 @@ class Body:
         self._check(size)
         self._bodies.held += size - self.size
         self.size = size
-        if size and self._bodies.held > self._limit * BODIES_HELD:
+        if size and self._bodies.held > self._bodies.most:
             raise BusyError("The server is working through other large requests. Try again.")
 
 
 class Bodies:
     def __init__(self, settings: ServerSettings) -> None:
         self.limit = settings.body_bytes
+        self.most = min(self.limit * BODIES_HELD, max(self.limit, BYTES_HELD))
         self.held = 0
 
     @contextmanager
