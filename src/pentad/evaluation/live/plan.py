@@ -117,7 +117,7 @@ def _made_by_first_release(
     run_id = as_first_released(partial(run_id_for, *place))
     stamp = as_first_released(partial(_stamp, attempt.stamp.setup, task, experiment))
     found = stored.get(run_id)
-    is_same = found and Stamp.of(found)[:2] == stamp[:2]
+    is_same = found and Stamp.of(found).asked == stamp.asked
     return Attempt(task, attempt.number, run_id, stamp, found) if is_same else None
 
 

@@ -29,6 +29,7 @@ from pentad.judges.pairs import check_each, in_groups
 from pentad.model.progress import Progress
 from pentad.model.support import Pair, Support
 from pentad.text.language import language_of
+from pentad.text.masking.masks import tags_in
 from pentad.text.sentences import Span
 
 SURE_OF_SHORT_ANSWERS = 0.75  # balanced accuracy; under it, every verdict on one is unsure
@@ -142,6 +143,9 @@ class LocalVerifier:
         hearing = self._hearing(progress, language_for(pair))
         reading = hearing.in_context(pair) if self.has_adapters else hearing.alone(pair)
         support = self._support(reading, hearing.cuts, hearing.language)
+        masks = tags_in(pair.claim)  # the model cannot tell one from another
+        if masks and not masks <= tags_in(" ".join([pair.question, *pair.sources])):
+            support = replace(support, supported=False, confidence=0.0, confident=True)
         support.evidence = select_evidence([f"{pair.lead} {pair.claim}"], sources)
         if pair.short_answer:
             measured = calibration_of(self.name, hearing.language)
