@@ -127,7 +127,7 @@ def test_a_restored_store_equals_the_one_backed_up(onto, any_workspace, db, cli,
         routes.seed(api)
     expected = rows(any_workspace.store)
     assert cli("backup", "nightly/one.db", "--db", db).returncode == 0
-    assert [file.name for file in Path("nightly").iterdir()] == ["one.db"]
+    assert {file.name for file in Path("nightly").iterdir()} == {"one.db", "one.db.mask-key"}
 
     target = "new.db" if onto == "sqlite" else request.getfixturevalue("postgres_url")
     if target == db:
