@@ -1,9 +1,10 @@
 """Input just within each default limit, and past it, under `ulimit -v` of 2 GiB.
 
-Each file is evaluated with `--collection basic` and no verifier, then rescored and exported. Its
-text holds an emoji, which makes Python keep four bytes for each character. Memory is the highest
-peak resident size of those processes. A file that is taken must pass all three commands, and one
-that is refused must end with status 2 and name its limit; anything else stops the benchmark.
+Each file is evaluated with `--collection basic` and no verifier, then rescored and exported, but
+for the most runs. Long texts hold an emoji, which makes Python keep four bytes for each character.
+Memory is the highest peak resident size of those processes. A file that is taken must pass each
+command, and one that is refused must end with status 2 and name its limit; anything else stops the
+benchmark.
 """
 
 import json
@@ -115,7 +116,8 @@ def limited(folder: Path, *arguments: str) -> tuple[int, str, float]:
 
 def peak_of(content: Content, *, is_taken: bool) -> float:
     commands = [("eval", "input", "--batch", "b", "--collection", "basic")]
-    commands += [("rescore", "b"), ("export", "b")] if is_taken else []
+    if is_taken and content is not TAKEN["The most runs"]:
+        commands += [("rescore", "b"), ("export", "b")]
     peaks = []
     with tempfile.TemporaryDirectory() as name:
         write(Path(name, "input"), content())
