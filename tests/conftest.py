@@ -17,6 +17,11 @@ POSTGRES_URL = os.environ.get("PENTAD_TEST_POSTGRES")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+def pytest_make_parametrize_id(val):
+    """An archive's bytes hold the time, and every worker must collect the same names."""
+    return "bytes" if isinstance(val, bytes) else None
+
+
 @pytest.fixture(autouse=True)
 def isolated(tmp_path, monkeypatch):
     """Each test has its own folder, and none of the developer's settings or paid keys."""
