@@ -22,6 +22,7 @@ def main() -> None:
     parser.add_argument("adapter", choices=SHARES)
     parser.add_argument("out", type=Path, help="the .safetensors file to write")
     parser.add_argument("--start", type=Path, help="an adapter to go on from")
+    parser.add_argument("--keep", type=float, default=0, help="the share of --start in the result")
     parser.add_argument("--tokens", type=float, default=10e6)
     parser.add_argument("--rate", type=float, default=5e-4)
     parser.add_argument("--seed", type=int, default=0)
@@ -32,7 +33,8 @@ def main() -> None:
     base = next(model for model, adapter in ADAPTERS.items() if adapter == given.adapter)
     folder, weights = files.find_model(base, Progress())
     network = Network(files.read_config(folder), load_file(weights, device)).to(device)
-    for name, value in load_file(given.start).items() if given.start else ():
+    start = load_file(given.start, device) if given.start else {}
+    for name, value in start.items():
         network.adapter[name].data.copy_(value)
 
     layout = Layout(Tokenizer.from_file(str(folder / "tokenizer.json")).compile())
@@ -44,7 +46,11 @@ def main() -> None:
         taught += some
 
     def save() -> None:
-        save_file({name: p.detach().half().cpu() for name, p in network.adapter.items()}, given.out)
+        adapter = {name: value.detach() for name, value in network.adapter.items()}
+        adapter |= {
+            name: adapter[name].lerp(old.float(), given.keep) for name, old in start.items()
+        }
+        save_file({name: value.half().cpu() for name, value in adapter.items()}, given.out)
 
     fit(network, taught, given.rate, rng, save)
 

@@ -16,8 +16,8 @@ ACROSS_LANGUAGES = "mixed"
 _FOREIGN_SHARE = 0.5  # of the sources' size
 
 # In log-odds. A claim this near its cut is read again, alone and on less evidence.
-_CLOSE_CALL = 1.5
-_SECOND_READING = 0.25  # its weight
+_CLOSE_CALL = (-1.2, 2.0)
+_SECOND_READING = 0.4  # its weight
 _MISATTRIBUTED_BY = 1.0  # how much less the cited sources must give than all of them
 
 
@@ -68,7 +68,8 @@ class Hearing:
             first = max(first, self._read(pair, BROAD_TOKENS // 2), key=_support)
         reader = self._reader(pair.sources, pair, NARROW_TOKENS)
         adds_nothing = len(others) < 2 and reader.reads_whole
-        if pair.short_answer or adds_nothing or abs(first.support) > _CLOSE_CALL:
+        is_close = _CLOSE_CALL[0] < first.support < _CLOSE_CALL[1]
+        if pair.short_answer or adds_nothing or not is_close:
             return first
         second = self._read(pair, NARROW_TOKENS)
         return replace(first, support=_mean(first, second, _SECOND_READING))
