@@ -8,6 +8,7 @@ from pentad.metrics.graders.grade import CannotGrade, Grade, Task
 from pentad.metrics.graders.normal_form import expected_text, written_out
 from pentad.text.citations import read_citations
 from pentad.text.grammar import is_fragment
+from pentad.text.language import language_of
 from pentad.text.masking.masks import tags_in
 from pentad.text.terms import terms
 from pentad.text.thinking import without_thinking
@@ -77,7 +78,7 @@ def grade(text: str, task: Task) -> Grade:
     masks = tags_in(said)
     if masks and all(each and each.isdisjoint(masks) for each in map(tags_in, wanted)):
         return Grade(False, only_spacing=only_spacing)  # the model cannot tell masks apart
-    if (is_short and not _states_one(said, wanted)) or not any(map(str.isalnum, said)):
+    if (is_short and not _may_state_one(said, wanted)) or not any(map(str.isalnum, said)):
         return Grade(False, only_spacing=only_spacing)
     if (verdict := task.model_grade(said)) is None:
         raise CannotGrade(AWAITING_MODEL)
@@ -90,11 +91,15 @@ def _words(text: str) -> float:
     return len(text.split()) + len(_UNSPACED.findall(text)) + len(_KOREAN_WORD.findall(text)) / 3
 
 
-def _states_one(said: str, references: list[str]) -> bool:
-    """Whether this is a sentence that holds a reference, as "Copernicus was Polish" does."""
+def _may_state_one(said: str, references: list[str]) -> bool:
+    """Whether this is a sentence that holds a reference, as "Copernicus was Polish" does.
+
+    Any Korean sentence may: it leaves out its subject, and is often two or three words.
+    """
+    if is_fragment(said) or _NEGATION.search(said):
+        return False
     held = set(terms(said))
-    is_plain_sentence = not is_fragment(said) and not _NEGATION.search(said)
-    return is_plain_sentence and any(set() < set(terms(each)) < held for each in references)
+    return language_of(said) == "ko" or any(set() < set(terms(each)) < held for each in references)
 
 
 def _readings(said: str) -> list[str]:
