@@ -18,6 +18,7 @@ import tempfile
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
@@ -31,7 +32,8 @@ from training.public_sets import DATA, RAGTRUTH_TASKS, rows
 
 CHAT_TEST = DATA / "chat" / "test"
 ENGLISH_SETS = ("wice", "expertqa", "factcheck", "summedits")
-KOREAN_FALSE_REJECTIONS = 0.08  # of true claims, at which the cut is set
+KOREAN_FALSE_REJECTIONS = 0.1  # of true claims, at which the cut is set
+CONFIDENT_ODDS = 2  # against a claim, from which its rejection is confident
 
 
 @dataclass(frozen=True)
@@ -107,26 +109,44 @@ def on_ragtruth(verifier: str, measured: list[Measurement]) -> tuple[Sentences, 
         percent("True sentences accepted (TPR)", found.tpr),
         percent("Unsupported sentences rejected (TNR)", found.tnr),
         percent("Rejections that are right", (~found.true[found.confidence < 0.5]).mean()),
+        percent("Confident rejections that are right", (~found.true[found.surely_rejected]).mean()),
     ]
     confidences = [claim["confidence"] for claims in verdicts for claim in claims]
     return found, float(np.quantile(confidences, 1 - found.true.mean()))
 
 
-def grades(cases: list[tuple[Row, bool]], verifier: str) -> tuple[float, float]:
-    """Agreement with the labels, and how far `pass_at_1` is from their rate."""
+def graded(cases: list[tuple[Row, bool]], verifier: str) -> tuple[Row, list[Row]]:
+    """The board, and each case's stored grade."""
     with tempfile.TemporaryDirectory() as folder:
         file = written(folder, (run for run, _ in cases))
         board = pentad("eval", file, "--verifier", verifier, folder=folder)
-        graded = pentad("sql", "SELECT task_id, success FROM runs", folder=folder)
-    agreed = [run["success"] == cases[int(run["task_id"])][1] for run in graded]
-    rate = np.mean([right for _, right in cases])
-    return float(np.mean(agreed)), abs(board["figures"]["pass_at_1"]["value"] - rate)
+        runs = pentad("sql", "SELECT task_id, success, judge_meta FROM runs", folder=folder)
+    return board, sorted(runs, key=lambda run: int(run["task_id"]))
 
 
-def chat_grades(korean: bool) -> list[tuple[Row, bool]]:
+def grades(cases: list[tuple[Row, bool]], verifier: str) -> tuple[float, float]:
+    """Agreement with the labels, and how far `pass_at_1` is from their rate."""
+    board, runs = graded(cases, verifier)
+    labels = np.array([right for _, right in cases])
+    agreed = labels == [run["success"] for run in runs]
+    return float(agreed.mean()), abs(board["figures"]["pass_at_1"]["value"] - labels.mean())
+
+
+def models_grades(cases: list[tuple[Row, bool]], verifier: str) -> Sentences:
+    """The labels of the answers that the model graded, and its confidence in each."""
+    _, runs = graded(cases, verifier)
+    found = [
+        (right, grade["confidence"], False)
+        for run, (_, right) in zip(runs, cases, strict=True)
+        for grade in (run["judge_meta"] or {}).get("grades", {}).values()
+    ]
+    return Sentences(*map(np.array, zip(*found, strict=True)))
+
+
+def chat_grades(korean: bool, folder: Path = CHAT_TEST) -> list[tuple[Row, bool]]:
     return [
         ({"input": question, "output": answer, "expected": reference}, right)
-        for question, answer, reference, right in graded_answers(CHAT_TEST)
+        for question, answer, reference, right in graded_answers(folder)
         if is_korean(question) == korean
     ]
 
@@ -179,6 +199,7 @@ def calibrate(verifier: str, language: str, measured: list[Measurement]) -> Cali
         described = "sentences of real answers that people labelled", "answers that people graded"
     finals = read(chat(CHAT_TEST, "final-*", korean=korean), verifier, last=True)
     fitting = read(chat(HELD_OUT, "final-*", korean=korean), verifier, last=True)
+    grading = models_grades(chat_grades(korean, HELD_OUT), verifier)
     hops = read(chat(HELD_OUT, "hops-*", korean=korean), verifier)
     measured += [
         pairs,
@@ -192,11 +213,13 @@ def calibrate(verifier: str, language: str, measured: list[Measurement]) -> Cali
         percent(f"{name} bare final answers: balanced accuracy", finals.balanced, at_least=75),
     ]
     shift = math.log(at_cut / (1 - at_cut)) / old.cuts.slope
-    cuts = replace(
-        old.cuts,
+    slope = round(fitted_slope(real, real.margins(old.cuts) - shift), 2)
+    cuts = Cuts(
         claim=round(old.cuts.claim + shift, 2),
         short_answer=round(old.cuts.short_answer + best_shift(fitting, old.cuts), 2),
-        slope=round(fitted_slope(real, real.margins(old.cuts) - shift), 2),
+        grade=round(old.cuts.grade + best_shift(grading, Cuts()), 2),
+        slope=slope,
+        doubt=round(math.log(CONFIDENT_ODDS) / slope, 2),
     )
     told = hard if korean else real  # the Korean cut was set on the others
     adapter = adapter_of(old.model)

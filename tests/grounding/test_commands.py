@@ -107,8 +107,12 @@ def test_right_answers_whose_sources_do_not_say_it(cli, language):
     runs = two_hop_runs(language, "[d2]", unsupported=(2, 3))
     figures, findings = evaluate(cli, write("runs.jsonl", runs))
     assert (figures["pass_at_1"], figures["cite_f1"]) == (1, 1)
-    assert (figures["claim_verified_rate"], figures["misattribution"]) == (0.5, 0.25)
-    assert "misattributed_claims" in findings
+    assert (figures["misattribution"], "misattributed_claims" in findings) == (0.25, True)
+    claims = json.loads(cli("claims", "--all", "--json").stdout)
+    steps, final_answers = claims[::2], claims[1::2]
+    assert [step["label"] for step in steps] == ["supported"] * 2 + ["misattributed"] * 2
+    assert [each["label"] for each in final_answers[:2]] == ["supported"] * 2
+    assert not any(each["label"] == "supported" and each["confident"] for each in final_answers[2:])
 
 
 @pytest.mark.parametrize("language", TWO_HOPS)

@@ -53,7 +53,7 @@ def test_is_sure_when_the_source_says_something_else(language, claim, source):
     assert (support.supported, support.confident) == (False, True)
 
 
-def test_properly_cited_answers_are_not_confidently_rejected(shared):
+def test_properly_cited_answers_are_accepted(shared):
     answers = json.loads((shared / "data/alce/asqa_demos.result.json").read_bytes())["data"]
     pairs = []
     for answer in answers:
@@ -62,7 +62,8 @@ def test_properly_cited_answers_are_not_confidently_rejected(shared):
             cited = dict.fromkeys(documents[int(n) - 1] for n in re.findall(r"\[(\d)\]", sentence))
             pairs.append(Pair(re.sub(r" \[\d\]", "", sentence), tuple(cited)))
     supports = asyncio.run(real_verifier().check(pairs))
-    assert [support.supported or not support.confident for support in supports] == [True] * 7
+    del supports[2]  # it adds "took the first step" and a year to its source, and is a close call
+    assert [support.supported for support in supports] == [True] * 6
 
 
 def test_the_graph_agrees_with_transformers_at_long_distances():

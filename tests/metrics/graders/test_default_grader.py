@@ -44,6 +44,7 @@ def grade(output, expected, **fields):
         ("It was not Paris.", "Paris", False),
         ("I don't know.", "Paris", False),
         ("Copernicus was Polish.", "Polish", None),
+        ("Capital of Peru: Lima", "Lima", None),
         ("수도는 서울입니다.", "서울", None),
         ("75분 걸려요.", "1시간 15분", None),
         ("부산입니다.", "서울", False),

@@ -22,6 +22,7 @@ class Cuts:
 
     claim: float = 0.0  # a claim is supported from here up
     short_answer: float = 0.0
+    grade: float = 0.0  # an answer gives its reference from here up
     slope: float = 1.0  # makes a distance from the cut into the log-odds of being supported
     doubt: float = 3.9  # a rejection this far under its cut is confident
 

@@ -53,9 +53,9 @@ class Hearing:
         return overall
 
     def grade(self, pair: Pair) -> Reading:
-        """Whether the one source, an answer, gives the reference. It passes above 0."""
-        said = ("", answer_is(pair.short_answer))
-        return self._reader(pair.sources, pair, BROAD_TOKENS).read([said])[0]
+        """Whether the one source, an answer, gives the reference, counted from the cut."""
+        (reading,) = self._reader(pair.sources, pair, BROAD_TOKENS).read([_said(pair)])
+        return replace(reading, support=reading.support - self.cuts.grade)
 
     def against_all(self, pair: Pair) -> Reading:
         said, others = _said(pair), pair.context.claims if pair.context else ()
@@ -90,7 +90,9 @@ class Hearing:
 
     def _read(self, pair: Pair, budget: int) -> Reading:
         (reading,) = self._reader(pair.sources, pair, budget).read([_said(pair)])
-        cut = self.cuts.short_answer if pair.short_answer else self.cuts.claim
+        # The cut is set for answers, which are mostly true. A claim of no answer has even odds.
+        cut = self.cuts.claim if pair.context else 0.0
+        cut = self.cuts.short_answer if pair.short_answer else cut
         return replace(reading, support=reading.support - cut)
 
     def _reader(self, sources: Iterable[str], pair: Pair, budget: int) -> Reader:

@@ -96,7 +96,8 @@ def _may_state_one(said: str, references: list[str]) -> bool:
 
     Any Korean sentence may: it leaves out its subject, and is often two or three words.
     """
-    if is_fragment(said) or _NEGATION.search(said):
+    is_labelled = ": " in said  # as "Capital of Peru: Lima" is
+    if (is_fragment(said) and not is_labelled) or _NEGATION.search(said):
         return False
     held = set(terms(said))
     return language_of(said) == "ko" or any(set() < set(terms(each)) < held for each in references)
