@@ -80,12 +80,14 @@ def written(folder: str, runs: Iterable[Row]) -> str:
     return "runs.jsonl"
 
 
-def evaluated(answers: list[Answer], verifier: str) -> tuple[Row, list[list[Row]]]:
+def evaluated(
+    answers: list[Answer], verifier: str, source: Path | None = None
+) -> tuple[Row, list[list[Row]]]:
     """The board, and each answer's verdicts."""
     with tempfile.TemporaryDirectory() as folder:
         file = written(folder, (answer.run for answer in answers))
-        board = pentad("eval", file, "--verifier", verifier, folder=folder)
+        board = pentad("eval", file, "--verifier", verifier, folder=folder, source=source)
         verdicts: list[list[Row]] = [[] for _ in answers]
-        for claim in pentad("claims", "--all", folder=folder):
+        for claim in pentad("claims", "--all", folder=folder, source=source):
             verdicts[int(claim["task_id"])].append(claim)
     return board, verdicts

@@ -22,7 +22,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.harness import Measurement, main
+from benchmarks.harness import Measurement, main, released_source
 from benchmarks.real_answers import Answer, Row, chat, evaluated, pentad, ragtruth, written
 from pentad.judges.entailment.calibration import CALIBRATION_FILE, Calibration, Cuts, shipped
 from pentad.judges.entailment.models import adapter_of, model_for
@@ -238,6 +238,20 @@ def calibrate(verifier: str, language: str, measured: list[Measurement]) -> Cali
     )
 
 
+def beside_released(name: str, answers: list[Answer], verifier: str) -> Iterator[Measurement]:
+    """By whole answers, as 0.1.0 does not say where a claim is."""
+    clean = np.array([not answer.marks for answer in answers])
+
+    def balanced(verdicts: list[list[Row]]) -> float:
+        passed = np.array([all(c["label"] == "supported" for c in each) for each in verdicts])
+        return float(passed[clean].mean() + (~passed[~clean]).mean()) / 2
+
+    old = balanced(evaluated(answers, "local", released_source())[1])
+    new = balanced(evaluated(answers, verifier)[1])
+    what = f"{name} chat answers: balanced accuracy, and 0.1.0's"
+    yield percent(what, new, at_least=round(100 * old, 1))
+
+
 def measure(
     scale: float, verifier: str = "local", languages: str = "en,ko", write: bool = False
 ) -> Iterator[Measurement]:
@@ -252,9 +266,7 @@ def measure(
                 json.dumps([*map(asdict, entries.values())], indent=2) + "\n"
             )
     for code, name in (("de", "German"), ("es", "Spanish")) if "ko" in languages else ():
-        found = read(chat(HELD_OUT, f"{code}-*"), verifier)
-        yield percent(f"{name} chat claims: balanced accuracy", found.balanced)
-        yield percent(f"{name} chat claims: TPR", found.tpr)
+        yield from beside_released(name, chat(HELD_OUT, f"{code}-*"), verifier)
 
 
 if __name__ == "__main__":

@@ -171,7 +171,7 @@ def test_with_no_network_and_no_model_it_says_what_to_do(hub):
     hub.shutdown()
     hub.server_close()
     printed, notices = hub.start_check().communicate()
-    assert "--verifier local:FOLDER" in printed
+    assert "copy HF_HOME" in printed
     assert notices == ""  # such as retries
 
 

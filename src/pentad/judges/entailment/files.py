@@ -135,6 +135,6 @@ def _why_not_downloaded(model: str, error: Exception) -> str:
     cause = str(error).partition("\n")[0].rstrip(".") or type(error).__name__
     return (
         f"The verifier's model, {model}, is not on this machine and could not be downloaded "
-        f"({cause}). Run this once with a network, or copy the model here and give "
-        "--verifier local:FOLDER, or go without entailment figures with --verifier none."
+        f"({cause}). Run this once with a network, or copy HF_HOME from a machine that has "
+        "it, or go without entailment figures with --verifier none."
     )
