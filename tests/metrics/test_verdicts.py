@@ -136,10 +136,11 @@ def test_prompts_grow_in_step_with_a_conversation(name, workspace, fake_judge):
         for n in range(exchanges):
             said = f"Order {n} of {exchanges} left the depot on Monday morning."
             turns += [Turn("user", f"Where is order {n}?"), Turn("assistant", said, [said])]
-        before = fake_judge.stats["prompt_chars"]
+        fake_judge.calls.clear()
         made = score(workspace, name, Case(run_id="r", turns=turns, expected_outcome="Found."))
         assert [row["exchange"] for row in made.verdicts] == list(range(1, exchanges + 1))
-        return fake_judge.stats["prompt_chars"] - before
+        # A prompt that happens to have a round number of tokens is sent again, in case it was cut.
+        return sum({str(call.data): len(call.prompt) for call in fake_judge.calls}.values())
 
     assert characters(240) < 3.5 * characters(80)
 
