@@ -70,6 +70,11 @@ def test_a_little_korean_among_english_in_cp949(answer):
     assert read(f"question,answer\nWhere?,{answer}\n".encode("cp949"))[0].output == answer
 
 
+@pytest.mark.parametrize("answer", ["It costs €5\u00a0a day.", "80 °C, 5 mg·L−1 and 2 g·L−1."])
+def test_utf_8_that_looks_tidier_as_another_encoding_is_still_utf_8(answer):
+    assert read(f"question;answer\nWhere?;{answer}\n".encode())[0].output == answer
+
+
 def test_western_text_in_windows_1252():
     text = "question;answer\nOù est le café?;Près de l’église, à côté\n"
     assert read(text.encode("cp1252"))[0].output == "Près de l’église, à côté"

@@ -32,10 +32,11 @@ def decoded(data: bytes) -> str | None:
     """None for bytes that are not text."""
     import charset_normalizer
 
-    # Agents write odd characters, so how tidy a reading looks may neither rule out nor beat UTF-8.
+    # Agents write odd characters, so no reading is ruled out for them.
     readings = charset_normalizer.from_bytes(
         data, cp_isolation=_ENCODINGS, threshold=1000, preemptive_behaviour=False
     )
+    # Not `best()`, which goes by how tidy a reading looks, and so makes "â‚¬5" of UTF-8's "€5".
     best = min(readings, key=lambda one: "utf_8" not in one.could_be_from_charset, default=None)
     return None if best is None else str(best).lstrip("\ufeff")
 
