@@ -19,7 +19,7 @@ from pentad.model.settings import Limits
 from pentad.store.batches import find_batch, list_batches, touch_batch
 from pentad.store.database import Store
 from pentad.store.facts import load_facts
-from pentad.store.migrate import VERSION_TABLE, upgrade
+from pentad.store.migrate import VERSION_TABLE
 from pentad.store.projects import project_names
 from pentad.store.read_only import QueryError
 from pentad.store.runs import Prepared, find_run, load_runs, save_runs
@@ -27,8 +27,9 @@ from pentad.store.schema import metadata
 from pentad.store.scores import load_scores, save_scores, score_values
 from pentad.store.user_sql import run_query
 from pentad.store.uses import UseTotals
-from pentad.store.views import VIEWS, drop_views
+from pentad.store.views import VIEWS
 from pentad.text.masking import mask
+from tests.support.first_release import put_first_release
 from tests.support.masks import hidden
 
 KEY = "sk-" + "a1B2" * 8
@@ -70,15 +71,14 @@ def layout(tx):
     }
 
 
-def test_the_migrations_give_the_schema_of_a_new_store(store):
-    with store.write() as tx:
+def test_the_migrations_give_the_schema_of_a_new_store(db):
+    with closing(Store(db)) as new, new.read() as tx:
         created = layout(tx)
-        drop_views(tx)
-        metadata.drop_all(tx)
-        tx.exec_driver_sql(f"DELETE FROM {VERSION_TABLE}")
-        upgrade(tx)
-        assert layout(tx) == created
         assert project_names(tx) == {1: "default"}
+    put_first_release(db)
+    with closing(Store(db)) as migrated, migrated.read() as tx:
+        assert layout(tx) == created
+        assert len(load_runs(tx, Selection())) > 10
 
 
 def test_every_text_column_is_masked():

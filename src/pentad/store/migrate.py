@@ -38,7 +38,7 @@ def migrate(store: "Store") -> None:
             return  # another process was quicker
         if sa.inspect(tx).has_table(VERSION_TABLE):
             drop_views(tx)
-            upgrade(tx)
+            _upgrade(tx)
         else:
             _create(tx)
         create_views(tx)
@@ -69,7 +69,7 @@ def _sqlite_change(store: "Store") -> Iterator[sa.Connection]:
 
 
 def _create(tx: sa.Connection) -> None:
-    """What all the migrations would make, as a test holds, without the wait for Alembic."""
+    """What the migrations make of an older store too, as a test holds."""
     for table in metadata.sorted_tables:
         tx.execute(sa.schema.CreateTable(table))
         # Of two indexes that look as good, SQLite takes the later. `create_all` has no order.
@@ -80,7 +80,7 @@ def _create(tx: sa.Connection) -> None:
     tx.exec_driver_sql(f"INSERT INTO {VERSION_TABLE} VALUES ('{known_versions()[-1]}')")
 
 
-def upgrade(tx: sa.Connection) -> None:
+def _upgrade(tx: sa.Connection) -> None:
     from alembic import command
     from alembic.config import Config
 
