@@ -5,6 +5,7 @@ import json
 import sqlite3
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
@@ -16,7 +17,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
 
-from pentad.evaluation.production import intake
+from pentad.evaluation.production import merge as merging
 from pentad.evaluation.production.merge import pending_batches
 from pentad.formats.otlp.from_json import spans_in_json
 from pentad.formats.otlp.raw import Rejections
@@ -105,25 +106,36 @@ def test_a_locked_store_asks_for_a_retry(workspace):
         assert stored(workspace) == [] and not send(api, span(1)).rejected_spans
 
 
-def test_small_senders_share_a_merge_and_one_failure_is_one_senders(workspace, monkeypatch):
-    sizes, merge = [], intake.merge
+def test_small_senders_share_a_merge_and_one_failure_is_one_senders(any_workspace, monkeypatch):
+    workspace, sizes, merge = any_workspace, [], merging.merge
+    begun, all_waiting = threading.Event(), threading.Event()
 
     def watched(workspace, batch, tx):
         sizes.append(len(batch))
+        begun.set()
+        all_waiting.wait(30)
         if any(pending.group.trace_ids == [trace_id(13)] for pending in batch):
             raise OverflowError
         merge(workspace, batch, tx)
 
-    async def store_all(traces):
-        shared = intake.Intake(workspace)
-        spans = [arrived([span(1, trace=trace)]) for trace in traces]
-        batches = [pending_batches(each, workspace.settings, Rejections())[0] for each in spans]
-        return await asyncio.gather(*map(shared.store, batches), return_exceptions=True)
+    def sending(trace):
+        spans = arrived([span(1, trace=trace)])
+        [batch] = pending_batches(spans, workspace.settings, Rejections())
+        return asyncio.create_task(merging.merge_jointly(workspace, batch))
 
-    monkeypatch.setattr(intake, "merge", watched)
-    assert asyncio.run(store_all([*range(1, 11), 1])) == [None] * 11 and sizes == [10, 1]
-    assert [bool(error) for error in asyncio.run(store_all([12, 13, 14]))] == [False, True, False]
-    assert len(stored(workspace)) == 12
+    async def failed_among(first, *others):
+        begun.clear(), all_waiting.clear()
+        senders = [sending(first)]
+        await asyncio.to_thread(begun.wait, 30)
+        senders += map(sending, others)
+        await asyncio.sleep(0)
+        all_waiting.set()
+        return list(map(bool, await asyncio.gather(*senders, return_exceptions=True)))
+
+    monkeypatch.setattr(merging, "merge", watched)
+    assert not any(asyncio.run(failed_among(20, *range(1, 11), 1))) and sizes == [1, 10, 1]
+    assert asyncio.run(failed_among(21, 12, 13, 14)) == [False, False, True, False]
+    assert len(stored(workspace)) == 14
 
 
 _WORDS = st.sampled_from(

@@ -3,9 +3,8 @@
 import asyncio
 import sqlite3
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from contextvars import copy_context
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
@@ -16,11 +15,12 @@ from pentad.model.errors import BusyError, InputError, MissingExtraError, Pentad
 from pentad.store.mask_key import mask_key
 from pentad.store.migrate import migrate
 from pentad.store.privacy import create_privately, keep_private
-from pentad.store.writer import SharedWriter
+from pentad.store.writer import SharedWriter, Write
 from pentad.text.masking.masks import Key
 
 Tx = sa.Connection
 T = TypeVar("T")
+Item = TypeVar("Item")
 
 LOCK_WAIT_SECONDS = 30.0
 
@@ -90,11 +90,28 @@ class Store:
         return await asyncio.to_thread(_within, self.read, work)
 
     async def awrite(self, work: Callable[[Tx], T]) -> T:
-        """Run `work` in a transaction. On SQLite, callers that wait together share a commit."""
-        if self.is_sqlite:
-            context = copy_context()  # which says how to mask
-            return await asyncio.wrap_future(self._writer.submit(lambda tx: context.run(work, tx)))
-        return await asyncio.to_thread(_within, self.write, work)
+        """Run `work` in a transaction. On SQLite, callers that wait together share a commit, so
+        `work` is rolled back and run again if another's fails.
+        """
+        if not self.is_sqlite:
+            return await asyncio.to_thread(_within, self.write, work)
+        result: T = await self._submit(Write(object(), lambda _, tx: work(tx)))
+        return result
+
+    def awrite_jointly(
+        self,
+        kind: Hashable,
+        work: Callable[[list[Item], Tx], T],
+        items: Sequence[Item],
+        keys: Collection[str] = (),
+    ) -> asyncio.Future[T]:
+        """For many small writes, whose statements cost more than their rows: see `Write`."""
+        return self._submit(Write(kind, work, items, keys))
+
+    def _submit(self, write: Write) -> asyncio.Future[Any]:
+        # Two kinds in one of PostgreSQL's transactions would take their locks in no set order.
+        lane = None if self.is_sqlite else write.kind
+        return asyncio.wrap_future(self._writer.submit(write, lane))
 
     def close(self) -> None:
         self._writer.close()

@@ -1,76 +1,116 @@
-"""One thread that runs many callers' writes under one commit, since the sync is what costs."""
+"""The one place where many callers' writes go under one commit, since the sync is what costs."""
 
-import queue
 import threading
-from collections.abc import Callable
-from concurrent.futures import Future
+from collections import deque
+from collections.abc import Callable, Collection, Hashable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager
-from typing import Any, TypeVar
+from contextvars import Context, copy_context
+from dataclasses import dataclass, field
+from typing import Any
 
 import sqlalchemy as sa
 
 from pentad.model.errors import BusyError
 
-T = TypeVar("T")
-Request = tuple[Callable[[sa.Connection], Any], Future[Any]]
-
 MOST_WAITING = 2000
-MOST_PER_COMMIT = 64
+# Writes, or else their keys: a commit keeps others waiting, and PostgreSQL has a lock for each key.
+MOST_PER_COMMIT = 400
+_MOST_THREADS = 20
+
+
+@dataclass(slots=True, eq=False)
+class Write:
+    """Writes of one `kind` share a call of `work` too, which is then given the items of them all.
+    Two that have a key in common never do.
+    """
+
+    kind: Hashable
+    work: Callable[[list[Any], sa.Connection], Any]
+    items: Sequence[Any] = ()
+    keys: Collection[str] = ()
+    committed: Future[Any] = field(default_factory=Future)  # with what `work` returned
+    context: Context = field(default_factory=copy_context)  # which says how to mask
 
 
 class SharedWriter:
+    """What arrives in a lane during one commit goes into its next. Lanes commit side by side."""
+
     def __init__(self, transaction: Callable[[], AbstractContextManager[sa.Connection]]) -> None:
         self._transaction = transaction
-        self._waiting: queue.SimpleQueue[Request | None] = queue.SimpleQueue()
-        self._thread: threading.Thread | None = None
-        self._starting = threading.Lock()
+        self._lanes: dict[Hashable, deque[Write]] = {}  # those that a thread is draining
+        self._lock = threading.Lock()
+        self._threads = ThreadPoolExecutor(_MOST_THREADS, "writer")
 
-    def submit(self, work: Callable[[sa.Connection], T]) -> Future[T]:
-        """The future is done once the work is committed. A failure undoes that work alone."""
-        if self._waiting.qsize() >= MOST_WAITING:
-            raise BusyError("Too many writes are waiting. Try again shortly.")
-        future: Future[T] = Future()
-        with self._starting:
-            if self._thread is None:
-                self._thread = threading.Thread(target=self._drain, name="writer", daemon=True)
-                self._thread.start()
-            self._waiting.put((work, future))
-        return future
+    def submit(self, write: Write, lane: Hashable) -> Future[Any]:
+        """The write is made even if its caller leaves: it may hold a reply that was paid for."""
+        write.committed.set_running_or_notify_cancel()
+        with self._lock:
+            if lane not in self._lanes:
+                self._threads.submit(self._drain, lane)
+            waiting = self._lanes.setdefault(lane, deque())
+            if len(waiting) >= MOST_WAITING:
+                raise BusyError("Too many writes are waiting. Try again shortly.")
+            waiting.append(write)
+        return write.committed
 
     def close(self) -> None:
-        with self._starting:
-            if self._thread is not None:
-                self._waiting.put(None)
-                self._thread.join()
-                self._thread = None
+        """Returns once all that was waiting is written."""
+        with self._lock:
+            threads, self._threads = self._threads, ThreadPoolExecutor(_MOST_THREADS, "writer")
+        threads.shutdown()
 
-    def _drain(self) -> None:
-        while True:
-            group = [self._waiting.get()]
-            while len(group) < MOST_PER_COMMIT and not self._waiting.empty():
-                group.append(self._waiting.get())
-            self._commit([r for r in group if r and r[1].set_running_or_notify_cancel()])
-            if group[-1] is None:
-                return
+    def _drain(self, lane: Hashable) -> None:
+        while group := self._next_group(lane):
+            try:
+                self._commit(group)
+            except BusyError as error:
+                # Those behind would each wait as long again, past their callers' patience.
+                with self._lock:
+                    behind, self._lanes[lane] = self._lanes[lane], deque()
+                for write in (*group, *behind):
+                    if not write.committed.done():
+                        write.committed.set_exception(error)
 
-    def _commit(self, group: list[Request]) -> None:
-        if not group:
-            return
-        done: list[tuple[Future[Any], Any]] = []
+    def _next_group(self, lane: Hashable) -> list[Write]:
+        """Empty once the lane is, which ends it."""
+        group, later, size = list[Write](), list[Write](), 0
+        taken: set[str] = set()
+        with self._lock:
+            waiting = self._lanes[lane]
+            while waiting and (not group or size + len(waiting[0].keys) < MOST_PER_COMMIT):
+                write = waiting.popleft()
+                if taken.isdisjoint(write.keys):
+                    group.append(write)
+                    taken.update(write.keys)
+                    size += len(write.keys) or 1
+                else:
+                    later.append(write)
+            waiting.extendleft(reversed(later))
+            if not group:
+                del self._lanes[lane]
+        return group
+
+    def _commit(self, group: list[Write]) -> None:
+        """After a failure each half is tried by itself, so that only the write at fault fails."""
+        by_kind: dict[Hashable, list[Write]] = {}
+        for write in group:
+            by_kind.setdefault(write.kind, []).append(write)
         try:
             with self._transaction() as tx:
-                for work, future in group:
-                    try:
-                        with tx.begin_nested():
-                            done.append((future, work(tx)))
-                    except sa.exc.OperationalError:
-                        raise  # a full disk, say, which ends the whole transaction
-                    except Exception as error:
-                        future.set_exception(error)
+                results = {kind: _call(alike, tx) for kind, alike in by_kind.items()}
+        except BusyError:
+            raise
         except Exception as error:
-            for _, future in group:
-                if not future.done():
-                    future.set_exception(error)
+            if len(group) == 1:
+                return group[0].committed.set_exception(error)
+            self._commit(group[: len(group) // 2])
+            self._commit(group[len(group) // 2 :])
         else:
-            for future, result in done:
-                future.set_result(result)
+            for write in group:
+                write.committed.set_result(results[write.kind])
+
+
+def _call(alike: list[Write], tx: sa.Connection) -> Any:
+    items = [item for write in alike for item in write.items]
+    return alike[0].context.run(alike[0].work, items, tx)

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from pentad.evaluation.live.plan import Attempt, Stamp
 from pentad.evaluation.live.transcript import Transcript
@@ -15,11 +16,9 @@ from pentad.store.attempts import Stored, stored_attempts
 from pentad.store.database import Tx
 from pentad.store.presence import is_present
 from pentad.store.runs import Prepared, delete_runs, lock_runs, put_spans
-from pentad.store.statements import chunks
 from pentad.text.masking import mask_value
 
 _SECONDS_BETWEEN_STEPS = 0.25  # how long a step can go unwritten
-_FEW = 8  # runs that take about as long to store as a commit does
 
 
 @dataclass(slots=True)
@@ -46,11 +45,17 @@ class _Open:
         return changed
 
 
-@dataclass(slots=True)
-class _Pile:
-    claims: list[tuple[Attempt, Run, asyncio.Future[bool]]] = field(default_factory=list)
-    finished: list[Prepared] = field(default_factory=list)
-    steps: dict[str, dict[int, Span]] = field(default_factory=dict)
+class _Claim(NamedTuple):
+    attempt: Attempt
+    run: Run
+
+
+class _Steps(NamedTuple):
+    run_id: str
+    changed: dict[int, Span]
+
+
+_Entry = _Claim | _Steps | Prepared  # an attempt starts, goes on or ends
 
 
 class Ledger:
@@ -59,16 +64,12 @@ class Ledger:
     def __init__(self, workspace: Workspace, owner: int, advance: Callable[[int], None]) -> None:
         self._workspace, self._owner, self._advance = workspace, str(owner), advance
         self._open: dict[str, _Open] = {}
-        self._pile = _Pile()
-        self._wake = asyncio.Event()
-        self._closing = False
+        self._writing: list[asyncio.Future[set[str]]] = []  # the ends of attempts
+        self._closing = asyncio.Event()
 
     async def claim(self, attempt: Attempt, run: Run) -> bool:
         """Store the run as running. False if another process has run it, or is running it."""
-        claimed: asyncio.Future[bool] = asyncio.get_running_loop().create_future()
-        self._pile.claims.append((attempt, run, claimed))
-        self._wake.set()
-        return await claimed
+        return attempt.run_id in await self._write(_Claim(attempt, run))
 
     def follow(self, attempt: Attempt, transcript: Transcript) -> None:
         self._open.setdefault(attempt.run_id, _Open()).follow(transcript)
@@ -77,69 +78,52 @@ class Ledger:
         self._open[attempt.run_id].transcript = None
 
     def finish(self, attempt: Attempt, prepared: Prepared) -> None:
+        """The next attempt need not wait until this one is stored."""
         del self._open[attempt.run_id]
         prepared.content_hash = str(attempt.stamp)
-        self._pile.finished.append(prepared)
-        self._wake.set()
+        self._writing.append(self._write(prepared))
 
     def close(self) -> None:
         """`keep` returns once everything finished is stored."""
-        self._closing = True
-        self._wake.set()
+        self._closing.set()
 
     async def keep(self) -> None:
-        clock = asyncio.get_running_loop().time
-        steps_due = clock() + _SECONDS_BETWEEN_STEPS
-        while not self._closing or self._pile.finished:
+        """Write the steps so far, and raise if they or an attempt's end could not be written."""
+        while self._writing or not self._closing.is_set():
             with suppress(TimeoutError):
-                async with asyncio.timeout_at(steps_due):
-                    await self._wake.wait()
-            self._wake.clear()
-            pile, self._pile = self._pile, _Pile()
-            pile.claims = [claim for claim in pile.claims if not claim[2].done()]
-            if clock() >= steps_due:
-                steps_due = clock() + _SECONDS_BETWEEN_STEPS
-                pile.steps = {id_: new for id_, it in self._open.items() if (new := it.changes())}
-            if len(pile.finished) > _FEW:  # agents wait for their claims, so those go first
-                await self._store(_Pile(claims=pile.claims))
-                pile.claims = []
-            await self._store(pile)
+                await asyncio.wait_for(self._closing.wait(), _SECONDS_BETWEEN_STEPS)
+            news = (_Steps(run_id, each.changes()) for run_id, each in self._open.items())
+            if steps := [each for each in news if each.changed]:
+                await self._write(*steps)
+            writing, self._writing = self._writing, []
+            await asyncio.gather(*writing)
+            self._advance(len(writing))
 
-    async def _store(self, pile: _Pile) -> None:
-        if pile.claims or pile.finished or pile.steps:
-            won = await asyncio.to_thread(self._commit, pile)
-            self._advance(len(pile.finished))
-            for attempt, _, claimed in pile.claims:
-                if not claimed.done():
-                    claimed.set_result(attempt.run_id in won)
+    def _write(self, *entries: _Entry) -> asyncio.Future[set[str]]:
+        return self._workspace.store.awrite_jointly(self, self._save, entries)
 
-    def _commit(self, pile: _Pile) -> set[str]:
+    def _save(self, entries: list[_Entry], tx: Tx) -> set[str]:
+        """Returns the ids of the runs whose claims were won."""
         workspace, project_id = self._workspace, self._workspace.project_id
-        run_ids = [*(claim[0].run_id for claim in pile.claims), *pile.steps]
-        run_ids += [str(prepared.run.run_id) for prepared in pile.finished]
-        with workspace.store.write() as tx:
-            lock_runs(tx, project_id, run_ids)
-            stored: dict[str, Stored] = {}
-            for some in chunks(run_ids):
-                stored |= stored_attempts(tx, Selection(project_id=project_id, run_ids=some))
-            # A run can be deleted while it runs, or taken over if our session was cut.
-            ours = {id_ for id_, each in stored.items() if Stamp.of(each).owner == self._owner}
-            starting = {
-                attempt.run_id: Prepared(run, None, str(attempt.stamp._replace(owner=self._owner)))
-                for attempt, run, _ in pile.claims
-                if self._is_free(tx, attempt, stored.get(attempt.run_id))
-            }
-            for some in chunks(stored.keys() & starting):  # with their old steps and scores
-                delete_runs(tx, Selection(project_id=project_id, run_ids=some))
-            for run_id in ours & pile.steps.keys():
-                put_spans(
-                    tx,
-                    project_id,
-                    run_id,
-                    {at: mask_value(span) for at, span in pile.steps[run_id].items()},
-                )
-            finished = [each for each in pile.finished if each.run.run_id in ours]
-            record(tx, workspace, [*starting.values(), *finished], assessed_next=True)
+        run_ids = [e.run_id if isinstance(e, _Steps) else str(e.run.run_id) for e in entries]
+        lock_runs(tx, project_id, run_ids)
+        stored = stored_attempts(tx, Selection(project_id=project_id, run_ids=run_ids))
+        # A run can be deleted while it runs, or taken over if our session was cut.
+        ours = {id_ for id_, each in stored.items() if Stamp.of(each).owner == self._owner}
+        starting, finished = {}, []
+        for run_id, entry in zip(run_ids, entries, strict=True):
+            match entry:
+                case _Claim(attempt, run) if self._is_free(tx, attempt, stored.get(run_id)):
+                    stamp = attempt.stamp._replace(owner=self._owner)
+                    starting[run_id] = Prepared(run, None, str(stamp))
+                case _Steps(_, changed) if run_id in ours:
+                    masked = {at: mask_value(span) for at, span in changed.items()}
+                    put_spans(tx, project_id, run_id, masked)
+                case Prepared() if run_id in ours:
+                    finished.append(entry)
+        if again := list(stored.keys() & starting):  # with their old steps and scores
+            delete_runs(tx, Selection(project_id=project_id, run_ids=again))
+        record(tx, workspace, [*starting.values(), *finished], assessed_next=True)
         return set(starting)
 
     def _is_free(self, tx: Tx, attempt: Attempt, stored: Stored | None) -> bool:

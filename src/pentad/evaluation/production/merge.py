@@ -26,14 +26,13 @@ from pentad.store.database import Tx
 from pentad.store.growing_runs import Size
 from pentad.store.jobs import NewJob, enqueue
 from pentad.store.runs import Prepared, delete_runs, load_runs
+from pentad.store.writer import MOST_PER_COMMIT
 from pentad.text.masking import mask_value, masked_json, may_need_masking
 
 MOST_SPANS = 20_000  # in one run
 LONG_RUN = 64  # spans
 GROWTH = 1.25
 SETTLED_PER_SECOND = 500  # a long run must be quiet for a second for each so many spans
-# Of a transaction: it keeps others waiting, and PostgreSQL has a lock for each trace.
-TRACES_AT_ONCE = 400
 SETTLE_JOB = "settle_trace"
 
 
@@ -55,15 +54,25 @@ def merge_spans(workspace: Workspace, arrived: Iterable[Arrived]) -> Rejections:
     return rejected
 
 
+async def merge_jointly(workspace: Workspace, batch: list[Pending]) -> None:
+    """Returns once it is committed. Senders that wait together share one merge."""
+    kind = ("merge", workspace.project_id)
+    await workspace.store.awrite_jointly(kind, partial(merge, workspace), batch, _trace_ids(batch))
+
+
+def _trace_ids(batch: list[Pending]) -> list[str]:
+    return [trace_id for pending in batch for trace_id in pending.group.trace_ids]
+
+
 def pending_batches(
     arrived: Iterable[Arrived], settings: Settings, rejected: Rejections
 ) -> list[list[Pending]]:
     """The work that needs no database. Each batch is for one call of `merge`."""
     batches: list[list[Pending]] = []
-    traces = TRACES_AT_ONCE
+    traces = MOST_PER_COMMIT
     for group in grouped(arrived):
         group.spans = _within_limit(group.spans, 0, group.trace_ids[0], rejected)
-        if traces >= TRACES_AT_ONCE:
+        if traces >= MOST_PER_COMMIT:
             batches.append([])
             traces = 0
         traces += len(group.trace_ids)
@@ -75,8 +84,7 @@ def pending_batches(
 def merge(workspace: Workspace, batch: list[Pending], tx: Tx, *, put_off: bool = True) -> None:
     """No two of `batch` may share a trace."""
     project_id = workspace.project_id
-    trace_ids = [trace_id for pending in batch for trace_id in pending.group.trace_ids]
-    holders = growing_runs.lock_holders(tx, project_id, trace_ids)
+    holders = growing_runs.lock_holders(tx, project_id, _trace_ids(batch))
     ready, known = [], []
     for pending in batch:
         if not holders.keys().isdisjoint(pending.group.trace_ids):

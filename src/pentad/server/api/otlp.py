@@ -5,14 +5,12 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
-from weakref import WeakKeyDictionary
 
 import orjson
-from fastapi import FastAPI, Request, Response
+from fastapi import Request, Response
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
 
-from pentad.evaluation.production.intake import Intake
-from pentad.evaluation.production.merge import Pending, pending_batches
+from pentad.evaluation.production.merge import Pending, merge_jointly, pending_batches
 from pentad.evaluation.workspace import Workspace
 from pentad.formats.otlp.from_json import is_request, spans_in_json
 from pentad.formats.otlp.from_protobuf import spans_in_protobuf
@@ -27,7 +25,6 @@ from pentad.text.masking import mask
 READ_IN_PLACE = 1 << 15
 # More threads would only take the interpreter from each other, and from the writer.
 _READER = ThreadPoolExecutor(1, "otlp")
-_INTAKES: WeakKeyDictionary[FastAPI, dict[int, Intake]] = WeakKeyDictionary()  # by project
 
 
 async def parse(request: Request, body: bytes) -> Any:
@@ -55,15 +52,8 @@ async def receive(request: Request, workspace: Workspace, sent: bytes | dict[str
     else:
         batches = await asyncio.get_running_loop().run_in_executor(_READER, read)
     for batch in batches:
-        await _intake(request, workspace).store(batch)
+        await merge_jointly(workspace, batch)
     return _protobuf_reply(rejected) if isinstance(sent, bytes) else _json_reply(rejected)
-
-
-def _intake(request: Request, workspace: Workspace) -> Intake:
-    intakes = _INTAKES.setdefault(request.app, {})
-    if workspace.project_id not in intakes:
-        intakes[workspace.project_id] = Intake(workspace)
-    return intakes[workspace.project_id]
 
 
 def _read(
