@@ -141,7 +141,7 @@ async def _assessed(
     scores = await score_cases(workspace, [case_from_run(run)], collection)
     with workspace.store.write() as tx:
         note_scored_by_case(tx, workspace.project_id, str(run.batch_id))
-        save_scores(tx, workspace.project_id, scores, overwrite=True)
+        save_scores(tx, workspace.project_id, scores)
     return run, scores
 
 

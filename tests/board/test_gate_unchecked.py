@@ -7,7 +7,7 @@ import pytest
 
 import pentad
 from pentad.evaluation import ingest
-from pentad.evaluation.scoring import apply
+from pentad.evaluation.scoring import keep
 from pentad.integrations import pytest_plugin
 from tests.board.test_gate import failed
 from tests.support.boards import attempts, called, said, store_batch, store_scores
@@ -108,7 +108,7 @@ def test_scoring_that_was_stopped_is_unfinished(cli, gate, monkeypatch, command)
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patched:
-        patched.setattr(apply, "_width", stop)
+        patched.setattr(keep, "_width", stop)
         assert cli(*command, "--collection", "basic").returncode == 130
     assert "pentad rescore b" in gate("b", "--min", "pass_at_1=1")["batch b"]
     cli("rescore", "b", "--collection", "basic")
@@ -140,14 +140,14 @@ def test_a_test_run_is_unfinished_while_a_job_waits_or_has_failed(workspace, gat
         cases = [case(f"q{n}") for n in range(96)]
         batch = api.post("/v2/evaluate", {"metricCollection": "tools", "testCases": cases})["id"]
     assert "6 jobs left" in str(gate(batch, "--max", "error_rate=0"))
-    score_cases = apply.score_cases
+    due_in = keep.due_in
 
-    async def only_the_first(workspace, cases, *arguments, **options):
-        if cases[0].input != "q0":
+    def only_the_first(workspace, page):
+        if page[0].case.input != "q0":
             raise RuntimeError("Out of memory.")
-        return await score_cases(workspace, cases, *arguments, **options)
+        return due_in(workspace, page)
 
-    monkeypatch.setattr(apply, "score_cases", only_the_first)
+    monkeypatch.setattr(keep, "due_in", only_the_first)
     work(api.workspace)
     found = gate(batch, "--min", "Tool Correctness=1")
     assert "5 jobs failed" in str(found) and "80 runs of 96" in found["Tool Correctness"]

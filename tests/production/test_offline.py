@@ -62,9 +62,10 @@ def test_the_command_scores_estimates_and_resumes(fake_judge, workspace, cli):
     spans = ("score", "spans", "--collection", "watch", "--span-type", "llm", "--since", "7d")
     assert "Matching spans: 2. Estimate: about 2 calls" in cli(*spans, "--dry-run").stdout
     assert json.loads(cli(*spans, "--environment", "staging", "--json").stdout)["scored"] == 1
-    fake_judge.script("junk", "junk")
-    failed = cli(*spans)
-    assert failed.returncode == 3 and "errors: 1" in failed.stdout
+    for _ in range(2):  # an error that comes again is still told
+        fake_judge.script("junk", "junk")
+        failed = cli(*spans)
+        assert failed.returncode == 3 and "errors: 1" in failed.stdout
     assert "Matching spans: 2. New scores: 1;" in cli(*spans).stdout
     scored = {score.span_id for score in scores(workspace) if score.status == "scored"}
     assert scored == {"plain-llm", "vip-llm"}

@@ -10,8 +10,8 @@ import pytest
 from pentad.evaluation.production.filters import filters_from_lines
 from pentad.evaluation.production.offline import Sweep, run_sweep
 from pentad.evaluation.production.rules import update_rule
-from pentad.evaluation.production.upkeep import keep_scored
 from pentad.evaluation.production.watch import Watch
+from pentad.evaluation.scoring.jobs import score_wanted
 from pentad.jobs.work import run_job
 from pentad.model.collection import MetricSetting
 from pentad.model.run import MISSING_ROOT, Source, Span
@@ -135,7 +135,8 @@ def test_two_rates_multiply_in_every_process_and_on_demand_ignores_both(workspac
         watching = Watch(tx, workspace.project_id)
         return [one for run in load_runs(tx, Selection()) for one in watching.of_trace(run)]
 
-    assert {score.run_id for score in asyncio.run(keep_scored(workspace, choose))} == set(picked)
+    asyncio.run(score_wanted(workspace, choose))
+    assert {score.run_id for score in scores(workspace)} == set(picked)
 
     swept = asyncio.run(run_sweep(workspace, Sweep(collection=watch)))
     assert (swept.matched, swept.scored) == (10_000, 10_000 - len(picked))
@@ -232,7 +233,7 @@ def test_a_job_that_runs_twice_adds_nothing_even_to_errors(any_workspace):
     arrive(workspace, trace(expected="a", metric_collection="watch"))
 
     async def at_once():
-        await asyncio.gather(*(run_job(workspace, 1, "trace", {"run_id": "t1"}) for _ in range(3)))
+        await asyncio.gather(*(run_job(workspace, 1, "score", {"run_id": "t1"}) for _ in range(3)))
 
     asyncio.run(at_once())
     work(workspace)

@@ -123,13 +123,17 @@ def test_saving_again_rewrites_the_run_and_keeps_its_scores(store):
         assert [score.value for score in load_scores(tx, Selection())] == [1]
 
 
-def test_a_score_is_written_once_and_earlier_ones_are_kept(store):
+def test_a_needless_score_is_dropped_and_earlier_ones_are_kept(store):
     save(store, run := attempt())
     first = Score(run_id=run.run_id, metric="m", status="scored", value=0.5, fingerprint="a")
     second = copy.copy(first)
     second.value, second.fingerprint = 0.25, "b"
+
+    def repeats(new, current):
+        return new.fingerprint == current.fingerprint
+
     with store.write() as tx:
-        assert [save_scores(tx, 1, [score]) for score in (first, first, second)] == [1, 0, 1]
+        assert [save_scores(tx, 1, [each], repeats) for each in (first, first, second)] == [1, 0, 1]
         assert [s.value for s in load_scores(tx, Selection(), earlier=True)] == [0.5, 0.25]
         assert [s.value for s in score_values(tx, Selection(batch="b"))] == [0.25]
 

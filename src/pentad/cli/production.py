@@ -88,17 +88,21 @@ def score(
             said = f"Matching {what}: {matched:,}. {expected}"
             return print_json(counted) if json else print(printable(said))
         swept = asyncio.run(offline.run_sweep(workspace, sweep))
+    cost_usd, first_error = swept.usage.cost_usd, next(iter(swept.why_errors), None)
     if json:
-        print_json(swept)
+        counts = {"scored": swept.scored, "skipped": swept.skipped, "errors": swept.errors}
+        print_json(
+            {"matched": swept.matched, **counts, "first_error": first_error, "cost_usd": cost_usd}
+        )
     else:
-        cost = "unknown" if swept.cost_usd is None else dollars(swept.cost_usd)
+        cost = "unknown" if cost_usd is None else dollars(cost_usd)
         console().print(
             f"Matching {what}: {swept.matched:,}. New scores: {swept.scored:,}; "
             f"skipped: {swept.skipped:,}; errors: {swept.errors:,}; cost: {cost}.",
             soft_wrap=True,
         )
     if swept.errors:
-        raise PentadError(f"Run this again to retry the errors. The first: {swept.first_error}")
+        raise PentadError(f"Run this again to retry the errors. The first: {first_error}")
 
 
 @rules.command()

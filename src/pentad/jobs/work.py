@@ -20,14 +20,12 @@ LONGEST_BACKOFF_SECONDS = 600.0
 # Each is `async def (workspace, payload) -> None`. They are named and not imported, so that an
 # idle server has loaded no metric.
 KINDS = {
-    "score": "pentad.evaluation.on_demand:score_items",
+    "score": "pentad.evaluation.scoring.jobs:score_job",
+    jobs.BULK_KIND: "pentad.evaluation.production.offline:score_part",
     "assess": "pentad.evaluation.upload:assess_upload",
     "grade": "pentad.evaluation.model_grades:grade_job",
     "summary": "pentad.evaluation.on_demand:keep_summary",
     "settle_trace": "pentad.evaluation.production.merge:settle_job",
-    "trace": "pentad.evaluation.production.online:score_trace",
-    "thread": "pentad.evaluation.production.online:score_thread",
-    "stored": "pentad.evaluation.production.offline:score_part",
 }
 
 

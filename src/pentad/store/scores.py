@@ -1,6 +1,6 @@
 """Write and load scores. An item has one current score for each metric; earlier ones are kept."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, fields, replace
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -59,10 +59,6 @@ def item_of(item: "Score | Case") -> str:
     return item_key(item.target, item.run_id, item.span_id, item.thread_id, item.visit_at)
 
 
-def score_key(score: Score) -> ScoreKey:
-    return item_of(score), mask(score.metric)
-
-
 class Standing(NamedTuple):
     """The little of a current score that says whether to make another."""
 
@@ -71,6 +67,7 @@ class Standing(NamedTuple):
     status: ScoreStatus
     fingerprint: str
     created_at: datetime
+    reason: str | None
 
 
 _STANDING = sa.select(*scores.c["item", "metric", *Standing._fields]).where(
@@ -80,28 +77,28 @@ _STANDING = sa.select(*scores.c["item", "metric", *Standing._fields]).where(
 )
 
 
-def standing_scores(
-    tx: Tx, project_id: int, items: Iterable[str], *, to_change: bool = False
-) -> dict[ScoreKey, Standing]:
-    """`to_change` keeps other writers from these items' scores until the transaction ends."""
-    items = set(items)
-    if to_change:
-        lock(tx, *(f"score {project_id} {item}" for item in items))
+def standing_scores(tx: Tx, project_id: int, items: Iterable[str]) -> dict[ScoreKey, Standing]:
     return {
         (item, metric): Standing(*rest)
-        for some in chunks(items)
+        for some in chunks(set(items))
         for item, metric, *rest in tx.execute(_STANDING, {"project_id": project_id, "items": some})
     }
 
 
-def save_scores(tx: Tx, project_id: int, new: Sequence[Score], *, overwrite: bool = False) -> int:
+def save_scores(
+    tx: Tx,
+    project_id: int,
+    new: Sequence[Score],
+    is_needless: Callable[[Score, Standing], bool] = lambda new, current: False,
+) -> int:
     """Make these the current scores, and return how many were written.
 
-    Safe to repeat: unless `overwrite` is set, a score is dropped when the current one has its
-    fingerprint and is no error. So is a score whose run or thread has been deleted.
+    One whose run or thread has been deleted is dropped. So is one that `is_needless` beside the
+    current score, which is asked under the item's lock.
     """
-    by_key = {score_key(score): score for score in new}
-    current = standing_scores(tx, project_id, (item for item, _ in by_key), to_change=True)
+    by_key = {(item_of(score), mask(score.metric)): score for score in new}
+    lock(tx, *(f"score {project_id} {item}" for item, _ in by_key))
+    current = standing_scores(tx, project_id, (item for item, _ in by_key))
     threads = stored_threads(
         tx, project_id, {str(s.thread_id) for s in new if s.target == "thread"}
     )
@@ -114,8 +111,7 @@ def save_scores(tx: Tx, project_id: int, new: Sequence[Score], *, overwrite: boo
         ):
             continue
         if old := current.get(key):
-            same = score.fingerprint and old.fingerprint == score.fingerprint
-            if same and old.status != "error" and not overwrite:
+            if is_needless(score, old):
                 continue
             replaced.append(old.score_id)
         row = {name: getattr(score, name) for name in _FIELDS if name != "score_id"}

@@ -9,12 +9,12 @@ from functools import partial
 from typing import Any
 
 from pentad.evaluation.on_demand import RUNS_PER_JOB, check_fit
-from pentad.evaluation.parallel import each_in_parallel
 from pentad.evaluation.production.filters import checked_filters, matcher
 from pentad.evaluation.production.rules import check_span_type
-from pentad.evaluation.production.upkeep import keep_scored
 from pentad.evaluation.production.watch import Wanted, cases_of, items_in, whole_thread
 from pentad.evaluation.scoring.estimate import Estimate, Question, estimate
+from pentad.evaluation.scoring.jobs import owed_to, score_wanted
+from pentad.evaluation.scoring.keep import Owed, Summary, keep_scored
 from pentad.evaluation.scoring.plan import plan
 from pentad.evaluation.workspace import Workspace
 from pentad.formats.collection_file import collection_from_mapping, collection_to_mapping
@@ -22,7 +22,7 @@ from pentad.model.collection import Collection
 from pentad.model.errors import InputError, TooLargeError
 from pentad.model.progress import Progress
 from pentad.model.rule import NOUNS
-from pentad.model.score import Score, Target
+from pentad.model.score import Target
 from pentad.model.selection import Selection
 from pentad.store.database import Tx
 from pentad.store.jobs import BULK_KIND, NewJob, enqueue
@@ -32,7 +32,7 @@ from pentad.store.statements import chunks
 from pentad.store.visits import load_visits
 
 MOST_PER_REQUEST = 200_000  # all of its jobs are written in one transaction
-_PARTS_AT_ONCE = 8
+_IDS_A_PAGE = 100
 _IN_A_JOB = ("target", "span_type", "filters", "overwrite")
 
 
@@ -51,25 +51,6 @@ class Sweep:
 
     def covers(self, time: datetime) -> bool:
         return not ((self.since and time < self.since) or (self.until and time >= self.until))
-
-
-@dataclass
-class Swept:
-    matched: int = 0
-    scored: int = 0
-    skipped: int = 0
-    errors: int = 0
-    first_error: str | None = None
-    cost_usd: float | None = 0.0
-
-    def add(self, score: Score) -> None:
-        self.scored += score.status == "scored"
-        self.skipped += score.status == "skipped"
-        if score.status == "error":
-            self.errors += 1
-            self.first_error = self.first_error or score.reason
-        known = self.cost_usd is not None and score.cost_usd is not None
-        self.cost_usd = (self.cost_usd or 0.0) + (score.cost_usd or 0.0) if known else None
 
 
 def queue_sweep(workspace: Workspace, sweep: Sweep) -> tuple[str, int]:
@@ -101,35 +82,22 @@ async def score_part(workspace: Workspace, payload: dict[str, Any]) -> None:
     since, until = (end and datetime.fromisoformat(end) for end in payload.get("range", [None] * 2))
     asked = {name: payload[name] for name in _IN_A_JOB}
     sweep = Sweep(collection=collection, since=since, until=until, **asked)
-    await keep_scored(workspace, partial(_wanted, workspace.project_id, sweep, payload["ids"]))
+    await score_wanted(workspace, partial(_wanted, workspace.project_id, sweep, payload["ids"]))
 
 
-async def run_sweep(workspace: Workspace, sweep: Sweep) -> Swept:
+async def run_sweep(workspace: Workspace, sweep: Sweep) -> Summary:
     """Here and now, saving as it goes. Running it again takes up what is left."""
     sweep, ids = await asyncio.to_thread(_candidates, workspace, sweep)
-    swept, quiet = Swept(), replace(workspace, progress=Progress())
+    _, steps = await asyncio.to_thread(plan, workspace, sweep.collection)
+    quiet = replace(workspace, progress=Progress())
 
-    async def parts() -> AsyncIterator[list[str]]:
-        for part in chunks(ids, RUNS_PER_JOB):
-            yield part
-
-    with workspace.progress.task("Scoring", len(ids)) as advance:
-
-        async def work(part: list[str]) -> None:
-            matched = 0
-
-            def choose(tx: Tx) -> list[Wanted]:
-                nonlocal matched
-                matched = len(wanted := _wanted(workspace.project_id, sweep, part, tx))
-                return wanted
-
-            for score in await keep_scored(quiet, choose):
-                swept.add(score)
-            swept.matched += matched
+    async def pages() -> AsyncIterator[list[Owed]]:
+        for part in chunks(ids, _IDS_A_PAGE):
+            yield await owed_to(quiet, partial(_wanted, workspace.project_id, sweep, part))
             advance(len(part))
 
-        await each_in_parallel(parts(), work, _PARTS_AT_ONCE)
-    return swept
+    with workspace.progress.task("Scoring", len(ids)) as advance:
+        return await keep_scored(workspace, pages(), steps, raise_busy=True)
 
 
 def estimate_sweep(workspace: Workspace, sweep: Sweep) -> tuple[int, Estimate]:
@@ -140,7 +108,7 @@ def estimate_sweep(workspace: Workspace, sweep: Sweep) -> tuple[int, Estimate]:
 
     def questions() -> Iterator[Question]:
         nonlocal matched
-        for part in chunks(ids, 200):
+        for part in chunks(ids, _IDS_A_PAGE):
             with workspace.store.read() as tx:
                 wanted = _wanted(workspace.project_id, sweep, part, tx)
             matched += len(wanted)

@@ -169,14 +169,14 @@ def queue_online_jobs(tx: Tx, workspace: Workspace, runs: Sequence[Run]) -> None
     for run in traces:
         if next(watch.of_trace(run), None):
             wait = max(waits.quiet_seconds, 0 if run.is_whole else waits.rootless_seconds)
-            jobs.append(_job("trace", wait, run_id=str(run.run_id)))
+            jobs.append(_job("score", wait, run_id=str(run.run_id)))
     # A thread's filters are about all of its traces, so they are left to the job.
     thread_rules = [rule for rule, _ in watch.rules if rule.target == "thread"]
     thread_ids = {mask(run.thread_id) for run in traces if run.thread_id} if thread_rules else ()
     for rule in thread_rules:
         wait = rule.idle_seconds or waits.thread_idle_seconds
         jobs += [
-            _job("thread", wait, thread_id=thread_id, rule_id=str(rule.id))
+            _job("score", wait, thread_id=thread_id, rule_id=str(rule.id))
             for thread_id in thread_ids
             if watch.draw(rule, thread_id)
         ]

@@ -1,12 +1,13 @@
 """A checked collection as steps: each metric with its setting and its judge."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 
 from pentad.evaluation.claims.examiner import verifier_for
 from pentad.evaluation.collections.check import checked, metric_named
 from pentad.evaluation.collections.custom_metrics import list_custom_metrics
+from pentad.evaluation.on_demand import axis_of
 from pentad.evaluation.scoring.estimate import Question
 from pentad.evaluation.scoring.judging import judge_for
 from pentad.evaluation.workspace import Workspace
@@ -16,10 +17,10 @@ from pentad.metrics.registry import Metric, name_key
 from pentad.model.case import Case
 from pentad.model.collection import LOCAL_JUDGE, Collection, MetricSetting
 from pentad.model.errors import InputError, VerifierUnavailable
-from pentad.model.score import Scored
+from pentad.model.score import Failed, Scored
 from pentad.model.settings import Settings
 from pentad.model.support import Verifier
-from pentad.text.masking import digest
+from pentad.text.masking import digest, mask
 
 _NOT_READ_BY_METRICS = {"db", "judge", "verifier", "judges", "judging", "masking"}
 
@@ -42,8 +43,13 @@ class Step:
 
     @property
     def threshold(self) -> float:
-        assert self.setting.threshold is not None
-        return 1.0 if self.setting.strict_mode else self.setting.threshold
+        if self.setting.strict_mode:
+            return 1.0
+        return self.metric.threshold if self.setting.threshold is None else self.setting.threshold
+
+    @cached_property
+    def stored_name(self) -> str:
+        return mask(self.metric.name)
 
     def questions(self, case: Case) -> list[Question]:
         """What it would ask a judge, for an estimate."""
@@ -91,6 +97,23 @@ def plan(
     problems += [_lack(problem, metrics) for problem, metrics in lacking.items()]
     refuse(f"Collection '{collection.name[:200]}'", problems)
     return settled, steps
+
+
+def steps_regardless(workspace: Workspace, collection: Collection) -> list[Step]:
+    """For work that nobody is there to mend. A metric that cannot run, for want of a judge say,
+    gives errors that say so, and the others still run.
+    """
+    try:
+        return plan(workspace, collection)[1]
+    except InputError as error:
+        refused = Failed(str(error))
+    if len(collection.active) != 1:
+        alone = (replace(collection, metrics=(setting,)) for setting in collection.active)
+        return [step for each in alone for step in steps_regardless(workspace, each)]
+    setting = replace(collection.active[0], arguments={})
+    name = setting.metric
+    failing = Metric(name=name, function=lambda: refused, version="", axis=axis_of(name))
+    return [Step(collection.name, setting, failing, workspace.settings)]
 
 
 def _step(workspace: Workspace, collection: str, setting: MetricSetting, metric: Metric) -> Step:

@@ -31,6 +31,11 @@ class Outcome(NamedTuple):
     busy: JudgeBusyError | None  # the score is an error that a later try may mend
 
 
+def tasks_for(case: Case, steps: Sequence[Step]) -> list[Task]:
+    digests: dict[str, str] = {}
+    return [Task(case, step, step.fingerprint(case, digests)) for step in steps]
+
+
 async def perform(task: Task) -> Outcome:
     case, step, _ = task
     setting, metric = step.setting, step.metric
@@ -76,7 +81,7 @@ def _score(task: Task, result: Result, usage: Usage) -> Score:
         threshold=step.threshold,
         strict_mode=step.setting.strict_mode,
         settings=setting_to_mapping(step.setting),
-        metric_version=step.metric.version,
+        metric_version=step.metric.version or None,
         judge=step.judge_name,
         fingerprint=fingerprint,
         input_tokens=usage.input_tokens,
