@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from pentad.store import jobs
+from pentad.store import jobs, workers
 from pentad.store.jobs import NewJob
 
 
@@ -102,6 +102,25 @@ def test_workers_that_claim_together_never_share_a_job(queue):
     with ThreadPoolExecutor(4) as pool:
         keys = [key for some in pool.map(work, "abcd") for key in some]
     assert sorted(map(int, keys)) == list(range(120))
+
+
+def test_a_job_that_dbos_has_is_taken_only_when_it_is_lost_or_no_worker_lives(any_workspace):
+    def claimed(worker, lease_seconds):
+        with any_workspace.store.write() as tx:
+            return {job.key: job.job_id for job in jobs.claim(tx, worker, 9, lease_seconds)}
+
+    with any_workspace.store.write() as tx:
+        jobs.enqueue(tx, 1, [NewJob("test", key, {}) for key in ("kept", "lost")])
+        workers.beat(tx, "worker", 60)
+    handed = claimed("dbos", None)
+    assert len(handed) == 2 and not claimed("server", 60)
+    with any_workspace.store.write() as tx:
+        workers.take_back(tx, handed["lost"], "dbos")
+        assert workers.handed_over(tx) == [(handed["kept"], "dbos")]
+    assert list(claimed("server", 60)) == ["lost"]
+    with any_workspace.store.write() as tx:
+        workers.beat(tx, "worker", 0)
+    assert list(claimed("server", 60)) == ["kept"]
 
 
 def test_bulk_jobs_give_way_to_those_that_fall_due_later(queue):

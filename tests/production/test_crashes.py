@@ -5,6 +5,8 @@ import time
 
 import pytest
 
+from pentad.evaluation.record import prepare, record
+from pentad.store import jobs
 from pentad.store.workers import live_workers
 from tests.support.crashes import Postgres, Site, postgres_tools
 from tests.support.fake_judge import Answer
@@ -97,6 +99,13 @@ def test_workers_share_a_rate_limit_and_keep_failed_jobs(fake_judge, postgres_ur
                 return tx.exec_driver_sql(count).scalar()
 
         until(lambda: workflows() == 0)
+
+        # As in a restored backup: the job is DBOS's, and DBOS has never heard of it.
+        with workspace.store.write() as tx:
+            record(tx, workspace, [prepare(trace("lost"), workspace.settings)])
+            assert jobs.claim(tx, "dbos/before", 1, None)
+        site.drain()
+        assert len(scores(workspace)) == 26
 
 
 def test_a_worker_says_what_it_lacks(cli, monkeypatch):

@@ -1,8 +1,8 @@
 """The engine of `pentad worker`: DBOS shares out the jobs, and takes over a dead worker's.
 
-The job table stays the record of what is owed, with its quiet times, attempts and errors. A worker
-hands due jobs to the DBOS queue in the transaction that claims them. A job's lease is renewed
-while it waits in that queue or runs, so one whose workflow is lost is simply claimed again.
+A job waits in the job table until it is due, and is handed to DBOS once, in the transaction that
+claims it. From then on it has no lease. Workers tell DBOS which of them have died, and take back
+only a job whose workflow has ended without it.
 """
 
 import logging
@@ -32,7 +32,6 @@ log = logging.getLogger("pentad.jobs")
 SCHEMA = "pentad_dbos"  # apart from pentad's tables, and from a DBOS application of the user's
 NAME = "pentad"
 VERSION = "1"  # pinned, or a new release would leave the workflows of the old one waiting
-HOLDER = "dbos/"
 POLL_SECONDS = 0.25
 PAUSE_AFTER_ERROR_SECONDS = 1.0
 GRACE_SECONDS = 5
@@ -47,6 +46,10 @@ def check_shared(db: str) -> None:
         )
 
 
+def _workflow_id(job_id: int, holder: str) -> str:
+    return f"{job_id} {holder}"
+
+
 class DbosEngine:
     """One for each process, since DBOS is a singleton."""
 
@@ -55,9 +58,7 @@ class DbosEngine:
         self._workspace = workspace
         self._store = workspace.store
         self._settings = workspace.settings.jobs
-        self._lease = 2 * self._settings.lease_seconds  # outlasts a heartbeat: DBOS recovers first
         self._others = 0
-        self._working: set[tuple[int, str]] = set()
 
     def run(self, stopping: threading.Event) -> None:
         """Until `stopping` is set. Jobs that are unfinished by then go to the other workers."""
@@ -117,7 +118,6 @@ class DbosEngine:
         return DBOSClient(**common, system_database_engine=self._store.engine)
 
     async def _work(self, job_id: int, revision: int, holder: str) -> None:
-        self._working.add((job_id, holder))
         try:
             job = await self._store.aread(lambda tx: workers.held_job(tx, job_id, holder))
             if job and job.revision == revision:
@@ -127,37 +127,38 @@ class DbosEngine:
                 await self._store.awrite(lambda tx: jobs.finish(tx, as_claimed))
         except BusyError as error:
             log.warning("Job %s will be claimed again: %s", job_id, error)
-        finally:
-            self._working.discard((job_id, holder))
 
     def _hand_over(self, client: DBOSClient) -> None:
         """Keep DBOS's queue a little ahead of the workers. The rest waits where it can be seen."""
-        holder = HOLDER + secrets.token_hex(8)
+        holder = f"dbos/{secrets.token_hex(8)}"
         with self._store.read() as tx:
             if not jobs.any_claimable(tx, holder):
                 return
-            room = self._settings.at_once * (self._others + 2) - workers.count_held(tx, HOLDER)
+            room = self._settings.at_once * (self._others + 2) - len(workers.handed_over(tx))
         if room <= 0:
             return
         with self._store.write() as tx:
             most = min(room, self._settings.at_once)
-            for job in jobs.claim(tx, holder, most, self._lease):
+            for job in jobs.claim(tx, holder, most, lease_seconds=None):
                 options: EnqueueOptions = {
                     "workflow_name": NAME,
                     "queue_name": NAME,
                     "app_version": VERSION,
-                    "workflow_id": f"{job.job_id} {holder}",
+                    "workflow_id": _workflow_id(job.job_id, holder),
                 }
                 client.enqueue_in_transaction(tx, options, job.job_id, job.revision, holder)
 
     def _sweep(self) -> None:
         """DBOS neither notices a dead worker nor deletes a finished workflow by itself."""
         self._beat(self._settings.lease_seconds)
+        with self._store.read() as tx:  # first, so that each of these jobs has its workflow
+            handed = workers.handed_over(tx)
         found = DBOS.list_workflows(load_input=False, load_output=False)
-        enqueued = (each.workflow_id.split() for each in found if each.status == "ENQUEUED")
-        leases = [(int(job_id), holder) for job_id, holder in enqueued] + list(self._working)
+        unfinished = {each.workflow_id for each in found if each.status in UNFINISHED}
         with self._store.write() as tx:
-            workers.extend_leases(tx, leases, self._lease)
+            for job_id, holder in sorted(handed):
+                if _workflow_id(job_id, holder) not in unfinished:
+                    workers.take_back(tx, job_id, holder)
             alive = workers.live_workers(tx)
         self._others = len(alive - {self.worker})
         busy = {str(each.executor_id) for each in found if each.status == "PENDING"}

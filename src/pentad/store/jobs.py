@@ -14,6 +14,7 @@ import sqlalchemy as sa
 from pentad.store.columns import now
 from pentad.store.database import Tx
 from pentad.store.schema.jobs import jobs
+from pentad.store.schema.workers import workers
 from pentad.store.statements import upsert
 
 JobStatus = Literal["queued", "running", "failed"]
@@ -91,7 +92,10 @@ def _due(time: datetime) -> sa.ColumnElement[bool]:
 
 
 def _lapsed(time: datetime, worker: str) -> sa.ColumnElement[bool]:
-    return sa.and_(jobs.c.status == "running", jobs.c.leased_until < time, jobs.c.worker != worker)
+    """A job with no lease is DBOS's, for as long as any `pentad worker` is alive to run it."""
+    orphaned = jobs.c.leased_until.is_(None) & ~sa.exists().where(workers.c.alive_until >= time)
+    is_over = (jobs.c.leased_until < time) | orphaned
+    return sa.and_(jobs.c.status == "running", is_over, jobs.c.worker != worker)
 
 
 def _unlocked(condition: sa.ColumnElement[bool]) -> sa.Select[Any]:
@@ -105,7 +109,7 @@ def any_claimable(tx: Tx, worker: str) -> bool:
     return bool(tx.scalar(sa.select(either)))
 
 
-def claim(tx: Tx, worker: str, most: int, lease_seconds: float) -> list[Job]:
+def claim(tx: Tx, worker: str, most: int, lease_seconds: float | None) -> list[Job]:
     """Take the jobs whose turn it is, those of dead workers included."""
     time = clock(tx)
     worn_out = jobs.c.takeovers + 1 >= MOST_TAKEOVERS
@@ -120,9 +124,11 @@ def claim(tx: Tx, worker: str, most: int, lease_seconds: float) -> list[Job]:
         )
     )
     ids = _next_ids(tx, time, most)
-    lease = {"worker": worker, "leased_until": time + timedelta(seconds=lease_seconds)}
+    until = None if lease_seconds is None else time + timedelta(seconds=lease_seconds)
     taken = jobs.c.job_id.in_(ids)
-    tx.execute(jobs.update().where(taken).values(status="running", **lease))
+    tx.execute(
+        jobs.update().where(taken).values(status="running", worker=worker, leased_until=until)
+    )
     return [Job(*row) for row in tx.execute(sa.select(*JOB_COLUMNS).where(taken))]
 
 

@@ -1,6 +1,5 @@
 """Which workers are alive, and the jobs that they have handed to DBOS."""
 
-from collections.abc import Iterable
 from datetime import timedelta
 
 import sqlalchemy as sa
@@ -9,7 +8,7 @@ from pentad.store.database import Tx
 from pentad.store.jobs import JOB_COLUMNS, Job, clock
 from pentad.store.schema.jobs import jobs
 from pentad.store.schema.workers import workers
-from pentad.store.statements import chunks, upsert
+from pentad.store.statements import upsert
 
 
 def beat(tx: Tx, name: str, seconds: float) -> None:
@@ -26,11 +25,11 @@ def live_workers(tx: Tx) -> set[str]:
     return set(tx.scalars(sa.select(workers.c.name).where(workers.c.alive_until >= clock(tx))))
 
 
-def count_held(tx: Tx, prefix: str) -> int:
-    """Running jobs whose lease is good and whose holder's name starts so."""
-    held = (jobs.c.status == "running", jobs.c.leased_until >= clock(tx))
-    query = sa.select(sa.func.count()).where(*held, jobs.c.worker.startswith(prefix))
-    return tx.execute(query).scalar_one()
+def handed_over(tx: Tx) -> list[tuple[int, str]]:
+    """The id and the holder of each job that DBOS has."""
+    query = sa.select(jobs.c.job_id, jobs.c.worker).where(jobs.c.status == "running")
+    rows = tx.execute(query.where(jobs.c.leased_until.is_(None)))
+    return [(job_id, holder) for job_id, holder in rows]
 
 
 def held_job(tx: Tx, job_id: int, holder: str) -> Job | None:
@@ -39,10 +38,7 @@ def held_job(tx: Tx, job_id: int, holder: str) -> Job | None:
     return Job(*row) if row else None
 
 
-def extend_leases(tx: Tx, held: Iterable[tuple[int, str]], seconds: float) -> None:
-    """`held` pairs a job's id with its holder."""
-    until = clock(tx) + timedelta(seconds=seconds)
-    for some in chunks(held):
-        still = sa.select(jobs.c.job_id).where(sa.tuple_(jobs.c.job_id, jobs.c.worker).in_(some))
-        unlocked = jobs.c.job_id.in_(still.with_for_update(skip_locked=True))
-        tx.execute(jobs.update().where(unlocked).values(leased_until=until))
+def take_back(tx: Tx, job_id: int, holder: str) -> None:
+    """As if its lease had run out, unless the job has ended meanwhile."""
+    still = (jobs.c.job_id == job_id, jobs.c.worker == holder)
+    tx.execute(jobs.update().where(*still).values(leased_until=clock(tx)))
