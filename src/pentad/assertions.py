@@ -14,9 +14,8 @@ from typing import TYPE_CHECKING, Any
 from pentad.evaluation import given
 from pentad.evaluation.collections.stored import resolve_collection
 from pentad.evaluation.ingest import ingest_batch
-from pentad.evaluation.model_grades import grade_with_model
+from pentad.evaluation.model_grades import grade_with_judge, grade_with_model
 from pentad.evaluation.scoring.apply import score_cases
-from pentad.evaluation.scoring.judging import grade_with_judge
 from pentad.evaluation.workspace import Workspace
 from pentad.formats.run_file import run_from_mapping
 from pentad.formats.settings_file import load_settings

@@ -15,8 +15,8 @@ from pentad.evaluation.collections.stored import (
     resolve_collection,
     update_collection,
 )
+from pentad.evaluation.model_grades import grade_with_judge
 from pentad.evaluation.scoring.apply import estimate_stored, score_stored
-from pentad.evaluation.scoring.judging import grade_with_judge
 from pentad.evaluation.scoring.sampling import drawn, sampled_metrics
 from pentad.metrics import registry
 from pentad.model.case import Case
@@ -274,5 +274,5 @@ def test_the_judge_grader_grades_and_tries_failures_again(any_workspace, fake_ju
 def test_without_a_judge_such_runs_wait(workspace):
     workspace = configured(workspace)
     selection = store_runs(workspace, numbered_runs(2, grader="judge"))
-    assert asyncio.run(grade_with_judge(workspace, selection)) == 0
+    asyncio.run(grade_with_judge(workspace, selection))
     assert "--judge" in workspace.progress.said[0]

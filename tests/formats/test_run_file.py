@@ -39,7 +39,8 @@ def test_json_is_told_by_its_content(content, name):
 
 
 def test_every_field_of_a_run_can_be_read():
-    stated = {field.name for field in fields(Run)} - {"verdicts"}  # a file lists those as events
+    # A file lists verdicts as events, and grades are made anew.
+    stated = {field.name for field in fields(Run)} - {"verdicts", "grades"}
     assert stated <= {name for name, _ in FIELDS.values()}
 
 

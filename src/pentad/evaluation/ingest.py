@@ -36,7 +36,7 @@ from pentad.text.masking.masks import OPENING, key_ids_in
 
 RUNS_PER_COMMIT = 200
 HELD_IN_MEMORY = 64 * MIB  # checked runs beyond this wait in a nameless temporary file
-_UNSET_IN_RUN = b',"verdicts":null}'
+_UNSET_IN_RUN = b',"grades":null,"verdicts":null}'
 _UNSET_IN_VERDICT = (
     b',"start":null,"end":null,"unsupported":null,"excerpted":null,"concludes":null}'
 )

@@ -7,9 +7,8 @@ from pentad.board.build import Board, build_board
 from pentad.evaluation.claims.cross_examine import cross_examine, verifier_for
 from pentad.evaluation.collections.stored import resolve_collection
 from pentad.evaluation.ingest import ingest_batch
-from pentad.evaluation.model_grades import grade_with_model
+from pentad.evaluation.model_grades import grade_with_judge, grade_with_model
 from pentad.evaluation.scoring.apply import score_stored
-from pentad.evaluation.scoring.judging import grade_with_judge
 from pentad.evaluation.tasks import Tasks
 from pentad.evaluation.workspace import Workspace
 from pentad.model.collection import Collection

@@ -27,7 +27,9 @@ LONGEST_CELL = 32_000  # Excel holds 32,767 UTF-16 units, and spills the rest in
 
 _FIRST_COLUMNS = ["batch_id", "task_id", "attempt", "success", "input", "output", "expected"]
 _COLUMNS = _FIRST_COLUMNS + [
-    field.name for field in fields(Run) if field.name not in (*_FIRST_COLUMNS, "spans", "verdicts")
+    field.name
+    for field in fields(Run)
+    if field.name not in (*_FIRST_COLUMNS, "spans", "grades", "verdicts")
 ]
 
 

@@ -118,7 +118,8 @@ def _no_output(row: Mapping[str, Any], plan: Plan) -> str:
 
 def run_to_mapping(run: Run) -> dict[str, Any]:
     """The run in JSON's types, without its unknown fields. `run_from_mapping` reads it back."""
-    mapping: dict[str, Any] = _plain(dataclasses.replace(run, spans=run.events, verdicts=None))
+    listed = dataclasses.replace(run, spans=run.events, verdicts=None, grades=None)
+    mapping: dict[str, Any] = _plain(listed)
     mapping.setdefault("output", None)
     if spans := mapping.pop("spans"):
         mapping["spans"] = spans

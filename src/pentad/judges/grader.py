@@ -35,21 +35,22 @@ class Grade:
     meta: dict[str, Any] | None = None
 
 
-def question_for(run: Run) -> Prompt:
+def question_for(run: Run, answer: str) -> Prompt:
     instructions = _ON_ITS_OWN if run.expected is None else _AGAINST_REFERENCE
-    data = {"task": run.input, "reference": run.expected, "answer": run.output}
+    data = {"task": run.input, "reference": run.expected, "answer": answer}
     return Prompt(instructions + _REASON, data)
 
 
-async def judged_grade(judge: LlmJudge, run: Run) -> Grade:
+async def judged_grade(judge: LlmJudge, run: Run, answer: str) -> Grade:
+    """`answer` is the run's output, or a draft of it."""
     if run.expected is None and not run.input:
         return Grade(error="The run has no input and no expected answer to judge its output by.")
-    if not (run.output or "").strip():
+    if not answer.strip():
         return Grade(False, meta={"verdict": "incorrect", "reason": "The output is empty."})
     judge = judge.metered(f"grader {VERSION}")
     meta = {"judge": judge.name, "version": VERSION, "has_reference": run.expected is not None}
     try:
-        ruling = await judge.ask(question_for(run), Ruling)
+        ruling = await judge.ask(question_for(run, answer), Ruling)
     except JudgeError as error:
         return Grade(
             error=f"{FAILED} {error}", meta=meta | {"raw": error.raw} | asdict(judge.usage)

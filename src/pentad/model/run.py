@@ -268,6 +268,8 @@ class Run:
     tags: list[str] | None = None
     marks: list[str] | None = None  # oddities, such as "missing_root" or "tokens_lower_bound"
     metadata: dict[str, Any] | None = None
+    # Of its output and drafts, for `kept_grade`. No file states them, and none can.
+    grades: dict[str, dict[str, Any]] | None = field(default=None, compare=False)
     verdicts: list[Verdict] | None = None  # pentad's own, on the answer's claims
 
     @property

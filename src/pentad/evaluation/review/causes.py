@@ -7,7 +7,8 @@ from typing import Literal
 from pydantic import BaseModel
 
 from pentad.evaluation.record import rewrite
-from pentad.evaluation.scoring.judging import ask_about_runs, judge_for
+from pentad.evaluation.revise import Change, revise_runs, say_estimate
+from pentad.evaluation.scoring.judging import judge_for
 from pentad.evaluation.workspace import Workspace
 from pentad.formats import values
 from pentad.judges.judge import JudgeError, Prompt
@@ -18,12 +19,7 @@ from pentad.model.run import FailureStage, Run
 from pentad.model.selection import Selection
 from pentad.store.database import Tx
 from pentad.store.facts import load_facts
-from pentad.store.runs import (
-    find_run,
-    forget_cause,
-    lock_runs,
-    locked_runs,
-)
+from pentad.store.runs import find_run, forget_cause, lock_runs
 
 _UNCLEAR = "unclear"
 _INSTRUCTIONS = "\n".join(
@@ -77,14 +73,14 @@ def replace_blame(tx: Tx, workspace: Workspace, reference: str, blame: Blame | N
     run = find_run(tx, workspace.project_id, run_id)
     if run.status == "running":
         raise InputError(f"Run {run_id} is still running. Give it a cause once it has ended.")
-    return _save(tx, workspace, run, blame)
-
-
-def _save(tx: Tx, workspace: Workspace, run: Run, blame: Blame | None) -> Run:
     if blame:
-        run.root_cause, run.failure_stage, run.cause_source, run.cause_note = blame
+        _put(blame, run)
     rewrite(tx, workspace, run)
     return run
+
+
+def _put(blame: Blame, run: Run) -> None:
+    run.root_cause, run.failure_stage, run.cause_source, run.cause_note = blame
 
 
 def unexplained_runs(workspace: Workspace, selection: Selection) -> list[str]:
@@ -108,26 +104,22 @@ def _question(run: Run) -> Prompt:
 
 async def diagnose(workspace: Workspace, selection: Selection) -> None:
     """Ask the judge about each of `unexplained_runs`. Asking again pays only for what is new."""
-    judge, store = judge_for(workspace).metered("causes 1"), workspace.store
+    judge = judge_for(workspace).metered("causes 1")
     run_ids = unexplained_runs(workspace, selection)
     outcomes = Counter[str]()
 
-    def save(asked: Run, blame: Blame, tx: Tx) -> None:
-        for run in locked_runs(tx, workspace.project_id, [str(asked.run_id)]):
-            if _question(run) == _question(asked):
-                _save(tx, workspace, run, blame)
-
-    async def work(run: Run) -> None:
+    async def ask(run: Run) -> Change | None:
         try:
             said = await judge.ask(_question(run), Diagnosis)
         except JudgeError as error:
             outcomes[f"The judge failed. {error}"] += 1
-        else:
-            if cause := match_cause(said.cause):
-                blame = Blame(cause.name, said.stage, "judge", f"{judge.name}: {said.reason}")
-                await store.awrite(partial(save, run, blame))
-            outcomes[f"The judge {'named a' if cause else 'could name no'} cause."] += 1
+            return None
+        cause = match_cause(said.cause)
+        outcomes[f"The judge {'named a' if cause else 'could name no'} cause."] += 1
+        note = f"{judge.name}: {said.reason}"
+        return partial(_put, Blame(cause.name, said.stage, "judge", note)) if cause else None
 
-    await ask_about_runs(workspace, "Asking for causes", run_ids, judge, _question, work)
+    await say_estimate(workspace, run_ids, judge, lambda run: [_question(run)])
+    await revise_runs(workspace, "Asking for causes", run_ids, ask, 2 * judge.config.concurrency)
     for outcome, count in outcomes.most_common(5):
         workspace.progress.say(f"{count:,} of {len(run_ids):,} failed runs: {outcome}")

@@ -4,7 +4,13 @@ from pentad.formats.masked_run import mask_run
 from pentad.metrics.facts.critics import critic_names, read_dialogue
 from pentad.metrics.facts.ending import complete_times, terminated_by
 from pentad.metrics.facts.usage import complete_usage, tokens_of
-from pentad.metrics.graders import NEED_FINAL_ANSWER, final_answer, grade_text, grader_of
+from pentad.metrics.graders import (
+    NEED_FINAL_ANSWER,
+    final_answer,
+    grader_of,
+    grades_to_keep,
+    kept_grade,
+)
 from pentad.model.run import BY_MODEL, REPORTED, Run
 from pentad.model.settings import Settings
 
@@ -39,12 +45,26 @@ def complete(run: Run, settings: Settings, *, require_final_answer: bool = False
 
     if run.format_valid is None and (require_final_answer or grader in NEED_FINAL_ANSWER):
         run.format_valid = final_answer(run.output) is not None
+    add_grades(run, settings)
+
+
+def answers_in(run: Run, settings: Settings) -> list[str]:
+    """The output, and then each other draft that a review is held against."""
+    reviews = read_dialogue(run, settings).reviews if run.spans else ()
+    drafts = (review.draft for review in reviews if review.draft and not review.may_be_of_a_plan)
+    return list(dict.fromkeys([run.output or "", *drafts]))
+
+
+def add_grades(run: Run, settings: Settings) -> None:
+    """The one time that a run is graded, unless its task changes or a model adds its grades."""
+    grader = grader_of(run)
+    run.grades = grades_to_keep(answers_in(run, settings), run, settings) if grader else None
     if run.success is not None:
         run.graded_by = run.graded_by or REPORTED
     elif grader is not None and run.status != "completed":
         run.success, run.grade_error, run.graded_by = False, None, grader
     elif grader is not None and run.grade_error is None:
-        grade = grade_text(run.output, run, settings)
+        grade = kept_grade(run.output, run, settings)
         run.success, run.grade_error = grade.success, grade.error
         run.graded_by = BY_MODEL if grade.by_model else grader
 

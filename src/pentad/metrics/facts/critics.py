@@ -27,6 +27,11 @@ class Review:
     def by_critic(self) -> bool:
         return self.span.kind != "verdict"
 
+    @property
+    def may_be_of_a_plan(self) -> bool:
+        """Text that was approved, and marks no answer, need not have been meant as one."""
+        return bool(self.approved) and final_answer(self.draft) is None
+
 
 @dataclass(slots=True)
 class Dialogue:

@@ -6,7 +6,7 @@ from pentad.metrics.facts.causes import proven_cause
 from pentad.metrics.facts.critics import read_dialogue
 from pentad.metrics.facts.examiner import add_verification_facts
 from pentad.metrics.facts.text_proxies import facts_used, recency
-from pentad.metrics.graders import Grade, grade_text
+from pentad.metrics.graders import Grade, kept_grade
 from pentad.metrics.grounding.facts import add_citation_facts
 from pentad.model.facts import Derived, RunFacts
 from pentad.model.run import BY_MODEL, Run
@@ -26,7 +26,7 @@ def derive(run: Run, settings: Settings) -> Derived:
         temperature=run.temperature,
         has_steps=run.has_steps,
     )
-    grade = grade_text(run.output, run, settings)
+    grade = kept_grade(run.output, run, settings)
     _add_outcome(run, grade, facts)
     add_verification_facts(run, settings, read_dialogue(run, settings), grade, facts)
 
@@ -59,5 +59,5 @@ def _add_outcome(run: Run, grade: Grade, facts: RunFacts) -> None:
     if grade.field_accuracy is not None:
         facts.field_accuracy = 0.0 if facts.errored else grade.field_accuracy
     if run.graded_by == "sql" and grade.error and facts.success is not None:
-        # The database has gone since the run was graded.
+        # The database has gone since 0.1.0 graded the run.
         facts.exec_correct = facts.success

@@ -1,9 +1,7 @@
 """Hold the run's own critics and verifiers against the grader."""
 
-from functools import cache
-
 from pentad.metrics.facts.critics import Dialogue, critic_routes
-from pentad.metrics.graders import Grade, final_answer, grade_text
+from pentad.metrics.graders import Grade, final_answer, kept_grade
 from pentad.model.facts import RunFacts
 from pentad.model.run import Run
 from pentad.model.settings import Settings
@@ -17,12 +15,11 @@ def _rightness(run: Run, settings: Settings, dialogue: Dialogue, grade: Grade) -
     can_grade = grade.success is not None and grade.success == output_right
     stated = final_answer(run.output)
 
-    @cache
     def draft_right(draft: str) -> bool | None:
         if draft == run.output:
             return output_right
         if can_grade:
-            return grade_text(draft, run, settings).success
+            return kept_grade(draft, run, settings).success
         is_output = draft == dialogue.answer or (stated and final_answer(draft) == stated)
         return output_right if is_output else None
 
@@ -31,8 +28,7 @@ def _rightness(run: Run, settings: Settings, dialogue: Dialogue, grade: Grade) -
     for review in dialogue.reviews:
         if review.draft is None:
             rightness.append(None)
-        elif review.approved and final_answer(review.draft) is None:
-            # Unmarked text may be a plan. Approving the last of it let the output through.
+        elif review.may_be_of_a_plan:  # approving the last of it let the output through
             rightness.append(output_right if review.draft == last_draft else None)
         else:
             rightness.append(draft_right(review.draft))

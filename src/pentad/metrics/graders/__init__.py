@@ -1,7 +1,9 @@
 """Deterministic graders: is this text the expected answer? See docs/graders.md."""
 
-from collections.abc import Callable
+import hashlib
+from collections.abc import Callable, Iterable
 from functools import partial
+from typing import Any
 
 from pentad.metrics.graders import (
     answer,
@@ -34,14 +36,18 @@ __all__ = [
     "grade_key",
     "grade_text",
     "grader_of",
+    "grades_to_keep",
+    "kept_grade",
 ]
 
 JUDGE = "judge"
 AWAITING_JUDGE = "No judge has graded this run yet. Run `pentad rescore` with --judge."
 
 
-def _await_judge(text: str, task: Task) -> Grade:
-    raise CannotGrade(AWAITING_JUDGE)
+def _as_judged(text: str, task: Task) -> Grade:
+    if (verdict := task.model_grade(text)) is None:
+        raise CannotGrade(AWAITING_JUDGE)
+    return Grade(verdict)
 
 
 _GRADERS: dict[str, Callable[[str, Task], Grade]] = {
@@ -53,11 +59,12 @@ _GRADERS: dict[str, Callable[[str, Task], Grade]] = {
     "fields": fields.grade,
     "structure": structure.grade,
     "objective": objective.grade,
-    JUDGE: _await_judge,
+    JUDGE: _as_judged,
 }
 GRADER_NAMES = tuple(_GRADERS)
 _COMPARING = ("answer", "exact", "gaia", "sql", "fields")
 NEED_FINAL_ANSWER = ("gaia", "format")
+_UNGRADED = vars(Grade())
 
 
 def grader_of(run: Run) -> str | None:
@@ -83,7 +90,8 @@ def grade_text(text: str | None, run: Run, settings: Settings) -> Grade:
     if (name := grader_of(run)) is None:
         return Grade()
     is_default = name == "answer" and not (run.grader or "").strip()
-    task = Task(run.expected, run.database, settings.limits, partial(_model_grade, run))
+    by_model = partial(_model_grade, run, "rulings" if name == JUDGE else "grades")
+    task = Task(run.expected, run.database, settings.limits, by_model)
     try:
         grade = (default.grade if is_default else _GRADERS[name])(text or "", task)
     except CannotGrade as error:
@@ -100,12 +108,32 @@ def grade_text(text: str | None, run: Run, settings: Settings) -> Grade:
     return grade
 
 
+def grades_to_keep(texts: Iterable[str], run: Run, settings: Settings) -> dict[str, dict[str, Any]]:
+    """For `Run.grades`."""
+    grades = ((text, vars(grade_text(text, run, settings))) for text in texts)
+    return {
+        _hashed(text): {k: v for k, v in of.items() if v != _UNGRADED[k]} for text, of in grades
+    }
+
+
+def kept_grade(text: str | None, run: Run, settings: Settings) -> Grade:
+    """A run's output and drafts are graded once, as it is completed, and every later reader asks
+    here. Only a run that 0.1.0 stored has no grades, and is graded again.
+    """
+    kept = (run.grades or {}).get(_hashed(text or ""))
+    return grade_text(text, run, settings) if kept is None else Grade(**kept)
+
+
+def _hashed(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
+
+
 def grade_key(run: Run, answer: str) -> str:
-    """Under which `judge_meta` keeps the model's grade of an output or a draft."""
+    """Under which `judge_meta` keeps a model's grade of an output or a draft."""
     return digest([run.input, run.expected, answer])[:16]
 
 
-def _model_grade(run: Run, answer: str) -> bool | None:
-    grades = (run.judge_meta or {}).get("grades")
+def _model_grade(run: Run, listed_under: str, answer: str) -> bool | None:
+    grades = (run.judge_meta or {}).get(listed_under)
     found = grades.get(grade_key(run, answer)) if isinstance(grades, dict) else None
     return found.get("right") is True if isinstance(found, dict) else None

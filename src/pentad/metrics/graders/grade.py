@@ -19,7 +19,7 @@ class Task:
     model_grade: Callable[[str], bool | None] = lambda answer: None  # where the run holds one
 
 
-@dataclass(slots=True)
+@dataclass
 class Grade:
     """A verdict or the reason for none, with whatever else the grader measured."""
 

@@ -3,13 +3,25 @@
 import asyncio
 from dataclasses import replace
 
-from pentad.metrics.graders import GRADER_NAMES, JUDGE, NEED_FINAL_ANSWER, grade_text
+from pentad.metrics.graders import GRADER_NAMES, JUDGE, NEED_FINAL_ANSWER, grade_text, kept_grade
 from pentad.metrics.registry import metric
 from pentad.model.run import Run
 from pentad.model.score import Failed, Result, Scored, Skipped
 from pentad.model.settings import Settings
 
 _NEED_NO_EXPECTED = ("format", "structure")
+
+
+def _for(grader: str, run: Run) -> Run:
+    """What another grader expects or demands of the format says nothing to this one."""
+    task = replace(run, grader=grader)
+    if grader in _NEED_NO_EXPECTED:
+        task.expected = None
+    if grader in NEED_FINAL_ANSWER:
+        task.format_valid = False  # any value makes `FINAL ANSWER:` a demand
+    elif run.graded_by in NEED_FINAL_ANSWER:
+        task.format_valid = None
+    return task
 
 
 def _register(grader: str) -> None:
@@ -22,14 +34,10 @@ def _register(grader: str) -> None:
             return Skipped("The case has no database.", missing_field=True)
         if run.status != "completed":
             return Scored(0.0, f"The run's status is {run.status}.")
-        task = replace(run, grader=grader)
-        if run.grader != grader:
-            # What another grader expects or demands of the format says nothing to this one.
-            task.expected = None if grader in _NEED_NO_EXPECTED else run.expected
-            task.format_valid = None if run.graded_by in NEED_FINAL_ANSWER else run.format_valid
-        if grader in NEED_FINAL_ANSWER:
-            task.format_valid = False  # any value makes `FINAL ANSWER:` a demand
-        grade = await asyncio.to_thread(grade_text, run.output, task, settings)
+        if run.grader == grader:
+            grade = await asyncio.to_thread(kept_grade, run.output, run, settings)
+        else:
+            grade = await asyncio.to_thread(grade_text, run.output, _for(grader, run), settings)
         if grade.success is None:
             return Failed(grade.error or "The grader gave no verdict.")
         verdict = "accepts" if grade.success else "rejects"
