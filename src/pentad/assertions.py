@@ -22,6 +22,7 @@ from pentad.formats.settings_file import load_settings
 from pentad.library import blocking
 from pentad.model.case import as_text, case_from_run
 from pentad.model.collection import Collection
+from pentad.model.options import Options
 from pentad.model.run import REPORTED, Located, Run
 from pentad.model.score import Score
 from pentad.model.selection import DEFAULT_PROJECT, Selection
@@ -69,7 +70,9 @@ def assert_passes(
     run.attempt = 1
     in_test = session is not None and session.test is not None
     work = TESTING if in_test else None
-    ingest_batch(workspace, [Located(run, "The case")], batch, replace=True, followed_by=work)
+    ingest_batch(
+        workspace, [Located(run, "The case")], batch, Options(replace=True), followed_by=work
+    )
     if session and in_test:
         session.stores.add(workspace.settings.db)
     run, scores = _assess(workspace, str(run.run_id), resolved)

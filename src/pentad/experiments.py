@@ -1,18 +1,15 @@
 """`pentad.run`: a live experiment, from Python."""
 
-import os
-from collections.abc import Iterable
-from contextlib import closing
+from collections.abc import Awaitable, Iterable
 
+from pentad.board.build import Board
 from pentad.evaluation import given
 from pentad.evaluation.live.experiment import DEFAULT_AT_ONCE, DEFAULT_SECONDS, Experiment
 from pentad.evaluation.live.runner import run_experiment
-from pentad.evaluation.pipeline import checked_collection
-from pentad.evaluation.workspace import open_workspace
+from pentad.evaluation.workspace import Workspace
 from pentad.integrations.agents import GivenAgent, agent_from
-from pentad.library import blocking
-from pentad.report import Report, report_from
-from pentad.store.scores import load_scores
+from pentad.library import blocking, report_on
+from pentad.report import Report
 
 
 async def arun(
@@ -45,33 +42,18 @@ async def arun(
     `tasks` is a file's path, a dataset's name, or a list of dicts. With no `batch`, each call
     makes a new one. The rest is as for `pentad run`.
     """
-    chosen = given.collection_of(collection, metrics)
-    experiment = Experiment(
+    experiment = Experiment.among(
+        locals(),
+        collection=given.collection_of(collection, metrics),
         agent=agent_from(agent, "agent"),
-        batch=given.fresh_batch_name("run") if batch is None else batch,
-        attempts=attempts,
-        concurrency=concurrency,
-        timeout=timeout,
         escalate_to=None if escalate_to is None else agent_from(escalate_to, "escalate_to"),
-        gate=gate,
-        team=team,
-        model_name=model,
-        temperature=temperature,
-        seed=seed,
-        max_messages=max_messages,
-        require_final_answer=require_final_answer,
-        replace=replace,
-        retry_errors=retry_errors,
+        batch=given.fresh_batch_name("run") if batch is None else batch,
     )
-    location = None if db is None else os.fspath(db)
-    workspace = open_workspace(db=location, project=project, judge=judge, verifier=verifier)
-    with closing(workspace.store):
-        checked = checked_collection(workspace, chosen)
-        board = await run_experiment(
-            workspace, experiment, given.tasks_of(workspace, tasks), checked
-        )
-        scores = await workspace.store.aread(lambda tx: load_scores(tx, board.selection))
-    return report_from(board.to_json(), scores)
+
+    def work(workspace: Workspace) -> Awaitable[Board]:
+        return run_experiment(workspace, experiment, given.tasks_of(workspace, tasks))
+
+    return await report_on(work, experiment, db, project)
 
 
 run = blocking(arun, "run")

@@ -2,17 +2,18 @@
 
 import asyncio
 import os
-from collections.abc import Callable, Coroutine, Iterable
+from collections.abc import Awaitable, Callable, Coroutine, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
+from pentad.board.build import Board
 from pentad.evaluation import given
-from pentad.evaluation.pipeline import checked_collection, evaluate_batch
-from pentad.evaluation.tasks import index_tasks
-from pentad.evaluation.workspace import open_workspace
+from pentad.evaluation.pipeline import evaluate_batch
+from pentad.evaluation.workspace import Workspace, open_workspace
 from pentad.model.errors import InputError
+from pentad.model.options import Options
 from pentad.model.progress import Progress
 from pentad.report import Report, report_from
 from pentad.store.scores import load_scores
@@ -44,7 +45,7 @@ async def aevaluate(
     With `server`, a URL, the work is done there; `api_key` is PENTAD_API_KEY by default. The rest
     is as for `pentad eval`.
     """
-    chosen = given.collection_of(collection, metrics)
+    options = Options.among(locals(), collection=given.collection_of(collection, metrics))
     name = given.fresh_batch_name("evaluate") if batch is None else batch
 
     def on_the_server(url: str) -> Report:
@@ -55,33 +56,35 @@ async def aevaluate(
             return these if is_named else given.located(these, remote.settings, task=task)
 
         with connect(url, api_key, Progress(), db=db, project=project) as remote:
-            board = remote.evaluate(
-                [sendable(cases)],
-                name,
-                chosen,
-                tasks=None if tasks is None else sendable(tasks, task=True),
-                require_final_answer=require_final_answer,
-                judge=judge,
-                verifier=verifier,
-            )
+            joined = None if tasks is None else sendable(tasks, task=True)
+            board = remote.evaluate([sendable(cases)], name, options, joined)
             return report_from(board.to_json(), remote.scores(str(board.batch)))
 
     if server is not None:
         return await asyncio.to_thread(on_the_server, server)
     if api_key is not None:
         raise InputError("An api_key is for a server. Give server=URL too, or neither.")
+
+    def here(workspace: Workspace) -> Awaitable[Board]:
+        located = given.located(cases, workspace.settings)
+        return evaluate_batch(workspace, located, name, options, tasks)
+
+    return await report_on(here, options, db, project)
+
+
+async def report_on(
+    work: Callable[[Workspace], Awaitable[Board]],
+    options: Options,
+    db: given.FilePath | None,
+    project: str | None,
+) -> Report:
+    """The store is open for as long as the work takes."""
     location = None if db is None else os.fspath(db)
-    workspace = open_workspace(db=location, project=project, judge=judge, verifier=verifier)
+    workspace = open_workspace(
+        db=location, project=project, judge=options.judge, verifier=options.verifier
+    )
     with closing(workspace.store):
-        settings = workspace.settings
-        board = await evaluate_batch(
-            workspace,
-            given.located(cases, settings),
-            name,
-            checked_collection(workspace, chosen),
-            tasks=None if tasks is None else index_tasks(given.tasks_of(workspace, tasks)),
-            require_final_answer=require_final_answer,
-        )
+        board = await work(workspace)
         scores = await workspace.store.aread(lambda tx: load_scores(tx, board.selection))
     return report_from(board.to_json(), scores)
 

@@ -9,6 +9,7 @@ from pentad.evaluation.given import located, tasks_of
 from pentad.evaluation.ingest import ingest_batch
 from pentad.evaluation.tasks import index_tasks
 from pentad.model.errors import ConflictError, InputError
+from pentad.model.options import Options
 from pentad.model.selection import Selection
 from pentad.store.runs import load_runs
 from tests.support.files import workbook, write
@@ -35,7 +36,9 @@ def held(workspace):
 
 def ingest(workspace, runs, batch="b", tasks=None, **options):
     joined = tasks and index_tasks(tasks_of(workspace, tasks))
-    ingest_batch(workspace, located(runs, workspace.settings), batch, tasks=joined, **options)
+    ingest_batch(
+        workspace, located(runs, workspace.settings), batch, Options(**options), tasks=joined
+    )
     with workspace.store.read() as tx:
         return load_runs(tx, Selection(batch=batch))
 

@@ -7,11 +7,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from pentad.cli import options
+from pentad.model.options import Options
 
 if TYPE_CHECKING:
     from pentad.board.build import Board
-    from pentad.evaluation.tasks import Tasks
-    from pentad.evaluation.workspace import Workspace
 
 TaskFile = Annotated[
     str | None,
@@ -54,10 +53,11 @@ def evaluate(
     import asyncio
 
     from pentad.evaluation.given import batch_name
-    from pentad.evaluation.pipeline import checked_collection, evaluate_batch
+    from pentad.evaluation.pipeline import evaluate_batch
     from pentad.formats.column_names import parse_map
     from pentad.formats.read import read_files
 
+    asked = Options.among(locals())
     files = list({os.path.realpath(file): file for file in files}.values())  # globs can overlap
     mapped, name = parse_map(columns or ()), batch_name(files[0]) if batch is None else batch
     if server is not None:
@@ -65,32 +65,12 @@ def evaluate(
         from pentad.integrations.remote import connect
 
         with connect(server, None, TerminalProgress(), db=db, project=project) as remote:
-            remote_board = remote.evaluate(
-                files,
-                name,
-                collection,
-                tasks=tasks,
-                columns=mapped,
-                require_final_answer=require_final_answer,
-                replace=replace,
-                verify_sample=verify_sample,
-                judge=judge,
-                verifier=verifier,
-            )
-        return show_board(remote_board, json)
-    workspace = options.workspace(db, project, judge=judge, verifier=verifier)
-    located = read_files(files, workspace.settings, columns=mapped, progress=workspace.progress)
-    board = evaluate_batch(
-        workspace,
-        located,
-        name,
-        checked_collection(workspace, collection),
-        tasks=_tasks(workspace, tasks),
-        require_final_answer=require_final_answer,
-        replace=replace,
-        verify_sample=verify_sample,
-    )
-    show_board(asyncio.run(board), json)
+            board = remote.evaluate(files, name, asked, tasks, mapped)
+    else:
+        workspace = options.workspace(db, project, judge=judge, verifier=verifier)
+        located = read_files(files, workspace.settings, columns=mapped, progress=workspace.progress)
+        board = asyncio.run(evaluate_batch(workspace, located, name, asked, tasks))
+    show_board(board, json)
 
 
 def rescore(
@@ -106,19 +86,11 @@ def rescore(
     project: options.Project = None,
 ) -> None:
     """Grade and score stored runs again, without their files. Earlier scores are kept."""
-    import asyncio
+    from pentad.evaluation.pipeline import rescore_batch
 
-    from pentad.board.build import build_board
-    from pentad.evaluation.pipeline import assess, checked_collection
-    from pentad.evaluation.regrade import regrade
-
+    asked = Options.among(locals())
     workspace = options.workspace(db, project, judge=judge, verifier=verifier)
-    selection = workspace.batch_selection(batch)
-    resolved = checked_collection(workspace, collection)
-    joined = _tasks(workspace, tasks)
-    regrade(workspace, selection, tasks=joined, require_final_answer=require_final_answer)
-    asyncio.run(assess(workspace, selection, resolved, verify_sample=verify_sample))
-    show_board(build_board(workspace.store, selection, workspace.settings), json)
+    show_board(rescore_batch(workspace, batch, asked, tasks), json)
 
 
 def demo(
@@ -143,10 +115,3 @@ def show_board(board: "Board", as_json: bool) -> None:
         print_json(board.to_json())
     else:
         print_board(board)
-
-
-def _tasks(workspace: "Workspace", name: str | None) -> "Tasks | None":
-    from pentad.evaluation.datasets import named_tasks
-    from pentad.evaluation.tasks import index_tasks
-
-    return None if name is None else index_tasks(named_tasks(workspace, name))

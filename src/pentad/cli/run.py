@@ -79,40 +79,22 @@ def run(
     from pentad.evaluation.given import batch_name
     from pentad.evaluation.live.experiment import Experiment
     from pentad.evaluation.live.runner import run_experiment
-    from pentad.evaluation.pipeline import checked_collection
     from pentad.formats.column_names import parse_map
     from pentad.integrations.agents import agent_from
 
     # A crash is stored with its run, and counted. AutoGen would also print each in full.
     logging.getLogger("autogen_core").addHandler(logging.NullHandler())
     with _sure_to_exit(), _reserved_output(json) as output:
-        experiment = Experiment(
+        experiment = Experiment.among(
+            locals(),
             agent=agent_from(agent),
-            batch=batch if batch is not None else batch_name(Path(tasks)),
-            attempts=attempts,
-            concurrency=concurrency,
-            timeout=timeout,
             escalate_to=None if escalate_to is None else agent_from(escalate_to, "--escalate-to"),
-            gate=gate,
-            team=team,
-            model_name=model,
-            temperature=temperature,
-            seed=seed,
-            max_messages=max_messages,
-            require_final_answer=require_final_answer,
-            replace=replace,
-            retry_errors=retry_errors,
+            batch=batch if batch is not None else batch_name(Path(tasks)),
         )
         workspace = options.workspace(db, project, judge=judge, verifier=verifier)
-        work = run_experiment(
-            workspace,
-            experiment,
-            named_tasks(workspace, tasks, columns=parse_map(columns or ())),
-            checked_collection(workspace, collection),
-            verify_sample=verify_sample,
-        )
+        listed = named_tasks(workspace, tasks, columns=parse_map(columns or ()))
         try:
-            board = asyncio.run(work)
+            board = asyncio.run(run_experiment(workspace, experiment, listed))
         except KeyboardInterrupt:
             workspace.progress.say("Stopped. Finished runs are kept: repeat the command to go on.")
             raise

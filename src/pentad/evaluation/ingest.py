@@ -21,6 +21,7 @@ from pentad.evaluation.run_limits import within_limits
 from pentad.evaluation.tasks import TaskFinder, Tasks, join_task, task_fields
 from pentad.evaluation.workspace import Workspace
 from pentad.model.errors import ConflictError, InputError
+from pentad.model.options import DEFAULTS, Options
 from pentad.model.run import Located, Run
 from pentad.model.selection import Selection
 from pentad.model.settings import MIB
@@ -60,17 +61,17 @@ def ingest_batch(
     workspace: Workspace,
     located: Iterable[Located],
     batch: str,
+    options: Options = DEFAULTS,
     *,
     tasks: Tasks | None = None,
-    require_final_answer: bool = False,
-    replace: bool = False,
     followed_by: str | None = None,
 ) -> Ingested:
-    """A stored attempt with other content is a ConflictError, unless `replace` is set.
+    """A stored attempt with other content is a ConflictError, unless the options replace it.
 
     `followed_by` is work of the caller's, until whose end the batch stays unfinished.
     """
     check_batch_name(batch)
+    require_final_answer, replace = options.require_final_answer, options.replace
     ingested = Ingested(batch)
     finder = TaskFinder(tasks or {})
     with workspace.store.read() as tx:

@@ -6,12 +6,15 @@ from collections.abc import Iterable
 from pentad.board.build import Board, build_board
 from pentad.evaluation.claims.cross_examine import cross_examine, verifier_for
 from pentad.evaluation.collections.stored import resolve_collection
+from pentad.evaluation.given import Cases, tasks_of
 from pentad.evaluation.ingest import ingest_batch
 from pentad.evaluation.model_grades import grade_with_judge, grade_with_model
+from pentad.evaluation.regrade import regrade
 from pentad.evaluation.scoring.apply import score_stored
-from pentad.evaluation.tasks import Tasks
+from pentad.evaluation.tasks import index_tasks
 from pentad.evaluation.workspace import Workspace
 from pentad.model.collection import Collection
+from pentad.model.options import DEFAULTS, Options
 from pentad.model.run import Located
 from pentad.model.selection import Selection
 from pentad.store.batches import note_claims_left
@@ -19,20 +22,14 @@ from pentad.store.database import Tx
 from pentad.store.unfinished import ASSESSING, note_ended
 
 
-def checked_collection(
-    workspace: Workspace, collection: str | Collection | None
-) -> Collection | None:
+def checked_collection(workspace: Workspace, options: Options) -> Collection | None:
     """Refuse a wrong collection or verifier now, before anything is stored or paid for."""
     verifier_for(workspace)
-    return None if collection is None else resolve_collection(workspace, collection)
+    return None if options.collection is None else resolve_collection(workspace, options.collection)
 
 
 async def assess(
-    workspace: Workspace,
-    selection: Selection,
-    collection: Collection | None = None,
-    *,
-    verify_sample: int | None = None,
+    workspace: Workspace, selection: Selection, collection: Collection | None, options: Options
 ) -> None:
     """Do what needs a model, on a stored batch. Each step resumes where it was stopped.
 
@@ -40,7 +37,7 @@ async def assess(
     """
     await grade_with_judge(workspace, selection)
     await grade_with_model(workspace, selection)
-    examined = await cross_examine(workspace, selection, sample=verify_sample)
+    examined = await cross_examine(workspace, selection, sample=options.verify_sample)
     if collection is not None:
         await score_stored(workspace, selection, collection)
 
@@ -53,27 +50,34 @@ async def assess(
     await workspace.store.awrite(note_end)
 
 
+async def assessed_board(
+    workspace: Workspace, batch: str, collection: Collection | None, options: Options
+) -> Board:
+    selection = Selection(project_id=workspace.project_id, batch=batch)
+    await assess(workspace, selection, collection, options)
+    return await asyncio.to_thread(build_board, workspace.store, selection, workspace.settings)
+
+
 async def evaluate_batch(
     workspace: Workspace,
     located: Iterable[Located],
     batch: str,
-    collection: Collection | None = None,
-    *,
-    tasks: Tasks | None = None,
-    require_final_answer: bool = False,
-    replace: bool = False,
-    verify_sample: int | None = None,
+    options: Options = DEFAULTS,
+    tasks: Cases | None = None,
 ) -> Board:
-    ingested = ingest_batch(
-        workspace,
-        located,
-        batch,
-        tasks=tasks,
-        require_final_answer=require_final_answer,
-        replace=replace,
-        followed_by=ASSESSING,
-    )
+    collection = checked_collection(workspace, options)
+    joined = None if tasks is None else index_tasks(tasks_of(workspace, tasks))
+    ingested = ingest_batch(workspace, located, batch, options, tasks=joined, followed_by=ASSESSING)
     workspace.progress.say(str(ingested))
-    selection = Selection(project_id=workspace.project_id, batch=batch)
-    await assess(workspace, selection, collection, verify_sample=verify_sample)
-    return await asyncio.to_thread(build_board, workspace.store, selection, workspace.settings)
+    return await assessed_board(workspace, batch, collection, options)
+
+
+def rescore_batch(
+    workspace: Workspace, batch: str, options: Options, tasks: Cases | None = None
+) -> Board:
+    """`batch` is a stored one's name or id."""
+    selection = workspace.batch_selection(batch)
+    collection = checked_collection(workspace, options)
+    joined = None if tasks is None else index_tasks(tasks_of(workspace, tasks))
+    regrade(workspace, selection, options, tasks=joined)
+    return asyncio.run(assessed_board(workspace, str(selection.batch), collection, options))

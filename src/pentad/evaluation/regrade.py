@@ -5,6 +5,7 @@ from pentad.evaluation.tasks import TaskFinder, Tasks, join_task
 from pentad.evaluation.workspace import Workspace
 from pentad.judges.verifiers import local_grader
 from pentad.metrics.facts import clear_grade
+from pentad.model.options import DEFAULTS, Options
 from pentad.model.run import MASKED_ALIKE, Run
 from pentad.model.selection import Selection
 from pentad.store.database import Tx
@@ -15,9 +16,9 @@ from pentad.store.unfinished import ASSESSING, note_begun
 def regrade(
     workspace: Workspace,
     selection: Selection,
+    options: Options = DEFAULTS,
     *,
     tasks: Tasks | None = None,
-    require_final_answer: bool = False,
 ) -> None:
     """A verdict that came with a run stays. Scores are not touched.
 
@@ -29,7 +30,7 @@ def regrade(
     def regraded(run: Run) -> Prepared:
         if task := finder.find(run):
             join_task(run, task, override=True)
-        required = require_final_answer or run.format_valid is not None
+        required = options.require_final_answer or run.format_valid is not None
         # Neither a judge's verdict with no judge at hand, nor one on text that is gone, could be
         # made again.
         is_gone = MASKED_ALIKE in (run.marks or ())

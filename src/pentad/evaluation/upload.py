@@ -26,6 +26,7 @@ from pentad.formats.collection_file import collection_from_mapping, collection_t
 from pentad.formats.read import read_files, read_tasks
 from pentad.model.collection import Collection
 from pentad.model.errors import InputError, NotFoundError
+from pentad.model.options import DEFAULTS, Options
 from pentad.model.progress import Progress
 from pentad.model.selection import Selection
 from pentad.model.settings import Settings
@@ -66,23 +67,19 @@ class _Notices(Progress):
 def ingest_upload(
     workspace: Workspace,
     files: Sequence[Upload],
+    options: Options = DEFAULTS,
     *,
     batch: str | None = None,
-    collection: str | Collection | None = None,
     tasks: Upload | str | None = None,
     columns: Mapping[str, str] | None = None,
-    require_final_answer: bool = False,
-    replace: bool = False,
-    verify_sample: int | None = None,
-    judge: str | None = None,
-    verifier: str | None = None,
 ) -> Uploaded:
     """Blocks until the runs and their job are committed. Text for `tasks` names a dataset."""
     notices = _Notices()
-    workspace = _as_asked(workspace, notices, judge, verifier)
+    workspace = _as_asked(workspace, notices, options)
     verifier_for(workspace)
-    asked = {"judge": judge, "verifier": verifier, "verify_sample": verify_sample}
-    definition = None if collection is None else _standing_alone(workspace, collection)
+    collection = (
+        None if options.collection is None else _standing_alone(workspace, options.collection)
+    )
     settings = _for_uploads(workspace.settings)
     names = [file.name or "upload" for file in files]
     with TemporaryDirectory(prefix="pentad-") as folder:
@@ -100,15 +97,14 @@ def ingest_upload(
                 paths, settings, columns=columns, shown_as=names, trusted=False, progress=notices
             ),
             batch_name(PureWindowsPath(names[0])) if batch is None else batch,
+            options,
             tasks=index_tasks(listed),
-            require_final_answer=require_final_answer,
-            replace=replace,
             followed_by=ASSESSING,
         )
     with workspace.store.write() as tx:
         _set_notices(tx, workspace, ingested.batch, notices.said, "upload_notices")
     notices.say(str(ingested))
-    stored, job = _queue_assessment(workspace, ingested.batch, asked | {"collection": definition})
+    stored, job = _queue_assessment(workspace, ingested.batch, collection, options)
     counts = (ingested.added, ingested.replaced, ingested.unchanged)
     return Uploaded(stored.id, stored.name, *counts, job.key, notices.said)
 
@@ -129,13 +125,15 @@ def import_upload(
 
 def request_scoring(workspace: Workspace, batch: str, collection: Collection) -> None:
     """Have a job apply a resolved collection to a stored batch, and do nothing else."""
-    asked = {"judge": None, "verifier": None, "collection": collection_to_mapping(collection)}
-    _queue_assessment(workspace, batch, asked | {"only_scores": True})
+    _queue_assessment(workspace, batch, collection, DEFAULTS, only_scores=True)
 
 
 def _queue_assessment(
-    workspace: Workspace, batch: str, asked: Mapping[str, Any]
+    workspace: Workspace, batch: str, collection: Collection | None, options: Options, **more: bool
 ) -> tuple[Batch, NewJob]:
+    """Its key is all that it needs to know, so sending the runs again retries one that failed."""
+    asked = {name: getattr(options, name) for name in ("judge", "verifier", "verify_sample")}
+    asked |= {"collection": collection and collection_to_mapping(collection), **more}
     with workspace.store.write() as tx:
         stored = _set_notices(tx, workspace, batch, [])
         payload = {**asked, "batch_id": stored.id}
@@ -147,7 +145,8 @@ def _queue_assessment(
 async def assess_upload(workspace: Workspace, payload: dict[str, Any]) -> None:
     """The "assess" job. What it would have told a terminal is kept with the batch."""
     notices, project_id, batch_id = _Notices(), workspace.project_id, payload["batch_id"]
-    workspace = _as_asked(workspace, notices, payload["judge"], payload["verifier"])
+    options = Options.among(payload, collection=None)
+    workspace = _as_asked(workspace, notices, options)
     definition = payload["collection"]
     collection = definition and collection_from_mapping(definition, "The job's collection")
     try:
@@ -158,25 +157,17 @@ async def assess_upload(workspace: Workspace, payload: dict[str, Any]) -> None:
     if payload.get("only_scores"):
         await score_stored(workspace, selection, collection)
     else:
-        await assess(workspace, selection, collection, verify_sample=payload["verify_sample"])
+        await assess(workspace, selection, collection, options)
     with suppress(NotFoundError):
         await workspace.store.awrite(lambda tx: _set_notices(tx, workspace, batch_id, notices.said))
 
 
-def _as_asked(
-    workspace: Workspace, progress: Progress, judge: str | None, verifier: str | None
-) -> Workspace:
+def _as_asked(workspace: Workspace, progress: Progress, options: Options) -> Workspace:
     """A request may choose only among what the operator has set up."""
-    settings = workspace.settings
+    settings, judge, verifier = workspace.settings, options.judge, options.verifier
     judges = [*settings.judges, *filter(None, [settings.judge])]
-    verifiers = [
-        "none",
-        "local",
-        "local-large",
-        settings.verifier,
-        *judges,
-        *(f"local+{j}" for j in judges),
-    ]
+    verifiers = ["none", "local", "local-large", settings.verifier, *judges]
+    verifiers += [f"local+{each}" for each in judges]
     for what, name, known in (("judge", judge, judges), ("verifier", verifier, verifiers)):
         if name is not None and name not in known:
             named = ", ".join(settings.judges) or "it has none"
@@ -184,17 +175,17 @@ def _as_asked(
                 f"The server has no {what} '{name}'. Leave it out for the server's own, or give a "
                 f"name under [judges] in the server's pentad.toml: {named}."
             )
-    chosen = {"judge": judge or settings.judge, "verifier": verifier or settings.verifier}
-    settings = dataclasses.replace(settings, **chosen)  # type: ignore[arg-type]
+    judge, verifier = judge or settings.judge, verifier or settings.verifier
+    settings = dataclasses.replace(settings, judge=judge, verifier=verifier)
     return dataclasses.replace(workspace, settings=settings, progress=progress)
 
 
-def _standing_alone(workspace: Workspace, collection: str | Collection) -> dict[str, Any]:
+def _standing_alone(workspace: Workspace, collection: str | Collection) -> Collection:
     """As it is now, so that editing it changes nothing that was already asked for."""
     resolved = resolve_collection(workspace, collection, trusted=False)
     for warning in warnings_about(resolved):
         workspace.progress.say(warning)
-    return collection_to_mapping(resolved)
+    return resolved
 
 
 def _for_uploads(settings: Settings) -> Settings:

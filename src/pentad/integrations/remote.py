@@ -24,6 +24,7 @@ from pentad.formats.settings_file import load_settings
 from pentad.metrics.registry import all_metrics
 from pentad.model import errors
 from pentad.model.collection import Collection
+from pentad.model.options import Options
 from pentad.model.progress import Progress
 from pentad.model.run import Located
 from pentad.model.score import Score
@@ -71,16 +72,16 @@ class Remote:
         self,
         runs: Sequence[Runs],
         batch: str,
-        collection: str | Collection | None = None,
-        *,
+        options: Options,
         tasks: Runs | None = None,
         columns: Mapping[str, str] | None = None,
-        **options: str | int | None,
     ) -> Board:
-        """Upload, wait for the server's work, and fetch the board. `options` are the route's."""
-        form: dict[str, Any] = {name: value for name, value in options.items() if value}
+        """Upload, wait for the server's work, and fetch the board."""
+        form = {
+            name: value for name, value in vars(options).items() if value and name != "collection"
+        }
         form |= {"batch": batch, "map": [f"{f}={column}" for f, column in (columns or {}).items()]}
-        form |= self._collection(collection)
+        form |= self._collection(options.collection)
         files = [("file", self._file(each, "cases")) for each in runs]
         if isinstance(tasks, str) and not names_a_file(tasks):
             form["tasks"] = tasks

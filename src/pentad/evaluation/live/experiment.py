@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from pentad.model.errors import InputError
+from pentad.model.options import Options
 
 if TYPE_CHECKING:
     from pentad.evaluation.live.recording import Recording
@@ -26,7 +27,7 @@ class Agent:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Experiment:
+class Experiment(Options):
     agent: Agent
     batch: str
     attempts: int = 1
@@ -35,19 +36,18 @@ class Experiment:
     escalate_to: Agent | None = None
     gate: Any = None  # "format", "verifier", or a collection, its name or its file
     team: str | None = None
-    model_name: str | None = None
+    model: str | None = None
     temperature: float | None = None
     seed: int | None = None
     max_messages: int | None = None
-    require_final_answer: bool = False
-    replace: bool = False
     retry_errors: bool = False
 
     @property
     def stated(self) -> dict[str, Any]:
         """The fields of Run that were given for every attempt."""
+        given = vars(self) | {"model_name": self.model}
         names = ("team", "model_name", "temperature", "seed", "max_messages")
-        return {name: value for name in names if (value := getattr(self, name)) is not None}
+        return {name: given[name] for name in names if given[name] is not None}
 
     def __post_init__(self) -> None:
         _check("--attempts", self.attempts, int, 1, MOST_ATTEMPTS)

@@ -6,17 +6,16 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from pentad.board.build import Board, build_board
+from pentad.board.build import Board
 from pentad.evaluation.live.attempt import Attempts
 from pentad.evaluation.live.experiment import Experiment
 from pentad.evaluation.live.gates import Gate, open_gate
 from pentad.evaluation.live.isolation import Isolation
 from pentad.evaluation.live.ledger import Ledger
 from pentad.evaluation.live.plan import Attempt, checked_tasks, plan_attempts
-from pentad.evaluation.pipeline import assess
+from pentad.evaluation.pipeline import assessed_board, checked_collection
 from pentad.evaluation.regrade import regrade
 from pentad.evaluation.workspace import Workspace
-from pentad.model.collection import Collection
 from pentad.model.run import Located, Run
 from pentad.model.selection import Selection
 from pentad.store.attempts import set_content_hashes
@@ -63,17 +62,11 @@ class Tally:
 
 
 async def run_experiment(
-    workspace: Workspace,
-    experiment: Experiment,
-    tasks: Iterable[Located],
-    collection: Collection | None = None,
-    *,
-    verify_sample: int | None = None,
+    workspace: Workspace, experiment: Experiment, tasks: Iterable[Located]
 ) -> Board:
+    collection = checked_collection(workspace, experiment)
     await run_attempts(workspace, experiment, tasks)
-    selection = Selection(project_id=workspace.project_id, batch=experiment.batch)
-    await assess(workspace, selection, collection, verify_sample=verify_sample)
-    return await asyncio.to_thread(build_board, workspace.store, selection, workspace.settings)
+    return await assessed_board(workspace, experiment.batch, collection, experiment)
 
 
 async def run_attempts(
@@ -142,8 +135,6 @@ def _regrade(workspace: Workspace, experiment: Experiment, changed: list[Attempt
         # A run's sources may be the agent's own.
         tasks = {str(each.task.task_id): replace(each.task, sources=None) for each in some}
         selection = Selection(project_id=workspace.project_id, run_ids=[a.run_id for a in some])
-        regrade(
-            workspace, selection, tasks=tasks, require_final_answer=experiment.require_final_answer
-        )
+        regrade(workspace, selection, experiment, tasks=tasks)
         with workspace.store.write() as tx:
             set_content_hashes(tx, workspace.project_id, {a.run_id: str(a.stamp) for a in some})

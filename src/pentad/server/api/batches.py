@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from pentad.evaluation.workspace import Workspace
 from pentad.formats.collection_file import collection_from_mapping
 from pentad.model.errors import InputError
+from pentad.model.options import Options
 from pentad.model.run import Run
 from pentad.model.selection import Selection
 from pentad.server.access import CallerWorkspace
@@ -70,17 +71,12 @@ def upload_runs(
     uploaded = ingest_upload(
         workspace,
         [Upload(each.filename, each.file) for each in form.file],
+        Options.among(vars(form), collection=collection),
         batch=form.batch,
-        collection=collection,
         tasks=tasks
         if tasks is None or isinstance(tasks, str)
         else Upload(tasks.filename, tasks.file),
         columns=parse_map(form.map),
-        require_final_answer=form.require_final_answer,
-        replace=form.replace,
-        verify_sample=form.verify_sample,
-        judge=form.judge,
-        verifier=form.verifier,
     )
     return ok(uploaded, link=f"{request.base_url}batches/{uploaded.id}")
 

@@ -5,6 +5,7 @@ from fastapi import Request, Response
 from pentad.evaluation.collections.stored import resolve_collection
 from pentad.evaluation.workspace import Workspace
 from pentad.formats.column_names import parse_map
+from pentad.model.options import Options
 from pentad.server.access import CallerWorkspace
 from pentad.server.web.collection_form import collection_choices
 from pentad.server.web.form import Form, Posted
@@ -41,11 +42,10 @@ def upload(request: Request, workspace: CallerWorkspace, form: Posted) -> Respon
             uploaded = ingest_upload(
                 workspace,
                 [Upload(file.filename, file.file)],
+                Options(collection=form["collection"] or None, replace=form.checked("replace")),
                 batch=form.text("batch") or None,
-                collection=form["collection"] or None,
                 tasks=form["tasks"] or None,
                 columns=columns,
-                replace=form.checked("replace"),
             )
             address = url("/jobs/batch", name=uploaded.batch)
             return redirect(
