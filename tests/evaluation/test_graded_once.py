@@ -6,6 +6,8 @@ from pathlib import Path
 import pentad
 from pentad.evaluation.review.causes import set_cause
 from pentad.metrics import graders
+from pentad.model.settings import Settings
+from tests.support.run_facts import evaluated, say
 
 
 def team(*said, **task):
@@ -37,6 +39,14 @@ def test_the_sql_of_an_answer_and_of_its_draft_runs_once(monkeypatch, cli, works
     figures = json.loads(cli("board", "b", "--json").stdout)["figures"]
     assert figures["useful_rejection"]["value"] == 1
     assert sorted(graded) == [answer, draft]
+
+
+def test_a_draft_that_holds_a_secret_is_graded_as_it_is_stored():
+    draft, answer = f"With sk-{'a1B2' * 8}. FINAL ANSWER: 5", "FINAL ANSWER: 4"
+    said = [say("writer", draft), say("critic", "That is wrong."), say("writer", answer)]
+    run, _ = evaluated(*said, expected="4")
+    assert run.spans[0].content != draft
+    assert run.grades == graders.grades_to_keep([answer, run.spans[0].content], run, Settings())
 
 
 def test_the_judges_grades_of_drafts_reach_the_critics_figures(fake_judge):

@@ -242,7 +242,7 @@ def test_sample_rates_multiply_and_apply_only_when_asked(workspace):
     )
     collection = Collection(name="some", sample_rate=0.5, metrics=metrics)
     cases = numbered_cases(1000)
-    assert 160 < sum(len(sampled_metrics(collection, case.item_id)) for case in cases) < 240
+    assert 160 < sum(len(sampled_metrics(collection, case.run_id)) for case in cases) < 240
     assert [each.run_id for each in scores_of(workspace, cases[:300], collection)] == [
         case.run_id for case in cases[:300]
     ]

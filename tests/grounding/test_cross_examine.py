@@ -8,12 +8,8 @@ from dataclasses import replace
 import pytest
 
 from pentad.board.build import build_board
-from pentad.evaluation.claims.cross_examine import (
-    SAMPLE_OF_A_LOG,
-    cross_examine,
-    examine_run,
-    verifier_for,
-)
+from pentad.evaluation.claims.cross_examine import SAMPLE_OF_A_LOG, cross_examine, examine_run
+from pentad.evaluation.claims.examiner import verifier_for
 from pentad.evaluation.ingest import ingest_batch
 from pentad.judges.entailment.local import LocalVerifier, core_count
 from pentad.judges.verifiers import TwoStages, model_family

@@ -12,6 +12,8 @@ from pathlib import Path
 import pytest
 
 from pentad.evaluation.scoring.judging import judge_for
+from pentad.evaluation.scoring.plan import plan
+from pentad.evaluation.scoring.step import perform, tasks_for
 from pentad.evaluation.workspace import open_workspace
 from pentad.judges import line
 from pentad.judges.judge import JudgeBusyError
@@ -93,8 +95,9 @@ def test_exhausted_retries_are_visible_errors(either, fake_judge):
     assert outcomes(scores) == [1, "error", "error"]
     assert "503" in scores[1].reason and "after 3 tries" in scores[1].reason
     assert len(fake_judge.calls) == 7
-    with pytest.raises(JudgeBusyError):
-        scores_of(workspace, numbered_cases(3), raise_busy=True)
+    _, steps = plan(workspace, collection_of())
+    [task] = tasks_for(numbered_cases(2)[1], steps)
+    assert isinstance(asyncio.run(perform(task)).busy, JudgeBusyError)  # so a job is tried again
 
 
 def test_a_server_may_say_whether_to_retry(either, fake_judge):

@@ -43,7 +43,7 @@ def test_a_span_is_judged_on_its_own_work():
     assert (rag.retrieval_context, rag.tools_called, rag.expected) == (RETRIEVED, [], "9")
     assert [span.span_id for span in rag.trace] == ["rag", "r1", "r2"]
     assert (call.input, call.output, call.expected) == ('{"city":"서울"}', "8", None)
-    assert (call.target, call.item_id, call.run) == ("span", "r/t", None)
+    assert (call.target, call.span_id, call.run) == ("span", "t", None)
 
 
 def test_spans_that_are_each_others_parent_are_taken_once():

@@ -43,8 +43,8 @@ def numbered_cases(count):
     return [Case(run_id=f"r{n}", input="Count.", output=f"case {n}.") for n in range(count)]
 
 
-def scores_of(workspace, cases, collection=None, **options):
-    return asyncio.run(score_cases(workspace, cases, collection or collection_of(), **options))
+def scores_of(workspace, cases, collection=None):
+    return asyncio.run(score_cases(workspace, cases, collection or collection_of()))
 
 
 def by_case(*answers):

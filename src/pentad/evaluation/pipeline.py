@@ -4,7 +4,8 @@ import asyncio
 from collections.abc import Iterable
 
 from pentad.board.build import Board, build_board
-from pentad.evaluation.claims.cross_examine import cross_examine, verifier_for
+from pentad.evaluation.claims.cross_examine import cross_examine
+from pentad.evaluation.claims.examiner import verifier_for
 from pentad.evaluation.collections.stored import resolve_collection
 from pentad.evaluation.given import Cases, tasks_of
 from pentad.evaluation.ingest import ingest_batch

@@ -12,7 +12,7 @@ from pathlib import Path, PureWindowsPath
 from tempfile import TemporaryDirectory
 from typing import IO, Any, NamedTuple
 
-from pentad.evaluation.claims.cross_examine import verifier_for
+from pentad.evaluation.claims.examiner import verifier_for
 from pentad.evaluation.collections.check import warnings_about
 from pentad.evaluation.collections.stored import resolve_collection
 from pentad.evaluation.datasets import Imported, dataset_tasks, import_tasks

@@ -45,13 +45,6 @@ class Case:
     tags: list[str] | None = None
     run: Run | None = None  # only where the target is a whole run
 
-    @property
-    def item_id(self) -> str:
-        """The same in every process, for sampling."""
-        if self.target == "span":
-            return f"{self.run_id}/{self.span_id}"
-        return (self.thread_id if self.target == "thread" else self.run_id) or ""
-
 
 _WHICH = ("target", "run_id", "span_id", "thread_id", "visit_at")
 CASE_FIELDS = tuple(field.name for field in fields(Case) if field.name not in _WHICH)

@@ -7,12 +7,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from itertools import takewhile
 
-from pentad.evaluation.claims.examiner import (
-    Examiner,
-    examiner_for,
-    has_reported_verdicts,
-    verifier_for,
-)
+from pentad.evaluation.claims.examiner import Examiner, examiner_for, has_reported_verdicts
 from pentad.evaluation.claims.notices import Workload, say_left, say_uncalibrated
 from pentad.evaluation.parallel import each_in_parallel, off_the_loop
 from pentad.evaluation.workspace import Workspace
@@ -30,8 +25,6 @@ from pentad.store.facts import load_facts
 from pentad.store.runs import Prepared, locked_runs, pages_by_id, save_verdicts
 from pentad.text.language import language_of
 from pentad.text.masking import digest
-
-__all__ = ["Examined", "cross_examine", "examine_run", "verifier_for"]
 
 RUNS_AT_ONCE = 16
 RUNS_PER_PAGE = 50
@@ -68,9 +61,9 @@ async def examine_run(workspace: Workspace, run: Run) -> Run:
 
 
 async def cross_examine(
-    workspace: Workspace, selection: Selection, *, sample: int | None = None, again: bool = False
+    workspace: Workspace, selection: Selection, *, sample: int | None = None
 ) -> Examined:
-    """`sample` is a number of runs. `again` also takes runs whose verdicts are current.
+    """`sample` is a number of runs.
 
     A missing model or a failing judge is told to the user and returned, never raised.
     """
@@ -89,7 +82,7 @@ async def cross_examine(
         if sample is not None and taken >= sample:
             is_sample = True
             break
-        is_current = not again and examiner.is_current(run, brief)
+        is_current = examiner.is_current(run, brief)
         if not (is_current or brief.claims or claim_verdicts(run)):
             continue
         on_tools += brief.rests_on_tools

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from pentad.evaluation.claims.cross_examine import examine_run, verifier_for
+from pentad.evaluation.claims.cross_examine import examine_run
+from pentad.evaluation.claims.examiner import verifier_for
 from pentad.evaluation.collections.stored import resolve_collection
 from pentad.evaluation.given import collection_of
 from pentad.evaluation.scoring.apply import score_cases

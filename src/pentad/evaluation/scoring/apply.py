@@ -7,11 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from pentad.evaluation.parallel import off_the_loop
-from pentad.evaluation.scoring.estimate import (
-    LARGE_RUN_CALLS,
-    Estimate,
-    estimate,
-)
+from pentad.evaluation.scoring.estimate import LARGE_RUN_CALLS, Estimate, estimate
 from pentad.evaluation.scoring.keep import Owed, Summary, due_in, keep_scored
 from pentad.evaluation.scoring.plan import Step, plan
 from pentad.evaluation.scoring.step import perform, tasks_for

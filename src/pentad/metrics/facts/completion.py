@@ -1,7 +1,7 @@
 """Fill in what a source leaves open. Whatever it states is kept, but for its secrets."""
 
 from pentad.formats.masked_run import mask_run
-from pentad.metrics.facts.critics import critic_names, read_dialogue
+from pentad.metrics.facts.critics import Dialogue, critic_names, read_dialogue
 from pentad.metrics.facts.ending import complete_times, terminated_by
 from pentad.metrics.facts.usage import complete_usage, tokens_of
 from pentad.metrics.graders import (
@@ -25,15 +25,15 @@ def complete(run: Run, settings: Settings, *, require_final_answer: bool = False
     _set_verdicts_apart(run)
     _read_korean_roles(run)
     from_log = run.output is None
-    if from_log or run.terminated_by is None:
-        dialogue = read_dialogue(run, settings)
-        if run.output is None:
-            said = [turn.content for turn in run.turns or () if turn.role == "assistant"]
-            run.output = dialogue.answer or (said[-1] if said else None)
+    dialogue = read_dialogue(run, settings) if from_log or run.terminated_by is None else None
+    if dialogue and from_log:
+        said = [turn.content for turn in run.turns or () if turn.role == "assistant"]
+        run.output = dialogue.answer or (said[-1] if said else None)
+    as_read = run.spans
     mask_run(run)  # before any verdict, so that a later one on the stored run is the same
     if run.total_turns is None:
         run.total_turns = _count_turns(run)
-    if run.terminated_by is None:
+    if dialogue and run.terminated_by is None:
         run.terminated_by = terminated_by(run, settings, approved=dialogue.ends_approved)
     if from_log and run.stop_reason and run.terminated_by in ("approve", "finished"):
         _mark_final_answer(run, settings)
@@ -45,20 +45,22 @@ def complete(run: Run, settings: Settings, *, require_final_answer: bool = False
 
     if run.format_valid is None and (require_final_answer or grader in NEED_FINAL_ANSWER):
         run.format_valid = final_answer(run.output) is not None
-    add_grades(run, settings)
+    add_grades(run, settings, dialogue if run.spans is as_read else None)  # masking changes drafts
 
 
-def answers_in(run: Run, settings: Settings) -> list[str]:
+def answers_in(run: Run, settings: Settings, dialogue: Dialogue | None = None) -> list[str]:
     """The output, and then each other draft that a review is held against."""
-    reviews = read_dialogue(run, settings).reviews if run.spans else ()
+    reviews = (dialogue or read_dialogue(run, settings)).reviews
     drafts = (review.draft for review in reviews if review.draft and not review.may_be_of_a_plan)
     return list(dict.fromkeys([run.output or "", *drafts]))
 
 
-def add_grades(run: Run, settings: Settings) -> None:
+def add_grades(run: Run, settings: Settings, dialogue: Dialogue | None = None) -> None:
     """The one time that a run is graded, unless its task changes or a model adds its grades."""
     grader = grader_of(run)
-    run.grades = grades_to_keep(answers_in(run, settings), run, settings) if grader else None
+    run.grades = (
+        grades_to_keep(answers_in(run, settings, dialogue), run, settings) if grader else None
+    )
     if run.success is not None:
         run.graded_by = run.graded_by or REPORTED
     elif grader is not None and run.status != "completed":
