@@ -58,7 +58,7 @@ def estimate_stored(workspace: Workspace, selection: Selection, collection: Coll
     """What `score_stored` would ask of judges. Nothing is called."""
     settled, steps = plan(workspace, collection)
     pages = _owed(workspace, selection, settled, steps)
-    tasks = (due.task for page in pages for of_item in due_in(workspace, page) for due in of_item)
+    tasks = (task for page in pages for of_item in due_in(workspace, page) for task, _ in of_item)
     found = estimate(asked for task in tasks for asked in task.step.questions(task.case))
     names = {step.verifier.name for step in steps if step.verifier}
     found.unestimated = sorted(n for n in names if "+" in n or not n.startswith(LOCAL_JUDGE))

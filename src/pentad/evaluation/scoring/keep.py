@@ -51,26 +51,31 @@ class Owed(NamedTuple):
 
 
 class Due(NamedTuple):
-    owed: Owed
-    task: Task
+    """One score of an `Owed`. It waits to be saved, and so holds no case, which can be large."""
+
+    collection: str
+    fingerprint: str
     before: Standing | None
+    overwrite: bool
+    asked_at: datetime | None
+    among: Selection | None
 
     def is_met_by(self, old: Standing) -> bool:
         """A collection makes its own score again only if what its metric reads has changed. A
         request leaves any value as it is, unless it overwrites: then it leaves none.
         """
-        overwrite, asked_at = self.owed.overwrite, self.owed.asked_at
+        overwrite, asked_at = self.overwrite, self.asked_at
         if asked_at and (overwrite or old.created_at >= asked_at):
             return old.created_at >= asked_at
         if not overwrite and old.status == "scored" and (asked_at or self._is_anothers(old)):
             return True
-        return old.fingerprint == self.task.fingerprint and old.status != "error"
+        return old.fingerprint == self.fingerprint and old.status != "error"
 
     def is_needless(self, made: Score, now: Standing) -> bool:
         """As things stand when it is to be saved."""
         if self.is_met_by(now):
             return True
-        if self.owed.asked_at:
+        if self.asked_at:
             return False
         if now != self.before and now.status == "scored" and self._is_anothers(now):
             return True  # someone asked for that one meanwhile
@@ -78,7 +83,7 @@ class Due(NamedTuple):
         return as_before and made.status == "error"
 
     def _is_anothers(self, score: Standing) -> bool:
-        return score.collection != self.task.step.collection
+        return score.collection != self.collection
 
 
 @dataclass
@@ -116,15 +121,19 @@ class Summary:
         return "\n  ".join([f"{said}.", *(f"{n:,} × {reason}" for reason, n in commonest)])
 
 
-def due_in(workspace: Workspace, page: Sequence[Owed]) -> Iterator[list[Due]]:
+def due_in(workspace: Workspace, page: Sequence[Owed]) -> Iterator[list[tuple[Task, Due]]]:
     """For each item that has any, the scores that are missing or out of date."""
     items = [item_of(owed.case) for owed in page]
     with workspace.store.read() as tx:
         standing = standing_scores(tx, workspace.project_id, items)
     for item, owed in zip(items, page, strict=True):
-        tasks = tasks_for(owed.case, owed.steps)
-        every = (Due(owed, task, standing.get((item, task.step.stored_name))) for task in tasks)
-        if missing := [due for due in every if not (due.before and due.is_met_by(due.before))]:
+        missing, terms = [], (owed.overwrite, owed.asked_at, owed.among)
+        for task in tasks_for(owed.case, owed.steps):
+            before = standing.get((item, task.step.stored_name))
+            due = Due(task.step.collection, task.fingerprint, before, *terms)
+            if before is None or not due.is_met_by(before):
+                missing.append((task, due))
+        if missing:
             yield missing
 
 
@@ -146,7 +155,7 @@ async def keep_scored(
     unsaved: list[tuple[Due, Score]] = []
     saved_at = time.monotonic()
 
-    async def all_due() -> AsyncIterator[list[Due]]:
+    async def all_due() -> AsyncIterator[list[tuple[Task, Due]]]:
         async for page in pages:
             if busy:
                 return
@@ -156,11 +165,11 @@ async def keep_scored(
             for of_item in missing:
                 yield of_item
 
-    async def work(of_item: list[Due]) -> None:
+    async def work(of_item: list[tuple[Task, Due]]) -> None:
         """An item's scores are saved together, and so are listed in their collection's order."""
-        outcomes = await together(perform(due.task) for due in of_item)
+        outcomes = await together(perform(task) for task, _ in of_item)
         advance(len(outcomes))
-        for due, outcome in zip(of_item, outcomes, strict=True):
+        for (_, due), outcome in zip(of_item, outcomes, strict=True):
             if raise_busy and outcome.busy:
                 busy.append(outcome.busy)
             else:
@@ -195,5 +204,5 @@ def _save(project_id: int, made: Sequence[tuple[Due, Score]], tx: Tx) -> None:
     scores = [score for _, score in made]
     save_scores(tx, project_id, scores, lambda new, now: due_of[id(new)].is_needless(new, now))
     for due, score in made:
-        if (among := due.owed.among) and score.target == "run":
-            retire_elsewhere_in_thread(tx, replace(among, thread_id=score.thread_id), score)
+        if due.among and score.target == "run":
+            retire_elsewhere_in_thread(tx, replace(due.among, thread_id=score.thread_id), score)
