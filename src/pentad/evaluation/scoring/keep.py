@@ -195,8 +195,8 @@ async def keep_scored(
 
 def _width(steps: Iterable[Step]) -> int:
     """Enough items in hand that each judge's next call is ready when a slot comes free."""
-    judges = {step.judge.config for step in steps if step.judge}
-    return max(32, 2 * sum(config.concurrency for config in judges))
+    asked = Counter(step.judge.config for step in set(steps) if step.judge)
+    return max(32, sum(2 * config.concurrency // each for config, each in asked.items()))
 
 
 def _save(project_id: int, made: Sequence[tuple[Due, Score]], tx: Tx) -> None:
