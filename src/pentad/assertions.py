@@ -14,15 +14,15 @@ from typing import TYPE_CHECKING, Any
 from pentad.evaluation import given
 from pentad.evaluation.collections.stored import resolve_collection
 from pentad.evaluation.ingest import ingest_batch
-from pentad.evaluation.model_grades import grade_with_model
+from pentad.evaluation.model_grades import grade_with_judge, grade_with_model
 from pentad.evaluation.scoring.apply import score_cases
-from pentad.evaluation.scoring.judging import grade_with_judge
 from pentad.evaluation.workspace import Workspace
 from pentad.formats.run_file import run_from_mapping
 from pentad.formats.settings_file import load_settings
 from pentad.library import blocking
 from pentad.model.case import as_text, case_from_run
 from pentad.model.collection import Collection
+from pentad.model.options import Options
 from pentad.model.run import REPORTED, Located, Run
 from pentad.model.score import Score
 from pentad.model.selection import DEFAULT_PROJECT, Selection
@@ -70,7 +70,9 @@ def assert_passes(
     run.attempt = 1
     in_test = session is not None and session.test is not None
     work = TESTING if in_test else None
-    ingest_batch(workspace, [Located(run, "The case")], batch, replace=True, followed_by=work)
+    ingest_batch(
+        workspace, [Located(run, "The case")], batch, Options(replace=True), followed_by=work
+    )
     if session and in_test:
         session.stores.add(workspace.settings.db)
     run, scores = _assess(workspace, str(run.run_id), resolved)
@@ -141,7 +143,7 @@ async def _assessed(
     scores = await score_cases(workspace, [case_from_run(run)], collection)
     with workspace.store.write() as tx:
         note_scored_by_case(tx, workspace.project_id, str(run.batch_id))
-        save_scores(tx, workspace.project_id, scores, overwrite=True)
+        save_scores(tx, workspace.project_id, scores)
     return run, scores
 
 
