@@ -21,7 +21,6 @@ from pentad.evaluation.production.filters import (
     matcher,
 )
 from pentad.evaluation.record import prepare
-from pentad.formats.collection_file import collection_from_mapping
 from pentad.formats.collection_text import collections_as_text, read_collections
 from pentad.formats.otlp.assemble import runs_of
 from pentad.formats.otlp.from_json import spans_in_json
@@ -29,6 +28,7 @@ from pentad.formats.otlp.from_protobuf import spans_in_protobuf
 from pentad.formats.otlp.raw import Rejections
 from pentad.formats.otlp.translate import translate
 from pentad.metrics.custom import metric_from
+from pentad.model.collection import Collection
 from pentad.model.custom_metric import CustomMetric
 from pentad.model.errors import InputError
 from pentad.model.settings import Settings
@@ -114,7 +114,7 @@ def test_a_collection_file(kind):
         Path(f"a.{kind}").write_text(text, errors="surrogatepass")
         read_collections(Path(f"a.{kind}"), Settings())
 
-    text = collections_as_text([collection_from_mapping(COLLECTION, "")], kind)
+    text = collections_as_text([Collection.from_json(COLLECTION, "")], kind)
     reads_or_refuses(parse, text, ROUNDS // 3)
 
 
@@ -127,7 +127,7 @@ def test_a_yaml_value_that_does_not_fit_its_tag(value):
 
 def test_a_collection():
     def parse(body):
-        for custom in collection_from_mapping(body, "").custom_metrics:
+        for custom in Collection.from_json(body, "").custom_metrics:
             metric_from(custom)
 
     reads_or_refuses(parse, COLLECTION)

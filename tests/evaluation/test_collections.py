@@ -6,7 +6,6 @@ import pytest
 from pentad.evaluation.collections import custom_metrics
 from pentad.evaluation.collections import stored as collections
 from pentad.evaluation.collections.builtin import BUILTIN
-from pentad.formats.collection_file import collection_from_mapping, collection_to_mapping
 from pentad.model.collection import Collection, MetricSetting
 from pentad.model.custom_metric import CustomMetric, RubricBand
 from pentad.model.errors import ConflictError, InputError, NotFoundError
@@ -24,10 +23,10 @@ TONE = CustomMetric(
 def test_a_collection_is_kept_by_project_with_its_hosted_keys(any_workspace):
     setting = {"metric": {"name": "exact_match"}, "evalMode": "LLM", "evaluationModelName": "m"}
     body = {"name": "Mine", "inputTransformerId": "t1", "metricsSettings": [setting]}
-    made = collections.create_collection(any_workspace, collection_from_mapping(body, "body"))
+    made = collections.create_collection(any_workspace, Collection.from_json(body, "body"))
     assert collections.get_collection(any_workspace, made.id) == made
     assert collections.get_collection(any_workspace, "mine") == made
-    kept = collection_to_mapping(made)
+    kept = made.to_json()
     assert kept["inputTransformerId"] == "t1"
     assert kept["metricSettings"][0].items() >= {"evalMode": "LLM", "threshold": 1}.items()
     assert made.metrics[0].metric == "Exact Match"
@@ -53,7 +52,7 @@ def test_the_second_of_two_editors_is_told(any_workspace):
 
 def test_a_partial_body_changes_only_what_it_names(workspace):
     old = collections.create_collection(workspace, replace(collection_of(), sample_rate=0.5))
-    new = collection_from_mapping({"name": "renamed", "sampleRate": None}, "body", base=old)
+    new = Collection.from_json({"name": "renamed", "sampleRate": None}, "body", base=old)
     assert collections.update_collection(workspace, new) == replace(old, name="renamed", revision=2)
     turned = replace(new, multi_turn=True, metrics=(), revision=None)
     with pytest.raises(InputError, match="multiTurn"):

@@ -33,27 +33,27 @@ def test_arguments_beat_the_environment_and_that_beats_the_file(monkeypatch):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ('verifer = "none"', "no setting 'verifer'. Did you mean 'verifier'"),
-        ("[limits]\nnestin = 3", "no setting 'limits.nestin'. Did you mean 'nesting'"),
+        ('verifer = "none"', "no key 'verifer'. Did you mean 'verifier'"),
+        ("[limits]\nnestin = 3", "no key 'limits.nestin'. Did you mean 'nesting'"),
         ('[limits]\ndb = "a"', "belongs at the top"),
         ("nesting = 3", r"belongs under \[limits\]"),
         ("[prices.gpt-4.1]\ninput = 1", "needs quotes"),
-        ("[prices.m]\ninput = 1", r"\[prices.m\] needs 'output'"),
-        ("[prices.m]\ninput = -1\noutput = 1", "'prices.m.input' must be 0 or more"),
-        ("[prices.m]\ninput = nan\noutput = 1", "'prices.m.input' must be 0 or more"),
+        ("[prices.m]\ninput = 1", "prices.m.output is missing"),
+        ("[prices.m]\ninput = -1\noutput = 1", "prices.m.input: it must be 0 or more, not -1"),
+        ("[prices.m]\ninput = nan\noutput = 1", "prices.m.input: nan is not a number"),
         ("[limits]\nnesting = 0", "must be above 0"),
-        ("[limits]\nnesting = true", "must be a whole number"),
-        ('[limits]\nsql_seconds = "10"', "must be a number, not '10'"),
+        ("[limits]\nnesting = true", "True is not a whole number"),
+        ('[limits]\nsql_seconds = "10"', "'10' is not a number"),
         ("[findings]\nflaky_tasks = 15", "at most 1,"),
-        ('[critic]\nnames = "critic"', "must be a list"),
+        ('[critic]\nnames = "critic"', "is not a list"),
         ('[critic]\nnames = [""]', "cannot be empty"),
-        ("critic = 1", "must be a table"),
+        ("critic = 1", "critic: 1 is not .*a table"),
         ("db = a.db", "not valid TOML.*line 1"),
         ('judge = "검토"'.encode("cp949"), "not UTF-8"),
     ],
 )
 def test_a_wrong_file_says_what_to_change(content, message):
-    with pytest.raises(InputError, match=f"^pentad.toml.*{message}"):
+    with pytest.raises(InputError, match=f"(?s)^pentad.toml.*{message}"):
         load(content)
 
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 
 from pentad.evaluation.scoring.judging import judge_for
-from pentad.metrics.custom import metric_from, rubric_from
+from pentad.metrics.custom import metric_from
 from pentad.metrics.registry import run_metric
 from pentad.model.case import Case
 from pentad.model.custom_metric import CustomMetric, RubricBand
@@ -192,8 +192,8 @@ def test_a_dag_can_stand_in_a_collections_arguments(workspace, fake_judge):
         (GATE | {"q": question("y", "gone", **READS)}, "'q' leads to 'gone'"),
         (GATE | {str(n): verdict(True, 1) for n in range(200)}, "limit is 200"),
         (GATE | {"y": 7}, "node 'y'"),
-        (GATE | {"y": {"type": "LeafNode"}}, "node 'y', `type`"),
-        (GATE | {"y": verdict(True, 11)}, "node 'y', `score`"),
+        (GATE | {"y": {"type": "LeafNode"}}, "node 'y': type: it must be 'TaskNode'"),
+        (GATE | {"y": verdict(True, 11)}, "node 'y': score: it must be at most 10"),
         (GATE | {"y": verdict(True)}, "either a `score` or a `child`"),
         (GATE | {"y": verdict(False, 1)}, "one true and one false"),
         (GATE | {"stray": verdict(True, 1)}, "child of a judgement node"),
@@ -220,13 +220,7 @@ def test_deepevals_recorded_uploads_run(shared, run, fake_judge):
         path = shared / "data" / "confident-captures" / f"deepeval_post_v1-{name}.json"
         return json.loads(path.read_text())["body"]
 
-    tone = body("metrics")
-    definition = CustomMetric(
-        name=tone["name"],
-        criteria=tone["criteria"],
-        evaluation_params=tuple(tone["evaluationParams"]),
-        rubric=rubric_from(tone["rubric"]),
-    )
+    definition = CustomMetric.from_json(body("metrics"), "The upload")
     fake_judge.script({"score": 7}, {"verdict": "no"})
     assert run(definition).value == 0.7
     assert run(CustomMetric(name="Gate", dag=body("metrics_dag")["dag"])).value == 0

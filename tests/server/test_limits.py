@@ -45,8 +45,8 @@ def test_a_body_past_the_limit_is_refused_without_being_inflated(workspace):
         (413, "[" * 100_000, "100 levels"),
         (422, '{"uuid": "t1",', "not JSON"),
         (422, "", "JSON"),
-        (422, "[]", "JSON object"),
-        (422, '{"uuid": "t1", "startTime": "soon"}', "endTime: Field required"),
+        (422, "[]", "not an object"),
+        (422, '{"uuid": "t1", "startTime": "soon"}', "endTime is missing"),
     ],
     ids=range(6),
 )

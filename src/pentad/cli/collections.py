@@ -256,11 +256,8 @@ def _edited(collection: "Collection", *changes: Texts) -> "Collection":
 
 
 def _as_json(collection: "Collection") -> dict[str, Any]:
-    from pentad.formats.collection_file import collection_to_mapping
 
-    return {"id": collection.id, "revision": collection.revision} | collection_to_mapping(
-        collection
-    )
+    return {"id": collection.id, "revision": collection.revision} | collection.to_json()
 
 
 def _turns(collection: "Collection") -> str:

@@ -10,7 +10,6 @@ from typing import Any
 
 from pentad.evaluation.datasets import named_tasks
 from pentad.evaluation.workspace import Workspace
-from pentad.formats.collection_file import collection_from_mapping
 from pentad.formats.read import read_runs, read_tasks
 from pentad.formats.run_file import run_from_mapping, run_to_mapping
 from pentad.metrics.definition import Metric
@@ -67,7 +66,7 @@ def collection_of(
         if isinstance(collection, list | tuple):  # where DeepEval's calls have their metrics
             return collection_of(None, collection)
         if isinstance(collection, Mapping):
-            return collection_from_mapping(collection, "The collection")
+            return Collection.from_json(collection, "The collection")
         return os.fspath(collection) if isinstance(collection, os.PathLike) else collection
     if collection is not None:
         raise InputError("Give a collection or metrics, not both.")

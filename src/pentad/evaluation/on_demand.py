@@ -12,7 +12,6 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from pentad.evaluation.workspace import Workspace
-from pentad.formats.collection_file import collection_from_mapping, collection_to_mapping
 from pentad.model.case import Case, case_from_run, case_from_span
 from pentad.model.collection import Collection, MetricSetting
 from pentad.model.errors import InputError, NotFoundError
@@ -72,7 +71,7 @@ def request_scores(
 ) -> None:
     """Without `overwrite`, a metric runs only on items for which it has no score yet."""
     asked = {
-        "collection": collection_to_mapping(collection),
+        "collection": collection.to_json(),
         "overwrite": overwrite,
         "test_run_id": test_run and test_run.id,
     }
@@ -102,7 +101,7 @@ async def keep_summary(workspace: Workspace, payload: dict[str, Any]) -> None:
 async def score_items(workspace: Workspace, payload: dict[str, Any]) -> None:
     """The "score" job. A second run of it, later or at the same time, adds no score."""
     project_id, items = workspace.project_id, Items(**payload["items"])
-    collection = collection_from_mapping(payload["collection"], "The job's collection")
+    collection = Collection.from_json(payload["collection"], "The job's collection")
     asked_at = datetime.fromisoformat(payload["asked_at"])
 
     def settled(tx: Tx, cases: list[Case], *, to_change: bool = False) -> set[ScoreKey]:

@@ -11,7 +11,6 @@ from pentad.evaluation.on_demand import Items, check_fit, request_scores, reques
 from pentad.evaluation.record import prepare, record
 from pentad.evaluation.tasks import task_id_of
 from pentad.evaluation.workspace import Workspace
-from pentad.formats.collection_file import collection_from_mapping, collection_to_mapping
 from pentad.model.collection import Collection
 from pentad.model.errors import InputError
 from pentad.model.run import Run
@@ -77,7 +76,7 @@ def open_test_run(
         multi_turn=collection.multi_turn if collection else multi_turn,
         cases_awaited=cases_awaited,
         identifier=identifier,
-        collection=collection_to_mapping(collection) if collection else None,
+        collection=collection.to_json() if collection else None,
         details={name: value for name, value in (details or {}).items() if value is not None},
         seconds=seconds,
     )
@@ -94,7 +93,7 @@ def add_cases(tx: Tx, workspace: Workspace, test_run_id: str, cases: Sequence[Re
     reported = [score for case in by_id.values() for score in case.reported]
     save_scores(tx, project_id, reported)
     if test_run.collection and by_id:
-        collection = collection_from_mapping(test_run.collection, "The test run's collection")
+        collection = Collection.from_json(test_run.collection, "The test run's collection")
         items = Items(list(by_id))
         request_scores(tx, project_id, items, collection, overwrite=True, test_run=test_run)
     else:

@@ -22,7 +22,6 @@ from pentad.evaluation.pipeline import assess
 from pentad.evaluation.scoring.apply import score_stored
 from pentad.evaluation.tasks import index_tasks
 from pentad.evaluation.workspace import Workspace
-from pentad.formats.collection_file import collection_from_mapping, collection_to_mapping
 from pentad.formats.read import read_files, read_tasks
 from pentad.model.collection import Collection
 from pentad.model.errors import InputError, NotFoundError
@@ -129,7 +128,7 @@ def import_upload(
 
 def request_scoring(workspace: Workspace, batch: str, collection: Collection) -> None:
     """Have a job apply a resolved collection to a stored batch, and do nothing else."""
-    asked = {"judge": None, "verifier": None, "collection": collection_to_mapping(collection)}
+    asked = {"judge": None, "verifier": None, "collection": collection.to_json()}
     _queue_assessment(workspace, batch, asked | {"only_scores": True})
 
 
@@ -149,7 +148,7 @@ async def assess_upload(workspace: Workspace, payload: dict[str, Any]) -> None:
     notices, project_id, batch_id = _Notices(), workspace.project_id, payload["batch_id"]
     workspace = _as_asked(workspace, notices, payload["judge"], payload["verifier"])
     definition = payload["collection"]
-    collection = definition and collection_from_mapping(definition, "The job's collection")
+    collection = definition and Collection.from_json(definition, "The job's collection")
     try:
         batch = await workspace.store.aread(lambda tx: find_batch(tx, project_id, batch_id))
     except NotFoundError:
@@ -194,7 +193,7 @@ def _standing_alone(workspace: Workspace, collection: str | Collection) -> dict[
     resolved = resolve_collection(workspace, collection, trusted=False)
     for warning in warnings_about(resolved):
         workspace.progress.say(warning)
-    return collection_to_mapping(resolved)
+    return resolved.to_json()
 
 
 def _for_uploads(settings: Settings) -> Settings:

@@ -12,12 +12,11 @@ from typing import Any
 import tomli_w
 import yaml
 
-from pentad.formats.collection_file import collection_from_mapping, collection_to_mapping
 from pentad.formats.csv_text import decoded
 from pentad.formats.json_text import json_values, nests_deeper
-from pentad.formats.values import folded
 from pentad.model.collection import HOSTED_MAXIMA, Collection, MetricSetting
 from pentad.model.errors import InputError, TooLargeError
+from pentad.model.names import name_key
 from pentad.model.settings import MIB, Limits, Settings
 
 FORMATS = {".json": "json", ".yaml": "yaml", ".yml": "yaml", ".toml": "toml"}
@@ -47,7 +46,7 @@ def read_collections(
             entry = {"customMetrics": _definable(entry["metrics"], notices)}
             if not entry["customMetrics"]:
                 continue
-        collection = collection_from_mapping(entry, where, base=base, lenient=theirs or in_reply)
+        collection = Collection.from_json(entry, where, base=base, lenient=theirs or in_reply)
         if theirs:
             turned = [_as_minimum(collection.name, each, notices) for each in collection.metrics]
             collection = replace(collection, metrics=tuple(turned))
@@ -61,7 +60,7 @@ def _entries(document: Any) -> list[tuple[Any, bool]]:
         return [(entry, False) for entry in document if entry is not None]
     if not document or not isinstance(document, dict):
         return [(document, False)] if document else []
-    keys = {folded(str(key)): value for key, value in document.items()}
+    keys = {name_key(str(key)): value for key, value in document.items()}
     for wrapper in ("data", "metriccollections", "collections"):
         if isinstance(keys.get(wrapper), dict | list) and "name" not in keys:
             return [
@@ -83,7 +82,7 @@ def _definable(metrics: list[Any], notices: list[str]) -> list[Any]:
 
 
 def _as_minimum(collection: str, setting: MetricSetting, notices: list[str]) -> MetricSetting:
-    if folded(setting.metric) not in HOSTED_MAXIMA or setting.threshold is None:
+    if name_key(setting.metric) not in HOSTED_MAXIMA or setting.threshold is None:
         return setting
     if not 0 <= setting.threshold <= 1:
         return setting  # to be refused under the number that the file has
@@ -181,7 +180,7 @@ def _fault(problem: str, mark: Any) -> yaml.MarkedYAMLError:
 
 def collections_as_text(collections: Sequence[Collection], kind: str) -> str:
     """What `read_collections` reads back."""
-    bodies = json.loads(json.dumps(list(map(collection_to_mapping, collections)), default=str))
+    bodies = json.loads(json.dumps([each.to_json() for each in collections], default=str))
     document = bodies[0] if len(bodies) == 1 else {"collections": bodies}
     if kind == "json":
         return json.dumps(document, ensure_ascii=False, indent=2) + "\n"

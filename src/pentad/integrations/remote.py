@@ -16,7 +16,6 @@ from pydantic import TypeAdapter, ValidationError
 from pentad.board.build import Board
 from pentad.evaluation.collections.stored import only_collection_in
 from pentad.evaluation.datasets import names_a_file
-from pentad.formats.collection_file import collection_to_mapping
 from pentad.formats.collection_text import FORMATS
 from pentad.formats.export import json_lines
 from pentad.formats.input_file import InputFile
@@ -117,7 +116,7 @@ class Remote:
                 f"Metric '{name}' is a function in this process, and a server runs no code that "
                 "it is sent. Leave out the metric, or the server."
             )
-        return {"collection_json": orjson.dumps(collection_to_mapping(given)).decode()}
+        return {"collection_json": orjson.dumps(given.to_json()).decode()}
 
     def _file(self, runs: Runs, name: str) -> tuple[str, bytes]:
         if isinstance(runs, str | os.PathLike):

@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from pentad.judges.judge import Reply
+from pentad.model.problems import problems
 
 _OPENING = re.compile(r"""\{\s*["']""")
 # The tag may also be quoted in a reason, where it ends nothing.
@@ -52,9 +53,8 @@ def validated(value: Any, reply: type[Reply], check: Callable[[Reply], None] | N
         parsed = reply.model_validate_json(json.dumps(value, allow_nan=False), strict=True)
     except ValidationError as error:
         faults = error.errors(include_url=False)
-        listed = "; ".join(f"{'.'.join(map(str, f['loc']))}: {f['msg']}" for f in faults[:3])
         unlike = all(f["type"] == "missing" and len(f["loc"]) == 1 for f in faults)
-        raise (NoObject if unlike else ValueError)(f"{listed}.") from error
+        raise (NoObject if unlike else ValueError)(" ".join(problems(faults[:3]))) from error
     except ValueError as error:
         raise ValueError("it holds a number that is not finite.") from error
     if check is not None:

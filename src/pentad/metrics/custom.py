@@ -6,8 +6,6 @@ from dataclasses import asdict, replace
 from itertools import pairwise
 from typing import Any
 
-from pydantic import TypeAdapter, ValidationError
-
 from pentad.metrics.registry import Metric, MetricJudge, find_metric
 from pentad.metrics.shapes.fields import view_of
 from pentad.metrics.shapes.rating import rate
@@ -19,7 +17,6 @@ from pentad.model.score import Result
 from pentad.model.settings import Settings
 
 _PROMPT_VERSION = 1
-_TEXTS = TypeAdapter(tuple[str, ...])
 
 
 def metric_from(definition: CustomMetric) -> Metric:
@@ -27,12 +24,21 @@ def metric_from(definition: CustomMetric) -> Metric:
     try:
         if not definition.name.strip():
             raise ValueError("it needs a name.")
-        return build(definition)
+        return _build(definition)
     except ValueError as error:
         raise InputError(f"Metric '{definition.name}': {error}") from None
 
 
-def build(definition: CustomMetric) -> Metric:
+def defined_by(given: dict[str, Any], multi_turn: bool) -> Metric:
+    """From a definition that stands among other keys: in a DAG's node, or in arguments."""
+    try:
+        definition = CustomMetric.from_json(given, "its definition", lenient=True)
+    except InputError as error:
+        raise ValueError(str(error)) from None
+    return _build(replace(definition, multi_turn=multi_turn))
+
+
+def _build(definition: CustomMetric) -> Metric:
     """As `metric_from`, but raises a ValueError that does not name the metric."""
     return _g_eval(definition) if definition.dag is None else _dag(definition, definition.dag)
 
@@ -105,21 +111,6 @@ def _checked_rubric(rubric: tuple[RubricBand, ...]) -> list[RubricBand]:
     return bands
 
 
-def rubric_from(stored: object) -> tuple[RubricBand, ...]:
-    """From `[{scoreRange: [low, high], expectedOutcome}]`, in camel or snake case."""
-    bands = []
-    for band in stored if isinstance(stored, list) else [] if stored is None else [stored]:
-        match band:
-            case {"scoreRange": [int(low), int(high)], "expectedOutcome": str(outcome)} | {
-                "score_range": [int(low), int(high)],
-                "expected_outcome": str(outcome),
-            }:
-                bands.append(RubricBand(low, high, outcome))
-            case _:
-                raise ValueError("a rubric lists {scoreRange: [low, high], expectedOutcome: text}.")
-    return tuple(bands)
-
-
 def _dag(definition: CustomMetric, dag: dict[str, Any]) -> Metric:
     tree = read_tree(dag, definition.multi_turn, lambda child: _leaf(child, definition.multi_turn))
 
@@ -142,7 +133,8 @@ def _dag(definition: CustomMetric, dag: dict[str, Any]) -> Metric:
 def _leaf(child: dict[str, Any], multi_turn: bool) -> Leaf:
     match child:
         case {"type": "geval"}:
-            return _g_eval(_stored_g_eval(child, multi_turn)), {}
+            given = child | {"name": child.get("name") or "G-Eval", "dag": None}
+            return defined_by(given, multi_turn), {}
         case {"type": "metric", "metric_class": str(class_name)}:
             metric = find_metric(class_name.removesuffix("Metric"))
             # A stored tree can arrive over HTTP, so it reaches neither users' code nor more trees.
@@ -155,19 +147,3 @@ def _leaf(child: dict[str, Any], multi_turn: bool) -> Leaf:
             metric.check_arguments(arguments)
             return metric, arguments
     raise ValueError("a child's `type` is node, geval, or metric with a `metric_class`.")
-
-
-def _stored_g_eval(child: dict[str, Any], multi_turn: bool) -> CustomMetric:
-    try:
-        steps = _TEXTS.validate_python(child.get("evaluation_steps") or ())
-        params = _TEXTS.validate_python(child.get("evaluation_params") or ())
-    except ValidationError:
-        raise ValueError("`evaluation_steps` and `evaluation_params` are lists of text.") from None
-    return CustomMetric(
-        name=as_text(child.get("name") or "G-Eval"),
-        multi_turn=multi_turn,
-        criteria=as_text(child.get("criteria") or ""),
-        evaluation_steps=steps,
-        evaluation_params=params,
-        rubric=rubric_from(child.get("rubric")),
-    )

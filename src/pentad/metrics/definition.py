@@ -16,6 +16,7 @@ from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from pentad.model.case import CASE_FIELDS, FIELD_ALIASES, Case, as_text
 from pentad.model.errors import InputError, did_you_mean
+from pentad.model.problems import problems
 from pentad.model.score import Axis, Scored, Skipped
 from pentad.text.thinking import without_thinking
 
@@ -54,7 +55,7 @@ class Argument:
         try:
             return self._adapter.validate_python(value)
         except ValidationError as error:
-            raise ValueError(error.errors()[0]["msg"].removeprefix("Value error, ")) from None
+            raise ValueError(problems(error.errors())[0]) from None
 
     def to_json(self) -> dict[str, Any]:
         names = ("name", "type", "required", "default", "help", "choices")

@@ -18,6 +18,7 @@ from pentad.judges.judge import Judge, JudgeBusyError, JudgeError, Prompt, Reply
 from pentad.metrics.definition import Argument, Metric, read_signature
 from pentad.model.case import Case
 from pentad.model.errors import InputError, NotFoundError, PentadError, did_you_mean
+from pentad.model.names import name_key
 from pentad.model.score import Axis, Failed, Result, Scored, Skipped
 from pentad.model.settings import Settings
 from pentad.model.support import Verifier
@@ -161,11 +162,6 @@ def all_metrics() -> list[Metric]:
     with _loading:
         broken_plugins()
     return sorted(_metrics.values(), key=lambda each: (each.name.islower(), each.name.casefold()))
-
-
-def name_key(name: str) -> str:
-    """Names that differ only in case, spaces, hyphens and underscores are one name."""
-    return "".join(letter for letter in name.casefold() if letter not in " _-")
 
 
 def find_metric(name: str) -> Metric:

@@ -1,8 +1,13 @@
-"""What a user may call a batch, a dataset, a rule or a project."""
+"""What a user may call a batch, a dataset, a rule or a project, and when two names are one."""
 
 from pentad.model.errors import InputError
 
 LONGEST_NAME = 200
+
+
+def name_key(name: str) -> str:
+    """Names that differ only in case, spaces, hyphens and underscores are one name."""
+    return name.casefold().replace(" ", "").replace("_", "").replace("-", "")
 
 
 def check_name(whose: str, name: str) -> None:

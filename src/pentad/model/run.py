@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal
 
+from pentad.model.constraint import Many
 from pentad.model.failures import tells_of_failure
 
 Status = Literal["running", "completed", "crashed", "timeout"]
@@ -87,8 +88,8 @@ class Turn:
 
     role: Literal["user", "assistant"]
     content: str
-    retrieval_context: list[str] | None = None
-    tools_called: list[ToolCall] | None = None
+    retrieval_context: Many[str] | None = None
+    tools_called: Many[ToolCall] | None = None
     user_id: str | None = None
     metadata: dict[str, Any] | None = None
 

@@ -1,45 +1,56 @@
 """What `pentad.toml` can set, with the defaults. Each class is one table of that file."""
 
 from dataclasses import dataclass, field
+from typing import Annotated
+
+from pentad.model.constraint import Constraint
 
 MIB = 1 << 20
+
+Text = Annotated[str, Constraint(min_length=1)]
+Share = Annotated[float, Constraint(allow_inf_nan=False, ge=0, le=1)]
+Count = Annotated[int, Constraint(ge=0, le=10**15)]
+Amount = Annotated[float, Constraint(allow_inf_nan=False, ge=0, le=10**15)]
+# Where 0 would leave nothing that could be done.
+Positive = Annotated[int, Constraint(gt=0, le=10**15)]
+PositiveAmount = Annotated[float, Constraint(allow_inf_nan=False, gt=0, le=10**15)]
 
 
 @dataclass(frozen=True, kw_only=True)
 class CriticSettings:
     # Parts of an agent's name or role.
-    names: tuple[str, ...] = (
+    names: tuple[Text, ...] = (
         *("critic", "review", "check", "verif"),
         *("비평", "비판", "크리틱", "검토", "리뷰어", "검수", "점검", "검증", "심사"),
     )
-    approval_word: str = "APPROVE"
+    approval_word: Text = "APPROVE"
 
 
 @dataclass(frozen=True, kw_only=True)
 class SearchSettings:
-    tools: tuple[str, ...] = ("search", "retriev", "검색")  # parts of a tool's name
+    tools: tuple[Text, ...] = ("search", "retriev", "검색")  # parts of a tool's name
 
 
 @dataclass(frozen=True, kw_only=True)
 class Price:
     """US dollars per million tokens."""
 
-    input: float
-    output: float
-    cached: float | None = None
-    cache_write: float | None = None
+    input: Amount
+    output: Amount
+    cached: Amount | None = None
+    cache_write: Amount | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
 class Limits:
-    file_bytes: int = 2048 * MIB
-    decompressed_bytes: int = 4096 * MIB
-    document_bytes: int = 64 * MIB  # read at once: a line, a JSON document, a table
-    run_bytes: int = 16 * MIB
-    runs: int = 500_000  # in one import
-    nesting: int = 100
-    sql_seconds: float = 10.0
-    sql_rows: int = 1_000_000
+    file_bytes: Positive = 2048 * MIB
+    decompressed_bytes: Positive = 4096 * MIB
+    document_bytes: Positive = 64 * MIB  # read at once: a line, a JSON document, a table
+    run_bytes: Positive = 16 * MIB
+    runs: Positive = 500_000  # in one import
+    nesting: Annotated[int, Constraint(gt=0, le=200)] = 100  # the JSON writer stores no more
+    sql_seconds: PositiveAmount = 10.0
+    sql_rows: Positive = 1_000_000
 
     @property
     def values(self) -> int:
@@ -59,71 +70,71 @@ class MaskingSettings:
 class JudgeSettings:
     """A named judge. Whatever it leaves out comes from `[judging]`."""
 
-    model: str  # openai:MODEL, anthropic:MODEL or command:CMD
-    base_url: str | None = None
-    api_key_env: str | None = None  # the variable that holds the key, never the key itself
-    headers_env: str | None = None  # the variable that holds `Name: value` lines
-    concurrency: int | None = None
-    requests_per_minute: float | None = None
-    timeout_seconds: float | None = None
-    max_output_tokens: int | None = None
+    model: Text  # openai:MODEL, anthropic:MODEL or command:CMD
+    base_url: Text | None = None
+    api_key_env: Text | None = None  # the variable that holds the key, never the key itself
+    headers_env: Text | None = None  # the variable that holds `Name: value` lines
+    concurrency: Positive | None = None
+    requests_per_minute: PositiveAmount | None = None
+    timeout_seconds: PositiveAmount | None = None
+    max_output_tokens: Positive | None = None
     options: dict[str, object] = field(default_factory=dict)  # added to each request's body
 
 
 @dataclass(frozen=True, kw_only=True)
 class JudgingSettings:
-    concurrency: int = 16  # calls in flight, for each judge
-    requests_per_minute: float | None = None
-    timeout_seconds: float = 120.0
-    retries: int = 5  # after a rate limit, a server's error or a timeout
+    concurrency: Positive = 16  # calls in flight, for each judge
+    requests_per_minute: PositiveAmount | None = None
+    timeout_seconds: PositiveAmount = 120.0
+    retries: Count = 5  # after a rate limit, a server's error or a timeout
     cache: bool = True
-    max_cost_usd: float | None = None  # for one command
-    daily_cost_usd: float | None = None  # for everything that shares the store, by UTC day
+    max_cost_usd: Amount | None = None  # for one command
+    daily_cost_usd: Amount | None = None  # for everything that shares the store, by UTC day
 
 
 @dataclass(frozen=True, kw_only=True)
 class FindingMargins:
     """How far a deeper figure must fall short before the board reports it."""
 
-    illusory_citations: float = 0.15
-    misattributed_claims: float = 0.15
-    brittle_grader: float = 0.0
-    hollow_search: float = 0.25
-    rubber_stamp_critic: float = 0.5
-    flaky_tasks: float = 0.15
+    illusory_citations: Share = 0.15
+    misattributed_claims: Share = 0.15
+    brittle_grader: Share = 0.0
+    hollow_search: Share = 0.25
+    rubber_stamp_critic: Share = 0.5
+    flaky_tasks: Share = 0.15
 
 
 @dataclass(frozen=True, kw_only=True)
 class ServerSettings:
-    body_bytes: int = 64 * MIB  # as sent, and again once inflated
-    cases_per_request: int = 10_000
-    requests_per_second: int = 5000  # for each key, at each server
-    busy_seconds: float = 8.0  # how long a write waits for SQLite; exporters give up at 10
+    body_bytes: Positive = 64 * MIB  # as sent, and again once inflated
+    cases_per_request: Positive = 10_000
+    requests_per_second: Positive = 5000  # for each key, at each server
+    busy_seconds: Amount = 8.0  # how long a write waits for SQLite; exporters give up at 10
 
 
 @dataclass(frozen=True, kw_only=True)
 class JobSettings:
     in_server: bool = True  # whether `pentad serve` works off jobs itself
-    at_once: int = 32
-    attempts: int = 5
-    retry_seconds: float = 2.0  # before the second attempt; each later wait is four times longer
-    lease_seconds: float = 8.0  # how long a dead worker's jobs wait
+    at_once: Positive = 32
+    attempts: Positive = 5
+    retry_seconds: Amount = 2.0  # before the second attempt; each later wait is four times longer
+    lease_seconds: PositiveAmount = 8.0  # how long a dead worker's jobs wait
 
 
 @dataclass(frozen=True, kw_only=True)
 class OnlineSettings:
     """How long nothing must have arrived for something before it is scored."""
 
-    quiet_seconds: float = 5.0  # a trace; exporters send a batch this often
-    rootless_seconds: float = 300.0  # a trace whose root has not come
-    thread_idle_seconds: float = 300.0  # a thread, unless its rule says otherwise
+    quiet_seconds: Amount = 5.0  # a trace; exporters send a batch this often
+    rootless_seconds: Amount = 300.0  # a trace whose root has not come
+    thread_idle_seconds: Amount = 300.0  # a thread, unless its rule says otherwise
 
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    db: str = ".pentad/pentad.db"
-    judge: str | None = None
-    verifier: str = "local"
+    db: Text = ".pentad/pentad.db"
+    judge: Text | None = None
+    verifier: Text = "local"
     critic: CriticSettings = field(default_factory=CriticSettings)
     search: SearchSettings = field(default_factory=SearchSettings)
     prices: dict[str, Price] = field(default_factory=dict)  # by model name

@@ -12,6 +12,7 @@ from starlette.responses import Response
 from starlette.types import Scope
 
 from pentad.model import errors
+from pentad.model.problems import problems
 from pentad.text.masking import mask
 
 log = logging.getLogger("pentad.server")
@@ -47,7 +48,7 @@ def refusal_for(error: Exception, scope: Scope) -> Refusal:
     if isinstance(error, Refusal):
         return error
     if isinstance(error, RequestValidationError):
-        return Refusal(422, problems(error.errors()))
+        return Refusal(422, _first_problems(error.errors()))
     if isinstance(error, HTTPException):
         if isinstance(error.__cause__, errors.PentadError):  # raised while FastAPI read the body
             return refusal_for(error.__cause__, scope)
@@ -97,22 +98,8 @@ def _as_page(scope: Scope, refusal: Refusal, message: str) -> Response | None:
     return error_page(Request(scope), refusal.status, message, refusal.headers)
 
 
-def problems(found: Sequence[Mapping[str, Any]]) -> str:
-    """Pydantic's errors as one sentence each: "testCases[2].input: Field required."."""
-    sentences = [_problem(problem) for problem in found[:PROBLEMS_SHOWN]]
-    if len(found) > PROBLEMS_SHOWN:
-        sentences.append(f"And {len(found) - PROBLEMS_SHOWN} more.")
-    return " ".join(sentences)
-
-
-def _problem(problem: Mapping[str, Any]) -> str:
-    place = list(problem["loc"])
-    if place[:1] in (["body"], ["query"], ["path"]):
-        del place[0]
-    where = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in place)
-    what = problem["msg"].removeprefix("Value error, ").rstrip(".")
-    if problem["type"] in ("model_type", "model_attributes_type", "dict_type"):
-        what = "Input should be a JSON object"
-    elif problem["type"] == "missing" and not place:
-        what = "Send a JSON object"
-    return f"{where.lstrip('.') or 'The body'}: {what}."
+def _first_problems(found: Sequence[Mapping[str, Any]]) -> str:
+    # FastAPI starts each place with "body", "query" or "path".
+    shown = problems({**each, "loc": each["loc"][1:]} for each in found[:PROBLEMS_SHOWN])
+    more = len(found) - len(shown)
+    return " ".join(shown) + (f" And {more} more." if more else "")

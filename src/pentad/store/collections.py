@@ -1,23 +1,21 @@
 """Collections and custom metrics: named JSON definitions, each with an id and a revision."""
 
 import uuid
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Generic, TypeVar
 
 import sqlalchemy as sa
 
-from pentad.model.errors import ConflictError, NotFoundError
+from pentad.model.collection import Collection
+from pentad.model.custom_metric import CustomMetric
+from pentad.model.errors import ConflictError, InputError, NotFoundError
+from pentad.model.names import name_key
 from pentad.store.columns import now
 from pentad.store.database import Tx
 from pentad.store.schema import judging
 from pentad.store.statements import lock
 
-
-@dataclass(frozen=True, slots=True)
-class Stored:
-    id: str
-    revision: int
-    definition: dict[str, Any]
+Definition = TypeVar("Definition", Collection, CustomMetric)
 
 
 def lock_definitions(tx: Tx, project_id: int) -> None:
@@ -26,72 +24,69 @@ def lock_definitions(tx: Tx, project_id: int) -> None:
 
 
 @dataclass(frozen=True)
-class Definitions:
-    """`key` is the name as it is compared: two names with one key cannot both be stored."""
+class Definitions(Generic[Definition]):
+    """Two names with one `name_key` cannot both be stored."""
 
     table: sa.Table
+    model: type[Definition]
     noun: str
 
-    def all(self, tx: Tx, project_id: int) -> list[Stored]:
+    def all(self, tx: Tx, project_id: int) -> list[Definition]:
         return self._load(tx, project_id, sa.true())
 
-    def find(self, tx: Tx, project_id: int, *, id: str, key: str) -> Stored | None:
-        found = self._load(tx, project_id, (self.table.c.id == id) | (self.table.c.name_key == key))
-        return min(found, key=lambda stored: stored.id != id, default=None)
+    def find(self, tx: Tx, project_id: int, name_or_id: str) -> Definition | None:
+        column = self.table.c
+        either = (column.id == name_or_id) | (column.name_key == name_key(name_or_id))
+        found = self._load(tx, project_id, either)
+        return min(found, key=lambda each: each.id != name_or_id, default=None)
 
-    def insert(self, tx: Tx, project_id: int, key: str, definition: dict[str, Any]) -> Stored:
-        new_id, time = str(uuid.uuid4()), now()
-        self._claim_name(tx, project_id, key, new_id)
-        row = {"id": new_id, "project_id": project_id, "name": definition["name"], "name_key": key}
-        row |= {"revision": 1, "created_at": time, "updated_at": time, "definition": definition}
-        tx.execute(self.table.insert(), row)
-        return self._load(tx, project_id, self.table.c.id == new_id)[0]
-
-    def update(
-        self,
-        tx: Tx,
-        project_id: int,
-        key: str,
-        definition: dict[str, Any],
-        *,
-        id: str,
-        revision: int | None,
-    ) -> Stored:
-        """Only if the stored revision is still `revision`; None overwrites whatever is there."""
-        self._claim_name(tx, project_id, key, id)
-        name, mine = definition["name"], self.table.c.id == id
-        found = self._load(tx, project_id, mine)
-        if not found:
-            raise NotFoundError(f"The {self.noun} '{name}' has been deleted. Create it again.")
-        if revision is not None and revision != found[0].revision:
-            raise ConflictError(
-                f"The {self.noun} '{name}' is now at revision {found[0].revision}, and this edit "
-                f"is based on revision {revision}. Read it again and repeat the edit."
+    def save(self, tx: Tx, project_id: int, new: Definition) -> Definition:
+        """Insert it, or overwrite the one with its id if that is still at its `revision`."""
+        lock_definitions(tx, project_id)
+        column, key, time = self.table.c, name_key(new.name), now()
+        if not key:
+            raise InputError(
+                f"'{new.name}' cannot be a {self.noun}'s name. Add a letter or a digit."
             )
-        if definition != found[0].definition:
-            row = {"name": name, "name_key": key, "definition": definition, "updated_at": now()}
-            tx.execute(self.table.update().where(mine), row | {"revision": found[0].revision + 1})
+        for other in self._load(tx, project_id, column.name_key == key):
+            if other.id != new.id:
+                raise ConflictError(
+                    f"There is a {self.noun} '{other.name}' already. "
+                    "Edit that one, or choose another name."
+                )
+        row = {"name": new.name, "name_key": key, "definition": new.to_json(), "updated_at": time}
+        own_id = new.id or str(uuid.uuid4())
+        mine = (column.project_id == project_id) & (column.id == own_id)
+        old = tx.execute(sa.select(column.revision, column.definition).where(mine)).first()
+        if new.id is None:
+            first = {"id": own_id, "project_id": project_id, "revision": 1, "created_at": time}
+            tx.execute(self.table.insert(), row | first)
+        elif old is None:
+            raise NotFoundError(f"The {self.noun} '{new.name}' has been deleted. Create it again.")
+        elif (based_on := getattr(new, "revision", None)) not in (None, old.revision):
+            raise ConflictError(
+                f"The {self.noun} '{new.name}' is now at revision {old.revision}, and this edit "
+                f"is based on revision {based_on}. Read it again and repeat the edit."
+            )
+        elif row["definition"] != old.definition:
+            tx.execute(self.table.update().where(mine), row | {"revision": old.revision + 1})
         return self._load(tx, project_id, mine)[0]
 
     def delete(self, tx: Tx, project_id: int, id: str) -> None:
         column = self.table.c
         tx.execute(self.table.delete().where(column.project_id == project_id, column.id == id))
 
-    def _claim_name(self, tx: Tx, project_id: int, key: str, id: str) -> None:
-        lock_definitions(tx, project_id)
-        for other in self._load(tx, project_id, self.table.c.name_key == key):
-            if other.id != id:
-                raise ConflictError(
-                    f"There is a {self.noun} '{other.definition['name']}' already. "
-                    "Edit that one, or choose another name."
-                )
-
-    def _load(self, tx: Tx, project_id: int, condition: sa.ColumnElement[bool]) -> list[Stored]:
+    def _load(self, tx: Tx, project_id: int, which: sa.ColumnElement[bool]) -> list[Definition]:
         column = self.table.c
-        query = sa.select(column.id, column.revision, column.definition).order_by(column.name_key)
-        rows = tx.execute(query.where(column.project_id == project_id, condition))
-        return [Stored(*row) for row in rows]
+        query = sa.select(self.table).where(column.project_id == project_id, which)
+        return [
+            replace(self.model.from_json(row.definition, "The store"), **self._place_of(row))
+            for row in tx.execute(query.order_by(column.name_key))
+        ]
+
+    def _place_of(self, row: sa.Row[Any]) -> dict[str, Any]:
+        return {key: getattr(row, key) for key in ("id", "revision") if hasattr(self.model, key)}
 
 
-COLLECTIONS = Definitions(judging.collections, "collection")
-CUSTOM_METRICS = Definitions(judging.custom_metrics, "custom metric")
+COLLECTIONS = Definitions(judging.collections, Collection, "collection")
+CUSTOM_METRICS = Definitions(judging.custom_metrics, CustomMetric, "custom metric")

@@ -1,6 +1,9 @@
 """The collections that every project has. A stored one of the same name takes its place."""
 
 from pentad.model.collection import LOCAL_JUDGE, Collection, MetricSetting
+from pentad.model.names import name_key
+from pentad.store.collections import COLLECTIONS
+from pentad.store.database import Tx
 
 
 def _metrics(threshold: float, *names: str) -> tuple[MetricSetting, ...]:
@@ -49,3 +52,8 @@ BUILTIN = (
         metrics=_metrics(0.7, "Turn Relevancy", "Knowledge Retention", "Conversation Completeness"),
     ),
 )
+
+
+def find_collection(tx: Tx, project_id: int, name_or_id: str) -> Collection | None:
+    builtin = (each for each in BUILTIN if name_key(each.name) == name_key(name_or_id))
+    return COLLECTIONS.find(tx, project_id, name_or_id) or next(builtin, None)

@@ -3,13 +3,14 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from pentad.evaluation.collections.custom_metrics import check_custom_metric, check_name
+from pentad.evaluation.collections.custom_metrics import check_custom_metric
 from pentad.judges.config import split_spec
 from pentad.metrics.custom import metric_from
-from pentad.metrics.registry import Metric, all_metrics, find_metric, name_key
+from pentad.metrics.registry import Metric, all_metrics, find_metric
 from pentad.model.collection import HOSTED_MAXIMA, LOCAL_JUDGE, Collection, MetricSetting
 from pentad.model.custom_metric import CustomMetric
 from pentad.model.errors import InputError, NotFoundError, did_you_mean
+from pentad.model.names import check_name, name_key
 from pentad.model.settings import Settings
 
 _TURNS = {True: "multi-turn", False: "single-turn"}
@@ -29,7 +30,7 @@ def checked(
     """
     problems = [*_range_problems("sampleRate", collection.sample_rate)]
     try:
-        check_name(collection.name)
+        check_name("A collection's", collection.name)
     except InputError as error:
         problems.append(str(error))
     own, broken = _own_definitions(collection, problems)

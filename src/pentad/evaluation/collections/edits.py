@@ -4,13 +4,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from pentad.formats.collection_file import collection_from_mapping, setting_to_mapping
 from pentad.formats.json_text import json_or_text
-from pentad.formats.values import folded
-from pentad.metrics.registry import all_metrics, name_key
+from pentad.metrics.registry import all_metrics
 from pentad.model.collection import Collection
 from pentad.model.custom_metric import CustomMetric
 from pentad.model.errors import InputError, did_you_mean
+from pentad.model.names import name_key
 
 _Settings = dict[str, dict[str, Any]]  # as in a file, by `name_key`
 _SHORT_KEYS = {"strict": "strictmode", "active": "activated"}
@@ -27,7 +26,7 @@ def edited(
 ) -> Collection:
     """An empty value puts a setting or an argument back to its default."""
     entries: _Settings = {
-        name_key(each.metric): {folded(k): v for k, v in setting_to_mapping(each).items()}
+        name_key(each.metric): {name_key(k): v for k, v in each.to_json().items()}
         for each in collection.metrics
     }
     for name in remove:
@@ -39,14 +38,14 @@ def edited(
         entry.update({"threshold": threshold} if threshold else {})
     for text in settings:
         metric, key, value = _assignment(entries, text)
-        entries[metric][_SHORT_KEYS.get(folded(key), folded(key))] = value or None
+        entries[metric][_SHORT_KEYS.get(name_key(key), name_key(key))] = value or None
     for text in arguments:
         metric, key, value = _assignment(entries, text)
         given = entries[metric].get("arguments", {}) | {key: _argument(metric, key, value)}
         entries[metric]["arguments"] = {k: v for k, v in given.items() if v != ""}
     base = replace(collection, custom_metrics=(*collection.custom_metrics, *customs))
     body = {"metricSettings": list(entries.values())}
-    return collection_from_mapping(body, f"Collection '{collection.name}'", base=base)
+    return Collection.from_json(body, f"Collection '{collection.name}'", base=base)
 
 
 def _listed(entries: _Settings, name: str) -> str:

@@ -9,30 +9,25 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from pentad.evaluation.collections.builtin import BUILTIN
+from pentad.evaluation.collections.builtin import BUILTIN, find_collection
 from pentad.evaluation.collections.check import checked, warnings_about
 from pentad.evaluation.collections.custom_metrics import (
-    find_custom_metric,
     list_custom_metrics,
     save_custom_metric,
 )
 from pentad.evaluation.scoring.plan import plan
 from pentad.evaluation.workspace import Workspace
-from pentad.formats.collection_file import (
-    collection_from_mapping,
-    collection_to_mapping,
-    custom_metric_to_mapping,
-    refuse,
-)
 from pentad.formats.collection_text import FORMATS, read_collections
-from pentad.metrics.registry import name_key
+from pentad.model.aliased import Aliased
 from pentad.model.collection import Collection
 from pentad.model.custom_metric import CustomMetric
 from pentad.model.errors import ConflictError, InputError, NotFoundError, did_you_mean
+from pentad.model.names import name_key
+from pentad.model.problems import refusal
 from pentad.model.progress import Progress
 from pentad.model.selection import Selection
 from pentad.model.settings import JudgeSettings, Settings
-from pentad.store.collections import COLLECTIONS, Stored, lock_definitions
+from pentad.store.collections import COLLECTIONS, CUSTOM_METRICS, lock_definitions
 from pentad.store.database import Tx
 from pentad.store.named_collections import named_collections
 from pentad.text.masking import digest, mask_value
@@ -42,15 +37,14 @@ from pentad.text.wording import counted
 def list_collections(workspace: Workspace, *, builtin: bool = False) -> list[Collection]:
     """Built-in ones have no id."""
     with workspace.store.read() as tx:
-        stored = [_loaded(each) for each in COLLECTIONS.all(tx, workspace.project_id)]
+        stored = COLLECTIONS.all(tx, workspace.project_id)
     taken = {name_key(collection.name) for collection in stored}
     return stored + [each for each in BUILTIN if builtin and name_key(each.name) not in taken]
 
 
 def get_collection(workspace: Workspace, name_or_id: str) -> Collection:
     with workspace.store.read() as tx:
-        found = _find(tx, workspace, name_or_id)
-    found = found or next((c for c in BUILTIN if name_key(c.name) == name_key(name_or_id)), None)
+        found = find_collection(tx, workspace.project_id, name_or_id)
     if found is None:
         names = [collection.name for collection in list_collections(workspace, builtin=True)]
         hint = did_you_mean(name_or_id, names) or " `pentad collections list` shows them."
@@ -83,8 +77,7 @@ def _say_what_stops(workspace: Workspace, n_traces: int, name: str) -> None:
 
 def with_definitions(workspace: Workspace, collection: Collection) -> Collection:
     """With the custom metrics that it names, so that it stands alone in a file."""
-    named = {name_key(setting.metric) for setting in collection.metrics}
-    used = [custom for custom in list_custom_metrics(workspace) if name_key(custom.name) in named]
+    used = [each for each in list_custom_metrics(workspace) if collection.setting_of(each.name)]
     return replace(collection, custom_metrics=tuple(used))
 
 
@@ -190,9 +183,10 @@ def _save(
     brought = [custom for collection in collections for custom in collection.custom_metrics]
     known = [*list_custom_metrics(workspace), *brought]
     results = [checked(each, workspace.settings, known, trusted=trusted) for each in collections]
-    if len(results) == 1:
-        refuse(f"Collection '{collections[0].name[:200]}'", results[0][1])
-    refuse("The import", [f"{each.name}: {p}" for each, problems in results for p in problems])
+    if len(results) == 1 and results[0][1]:
+        raise refusal(f"Collection '{collections[0].name[:200]}'", results[0][1])
+    if problems := [f"{each.name}: {one}" for each, its in results for one in its]:
+        raise refusal("The import", problems)
     with workspace.store.write() as tx:
         lock_definitions(tx, workspace.project_id)
         for custom in brought:
@@ -203,7 +197,7 @@ def _save(
     for collection, _ in results:
         for warning in warnings_about(collection):
             workspace.progress.say(warning)
-        if mask_value(body := collection_to_mapping(collection)) != body:
+        if mask_value(body := collection.to_json()) != body:
             workspace.progress.say(
                 f"{collection.name}: text that looks like a secret is stored masked. "
                 "Check its arguments and criteria."
@@ -214,29 +208,24 @@ def _save(
 def _write(
     tx: Tx, workspace: Workspace, collection: Collection, importing: bool, overwrite: bool
 ) -> Collection:
-    project_id, key = workspace.project_id, name_key(collection.name)
-    definition = collection_to_mapping(replace(collection, custom_metrics=()))
-    old = _find(tx, workspace, collection.id or collection.name)
-    target = old.id if old and importing else collection.id
-    if target is None:
-        return _loaded(COLLECTIONS.insert(tx, project_id, key, definition))
-    if old and importing and not overwrite and _differs(definition, collection_to_mapping(old)):
+    new = replace(collection, custom_metrics=())
+    old = COLLECTIONS.find(tx, workspace.project_id, new.id or new.name)
+    if old and importing and not overwrite and _differ(old, new):
         raise ConflictError(
             f"There is a different collection '{old.name}' already. Add --replace to overwrite it."
         )
-    if old and old.multi_turn != collection.multi_turn:
+    if old and importing:
+        new = replace(new, id=old.id)
+    if old and new.id and old.multi_turn != new.multi_turn:
         raise InputError(f"multiTurn of '{old.name}' cannot change. Create another collection.")
-    revision = collection.revision
-    return _loaded(
-        COLLECTIONS.update(tx, project_id, key, definition, id=target, revision=revision)
-    )
+    return COLLECTIONS.save(tx, workspace.project_id, new)
 
 
 def _write_custom_metric(
     tx: Tx, workspace: Workspace, custom: CustomMetric, overwrite: bool
 ) -> None:
-    old = find_custom_metric(tx, workspace.project_id, custom.name)
-    if old and not overwrite and _differs(*map(custom_metric_to_mapping, (old, custom))):
+    old = CUSTOM_METRICS.find(tx, workspace.project_id, custom.name)
+    if old and not overwrite and _differ(old, custom):
         raise ConflictError(
             f"There is a different custom metric '{old.name}' already. Give this one another "
             "name, or change it for every collection with `pentad collections import --replace`."
@@ -244,15 +233,5 @@ def _write_custom_metric(
     save_custom_metric(tx, workspace.project_id, replace(custom, id=old.id if old else None))
 
 
-def _differs(one: object, other: object) -> bool:
-    return digest(one) != digest(other)  # as stored, which is with secrets masked
-
-
-def _find(tx: Tx, workspace: Workspace, name_or_id: str) -> Collection | None:
-    stored = COLLECTIONS.find(tx, workspace.project_id, id=name_or_id, key=name_key(name_or_id))
-    return None if stored is None else _loaded(stored)
-
-
-def _loaded(stored: Stored) -> Collection:
-    collection = collection_from_mapping(stored.definition, "The store")
-    return replace(collection, id=stored.id, revision=stored.revision)
+def _differ(one: Aliased, other: Aliased) -> bool:
+    return digest(one.to_json()) != digest(other.to_json())  # as stored, with secrets masked

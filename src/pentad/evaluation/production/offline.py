@@ -17,7 +17,6 @@ from pentad.evaluation.production.watch import Wanted, cases_of, items_in, whole
 from pentad.evaluation.scoring.estimate import Estimate, Question, estimate
 from pentad.evaluation.scoring.plan import plan
 from pentad.evaluation.workspace import Workspace
-from pentad.formats.collection_file import collection_from_mapping, collection_to_mapping
 from pentad.model.collection import Collection
 from pentad.model.errors import InputError, TooLargeError
 from pentad.model.progress import Progress
@@ -85,7 +84,7 @@ def queue_sweep(workspace: Workspace, sweep: Sweep) -> tuple[str, int]:
     sweep_id = str(uuid.uuid4())
     asked = {name: getattr(sweep, name) for name in _IN_A_JOB}
     asked["range"] = [end and end.isoformat() for end in (sweep.since, sweep.until)]
-    asked["collection"] = collection_to_mapping(sweep.collection)
+    asked["collection"] = sweep.collection.to_json()
     jobs = [
         NewJob(BULK_KIND, f"{sweep_id} {n:06}", asked | {"ids": part}, batch_id=sweep_id)
         for n, part in enumerate(chunks(ids, RUNS_PER_JOB))
@@ -97,7 +96,7 @@ def queue_sweep(workspace: Workspace, sweep: Sweep) -> tuple[str, int]:
 
 async def score_part(workspace: Workspace, payload: dict[str, Any]) -> None:
     """The "stored" job."""
-    collection = collection_from_mapping(payload["collection"], "The job's collection")
+    collection = Collection.from_json(payload["collection"], "The job's collection")
     since, until = (end and datetime.fromisoformat(end) for end in payload.get("range", [None] * 2))
     asked = {name: payload[name] for name in _IN_A_JOB}
     sweep = Sweep(collection=collection, since=since, until=until, **asked)

@@ -6,9 +6,8 @@ from typing import get_args
 from pentad.evaluation.collections.stored import get_collection, update_collection
 from pentad.evaluation.production.filters import checked_filters
 from pentad.evaluation.workspace import Workspace
-from pentad.metrics.registry import name_key
 from pentad.model.errors import ConflictError, InputError, NotFoundError, did_you_mean
-from pentad.model.names import check_name
+from pentad.model.names import check_name, name_key
 from pentad.model.rule import NOUNS, Rule, SpanType
 from pentad.store.collections import COLLECTIONS, lock_definitions
 from pentad.store.database import Tx
@@ -101,7 +100,7 @@ def _check_against_others(tx: Tx, project_id: int, rule: Rule) -> None:
     stored = load_rules(tx, project_id)
     if rule.id is not None and rule.updated_at not in (None, _find(stored, rule.id).updated_at):
         raise ConflictError(f"Rule '{rule.name}' has just been edited. Read it, and edit it again.")
-    if not COLLECTIONS.find(tx, project_id, id=rule.collection_id, key=""):
+    if not COLLECTIONS.find(tx, project_id, rule.collection_id):
         raise NotFoundError("The rule's collection has just been deleted. Name another.")
     others = [other for other in stored if other.id != rule.id]
     if len(others) >= MOST_RULES:

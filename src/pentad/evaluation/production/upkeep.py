@@ -12,8 +12,9 @@ from pentad.evaluation.on_demand import Owed, score_owed
 from pentad.evaluation.production.watch import Wanted, cases_of
 from pentad.evaluation.workspace import Workspace
 from pentad.judges.judge import JudgeBusyError
-from pentad.metrics.registry import all_metrics, name_key
+from pentad.metrics.registry import all_metrics
 from pentad.model.case import Case
+from pentad.model.names import name_key
 from pentad.model.score import Score
 from pentad.model.selection import Selection
 from pentad.store.database import Tx

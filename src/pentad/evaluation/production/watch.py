@@ -7,12 +7,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from pentad.evaluation.collections.builtin import BUILTIN
+from pentad.evaluation.collections.builtin import find_collection
 from pentad.evaluation.production.filters import Item, matcher
 from pentad.evaluation.scoring.sampling import drawn, sampled_metrics
 from pentad.evaluation.workspace import Workspace
-from pentad.formats.collection_file import collection_from_mapping
-from pentad.metrics.registry import name_key
 from pentad.model.case import (
     Case,
     Children,
@@ -25,7 +23,6 @@ from pentad.model.rule import Rule
 from pentad.model.run import Run
 from pentad.model.score import Target
 from pentad.model.thread import Visit
-from pentad.store.collections import COLLECTIONS
 from pentad.store.database import Tx
 from pentad.store.jobs import NewJob, enqueue
 from pentad.store.rules import load_rules
@@ -131,11 +128,7 @@ class Watch:
 
     def _collection(self, name_or_id: str) -> Collection | None:
         if name_or_id not in self._collections:
-            key = name_key(name_or_id)
-            found = next((each for each in BUILTIN if name_key(each.name) == key), None)
-            if stored := COLLECTIONS.find(self._tx, self._project_id, id=name_or_id, key=key):
-                found = collection_from_mapping(stored.definition, "The store")
-            self._collections[name_or_id] = found
+            self._collections[name_or_id] = find_collection(self._tx, self._project_id, name_or_id)
         return self._collections[name_or_id]
 
 

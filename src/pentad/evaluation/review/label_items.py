@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from pentad.board.labelled import GRADER, VERIFIER
-from pentad.evaluation.collections.custom_metrics import find_custom_metric
 from pentad.evaluation.workspace import Workspace
 from pentad.metrics.custom import metric_from
 from pentad.metrics.grounding.scores import claim_verdicts
@@ -16,6 +15,7 @@ from pentad.model.errors import NotFoundError
 from pentad.model.run import Run
 from pentad.model.selection import Selection
 from pentad.model.thread import case_from_thread
+from pentad.store.collections import CUSTOM_METRICS
 from pentad.store.database import Tx
 from pentad.store.labels import Judged
 from pentad.store.runs import load_runs
@@ -59,7 +59,7 @@ def item_to_label(tx: Tx, workspace: Workspace, subject: str, judged: Judged) ->
 
 
 def _question(tx: Tx, workspace: Workspace, metric: str) -> str:
-    if custom := find_custom_metric(tx, workspace.project_id, metric):
+    if custom := CUSTOM_METRICS.find(tx, workspace.project_id, metric):
         return f"Should this pass {metric}? {metric_from(custom).description}"
     try:
         return f"Should this pass {metric}? {find_metric(metric).description}".strip()

@@ -10,12 +10,13 @@ from pentad.evaluation.collections.custom_metrics import list_custom_metrics
 from pentad.evaluation.scoring.estimate import Question
 from pentad.evaluation.scoring.judging import judge_for
 from pentad.evaluation.workspace import Workspace
-from pentad.formats.collection_file import refuse, setting_to_mapping
 from pentad.judges.llm import LlmJudge
-from pentad.metrics.registry import Metric, name_key
+from pentad.metrics.registry import Metric
 from pentad.model.case import Case
 from pentad.model.collection import LOCAL_JUDGE, Collection, MetricSetting
 from pentad.model.errors import InputError, VerifierUnavailable
+from pentad.model.names import name_key
+from pentad.model.problems import refusal
 from pentad.model.score import Scored
 from pentad.model.settings import Settings
 from pentad.model.support import Verifier
@@ -63,7 +64,7 @@ class Step:
 
     @cached_property
     def _made_with(self) -> str:
-        setting = setting_to_mapping(self.setting) | {"sampleRate": None}
+        setting = self.setting.to_json() | {"sampleRate": None}
         read = fields(Settings) if "settings" in self.metric.supplied else ()
         others = [
             getattr(self.settings, f.name) for f in read if f.name not in _NOT_READ_BY_METRICS
@@ -89,7 +90,8 @@ def plan(
         except InputError as error:
             lacking.setdefault(str(error), []).append(metric)
     problems += [_lack(problem, metrics) for problem, metrics in lacking.items()]
-    refuse(f"Collection '{collection.name[:200]}'", problems)
+    if problems:
+        raise refusal(f"Collection '{collection.name[:200]}'", problems)
     return settled, steps
 
 

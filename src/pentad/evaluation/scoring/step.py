@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from pentad.evaluation.scoring.plan import Step
-from pentad.formats.collection_file import setting_to_mapping
 from pentad.judges.judge import JudgeBusyError, JudgeError
 from pentad.metrics.graders.masked import why_incomparable
 from pentad.metrics.registry import run_metric
@@ -75,7 +74,7 @@ def _score(task: Task, result: Result, usage: Usage) -> Score:
         collection=step.collection,
         threshold=step.threshold,
         strict_mode=step.setting.strict_mode,
-        settings=setting_to_mapping(step.setting),
+        settings=step.setting.to_json(),
         metric_version=step.metric.version,
         judge=step.judge_name,
         fingerprint=fingerprint,

@@ -6,10 +6,9 @@ from typing import Annotated, Any
 
 import orjson
 
-from pentad.metrics.custom import build, rubric_from
+from pentad.metrics.custom import defined_by
 from pentad.metrics.registry import Metric, MetricJudge, metric, run_metric
 from pentad.model.case import Case, as_text
-from pentad.model.custom_metric import CustomMetric
 from pentad.model.score import Result
 from pentad.model.settings import Settings
 
@@ -22,16 +21,8 @@ def _defined(name: str, multi_turn: bool, arguments: Mapping[str, Any]) -> Metri
 def _built(name: str, multi_turn: bool, arguments: str) -> Metric:
     given = orjson.loads(arguments)
     default_params = () if multi_turn else ("input", "actual_output")
-    definition = CustomMetric(
-        name=name,
-        multi_turn=multi_turn,
-        criteria=given.get("criteria"),
-        evaluation_steps=tuple(given.get("evaluation_steps") or ()),
-        evaluation_params=tuple(given.get("evaluation_params") or default_params),
-        rubric=rubric_from(given.get("rubric")),
-        dag=given.get("dag"),
-    )
-    return build(definition)
+    params = given.get("evaluation_params") or default_params
+    return defined_by(given | {"name": name, "evaluation_params": params}, multi_turn)
 
 
 def _register(prefix: str, multi_turn: bool) -> None:

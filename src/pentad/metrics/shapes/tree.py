@@ -13,6 +13,7 @@ from pentad.metrics.shapes.replies import ask, one_of
 from pentad.metrics.shapes.verdicts import Row
 from pentad.model.case import Case
 from pentad.model.errors import InputError
+from pentad.model.problems import problems
 from pentad.model.score import Failed, Result, Scored
 from pentad.model.settings import Settings
 
@@ -110,9 +111,7 @@ def _read_node(id_: str, stored: object) -> Node:
     try:
         return Node.model_validate(stored)
     except ValidationError as error:
-        first = error.errors()[0]
-        where = "".join(f", `{part}`" for part in first["loc"][:1])
-        raise ValueError(f"node '{id_}'{where}: {first['msg']}.") from None
+        raise ValueError(f"node '{id_}': {problems(error.errors())[0]}") from None
 
 
 def _ordered(nodes: dict[str, Node]) -> Tree:

@@ -7,7 +7,7 @@ from fastapi import Form, Query, Request, Response, UploadFile
 from pydantic import BaseModel, ConfigDict, Field
 
 from pentad.evaluation.workspace import Workspace
-from pentad.formats.collection_file import collection_from_mapping
+from pentad.model.collection import Collection
 from pentad.model.errors import InputError
 from pentad.model.run import Run
 from pentad.model.selection import Selection
@@ -65,7 +65,7 @@ def upload_runs(
         if collection is not None:
             raise InputError("Send `collection` or `collection_json`, not both.")
         body = parse_json(form.collection_json.encode(), workspace.settings.limits)
-        collection = collection_from_mapping(body, "The collection")
+        collection = Collection.from_json(body, "The collection")
     tasks = form.tasks
     uploaded = ingest_upload(
         workspace,

@@ -4,14 +4,14 @@ from typing import Any, Self
 
 from pydantic import model_validator
 
+from pentad.model.constraint import Many
 from pentad.model.run import REPORTED, Run
 from pentad.model.score import Score
 from pentad.server.api.parts import (
     Evaluable,
-    Many,
     Text,
+    Turns,
     WireMetricData,
-    WireTurn,
     reported_scores,
     with_extras,
 )
@@ -25,7 +25,7 @@ class WireCase(Evaluable):
     name: str | None = None
     input: Text | None = None
     actual_output: Text | None = None
-    turns: Many[WireTurn] | None = None
+    turns: Turns | None = None
     scenario: str | None = None
     expected_outcome: str | None = None
     user_description: str | None = None
@@ -53,7 +53,7 @@ class WireCase(Evaluable):
             name=self.name,
             input=self.input,
             output=self.actual_output,
-            turns=[turn.turn() for turn in self.turns] if self.turns else None,
+            turns=self.turns or None,
             scenario=self.scenario,
             expected_outcome=self.expected_outcome,
             user_description=self.user_description,

@@ -6,13 +6,12 @@ from typing import Annotated, Any
 from fastapi import Body, Response
 
 from pentad.evaluation.workspace import Workspace
-from pentad.formats.collection_file import (
+from pentad.model.collection import (
     HOSTED_COLLECTION_KEYS,
     HOSTED_SETTING_KEYS,
-    collection_from_mapping,
-    setting_to_mapping,
+    Collection,
+    MetricSetting,
 )
-from pentad.model.collection import Collection, MetricSetting
 from pentad.server.access import CallerWorkspace
 from pentad.server.api.wire import BOTH, api_router, ok
 
@@ -49,7 +48,7 @@ def named_collection(workspace: Workspace, name_or_id: str) -> Collection:
 def create_collection(version: int, body: CollectionBody, workspace: CallerWorkspace) -> Response:
     from pentad.evaluation.collections import stored as collections
 
-    collection = collection_from_mapping(body, "The collection")
+    collection = Collection.from_json(body, "The collection")
     return ok(_reply(collections.create_collection(workspace, collection, trusted=False), version))
 
 
@@ -75,7 +74,7 @@ def update_collection(
     from pentad.evaluation.collections import stored as collections
 
     stored = collections.get_collection(workspace, collection_id)
-    changed = collection_from_mapping(body, "The collection", base=stored)
+    changed = Collection.from_json(body, "The collection", base=stored)
     return ok(_reply(collections.update_collection(workspace, changed, trusted=False), version))
 
 
@@ -102,7 +101,7 @@ def _reply(collection: Collection, version: int) -> dict[str, Any]:
 
 
 def _setting_reply(setting: MetricSetting) -> dict[str, Any]:
-    reply = dict.fromkeys(HOSTED_SETTING_KEYS) | setting_to_mapping(setting)
+    reply = dict.fromkeys(HOSTED_SETTING_KEYS) | setting.to_json()
     unknown = [key for key, words in _KNOWN_WORDS.items() if reply[key] not in words]
     number = zlib.crc32(setting.metric.encode()) >> 1  # the contract wants an integer here
     return reply | dict.fromkeys(unknown) | {"metric": {"id": number, "name": setting.metric}}

@@ -6,17 +6,13 @@ from fastapi import Body, Response
 from pydantic import Field
 from pydantic.alias_generators import to_camel, to_snake
 
-from pentad.formats.collection_file import (
-    MOST_METRICS,
-    custom_metric_from_mapping,
-    custom_metric_to_mapping,
-)
 from pentad.model.case import FIELD_ALIASES
+from pentad.model.collection import MOST_METRICS
 from pentad.model.custom_metric import CustomMetric
 from pentad.model.errors import InputError
 from pentad.server.access import CallerWorkspace
 from pentad.server.api.wire import BOTH, Wire, api_router, ok
-from pentad.store.collections import lock_definitions
+from pentad.store.collections import CUSTOM_METRICS, lock_definitions
 
 router = api_router("Custom metrics")
 
@@ -31,7 +27,7 @@ _UNKNOWN_TO_CLIENTS = ("chatbot_role", "user_description")
 def create_metric(body: MetricBody, workspace: CallerWorkspace) -> Response:
     from pentad.evaluation.collections.custom_metrics import create_custom_metric
 
-    definition = custom_metric_from_mapping(body, "The metric")
+    definition = CustomMetric.from_json(body, "The metric")
     return ok(_reply(create_custom_metric(workspace, definition)))
 
 
@@ -46,7 +42,7 @@ def create_metrics(body: Metrics, workspace: CallerWorkspace) -> Response:
     from pentad.evaluation.collections import custom_metrics
 
     definitions = [
-        custom_metric_from_mapping(each, f"metrics[{n}]") for n, each in enumerate(body.metrics)
+        CustomMetric.from_json(each, f"metrics[{n}]") for n, each in enumerate(body.metrics)
     ]
     for definition in definitions:
         if definition.dag is not None:
@@ -57,7 +53,7 @@ def create_metrics(body: Metrics, workspace: CallerWorkspace) -> Response:
         made = [
             custom_metrics.save_custom_metric(tx, workspace.project_id, definition)
             for definition in definitions
-            if not custom_metrics.find_custom_metric(tx, workspace.project_id, definition.name)
+            if not CUSTOM_METRICS.find(tx, workspace.project_id, definition.name)
         ]
     return ok({"ids": [each.id for each in made], "metrics": [_reply(each) for each in made]})
 
@@ -85,12 +81,12 @@ def update_metric(metric_id: str, body: MetricBody, workspace: CallerWorkspace) 
     from pentad.evaluation.collections.custom_metrics import get_custom_metric, update_custom_metric
 
     stored = get_custom_metric(workspace, metric_id)
-    changed = custom_metric_from_mapping(body, "The metric", base=stored)
+    changed = CustomMetric.from_json(body, "The metric", base=stored)
     return ok(_reply(update_custom_metric(workspace, changed)))
 
 
 def _reply(metric: CustomMetric) -> dict[str, Any]:
-    stated = custom_metric_to_mapping(metric)
+    stated = metric.to_json()
     names = [to_snake(name.replace(" ", "_")) for name in metric.evaluation_params]
     return {
         "id": metric.id,

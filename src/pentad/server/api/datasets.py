@@ -5,12 +5,12 @@ from dataclasses import replace
 from fastapi import Request, Response
 
 from pentad.evaluation.workspace import Workspace
+from pentad.model.constraint import Many
 from pentad.model.dataset import Dataset, Golden, is_conversation, version_name
 from pentad.model.errors import InputError
 from pentad.server.access import CallerWorkspace
 from pentad.server.api.collections import named_collection
 from pentad.server.api.goldens import WireGolden, golden_reply
-from pentad.server.api.parts import Many
 from pentad.server.api.wire import BOTH, Id, Wire, api_router, ok
 from pentad.store import dataset_changes, datasets
 from pentad.store.database import Tx

@@ -6,11 +6,11 @@ from fastapi import Request, Response
 
 from pentad.evaluation.on_demand import Items, check_fit, request_scores
 from pentad.evaluation.workspace import Workspace
+from pentad.model.constraint import Many
 from pentad.model.errors import NotFoundError
 from pentad.server.access import CallerWorkspace
 from pentad.server.api.case_input import WireCase
 from pentad.server.api.collections import named_collection
-from pentad.server.api.parts import Many
 from pentad.server.api.test_runs import created
 from pentad.server.api.wire import BOTH, Id, Wire, api_router, ok
 from pentad.store.listing import find_thread, run_id_of_span

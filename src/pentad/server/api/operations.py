@@ -1,15 +1,14 @@
 """The job queue, in JSON and for Prometheus, and deletion."""
 
-from dataclasses import asdict
 from typing import Annotated
 
 from fastapi import Query, Response
 from pydantic import ConfigDict, Field, StrictBool
-from pydantic.alias_generators import to_camel
 
 from pentad.jobs.work import KINDS
 from pentad.server.access import CallerWorkspace
 from pentad.server.api.queries import NumberedQuery
+from pentad.server.api.replies import in_camel_case
 from pentad.server.api.wire import Id, Wire, api_router, ok
 from pentad.store import jobs
 from pentad.store.queue_state import QueueState, queue_by_kind
@@ -100,4 +99,4 @@ def delete(body: WireDeletion, workspace: CallerWorkspace) -> Response:
         **body.model_dump(exclude={"older_than", "trace_uuid", "confirm"}),
     )
     counts = (deletion.delete if body.confirm else deletion.preview)(workspace, asked)
-    return ok({"deleted": body.confirm} | {to_camel(k): n for k, n in asdict(counts).items()})
+    return ok({"deleted": body.confirm} | in_camel_case(counts))

@@ -2,21 +2,17 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
 from pentad.evaluation.on_demand import axis_of
 from pentad.model.case import as_text
+from pentad.model.constraint import Many
 from pentad.model.run import EXTRAS, Source, ToolCall, Turn
 from pentad.model.score import Score
 from pentad.server.api.wire import Amount, Count, Id, Wire
 from pentad.text.masking import digest
-
-T = TypeVar("T")
-
-Many = Annotated[list[T], Field(fail_fast=True)]  # or each of a million bad items is an error
 
 
 def text_of(value: Any) -> str | None:
@@ -26,24 +22,16 @@ def text_of(value: Any) -> str | None:
 Text = Annotated[str, BeforeValidator(text_of)]  # any JSON, kept as its text
 
 
-class WireToolCall(Wire):
-    name: str
-    description: str | None = None
-    input_parameters: Any = None
-    output: Any = None
-    reasoning: str | None = None
+def _with_texts(turn: Any) -> Any:
+    """A turn's content and passages are any JSON too."""
+    if not isinstance(turn, dict):
+        return turn
+    passages = turn.get("retrievalContext", turn.get("retrieval_context"))
+    texts = list(map(text_of, passages)) if isinstance(passages, list) else passages
+    return turn | {"content": text_of(turn.get("content")), "retrievalContext": texts}
 
 
-class WireTurn(Wire):
-    role: Literal["user", "assistant"]
-    content: Text
-    user_id: str | None = None
-    retrieval_context: Many[Text] | None = None
-    tools_called: Many[WireToolCall] | None = None
-    metadata: dict[str, Any] | None = None
-
-    def turn(self) -> Turn:
-        return replace(Turn(**dict(self)), tools_called=tool_calls(self.tools_called))
+Turns = Many[Annotated[Turn, BeforeValidator(_with_texts)]]
 
 
 class WireMetricData(Wire):
@@ -70,21 +58,17 @@ class Evaluable(Wire):
     expected_output: Text | None = None
     context: Many[Text] | None = None
     retrieval_context: Many[Text] | None = None
-    tools_called: Many[WireToolCall] | None = None
-    expected_tools: Many[WireToolCall] | None = None
+    tools_called: Many[ToolCall] | None = None
+    expected_tools: Many[ToolCall] | None = None
 
     def run_fields(self) -> dict[str, Any]:
         return {
             "expected": self.expected_output,
             "context": self.context,
             "sources": sources(self.retrieval_context),
-            "tools_called": tool_calls(self.tools_called),
-            "expected_tools": tool_calls(self.expected_tools),
+            "tools_called": self.tools_called,
+            "expected_tools": self.expected_tools,
         }
-
-
-def tool_calls(calls: Sequence[WireToolCall] | None) -> list[ToolCall] | None:
-    return None if calls is None else [ToolCall(**dict(call)) for call in calls]
 
 
 def sources(passages: Sequence[str] | None) -> list[Source] | None:

@@ -5,7 +5,9 @@ format the run was read from.
 """
 
 from collections.abc import Sequence
+from dataclasses import fields, replace
 from datetime import UTC, datetime, timedelta
+from functools import cache
 from typing import Any
 
 from pydantic.alias_generators import to_camel
@@ -28,7 +30,7 @@ _ATTRIBUTE_TYPES: dict[str, Any] = dict.fromkeys(SPAN_ATTRIBUTES, (str,)) | {
     **dict.fromkeys(("agent_handoffs", "available_tools"), (list,)),
     "metadata": (dict,),
 }
-_CAMEL = {name: to_camel(name) for name in _ATTRIBUTE_TYPES}
+_camel = cache(to_camel)
 _NO_RUN = Run()
 
 
@@ -66,24 +68,17 @@ def _call(call: ToolCall) -> Reply:
     parameters = call.input_parameters
     if parameters is not None and not isinstance(parameters, dict):
         parameters = {"input": parameters}
-    return {
-        "name": call.name,
-        "description": text_of(call.description),
-        "inputParameters": parameters,
-        "output": call.output,
-        "reasoning": call.reasoning,
-    }
+    shown = replace(call, input_parameters=parameters, description=text_of(call.description))
+    return in_camel_case(shown)
 
 
 def turn_reply(turn: Turn) -> Reply:
-    return {
-        "role": turn.role,
-        "content": turn.content,
-        "userId": turn.user_id,
-        "retrievalContext": turn.retrieval_context,
-        "toolsCalled": _calls(turn.tools_called),
-        "metadata": turn.metadata,
-    }
+    return in_camel_case(turn) | {"toolsCalled": _calls(turn.tools_called)}
+
+
+def in_camel_case(record: Any) -> Reply:
+    """A dataclass's fields."""
+    return {_camel(field.name): getattr(record, field.name) for field in fields(record)}
 
 
 def evaluation_fields(item: Run | Case) -> Reply:
@@ -201,7 +196,7 @@ def trace_detail(
 
 def _span(run_id: str | None, span: Span, started_at: datetime | None) -> Reply:
     given, error = span.attributes or {}, span.error or span.tool_error
-    known = {_CAMEL[n]: _typed(given.get(n), *types) for n, types in _ATTRIBUTE_TYPES.items()}
+    known = {_camel(n): _typed(given.get(n), *types) for n, types in _ATTRIBUTE_TYPES.items()}
     return known | {
         "uuid": span.span_id,
         "traceUuid": run_id,
@@ -235,11 +230,11 @@ def span_row(run_id: str, span: Span) -> Reply:
 
 def span_detail(run: Run, span: Span, results: list[Reply]) -> Reply:
     case = case_from_span(_NO_RUN, span)  # with no run, it takes nothing from other spans
-    fields = evaluation_fields(case)
+    read = evaluation_fields(case)
     if "tools_called" not in (span.attributes or {}):
-        fields["toolsCalled"] = None
+        read["toolsCalled"] = None
     detail = {"input": case.input, "output": case.output, "metricsData": results}
-    return _span(run.run_id, span, span.started_at or run.started_at) | fields | detail
+    return _span(run.run_id, span, span.started_at or run.started_at) | read | detail
 
 
 def thread_row(thread: Thread) -> Reply:

@@ -8,6 +8,7 @@ from fastapi import Query, Request, Response
 
 from pentad.evaluation.on_demand import check_fit
 from pentad.evaluation.workspace import Workspace
+from pentad.model.constraint import Many
 from pentad.model.errors import InputError
 from pentad.model.run import REPORTED, Run
 from pentad.model.score import Score
@@ -17,7 +18,6 @@ from pentad.server.access import CallerWorkspace
 from pentad.server.api import replies
 from pentad.server.api.case_input import ScoredCase
 from pentad.server.api.collections import named_collection
-from pentad.server.api.parts import Many
 from pentad.server.api.queries import NumberedQuery
 from pentad.server.api.wire import BOTH, Amount, Count, Id, Wire, api_router, ok
 from pentad.store import test_runs

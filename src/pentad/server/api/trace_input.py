@@ -6,18 +6,17 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
+from pentad.model.constraint import Many
 from pentad.model.run import ABSURD_CLOCK, MISSING_ROOT, PARENT_CYCLE, Run, Span, SpanKind
 from pentad.model.score import Score
 from pentad.server.api.parts import (
     Evaluable,
-    Many,
     Text,
     WireMetricData,
     reported_scores,
     sources,
     stated,
     text_of,
-    tool_calls,
     with_extras,
 )
 from pentad.server.api.wire import Amount, AnyCase, Count, Id, Instant, Wire
@@ -93,8 +92,8 @@ class WireSpan(_Step, _SpanAttributes):
             expected=self.expected_output,
             context=self.context,
             retrieval_context=None if kind == "retriever" else self.retrieval_context,
-            tools_called=tool_calls(self.tools_called),
-            expected_tools=tool_calls(self.expected_tools),
+            tools_called=self.tools_called,
+            expected_tools=self.expected_tools,
         )
         span = Span(
             kind=kind,

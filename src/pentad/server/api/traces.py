@@ -6,11 +6,11 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args
 
 from fastapi import Query, Request, Response
-from fastapi.exceptions import RequestValidationError
 from pydantic import ValidationError
 
 from pentad.evaluation.workspace import Workspace
 from pentad.model.errors import InputError, NotFoundError
+from pentad.model.problems import problems, refusal
 from pentad.model.run import Run, SpanKind
 from pentad.model.selection import Selection
 from pentad.server.access import CallerWorkspace
@@ -55,7 +55,7 @@ async def receive_traces(request: Request, workspace: CallerWorkspace) -> Respon
     try:
         trace = WireTrace.model_validate(sent)
     except ValidationError as error:
-        raise RequestValidationError(error.errors()) from None
+        raise refusal("The trace", problems(error.errors())) from None
     return await create_trace(trace, workspace)
 
 

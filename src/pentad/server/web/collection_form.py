@@ -6,15 +6,15 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from pentad.evaluation.collections.check import metric_named
-from pentad.evaluation.collections.custom_metrics import check_name, list_custom_metrics
+from pentad.evaluation.collections.custom_metrics import list_custom_metrics
 from pentad.evaluation.collections.stored import list_collections
 from pentad.evaluation.workspace import Workspace
-from pentad.formats.collection_file import MOST_METRICS
 from pentad.formats.json_text import json_or_text, json_values
 from pentad.metrics.custom import metric_from
-from pentad.metrics.registry import Argument, Metric, all_metrics, name_key
-from pentad.model.collection import LOCAL_JUDGE, Collection, MetricSetting
+from pentad.metrics.registry import Argument, Metric, all_metrics
+from pentad.model.collection import LOCAL_JUDGE, MOST_METRICS, Collection, MetricSetting
 from pentad.model.errors import InputError, TooLargeError
+from pentad.model.names import check_name, name_key
 from pentad.model.settings import Limits
 from pentad.server.web.form import Form
 from pentad.server.web.templating import pretty
@@ -57,7 +57,7 @@ class Editor:
         return [self._row(name) for name in {name_key(name): name for name in names}.values()]
 
     def _row(self, name: str) -> Row:
-        check_name(name)  # before a search for the nearest name, which is slow on a huge one
+        check_name("A metric's", name)  # first: a search for the nearest is slow on a huge one
         try:
             metric = metric_named(name, self._customs)
         except InputError as error:  # a plugin that has gone: its row stays, to be removed
@@ -105,7 +105,7 @@ class Editor:
         """Of use only if the form has no errors afterwards."""
         name = form.text("name", required=True)
         with form.blaming("name"):
-            check_name(name)
+            check_name("A collection's", name)
         return replace(
             self.stored,
             name=name,

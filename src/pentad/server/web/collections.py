@@ -8,9 +8,9 @@ from pentad.evaluation.collections import stored as collections
 from pentad.evaluation.collections.check import warnings_about
 from pentad.evaluation.production.rules import list_rules
 from pentad.evaluation.workspace import Workspace
-from pentad.metrics.registry import name_key
 from pentad.model.collection import Collection
 from pentad.model.errors import ConflictError, NotFoundError
+from pentad.model.names import name_key
 from pentad.server.access import CallerWorkspace
 from pentad.server.web.collection_form import Editor
 from pentad.server.web.form import WHOLE_FORM, Form, Posted

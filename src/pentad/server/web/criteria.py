@@ -9,10 +9,10 @@ from pentad.evaluation.collections import custom_metrics
 from pentad.evaluation.collections.stored import list_collections
 from pentad.evaluation.workspace import Workspace
 from pentad.metrics.custom import metric_from
-from pentad.metrics.registry import name_key
 from pentad.metrics.shapes.fields import view_of
 from pentad.model.custom_metric import CustomMetric, RubricBand
 from pentad.model.errors import ConflictError, NotFoundError
+from pentad.model.names import check_name
 from pentad.server.access import CallerWorkspace
 from pentad.server.web.form import WHOLE_FORM, Form, Posted
 from pentad.server.web.frame import page_router, redirect, render
@@ -26,12 +26,8 @@ router = page_router()
 
 @router.get("/criteria")
 def show_all(request: Request, workspace: CallerWorkspace) -> Response:
-    users: dict[str, list[object]] = {}
-    for collection in list_collections(workspace):
-        for setting in collection.metrics:
-            users.setdefault(name_key(setting.metric), []).append(collection)
-    found = custom_metrics.list_custom_metrics(workspace)
-    users = {each.name: users[key] for each in found if (key := name_key(each.name)) in users}
+    found, collections = custom_metrics.list_custom_metrics(workspace), list_collections(workspace)
+    users = {each.name: [c for c in collections if c.setting_of(each.name)] for each in found}
     return render(request, "collections/criteria.html", metrics=found, users=users)
 
 
@@ -99,7 +95,7 @@ def _submit(request: Request, workspace: Workspace, stored: CustomMetric, form: 
         rubric=_rubric_in(form),
     )
     with form.blaming("name"):
-        custom_metrics.check_name(typed.name)
+        check_name("A metric's", typed.name)
     if not (typed.evaluation_params or typed.multi_turn):
         form.refuse("shown", _("Tick at least one."))
     with form.blaming("rubric"):
