@@ -10,6 +10,7 @@ from pentad.board.build import build_board
 from pentad.board.figures import all_figures
 from pentad.board.findings import CHECKS
 from pentad.evaluation.record import prepare, record
+from pentad.model.filter import equal
 from pentad.model.run import Run
 from pentad.model.score import Score
 from pentad.model.selection import Selection
@@ -120,8 +121,8 @@ def test_production_is_a_series_in_which_each_trace_is_a_task(any_workspace):
     with any_workspace.store.write() as tx:
         record(tx, any_workspace, [prepare(run, any_workspace.settings) for run in traces])
         save_scores(tx, 1, [of_thread])
-    chosen = Selection(
-        production=True, environment="live", since=NOON, until=NOON + timedelta(hours=2)
+    chosen = Selection(production=True, since=NOON, until=NOON + timedelta(hours=2)).where(
+        equal({"Environment": "live"})
     )
     board = build_board(any_workspace.store, chosen, any_workspace.settings, by="hour")
     assert (board.n_runs, board.n_tasks, board.metrics) == (3, 3, {})  # the thread began before

@@ -13,6 +13,7 @@ from pentad.jobs.lease import LeaseEngine
 from pentad.model.errors import BusyError, InputError
 from pentad.store import jobs
 from pentad.store.jobs import NewJob
+from pentad.store.paging import EVERYTHING
 from tests.support.masks import hidden
 from tests.support.server import Api, in_process, until, with_settings
 
@@ -150,4 +151,6 @@ def test_stopping_gives_running_jobs_back_at_once(workspace, enqueue):
     with in_process(workspace):
         assert started.wait(30)
     with workspace.store.read() as tx:
-        assert [(job.status, job.attempts) for job in jobs.list_jobs(tx, 1)] == [("queued", 0)]
+        assert [(job.status, job.attempts) for job in jobs.list_jobs(tx, 1, EVERYTHING).items] == [
+            ("queued", 0)
+        ]

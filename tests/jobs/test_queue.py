@@ -5,6 +5,7 @@ import pytest
 
 from pentad.store import jobs
 from pentad.store.jobs import NewJob
+from pentad.store.paging import EVERYTHING
 
 
 class Queue:
@@ -31,7 +32,7 @@ def test_a_job_is_owed_only_if_its_transaction_commits(queue):
     with pytest.raises(RuntimeError), queue.store.write() as tx:
         jobs.enqueue(tx, 1, [NewJob("test", "a", {})])
         raise RuntimeError
-    assert queue.list_jobs(1) == []
+    assert queue.list_jobs(1, EVERYTHING).items == []
 
 
 def test_enqueueing_again_replaces_the_payload_and_pushes_the_due_time_back(queue):
@@ -39,7 +40,7 @@ def test_enqueueing_again_replaces_the_payload_and_pushes_the_due_time_back(queu
     assert queue.any_claimable("w")
     queue.add(n=2, delay=60)
     assert not queue.any_claimable("w") and queue.claim("w", 10, 60) == []
-    assert [job.payload for job in queue.list_jobs(1)] == [{"n": 2}]
+    assert [job.payload for job in queue.list_jobs(1, EVERYTHING).items] == [{"n": 2}]
 
 
 def test_a_job_that_is_enqueued_while_it_runs_runs_once_more(queue):
@@ -63,19 +64,21 @@ def test_a_lapsed_lease_is_taken_over_and_a_renewed_one_is_not(queue):
     assert queue.any_claimable("other")
     (taken,) = queue.claim("other", 10, 60)
     queue.fail(slow, "too late", retry_in=None)
-    assert [(job.status, job.worker) for job in queue.list_jobs(1)] == [("running", "other")]
+    assert [(job.status, job.worker) for job in queue.list_jobs(1, EVERYTHING).items] == [
+        ("running", "other")
+    ]
 
     queue.finish(taken)
     queue.add()
     queue.finish(slow)
-    assert len(queue.list_jobs(1)) == 1
+    assert len(queue.list_jobs(1, EVERYTHING).items) == 1
 
 
 def test_a_job_that_keeps_killing_its_workers_ends_as_failed(queue, monkeypatch):
     monkeypatch.setattr(jobs, "MOST_TAKEOVERS", 3)
     queue.add()
     assert [len(queue.claim(f"w{n}", 10, -1)) for n in range(5)] == [1, 1, 1, 0, 0]
-    assert "worker stopped" in queue.list_jobs(1, status="failed")[0].error
+    assert "worker stopped" in queue.list_jobs(1, EVERYTHING, status="failed").items[0].error
 
 
 def test_a_failed_job_keeps_its_error_until_its_own_project_retries_it(queue):
@@ -83,7 +86,9 @@ def test_a_failed_job_keeps_its_error_until_its_own_project_retries_it(queue):
     (job,) = queue.claim("w", 10, 60)
     queue.fail(job, "no luck", retry_in=None)
     assert queue.claim("w", 10, 60) == [] and queue.retry_failed(2, [job.job_id]) == 0
-    assert [(job.attempts, job.error) for job in queue.list_jobs(1)] == [(1, "no luck")]
+    assert [(job.attempts, job.error) for job in queue.list_jobs(1, EVERYTHING).items] == [
+        (1, "no luck")
+    ]
     assert queue.retry_failed(1) == 1
     assert [job.attempts for job in queue.claim("w", 10, 60)] == [0]
 

@@ -1,7 +1,8 @@
 import json
+from dataclasses import asdict
 from datetime import timedelta
 
-from pentad.evaluation.production.filters import filters_from_lines
+from pentad.evaluation.production.filters import parse_filter
 from pentad.model.run import Span
 from pentad.store.columns import now
 from tests.support.production import arrive, collection, scores, trace
@@ -29,7 +30,7 @@ def test_a_request_scores_what_matches_in_its_range(fake_judge, any_api):
     asked = {
         "metricCollection": "watch",
         "start": (now() - timedelta(days=7)).isoformat(),
-        "filters": filters_from_lines(["tags=vip"]),
+        "filters": asdict(parse_filter(["tags=vip"], "run")),
     }
     dry = any_api.post(STORED, asked | {"dryRun": True})
     assert (dry["matched"], dry["judgeCalls"], fake_judge.calls) == (1, 1, [])

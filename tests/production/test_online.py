@@ -6,8 +6,9 @@ from dataclasses import replace
 from datetime import timedelta
 
 import pytest
+import sqlalchemy as sa
 
-from pentad.evaluation.production.filters import filters_from_lines
+from pentad.evaluation.production.filters import parse_filter
 from pentad.evaluation.production.offline import Sweep, run_sweep
 from pentad.evaluation.production.rules import update_rule
 from pentad.evaluation.production.upkeep import keep_scored
@@ -54,7 +55,7 @@ def test_what_nobody_wants_scored_queues_nothing(workspace):
     collection(workspace, "never", sample_rate=0)
     rule(workspace, name="off", enabled=False)
     rule(workspace, name="rate", sample_rate=0)
-    rule(workspace, name="vips", filters=filters_from_lines(["tags=vip"]))
+    rule(workspace, name="vips", sample_rate=0, filters=parse_filter(["tags=vip"], "run"))
     arrive(
         workspace,
         trace("plain"),
@@ -65,8 +66,23 @@ def test_what_nobody_wants_scored_queues_nothing(workspace):
         trace("case", metric_collection="watch", batch_id="b", task_id="t", attempt=1),
     )
     assert queued(workspace) == []
-    arrive(workspace, trace("wanted", tags=["vip"]))
-    assert [job.payload for job in queued(workspace)] == [{"run_id": "wanted"}]
+
+
+def test_a_rules_filter_runs_after_the_traces_are_stored_and_once_for_all(any_workspace):
+    workspace, sent = any_workspace, []
+    collection(workspace)
+    rule(workspace, filters=parse_filter(["tags=vip"], "run"))
+    sa.event.listen(
+        workspace.store.engine, "before_cursor_execute", lambda *call: sent.append(call)
+    )
+    rootless = trace("rootless", tags=["vip"], marks=[MISSING_ROOT])
+    arrive(workspace, trace("plain"), trace("whole", tags=["vip"]), rootless)
+    assert not [call for call in sent if "runs.tags" in call[2]]
+    [job] = queued(workspace)
+    asyncio.run(run_job(workspace, workspace.project_id, job.kind, job.payload))
+    assert len([call for call in sent if "json_" in call[2] and "runs.tags" in call[2]]) == 1
+    waits = {each.payload["run_id"]: wait_of(each) for each in queued(workspace)[1:]}
+    assert waits.keys() == {"whole", "rootless"} and waits["whole"] <= 5 < 200 < waits["rootless"]
 
 
 def test_a_trace_is_scored_once_after_its_root_and_a_quiet_time(fake_judge, workspace):
@@ -150,7 +166,7 @@ def test_collections_share_a_sample_and_a_rule_draws_by_itself(workspace):
         watch = Watch(tx, workspace.project_id)
         picks = {
             each.name: {n for n in range(10_000) if watch.draw(each, f"t{n}")}
-            for each, _ in watch.rules
+            for each in watch.rules
         }
     assert picks["a"] == picks["b"] < picks["wide"] > picks["halved"]
     assert len(picks["a"]) == pytest.approx(1000, abs=100) and len(picks["all"]) == 10_000
@@ -183,7 +199,7 @@ def test_a_span_rule_takes_only_its_kind_of_span(fake_judge, workspace):
 def test_a_thread_is_scored_after_each_idle_time(fake_judge, any_workspace):
     workspace = any_workspace
     collection(workspace, "talk", "Turn Relevancy", multi_turn=True)
-    longer = filters_from_lines(["trace count>=2"])
+    longer = parse_filter(["trace count>=2"], "thread")
     rule(workspace, "talk", target="thread", idle_seconds=120, filters=longer)
 
     def turn(n):

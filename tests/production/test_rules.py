@@ -1,9 +1,5 @@
-import pytest
-
-from pentad.evaluation.production.filters import Item, checked_filters, filters_from_lines, matcher
-from pentad.model.errors import InputError
-from pentad.model.run import Span, ToolCall
-from tests.support.production import trace
+from pentad.model.run import Span
+from tests.support.production import arrive, trace
 from tests.support.routes import collection
 
 RULES = "/v2/evaluation-rules"
@@ -41,6 +37,15 @@ def test_a_rule_is_created_edited_listed_and_deleted_with_its_collection(any_api
     assert any_api.get(RULES)["evaluationRules"] == []
 
 
+def test_a_reply_counts_recent_matches_and_can_be_sent_back(api):
+    api.post("/v2/metric-collections", collection())
+    arrive(api.workspace, trace(environment="live"), trace("t2"))
+    made = api.post(RULES, body(filters=one("environment", "is", "live")))
+    assert (made["recentMatches"], made["recentItems"]) == (1, 2)
+    other = api.post(RULES, made | {"name": "other"})
+    assert api.put(f"{RULES}/other", made | {"name": "renamed"})["id"] == other["id"] != made["id"]
+
+
 def test_a_rule_that_could_not_work_is_refused(api):
     api.post("/v2/metric-collections", collection())
     api.post(RULES, body())
@@ -53,9 +58,16 @@ def test_a_rule_that_could_not_work_is_refused(api):
         (422, {"dataModel": "THREAD"}, "multi-turn"),
         (422, {"metricCollectionId": "chat"}, "single-turn"),
         (404, {"metricCollectionId": "tols"}, "Did you mean 'tools'"),
-        (422, {"sampleRate": 1.5}, "0 to 1"),
+        (422, {"sampleRate": 1.5}, "sampleRate: it must be at most 1"),
         (422, {"spanType": "LLM"}, "span type"),
         (422, {"threadTimelimit": 120}, "thread rule"),
+        (422, {"threadTimelimit": 0}, "1 or more"),
+        (422, {"dataModel": "RUNS"}, "TRACE, SPAN or THREAD"),
+        (422, {"filters": []}, "filters: [] is not an object"),
+        (422, {"filters": {"groups": [{"filters": [3]}]}}, "groups[0].filters[0]: 3 is not"),
+        (422, {"filters": {"operator": "XOR", "groups": []}}, "filters.operator"),
+        (422, {"filters": one("Latency", "Has changed from", 5)}, "not offered"),
+        (422, {"filters": one("Tags", "Is one of", [])}, "a list"),
         (422, {"name": " "}, "name"),
         (422, {"filters": one("Enviroment", "Is", "a")}, "Did you mean 'Environment'"),
     ]:
@@ -64,95 +76,13 @@ def test_a_rule_that_could_not_work_is_refused(api):
     assert api.get(RULES)["totalEvaluationRules"] == 3
 
 
-@pytest.mark.parametrize(
-    ("filters", "said"),
-    [
-        ([], "give an object"),
-        ({"groups": [{"filters": [3]}]}, r"groups\[0\].filters\[0\]"),
-        ({"operator": "XOR", "groups": []}, "operator"),
-        (one("Star Rating", "Is", 5), "not offered"),
-        (one("Latency", "Has changed from", 5), "not offered"),
-        (one("Latency", "Is less than", "soon"), "a number"),
-        (one("Latency", "Is between", [1]), "two numbers"),
-        (one("Name", "Is less than", 3), "no number"),
-        (one("Metadata", "Is", "a"), "needs a key"),
-        (one("Status", "Is", "fine"), "SUCCESS, ERRORED"),
-        (one("Tags", "Is one of", []), "a list"),
-        (one("Trace Count", "Is", 2), "thread's"),
-    ],
-)
-def test_a_filter_that_means_nothing_is_refused(filters, said):
-    with pytest.raises(InputError, match=said):
-        checked_filters(filters, "run")
-
-
-LLM = Span(kind="llm", span_id="a", name="generate", model_name="m1", latency_ms=40)
-TRACE = trace(
-    name="Checkout",
-    environment="production",
-    tags=["vip", "eu"],
-    latency_ms=250,
-    metadata={"tier": 2, "code": "007", "plan": {"paid": True}},
-    tools_called=[ToolCall("search")],
-    spans=[LLM, Span(kind="tool", span_id="b", tool_error="refused")],
-)
-
-
-@pytest.mark.parametrize(
-    ("line", "holds"),
-    [
-        ("environment=production", True),
-        ("environment=Production", False),
-        ("environment!=production", False),
-        ("user_id!=ana", True),
-        ("user id=ana", False),
-        ("name~CHECK", True),
-        ("name!~check", False),
-        ("tags=vip", True),
-        ("tags!=vip", False),
-        ("latency>250", False),
-        ("latency>=250", True),
-        ("metadata.tier=2.0", True),
-        ("metadata.tier<2", False),
-        ("metadata.code=7", False),
-        ("metadata.plan.paid=true", True),
-        ("metadata.absent<5", False),
-        ("model=m1", True),
-        ("span-status=errored", True),
-        ("status=errored", False),
-        ("tools called=search", True),
-    ],
-)
-def test_a_typed_filter_on_a_trace(line, holds):
-    assert matcher(checked_filters(filters_from_lines([line]), "run"))(Item([TRACE])) is holds
-
-
-def test_lists_groups_spans_and_threads():
-    def holds(filters, runs=(TRACE,), span=None, target="run"):
-        return matcher(checked_filters(filters, target))(Item(runs, span))
-
-    assert holds(one("Tags", "Contains only", ["vip", "eu", "us"]))
-    assert not holds(one("Tags", "Contains only", ["vip"]))
-    assert not holds(one("Tags", "Is not one of", ["us", "eu"]))
-    assert holds(one("User Id", "Is empty", "")) and holds(one("Tags", "Is not empty", ""))
-    slow = one("Latency", "Is between", ["100", "300"])
-    assert holds(slow) and not holds(slow, span=LLM)
-    assert holds(one("Environment", "Is", "production"), span=LLM)
-    assert not holds(one("Span Status", "Is", "ERRORED"), span=LLM)
-    groups = slow["groups"] + one("Tags", "Has", "us")["groups"]
-    assert holds({"operator": "OR", "groups": groups})
-    assert not holds({"operator": "AND", "groups": groups})
-    thread = [trace("first"), TRACE]
-    assert holds(one("Tags", "Has", "vip"), thread, target="thread")
-    assert not holds(one("Trace Count", "Is greater than", 2), thread, target="thread")
-
-
-def test_rules_from_the_command_line(cli):
+def test_rules_from_the_command_line(cli, workspace):
+    arrive(workspace, trace(tags=["vip"], spans=[Span(kind="llm", span_id="a")]), trace("t2"))
     made = cli("rules", "create", "vips", "spans", "--collection", "basic", "--where", "tags=vip")
-    assert made.returncode == 0, made.stderr
+    assert "Recent spans that match: 1 of 1." in made.stdout, made.stderr
     assert cli("rules", "edit", "vips", "--sample-rate", "0.1").returncode == 0
-    assert "vips spans basic 10% Tags is vip" in " ".join(cli("rules", "list").stdout.split())
+    assert "vips spans basic 10% Tags = vip" in " ".join(cli("rules", "list").stdout.split())
     wrong = cli("rules", "create", "x", "traces", "--collection", "basic", "--where", "vip")
-    assert wrong.returncode == 2 and "environment=production" in wrong.stderr
+    assert wrong.returncode == 2 and "--where 'vip': it needs one of the signs" in wrong.stderr
     assert cli("rules", "delete", "vips").returncode == 0
     assert "no rule" in cli("rules", "list").stdout

@@ -10,6 +10,7 @@ from pentad.evaluation.workspace import open_workspace
 from pentad.jobs.work import run_job
 from pentad.model.selection import Selection
 from pentad.store import jobs
+from pentad.store.paging import EVERYTHING
 from pentad.store.scores import load_scores
 from tests.support.fake_judge import Answer
 from tests.support.routes import TOOLS, case, collection, trace
@@ -120,7 +121,7 @@ def test_a_job_outlives_its_collection_and_adds_nothing_when_run_again(any_works
         api.delete("/v2/metric-collections/tools")
         assert api.get(f"/v2/test-runs/{started['id']}")["status"] == "IN_PROGRESS"
     with any_workspace.store.read() as tx:
-        (job,) = jobs.list_jobs(tx, 1)
+        (job,) = jobs.list_jobs(tx, 1, EVERYTHING).items
 
     async def at_once(times):
         runs = (run_job(any_workspace, 1, job.kind, job.payload) for _ in range(times))

@@ -2,8 +2,9 @@ import json
 
 import pytest
 
+from pentad.model.filter import containing
 from pentad.model.selection import Selection
-from pentad.store.listing import RunFilter, list_runs
+from pentad.store.listing import list_runs
 from pentad.store.paging import Paging
 from pentad.store.runs import find_run
 from tests.support.masks import hidden
@@ -153,7 +154,7 @@ def test_runs_can_be_searched_and_a_wildcard_is_only_text(any_api):
         any_api.post("/v2/traces", trace(uuid, text=text))
     with any_api.workspace.store.read() as tx:
         found = {
-            text: list_runs(tx, Selection(), Paging(), RunFilter(search=text)).items
+            text: list_runs(tx, Selection().where(containing(text)), Paging()).items
             for text in ("환불", "%", "refund", "_")
         }
     assert [[run.run_id for run in runs] for runs in found.values()] == [["t1"], ["t1"], ["t2"], []]

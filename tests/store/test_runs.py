@@ -20,6 +20,7 @@ from pentad.store.batches import find_batch, list_batches, touch_batch
 from pentad.store.database import Store
 from pentad.store.facts import load_facts
 from pentad.store.migrate import VERSION_TABLE, upgrade
+from pentad.store.paging import EVERYTHING
 from pentad.store.projects import project_names
 from pentad.store.read_only import QueryError
 from pentad.store.runs import Prepared, find_run, load_runs, save_runs
@@ -219,7 +220,7 @@ def test_views_and_totals_aggregate_the_facts(store):
         assert uses.tools == [ToolUse("t", 8, 4, 0, 120, 8)]
         assert uses.agents == [AgentUse("a", 12)]
         assert touch_batch(tx, 1, "b") == find_batch(tx, 1)
-        assert [(b.n_runs, b.n_tasks) for b in list_batches(tx, 1)] == [(4, 1)]
+        assert [(b.n_runs, b.n_tasks) for b in list_batches(tx, 1, EVERYTHING).items] == [(4, 1)]
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ from pentad.model.run import Run
 from pentad.model.selection import Selection
 from pentad.store import jobs
 from pentad.store.columns import now
+from pentad.store.paging import EVERYTHING
 from pentad.store.schema.jobs import jobs as job_table
 from pentad.store.scores import load_scores
 
@@ -41,7 +42,7 @@ def rule(workspace, collection="watch", **fields):
 
 def queued(workspace):
     with workspace.store.read() as tx:
-        return jobs.list_jobs(tx, workspace.project_id, limit=100_000)
+        return jobs.list_jobs(tx, workspace.project_id, EVERYTHING).items
 
 
 def wait_of(job):
@@ -50,6 +51,7 @@ def wait_of(job):
 
 def work(workspace):
     """Do what is queued, as if its time had come. Returns the jobs that are left."""
+    queues_more = any(job.kind == "match" for job in queued(workspace))
     with workspace.store.write() as tx:
         tx.execute(job_table.update().values(due_at=job_table.c.created_at))
 
@@ -58,7 +60,7 @@ def work(workspace):
             await asyncio.gather(*(work_off(workspace, job) for job in claimed))
 
     asyncio.run(work_all())
-    return queued(workspace)
+    return work(workspace) if queues_more else queued(workspace)
 
 
 def scores(workspace):

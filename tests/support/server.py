@@ -11,6 +11,8 @@ from contextlib import ExitStack, contextmanager
 import httpx2
 import pytest
 
+from pentad.store.paging import EVERYTHING
+
 KEY_HEADER = "CONFIDENT_API_KEY"
 
 
@@ -78,7 +80,7 @@ class Api:
 
         def left():
             with self.workspace.store.read() as tx:
-                return list_jobs(tx, self.workspace.project_id, limit=10_000)
+                return list_jobs(tx, self.workspace.project_id, EVERYTHING).items
 
         return until(left, lambda jobs: all(job.status == "failed" for job in jobs))
 

@@ -148,7 +148,7 @@ def test_a_rule_keeps_filters_that_lines_cannot_spell(visitor):
     rule = get_rule(workspace, "watch")
     form = fields(visitor.get(f"/rules/{rule.id}"))
     assert form["filters"] == ["Environment = prod\nMetadata.tier >= 2"]
-    either = rule.filters | {"groups": [rule.filters["groups"][0] | {"operator": "OR"}]}
+    either = replace(rule.filters, operator="OR", groups=rule.filters.groups * 2)
     update_rule(workspace, replace(rule, filters=either))
     assert visitor.post(f"/rules/{rule.id}", form).status_code == 422
     form = fields(visitor.get(f"/rules/{rule.id}")) | {"sample_rate": "25"}

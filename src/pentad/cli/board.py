@@ -6,7 +6,6 @@ from typing import Annotated
 import typer
 
 from pentad.cli import options
-from pentad.model.errors import InputError
 
 _WHEN = "a time ago (30m, 24h, 7d), or an ISO date or time (UTC unless it names a zone)."
 
@@ -43,23 +42,15 @@ def board(
     project: options.Project = None,
 ) -> None:
     """Show the board of a stored batch, or of production traffic."""
-    from dataclasses import replace
 
     from pentad.board.build import build_board
-    from pentad.board.window import parse_window
     from pentad.cli.board_view import print_board
     from pentad.cli.output import print_json
-    from pentad.model.selection import Selection
 
-    if production and batch is not None:
-        raise InputError("Give a batch or --production, not both: traces are in no batch.")
-    start, end = parse_window(since, until)
     workspace = options.workspace(db, project)
-    if production:
-        selection = Selection(project_id=workspace.project_id, production=True)
-    else:
-        selection = workspace.batch_selection(batch)
-    selection = replace(selection, since=start, until=end, environment=environment)
+    selection = workspace.selection(
+        batch=batch, production=production, since=since, until=until, environment=environment
+    )
     built = build_board(workspace.store, selection, workspace.settings, by=by)
     if html is not None:
         from pentad.server.web.standalone import write_board

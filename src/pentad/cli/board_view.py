@@ -44,8 +44,7 @@ def _heading(board: Board) -> Iterator[Line]:
         size = f"{counted(board.n_runs, 'run')} of {counted(board.n_tasks, 'task')}"
     else:
         title, size = "production", counted(board.n_runs, "trace")
-    if chosen.environment is not None:
-        size += f" in {chosen.environment}"
+    size += "".join(f" where {each}" for each in chosen.filters)
     for word, time in (("from", chosen.since), ("until", chosen.until)):
         if time is not None:
             size += f" {word} {time:%Y-%m-%d %H:%M %Z}"

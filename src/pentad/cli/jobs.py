@@ -48,12 +48,14 @@ def list_(
     """List the jobs that are not done, oldest first."""
     from pentad.cli.output import print_json, print_table
     from pentad.store.jobs import count_jobs, list_jobs, summary_of
+    from pentad.store.paging import Paging
 
     workspace = options.workspace(db, project)
     with closing(workspace.store) as store, store.read() as tx:
         counts = count_jobs(tx, workspace.project_id)
         found = [
-            summary_of(j) for j in list_jobs(tx, workspace.project_id, status=status, limit=limit)
+            summary_of(j)
+            for j in list_jobs(tx, workspace.project_id, Paging(size=limit), status).items
         ]
     if json:
         return print_json({"counts": counts, "jobs": found})

@@ -10,7 +10,7 @@ from pentad.cli import options
 from pentad.model.errors import PentadError
 
 if TYPE_CHECKING:
-    from pentad.model.rule import SpanType
+    from pentad.model.run import SpanType
     from pentad.model.score import Target
 
 rules = typer.Typer(help="Choose which arriving traffic is scored.", no_args_is_help=True)
@@ -39,6 +39,7 @@ Overwrite = Annotated[
     bool, typer.Option("--overwrite", help="Also replace scores that came from elsewhere.")
 ]
 RuleName = Annotated[str, typer.Argument(help="The rule's name.")]
+_IN_WHERE = "--where {line!r}"
 _WHEN = "a time ago (30m, 24h, 7d), or an ISO date or time."
 
 
@@ -65,7 +66,7 @@ def score(
     from pentad.cli.output import console, print_json
     from pentad.evaluation.collections.stored import resolve_collection
     from pentad.evaluation.production import offline
-    from pentad.evaluation.production.filters import filters_from_lines
+    from pentad.evaluation.production.filters import parse_filter
     from pentad.evaluation.scoring.estimate import dollars
     from pentad.text.terminal import printable
 
@@ -76,7 +77,7 @@ def score(
             collection=resolve_collection(workspace, collection),
             target=what.target,
             span_type=span_type and span_type.upper(),
-            filters=filters_from_lines(where or ()),
+            filters=parse_filter(where or (), what.target, _IN_WHERE),
             overwrite=overwrite,
             environment=environment,
             since=start,
@@ -117,8 +118,8 @@ def create(
     project: options.Project = None,
 ) -> None:
     """Score what arrives from now on."""
-    from pentad.evaluation.production.filters import filters_from_lines
-    from pentad.evaluation.production.rules import create_rule
+    from pentad.evaluation.production.filters import parse_filter
+    from pentad.evaluation.production.rules import create_rule, recent_matches
     from pentad.model.rule import Rule
 
     rule = Rule(
@@ -126,14 +127,17 @@ def create(
         target=what.target,
         collection_id=collection,
         sample_rate=sample_rate,
-        span_type=cast("SpanType | None", span_type and span_type.upper()),
-        filters=filters_from_lines(where or ()),
+        span_type=cast("SpanType | None", span_type),
+        filters=parse_filter(where or (), what.target, _IN_WHERE),
         idle_seconds=idle,
         overwrite=overwrite,
     )
     workspace = options.workspace(db, project)
     with closing(workspace.store):
-        print(f"Rule '{create_rule(workspace, rule).name}' applies from now on.")
+        rule = create_rule(workspace, rule)
+        matched, recent = recent_matches(workspace, rule)
+    print(f"Rule '{rule.name}' applies from now on.")
+    print(f"Recent {what} that match: {matched:,} of {recent:,}.")
 
 
 @rules.command("list")
@@ -143,7 +147,6 @@ def list_(
     """List the rules, newest first."""
     from pentad.cli.output import print_list
     from pentad.evaluation.collections.stored import list_collections
-    from pentad.evaluation.production.filters import in_words
     from pentad.evaluation.production.rules import list_rules
     from pentad.model.rule import NOUNS
 
@@ -158,7 +161,7 @@ def list_(
             "scores": f"{rule.span_type or ''} {NOUNS[rule.target]}s".strip(),
             "with": names.get(rule.collection_id),
             "rate": f"{rule.sample_rate * 100:g}%" if rule.enabled else "off",
-            "where": in_words(rule.filters),
+            "where": str(rule.filters or "").replace("\n", "; "),
         },
         "There is no rule yet. `pentad rules create` makes one.",
     )

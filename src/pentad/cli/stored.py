@@ -13,11 +13,12 @@ def batches(
     """List the stored batches, latest first."""
     from pentad.cli.output import print_list
     from pentad.store.batches import list_batches
+    from pentad.store.paging import EVERYTHING
     from pentad.store.unfinished import unfinished
 
     workspace = options.workspace(db, project)
     with workspace.store.read() as tx:
-        found = list_batches(tx, workspace.project_id)
+        found = list_batches(tx, workspace.project_id, EVERYTHING).items
         lacks = unfinished(tx, workspace.project_id, [batch.batch for batch in found])
     print_list(
         found,

@@ -1,9 +1,12 @@
 """What every piece of work is handed: the store, one project in it, and the settings."""
 
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
+from pentad.board.window import parse_window
 from pentad.formats.settings_file import load_settings
+from pentad.model.errors import InputError
+from pentad.model.filter import equal
 from pentad.model.progress import Progress
 from pentad.model.selection import DEFAULT_PROJECT, Selection
 from pentad.model.settings import Settings
@@ -35,6 +38,23 @@ class Workspace:
         with self.store.read() as tx:
             batch = find_batch(tx, self.project_id, name)
         return Selection(project_id=self.project_id, batch=batch.name)
+
+    def selection(
+        self,
+        *,
+        batch: str | None,
+        production: bool,
+        since: str | None,
+        until: str | None,
+        environment: str | None,
+    ) -> Selection:
+        """From a command's options or a request's query: a batch, the latest, or production."""
+        if production and batch is not None:
+            raise InputError("Give a batch or production, not both: traces are in no batch.")
+        start, end = parse_window(since, until)
+        traces = Selection(project_id=self.project_id, production=True)
+        chosen = traces if production else self.batch_selection(batch)
+        return replace(chosen, since=start, until=end).where(equal({"Environment": environment}))
 
 
 def open_workspace(

@@ -25,6 +25,7 @@ KINDS = {
     "grade": "pentad.evaluation.model_grades:grade_job",
     "summary": "pentad.evaluation.on_demand:keep_summary",
     "settle_trace": "pentad.evaluation.production.merge:settle_job",
+    "match": "pentad.evaluation.production.watch:match_traces",
     "trace": "pentad.evaluation.production.online:score_trace",
     "thread": "pentad.evaluation.production.online:score_thread",
     "stored": "pentad.evaluation.production.offline:score_part",

@@ -30,6 +30,7 @@ SpanKind = Literal[
     "agent",  # encloses one agent's work
     "other",
 ]
+SpanType = Literal["SPAN", "AGENT", "LLM", "RETRIEVER", "TOOL"]  # SPAN is any other kind
 
 CALL_KINDS = ("tool", "retriever")
 NOT_AGENT_ROLES = frozenset({"user", "system"})

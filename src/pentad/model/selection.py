@@ -1,23 +1,27 @@
 """Which stored runs are meant."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
+from typing import Self
+
+from pentad.model.filter import Filter
 
 DEFAULT_PROJECT = 1
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Selection:
-    """Runs of one project that meet every condition given."""
+    """The runs of one project that are in this place and time, and that meet every filter."""
 
     project_id: int = DEFAULT_PROJECT
     batch: str | None = None
     production: bool = False  # only runs that are in no batch
     run_ids: Sequence[str] | None = None
-    task_id: str | None = None
-    environment: str | None = None
     thread_id: str | None = None
-    user_id: str | None = None
     since: datetime | None = None
     until: datetime | None = None  # exclusive
+    filters: tuple[Filter, ...] = ()
+
+    def where(self, *more: Filter | None) -> Self:
+        return replace(self, filters=(*self.filters, *filter(None, more)))

@@ -3,7 +3,6 @@
 import uuid
 from collections.abc import Sequence
 from dataclasses import asdict, fields, replace
-from datetime import datetime
 from typing import Any
 
 import sqlalchemy as sa
@@ -14,10 +13,11 @@ from pentad.model.selection import Selection
 from pentad.store.columns import now
 from pentad.store.database import Tx
 from pentad.store.listing import find_thread
+from pentad.store.paging import Page, Paging, page_of
 from pentad.store.runs import lock_runs, run_pks
 from pentad.store.schema.annotations import annotations
 from pentad.store.schema.runs import runs
-from pentad.store.selection import selected
+from pentad.store.selection import Period, between, selected
 from pentad.text.masking import mask
 
 ANNOTATIONS = sa.select(
@@ -72,29 +72,17 @@ def thread_annotations(tx: Tx, project_id: int, thread_id: str | None = None) ->
 
 
 def list_annotations(
-    tx: Tx,
-    project_id: int,
-    equal: dict[str, Any],
-    *,
-    since: datetime | None,
-    until: datetime | None,
-    ascending: bool,
-    limit: int,
-    offset: int,
-) -> tuple[list[Annotation], int]:
-    """A page of those whose fields have the values in `equal`, and how many there are."""
-    time = annotations.c.created_at
+    tx: Tx, project_id: int, paging: Paging, period: Period, equal: dict[str, Any]
+) -> Page[Annotation]:
+    """Those whose fields have the values in `equal`."""
     query = ANNOTATIONS.where(
         annotations.c.project_id == project_id,
         *(ANNOTATIONS.selected_columns[name] == value for name, value in equal.items()),
         *([runs.c.project_id == project_id] if "run_id" in equal else []),  # for the index
-        time >= since if since else sa.true(),
-        time < until if until else sa.true(),
+        *between(annotations.c.created_at, *period),
     )
-    total = tx.scalar(query.with_only_columns(sa.func.count())) or 0
-    page = query.order_by(time if ascending else time.desc(), annotations.c.id)
-    rows = tx.execute(page.limit(limit).offset(offset)).mappings()
-    return [Annotation(**row) for row in rows], total
+    page = page_of(tx, query, (annotations.c.created_at, annotations.c.id), paging)
+    return page.of(lambda row: Annotation(**row))
 
 
 def _oldest_first(tx: Tx, condition: sa.ColumnElement[bool]) -> list[Annotation]:

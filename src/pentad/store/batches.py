@@ -13,6 +13,7 @@ from pentad.model.names import check_name
 from pentad.model.selection import Selection
 from pentad.store.columns import now
 from pentad.store.database import Tx
+from pentad.store.paging import Page, Paging, page_of
 from pentad.store.runs import delete_runs
 from pentad.store.schema.runs import batches, run_facts, runs
 from pentad.store.schema.test_runs import test_runs
@@ -124,9 +125,7 @@ def is_scored_by_case(tx: Tx, project_id: int, name: str) -> bool:
     return bool(_detail(tx, project_id, name, _BY_CASE)) if found is None else not found.collection
 
 
-def list_batches(
-    tx: Tx, project_id: int, *, limit: int | None = None, offset: int = 0
-) -> list[BatchSummary]:
+def list_batches(tx: Tx, project_id: int, paging: Paging) -> Page[BatchSummary]:
     """The one written last comes first."""
     of_batch = sa.and_(runs.c.project_id == project_id, runs.c.batch_id == batches.c.name)
     graded = sa.and_(run_facts.c.project_id == project_id, run_facts.c.batch_id == batches.c.name)
@@ -139,8 +138,8 @@ def list_batches(
         batches.c.created_at,
         batches.c.updated_at,
     ).where(batches.c.project_id == project_id)
-    page = query.order_by(batches.c.updated_at.desc()).limit(limit).offset(offset)
-    return [BatchSummary(*row) for row in tx.execute(page)]
+    page = page_of(tx, query, (batches.c.updated_at, batches.c.id), paging)
+    return page.of(lambda row: BatchSummary(*row.values()))
 
 
 def delete_batch(tx: Tx, project_id: int, name: str) -> int:

@@ -1,7 +1,6 @@
 """Delete runs for good, with everything that quotes them."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from datetime import datetime
 from typing import NamedTuple
 
@@ -15,7 +14,7 @@ from pentad.store.schema.annotations import annotations
 from pentad.store.schema.judging import judge_cache
 from pentad.store.schema.runs import batches, runs
 from pentad.store.schema.test_runs import test_runs
-from pentad.store.selection import selected
+from pentad.store.selection import between, selected
 from pentad.text.masking import current_masker, storable
 from pentad.text.masking.masker import Masker
 from pentad.text.masking.personal import ID
@@ -29,13 +28,18 @@ class Doomed(NamedTuple):
     recorded_at: datetime
 
 
-def doomed_runs(tx: Tx, selection: Selection, before: datetime | None) -> list[Doomed]:
-    """Age goes by the run's start or its arrival, so that no wrong clock keeps a run for ever."""
+def doomed_runs(
+    tx: Tx, selection: Selection, before: datetime | None, **ids: str | None
+) -> list[Doomed]:
+    """Age goes by the run's start or its arrival, so that no wrong clock keeps a run for ever.
+
+    `ids` are a `user_id` and a `thread_id`.
+    """
     query = sa.select(*(runs.c[name] for name in Doomed._fields))
-    query = query.where(selected(replace(selection, user_id=None, thread_id=None), runs))
-    for name in ("user_id", "thread_id"):
-        if (wanted := getattr(selection, name)) is not None:
-            query = query.where(_is_or_was(runs.c[name], wanted))
+    query = query.where(
+        selected(selection, runs),
+        *(_is_or_was(runs.c[name], id_) for name, id_ in ids.items() if id_),
+    )
     if before is not None:
         query = query.where((runs.c.listed_at < before) | (runs.c.recorded_at < before))
     return [Doomed(*row) for row in tx.execute(query.order_by(runs.c.pk))]
@@ -93,9 +97,7 @@ def erase_replies(
     _overwrite_what_is_freed(tx)
     column = judge_cache.c
     keys = sa.select(column.key).where(
-        column.project_id == project_id,
-        column.created_at >= since if since else sa.true(),
-        column.created_at < before if before else sa.true(),
+        column.project_id == project_id, *between(column.created_at, since, before)
     )
     chosen = sa.and_(column.project_id == project_id, column.key.in_(keys.limit(most)))
     return tx.execute(judge_cache.delete().where(chosen)).rowcount

@@ -4,7 +4,7 @@ import math
 import struct
 from collections.abc import Mapping, Sequence
 from operator import attrgetter
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
 
@@ -113,9 +113,7 @@ def count_running(tx: Tx, selection: Selection) -> int:
     running = sa.text("status = 'running'")  # SQLite uses the partial index only if spelt as there
     # The limit keeps the selection's conditions out, which would draw the planner to a big index.
     few = sa.select(runs).where(running).limit(2**31 - 1).subquery()
-    return tx.execute(
-        sa.select(sa.func.count()).where(selected(selection, cast(sa.Table, few)))
-    ).scalar_one()
+    return tx.execute(sa.select(sa.func.count()).where(selected(selection, few))).scalar_one()
 
 
 def coordinates(tx: Tx, selection: Selection) -> dict[str, set[Any]]:

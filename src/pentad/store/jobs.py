@@ -5,7 +5,7 @@ that dies loses its lease, and another takes the job over.
 """
 
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from datetime import datetime, timedelta
 from typing import Any, Literal
 
@@ -13,6 +13,7 @@ import sqlalchemy as sa
 
 from pentad.store.columns import now
 from pentad.store.database import Tx
+from pentad.store.paging import Page, Paging, page_of
 from pentad.store.schema.jobs import jobs
 from pentad.store.statements import upsert
 
@@ -185,14 +186,14 @@ def retry_failed(tx: Tx, project_id: int, job_ids: Sequence[int] | None = None) 
 
 
 def list_jobs(
-    tx: Tx, project_id: int, *, status: JobStatus | None = None, limit: int = 100, offset: int = 0
-) -> list[Job]:
+    tx: Tx, project_id: int, paging: Paging, status: JobStatus | None = None
+) -> Page[Job]:
     """Oldest first."""
     query = sa.select(*JOB_COLUMNS).where(jobs.c.project_id == project_id)
     if status is not None:
         query = query.where(jobs.c.status == status)
-    page = query.order_by(jobs.c.job_id).limit(limit).offset(offset)
-    return [Job(*row) for row in tx.execute(page)]
+    page = page_of(tx, query, [jobs.c.job_id], replace(paging, ascending=True))
+    return page.of(lambda row: Job(**row))
 
 
 def count_jobs(tx: Tx, project_id: int) -> dict[JobStatus, int]:

@@ -5,7 +5,7 @@ sources or turns, and `started_at` falls back on the time of storing.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, Literal
 
@@ -14,15 +14,15 @@ import sqlalchemy as sa
 from pentad.model.errors import NotFoundError
 from pentad.model.run import Run, Span
 from pentad.model.selection import Selection
-from pentad.store.columns import Json, Text
+from pentad.store.columns import Text
 from pentad.store.database import Tx
+from pentad.store.expressions import Sql, either
 from pentad.store.paging import Page, Paging, page_of
 from pentad.store.rows import run_from, span_from
 from pentad.store.runs import load_runs
 from pentad.store.schema.runs import RUNS_PER_BLOCK, runs, spans
-from pentad.store.selection import selected
+from pentad.store.selection import is_set, selected
 from pentad.store.statements import chunks
-from pentad.text.masking import mask
 
 PREVIEW = 200
 _LONG_TEXTS = {"input", "output", "expected", "content", "tool_result"}
@@ -30,25 +30,6 @@ _LONG_TEXTS = {"input", "output", "expected", "content", "tool_result"}
 RunOrder = Literal["started", "ended"]
 SpanOrder = Literal["started", "ended", "cost", "duration", "name"]
 ThreadOrder = Literal["last_activity", "started"]
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class RunFilter:
-    """Conditions besides those of a Selection."""
-
-    search: str | None = None  # part of the input, output, name or an id, in any letter case
-    success: bool | None = None
-    statuses: Sequence[str] | None = None
-    metadata: Mapping[str, str] = field(default_factory=dict)  # top-level values, as text
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class SpanFilter:
-    kinds: Sequence[str] | None = None
-    name: str | None = None
-    model_name: str | None = None
-    has_error: bool | None = None
-    attributes: Mapping[str, str] = field(default_factory=dict)  # top-level values, as text
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,11 +40,11 @@ class ListedSpan:
 
 @dataclass(frozen=True, slots=True)
 class Thread:
+    run: Run  # its latest run; its first, in a list that is ordered by "started"
     thread_id: str
     n_runs: int
     started_at: datetime
     last_activity: datetime  # when its latest run started
-    run: Run  # its latest run; its first, in a list that is ordered by "started"
 
 
 def _previews(table: sa.Table, without: str = "") -> list[sa.ColumnElement[Any]]:
@@ -80,63 +61,28 @@ _SPAN_PREVIEW = _previews(spans)
 _SPAN_START = sa.func.coalesce(spans.c.started_at, runs.c.listed_at)
 
 
-def _listed_run(row: sa.RowMapping) -> Run:
+def _listed_run(row: Mapping[Any, Any]) -> Run:
     run = run_from(row)
     run.started_at = row["listed_at"]
     return run
 
 
-def _ended(tx: Tx, start: sa.ColumnElement[Any], latency_ms: sa.ColumnElement[Any]) -> Any:
-    if tx.dialect.name == "sqlite":
-        seconds = sa.func.julianday(start, type_=sa.Double) * 86400
-    else:
-        seconds = sa.cast(sa.extract("epoch", start), sa.Double)
-    return sa.cast(seconds + sa.func.coalesce(latency_ms, 0) / 1000, sa.Double)
+def _listed_span(row: Mapping[Any, Any]) -> ListedSpan:
+    return ListedSpan(row["run_id"], replace(span_from(row), started_at=row["listed_at"]))
 
 
-def _holds(tx: Tx, document: Any, key: str, value: str) -> sa.ColumnElement[bool]:
-    """Whether a JSON object has this value, written as text, under this key."""
-    name, wanted = sa.literal(key, Text()), sa.literal(value, Text())
-    if tx.dialect.name == "postgresql":
-        return sa.func.json_extract_path_text(document, name) == wanted
-    entry = sa.func.json_each(document).table_valued("key", "value", "type")
-    is_boolean = entry.c.type.in_(["true", "false"])
-    text = sa.case((is_boolean, entry.c.type), else_=sa.cast(entry.c.value, sa.Text))
-    return sa.select(1).select_from(entry).where(entry.c.key == name, text == wanted).exists()
-
-
-def contains(tx: Tx, column: sa.ColumnElement[Any], text: str) -> sa.ColumnElement[bool]:
-    """In any letter case, which on SQLite means that of ASCII letters."""
-    escaped = mask(text).replace("/", "//").replace("%", "/%").replace("_", "/_")
-    like = column.like if tx.dialect.name == "sqlite" else column.ilike
-    return like(sa.literal(f"%{escaped}%", sa.Text), escape="/")
-
-
-def _matching(tx: Tx, where: RunFilter) -> list[sa.ColumnElement[bool]]:
-    conditions = [_holds(tx, runs.c.metadata, *entry) for entry in where.metadata.items()]
-    if where.search:
-        searched = ("input", "output", "name", "run_id", "task_id", "thread_id", "user_id")
-        conditions.append(sa.or_(*(contains(tx, runs.c[name], where.search) for name in searched)))
-    if where.success is not None:
-        conditions.append(runs.c.success == where.success)
-    if where.statuses is not None:
-        conditions.append(runs.c.status.in_(where.statuses))
-    return conditions
+def _ended(start: Sql, latency_ms: Sql) -> Sql:
+    seconds = either(sqlite=sa.func.julianday(start) * 86400, postgresql=sa.extract("epoch", start))
+    return sa.cast(sa.cast(seconds, sa.Double) + sa.func.coalesce(latency_ms, 0) / 1000, sa.Double)
 
 
 def list_runs(
-    tx: Tx,
-    selection: Selection,
-    paging: Paging,
-    where: RunFilter | None = None,
-    order: RunOrder = "started",
+    tx: Tx, selection: Selection, paging: Paging, order: RunOrder = "started"
 ) -> Page[Run]:
-    conditions = _matching(tx, where or RunFilter())
-    query = sa.select(*_RUN_PREVIEW).where(selected(selection, runs), *conditions)
+    query = sa.select(*_RUN_PREVIEW).where(selected(selection, runs))
     started = runs.c.listed_at
-    first = started if order == "started" else _ended(tx, started, runs.c.latency_ms)
-    page = page_of(tx, query, (first, runs.c.pk), paging)
-    return Page([_listed_run(row) for row in page.items], page.next_cursor)
+    first = started if order == "started" else _ended(started, runs.c.latency_ms)
+    return page_of(tx, query, (first, runs.c.pk), paging).of(_listed_run)
 
 
 def previews(tx: Tx, selection: Selection) -> list[Run]:
@@ -157,44 +103,21 @@ def whole_runs(tx: Tx, project_id: int, run_ids: Sequence[str]) -> list[Run]:
 
 
 def list_spans(
-    tx: Tx,
-    selection: Selection,
-    paging: Paging,
-    where: SpanFilter | None = None,
-    order: SpanOrder = "started",
+    tx: Tx, selection: Selection, paging: Paging, order: SpanOrder = "started"
 ) -> Page[ListedSpan]:
     """The spans that a tracer gave an id. "started" orders by run, and then within each run."""
     query = sa.select(*_SPAN_PREVIEW, runs.c.run_id, _SPAN_START.label("listed_at"))
     query = query.select_from(runs.join(spans)).where(
-        selected(selection, runs),
-        sa.func.length(spans.c.span_id) > 0,  # IS NOT NULL would draw SQLite to the wrong index
-        *_spans_matching(tx, where or SpanFilter()),
+        selected(selection, runs, "span"), is_set(spans.c.span_id)
     )
     first = {
         "started": runs.c.listed_at,
-        "ended": _ended(tx, _SPAN_START, spans.c.latency_ms),
+        "ended": _ended(_SPAN_START, spans.c.latency_ms),
         "cost": sa.func.coalesce(spans.c.cost_usd, -1.0),
         "duration": sa.func.coalesce(spans.c.latency_ms, -1.0),
         "name": sa.func.substr(sa.func.coalesce(spans.c.name, ""), 1, PREVIEW, type_=Text),
     }[order]
-    page = page_of(tx, query, (first, runs.c.pk, spans.c.position), paging)
-    listed = [ListedSpan(row["run_id"], span_from(row)) for row in page.items]
-    for item, row in zip(listed, page.items, strict=True):
-        item.span.started_at = row["listed_at"]
-    return Page(listed, page.next_cursor)
-
-
-def _spans_matching(tx: Tx, where: SpanFilter) -> list[sa.ColumnElement[bool]]:
-    attributes = spans.c.details.op("->", return_type=Json())(sa.literal_column("'attributes'"))
-    conditions = [_holds(tx, attributes, *entry) for entry in where.attributes.items()]
-    equal = {"name": where.name, "model_name": where.model_name}
-    conditions += [spans.c[name] == value for name, value in equal.items() if value is not None]
-    if where.kinds is not None:
-        conditions.append(spans.c.kind.in_(where.kinds))
-    if where.has_error is not None:
-        failed = sa.or_(spans.c.error.is_not(None), spans.c.tool_error.is_not(None))
-        conditions.append(failed if where.has_error else ~failed)
-    return conditions
+    return page_of(tx, query, (first, runs.c.pk, spans.c.position), paging).of(_listed_span)
 
 
 def run_id_of_span(tx: Tx, project_id: int, span_id: str) -> str:
@@ -213,25 +136,24 @@ def run_id_of_span(tx: Tx, project_id: int, span_id: str) -> str:
 
 
 def list_threads(
-    tx: Tx,
-    selection: Selection,
-    paging: Paging,
-    where: RunFilter | None = None,
-    order: ThreadOrder = "last_activity",
+    tx: Tx, selection: Selection, paging: Paging, order: ThreadOrder = "last_activity"
 ) -> Page[Thread]:
-    """A thread is listed where its latest run (its first, for "started") is selected."""
+    """A thread is listed where its latest run (its first, for "started") is in the selection's
+    place and time. The filters are about all of its runs.
+    """
     other = runs.alias("other")
     in_thread = sa.and_(
         other.c.project_id == runs.c.project_id, other.c.thread_id == runs.c.thread_id
     )
+    if selection.production:  # a test case may have the id of a thread of traces
+        in_thread &= other.c.batch_id.is_(None)
     key = (other.c.listed_at, other.c.pk)
     towards_the_end = key if order == "started" else tuple(part.desc() for part in key)
     end = sa.select(other.c.pk).where(in_thread).order_by(*towards_the_end).limit(1)
     query = sa.select(*_RUN_PREVIEW).where(
-        selected(selection, runs),
-        sa.func.length(runs.c.thread_id) > 0,  # IS NOT NULL would draw SQLite to the wrong index
-        *_matching(tx, where or RunFilter()),
-        runs.c.pk == end.scalar_subquery(),
+        is_set(runs.c.thread_id),
+        runs.c.pk == end.scalar_subquery(),  # before the filters, so that they see a thread once
+        selected(selection, runs, "thread"),
     )
     page = page_of(tx, query, (runs.c.listed_at, runs.c.pk), paging)
     thread_ids = [row["thread_id"] for row in page.items]
@@ -241,12 +163,8 @@ def list_threads(
         sa.func.min(runs.c.listed_at),
         sa.func.max(runs.c.listed_at),
     ).where(runs.c.project_id == selection.project_id, runs.c.thread_id.in_(thread_ids))
-    extents = {row[0]: row for row in tx.execute(extent.group_by(runs.c.thread_id))}
-    threads = []
-    for row in page.items:
-        thread_id, n_runs, started_at, last_activity = extents[row["thread_id"]]
-        threads.append(Thread(thread_id, n_runs, started_at, last_activity, _listed_run(row)))
-    return Page(threads, page.next_cursor)
+    extents: dict[str, Any] = {row[0]: row for row in tx.execute(extent.group_by(runs.c.thread_id))}
+    return page.of(lambda row: Thread(_listed_run(row), *extents[row["thread_id"]]))
 
 
 def find_thread(tx: Tx, project_id: int, thread_id: str) -> Thread:

@@ -1,7 +1,10 @@
-"""Pages by cursor. A cursor names the last row shown, so new rows shift no later page."""
+"""Pages of any list, by cursor or by number.
+
+A cursor names the last row shown, so new rows shift no later page.
+"""
 
 import base64
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Generic, TypeVar
@@ -15,6 +18,7 @@ from pentad.store.database import Tx
 from pentad.text.times import in_utc
 
 T = TypeVar("T")
+U = TypeVar("U")
 SortKey = Sequence[sa.ColumnElement[Any]]  # never null, and together unique
 
 
@@ -24,29 +28,51 @@ class Paging:
     cursor: str | None = None  # the `next_cursor` of the page before
     skip: int = 0  # rows, for a caller that counts pages
     ascending: bool = False
+    counted: bool = False  # whether to count the rows of all pages too
+
+
+EVERYTHING = Paging(size=10**9)
 
 
 @dataclass(frozen=True, slots=True)
 class Page(Generic[T]):
     items: list[T]
     next_cursor: str | None  # None on the last page
+    total: int | None = None
+
+    def of(self, made_from: Callable[[T], U]) -> "Page[U]":
+        return Page(list(map(made_from, self.items)), self.next_cursor, self.total)
 
 
-def page_of(tx: Tx, query: sa.Select[Any], key: SortKey, paging: Paging) -> Page[sa.RowMapping]:
+def page_of(
+    tx: Tx, query: sa.Select[*tuple[Any, ...]], key: SortKey, paging: Paging
+) -> Page[dict[str, Any]]:
+    count = query.with_only_columns(sa.func.count(), maintain_column_froms=True)
+    total = tx.scalar(count) if paging.counted else None
     if paging.cursor:
         last = _decoded(paging.cursor, key)
         if paging.ascending:
             query = query.where(key[0] >= last[0], sa.tuple_(*key) > sa.tuple_(*last))
         else:  # the first condition repeats the second in a form that an index can start from
             query = query.where(key[0] <= last[0], sa.tuple_(*key) < sa.tuple_(*last))
-    names = [f"sort_{place}" for place in range(len(key))]
-    query = query.add_columns(*(part.label(name) for part, name in zip(key, names, strict=True)))
     query = query.order_by(*(part if paging.ascending else part.desc() for part in key))
-    rows = tx.execute(query.limit(paging.size + 1).offset(paging.skip)).mappings().all()
+    with_key = query.add_columns(*(part.label(None) for part in key))
+    found = tx.execute(with_key.limit(paging.size + 1).offset(paging.skip))
+    names, rows = list(found.keys())[: -len(key)], found.all()
+    items = [dict(zip(names, row, strict=False)) for row in rows[: paging.size]]
     if len(rows) <= paging.size:
-        return Page(list(rows), None)
-    cursor = base64.urlsafe_b64encode(orjson.dumps([rows[-2][name] for name in names]))
-    return Page(list(rows[:-1]), cursor.decode().rstrip("="))
+        return Page(items, None, total)
+    cursor = base64.urlsafe_b64encode(orjson.dumps(rows[-2][-len(key) :]))
+    return Page(items, cursor.decode().rstrip("="), total)
+
+
+def filled_in(
+    tx: Tx, ids: Page[dict[str, Any]], query: sa.Select[*tuple[Any, ...]], id_: sa.Column[Any]
+) -> Page[sa.Row[Any]]:
+    """The rows for a page of ids, so that what is costly is worked out for no skipped row."""
+    found = tx.execute(query.where(id_.in_([row[id_.name] for row in ids.items])))
+    by_id = {row._mapping[id_]: row for row in found}
+    return ids.of(lambda row: by_id[row[id_.name]])
 
 
 def _decoded(cursor: str, key: SortKey) -> list[sa.ColumnElement[Any]]:

@@ -5,6 +5,7 @@ from dataclasses import asdict, fields
 
 import sqlalchemy as sa
 
+from pentad.model.filter import Filter
 from pentad.model.rule import Rule
 from pentad.store.columns import now
 from pentad.store.database import Tx
@@ -20,7 +21,8 @@ _OF_PROJECT = (
 
 def load_rules(tx: Tx, project_id: int) -> list[Rule]:
     """Oldest first."""
-    return [Rule(**row) for row in tx.execute(_OF_PROJECT, {"project_id": project_id}).mappings()]
+    rows = tx.execute(_OF_PROJECT, {"project_id": project_id}).mappings()
+    return [Rule(**{**row, "filters": Filter.stored(row["filters"])}) for row in rows]
 
 
 def save_rule(tx: Tx, project_id: int, rule: Rule) -> str:

@@ -4,10 +4,11 @@ from collections.abc import Iterable
 
 import sqlalchemy as sa
 
+from pentad.model.score import Target
 from pentad.model.selection import Selection
 from pentad.store.database import Tx
 from pentad.store.schema.runs import run_facts, runs
-from pentad.store.selection import selected
+from pentad.store.selection import selected, selected_items
 from pentad.store.statements import chunks
 
 
@@ -29,6 +30,16 @@ def ids_in(tx: Tx, selection: Selection, *, threads: bool, most: int | None = No
         query = sa.select(runs.c.thread_id).where(chosen, runs.c.thread_id.is_not(None))
         query = query.group_by(runs.c.thread_id).order_by(sa.func.max(runs.c.listed_at).desc())
     return list(tx.scalars(query.limit(most)))
+
+
+def matching(tx: Tx, selection: Selection, target: Target) -> set[tuple[str, str | None]]:
+    """The selected traces, spans or threads: a run's or thread's id, with a span's or None."""
+    return {(owner, span_id) for owner, span_id in tx.execute(selected_items(selection, target))}
+
+
+def count_matching(tx: Tx, selection: Selection, target: Target) -> int:
+    items = selected_items(selection, target).subquery()
+    return tx.execute(sa.select(sa.func.count()).select_from(items)).scalar_one()
 
 
 def ungraded_run_ids(tx: Tx, selection: Selection, grader: str, *errors: str) -> list[str]:

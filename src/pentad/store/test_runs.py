@@ -2,9 +2,8 @@
 
 import dataclasses
 from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass
-from datetime import datetime
+from collections.abc import Iterable, Sequence
+from datetime import timedelta
 from typing import Any, Literal
 
 import sqlalchemy as sa
@@ -15,10 +14,12 @@ from pentad.model.test_run import CaseResult, MetricResult, Summary, TestRun, su
 from pentad.store.batches import IN_BATCH, touch_batch
 from pentad.store.columns import now
 from pentad.store.database import Tx
+from pentad.store.paging import Page, Paging, filled_in, page_of
 from pentad.store.schema.jobs import jobs
 from pentad.store.schema.runs import batches, runs
 from pentad.store.schema.scores import scores
 from pentad.store.schema.test_runs import test_runs
+from pentad.store.selection import Period, between
 from pentad.store.statements import chunks
 
 # While a longer test run is being scored, a list shows its last kept summary.
@@ -46,14 +47,6 @@ _TEST_RUN = sa.select(
     *(test_runs.c.id, batches.c.name, test_runs.c.created_at, _STATUS, test_runs.c.multi_turn),
     *(test_runs.c.identifier, test_runs.c.seconds, test_runs.c.collection, batches.c.details),
 ).select_from(test_runs.join(batches))
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class TestRunFilter:
-    since: datetime | None = None
-    until: datetime | None = None  # inclusive
-    status: str | None = None
-    multi_turn: bool | None = None
 
 
 def create_test_run(
@@ -129,40 +122,35 @@ def last_attempts(tx: Tx, project_id: int, batch: str, task_ids: Iterable[str]) 
 def list_test_runs(
     tx: Tx,
     project_id: int,
-    where: TestRunFilter,
+    paging: Paging,
+    period: Period,
     *,
+    status: str | None = None,
+    multi_turn: bool | None = None,
     order: Literal["created_at", "seconds"] = "created_at",
-    ascending: bool = False,
-    limit: int,
-    offset: int = 0,
-) -> tuple[list[tuple[TestRun, Summary]], int]:
-    """A page, and how many test runs there are on all pages."""
-    query = _TEST_RUN.where(test_runs.c.project_id == project_id)
-    if where.since is not None:
-        query = query.where(test_runs.c.created_at >= where.since)
-    if where.until is not None:
-        query = query.where(test_runs.c.created_at <= where.until)
-    if where.status is not None:
-        query = query.where(_STATUS.in_([where.status]))
-    if where.multi_turn is not None:
-        query = query.where(test_runs.c.multi_turn == where.multi_turn)
-    total = tx.execute(query.with_only_columns(sa.func.count())).scalar_one()
-    key = (test_runs.c[order], test_runs.c.id)
-    order_by = [part if ascending else part.desc() for part in key]
-    page = query.with_only_columns(test_runs.c.id).order_by(*order_by).limit(limit).offset(offset)
-    query = _TEST_RUN.where(test_runs.c.id.in_(tx.scalars(page).all())).order_by(*order_by)
+) -> Page[tuple[TestRun, Summary]]:
+    column, (since, until) = test_runs.c, period
+    ids = _TEST_RUN.with_only_columns(column.id).where(
+        column.project_id == project_id,
+        *between(column.created_at, since, until and until + timedelta.resolution),  # end included
+        sa.true() if status is None else _STATUS.in_([status]),
+        sa.true() if multi_turn is None else column.multi_turn == multi_turn,
+    )
     n_cases = sa.select(sa.func.count()).where(IN_BATCH).correlate(batches).scalar_subquery()
-    current = sa.case((test_runs.c.summary_is_current, ~_SCORED_SINCE), else_=False)
-    rows = tx.execute(query.add_columns(n_cases, current, test_runs.c.summary)).all()
-    listed = []
-    for *fields, cases, is_current, kept in rows:
+    current = sa.case((column.summary_is_current, ~_SCORED_SINCE), else_=False)
+
+    def with_summary(row: Sequence[Any]) -> tuple[TestRun, Summary]:
+        *fields, cases, is_current, kept = row
         test_run, summary = TestRun(*fields), Summary(**kept or {})
         if test_run.status == "in_progress" and cases > MOST_CASES_SUMMARISED_LIVE:
-            summary = dataclasses.replace(summary, cases=cases)
-        elif not is_current or cases != summary.cases:  # runs can be deleted one by one
-            summary = summary_of(tx, project_id, test_run.batch)
-        listed.append((test_run, summary))
-    return listed, total
+            return test_run, dataclasses.replace(summary, cases=cases)
+        if not is_current or cases != summary.cases:  # runs can be deleted one by one
+            return test_run, summary_of(tx, project_id, test_run.batch)
+        return test_run, summary
+
+    page = page_of(tx, ids, (column[order], column.id), paging)
+    whole = _TEST_RUN.add_columns(n_cases, current, column.summary)
+    return filled_in(tx, page, whole, column.id).of(with_summary)
 
 
 def summary_of(tx: Tx, project_id: int, batch: str) -> Summary:

@@ -8,6 +8,7 @@ from functools import partial
 
 from pentad.evaluation.workspace import Workspace
 from pentad.model.errors import InputError
+from pentad.model.filter import equal
 from pentad.model.selection import Selection
 from pentad.store import erasure
 from pentad.store.batches import delete_batch, find_batch
@@ -90,12 +91,10 @@ def _doomed(workspace: Workspace, deletion: Deletion) -> tuple[str | None, list[
             project_id=workspace.project_id,
             production=not deletion.names,
             batch=batch,
-            user_id=deletion.user_id,
-            thread_id=deletion.thread_id,
             run_ids=None if deletion.run_id is None else [deletion.run_id],
-            environment=deletion.environment,
-        )
-        return batch, erasure.doomed_runs(tx, selection, deletion.before)
+        ).where(equal({"Environment": deletion.environment}))
+        ids = {"user_id": deletion.user_id, "thread_id": deletion.thread_id}
+        return batch, erasure.doomed_runs(tx, selection, deletion.before, **ids)
 
 
 def _counted(doomed: list[Doomed]) -> Deleted:

@@ -1,318 +1,220 @@
-"""Filters on traces, spans and threads, in the shape of Confident AI's filter sets.
+"""Read a filter as people type it, and check one however it came.
 
-A category gives an item's values: a thread has those of all its traces, and a trace those of all
-its spans. A condition holds if some value meets it, and its negation if none does.
+What could be meant in two ways is refused, since a misread condition would quietly match nothing.
 """
 
-import math
-import operator
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, NamedTuple, get_args
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 
-from pentad.model.case import as_text, case_from_run, case_from_span
+from pydantic import TypeAdapter, ValidationError
+
+from pentad.formats.json_text import json_or_text
+from pentad.model.case import as_text
 from pentad.model.errors import InputError, did_you_mean
-from pentad.model.rule import NOUNS, SpanType
-from pentad.model.run import Run, Span
+from pentad.model.filter import (
+    CONDITIONS,
+    LONGEST_KEY,
+    ORDERS,
+    SIGNS,
+    Condition,
+    Filter,
+    Group,
+    number_of,
+)
+from pentad.model.names import name_key
+from pentad.model.problems import problems, refusal
+from pentad.model.rule import NOUNS
 from pentad.model.score import Target
+from pentad.store.categories import CATEGORIES
 
-MOST_FILTERS = 100
-MOST_VALUES = 1000
+MOST_CONDITIONS = 100
+MOST_VALUES = 5000  # in all; a database takes some 30,000 in one query
+LONGEST_VALUE = 2000
 
-
-class Item(NamedTuple):
-    runs: Sequence[Run]  # several for a thread
-    span: Span | None = None
-
-
-Test = Callable[[Item], bool]
-Values = Callable[[Item], Iterable[Any]]
-
-
-def span_type_of(span: Span) -> str:
-    return span.kind.upper() if span.kind.upper() in get_args(SpanType) else "SPAN"
-
-
-def _of_traces(read: Callable[[Run], Any]) -> Values:
-    return lambda item: map(read, item.runs)
-
-
-def _of_spans(read: Callable[[Span], Any]) -> Values:
-    def values(item: Item) -> Iterable[Any]:
-        spans = [item.span] if item.span else (span for run in item.runs for span in run.spans)
-        return (read(span) for span in spans if span.span_id)
-
-    return values
+_SEARCHES = ("contains", "doesnotcontain")
+_BY_SIGN = {sign: condition for condition, sign in SIGNS.items()}
+_BY_SIGN |= {each.lower(): each for each in CONDITIONS}
+_SAME_SIGNS = {"==": "=", "===": "=", "<>": "!=", "!==": "!=", "≠": "!=", "in": "=", "not in": "!="}
+_SAME_SIGNS |= {"=>": ">=", "≥": ">=", "=<": "<=", "≤": "<="}
+_SIGN = re.compile(r"!?[=<>~≠≤≥]+")
+_WORDS = sorted(filter(str.islower, [*_BY_SIGN, *_SAME_SIGNS]), key=len, reverse=True)
+_SIGN_IN_WORDS = re.compile(rf"(?<=\s)({'|'.join(_WORDS)})(?!\S)", re.IGNORECASE)
+_JOIN = re.compile(r"(?<!\S)(and|or|\|)(?!\S)|(&&|\|\|)", re.IGNORECASE)
+_QUOTES = {'"': '"', "'": "'", "“": "”", "‘": "’"}
+# Only at the start of a value, so that the apostrophe in Bob's is none.
+_OPENING = re.compile(rf"(?<![^\s=<>~≠≤≥,(\[])[{''.join(_QUOTES)}]")
+_HIDDEN = re.compile(r"\0(\d+)\0")
+_QUOTE_IT = "If that is all one value, put it in quotes."
 
 
-def _own(of_trace: Callable[[Run], Any], of_span: Callable[[Span], Any]) -> Values:
-    return lambda item: [of_span(item.span)] if item.span else map(of_trace, item.runs)
+def parse_filter(
+    lines: Iterable[str], target: Target, place: str = "Line {number}, {line!r}"
+) -> Filter | None:
+    """From lines such as `environment = production`, all of which must hold, or from JSON.
+
+    `place` is how an error names its line.
+    """
+    lines = list(lines)
+    if (whole := "\n".join(lines).strip()).startswith("{"):
+        try:
+            return checked_filter(TypeAdapter(Filter).validate_python(json_or_text(whole)), target)
+        except ValidationError as error:
+            raise refusal("The filter's JSON", problems(error.errors())) from None
+    every, groups = [], []
+    for number, line in enumerate(map(str.strip, lines), start=1):
+        with _at(place.format(number=number, line=line[:100])):
+            group = _group(line, target) if line else Group(filters=[])
+        if group.operator == "AND":
+            every += group.filters
+        else:
+            groups.append(group)
+    return checked_filter(Filter(groups=[Group(filters=every), *groups]), target)
 
 
-def _attribute(name: str) -> Callable[[Span], Any]:
-    return lambda span: (span.attributes or {}).get(name)
-
-
-def _extra(name: str) -> Values:
-    return _of_traces(lambda run: _within(run.metadata, f"_confident.{name}"))
-
-
-def _within(data: Any, key: str) -> Any:
-    """A dot in the key goes one level down, unless it is part of a name."""
-    if not isinstance(data, Mapping):
-        return None
-    first, _, rest = key.partition(".")
-    return data[key] if key in data else _within(data.get(first), rest) if rest else None
-
-
-def _trace_status(run: Run) -> str:
-    return "ERRORED" if run.status in ("crashed", "timeout") else "SUCCESS"
-
-
-def _span_status(span: Span) -> str:
-    return "ERRORED" if span.error or span.tool_error else "SUCCESS"
-
-
-def _tools(item: Item) -> Iterable[str]:
-    """Of a span, its own call or those that it states, without those of the spans inside it."""
-    span = item.span
-    cases = (case_from_span(run, span, {}) if span else case_from_run(run) for run in item.runs)
-    return (call.name for case in cases for call in case.tools_called or ())
-
-
-_field = operator.attrgetter
-_STATUSES = ("SUCCESS", "ERRORED")
-_WORDS = {
-    "Trace Status": _STATUSES,
-    "Span Status": _STATUSES,
-    "Status": _STATUSES,
-    "Span Type": get_args(SpanType),
-}
-_NUMBERS = ("Latency", "Trace Count", "Top-K", "Chunk Size")
-
-CATEGORIES: dict[str, Values] = {
-    "Environment": _of_traces(_field("environment")),
-    "User Id": _of_traces(_field("user_id")),
-    "Customer Id": _extra("customer_id"),
-    "Customer Name": _extra("customer_name"),
-    "Thread Id": _of_traces(_field("thread_id")),
-    "Trace UUID": _of_traces(_field("run_id")),
-    "Trace Name": _of_traces(_field("name")),
-    "Trace Status": _of_traces(_trace_status),
-    "Trace Tags": _of_traces(_field("tags")),
-    "Tags": _of_traces(_field("tags")),
-    "Trace Count": lambda item: [len(item.runs)],
-    "Span UUID": _of_spans(_field("span_id")),
-    "Span Name": _of_spans(_field("name")),
-    "Span Type": _of_spans(span_type_of),
-    "Span Status": _of_spans(_span_status),
-    "Model": _of_spans(_field("model_name")),
-    "Provider": _of_spans(_attribute("provider")),
-    "Integration": _of_spans(_attribute("integration")),
-    "Embedder": _of_spans(_attribute("embedder")),
-    "Top-K": _of_spans(_attribute("top_k")),
-    "Chunk Size": _of_spans(_attribute("chunk_size")),
-    "Prompt Alias": _of_spans(_attribute("prompt_alias")),
-    "Prompt Version": _of_spans(_attribute("prompt_version")),
-    "Prompt Label": _of_spans(_attribute("prompt_label")),
-    "Prompt Commit Hash": _of_spans(_attribute("prompt_commit_hash")),
-    "Name": _own(_field("name"), _field("name")),
-    "Status": _own(_trace_status, _span_status),
-    "Latency": _own(_field("latency_ms"), _field("latency_ms")),
-    "Metadata": _own(_field("metadata"), _attribute("metadata")),
-    "Tools Called": _tools,
-    "Called tool": _tools,
-}
-
-_ORDERS = {
-    "Is less than": operator.lt,
-    "Is equal or less than": operator.le,
-    "Is greater than": operator.gt,
-    "Is equal or greater than": operator.ge,
-}
-_NEGATIONS = {
-    "Is not": "Is",
-    "Does not equal": "Is equal to",
-    "Has not": "Has",
-    "Is not one of": "Is one of",
-    "Does not contain": "Contains",
-    "Is empty": "Is not empty",
-}
-CONDITIONS = (*_NEGATIONS.values(), *_NEGATIONS, "Contains only", *_ORDERS, "Is between")
-SIGNS = {
-    "!=": "Is not",
-    "!~": "Does not contain",
-    "<=": "Is equal or less than",
-    ">=": "Is equal or greater than",
-    "=": "Is",
-    "~": "Contains",
-    "<": "Is less than",
-    ">": "Is greater than",
-}
-
-
-def filters_from_lines(lines: Iterable[str]) -> dict[str, Any] | None:
-    """Lines such as `environment=production` or `metadata.tier>=2`, all of which must hold."""
-    filters = []
-    for line in filter(str.strip, lines):
-        sign = re.search("|".join(SIGNS), line)
-        if sign is None:
-            raise InputError(
-                f"The filter '{line}' has none of {' '.join(SIGNS)}. "
-                "Write one like environment=production or metadata.tier>=2."
-            )
-        category, _, key = line[: sign.start()].strip().partition(".")
-        value = line[sign.end() :].strip()
-        one = {"category": category, "condition": SIGNS[sign[0]], "value": value}
-        filters.append(one | {"key": key} if key else one)
-    groups = [{"operator": "AND", "filters": filters}]
-    return {"operator": "AND", "groups": groups} if filters else None
-
-
-def in_words(filters: Mapping[str, Any] | None) -> str:
-    """Checked filters, as "Environment is production and (Tags has a or Tags has b)"."""
-
-    def one(category: str, condition: str, value: Any, key: str | None) -> str:
-        name = f"{category}.{key}" if key else category
-        return f"{name} {condition.lower()} {as_text(value)}".strip()
-
-    groups = filters["groups"] if filters else []
-    said = [f" {g['operator'].lower()} ".join(one(**f) for f in g["filters"]) for g in groups]
-    if not filters or len(groups) == 1:
-        return "".join(said)
-    return f" {filters['operator'].lower()} ".join(f"({group})" for group in said)
-
-
-def checked_filters(filters: Any, target: Target) -> dict[str, Any] | None:
-    """In the one spelling that is stored, or None if there is no filter. Raises InputError."""
-    if filters is None:
-        return None
-    joined_by, given = _joined(filters, "groups", "filters")
-    groups, count = [], 0
-    for g, group in enumerate(given):
-        where = f"filters.groups[{g}]"
-        word, parts = _joined(group, "filters", where)
-        if (count := count + len(parts)) > MOST_FILTERS:
-            raise InputError(f"filters: at most {MOST_FILTERS}. 'Is one of' takes a list.")
-        ones = [_checked(one, target, f"{where}.filters[{n}]") for n, one in enumerate(parts)]
-        groups += [{"operator": word, "filters": ones}] if ones else []
-    return {"operator": joined_by, "groups": groups} if groups else None
-
-
-def _joined(given: Any, key: str, where: str) -> tuple[str, list[Any]]:
-    if not isinstance(given, Mapping) or not isinstance(given.get(key), list):
-        raise InputError(f'{where}: give an object like {{"operator": "AND", "{key}": [...]}}.')
-    return _one_of(given.get("operator", "AND"), ("AND", "OR"), f"{where}.operator"), given[key]
-
-
-def _one_of(given: Any, known: Iterable[str], where: str) -> str:
-    def folded(name: str) -> str:
-        return re.sub(r"[\s_-]", "", name).casefold()
-
-    said = as_text(given)[:200]
-    for name in known:
-        if folded(name) == folded(said):
-            return name
-    hint = did_you_mean(said, known)
-    raise InputError(f"{where}: '{said}' is not offered.{hint} Use one of: {', '.join(known)}.")
-
-
-def _checked(one: Any, target: Target, where: str) -> dict[str, Any]:
-    if not isinstance(one, Mapping):
-        raise InputError(f"{where}: give an object with category, condition and value.")
-    category = _one_of(one.get("category"), CATEGORIES, f"{where}.category")
-    condition = _one_of(one.get("condition"), CONDITIONS, f"{where}.condition")
-    key = one.get("key") or None
-    if category == "Trace Count" and target != "thread":
-        raise InputError(f"{where}: Trace Count is a thread's, not a {NOUNS[target]}'s.")
-    if (category == "Metadata") != isinstance(key, str):
-        raise InputError(f"{where}.key: Metadata needs a key, and no other category takes one.")
-    value = _checked_value(one.get("value"), category, condition, f"{where}.value")
-    return {"category": category, "condition": condition, "value": value, "key": key}
-
-
-def _checked_value(value: Any, category: str, condition: str, where: str) -> Any:
-    if condition.endswith("empty"):
-        return ""
-    values = value if isinstance(value, list) else [value]
-    plain = all(isinstance(each, str | int | float) for each in values)
-    if not plain or not 0 < len(values) <= MOST_VALUES or "" in values:
-        raise InputError(f"{where}: give a text, a number, or a list of 1 to {MOST_VALUES}.")
-    wanted = 2 if condition == "Is between" else 1 if condition in _ORDERS else None
-    if wanted and category not in (*_NUMBERS, "Metadata"):
-        raise InputError(f"{where}: {category} is no number, so '{condition}' cannot hold.")
-    numbers = [_number(each) for each in values]
-    if (wanted or category in _NUMBERS) and (None in numbers or wanted not in (None, len(values))):
-        raise InputError(f"{where}: give {'a list of two numbers' if wanted == 2 else 'a number'}.")
-    texts = [as_text(each) for each in values]
-    if category in _WORDS:
-        texts = [_one_of(text, _WORDS[category], where) for text in texts]
-    if isinstance(value, list):
-        return texts
-    return texts[0] if isinstance(value, str | bool) else value
-
-
-def _number(value: Any) -> float | None:
+@contextmanager
+def _at(place: str) -> Iterator[None]:
     try:
-        return float(value) if not isinstance(value, bool) and math.isfinite(float(value)) else None
-    except (TypeError, ValueError, OverflowError):
-        return None
+        yield
+    except ValueError as error:
+        raise InputError(f"{place}: {error}") from None
 
 
-def matcher(filters: Mapping[str, Any] | None, span_type: str | None = None) -> Test:
-    """`filters` come from `checked_filters`."""
-    joins = {"AND": all, "OR": any}
-    groups = [
-        (joins[group["operator"]], [_test(**one) for one in group["filters"]])
-        for group in (filters["groups"] if filters else ())
-    ]
-    outer = joins[filters["operator"]] if filters else all
-
-    def matches(item: Item) -> bool:
-        if span_type and item.span and span_type_of(item.span) != span_type:
-            return False
-        return outer(join(test(item) for test in tests) for join, tests in groups)
-
-    return matches
-
-
-def _test(category: str, condition: str, value: Any, key: str | None) -> Test:
-    holds = _condition(_NEGATIONS.get(condition, condition), value)
-
-    def test(item: Item) -> bool:
-        found = (_within(each, key) if key else each for each in CATEGORIES[category](item))
-        flat = (one for each in found for one in (each if isinstance(each, list) else [each]))
-        return holds([one for one in flat if one not in (None, "")]) != (condition in _NEGATIONS)
-
-    return test
-
-
-def _condition(condition: str, value: Any) -> Callable[[list[Any]], bool]:
-    texts = {as_text(each) for each in (value if isinstance(value, list) else [value])}
-    limits = {number for text in texts if (number := _number(text)) is not None}
-
-    def equals(found: Any) -> bool:
-        # The text "007" is not the text "7", but the number 7 is 7.0.
-        return (
-            found in texts
-            if isinstance(found, str)
-            else (as_text(found) in texts or _number(found) in limits)
+def _group(line: str, target: Target) -> Group:
+    bare, quoted = _without_quoted(line)
+    joins = {
+        "OR" if found[0].lower() in ("or", "|", "||") else "AND" for found in _JOIN.finditer(bare)
+    }
+    if len(joins) > 1:
+        raise ValueError(
+            "it mixes AND with OR. Give each OR a line of its own: all lines must hold."
         )
+    parts = _JOIN.split(bare)[::3]
+    if len(parts) > 1 and not all(map(_sign_in, parts)):
+        raise ValueError(
+            "AND and OR go between whole conditions. "
+            f"For any of several values, write them with commas. {_QUOTE_IT}"
+        )
+    conditions = [_checked(_condition(part, quoted), target) for part in parts]
+    return Group(operator=next(iter(joins), "AND"), filters=conditions)
 
-    def in_order(found: Any) -> bool:
-        if (number := _number(found)) is None:
-            return False
-        if condition == "Is between":
-            return min(limits) <= number <= max(limits)
-        return bool(_ORDERS[condition](number, min(limits)))
 
-    def contains(found: Any) -> bool:
-        return any(text.casefold() in as_text(found).casefold() for text in texts)
+def _without_quoted(line: str) -> tuple[str, list[str]]:
+    """The line with a number in the place of each quoted text, and those texts."""
+    line, bare, quoted, at = line.replace("\0", "\ufffd"), "", list[str](), 0
+    while opening := _OPENING.search(line, at):
+        if (end := line.find(_QUOTES[opening[0]], opening.end())) < 0:
+            raise ValueError(f"the quote {opening[0]} is not closed.")
+        bare += f"{line[at : opening.start()]}\0{len(quoted)}\0"
+        quoted.append(line[opening.end() : end])
+        at = end + 1
+    return bare + line[at:], quoted
 
-    if condition == "Is not empty":
-        return bool
-    if condition == "Contains only":
-        return lambda values: bool(values) and all(map(equals, values))
-    ordered = condition in _ORDERS or condition == "Is between"
-    meets = in_order if ordered else contains if condition == "Contains" else equals
-    return lambda values: any(map(meets, values))
+
+def _sign_in(part: str) -> re.Match[str] | None:
+    return _SIGN.search(part) or _SIGN_IN_WORDS.search(part)
+
+
+def _condition(part: str, quoted: list[str]) -> Condition:
+    found = _sign_in(part)
+    sign = found and _SAME_SIGNS.get(found[0].lower(), found[0].lower())
+    if not found or sign not in _BY_SIGN:
+        raise ValueError(
+            f"it needs one of the signs {' '.join(SIGNS.values())}, "
+            "as in environment=production or metadata.tier>=2."
+        )
+    name, listed = part[: found.start()].strip(), part[found.end() :].strip()
+    if listed[:1] + listed[-1:] in ("[]", "()"):
+        listed = listed[1:-1]
+    after_a_break = re.split(r"[\s,;&|]", listed, maxsplit=1)[1:]
+    if "\0" in name or any(map(_SIGN.search, after_a_break)):
+        raise ValueError(f"write a name, a sign and a value, with AND before the next. {_QUOTE_IT}")
+    if re.search(r"\d,\d{3}(?!\d)", listed):
+        raise ValueError("write a number with no commas, and a list with a space after each.")
+    values = [each for typed in listed.split(",") for each in _values(typed.strip(), quoted)]
+    values = values if sign == "is between" else list(dict.fromkeys(values))
+    category, _, key = name.partition(".")
+    value = values if values[1:] else values[0]
+    return Condition(category=category, condition=_BY_SIGN[sign], value=value, key=key)
+
+
+def _values(typed: str, quoted: list[str]) -> list[str]:
+    if hidden := _HIDDEN.fullmatch(typed):
+        return [quoted[int(hidden[1])]]
+    if "\0" in typed or typed.endswith(";") or "; " in typed:
+        raise ValueError(f"put a comma between values, and nothing else. {_QUOTE_IT}")
+    if typed in ("null", "NULL", "None"):
+        raise ValueError(f'write "is empty" or "is not empty", or else "{typed}" in quotes.')
+    # JSON has only true, but a program may also have sent the word as text.
+    return [typed, typed.lower()] if typed.lower() in ("true", "false") else [typed]
+
+
+def checked_filter(given: Filter | None, target: Target) -> Filter | None:
+    """In the one spelling that is stored, or None if it has no condition. Raises InputError."""
+    if given is None:
+        return None
+    conditions = [one for group in given.groups for one in group.filters]
+    # Each text that is looked for is a search of its own.
+    size = sum(len(one.texts) if name_key(one.condition) in _SEARCHES else 1 for one in conditions)
+    if size > MOST_CONDITIONS or sum(len(one.texts) for one in conditions) > MOST_VALUES:
+        raise InputError(
+            f"A filter can have {MOST_CONDITIONS} conditions or texts to look for, "
+            f"and {MOST_VALUES:,} values in all."
+        )
+    groups = []
+    for g, group in enumerate(given.groups):
+        checked = []
+        for n, one in enumerate(group.filters):
+            with _at(f"filters.groups[{g}].filters[{n}]"):
+                checked.append(_checked(one, target))
+        with _at(f"filters.groups[{g}].operator"):
+            groups.append(Group(operator=_one_of(group.operator, ("AND", "OR")), filters=checked))
+    with _at("filters.operator"):
+        operator = _one_of(given.operator, ("AND", "OR"))
+    groups = [group for group in groups if group.filters]
+    return Filter(operator=operator, groups=groups) if groups else None
+
+
+def _one_of(given: str, known: Iterable[str], advice: str = "") -> str:
+    said = given[:200]
+    if found := next((name for name in known if name_key(name) == name_key(said.strip())), None):
+        return found
+    hint = did_you_mean(said, known)
+    raise ValueError(f"'{said}' is not offered.{hint}{advice} Use one of: {', '.join(known)}.")
+
+
+def _checked(one: Condition, target: Target) -> Condition:
+    name = _one_of(one.category, CATEGORIES, " A key of the metadata is written metadata.KEY.")
+    category, key = CATEGORIES[name], one.key or None
+    if category.of_thread and target != "thread":
+        raise ValueError(f"{name} is a thread's, not a {NOUNS[target]}'s.")
+    if category.has_key != bool(key):
+        raise ValueError(
+            f"{name} takes no key." if key else f"{name} needs a key, as in {name}.tier."
+        )
+    if key and len(key) > LONGEST_KEY:
+        raise ValueError(f"a key can have {LONGEST_KEY} characters.")
+    one = replace(one, category=name, condition=_one_of(one.condition, CONDITIONS), key=key)
+    return replace(one, value="" if one.condition.endswith("empty") else _checked_value(one))
+
+
+def _checked_value(one: Condition) -> object:
+    category, is_list = CATEGORIES[one.category], isinstance(one.value, list)
+    values = one.value if is_list else [one.value]
+    if not values or "" in values or not all(isinstance(v, str | int | float) for v in values):
+        raise ValueError("give a text, a number, or a list of them. For none, use 'is empty'.")
+    texts = list(map(as_text, values))
+    if max(map(len, texts)) > LONGEST_VALUE:
+        raise ValueError(f"a value can have {LONGEST_VALUE:,} characters.")
+    wanted = 2 if one.condition == "Is between" else 1 if one.condition in ORDERS else None
+    if wanted and not (category.is_number or category.has_key):
+        raise ValueError(f"{one.category} is no number, so '{one.condition}' cannot hold.")
+    if category.is_number and name_key(one.condition) in _SEARCHES:
+        raise ValueError(f"{one.category} is a number, so it contains no text. Use =, < or >.")
+    not_numbers = (wanted or category.is_number) and None in map(number_of, texts)
+    if not_numbers or wanted not in (None, len(texts)):
+        raise ValueError(f"give {'two numbers' if wanted == 2 else 'a number'}, with no unit.")
+    if category.words:
+        texts = [_one_of(text, category.words) for text in texts]
+    return texts if is_list else texts[0] if isinstance(one.value, str | bool) else one.value

@@ -10,7 +10,7 @@ from typing import Any
 
 from pentad.evaluation.on_demand import RUNS_PER_JOB, check_fit
 from pentad.evaluation.parallel import each_in_parallel
-from pentad.evaluation.production.filters import checked_filters, matcher
+from pentad.evaluation.production.filters import checked_filter
 from pentad.evaluation.production.rules import check_span_type
 from pentad.evaluation.production.upkeep import keep_scored
 from pentad.evaluation.production.watch import Wanted, cases_of, items_in, whole_thread
@@ -19,13 +19,14 @@ from pentad.evaluation.scoring.plan import plan
 from pentad.evaluation.workspace import Workspace
 from pentad.model.collection import Collection
 from pentad.model.errors import InputError, TooLargeError
+from pentad.model.filter import Filter, equal
 from pentad.model.progress import Progress
 from pentad.model.rule import NOUNS
 from pentad.model.score import Score, Target
 from pentad.model.selection import Selection
 from pentad.store.database import Tx
 from pentad.store.jobs import BULK_KIND, NewJob, enqueue
-from pentad.store.run_ids import ids_in
+from pentad.store.run_ids import ids_in, matching
 from pentad.store.runs import load_runs
 from pentad.store.statements import chunks
 from pentad.store.visits import load_visits
@@ -42,7 +43,7 @@ class Sweep:
     collection: Collection
     target: Target = "run"
     span_type: str | None = None
-    filters: dict[str, Any] | None = None
+    filters: Filter | None = None
     overwrite: bool = False
     environment: str | None = None
     since: datetime | None = None
@@ -99,6 +100,7 @@ async def score_part(workspace: Workspace, payload: dict[str, Any]) -> None:
     collection = Collection.from_json(payload["collection"], "The job's collection")
     since, until = (end and datetime.fromisoformat(end) for end in payload.get("range", [None] * 2))
     asked = {name: payload[name] for name in _IN_A_JOB}
+    asked["filters"] = Filter.stored(asked["filters"])
     sweep = Sweep(collection=collection, since=since, until=until, **asked)
     await keep_scored(workspace, partial(_wanted, workspace.project_id, sweep, payload["ids"]))
 
@@ -157,31 +159,30 @@ def _candidates(
     check_span_type(sweep.span_type, sweep.target)
     if sweep.since and sweep.until and sweep.since >= sweep.until:
         raise InputError("The range's start must come before its end.")
-    sweep = replace(sweep, filters=checked_filters(sweep.filters, sweep.target))
+    sweep = replace(sweep, filters=checked_filter(sweep.filters, sweep.target))
     selection = Selection(
-        project_id=workspace.project_id,
-        production=True,
-        environment=sweep.environment,
-        since=sweep.since,
-        until=sweep.until,
-    )
+        project_id=workspace.project_id, production=True, since=sweep.since, until=sweep.until
+    ).where(equal({"Environment": sweep.environment}))
     with workspace.store.read() as tx:
         return sweep, ids_in(tx, selection, threads=sweep.target == "thread", most=most)
 
 
 def _wanted(project_id: int, sweep: Sweep, ids: Sequence[str], tx: Tx) -> list[Wanted]:
-    matches = matcher(sweep.filters, sweep.span_type)
+    traces = Selection(project_id=project_id, production=True)
+    chosen = traces.where(sweep.filters, equal({"Span Type": sweep.span_type}))
     collection = replace(sweep.collection, metrics=sweep.collection.active)
     wanted = partial(Wanted, sweep.target, collection=collection, overwrite=sweep.overwrite)
     if sweep.target != "thread":
-        runs = load_runs(tx, Selection(project_id=project_id, production=True, run_ids=ids))
+        met = matching(tx, replace(chosen, run_ids=ids), sweep.target)
+        runs = load_runs(tx, replace(traces, run_ids=sorted({run_id for run_id, _ in met})))
         items = (item for run in runs for item in items_in(run, sweep.target))
-        return [wanted(item) for item in items if matches(item)]
-    threads = filter(None, (load_visits(tx, project_id, thread_id) for thread_id in ids))
+        return [wanted(item) for item in items if item.key in met]
+    thread_ids = (id_ for id_ in ids if matching(tx, replace(chosen, thread_id=id_), "thread"))
+    threads = (load_visits(tx, project_id, thread_id) for thread_id in thread_ids)
     return [
         wanted(item, visit=visit)
         for visits in threads
-        if matches(item := whole_thread(visits))
+        if (item := whole_thread(visits))
         for visit in visits
         if any(map(sweep.covers, visit.times))
     ]

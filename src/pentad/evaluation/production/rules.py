@@ -4,19 +4,21 @@ from dataclasses import replace
 from typing import get_args
 
 from pentad.evaluation.collections.stored import get_collection, update_collection
-from pentad.evaluation.production.filters import checked_filters
+from pentad.evaluation.production.filters import checked_filter
 from pentad.evaluation.workspace import Workspace
 from pentad.model.errors import ConflictError, InputError, NotFoundError, did_you_mean
 from pentad.model.names import check_name, name_key
-from pentad.model.rule import NOUNS, Rule, SpanType
+from pentad.model.rule import NOUNS, Rule
+from pentad.model.run import SpanType
+from pentad.model.selection import Selection
 from pentad.store.collections import COLLECTIONS, lock_definitions
 from pentad.store.database import Tx
 from pentad.store.rules import load_rules, remove_rule, save_rule
+from pentad.store.run_ids import count_matching, ids_in
 from pentad.text.masking import mask
 
-MOST_RULES = 200  # every arriving trace is held against each
-LONGEST_DESCRIPTION = 10_000
-LONGEST_IDLE_SECONDS = 30 * 86_400
+MOST_RULES = 200  # every arriving trace may be held against each
+RECENT_TRACES = 1000
 
 
 def list_rules(workspace: Workspace) -> list[Rule]:
@@ -44,6 +46,15 @@ def delete_rule(workspace: Workspace, name_or_id: str) -> Rule:
     with workspace.store.write() as tx:
         remove_rule(tx, workspace.project_id, str(rule.id))
     return rule
+
+
+def recent_matches(workspace: Workspace, rule: Rule) -> tuple[int, int]:
+    """Of the items in the latest traces, how many meet its conditions, and how many there are."""
+    traces = Selection(project_id=workspace.project_id, production=True)
+    with workspace.store.read() as tx:
+        recent = replace(traces, run_ids=ids_in(tx, traces, threads=False, most=RECENT_TRACES))
+        matched = count_matching(tx, recent.where(*rule.where), rule.target)
+        return matched, count_matching(tx, recent, rule.target)
 
 
 def _find(rules: list[Rule], name_or_id: str) -> Rule:
@@ -74,18 +85,12 @@ def _save(workspace: Workspace, rule: Rule) -> Rule:
 
 
 def _checked(rule: Rule) -> Rule:
-    name = mask(rule.name.strip())
-    check_name("A rule's", name)
-    if len(rule.description or "") > LONGEST_DESCRIPTION:
-        raise InputError(f"A rule's description can have {LONGEST_DESCRIPTION:,} characters.")
-    if not 0 <= rule.sample_rate <= 1:
-        raise InputError(f"A rule's sample rate is from 0 to 1, not {rule.sample_rate}.")
+    rule = Rule.from_json({"name": mask(rule.name)}, "The rule", base=rule)
+    check_name("A rule's", rule.name)
     check_span_type(rule.span_type, rule.target)
     if rule.idle_seconds is not None and rule.target != "thread":
         raise InputError("Only a thread rule has an idle time (threadTimelimit). Leave it out.")
-    if rule.idle_seconds is not None and not 1 <= rule.idle_seconds <= LONGEST_IDLE_SECONDS:
-        raise InputError(f"A thread's idle time is from 1 to {LONGEST_IDLE_SECONDS:,} seconds.")
-    return replace(rule, name=name, filters=checked_filters(rule.filters, rule.target))
+    return replace(rule, filters=checked_filter(rule.filters, rule.target))
 
 
 def check_span_type(span_type: str | None, target: str) -> None:

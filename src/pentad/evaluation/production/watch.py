@@ -1,14 +1,16 @@
 """What online evaluation wants scored. Ingest asks in order to queue a job, and the job asks
 again, of the trace as it has become and the rules as they then stand.
+
+Ingest holds the write lock, so it runs no filter: it leaves those to one job for all its traces.
 """
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from typing import Any, NamedTuple
 
 from pentad.evaluation.collections.builtin import find_collection
-from pentad.evaluation.production.filters import Item, matcher
 from pentad.evaluation.scoring.sampling import drawn, sampled_metrics
 from pentad.evaluation.workspace import Workspace
 from pentad.model.case import (
@@ -20,18 +22,32 @@ from pentad.model.case import (
 )
 from pentad.model.collection import Collection
 from pentad.model.rule import Rule
-from pentad.model.run import Run
+from pentad.model.run import Run, Span
 from pentad.model.score import Target
+from pentad.model.selection import Selection
 from pentad.model.thread import Visit
 from pentad.store.database import Tx
 from pentad.store.jobs import NewJob, enqueue
 from pentad.store.rules import load_rules
+from pentad.store.run_ids import matching
+from pentad.store.runs import load_runs
 from pentad.store.scores import thread_scores
+from pentad.store.statements import chunks
 from pentad.text.masking import digest, mask
 
 log = logging.getLogger("pentad.online")
 
 MOST_NAMES_LOOKED_UP = 100  # in one request, so that made-up names cannot slow ingest
+
+
+class Item(NamedTuple):
+    runs: Sequence[Run]  # several for a thread
+    span: Span | None = None
+
+    @property
+    def key(self) -> tuple[str, str | None]:
+        """A trace's or a span's, as `matching` gives it."""
+        return mask(str(self.runs[0].run_id)), mask(str(self.span.span_id)) if self.span else None
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,7 +84,6 @@ def items_in(run: Run, target: Target) -> list[Item]:
 
 
 def whole_thread(visits: Sequence[Visit]) -> Item:
-    """Filters are about all of a thread's traces."""
     return Item([run for visit in visits for run in visit.runs])
 
 
@@ -78,23 +93,31 @@ class Watch:
     def __init__(self, tx: Tx, project_id: int) -> None:
         self._tx, self._project_id = tx, project_id
         self._collections: dict[str, Collection | None] = {}
-        self.rules = [
-            (rule, matcher(rule.filters, rule.span_type))
-            for rule in load_rules(tx, project_id)
-            if rule.enabled
-        ]
+        self.rules = [rule for rule in load_rules(tx, project_id) if rule.enabled]
 
-    def of_trace(self, run: Run) -> Iterator[Wanted]:
+    def of_trace(self, run: Run, rules: Sequence[Rule] | None = None) -> Iterator[Wanted]:
         """In order of precedence: what an item names itself, then the rules, oldest first."""
         if run.metric_collection:
             yield from self._named("run", Item([run]), run.metric_collection)
         for span in run.spans:
             if span.metric_collection and span.span_id:
                 yield from self._named("span", Item([run], span), span.metric_collection)
-        for rule, matches in self.rules:
-            for item in items_in(run, rule.target) if rule.target != "thread" else ():
-                if matches(item) and (collection := self.draw(rule, _id_of(item))):
-                    yield Wanted(rule.target, item, collection, rule.overwrite, rule.id)
+        for rule in self.rules if rules is None else rules:
+            picks = self.picks(rule, run)
+            if rule.where and (picks := list(picks)):
+                met = self.matching(rule, run_ids=[str(run.run_id)])
+                picks = (one for one in picks if one.item.key in met)
+            yield from picks
+
+    def picks(self, rule: Rule, run: Run) -> Iterable[Wanted]:
+        """What the rule draws of a trace, before its filters are asked."""
+        for item in items_in(run, rule.target) if rule.target != "thread" else ():
+            if collection := self.draw(rule, _id_of(item.key)):
+                yield Wanted(rule.target, item, collection, rule.overwrite, rule.id)
+
+    def matching(self, rule: Rule, **among: Any) -> set[tuple[str, str | None]]:
+        traces = Selection(project_id=self._project_id, production=True, **among)
+        return matching(self._tx, traces.where(*rule.where), rule.target)
 
     def of_thread(self, visits: Sequence[Visit]) -> Iterator[Wanted]:
         """The last visit, and any other that a trace has reached since the rule last saw it."""
@@ -102,9 +125,9 @@ class Watch:
         thread_id = str(item.runs[0].thread_id)
         made = thread_scores(self._tx, self._project_id, thread_id, earlier=True)
         scored_at = {(score.collection, score.visit_at): score.created_at for score in made}
-        for rule, matches in self.rules:
+        for rule in self.rules:
             collection = rule.target == "thread" and self.draw(rule, thread_id)
-            if not (collection and matches(item)):
+            if not collection or (rule.where and not self.matching(rule, thread_id=thread_id)):
                 continue
             for visit in visits:
                 seen_at = scored_at.get((collection.name, visit.at), rule.created_at)
@@ -123,7 +146,7 @@ class Watch:
         collection = self._collection(name)
         if collection is None or collection.multi_turn:
             _warn_once(self._project_id, name[:200])
-        elif sampled := _sampled(collection, _id_of(item)):
+        elif sampled := _sampled(collection, _id_of(item.key)):
             yield Wanted(target, item, sampled)
 
     def _collection(self, name_or_id: str) -> Collection | None:
@@ -132,10 +155,9 @@ class Watch:
         return self._collections[name_or_id]
 
 
-def _id_of(item: Item) -> str:
+def _id_of(key: tuple[str, str | None]) -> str:
     """As stored, so that the draw is the same before and after."""
-    run_id = mask(str(item.runs[0].run_id))
-    return f"{run_id}/{mask(str(item.span.span_id))}" if item.span else run_id
+    return key[0] if key[1] is None else "/".join(map(str, key))
 
 
 def _sampled(collection: Collection | None, item_id: str) -> Collection | None:
@@ -158,13 +180,17 @@ def queue_online_jobs(tx: Tx, workspace: Workspace, runs: Sequence[Run]) -> None
     if not traces:
         return
     watch, waits = Watch(tx, workspace.project_id), workspace.settings.online
-    jobs = []
+    plain = [rule for rule in watch.rules if not rule.where]
+    filtered = [rule for rule in watch.rules if rule.where]
+    jobs, undecided = [], []
     for run in traces:
-        if next(watch.of_trace(run), None):
-            wait = max(waits.quiet_seconds, 0 if run.is_whole else waits.rootless_seconds)
-            jobs.append(_job("trace", wait, run_id=str(run.run_id)))
+        if any(watch.of_trace(run, plain)):
+            jobs.append(_trace_job(workspace, run))
+        elif any(any(watch.picks(rule, run)) for rule in filtered):
+            undecided.append(str(run.run_id))
+    jobs += [_job("match", 0, run_ids=some) for some in chunks(undecided)]
     # A thread's filters are about all of its traces, so they are left to the job.
-    thread_rules = [rule for rule, _ in watch.rules if rule.target == "thread"]
+    thread_rules = [rule for rule in watch.rules if rule.target == "thread"]
     thread_ids = {mask(run.thread_id) for run in traces if run.thread_id} if thread_rules else ()
     for rule in thread_rules:
         wait = rule.idle_seconds or waits.thread_idle_seconds
@@ -176,5 +202,30 @@ def queue_online_jobs(tx: Tx, workspace: Workspace, runs: Sequence[Run]) -> None
     enqueue(tx, workspace.project_id, jobs)
 
 
-def _job(kind: str, wait: float, **payload: str) -> NewJob:
+async def match_traces(workspace: Workspace, payload: dict[str, Any]) -> None:
+    """The "match" job: queue those of some new traces that a rule with filters wants scored."""
+
+    def due(tx: Tx) -> list[NewJob]:
+        watch = Watch(tx, workspace.project_id)
+        wanted = {
+            key[0]
+            for rule in watch.rules
+            if rule.where and rule.target != "thread"
+            for key in watch.matching(rule, run_ids=payload["run_ids"])
+            if watch.draw(rule, _id_of(key))
+        }
+        chosen = Selection(project_id=workspace.project_id, run_ids=sorted(wanted))
+        return [_trace_job(workspace, run) for run in load_runs(tx, chosen, with_spans=False)]
+
+    if jobs := await workspace.store.aread(due):
+        await workspace.store.awrite(lambda tx: enqueue(tx, workspace.project_id, jobs))
+
+
+def _trace_job(workspace: Workspace, run: Run) -> NewJob:
+    waits = workspace.settings.online
+    wait = max(waits.quiet_seconds, 0 if run.is_whole else waits.rootless_seconds)
+    return _job("trace", wait, run_id=str(run.run_id))
+
+
+def _job(kind: str, wait: float, **payload: object) -> NewJob:
     return NewJob(kind, digest(payload), payload, wait)

@@ -10,7 +10,7 @@ from pentad.model.annotation import Annotation, FieldType
 from pentad.model.errors import InputError
 from pentad.server.access import CallerWorkspace
 from pentad.server.api.parts import Text, stated
-from pentad.server.api.queries import NumberedQuery
+from pentad.server.api.queries import ListQuery
 from pentad.server.api.replies import annotation_reply
 from pentad.server.api.wire import BOTH, Id, Wire, api_router, ok
 from pentad.store import annotations
@@ -70,7 +70,7 @@ def create_annotation(body: NewRemark, workspace: CallerWorkspace) -> Response:
     return ok({"id": made})
 
 
-class AnnotationQuery(NumberedQuery):
+class AnnotationQuery(ListQuery):
     sort_by: Literal["createdAt"] = "createdAt"
     ascending: bool = False
     trace_uuid: str | None = None
@@ -87,19 +87,11 @@ def list_annotations(
     """Those of one target may be of any age."""
     target = stated(run_id=query.trace_uuid, span_id=query.span_uuid, thread_id=query.thread_id)
     not_its_spans = {"span_id": None} if query.trace_uuid else {}
+    equal = not_its_spans | target | stated(field_type=query.field_type or query.type)
+    period = (query.start, query.end) if target else query.period
     with workspace.store.read() as tx:
-        page, total = annotations.list_annotations(
-            tx,
-            workspace.project_id,
-            not_its_spans | target | stated(field_type=query.field_type or query.type),
-            since=query.start if target else query.since,
-            until=query.end,
-            ascending=query.ascending,
-            limit=query.page_size,
-            offset=query.offset,
-        )
-    listed = list(map(annotation_reply, page))
-    return ok(query.reply("annotations", listed, total) | {"total": total})
+        page = annotations.list_annotations(tx, workspace.project_id, query.paging, period, equal)
+    return ok(query.reply("annotations", page.of(annotation_reply)) | {"total": page.total})
 
 
 @router.get(ONE)

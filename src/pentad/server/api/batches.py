@@ -1,6 +1,6 @@
 """pentad's own routes: upload runs, and read what the commands print with --json."""
 
-from dataclasses import asdict, fields, replace
+from dataclasses import asdict, fields
 from typing import TYPE_CHECKING, Annotated, Any
 
 from fastapi import Form, Query, Request, Response, UploadFile
@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from pentad.evaluation.workspace import Workspace
 from pentad.model.collection import Collection
 from pentad.model.errors import InputError
+from pentad.model.filter import containing, equal
 from pentad.model.run import Run
 from pentad.model.selection import Selection
 from pentad.server.access import CallerWorkspace
@@ -93,7 +94,7 @@ def list_batches(
 ) -> Response:
     """The one written last comes first. `pending` counts its jobs that are queued or running."""
     with workspace.store.read() as tx:
-        page = batches.list_batches(tx, workspace.project_id, limit=limit, offset=offset)
+        page = batches.list_batches(tx, workspace.project_id, Paging(size=limit, skip=offset)).items
         work = work_on(tx, workspace.project_id, [each.batch for each in page])
     return ok({"batches": [asdict(each) | asdict(work[each.batch]) for each in page]})
 
@@ -120,14 +121,7 @@ class Chosen(Strict):
     environment: str | None = None
 
     def selection(self, workspace: Workspace) -> Selection:
-        from pentad.board.window import parse_window
-
-        if self.production and self.batch is not None:
-            raise InputError("Give `batch` or `production`, not both: traces are in no batch.")
-        since, until = parse_window(self.since, self.until)
-        traces = Selection(project_id=workspace.project_id, production=True)
-        chosen = traces if self.production else workspace.batch_selection(self.batch)
-        return replace(chosen, since=since, until=until, environment=self.environment)
+        return workspace.selection(**self.model_dump(include=set(Chosen.model_fields)))
 
     def board(self, workspace: Workspace, by: str | None = None) -> "Board":
         from pentad.board.build import build_board
@@ -164,15 +158,17 @@ def compare_batches(a: str, b: str, workspace: CallerWorkspace) -> Response:
 
 class RunQuery(Chosen):
     success: bool | None = None
-    search: str | None = None
+    search: str | None = Field(None, max_length=2000)
     limit: int = Field(25, ge=1, le=MOST_RUNS_ON_A_PAGE, description="Of runs.")
     cursor: str | None = None
 
     def page(self, workspace: Workspace) -> Page[Run]:
-        selection, paging = self.selection(workspace), Paging(size=self.limit, cursor=self.cursor)
-        where = listing.RunFilter(search=self.search, success=self.success)
+        grade = None if self.success is None else "PASSED" if self.success else "FAILED"
+        selection = self.selection(workspace).where(
+            equal({"Grade": grade}), containing(self.search)
+        )
         with workspace.store.read() as tx:
-            return listing.list_runs(tx, selection, paging, where)
+            return listing.list_runs(tx, selection, Paging(size=self.limit, cursor=self.cursor))
 
 
 @router.get("/api/runs")

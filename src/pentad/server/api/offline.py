@@ -1,13 +1,15 @@
 """Offline evaluation: a collection applied to stored traffic by filter and time range."""
 
-from typing import Any
+from typing import Annotated
 
 from fastapi import Response
-from pydantic import ConfigDict
+from pydantic import ConfigDict, Field
 
+from pentad.model.filter import Filter
+from pentad.model.rule import AnyCase, DataModel
+from pentad.model.run import SpanType
 from pentad.server.access import CallerWorkspace
 from pentad.server.api.collections import named_collection
-from pentad.server.api.rules import TARGETS, DataModel, WireSpanType
 from pentad.server.api.wire import Id, Instant, Wire, api_router, ok
 from pentad.store.jobs import BULK_KIND
 from pentad.store.queue_state import queue_by_kind
@@ -19,9 +21,9 @@ class WireSweep(Wire):
     model_config = ConfigDict(extra="forbid")  # a misspelt condition would be paid for
 
     metric_collection: Id
-    data_model: DataModel = "TRACE"
-    span_type: WireSpanType | None = None
-    filters: dict[str, Any] | None = None
+    data_model: DataModel = Field("TRACE", validate_default=True)
+    span_type: Annotated[SpanType, AnyCase] | None = None
+    filters: Filter | None = None
     environment: Id | None = None
     start: Instant | None = None
     end: Instant | None = None
@@ -36,7 +38,7 @@ def evaluate_stored(body: WireSweep, workspace: CallerWorkspace) -> Response:
 
     sweep = offline.Sweep(
         collection=named_collection(workspace, body.metric_collection),
-        target=TARGETS[body.data_model],
+        target=body.data_model,
         span_type=body.span_type,
         filters=body.filters,
         overwrite=body.overwrite_metrics,

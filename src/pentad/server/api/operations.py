@@ -7,7 +7,7 @@ from pydantic import ConfigDict, Field, StrictBool
 
 from pentad.jobs.work import KINDS
 from pentad.server.access import CallerWorkspace
-from pentad.server.api.queries import NumberedQuery
+from pentad.server.api.queries import ListQuery
 from pentad.server.api.replies import in_camel_case
 from pentad.server.api.wire import Id, Wire, api_router, ok
 from pentad.store import jobs
@@ -44,21 +44,16 @@ def _gauge(name: str, meaning: str, values: dict[str, float]) -> str:
     return f"# HELP {name} {meaning}\n# TYPE {name} gauge\n{samples}"
 
 
-class JobQuery(NumberedQuery):
+class JobQuery(ListQuery):
     status: jobs.JobStatus | None = None
 
 
 @router.get("/v2/jobs")
 def list_jobs(query: Annotated[JobQuery, Query()], workspace: CallerWorkspace) -> Response:
     """The jobs that are not done, oldest first."""
-    project_id, status = workspace.project_id, query.status
     with workspace.store.read() as tx:
-        counts = jobs.count_jobs(tx, project_id)
-        found = jobs.list_jobs(
-            tx, project_id, status=status, limit=query.page_size, offset=query.offset
-        )
-    total = counts[status] if status else sum(counts.values())
-    return ok(query.reply("jobs", [jobs.summary_of(job) for job in found], total))
+        page = jobs.list_jobs(tx, workspace.project_id, query.paging, query.status)
+    return ok(query.reply("jobs", page.of(jobs.summary_of)))
 
 
 class Retry(Wire):

@@ -1,15 +1,18 @@
 """The query keys that the list routes share."""
 
-from datetime import datetime, timedelta
+from dataclasses import replace
+from datetime import timedelta
 from typing import Annotated, Any
 
 from pydantic import AliasGenerator, BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
+from pentad.model.filter import equal
 from pentad.model.selection import Selection
 from pentad.server.api.wire import Instant
 from pentad.store.columns import now
-from pentad.store.paging import Paging
+from pentad.store.paging import Page, Paging
+from pentad.store.selection import Period
 
 LARGEST_PAGE = 100
 DEFAULT_WINDOW = timedelta(days=60)
@@ -21,23 +24,22 @@ class ListQuery(BaseModel):
     page_size: Annotated[int, Field(ge=1, le=LARGEST_PAGE)] = 25
     start: Instant | None = None
     end: Instant | None = None
-
-    @property
-    def since(self) -> datetime:
-        return self.start or (self.end or now()) - DEFAULT_WINDOW
-
-
-class NumberedQuery(ListQuery):
     page: Annotated[int, Field(ge=1, le=10**9)] = 1
 
     @property
-    def offset(self) -> int:
-        return (self.page - 1) * self.page_size
+    def period(self) -> Period:
+        return self.start or (self.end or now()) - DEFAULT_WINDOW, self.end
 
-    def reply(self, name: str, items: list[Any], total: int) -> dict[str, Any]:
+    @property
+    def paging(self) -> Paging:
+        skip = (self.page - 1) * self.page_size
+        ascending = getattr(self, "ascending", False)  # not every list can be turned round
+        return Paging(size=self.page_size, skip=skip, ascending=ascending, counted=True)
+
+    def reply(self, name: str, page: Page[Any]) -> dict[str, Any]:
         """`name` is the key of the items, such as "testRuns"."""
-        counted = {f"total{name[0].upper()}{name[1:]}": total}
-        return {name: items, **counted, "page": self.page, "pageSize": self.page_size}
+        counted = {f"total{name[0].upper()}{name[1:]}": page.total}
+        return {name: page.items, **counted, "page": self.page, "pageSize": self.page_size}
 
 
 class CursorQuery(ListQuery):
@@ -48,14 +50,10 @@ class CursorQuery(ListQuery):
 
     @property
     def paging(self) -> Paging:
-        skip = 0 if self.cursor else (self.page - 1) * self.page_size
-        return Paging(size=self.page_size, cursor=self.cursor, skip=skip, ascending=self.ascending)
+        numbered = replace(super().paging, counted=False)
+        return replace(numbered, cursor=self.cursor, skip=0) if self.cursor else numbered
 
     def selection(self, project_id: int) -> Selection:
-        return Selection(
-            project_id=project_id,
-            production=True,
-            environment=self.environment,
-            since=self.since,
-            until=self.end,
-        )
+        since, until = self.period
+        traces = Selection(project_id=project_id, production=True, since=since, until=until)
+        return traces.where(equal({"Environment": self.environment}))

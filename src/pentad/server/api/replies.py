@@ -95,7 +95,7 @@ def evaluation_fields(item: Run | Case) -> Reply:
     }
 
 
-def metric_data(score: Score, *, test_run_id: str | None = None, multi_turn: bool = False) -> Reply:
+def metric_data(score: Score, test_run_id: str | None = None, multi_turn: bool = False) -> Reply:
     failed = score.status == "error"
     is_trace = test_run_id is None and score.target != "thread"
     return {

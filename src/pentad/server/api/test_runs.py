@@ -18,11 +18,11 @@ from pentad.server.access import CallerWorkspace
 from pentad.server.api import replies
 from pentad.server.api.case_input import ScoredCase
 from pentad.server.api.collections import named_collection
-from pentad.server.api.queries import NumberedQuery
+from pentad.server.api.queries import ListQuery
 from pentad.server.api.wire import BOTH, Amount, Count, Id, Wire, api_router, ok
 from pentad.store import test_runs
 from pentad.store.runs import load_runs
-from pentad.store.score_listing import ScoreFilter, list_scores
+from pentad.store.score_listing import list_scores
 from pentad.store.scores import load_scores
 
 if TYPE_CHECKING:
@@ -122,7 +122,7 @@ def create_test_run(body: Opening, request: Request, workspace: CallerWorkspace)
     return created(test_run.id, request)
 
 
-class TestRunQuery(NumberedQuery):
+class TestRunQuery(ListQuery):
     sort_by: Literal["createdAt", "runDuration"] = "createdAt"
     ascending: bool = False
     status: Literal["IN_PROGRESS", "COMPLETED", "ERRORED", "CANCELLED"] | None = None
@@ -131,23 +131,17 @@ class TestRunQuery(NumberedQuery):
 
 @router.get(f"{BOTH}/test-runs")
 def list_test_runs(query: Annotated[TestRunQuery, Query()], workspace: CallerWorkspace) -> Response:
-    where = test_runs.TestRunFilter(
-        since=query.since,
-        until=query.end,
-        status=query.status.lower() if query.status else None,
-        multi_turn=query.multi_turn,
-    )
     with workspace.store.read() as tx:
-        listed, total = test_runs.list_test_runs(
+        page = test_runs.list_test_runs(
             tx,
             workspace.project_id,
-            where,
+            query.paging,
+            query.period,
+            status=query.status and query.status.lower(),
+            multi_turn=query.multi_turn,
             order="created_at" if query.sort_by == "createdAt" else "seconds",
-            ascending=query.ascending,
-            limit=query.page_size,
-            offset=query.offset,
         )
-    return ok(query.reply("testRuns", [_test_run_reply(*each) for each in listed], total))
+    return ok(query.reply("testRuns", page.of(lambda each: _test_run_reply(*each))))
 
 
 @router.get(f"{BOTH}/test-runs/{{test_run_id}}")
@@ -220,7 +214,7 @@ def _case_reply(test_run: TestRun, run: Run, scores: Sequence[Score], place: int
     }
 
 
-class MetricsDataQuery(NumberedQuery):
+class MetricsDataQuery(ListQuery):
     multi_turn: bool | None = None
     search_term: str | None = None
 
@@ -230,15 +224,7 @@ def list_metrics_data(
     query: Annotated[MetricsDataQuery, Query()], workspace: CallerWorkspace
 ) -> Response:
     """The current results of every case, trace, span and thread, newest first."""
-    where = ScoreFilter(
-        since=query.start, until=query.end, metric=query.search_term, multi_turn=query.multi_turn
-    )
+    asked = (query.start, query.end), query.search_term, query.multi_turn
     with workspace.store.read() as tx:
-        listed, total = list_scores(
-            tx, workspace.project_id, where, limit=query.page_size, offset=query.offset
-        )
-    results = [
-        replies.metric_data(each.score, test_run_id=each.test_run_id, multi_turn=each.multi_turn)
-        for each in listed
-    ]
-    return ok(query.reply("metricsData", results, total))
+        page = list_scores(tx, workspace.project_id, query.paging, *asked)
+    return ok(query.reply("metricsData", page.of(lambda each: replies.metric_data(*each))))

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field
 
 from pentad.model.constraint import Many
+from pentad.model.rule import AnyCase
 from pentad.model.run import ABSURD_CLOCK, MISSING_ROOT, PARENT_CYCLE, Run, Span, SpanKind
 from pentad.model.score import Score
 from pentad.server.api.parts import (
@@ -19,7 +20,7 @@ from pentad.server.api.parts import (
     text_of,
     with_extras,
 )
-from pentad.server.api.wire import Amount, AnyCase, Count, Id, Instant, Wire
+from pentad.server.api.wire import Amount, Count, Id, Instant, Wire
 
 MOST_SPANS = 100_000
 

@@ -1,23 +1,25 @@
 """Traces, spans and threads: take a trace as JSON, and list and show what is stored."""
 
 import asyncio
+import re
 from collections import defaultdict
 from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from fastapi import Query, Request, Response
 from pydantic import ValidationError
 
 from pentad.evaluation.workspace import Workspace
 from pentad.model.errors import InputError, NotFoundError
+from pentad.model.filter import LONGEST_KEY, Condition, Filter, equal
 from pentad.model.problems import problems, refusal
-from pentad.model.run import Run, SpanKind
+from pentad.model.run import Run
 from pentad.model.selection import Selection
 from pentad.server.access import CallerWorkspace
 from pentad.server.api import replies
-from pentad.server.api.parts import reported_scores, stated
+from pentad.server.api.parts import reported_scores
 from pentad.server.api.queries import CursorQuery
-from pentad.server.api.trace_input import KINDS, SPAN_ATTRIBUTES, SpanType, WireTrace
+from pentad.server.api.trace_input import SpanType, WireTrace
 from pentad.server.api.wire import BOTH, Count, api_router, ok
 from pentad.server.errors import OTLP_PATH, is_protobuf
 from pentad.store import listing
@@ -95,16 +97,20 @@ def list_traces(
     request: Request, query: Annotated[TraceQuery, Query()], workspace: CallerWorkspace
 ) -> Response:
     """Traces that are in no test run. `metadata[key]=value` filters them too."""
-    metadata = {
-        name.removeprefix("metadata[")[:-1]: value
+    metadata = [
+        Condition(category="Metadata", key=found[1], condition="Is", value=value)
         for name, value in request.query_params.items()
-        if name.startswith("metadata[") and name.endswith("]")
-    }
-    if len(metadata) > MOST_METADATA_FILTERS:
-        raise InputError(f"Filter by at most {MOST_METADATA_FILTERS} metadata keys at once.")
-    selection, where = query.selection(workspace.project_id), listing.RunFilter(metadata=metadata)
+        if (found := re.fullmatch(r"metadata\[(.*)\]", name, re.DOTALL))
+    ]
+    if len(metadata) > MOST_METADATA_FILTERS or any(
+        len(str(m.key)) > LONGEST_KEY for m in metadata
+    ):
+        raise InputError(
+            f"Filter by at most {MOST_METADATA_FILTERS} metadata keys, of {LONGEST_KEY} characters."
+        )
+    selection = query.selection(workspace.project_id).where(Filter.of(*metadata))
     with workspace.store.read() as tx:
-        page = listing.list_runs(tx, selection, query.paging, where, _ORDERS[query.sort_by])
+        page = listing.list_runs(tx, selection, query.paging, _ORDERS[query.sort_by])
     return ok({"traces": list(map(replies.trace_row, page.items)), "nextCursor": page.next_cursor})
 
 
@@ -133,6 +139,10 @@ def get_trace(uuid: str, workspace: CallerWorkspace) -> Response:
         return ok(_details(tx, workspace.project_id, [run])[0])
 
 
+_NAMED_AS_CATEGORIES = {"name", "model", "embedder", "chunk_size"}
+_NAMED_AS_CATEGORIES |= {"prompt_alias", "prompt_version", "prompt_label", "prompt_commit_hash"}
+
+
 class SpanQuery(CursorQuery):
     sort_by: Literal["createdAt", "endedAt", "cost", "duration", "name"] = "createdAt"
     trace_uuid: str | None = None
@@ -149,30 +159,27 @@ class SpanQuery(CursorQuery):
     chunk_size: Count | None = None
 
     @property
-    def filter(self) -> listing.SpanFilter:
-        plain = [kind for kind in get_args(SpanKind) if kind not in KINDS.values()]
-        kinds = [KINDS[self.type]] if self.type in KINDS else plain
-        attributes = stated(**{name: getattr(self, name, None) for name in SPAN_ATTRIBUTES})
-        return listing.SpanFilter(
-            kinds=kinds if self.type else None,
-            name=self.name,
-            model_name=self.model,
-            has_error=self.has_error,
-            attributes={name: str(value) for name, value in attributes.items()},
-        )
+    def filter(self) -> Filter | None:
+        by_category = {
+            "Span Type": "SPAN" if self.type == "BASE" else self.type,
+            "Span Status": {True: "ERRORED", False: "SUCCESS", None: None}[self.has_error],
+            "Top-K": self.top_k,
+        }
+        named = self.model_dump(include=_NAMED_AS_CATEGORIES)
+        return equal(by_category | {name.replace("_", " ").title(): v for name, v in named.items()})
 
 
 @router.get(f"{BOTH}/spans")
 def list_spans(query: Annotated[SpanQuery, Query()], workspace: CallerWorkspace) -> Response:
     """Spans, by the time of their trace. With `traceUuid`, the trace may be of any age."""
-    selection = query.selection(workspace.project_id)
+    selection = query.selection(workspace.project_id).where(query.filter)
     if query.trace_uuid is not None:
         selection = replace(
             selection, run_ids=[query.trace_uuid], production=False, since=query.start
         )
     order = _ORDERS.get(query.sort_by, query.sort_by)
     with workspace.store.read() as tx:
-        page = listing.list_spans(tx, selection, query.paging, query.filter, order)
+        page = listing.list_spans(tx, selection, query.paging, order)
     spans = [replies.span_row(item.run_id, item.span) for item in page.items]
     return ok({"spans": spans, "nextCursor": page.next_cursor})
 

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import orjson
 from fastapi import APIRouter, Request, Response, params
 from fastapi.routing import APIRoute
-from pydantic import AfterValidator, AliasGenerator, BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, AliasGenerator, BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 from starlette.convertors import IntegerConvertor, register_url_convertor
 
@@ -52,7 +52,6 @@ Id = Annotated[str, Field(min_length=1, max_length=LONGEST_ID)]
 Instant = Annotated[datetime, AfterValidator(_checked_instant)]
 Count = Annotated[int, Field(ge=0, le=10**12)]
 Amount = Annotated[float, Field(ge=0, le=1e12)]
-AnyCase = BeforeValidator(lambda value: value.upper() if isinstance(value, str) else value)
 
 
 def ok(data: Any, **beside: Any) -> Response:

@@ -8,7 +8,7 @@ from pentad.evaluation.collections.stored import unknown_collections
 from pentad.evaluation.workspace import Workspace
 from pentad.model.selection import Selection
 from pentad.server.access import CallerWorkspace
-from pentad.server.web.choice import PAGE_SIZE, Choice, Chosen, Number
+from pentad.server.web.choice import Choice, Chosen, Number, numbered
 from pentad.server.web.form import Form
 from pentad.server.web.frame import page_router, redirect, render
 from pentad.server.web.links import url
@@ -36,10 +36,8 @@ def first_page(request: Request, workspace: CallerWorkspace) -> Response:
 @router.get("/batches")
 def batches(request: Request, workspace: CallerWorkspace, page: Number = 1) -> Response:
     with workspace.store.read() as tx:
-        skip = (page - 1) * PAGE_SIZE
-        found = list_batches(tx, workspace.project_id, limit=PAGE_SIZE + 1, offset=skip)
-    more = len(found) > PAGE_SIZE
-    return render(request, "batches.html", batches=found[:PAGE_SIZE], page=page, more=more)
+        found = list_batches(tx, workspace.project_id, numbered(page))
+    return render(request, "batches.html", batches=found.items, page=page, more=found.next_cursor)
 
 
 @router.get("/batches/{name:path}")

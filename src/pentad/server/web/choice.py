@@ -5,11 +5,17 @@ from typing import Annotated
 
 from fastapi import Depends, Query
 
+from pentad.model.filter import equal
 from pentad.model.selection import Selection
 from pentad.server.access import CallerWorkspace
+from pentad.store.paging import Paging
 
 PAGE_SIZE = 50
 Number = Annotated[int, Query(ge=1, le=10**7)]
+
+
+def numbered(page: int) -> Paging:
+    return Paging(size=PAGE_SIZE, skip=(page - 1) * PAGE_SIZE)
 
 
 class Choice:
@@ -30,11 +36,9 @@ class Choice:
             project_id=workspace.project_id,
             batch=batch or None,
             production=production and not batch,
-            task_id=task or None,
-            environment=environment or None,
             since=start,
             until=end,
-        )
+        ).where(equal({"Task Id": task or None, "Environment": environment or None}))
         # The same choice, for a link to another page.
         self.query: dict[str, object] = {"batch": batch, "production": "1" if production else None}
         self.query |= {"task": task, "environment": environment, "since": since, "until": until}

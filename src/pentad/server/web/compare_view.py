@@ -7,6 +7,7 @@ from pentad.board.compare import Comparison, Difference, Flip
 from pentad.board.figures import all_figures
 from pentad.board.wording import shown_change, shown_interval, shown_p
 from pentad.evaluation.workspace import Workspace
+from pentad.model.filter import equal
 from pentad.model.run import Run
 from pentad.model.selection import Selection
 from pentad.server.web.charts import Scale
@@ -85,7 +86,9 @@ def _examples(comparison: Comparison, workspace: Workspace, flip: Flip) -> list[
             (comparison.a, flip.task_id, flip.a > flip.b),
             (comparison.b, comparison.ids_in_b.get(flip.task_id, flip.task_id), flip.b > flip.a),
         ):
-            task = Selection(project_id=workspace.project_id, batch=batch, task_id=task_id)
+            task = Selection(project_id=workspace.project_id, batch=batch).where(
+                equal({"Task Id": task_id})
+            )
             attempts = load_runs(tx, task, with_spans=False)
             examples.append(next((run for run in attempts if run.success is passed), None))
     return examples

@@ -3,7 +3,7 @@
 from fastapi import Request, Response
 
 from pentad.server.access import CallerWorkspace
-from pentad.server.web.choice import PAGE_SIZE, Number
+from pentad.server.web.choice import Number, numbered
 from pentad.server.web.form import Posted
 from pentad.server.web.frame import page_router, redirect, render
 from pentad.server.web.words import _n
@@ -22,19 +22,18 @@ def show(
     status: jobs.JobStatus | None = None,
     page: Number = 1,
 ) -> Response:
-    project_id, offset = workspace.project_id, (page - 1) * PAGE_SIZE
     with workspace.store.read() as tx:
-        found = jobs.list_jobs(tx, project_id, status=status, limit=PAGE_SIZE + 1, offset=offset)
-        counts = jobs.count_jobs(tx, project_id)
+        found = jobs.list_jobs(tx, workspace.project_id, numbered(page), status)
+        counts = jobs.count_jobs(tx, workspace.project_id)
         attended = workspace.settings.jobs.in_server or bool(live_workers(tx))
     return render(
         request,
         "project/jobs.html",
-        jobs=[jobs.summary_of(job) for job in found[:PAGE_SIZE]],
+        jobs=found.of(jobs.summary_of).items,
         counts=counts,
         chosen=status or "all",
         page=page,
-        more=len(found) > PAGE_SIZE,
+        more=found.next_cursor,
         attended=attended,
     )
 

@@ -1,29 +1,28 @@
 """Metrics > Rules: which arriving traces, spans or threads a collection is applied to."""
 
-from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any, cast, get_args
+from typing import cast, get_args
 
 from fastapi import Request, Response
 
 from pentad.evaluation.collections.stored import list_collections
-from pentad.evaluation.production import filters, rules
+from pentad.evaluation.production import rules
+from pentad.evaluation.production.filters import parse_filter
 from pentad.evaluation.workspace import Workspace
-from pentad.formats.json_text import json_or_text
 from pentad.model.errors import ConflictError, InputError, NotFoundError
 from pentad.model.names import LONGEST_NAME
-from pentad.model.rule import NOUNS, Rule, SpanType
+from pentad.model.rule import LONGEST_DESCRIPTION, LONGEST_IDLE_SECONDS, NOUNS, Rule
+from pentad.model.run import SpanType
 from pentad.model.score import Target
 from pentad.server.access import CallerWorkspace
 from pentad.server.web.collection_form import collection_choices
 from pentad.server.web.form import WHOLE_FORM, Form, Posted
 from pentad.server.web.frame import page_router, redirect, render
 from pentad.server.web.templating import pretty
-from pentad.server.web.typed import LONGEST_TEXT, lines, percent, rate_in, twice
+from pentad.server.web.typed import LONGEST_TEXT, percent, rate_in, twice
 from pentad.server.web.words import _
-
-_SIGNS = {condition: sign for sign, condition in filters.SIGNS.items()}
+from pentad.store.categories import CATEGORIES
 
 router = page_router()
 
@@ -35,7 +34,6 @@ def show_all(request: Request, workspace: CallerWorkspace) -> Response:
         "collections/rules.html",
         rules=rules.list_rules(workspace),
         collections={each.id: each for each in list_collections(workspace)},
-        in_words=filters.in_words,
     )
 
 
@@ -55,7 +53,7 @@ def create(request: Request, workspace: CallerWorkspace, form: Posted) -> Respon
 @router.get("/rules/{reference}")
 def edit_form(request: Request, workspace: CallerWorkspace, reference: str) -> Response:
     stored = rules.get_rule(workspace, reference)
-    return _editing(request, workspace, stored, _form_of(stored))
+    return _editing(request, workspace, stored, _form_of(stored), _matches(workspace, stored))
 
 
 @router.post("/rules/{reference}")
@@ -85,23 +83,16 @@ def _form_of(rule: Rule) -> Form:
 
 
 def _typed(rule: Rule) -> str:
-    """Filters that lines cannot spell, such as those joined by OR, are edited as JSON."""
-
-    def line(one: Mapping[str, Any]) -> str:
-        name = ".".join(filter(None, (one["category"], one["key"])))
-        return f"{name} {_SIGNS.get(one['condition'])} {one['value']}"
-
-    groups = rule.filters["groups"] if rule.filters else []
-    text = "\n".join(line(one) for group in groups for one in group["filters"])
+    """Filters that lines cannot spell, such as groups joined by OR, are edited as JSON."""
     with suppress(InputError):
-        if _filters_from(text, rule.target) == rule.filters:
-            return text
+        if parse_filter(str(rule.filters or "").split("\n"), rule.target) == rule.filters:
+            return str(rule.filters or "")
     return pretty(rule.filters)
 
 
-def _filters_from(text: str, target: Target) -> dict[str, Any] | None:
-    given = json_or_text(text) if text.startswith("{") else filters.filters_from_lines(lines(text))
-    return filters.checked_filters(given, target)
+def _matches(workspace: Workspace, rule: Rule) -> str:
+    matched, recent = rules.recent_matches(workspace, rule)
+    return _("Recent matches: {n} of {all}.", n=f"{matched:,}", all=f"{recent:,}")
 
 
 def _submit(request: Request, workspace: Workspace, stored: Rule, form: Form) -> Response:
@@ -112,13 +103,11 @@ def _submit(request: Request, workspace: Workspace, stored: Rule, form: Form) ->
     elif collection.multi_turn != (target == "thread"):
         message = _("Threads need a multi-turn collection, and the others a single-turn one.")
         form.refuse("collection_id", message)
-    idle = (
-        form.number("idle_seconds", 1, rules.LONGEST_IDLE_SECONDS) if target == "thread" else None
-    )
+    idle = form.number("idle_seconds", 1, LONGEST_IDLE_SECONDS) if target == "thread" else None
     typed = replace(
         stored,
-        name=form.text("name", required=True, longest=LONGEST_NAME),
-        description=form.text("description", longest=rules.LONGEST_DESCRIPTION) or None,
+        name=form.text("name", required="count" not in form, longest=LONGEST_NAME),
+        description=form.text("description", longest=LONGEST_DESCRIPTION) or None,
         target=target,
         collection_id=form["collection_id"],
         enabled=form.checked("enabled"),
@@ -128,8 +117,12 @@ def _submit(request: Request, workspace: Workspace, stored: Rule, form: Form) ->
         idle_seconds=round(idle) if idle else None,
     )
     with form.blaming("filters"):
-        text = form.text("filters", longest=LONGEST_TEXT)
-        typed = replace(typed, filters=_filters_from(text[:LONGEST_TEXT], target))
+        form.text("filters", longest=LONGEST_TEXT)
+        typed = replace(
+            typed, filters=parse_filter(form["filters"][:LONGEST_TEXT].split("\n"), target)
+        )
+    if "count" in form and "filters" not in form.errors:
+        return _editing(request, workspace, stored, form, _matches(workspace, typed))
     if not form.errors:
         with form.blaming():
             try:
@@ -138,18 +131,22 @@ def _submit(request: Request, workspace: Workspace, stored: Rule, form: Form) ->
                 form.refuse("collection_id" if "collection" in str(error) else "name", str(error))
     if form.errors:
         return _editing(request, workspace, stored, form)
-    return redirect(request, "/rules", _("Saved {name}.", name=typed.name))
+    saved = _("Saved {name}.", name=typed.name)
+    return redirect(request, "/rules", f"{saved} {_matches(workspace, typed)}")
 
 
-def _editing(request: Request, workspace: Workspace, stored: Rule, form: Form) -> Response:
+def _editing(
+    request: Request, workspace: Workspace, stored: Rule, form: Form, matches: str = ""
+) -> Response:
     return render(
         request,
         "collections/rule.html",
         status=422 if form.errors else 200,
         stored=stored,
         form=form,
+        matches=matches,
         collections=collection_choices(workspace),
         span_types=twice(get_args(SpanType)),
-        categories=filters.CATEGORIES,
+        categories=CATEGORIES,
         usual_idle=workspace.settings.online.thread_idle_seconds,
     )

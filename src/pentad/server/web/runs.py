@@ -5,6 +5,7 @@ from typing import Literal
 
 from fastapi import Request, Response
 
+from pentad.model.filter import containing, equal
 from pentad.model.run import Run
 from pentad.model.selection import Selection
 from pentad.server.access import CallerWorkspace
@@ -13,7 +14,7 @@ from pentad.server.web.form import Form
 from pentad.server.web.frame import page_router, render
 from pentad.store.browsing import batch_names, claim_counts
 from pentad.store.database import Tx
-from pentad.store.listing import RunFilter, find_thread, list_runs, list_threads, previews
+from pentad.store.listing import find_thread, list_runs, list_threads, previews
 from pentad.store.paging import Paging
 from pentad.store.runs import find_run, load_runs
 from pentad.store.scores import load_scores, thread_scores
@@ -21,11 +22,10 @@ from pentad.store.scores import load_scores, thread_scores
 MOST_ATTEMPTS = 20
 BEHIND = ("finding", "figure", "metric", "tool", "cause", "by")
 RESULTS = {
-    "": RunFilter(),
-    "passed": RunFilter(success=True),
-    "failed": RunFilter(success=False),
-    "crashed": RunFilter(statuses=("crashed", "timeout")),
-    "running": RunFilter(statuses=("running",)),
+    "passed": equal({"Grade": "PASSED"}),
+    "failed": equal({"Grade": "FAILED"}),
+    "crashed": equal({"Trace Status": "ERRORED"}),
+    "running": equal({"Progress": "RUNNING"}),
 }
 
 router = page_router()
@@ -50,8 +50,8 @@ def runs(
             behind = runs_behind(tx, choice.selection, workspace.settings, asked)
             listed = _previews(tx, project_id, behind.run_ids[(page - 1) * PAGE_SIZE :][:PAGE_SIZE])
         else:
-            where = replace(RESULTS[result], search=q.strip()[:500])
-            found = list_runs(tx, choice.selection, Paging(size=PAGE_SIZE, cursor=cursor), where)
+            chosen = choice.selection.where(RESULTS.get(result), containing(q.strip()[:500]))
+            found = list_runs(tx, chosen, Paging(size=PAGE_SIZE, cursor=cursor))
             listed, next_cursor = found.items, found.next_cursor
         return render(
             request,
@@ -92,8 +92,8 @@ def run(
         scores = load_scores(tx, Selection(project_id=project_id, run_ids=[str(found.run_id)]))
         attempts = []
         if found.batch_id is not None:
-            task = Selection(project_id=project_id, batch=found.batch_id, task_id=found.task_id)
-            attempts = previews(tx, task)
+            batch = Selection(project_id=project_id, batch=found.batch_id)
+            attempts = previews(tx, batch.where(equal({"Task Id": found.task_id})))
     return render(
         request,
         "run.html",
@@ -114,8 +114,8 @@ def threads(
     request: Request, workspace: CallerWorkspace, choice: Chosen, q: str = "", cursor: str = ""
 ) -> Response:
     with workspace.store.read() as tx:
-        where = RunFilter(search=q.strip()[:500])
-        found = list_threads(tx, choice.selection, Paging(size=PAGE_SIZE, cursor=cursor), where)
+        chosen = choice.selection.where(containing(q.strip()[:500]))
+        found = list_threads(tx, chosen, Paging(size=PAGE_SIZE, cursor=cursor))
     return render(request, "threads.html", threads=found, form=Form(request.query_params))
 
 
