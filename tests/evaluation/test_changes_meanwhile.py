@@ -6,7 +6,7 @@ import pytest
 
 from pentad.evaluation import regrade as regrading
 from pentad.evaluation.datasets import dataset_tasks, import_tasks
-from pentad.evaluation.production.rules import create_rule, get_rule, update_rule
+from pentad.evaluation.production.rules import get_rule, store_rule
 from pentad.evaluation.record import prepare, record
 from pentad.model.errors import ConflictError, InputError
 from pentad.model.rule import Rule
@@ -95,8 +95,8 @@ def test_a_golden_cannot_be_deleted_once_a_newer_version_has_frozen_it(workspace
 
 
 def test_an_edit_of_a_rule_never_undoes_another_that_it_did_not_see(any_workspace):
-    seen = create_rule(any_workspace, Rule(name="all", collection_id="basic"))
-    update_rule(any_workspace, replace(seen, enabled=False))
+    seen = store_rule(any_workspace, Rule(name="all", collection_id="basic"))
+    store_rule(any_workspace, replace(seen, enabled=False))
     with pytest.raises(ConflictError, match="just been edited"):
-        update_rule(any_workspace, replace(seen, sample_rate=0.5))
+        store_rule(any_workspace, replace(seen, sample_rate=0.5))
     assert not get_rule(any_workspace, "all").enabled

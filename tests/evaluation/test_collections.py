@@ -154,16 +154,16 @@ def test_an_argument_that_masking_changes_is_pointed_out(workspace):
 
 
 def test_a_custom_metric_is_stored_and_protected_while_in_use(any_workspace):
-    made = custom_metrics.create_custom_metric(any_workspace, TONE)
+    made = custom_metrics.store_custom_metric(any_workspace, TONE)
     assert custom_metrics.list_custom_metrics(any_workspace) == [replace(TONE, id=made.id)]
     collections.create_collection(any_workspace, collection_of("말투"))
     with pytest.raises(ConflictError, match="Remove it from mine"):
-        custom_metrics.update_custom_metric(any_workspace, replace(made, name="Tone"))
+        custom_metrics.store_custom_metric(any_workspace, replace(made, name="Tone"))
     with pytest.raises(ConflictError, match="Remove it from mine"):
         custom_metrics.delete_custom_metric(any_workspace, made.id)
     for name in ("말투", "faithfulness"):
         with pytest.raises(ConflictError):
-            custom_metrics.create_custom_metric(any_workspace, replace(TONE, name=name))
+            custom_metrics.store_custom_metric(any_workspace, replace(TONE, name=name))
     collections.delete_collection(any_workspace, "mine")
     custom_metrics.delete_custom_metric(any_workspace, "말투")
     assert custom_metrics.list_custom_metrics(any_workspace) == []

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from pentad.evaluation.collections.custom_metrics import create_custom_metric, update_custom_metric
+from pentad.evaluation.collections.custom_metrics import store_custom_metric
 from pentad.evaluation.collections.stored import (
     create_collection,
     resolve_collection,
@@ -149,9 +149,9 @@ def test_a_second_pass_does_only_what_failed(workspace, fake_judge):
 def test_a_changed_custom_metric_scores_again(workspace, fake_judge):
     selection = store_runs(workspace, numbered_runs(1))
     tone = CustomMetric(name="Tone", criteria="Polite.", evaluation_params=("actualOutput",))
-    tone = create_custom_metric(workspace, tone)
+    tone = store_custom_metric(workspace, tone)
     score(workspace, selection, collection_of("tone"))
-    update_custom_metric(workspace, replace(tone, criteria="Curt."))
+    store_custom_metric(workspace, replace(tone, criteria="Curt."))
     score(workspace, selection, collection_of("tone"))
     old, new = stored(workspace, selection, earlier=True)
     assert old.metric == "Tone" and old.metric_version != new.metric_version

@@ -139,6 +139,15 @@ def test_every_category_and_condition_means_what_it_did_in_the_first_release(any
     assert len(telling) >= len(set(names)) - 3
 
 
+def listed(tx, filter, target):
+    if target == "thread":
+        return list_threads(tx, TRACES, EVERYTHING, where=filter).of(lambda t: (t.thread_id, None))
+    if target == "span":
+        page = list_spans(tx, TRACES.where(filter), EVERYTHING)
+        return page.of(lambda item: (item.run_id, item.span.span_id))
+    return list_runs(tx, TRACES.where(filter), EVERYTHING).of(lambda run: (run.run_id, None))
+
+
 @pytest.mark.parametrize("target", ["run", "span", "thread"])
 def test_rules_lists_boards_and_offline_scoring_choose_the_same(any_workspace, target):
     workspace, sizes = any_workspace, set()
@@ -165,12 +174,7 @@ def test_rules_lists_boards_and_offline_scoring_choose_the_same(any_workspace, t
         asyncio.run(run_sweep(workspace, Sweep(collection=watch, target=target, filters=filter)))
         assert scored() == expected
         with workspace.store.read() as tx:
-            listed, key = {
-                "run": (list_runs, lambda run: (run.run_id, None)),
-                "span": (list_spans, lambda item: (item.run_id, item.span.span_id)),
-                "thread": (list_threads, lambda thread: (thread.thread_id, None)),
-            }[target]
-            assert set(listed(tx, chosen, EVERYTHING).of(key).items) == expected
+            assert set(listed(tx, filter, target).items) == expected
             if target == "run":
                 pks = run_pks(tx, 1, [run_id for run_id, _ in expected])
                 assert list(selected_pks(tx, chosen)) == sorted(pks.values())

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from pentad.evaluation.production.filters import parse_filter
 from pentad.evaluation.production.offline import Sweep, run_sweep
-from pentad.evaluation.production.rules import update_rule
+from pentad.evaluation.production.rules import store_rule
 from pentad.evaluation.production.upkeep import keep_scored
 from pentad.evaluation.production.watch import Watch
 from pentad.jobs.work import run_job
@@ -236,7 +236,7 @@ def test_a_score_from_elsewhere_stays_unless_the_rule_overwrites(workspace):
         save_scores(tx, workspace.project_id, [reported])
     work(workspace)
     assert [score.value for score in scores(workspace)] == [0.25]
-    update_rule(workspace, replace(made, overwrite=True))
+    store_rule(workspace, replace(made, overwrite=True))
     arrive(workspace, trace(expected="an answer"))
     work(workspace)
     assert [score.value for score in scores(workspace)] == [0.25, 1]
@@ -261,7 +261,7 @@ def test_switching_a_rule_off_or_deleting_a_trace_drops_its_job(fake_judge, work
     collection(workspace)
     made = rule(workspace)
     arrive(workspace, trace("ruled"), trace("gone", metric_collection="watch"))
-    update_rule(workspace, replace(made, enabled=False))
+    store_rule(workspace, replace(made, enabled=False))
     with workspace.store.write() as tx:
         delete_runs(tx, Selection(run_ids=["gone"]))
     assert work(workspace) == [] and fake_judge.calls == []

@@ -1,4 +1,5 @@
 from pentad.model.run import Span
+from pentad.store.schema.rules import rules
 from tests.support.production import arrive, trace
 from tests.support.routes import collection
 
@@ -44,6 +45,18 @@ def test_a_reply_counts_recent_matches_and_can_be_sent_back(api):
     assert (made["recentMatches"], made["recentItems"]) == (1, 2)
     other = api.post(RULES, made | {"name": "other"})
     assert api.put(f"{RULES}/other", made | {"name": "renamed"})["id"] == other["id"] != made["id"]
+
+
+def test_a_filter_that_would_now_be_refused_keeps_its_meaning_and_can_be_switched_off(api):
+    api.post("/v2/metric-collections", collection())
+    api.post(RULES, body())
+    arrive(api.workspace, trace(name='"x"', latency_ms=250), trace("t2", name="x", latency_ms=250))
+    old = one("Name", "Is", '"x"')
+    old["groups"] += one("Latency", "Contains", "25")["groups"]
+    with api.workspace.store.write() as tx:
+        tx.execute(rules.update().values(filters=old))
+    saved = api.put(f"{RULES}/watch", {"enabled": False})
+    assert (saved["filters"], saved["recentMatches"]) == (old, 1)
 
 
 def test_a_rule_that_could_not_work_is_refused(api):

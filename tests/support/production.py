@@ -3,7 +3,7 @@
 import asyncio
 
 from pentad.evaluation.collections.stored import create_collection
-from pentad.evaluation.production.rules import create_rule
+from pentad.evaluation.production.rules import store_rule
 from pentad.evaluation.record import prepare, record
 from pentad.jobs.work import work_off
 from pentad.model.collection import Collection, MetricSetting
@@ -35,9 +35,7 @@ def collection(workspace, name="watch", *metrics, **fields):
 
 
 def rule(workspace, collection="watch", **fields):
-    return create_rule(
-        workspace, Rule(**{"name": collection, "collection_id": collection} | fields)
-    )
+    return store_rule(workspace, Rule(**{"name": collection, "collection_id": collection} | fields))
 
 
 def queued(workspace):

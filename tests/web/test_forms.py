@@ -8,7 +8,7 @@ import pytest
 
 from pentad.evaluation.collections.custom_metrics import get_custom_metric
 from pentad.evaluation.collections.stored import create_collection, get_collection, list_collections
-from pentad.evaluation.production.rules import get_rule, update_rule
+from pentad.evaluation.production.rules import get_rule, store_rule
 from pentad.metrics.registry import all_metrics
 from pentad.model.collection import Collection, MetricSetting
 from pentad.model.selection import Selection
@@ -149,7 +149,7 @@ def test_a_rule_keeps_filters_that_lines_cannot_spell(visitor):
     form = fields(visitor.get(f"/rules/{rule.id}"))
     assert form["filters"] == ["Environment = prod\nMetadata.tier >= 2"]
     either = replace(rule.filters, operator="OR", groups=rule.filters.groups * 2)
-    update_rule(workspace, replace(rule, filters=either))
+    store_rule(workspace, replace(rule, filters=either))
     assert visitor.post(f"/rules/{rule.id}", form).status_code == 422
     form = fields(visitor.get(f"/rules/{rule.id}")) | {"sample_rate": "25"}
     assert visitor.post(f"/rules/{rule.id}", form).status_code == 303

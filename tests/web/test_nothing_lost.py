@@ -5,13 +5,12 @@ from dataclasses import replace
 import pytest
 
 from pentad.evaluation.collections.custom_metrics import (
-    create_custom_metric,
     get_custom_metric,
-    update_custom_metric,
+    store_custom_metric,
 )
 from pentad.evaluation.collections.stored import get_collection, list_collections, update_collection
 from pentad.evaluation.datasets import dataset_tasks
-from pentad.evaluation.production.rules import get_rule, update_rule
+from pentad.evaluation.production.rules import get_rule, store_rule
 from pentad.model.custom_metric import CustomMetric
 from pentad.model.run import Span
 from pentad.model.selection import Selection
@@ -55,7 +54,7 @@ def test_going_back_does_not_undo_anothers_save(tab):
     watching = rule(workspace)
     tab.goto(f"/rules/{watching.id}")
     follow(tab, "Datasets")
-    update_rule(workspace, replace(watching, enabled=False, target="span"))
+    store_rule(workspace, replace(watching, enabled=False, target="span"))
     tab.go_back()
     press(tab, "Save")
     assert (get_rule(workspace, "watch").enabled, get_rule(workspace, "watch").target) == (
@@ -63,10 +62,10 @@ def test_going_back_does_not_undo_anothers_save(tab):
         "span",
     )
 
-    tone = create_custom_metric(workspace, TONE)
+    tone = store_custom_metric(workspace, TONE)
     tab.goto(f"/criteria/{tone.id}")
     follow(tab, "Datasets")
-    update_custom_metric(workspace, replace(tone, evaluation_params=("actual_output",)))
+    store_custom_metric(workspace, replace(tone, evaluation_params=("actual_output",)))
     tab.go_back()
     press(tab, "Save")
     assert get_custom_metric(workspace, "Tone").evaluation_params == ("actual_output",)
@@ -118,7 +117,7 @@ def test_leaving_edits_asks_first_and_a_new_metric_joins_them(tab):
     editor(tab)
     asked = answering(tab, accept=False)
     tab.get_by_label("Description").press_sequentially("mine")
-    create_custom_metric(tab.api.workspace, TONE)
+    store_custom_metric(tab.api.workspace, TONE)
     tab.get_by_text("Add metrics", exact=True).click()
     press(tab, "Refresh this list")
     assert asked == [] and tab.locator("[name=add][value=Tone]").count() == 1

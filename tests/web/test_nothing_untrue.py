@@ -3,9 +3,10 @@
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
-from pentad.evaluation.collections.custom_metrics import create_custom_metric, update_custom_metric
+from pentad.evaluation.collections.custom_metrics import store_custom_metric
 from pentad.evaluation.given import located
 from pentad.evaluation.ingest import ingest_batch
+from pentad.evaluation.production.rules import list_rules
 from pentad.evaluation.review.labels import save_label
 from pentad.model.collection import MetricSetting
 from pentad.model.custom_metric import CustomMetric
@@ -45,7 +46,7 @@ def test_an_estimate_is_of_what_will_be_scored(fake_judge, open_tab):
 def test_measurements_that_differ_are_shown_apart(fake_judge, open_tab):
     tab = open_tab().sign_in()
     workspace = tab.api.workspace
-    tone = create_custom_metric(workspace, TONE)
+    tone = store_custom_metric(workspace, TONE)
     collection(workspace, "watch", "Tone")
     collection(workspace, "strict", MetricSetting(metric="Tone", threshold=0.9))
 
@@ -70,7 +71,7 @@ def test_measurements_that_differ_are_shown_apart(fake_judge, open_tab):
     }
     follow(tab, "TONE (threshold 0.9)")
     assert listed(tab) == ["t3"]
-    update_custom_metric(workspace, replace(tone, name="TONE", criteria="Be brief."))
+    store_custom_metric(workspace, replace(tone, name="TONE", criteria="Be brief."))
     shown = shown_after("t4", 0)
     assert sorted(shown.values()) == ["0.00", "0.60", "0.90"]
     assert all("version" in name for name in shown)
@@ -160,3 +161,21 @@ def test_a_rules_combined_rate_is_that_of_its_metrics(open_tab):
     rule(tab.api.workspace, sample_rate=0.5)
     tab.goto("/rules")
     assert "5% – 10% Exact Match 5% Tool Correctness 10%" in tab.says()
+
+
+def test_a_condition_is_counted_or_refused_by_its_line_before_it_is_saved(open_tab):
+    tab = open_tab().sign_in()
+    workspace = tab.api.workspace
+    arrive(workspace, *(trace(name, environment=name) for name in ("live", "test", "other")))
+    tab.goto("/rules/new")
+    conditions = tab.get_by_label("Only where")
+    conditions.fill('environment != "other"\nlatency > soon')
+    press(tab, "Count recent matches")
+    assert "Line 2, 'latency > soon': give a number" in tab.inner_text("main")
+    conditions.fill('environment != "other"\nenvironment == live, other')
+    press(tab, "Count recent matches")
+    assert "Recent matches: 1 of 3." in tab.inner_text("main") and list_rules(workspace) == []
+    tab.audit()
+    tab.get_by_label("Name", exact=True).fill("live")
+    press(tab, "Save")
+    assert "Saved live. Recent matches: 1 of 3." in tab.inner_text("body")

@@ -103,6 +103,7 @@ def create(
     as_json: options.Json = False,
 ) -> None:
     """Create a collection, as in: create support --metric Faithfulness=0.8"""
+    from pentad.evaluation.collections.edits import edited
     from pentad.evaluation.collections.stored import create_collection, get_collection
     from pentad.model.collection import Collection
 
@@ -110,7 +111,7 @@ def create(
     start = get_collection(workspace, source) if source else Collection(name=name)
     start = replace(start, multi_turn=multi_turn or start.multi_turn, description=None)
     start = _with(start, name=name.strip(), sample_rate=sample_rate, description=description)
-    new = _edited(start, metric, criteria, sets, arguments, remove)
+    new = edited(start, metric, criteria, sets, arguments, remove)
     if not new.metrics:
         raise InputError("A collection needs a metric: give --metric. `pentad metrics` lists them.")
     _print(create_collection(workspace, new), as_json)
@@ -135,6 +136,7 @@ def edit(
     as_json: options.Json = False,
 ) -> None:
     """Change a collection. Scores already made stay as they are."""
+    from pentad.evaluation.collections.edits import edited
     from pentad.evaluation.collections.stored import get_collection, update_collection
 
     changes = [metric, criteria, sets, arguments, remove]
@@ -145,7 +147,7 @@ def edit(
     new = _with(
         old, name=rename, sample_rate=sample_rate, description=description, revision=revision
     )
-    _print(update_collection(workspace, _edited(new, *changes)), as_json)
+    _print(update_collection(workspace, edited(new, *changes)), as_json)
 
 
 @app.command()
@@ -246,13 +248,6 @@ def export(
 
 def _with(collection: "Collection", **given: Any) -> "Collection":
     return replace(collection, **{key: value for key, value in given.items() if value is not None})
-
-
-def _edited(collection: "Collection", *changes: Texts) -> "Collection":
-    from pentad.evaluation.collections.edits import edited
-
-    kinds = ("metrics", "criteria", "settings", "arguments", "remove")
-    return edited(collection, **{k: texts or () for k, texts in zip(kinds, changes, strict=True)})
 
 
 def _as_json(collection: "Collection") -> dict[str, Any]:

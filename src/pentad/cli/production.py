@@ -119,7 +119,7 @@ def create(
 ) -> None:
     """Score what arrives from now on."""
     from pentad.evaluation.production.filters import parse_filter
-    from pentad.evaluation.production.rules import create_rule, recent_matches
+    from pentad.evaluation.production.rules import recent_matches, store_rule
     from pentad.model.rule import Rule
 
     rule = Rule(
@@ -134,7 +134,7 @@ def create(
     )
     workspace = options.workspace(db, project)
     with closing(workspace.store):
-        rule = create_rule(workspace, rule)
+        rule = store_rule(workspace, rule)
         matched, recent = recent_matches(workspace, rule)
     print(f"Rule '{rule.name}' applies from now on.")
     print(f"Recent {what} that match: {matched:,} of {recent:,}.")
@@ -178,13 +178,13 @@ def edit(
     """Switch a rule on or off, or change its rate. This also applies to what it has queued."""
     from dataclasses import replace
 
-    from pentad.evaluation.production.rules import get_rule, update_rule
+    from pentad.evaluation.production.rules import get_rule, store_rule
 
     given: dict[str, Any] = {"enabled": enabled, "sample_rate": sample_rate}
     changes = {key: value for key, value in given.items() if value is not None}
     workspace = options.workspace(db, project)
     with closing(workspace.store):
-        rule = update_rule(workspace, replace(get_rule(workspace, name), **changes))
+        rule = store_rule(workspace, replace(get_rule(workspace, name), **changes))
     print(
         f"Rule '{rule.name}' is {'on' if rule.enabled else 'off'}, at {rule.sample_rate * 100:g}%."
     )

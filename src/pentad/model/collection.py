@@ -49,6 +49,10 @@ class MetricSetting(Aliased):
     hosted: dict[str, Text] = field(default_factory=dict)
 
     _hosted = HOSTED_SETTING_KEYS
+    _cleared_by_null = (
+        *("threshold", "strictMode", "includeReason", "activated"),
+        *("sampleRate", "judge", "arguments"),
+    )
 
     def to_json(self) -> dict[str, Any]:
         return super().to_json() | {"metric": {"name": self.metric}}

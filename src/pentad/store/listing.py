@@ -12,6 +12,7 @@ from typing import Any, Literal
 import sqlalchemy as sa
 
 from pentad.model.errors import NotFoundError
+from pentad.model.filter import Filter
 from pentad.model.run import Run, Span
 from pentad.model.selection import Selection
 from pentad.store.columns import Text
@@ -21,7 +22,7 @@ from pentad.store.paging import Page, Paging, page_of
 from pentad.store.rows import run_from, span_from
 from pentad.store.runs import load_runs
 from pentad.store.schema.runs import RUNS_PER_BLOCK, runs, spans
-from pentad.store.selection import is_set, selected
+from pentad.store.selection import is_set, met, selected
 from pentad.store.statements import chunks
 
 PREVIEW = 200
@@ -136,10 +137,15 @@ def run_id_of_span(tx: Tx, project_id: int, span_id: str) -> str:
 
 
 def list_threads(
-    tx: Tx, selection: Selection, paging: Paging, order: ThreadOrder = "last_activity"
+    tx: Tx,
+    selection: Selection,
+    paging: Paging,
+    order: ThreadOrder = "last_activity",
+    where: Filter | None = None,
 ) -> Page[Thread]:
-    """A thread is listed where its latest run (its first, for "started") is in the selection's
-    place and time. The filters are about all of its runs.
+    """A thread is listed where its latest run (its first, for "started") is selected.
+
+    `where` is about the whole thread, as a thread rule's filter is.
     """
     other = runs.alias("other")
     in_thread = sa.and_(
@@ -151,9 +157,10 @@ def list_threads(
     towards_the_end = key if order == "started" else tuple(part.desc() for part in key)
     end = sa.select(other.c.pk).where(in_thread).order_by(*towards_the_end).limit(1)
     query = sa.select(*_RUN_PREVIEW).where(
+        selected(selection, runs),
         is_set(runs.c.thread_id),
-        runs.c.pk == end.scalar_subquery(),  # before the filters, so that they see a thread once
-        selected(selection, runs, "thread"),
+        runs.c.pk == end.scalar_subquery(),  # before the filter, so that it sees a thread once
+        *([met(where, runs.c, "thread")] if where else []),
     )
     page = page_of(tx, query, (runs.c.listed_at, runs.c.pk), paging)
     thread_ids = [row["thread_id"] for row in page.items]

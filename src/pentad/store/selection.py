@@ -28,8 +28,8 @@ _JOINS: dict[str, Callable[..., Sql]] = {"AND": sa.and_, "OR": sa.or_}
 
 
 def selected(selection: Selection, table: sa.FromClause, target: Target = "run") -> Sql:
-    """For `runs` or `run_facts`. The filters are about the `target`: the run, its thread, or the
-    row of `spans` that it is joined with.
+    """For `runs` or `run_facts`. The filters are about the `target`: the run, or the row of
+    `spans` that it is joined with.
     """
     column = table.c
     equal = {"batch_id": selection.batch, "thread_id": selection.thread_id}
@@ -42,7 +42,7 @@ def selected(selection: Selection, table: sa.FromClause, target: Target = "run")
     conditions += between(column.listed_at, selection.since, selection.until)
     named = (one for each in selection.filters for group in each.groups for one in group.filters)
     if "pk" in column or all(CATEGORIES[one.category].column in column for one in named):
-        conditions += [_met(each, column, target) for each in selection.filters]
+        conditions += [met(each, column, target) for each in selection.filters]
     else:
         whole = runs.alias()
         conditions.append(
@@ -66,15 +66,16 @@ def selected_items(selection: Selection, target: Target) -> sa.Select[Any, Any]:
     in_range = selected(replace(selection, filters=()), runs), is_set(runs.c.thread_id)
     keys = runs.c["project_id", "thread_id", "batch_id"]
     thread = sa.select(*keys).where(*in_range).distinct().subquery().c
-    met = (_met(each, thread, "thread") for each in selection.filters)
-    return sa.select(thread.thread_id, sa.null()).where(*met)
+    filters = (met(each, thread, "thread") for each in selection.filters)
+    return sa.select(thread.thread_id, sa.null()).where(*filters)
 
 
 def is_set(id_: Sql) -> Sql:
     return sa.func.length(id_) > 0  # IS NOT NULL would draw SQLite to the wrong index
 
 
-def _met(filter: Filter, run: Any, target: Target) -> Sql:
+def met(filter: Filter, run: Any, target: Target) -> Sql:
+    """`run` holds the columns of the item's run, or of any run of its thread."""
     return _JOINS[filter.operator](
         *(
             _JOINS[group.operator](*(_holds(one, run, target) for one in group.filters))

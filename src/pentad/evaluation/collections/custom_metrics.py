@@ -36,18 +36,11 @@ def get_custom_metric(workspace: Workspace, name_or_id: str) -> CustomMetric:
     return found
 
 
-def create_custom_metric(workspace: Workspace, custom: CustomMetric) -> CustomMetric:
+def store_custom_metric(workspace: Workspace, custom: CustomMetric) -> CustomMetric:
+    """Over the one with its id, or as a new one. Scores already made keep the version they had."""
     check_custom_metric(custom)
     with workspace.store.write() as tx:
-        return save_custom_metric(tx, workspace.project_id, replace(custom, id=None))
-
-
-def update_custom_metric(workspace: Workspace, custom: CustomMetric) -> CustomMetric:
-    """The one with its id, or else its name. Scores already made keep the version they had."""
-    check_custom_metric(custom)
-    stored = get_custom_metric(workspace, custom.id or custom.name)
-    with workspace.store.write() as tx:
-        return save_custom_metric(tx, workspace.project_id, replace(custom, id=stored.id))
+        return save_custom_metric(tx, workspace.project_id, custom)
 
 
 def delete_custom_metric(workspace: Workspace, name_or_id: str) -> None:

@@ -1,56 +1,54 @@
 """Changes to a collection, spelt as short texts such as `Faithfulness.judge=local`."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 from pentad.formats.json_text import json_or_text
 from pentad.metrics.registry import all_metrics
-from pentad.model.collection import Collection
+from pentad.model.collection import Collection, MetricSetting
 from pentad.model.custom_metric import CustomMetric
 from pentad.model.errors import InputError, did_you_mean
 from pentad.model.names import name_key
 
-_Settings = dict[str, dict[str, Any]]  # as in a file, by `name_key`
-_SHORT_KEYS = {"strict": "strictmode", "active": "activated"}
+Texts = Sequence[str] | None
+_Settings = dict[str, MetricSetting]  # by `name_key`
 
 
 def edited(
     collection: Collection,
-    *,
-    metrics: Sequence[str] = (),
-    criteria: Sequence[str] = (),
-    settings: Sequence[str] = (),
-    arguments: Sequence[str] = (),
-    remove: Sequence[str] = (),
+    metrics: Texts,
+    criteria: Texts,
+    settings: Texts,
+    arguments: Texts,
+    remove: Texts,
 ) -> Collection:
     """An empty value puts a setting or an argument back to its default."""
-    entries: _Settings = {
-        name_key(each.metric): {name_key(k): v for k, v in each.to_json().items()}
-        for each in collection.metrics
-    }
-    for name in remove:
+    entries = {name_key(each.metric): each for each in collection.metrics}
+
+    def change(metric: str, given: dict[str, Any]) -> None:
+        old = entries.get(name_key(metric), MetricSetting(metric=metric))
+        entries[name_key(metric)] = MetricSetting.from_json(given, old.metric, base=old)
+
+    for name in remove or ():
         del entries[_listed(entries, name)]
-    customs = [_g_eval(text, collection.multi_turn) for text in criteria]
-    for text in [*(custom.name for custom in customs), *metrics]:
+    customs = [_g_eval(text, collection.multi_turn) for text in criteria or ()]
+    for text in [*(custom.name for custom in customs), *(metrics or ())]:
         name, _, threshold = (part.strip() for part in text.partition("="))
-        entry = entries.setdefault(name_key(name), {"metric": {"name": name}})
-        entry.update({"threshold": threshold} if threshold else {})
-    for text in settings:
+        change(name, {"threshold": threshold} if threshold else {})
+    for text in settings or ():
         metric, key, value = _assignment(entries, text)
-        entries[metric][_SHORT_KEYS.get(name_key(key), name_key(key))] = value or None
-    for text in arguments:
+        change(metric, {key: value or None})
+    for text in arguments or ():
         metric, key, value = _assignment(entries, text)
-        given = entries[metric].get("arguments", {}) | {key: _argument(metric, key, value)}
-        entries[metric]["arguments"] = {k: v for k, v in given.items() if v != ""}
-    base = replace(collection, custom_metrics=(*collection.custom_metrics, *customs))
-    body = {"metricSettings": list(entries.values())}
-    return Collection.from_json(body, f"Collection '{collection.name}'", base=base)
+        given = entries[metric].arguments | {key: _argument(metric, key, value)}
+        change(metric, {"arguments": {k: v for k, v in given.items() if v != ""}})
+    both = {"metrics": [*entries.values()], "customMetrics": [*collection.custom_metrics, *customs]}
+    return Collection.from_json(both, f"Collection '{collection.name}'", base=collection)
 
 
 def _listed(entries: _Settings, name: str) -> str:
     if name_key(name) not in entries:
-        hint = did_you_mean(name, [entry["metric"]["name"] for entry in entries.values()])
+        hint = did_you_mean(name, [entry.metric for entry in entries.values()])
         raise InputError(f"The collection has no metric '{name}'.{hint or ' --metric adds one.'}")
     return name_key(name)
 

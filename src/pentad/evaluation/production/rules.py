@@ -31,15 +31,6 @@ def get_rule(workspace: Workspace, name_or_id: str) -> Rule:
     return _find(list_rules(workspace), name_or_id)
 
 
-def create_rule(workspace: Workspace, rule: Rule) -> Rule:
-    return _save(workspace, replace(rule, id=None))
-
-
-def update_rule(workspace: Workspace, rule: Rule) -> Rule:
-    """Overwrite the one with its id, if `updated_at` is None or still the stored one."""
-    return _save(workspace, rule)
-
-
 def delete_rule(workspace: Workspace, name_or_id: str) -> Rule:
     """Its scores stay, and what it has queued is dropped."""
     rule = get_rule(workspace, name_or_id)
@@ -66,8 +57,13 @@ def _find(rules: list[Rule], name_or_id: str) -> Rule:
     return found
 
 
-def _save(workspace: Workspace, rule: Rule) -> Rule:
+def store_rule(workspace: Workspace, rule: Rule) -> Rule:
+    """As a new one, or over the one with its id if `updated_at` is None or still the stored one."""
     rule = _checked(rule)
+    old = get_rule(workspace, rule.id) if rule.id else None
+    # A filter that was stored under looser limits must not keep its rule from being switched off.
+    if old is None or (old.filters, old.target) != (rule.filters, rule.target):
+        rule = replace(rule, filters=checked_filter(rule.filters, rule.target))
     collection = get_collection(workspace, rule.collection_id)
     if collection.multi_turn != (rule.target == "thread"):
         needed = "single-turn" if collection.multi_turn else "multi-turn"
@@ -90,7 +86,7 @@ def _checked(rule: Rule) -> Rule:
     check_span_type(rule.span_type, rule.target)
     if rule.idle_seconds is not None and rule.target != "thread":
         raise InputError("Only a thread rule has an idle time (threadTimelimit). Leave it out.")
-    return replace(rule, filters=checked_filter(rule.filters, rule.target))
+    return rule
 
 
 def check_span_type(span_type: str | None, target: str) -> None:

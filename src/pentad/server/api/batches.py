@@ -7,6 +7,8 @@ from fastapi import Form, Query, Request, Response, UploadFile
 from pydantic import BaseModel, ConfigDict, Field
 
 from pentad.evaluation.workspace import Workspace
+from pentad.formats.column_names import parse_map
+from pentad.formats.run_file import run_to_mapping
 from pentad.model.collection import Collection
 from pentad.model.errors import InputError
 from pentad.model.filter import containing, equal
@@ -59,7 +61,6 @@ def upload_runs(
 ) -> Response:
     """Store files of runs, in any format. What needs a model follows as a job."""
     from pentad.evaluation.upload import Upload, ingest_upload
-    from pentad.formats.column_names import parse_map
 
     collection: Any = form.collection
     if form.collection_json is not None:
@@ -174,8 +175,6 @@ class RunQuery(Chosen):
 @router.get("/api/runs")
 def list_runs(query: Annotated[RunQuery, Query()], workspace: CallerWorkspace) -> Response:
     """Newest first, with long texts cut and no steps."""
-    from pentad.formats.run_file import run_to_mapping
-
     page = query.page(workspace)
     return ok({"runs": list(map(run_to_mapping, page.items)), "next_cursor": page.next_cursor})
 
@@ -183,8 +182,6 @@ def list_runs(query: Annotated[RunQuery, Query()], workspace: CallerWorkspace) -
 @router.get("/api/runs/{run_id:path}")
 def get_run(run_id: str, workspace: CallerWorkspace) -> Response:
     """A whole run with its scores, by its id or as BATCH/TASK/ATTEMPT."""
-    from pentad.formats.run_file import run_to_mapping
-
     with workspace.store.read() as tx:
         run = find_run(tx, workspace.project_id, run_id)
         scores = load_scores(

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from fastapi import Body, Response
 
+from pentad.evaluation.collections import stored as collections
 from pentad.evaluation.workspace import Workspace
 from pentad.model.collection import (
     HOSTED_COLLECTION_KEYS,
@@ -39,23 +40,19 @@ _KNOWN_WORDS = {
 
 def named_collection(workspace: Workspace, name_or_id: str) -> Collection:
     """As it stands now, with its custom metrics. A name is never taken for a file."""
-    from pentad.evaluation.collections.stored import get_collection, with_definitions
-
-    return with_definitions(workspace, get_collection(workspace, name_or_id))
+    return collections.with_definitions(
+        workspace, collections.get_collection(workspace, name_or_id)
+    )
 
 
 @router.post(f"{BOTH}/metric-collections")
 def create_collection(version: int, body: CollectionBody, workspace: CallerWorkspace) -> Response:
-    from pentad.evaluation.collections import stored as collections
-
     collection = Collection.from_json(body, "The collection")
     return ok(_reply(collections.create_collection(workspace, collection, trusted=False), version))
 
 
 @router.get(f"{BOTH}/metric-collections")
 def list_collections(version: int, workspace: CallerWorkspace) -> Response:
-    from pentad.evaluation.collections import stored as collections
-
     listed = [_reply(each, version) for each in collections.list_collections(workspace)]
     return ok({"metricCollections": listed})
 
@@ -71,8 +68,6 @@ def update_collection(
     version: int, collection_id: str, body: CollectionBody, workspace: CallerWorkspace
 ) -> Response:
     """What the body leaves out stays. A list of settings replaces the old one."""
-    from pentad.evaluation.collections import stored as collections
-
     stored = collections.get_collection(workspace, collection_id)
     changed = Collection.from_json(body, "The collection", base=stored)
     return ok(_reply(collections.update_collection(workspace, changed, trusted=False), version))
@@ -81,8 +76,6 @@ def update_collection(
 @router.delete(f"{BOTH}/metric-collections/{{collection_id:path}}")
 def delete_collection(collection_id: str, workspace: CallerWorkspace) -> Response:
     """Scores that were made with it stay."""
-    from pentad.evaluation.collections import stored as collections
-
     return ok({"id": collections.delete_collection(workspace, collection_id).id})
 
 

@@ -6,6 +6,7 @@ from fastapi import Body, Response
 from pydantic import Field
 from pydantic.alias_generators import to_camel, to_snake
 
+from pentad.evaluation.collections import custom_metrics
 from pentad.model.case import FIELD_ALIASES
 from pentad.model.collection import MOST_METRICS
 from pentad.model.custom_metric import CustomMetric
@@ -25,10 +26,8 @@ _UNKNOWN_TO_CLIENTS = ("chatbot_role", "user_description")
 
 @router.post(f"{BOTH}/metrics")
 def create_metric(body: MetricBody, workspace: CallerWorkspace) -> Response:
-    from pentad.evaluation.collections.custom_metrics import create_custom_metric
-
     definition = CustomMetric.from_json(body, "The metric")
-    return ok(_reply(create_custom_metric(workspace, definition)))
+    return ok(_reply(custom_metrics.store_custom_metric(workspace, definition)))
 
 
 class Metrics(Wire):
@@ -39,8 +38,6 @@ class Metrics(Wire):
 @router.post("/v2/metrics-batch")
 def create_metrics(body: Metrics, workspace: CallerWorkspace) -> Response:
     """G-Eval metrics, all or none. Those whose names exist are passed over."""
-    from pentad.evaluation.collections import custom_metrics
-
     definitions = [
         CustomMetric.from_json(each, f"metrics[{n}]") for n, each in enumerate(body.metrics)
     ]
@@ -61,28 +58,22 @@ def create_metrics(body: Metrics, workspace: CallerWorkspace) -> Response:
 @router.get(f"{BOTH}/metrics")
 def list_metrics(workspace: CallerWorkspace) -> Response:
     """The custom ones only."""
-    from pentad.evaluation.collections.custom_metrics import list_custom_metrics
-
-    return ok({"metrics": [_reply(each) for each in list_custom_metrics(workspace)]})
+    return ok({"metrics": [_reply(each) for each in custom_metrics.list_custom_metrics(workspace)]})
 
 
 @router.get("/v1/metric/{metric_id:path}")
 @router.get(f"{BOTH}/metrics/{{metric_id:path}}")
 def get_metric(metric_id: str, workspace: CallerWorkspace) -> Response:
     """By id or by name."""
-    from pentad.evaluation.collections.custom_metrics import get_custom_metric
-
-    return ok(_reply(get_custom_metric(workspace, metric_id)))
+    return ok(_reply(custom_metrics.get_custom_metric(workspace, metric_id)))
 
 
 @router.put(f"{BOTH}/metrics/{{metric_id:path}}")
 def update_metric(metric_id: str, body: MetricBody, workspace: CallerWorkspace) -> Response:
     """What the body leaves out stays."""
-    from pentad.evaluation.collections.custom_metrics import get_custom_metric, update_custom_metric
-
-    stored = get_custom_metric(workspace, metric_id)
+    stored = custom_metrics.get_custom_metric(workspace, metric_id)
     changed = CustomMetric.from_json(body, "The metric", base=stored)
-    return ok(_reply(update_custom_metric(workspace, changed)))
+    return ok(_reply(custom_metrics.store_custom_metric(workspace, changed)))
 
 
 def _reply(metric: CustomMetric) -> dict[str, Any]:

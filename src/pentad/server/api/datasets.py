@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from fastapi import Request, Response
 
+from pentad.evaluation.test_runs import start_test_run
 from pentad.evaluation.workspace import Workspace
 from pentad.model.constraint import Many
 from pentad.model.dataset import Dataset, Golden, is_conversation, version_name
@@ -137,8 +138,6 @@ def evaluate_dataset(
     name: str, body: DatasetRun, request: Request, workspace: CallerWorkspace
 ) -> Response:
     """Start a test run on the outputs that the finalized goldens hold."""
-    from pentad.evaluation.test_runs import start_test_run
-
     advice = "Push them with outputs, or run your application on them with `pentad run`."
     if body.ai_connection_id or body.voice_connection_id or body.prompt_alias:
         raise InputError(f"The server calls no application to answer goldens. {advice}")

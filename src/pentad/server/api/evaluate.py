@@ -5,6 +5,7 @@ from typing import Any
 from fastapi import Request, Response
 
 from pentad.evaluation.on_demand import Items, check_fit, request_scores
+from pentad.evaluation.test_runs import start_test_run
 from pentad.evaluation.workspace import Workspace
 from pentad.model.constraint import Many
 from pentad.model.errors import NotFoundError
@@ -31,8 +32,6 @@ class Evaluation(Wire):
 @router.post(f"{BOTH}/evaluate")
 def evaluate(body: Evaluation, request: Request, workspace: CallerWorkspace) -> Response:
     """Start a test run. Poll GET /v2/test-runs/{id} for its results."""
-    from pentad.evaluation.test_runs import start_test_run
-
     lists = (body.test_cases, body.llm_test_cases, body.conversational_test_cases)
     test_run = start_test_run(
         workspace,

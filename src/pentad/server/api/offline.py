@@ -5,6 +5,7 @@ from typing import Annotated
 from fastapi import Response
 from pydantic import ConfigDict, Field
 
+from pentad.evaluation.production import offline
 from pentad.model.filter import Filter
 from pentad.model.rule import AnyCase, DataModel
 from pentad.model.run import SpanType
@@ -34,8 +35,6 @@ class WireSweep(Wire):
 @router.post("/v2/evaluate/stored")
 def evaluate_stored(body: WireSweep, workspace: CallerWorkspace) -> Response:
     """Score every stored trace, span or thread that matches. `dryRun` only counts and estimates."""
-    from pentad.evaluation.production import offline
-
     sweep = offline.Sweep(
         collection=named_collection(workspace, body.metric_collection),
         target=body.data_model,

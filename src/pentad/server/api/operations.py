@@ -5,6 +5,8 @@ from typing import Annotated
 from fastapi import Query, Response
 from pydantic import ConfigDict, Field, StrictBool
 
+from pentad.board.window import parse_time
+from pentad.evaluation.production import deletion
 from pentad.jobs.work import KINDS
 from pentad.server.access import CallerWorkspace
 from pentad.server.api.queries import ListQuery
@@ -85,9 +87,6 @@ class WireDeletion(Wire):
 @router.post("/v2/deletions")
 def delete(body: WireDeletion, workspace: CallerWorkspace) -> Response:
     """Count the runs that meet every condition given. With `confirm`, delete them."""
-    from pentad.board.window import parse_time
-    from pentad.evaluation.production import deletion
-
     asked = deletion.Deletion(
         before=parse_time("olderThan", body.older_than),
         run_id=body.trace_uuid,

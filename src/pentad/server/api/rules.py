@@ -27,7 +27,7 @@ class RuleQuery(ListQuery):
 @router.post(f"{BOTH}/evaluation-rules")
 def create_rule(body: RuleBody, workspace: CallerWorkspace) -> Response:
     """It applies to what arrives from now on. `metricCollectionId` also takes a name."""
-    return _saved(workspace, rules.create_rule(workspace, _read(body)))
+    return _saved(workspace, rules.store_rule(workspace, _read(body)))
 
 
 @router.get(f"{BOTH}/evaluation-rules")
@@ -51,7 +51,7 @@ def update_rule(rule_id: str, body: RuleBody, workspace: CallerWorkspace) -> Res
     rule = rules.get_rule(workspace, rule_id)
     if _read(body, rule).target != rule.target:
         rule = replace(rule, span_type=None, idle_seconds=None)
-    return _saved(workspace, rules.update_rule(workspace, _read(body, rule)))
+    return _saved(workspace, rules.store_rule(workspace, _read(body, rule)))
 
 
 @router.delete(f"{BOTH}/evaluation-rules/{{rule_id:path}}")

@@ -2,11 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 from fastapi import Query, Request, Response
 
 from pentad.evaluation.on_demand import check_fit
+from pentad.evaluation.record import prepare
+from pentad.evaluation.test_runs import ReadyCase, add_cases, open_test_run
 from pentad.evaluation.workspace import Workspace
 from pentad.model.constraint import Many
 from pentad.model.errors import InputError
@@ -25,9 +27,6 @@ from pentad.store.runs import load_runs
 from pentad.store.score_listing import list_scores
 from pentad.store.scores import load_scores
 
-if TYPE_CHECKING:
-    from pentad.evaluation.test_runs import ReadyCase
-
 router = api_router("Test runs")
 
 
@@ -40,10 +39,7 @@ class ScoredCases(Wire):
     test_cases: Many[ScoredCase] | None = None
     conversational_test_cases: Many[ScoredCase] | None = None
 
-    def ready(self, workspace: Workspace) -> list["ReadyCase"]:
-        from pentad.evaluation.record import prepare
-        from pentad.evaluation.test_runs import ReadyCase
-
+    def ready(self, workspace: Workspace) -> list[ReadyCase]:
         cases = [*(self.test_cases or ()), *(self.conversational_test_cases or ())]
         places = [case.place for case in cases if case.place]
         if len(set(places)) < len(places):
@@ -71,8 +67,6 @@ class MoreCases(ScoredCases):
 @router.post("/v1/test-run")
 def upload_test_run(body: Upload, request: Request, workspace: CallerWorkspace) -> Response:
     """Store results that deepeval computed. The totals say how many cases are still to come."""
-    from pentad.evaluation.test_runs import add_cases, open_test_run
-
     cases = body.ready(workspace)
     if not cases:
         raise InputError("There are no testCases or conversationalTestCases. Send at least one.")
@@ -95,8 +89,6 @@ def upload_test_run(body: Upload, request: Request, workspace: CallerWorkspace) 
 @router.put("/v1/test-run")
 def extend_test_run(body: MoreCases, request: Request, workspace: CallerWorkspace) -> Response:
     """Add cases. One with the `order` of a stored case replaces it."""
-    from pentad.evaluation.test_runs import add_cases
-
     cases = body.ready(workspace)
     with workspace.store.write() as tx:
         add_cases(tx, workspace, body.test_run_id, cases)
@@ -111,8 +103,6 @@ class Opening(Wire):
 @router.post(f"{BOTH}/test-runs")
 def create_test_run(body: Opening, request: Request, workspace: CallerWorkspace) -> Response:
     """Open an empty test run. Each trace that is sent with its `testRunId` becomes a case."""
-    from pentad.evaluation.test_runs import open_test_run
-
     collection = None
     if body.metric_collection:
         collection = named_collection(workspace, body.metric_collection)

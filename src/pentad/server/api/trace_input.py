@@ -26,7 +26,7 @@ MOST_SPANS = 100_000
 
 _blank_is_none = BeforeValidator(lambda value: None if value == "" else value)
 OptionalId = Annotated[Id | None, _blank_is_none]
-SpanType = Annotated[Literal["SPAN", "BASE", "AGENT", "LLM", "RETRIEVER", "TOOL"], AnyCase]
+WireSpanType = Annotated[Literal["SPAN", "BASE", "AGENT", "LLM", "RETRIEVER", "TOOL"], AnyCase]
 
 KINDS: dict[str, SpanKind] = {
     "AGENT": "agent",
@@ -78,7 +78,7 @@ SPAN_ATTRIBUTES = tuple(_SpanAttributes.model_fields)
 
 
 class WireSpan(_Step, _SpanAttributes):
-    type: SpanType | None = None
+    type: WireSpanType | None = None
     parent_uuid: OptionalId = None
     error: str | None = None
     model: str | None = None

@@ -4,11 +4,13 @@ import asyncio
 import re
 from collections import defaultdict
 from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 from fastapi import Query, Request, Response
 from pydantic import ValidationError
 
+from pentad.evaluation.record import prepare, record
+from pentad.evaluation.test_runs import ReadyCase, add_cases
 from pentad.evaluation.workspace import Workspace
 from pentad.model.errors import InputError, NotFoundError
 from pentad.model.filter import LONGEST_KEY, Condition, Filter, equal
@@ -19,7 +21,7 @@ from pentad.server.access import CallerWorkspace
 from pentad.server.api import replies
 from pentad.server.api.parts import reported_scores
 from pentad.server.api.queries import CursorQuery
-from pentad.server.api.trace_input import SpanType, WireTrace
+from pentad.server.api.trace_input import WireSpanType, WireTrace
 from pentad.server.api.wire import BOTH, Count, api_router, ok
 from pentad.server.errors import OTLP_PATH, is_protobuf
 from pentad.store import listing
@@ -28,9 +30,6 @@ from pentad.store.database import Tx
 from pentad.store.paging import Paging
 from pentad.store.scores import load_scores, save_scores, thread_scores
 from pentad.text.masking import mask
-
-if TYPE_CHECKING:
-    from pentad.evaluation.test_runs import ReadyCase
 
 router = api_router("Traces")
 
@@ -69,18 +68,12 @@ async def create_trace(trace: WireTrace, workspace: CallerWorkspace) -> Response
     return ok({"uuid": trace.uuid, "id": trace.uuid})
 
 
-def _prepared(trace: WireTrace, workspace: Workspace) -> "ReadyCase":
-    from pentad.evaluation.record import prepare
-    from pentad.evaluation.test_runs import ReadyCase
-
+def _prepared(trace: WireTrace, workspace: Workspace) -> ReadyCase:
     scores = reported_scores(trace.metrics_data, trace.uuid) + trace.span_scores()
     return ReadyCase(prepare(trace.run(), workspace.settings), scores)
 
 
-def _save(tx: Tx, workspace: Workspace, case: "ReadyCase", test_run_id: str | None) -> None:
-    from pentad.evaluation.record import record
-    from pentad.evaluation.test_runs import add_cases
-
+def _save(tx: Tx, workspace: Workspace, case: ReadyCase, test_run_id: str | None) -> None:
     if test_run_id:
         return add_cases(tx, workspace, test_run_id, [case])
     record(tx, workspace, [case.prepared])
@@ -146,7 +139,7 @@ _NAMED_AS_CATEGORIES |= {"prompt_alias", "prompt_version", "prompt_label", "prom
 class SpanQuery(CursorQuery):
     sort_by: Literal["createdAt", "endedAt", "cost", "duration", "name"] = "createdAt"
     trace_uuid: str | None = None
-    type: SpanType | None = None
+    type: WireSpanType | None = None
     name: str | None = None
     has_error: bool | None = None
     model: str | None = None

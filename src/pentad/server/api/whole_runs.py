@@ -5,6 +5,8 @@ from typing import Any
 from fastapi import Response
 from pydantic import BaseModel
 
+from pentad.evaluation.record import prepare, record
+from pentad.formats.run_file import run_from_mapping
 from pentad.model.errors import InputError, TooLargeError
 from pentad.server.access import CallerWorkspace
 from pentad.server.api.wire import api_router, ok
@@ -21,9 +23,6 @@ class WholeRuns(BaseModel):
 @router.post("/api/runs")
 def receive_runs(body: WholeRuns, workspace: CallerWorkspace) -> Response:
     """Each needs a `run_id`, and replaces the production run that has it."""
-    from pentad.evaluation.record import prepare, record
-    from pentad.formats.run_file import run_from_mapping
-
     if len(body.runs) > (most := workspace.settings.server.cases_per_request):
         raise TooLargeError(f"Send at most {most:,} runs in one request.")
     prepared = []

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from fastapi import Depends, Query
 
+from pentad.board.window import parse_window
 from pentad.model.filter import equal
 from pentad.model.selection import Selection
 from pentad.server.access import CallerWorkspace
@@ -29,8 +30,6 @@ class Choice:
         since: str = "",
         until: str = "",
     ) -> None:
-        from pentad.board.window import parse_window
-
         start, end = parse_window(since or None, until or None)
         self.selection = Selection(
             project_id=workspace.project_id,

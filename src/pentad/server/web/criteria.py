@@ -104,14 +104,9 @@ def _submit(request: Request, workspace: Workspace, stored: CustomMetric, form: 
             CustomMetric(name="G-Eval", criteria="-", evaluation_params=shown, rubric=typed.rubric)
         )
     if not form.errors:
-        save = (
-            custom_metrics.update_custom_metric
-            if stored.id
-            else custom_metrics.create_custom_metric
-        )
         with form.blaming():
             try:
-                save(workspace, typed)
+                custom_metrics.store_custom_metric(workspace, typed)
             except ConflictError as error:
                 form.refuse("name", str(error))
     if form.errors:
@@ -131,7 +126,6 @@ def _editing(request: Request, stored: CustomMetric, form: Form) -> Response:
     return render(
         request,
         "collections/criterion.html",
-        status=422 if form.errors else 200,
         stored=stored,
         form=form,
         version=metric_from(stored).version if stored.id else "",

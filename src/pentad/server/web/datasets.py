@@ -56,7 +56,6 @@ def _listing(request: Request, workspace: Workspace, form: Form) -> Response:
     return render(
         request,
         "project/datasets.html",
-        status=422 if form.errors else 200,
         datasets=found,
         # Each was deleted, or its creation was undone.
         gone=[next_change(its, redo=True) or its[0] for its in gone.values()],

@@ -62,7 +62,9 @@ def _check_token(visit: Visit, posted: FormData) -> None:
         raise Refusal(403, message)
 
 
-def render(request: Request, template: str, /, *, status: int = 200, **values: object) -> Response:
+def render(request: Request, template: str, /, *, status: int = 0, **values: object) -> Response:
+    """By default the status is 200, or 422 with a `form` that has errors."""
+    status = status or (422 if getattr(values.get("form"), "errors", None) else 200)
     visit = Visit(request)
     page = fill(template, visit.language, {"visit": visit, **values})
     response = HTMLResponse(page, status, HEADERS)

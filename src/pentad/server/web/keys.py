@@ -39,5 +39,4 @@ def revoke(request: Request, workspace: CallerWorkspace, key_id: str) -> Respons
 def _page(request: Request, workspace: Workspace, form: Form, secret: str = "") -> Response:
     with workspace.store.read() as tx:
         keys = list_keys(tx, workspace.project_id)
-    status = 422 if form.errors else 200
-    return render(request, "project/keys.html", status=status, form=form, keys=keys, secret=secret)
+    return render(request, "project/keys.html", form=form, keys=keys, secret=secret)

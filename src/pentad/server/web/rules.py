@@ -126,7 +126,7 @@ def _submit(request: Request, workspace: Workspace, stored: Rule, form: Form) ->
     if not form.errors:
         with form.blaming():
             try:
-                (rules.update_rule if stored.id else rules.create_rule)(workspace, typed)
+                rules.store_rule(workspace, typed)
             except ConflictError as error:
                 form.refuse("collection_id" if "collection" in str(error) else "name", str(error))
     if form.errors:
@@ -141,7 +141,6 @@ def _editing(
     return render(
         request,
         "collections/rule.html",
-        status=422 if form.errors else 200,
         stored=stored,
         form=form,
         matches=matches,

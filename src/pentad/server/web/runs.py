@@ -5,6 +5,7 @@ from typing import Literal
 
 from fastapi import Request, Response
 
+from pentad.metrics.facts.usage import known_cost
 from pentad.model.filter import containing, equal
 from pentad.model.run import Run
 from pentad.model.selection import Selection
@@ -82,7 +83,6 @@ def run(
     show: Literal["", "problems", "tools", "messages"] = "",
     step: Number | None = None,
 ) -> Response:
-    from pentad.metrics.facts.usage import known_cost
     from pentad.server.web.claims import claims_of
     from pentad.server.web.timeline import timeline_of
 
@@ -114,8 +114,8 @@ def threads(
     request: Request, workspace: CallerWorkspace, choice: Chosen, q: str = "", cursor: str = ""
 ) -> Response:
     with workspace.store.read() as tx:
-        chosen = choice.selection.where(containing(q.strip()[:500]))
-        found = list_threads(tx, chosen, Paging(size=PAGE_SIZE, cursor=cursor))
+        paging = Paging(size=PAGE_SIZE, cursor=cursor)
+        found = list_threads(tx, choice.selection, paging, where=containing(q.strip()[:500]))
     return render(request, "threads.html", threads=found, form=Form(request.query_params))
 
 

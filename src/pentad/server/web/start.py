@@ -72,7 +72,6 @@ def _page(request: Request, workspace: Workspace, form: Form) -> Response:
     return render(
         request,
         "project/start.html",
-        status=422 if form.errors else 200,
         form=form,
         address=str(request.base_url).rstrip("/"),
         collections=collection_choices(workspace),

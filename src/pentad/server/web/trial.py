@@ -70,7 +70,6 @@ def _trial(
     return render(
         request,
         "collections/try.html",
-        status=422 if form.errors else 200,
         collection=collection,
         form=form,
         scores=scores,
@@ -152,7 +151,6 @@ def _applying(
     return render(
         request,
         "collections/apply.html",
-        status=422 if form.errors else 200,
         form=form,
         batches=twice(dict.fromkeys(filter(None, [*batches, form["batch"]]))),
         collections=collection_choices(workspace),
