@@ -13,13 +13,7 @@ import pytest
 import sqlalchemy as sa
 
 from pentad.board.window import parse_window
-from pentad.evaluation.production.filters import (
-    Item,
-    checked_filters,
-    filters_from_lines,
-    in_words,
-    matcher,
-)
+from pentad.evaluation.production.filters import parse_filter
 from pentad.evaluation.record import prepare
 from pentad.formats.collection_text import collections_as_text, read_collections
 from pentad.formats.otlp.assemble import runs_of
@@ -31,12 +25,15 @@ from pentad.metrics.custom import metric_from
 from pentad.model.collection import Collection
 from pentad.model.custom_metric import CustomMetric
 from pentad.model.errors import InputError
+from pentad.model.selection import Selection
 from pentad.model.settings import Settings
 from pentad.store.paging import Paging, page_of
+from pentad.store.run_ids import matching
 from pentad.store.schema.runs import runs
 from tests.metrics.test_custom import HEADINGS
 from tests.server.test_fuzz import ODD_TEXTS, SEED, Fuzzer
 from tests.support.otlp import as_json, encoded, llm, run_of, span
+from tests.support.production import arrive
 
 ROUNDS = 50 * int(os.environ.get("FUZZ_ROUNDS", "6"))
 PIECES = [*ODD_TEXTS, *"[]{}:,\"'#&*!|>=~.-?<", "!!int ", "!!bool ", "!!timestamp ", "<<: ", "\t"]
@@ -137,16 +134,17 @@ def test_a_dag():
     reads_or_refuses(lambda n: metric_from(CustomMetric(name="a", dag={"nodes": n})), HEADINGS)
 
 
-def test_filters():
-    run = run_of(*SPANS)
+def test_filters(any_workspace):
+    arrive(any_workspace, run_of(*SPANS))
 
-    def parse(given):
-        filters = checked_filters(given, "trace")
-        in_words(filters)
-        assert matcher(filters)(Item([run])) in (True, False)
+    def parse(line):
+        filter = parse_filter([line], "run")
+        with any_workspace.store.read() as tx:
+            assert len(matching(tx, Selection().where(filter), "run")) <= 1, str(filter)
 
-    reads_or_refuses(parse, {"operator": "OR", "groups": [{"operator": "OR", "filters": FILTERS}]})
-    reads_or_refuses(lambda line: parse(filters_from_lines([line])), "metadata.tier>=2")
+    groups = {"operator": "OR", "groups": [{"operator": "OR", "filters": FILTERS}]}
+    reads_or_refuses(lambda given: parse(json.dumps(given)), groups)
+    reads_or_refuses(parse, 'metadata.a.b>=2 AND name ~ "é, b", c AND tags is not empty')
 
 
 @pytest.mark.parametrize("since", ["1.5d", "0001-01-01T09:00+09:00"])

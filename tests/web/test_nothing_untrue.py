@@ -170,6 +170,7 @@ def test_a_condition_is_counted_or_refused_by_its_line_before_it_is_saved(open_t
     tab.goto("/rules/new")
     conditions = tab.get_by_label("Only where")
     conditions.fill('environment != "other"\nlatency > soon')
+    tab.expect_status(422)
     press(tab, "Count recent matches")
     assert "Line 2, 'latency > soon': give a number" in tab.inner_text("main")
     conditions.fill('environment != "other"\nenvironment == live, other')

@@ -44,7 +44,7 @@ class MetricSetting(Aliased):
     include_reason: bool = True
     activated: bool = field(default=True, metadata=known_as("activated", "active"))
     sample_rate: Share = 1.0
-    judge: Annotated[str, AfterValidator(_judge)] | None = None  # None for the default judge
+    judge: Annotated[Text, AfterValidator(_judge)] | None = None  # None for the default judge
     arguments: dict[str, Any] = field(default_factory=dict)
     hosted: dict[str, Text] = field(default_factory=dict)
 

@@ -1,7 +1,9 @@
 """A metric that is defined as data, so that it can be stored and sent: G-Eval or a DAG."""
 
+import json
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal
 
@@ -35,11 +37,14 @@ class RubricBand(Aliased):
 
 
 def _cut_at(*marks: str) -> BeforeValidator:
-    """A list may be given as one text, which is cut at the first of these marks that it has."""
+    """A list may be one text: JSON, or else cut at the first of these marks that it has."""
 
     def items(given: Any) -> Any:
         if not isinstance(given, str):
             return given
+        with suppress(ValueError, RecursionError):
+            if isinstance(listed := json.loads(given), list):
+                return listed
         mark = next((mark for mark in marks if re.search(mark, given.strip())), marks[0])
         return list(filter(None, map(str.strip, re.split(mark, given))))
 
