@@ -135,12 +135,14 @@ def test_a_dag():
 
 
 def test_filters(any_workspace):
-    arrive(any_workspace, run_of(*SPANS))
+    arrive(any_workspace, run := run_of(*SPANS))
 
     def parse(line):
         filter = parse_filter([line], "run")
         with any_workspace.store.read() as tx:
-            assert len(matching(tx, Selection().where(filter), "run")) <= 1, str(filter)
+            assert len(matching(tx, Selection().where(filter), "run", [run.run_id])) <= 1, str(
+                filter
+            )
 
     groups = {"operator": "OR", "groups": [{"operator": "OR", "filters": FILTERS}]}
     reads_or_refuses(lambda given: parse(json.dumps(given)), groups)

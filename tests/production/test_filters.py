@@ -129,12 +129,12 @@ def test_every_category_and_condition_means_what_it_did_in_the_first_release(any
         name for name in filter_meaning.CATEGORIES if name != "Trace Count" or target == "thread"
     ]
     names += ["Metadata"] * 8 + ["Tools Called"] * 2
-    telling = set()
+    ids, telling = [*TEXTS, *(run.run_id for run in runs)], set()
     with any_workspace.store.read() as tx:
         for name in names * 8:
             filter = Filter.of(make.condition(target, name))
             expected, among = meant(filter, runs, target)
-            assert matching(tx, TRACES.where(filter), target) == expected, str(filter)
+            assert matching(tx, TRACES.where(filter), target, ids) == expected, str(filter)
             telling |= {name} if 0 < len(expected) < among else set()
     assert len(telling) >= len(set(names)) - 3
 
@@ -224,7 +224,7 @@ def test_a_condition_as_people_type_it_is_understood_and_can_be_typed_again(any_
     with any_workspace.store.read() as tx:
         for line, expected in TYPED.items():
             filter = parse_filter([line], "run")
-            found = matching(tx, TRACES.where(filter), "run")
+            found = matching(tx, TRACES.where(filter), "run", "abc")
             assert "".join(sorted(run_id for run_id, _ in found)) == expected, line
             assert parse_filter(str(filter).split("\n"), "run") == filter, line
 
@@ -270,6 +270,6 @@ def test_a_filter_at_the_limits_runs(any_workspace):
     many = f"tools called = {', '.join(f't{n}' for n in range(4901))}"
     lines = [many, f"text ~ {', '.join(map(str, range(90)))}", *["metadata.a.b.c > 0"] * 9]
     with any_workspace.store.read() as tx:
-        assert matching(tx, TRACES.where(parse_filter(lines, "thread")), "thread") == {("a", None)}
+        assert matching(tx, TRACES.where(parse_filter(lines, "thread")), "thread", ["a"])
     with pytest.raises(InputError, match="100 conditions"):
         parse_filter([*lines, "name = a"], "thread")

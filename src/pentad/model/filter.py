@@ -89,6 +89,9 @@ class Filter:
         ]
         return cls(operator=written["operator"], groups=groups)
 
+    def __hash__(self) -> int:
+        return hash(str(self))
+
     def __str__(self) -> str:
         """As it is typed: all of its lines must hold."""
         if self.operator == "OR" and len(self.groups) > 1:

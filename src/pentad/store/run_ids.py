@@ -8,7 +8,7 @@ from pentad.model.score import Target
 from pentad.model.selection import Selection
 from pentad.store.database import Tx
 from pentad.store.schema.runs import run_facts, runs
-from pentad.store.selection import selected, selected_items
+from pentad.store.selection import selected, selected_among
 from pentad.store.statements import chunks
 
 
@@ -32,14 +32,12 @@ def ids_in(tx: Tx, selection: Selection, *, threads: bool, most: int | None = No
     return list(tx.scalars(query.limit(most)))
 
 
-def matching(tx: Tx, selection: Selection, target: Target) -> set[tuple[str, str | None]]:
-    """The selected traces, spans or threads: a run's or thread's id, with a span's or None."""
-    return {(owner, span_id) for owner, span_id in tx.execute(selected_items(selection, target))}
-
-
-def count_matching(tx: Tx, selection: Selection, target: Target) -> int:
-    items = selected_items(selection, target).subquery()
-    return tx.execute(sa.select(sa.func.count()).select_from(items)).scalar_one()
+def matching(
+    tx: Tx, selection: Selection, target: Target, ids: Iterable[str]
+) -> set[tuple[str, str | None]]:
+    """Which of these runs or threads are selected: each one's id, with a span's or else None."""
+    query = selected_among(selection, target)
+    return {(id_, span) for some in chunks(ids) for id_, span in tx.execute(query, {"ids": some})}
 
 
 def ungraded_run_ids(tx: Tx, selection: Selection, grader: str, *errors: str) -> list[str]:

@@ -7,7 +7,7 @@ import operator
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import datetime
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import sqlalchemy as sa
@@ -55,17 +55,19 @@ def between(time: Sql, since: datetime | None, until: datetime | None) -> list[S
     return [*([time >= since] if since else []), *([time < until] if until else [])]
 
 
-def selected_items(selection: Selection, target: Target) -> sa.Select[Any, Any]:
-    """The id of each run or thread, and beside it the span's or else null."""
+@lru_cache(maxsize=1000)  # building a rule's query takes ten times as long as running it
+def selected_among(selection: Selection, target: Target) -> sa.Select[Any, Any]:
+    """Of the runs or threads in the parameter `ids`: each one's id, and a span's or else null."""
+    owner = runs.c.thread_id if target == "thread" else runs.c.run_id
+    among = owner.in_(sa.bindparam("ids", expanding=True))
     if target == "run":
-        return sa.select(runs.c.run_id, sa.null()).where(selected(selection, runs))
+        return sa.select(owner, sa.null()).where(among, selected(selection, runs))
     if target == "span":
-        query = sa.select(runs.c.run_id, spans.c.span_id).select_from(runs.join(spans))
-        return query.where(selected(selection, runs, "span"), is_set(spans.c.span_id))
+        query = sa.select(owner, spans.c.span_id).select_from(runs.join(spans))
+        return query.where(among, selected(selection, runs, "span"), is_set(spans.c.span_id))
     # First the threads, so that the filters look at each once, and not once for each of its traces.
-    in_range = selected(replace(selection, filters=()), runs), is_set(runs.c.thread_id)
-    keys = runs.c["project_id", "thread_id", "batch_id"]
-    thread = sa.select(*keys).where(*in_range).distinct().subquery().c
+    threads = sa.select(*runs.c["project_id", "thread_id", "batch_id"]).distinct()
+    thread = threads.where(among, selected(replace(selection, filters=()), runs)).subquery().c
     filters = (met(each, thread, "thread") for each in selection.filters)
     return sa.select(thread.thread_id, sa.null()).where(*filters)
 

@@ -170,15 +170,14 @@ def _candidates(
 def _wanted(project_id: int, sweep: Sweep, ids: Sequence[str], tx: Tx) -> list[Wanted]:
     traces = Selection(project_id=project_id, production=True)
     chosen = traces.where(sweep.filters, equal({"Span Type": sweep.span_type}))
+    met = matching(tx, chosen, sweep.target, ids)
     collection = replace(sweep.collection, metrics=sweep.collection.active)
     wanted = partial(Wanted, sweep.target, collection=collection, overwrite=sweep.overwrite)
     if sweep.target != "thread":
-        met = matching(tx, replace(chosen, run_ids=ids), sweep.target)
         runs = load_runs(tx, replace(traces, run_ids=sorted({run_id for run_id, _ in met})))
         items = (item for run in runs for item in items_in(run, sweep.target))
         return [wanted(item) for item in items if item.key in met]
-    thread_ids = (id_ for id_ in ids if matching(tx, replace(chosen, thread_id=id_), "thread"))
-    threads = (load_visits(tx, project_id, thread_id) for thread_id in thread_ids)
+    threads = (load_visits(tx, project_id, id_) for id_ in ids if (id_, None) in met)
     return [
         wanted(item, visit=visit)
         for visits in threads

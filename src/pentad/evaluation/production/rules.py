@@ -14,11 +14,11 @@ from pentad.model.selection import Selection
 from pentad.store.collections import COLLECTIONS, lock_definitions
 from pentad.store.database import Tx
 from pentad.store.rules import load_rules, remove_rule, save_rule
-from pentad.store.run_ids import count_matching, ids_in
+from pentad.store.run_ids import ids_in, matching
 from pentad.text.masking import mask
 
 MOST_RULES = 200  # every arriving trace may be held against each
-RECENT_TRACES = 1000
+RECENT = 1000
 
 
 def list_rules(workspace: Workspace) -> list[Rule]:
@@ -40,12 +40,12 @@ def delete_rule(workspace: Workspace, name_or_id: str) -> Rule:
 
 
 def recent_matches(workspace: Workspace, rule: Rule) -> tuple[int, int]:
-    """Of the items in the latest traces, how many meet its conditions, and how many there are."""
+    """How many recent traces, spans or threads meet its conditions, and of how many."""
     traces = Selection(project_id=workspace.project_id, production=True)
     with workspace.store.read() as tx:
-        recent = replace(traces, run_ids=ids_in(tx, traces, threads=False, most=RECENT_TRACES))
-        matched = count_matching(tx, recent.where(*rule.where), rule.target)
-        return matched, count_matching(tx, recent, rule.target)
+        ids = ids_in(tx, traces, threads=rule.target == "thread", most=RECENT)
+        matched = matching(tx, traces.where(*rule.where), rule.target, ids)
+        return len(matched), len(matching(tx, traces, rule.target, ids))
 
 
 def _find(rules: list[Rule], name_or_id: str) -> Rule:

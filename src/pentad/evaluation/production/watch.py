@@ -105,7 +105,7 @@ class Watch:
         for rule in self.rules if rules is None else rules:
             picks = self.picks(rule, run)
             if rule.where and (picks := list(picks)):
-                met = self.matching(rule, run_ids=[str(run.run_id)])
+                met = self.matching(rule, [str(run.run_id)])
                 picks = (one for one in picks if one.item.key in met)
             yield from picks
 
@@ -115,9 +115,9 @@ class Watch:
             if collection := self.draw(rule, _id_of(item.key)):
                 yield Wanted(rule.target, item, collection, rule.overwrite, rule.id)
 
-    def matching(self, rule: Rule, **among: Any) -> set[tuple[str, str | None]]:
-        traces = Selection(project_id=self._project_id, production=True, **among)
-        return matching(self._tx, traces.where(*rule.where), rule.target)
+    def matching(self, rule: Rule, ids: Sequence[str]) -> set[tuple[str, str | None]]:
+        traces = Selection(project_id=self._project_id, production=True)
+        return matching(self._tx, traces.where(*rule.where), rule.target, ids)
 
     def of_thread(self, visits: Sequence[Visit]) -> Iterator[Wanted]:
         """The last visit, and any other that a trace has reached since the rule last saw it."""
@@ -127,7 +127,7 @@ class Watch:
         scored_at = {(score.collection, score.visit_at): score.created_at for score in made}
         for rule in self.rules:
             collection = rule.target == "thread" and self.draw(rule, thread_id)
-            if not collection or (rule.where and not self.matching(rule, thread_id=thread_id)):
+            if not collection or (rule.where and not self.matching(rule, [thread_id])):
                 continue
             for visit in visits:
                 seen_at = scored_at.get((collection.name, visit.at), rule.created_at)
@@ -211,7 +211,7 @@ async def match_traces(workspace: Workspace, payload: dict[str, Any]) -> None:
             key[0]
             for rule in watch.rules
             if rule.where and rule.target != "thread"
-            for key in watch.matching(rule, run_ids=payload["run_ids"])
+            for key in watch.matching(rule, payload["run_ids"])
             if watch.draw(rule, _id_of(key))
         }
         chosen = Selection(project_id=workspace.project_id, run_ids=sorted(wanted))

@@ -4,8 +4,6 @@ from typing import Annotated
 
 from fastapi import Query, Request, Response
 
-from pentad.evaluation.review import labels
-from pentad.evaluation.review.causes import set_cause, unexplained_runs
 from pentad.model.errors import InputError
 from pentad.model.selection import Selection
 from pentad.server.access import CallerWorkspace
@@ -27,6 +25,9 @@ router = page_router()
 
 @router.get("/review")
 def overview(request: Request, workspace: CallerWorkspace, chosen: Chosen) -> Response:
+    from pentad.evaluation.review import labels
+    from pentad.evaluation.review.causes import unexplained_runs
+
     with workspace.store.read() as tx:
         batches = batch_names(tx, workspace.project_id)
     asked = "batch" in request.query_params or chosen.selection.production
@@ -58,6 +59,8 @@ def next_to_label(
     skip: Skipped = 0,
 ) -> Response:
     """The address also names the item that was labelled last, so that it can be taken back."""
+    from pentad.evaluation.review import labels
+
     items = labels.next_items(workspace, chosen.selection, subject, count=skip + 1, seed=seed)
     calibration = labels.calibration(workspace, chosen.selection, subject)
     return render(
@@ -85,10 +88,12 @@ def label(
     seed: Seed = 0,
     skip: Skipped = 0,
 ) -> Response:
+    from pentad.evaluation.review.labels import save_label
+
     if form["verdict"] not in _VERDICTS:
         raise InputError(_("Choose one from the list."))
     passed, item = _VERDICTS[form["verdict"]], {name: form[name] or None for name in ITEM_FIELDS}
-    labels.save_label(
+    save_label(
         workspace,
         subject,
         passed,
@@ -107,6 +112,8 @@ def label(
 def unexplained(
     request: Request, workspace: CallerWorkspace, chosen: Chosen, page: Number = 1
 ) -> Response:
+    from pentad.evaluation.review.causes import unexplained_runs
+
     run_ids, end = unexplained_runs(workspace, chosen.selection), page * PAGE_SIZE
     shown = Selection(project_id=workspace.project_id, run_ids=run_ids[end - PAGE_SIZE : end])
     with workspace.store.read() as tx:
@@ -119,6 +126,8 @@ def unexplained(
 
 @router.post("/review/cause")
 def blame(request: Request, workspace: CallerWorkspace, form: Posted) -> Response:
+    from pentad.evaluation.review.causes import set_cause
+
     with workspace.store.read() as tx:
         run = find_run(tx, workspace.project_id, form["run"])
     note = form.text("note", longest=LONGEST_TEXT)
