@@ -275,7 +275,7 @@ def test_a_crash_fails_and_a_faulty_task_is_an_error():
     [
         ("total_tokens", {}, "needs a limit"),
         ("total_tokens", {"max": True}, "should be a number"),
-        ("total_tokens", {"max": float("nan")}, "finite"),
+        ("total_tokens", {"max": float("nan")}, "nan is not a number"),
         ("total_tokens", {"min": 2, "max": 1}, "nothing could pass"),
         ("Pattern Match", {}, "needs the argument 'pattern'"),
         ("Pattern Match", {"patern": "a"}, "Did you mean 'pattern'"),
@@ -287,7 +287,7 @@ def test_a_crash_fails_and_a_faulty_task_is_an_error():
         ("Tool Permission", {}, "'allowed_tools' or 'denied_tools'"),
         ("Tool Correctness", {"evaluation_params": ["name"]}, "input_parameters and output"),
         ("Prompt Alignment", {"prompt_instructions": []}, "at least 1 item"),
-        ("Misuse", {"domain": " "}, "at least 1 character"),
+        ("Misuse", {"domain": " "}, "cannot be empty"),
         ("G-Eval", {}, "criteria or evaluation steps"),
     ],
 )
