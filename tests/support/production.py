@@ -3,7 +3,7 @@
 import asyncio
 
 from pentad.evaluation.collections.stored import create_collection
-from pentad.evaluation.production.rules import create_rule
+from pentad.evaluation.production.rules import store_rule
 from pentad.evaluation.record import prepare, record
 from pentad.jobs.work import work_off
 from pentad.model.collection import Collection, MetricSetting
@@ -12,6 +12,7 @@ from pentad.model.run import Run
 from pentad.model.selection import Selection
 from pentad.store import jobs
 from pentad.store.columns import now
+from pentad.store.paging import EVERYTHING
 from pentad.store.schema.jobs import jobs as job_table
 from pentad.store.scores import load_scores
 
@@ -34,14 +35,12 @@ def collection(workspace, name="watch", *metrics, **fields):
 
 
 def rule(workspace, collection="watch", **fields):
-    return create_rule(
-        workspace, Rule(**{"name": collection, "collection_id": collection} | fields)
-    )
+    return store_rule(workspace, Rule(**{"name": collection, "collection_id": collection} | fields))
 
 
 def queued(workspace):
     with workspace.store.read() as tx:
-        return jobs.list_jobs(tx, workspace.project_id, limit=100_000)
+        return jobs.list_jobs(tx, workspace.project_id, EVERYTHING).items
 
 
 def wait_of(job):
@@ -50,6 +49,7 @@ def wait_of(job):
 
 def work(workspace):
     """Do what is queued, as if its time had come. Returns the jobs that are left."""
+    queues_more = any(job.kind == "match" for job in queued(workspace))
     with workspace.store.write() as tx:
         tx.execute(job_table.update().values(due_at=job_table.c.created_at))
 
@@ -58,7 +58,7 @@ def work(workspace):
             await asyncio.gather(*(work_off(workspace, job) for job in claimed))
 
     asyncio.run(work_all())
-    return queued(workspace)
+    return work(workspace) if queues_more else queued(workspace)
 
 
 def scores(workspace):

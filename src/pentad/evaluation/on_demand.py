@@ -10,7 +10,6 @@ from functools import cache
 from typing import Any
 
 from pentad.evaluation.workspace import Workspace
-from pentad.formats.collection_file import collection_to_mapping
 from pentad.model.case import Case, case_from_run, case_from_span
 from pentad.model.collection import Collection
 from pentad.model.errors import InputError, NotFoundError
@@ -74,7 +73,7 @@ def request_scores(
 ) -> None:
     """Without `overwrite`, a metric runs only on items for which it has no score yet."""
     asked = {
-        "collection": collection_to_mapping(collection),
+        "collection": collection.to_json(),
         "overwrite": overwrite,
         "test_run_id": test_run and test_run.id,
     }

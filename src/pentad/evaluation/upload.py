@@ -22,7 +22,6 @@ from pentad.evaluation.pipeline import assess
 from pentad.evaluation.scoring.apply import score_stored
 from pentad.evaluation.tasks import index_tasks
 from pentad.evaluation.workspace import Workspace
-from pentad.formats.collection_file import collection_from_mapping, collection_to_mapping
 from pentad.formats.read import read_files, read_tasks
 from pentad.model.collection import Collection
 from pentad.model.errors import InputError, NotFoundError
@@ -133,7 +132,7 @@ def _queue_assessment(
 ) -> tuple[Batch, NewJob]:
     """Its key is all that it needs to know, so sending the runs again retries one that failed."""
     asked = {name: getattr(options, name) for name in ("judge", "verifier", "verify_sample")}
-    asked |= {"collection": collection and collection_to_mapping(collection), **more}
+    asked |= {"collection": collection and collection.to_json(), **more}
     with workspace.store.write() as tx:
         stored = _set_notices(tx, workspace, batch, [])
         payload = {**asked, "batch_id": stored.id}
@@ -148,7 +147,7 @@ async def assess_upload(workspace: Workspace, payload: dict[str, Any]) -> None:
     options = Options.among(payload, collection=None)
     workspace = _as_asked(workspace, notices, options)
     definition = payload["collection"]
-    collection = definition and collection_from_mapping(definition, "The job's collection")
+    collection = definition and Collection.from_json(definition, "The job's collection")
     try:
         batch = await workspace.store.aread(lambda tx: find_batch(tx, project_id, batch_id))
     except NotFoundError:

@@ -26,6 +26,7 @@ KINDS = {
     "grade": "pentad.evaluation.model_grades:grade_job",
     "summary": "pentad.evaluation.on_demand:keep_summary",
     "settle_trace": "pentad.evaluation.production.merge:settle_job",
+    "match": "pentad.evaluation.production.watch:match_traces",
 }
 
 

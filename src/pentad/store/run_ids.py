@@ -4,10 +4,11 @@ from collections.abc import Iterable
 
 import sqlalchemy as sa
 
+from pentad.model.score import Target
 from pentad.model.selection import Selection
 from pentad.store.database import Tx
 from pentad.store.schema.runs import run_facts, runs
-from pentad.store.selection import selected
+from pentad.store.selection import selected, selected_among
 from pentad.store.statements import chunks
 
 
@@ -29,6 +30,14 @@ def ids_in(tx: Tx, selection: Selection, *, threads: bool, most: int | None = No
         query = sa.select(runs.c.thread_id).where(chosen, runs.c.thread_id.is_not(None))
         query = query.group_by(runs.c.thread_id).order_by(sa.func.max(runs.c.listed_at).desc())
     return list(tx.scalars(query.limit(most)))
+
+
+def matching(
+    tx: Tx, selection: Selection, target: Target, ids: Iterable[str]
+) -> set[tuple[str, str | None]]:
+    """Which of these runs or threads are selected: each one's id, with a span's or else None."""
+    query = selected_among(selection, target)
+    return {(id_, span) for some in chunks(ids) for id_, span in tx.execute(query, {"ids": some})}
 
 
 def ungraded_run_ids(tx: Tx, selection: Selection, grader: str, *errors: str) -> list[str]:

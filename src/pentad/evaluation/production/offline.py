@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any
 
 from pentad.evaluation.on_demand import RUNS_PER_JOB, check_fit
-from pentad.evaluation.production.filters import checked_filters, matcher
+from pentad.evaluation.production.filters import checked_filter
 from pentad.evaluation.production.rules import check_span_type
 from pentad.evaluation.production.watch import Wanted, cases_of, items_in, whole_thread
 from pentad.evaluation.scoring.estimate import Estimate, Question, estimate
@@ -17,16 +17,16 @@ from pentad.evaluation.scoring.jobs import owed_to, score_wanted
 from pentad.evaluation.scoring.keep import Owed, Summary, keep_scored
 from pentad.evaluation.scoring.plan import plan
 from pentad.evaluation.workspace import Workspace
-from pentad.formats.collection_file import collection_from_mapping, collection_to_mapping
 from pentad.model.collection import Collection
 from pentad.model.errors import InputError, TooLargeError
+from pentad.model.filter import Filter, equal
 from pentad.model.progress import Progress
 from pentad.model.rule import NOUNS
 from pentad.model.score import Target
 from pentad.model.selection import Selection
 from pentad.store.database import Tx
 from pentad.store.jobs import BULK_KIND, NewJob, enqueue
-from pentad.store.run_ids import ids_in
+from pentad.store.run_ids import ids_in, matching
 from pentad.store.runs import load_runs
 from pentad.store.statements import chunks
 from pentad.store.visits import load_visits
@@ -43,7 +43,7 @@ class Sweep:
     collection: Collection
     target: Target = "run"
     span_type: str | None = None
-    filters: dict[str, Any] | None = None
+    filters: Filter | None = None
     overwrite: bool = False
     environment: str | None = None
     since: datetime | None = None
@@ -66,7 +66,7 @@ def queue_sweep(workspace: Workspace, sweep: Sweep) -> tuple[str, int]:
     sweep_id = str(uuid.uuid4())
     asked = {name: getattr(sweep, name) for name in _IN_A_JOB}
     asked["range"] = [end and end.isoformat() for end in (sweep.since, sweep.until)]
-    asked["collection"] = collection_to_mapping(sweep.collection)
+    asked["collection"] = sweep.collection.to_json()
     jobs = [
         NewJob(BULK_KIND, f"{sweep_id} {n:06}", asked | {"ids": part}, batch_id=sweep_id)
         for n, part in enumerate(chunks(ids, RUNS_PER_JOB))
@@ -78,9 +78,10 @@ def queue_sweep(workspace: Workspace, sweep: Sweep) -> tuple[str, int]:
 
 async def score_part(workspace: Workspace, payload: dict[str, Any]) -> None:
     """The "stored" job."""
-    collection = collection_from_mapping(payload["collection"], "The job's collection")
+    collection = Collection.from_json(payload["collection"], "The job's collection")
     since, until = (end and datetime.fromisoformat(end) for end in payload.get("range", [None] * 2))
     asked = {name: payload[name] for name in _IN_A_JOB}
+    asked["filters"] = Filter.stored(asked["filters"])
     sweep = Sweep(collection=collection, since=since, until=until, **asked)
     await score_wanted(workspace, partial(_wanted, workspace.project_id, sweep, payload["ids"]))
 
@@ -126,31 +127,29 @@ def _candidates(
     check_span_type(sweep.span_type, sweep.target)
     if sweep.since and sweep.until and sweep.since >= sweep.until:
         raise InputError("The range's start must come before its end.")
-    sweep = replace(sweep, filters=checked_filters(sweep.filters, sweep.target))
+    sweep = replace(sweep, filters=checked_filter(sweep.filters, sweep.target))
     selection = Selection(
-        project_id=workspace.project_id,
-        production=True,
-        environment=sweep.environment,
-        since=sweep.since,
-        until=sweep.until,
-    )
+        project_id=workspace.project_id, production=True, since=sweep.since, until=sweep.until
+    ).where(equal({"Environment": sweep.environment}))
     with workspace.store.read() as tx:
         return sweep, ids_in(tx, selection, threads=sweep.target == "thread", most=most)
 
 
 def _wanted(project_id: int, sweep: Sweep, ids: Sequence[str], tx: Tx) -> list[Wanted]:
-    matches = matcher(sweep.filters, sweep.span_type)
+    traces = Selection(project_id=project_id, production=True)
+    chosen = traces.where(sweep.filters, equal({"Span Type": sweep.span_type}))
+    met = matching(tx, chosen, sweep.target, ids)
     collection = replace(sweep.collection, metrics=sweep.collection.active)
     wanted = partial(Wanted, sweep.target, collection=collection, overwrite=sweep.overwrite)
     if sweep.target != "thread":
-        runs = load_runs(tx, Selection(project_id=project_id, production=True, run_ids=ids))
+        runs = load_runs(tx, replace(traces, run_ids=sorted({run_id for run_id, _ in met})))
         items = (item for run in runs for item in items_in(run, sweep.target))
-        return [wanted(item) for item in items if matches(item)]
-    threads = filter(None, (load_visits(tx, project_id, thread_id) for thread_id in ids))
+        return [wanted(item) for item in items if item.key in met]
+    threads = (load_visits(tx, project_id, id_) for id_ in ids if (id_, None) in met)
     return [
         wanted(item, visit=visit)
         for visits in threads
-        if matches(item := whole_thread(visits))
+        if (item := whole_thread(visits))
         for visit in visits
         if any(map(sweep.covers, visit.times))
     ]

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from pentad.evaluation.production.watch import Wanted, Watch
-from pentad.metrics.registry import name_key
+from pentad.model.names import name_key
 from pentad.model.selection import Selection
 from pentad.store.database import Tx
 from pentad.store.runs import load_runs

@@ -4,20 +4,21 @@ from dataclasses import replace
 from typing import get_args
 
 from pentad.evaluation.collections.stored import get_collection, update_collection
-from pentad.evaluation.production.filters import checked_filters
+from pentad.evaluation.production.filters import checked_filter
 from pentad.evaluation.workspace import Workspace
-from pentad.metrics.registry import name_key
 from pentad.model.errors import ConflictError, InputError, NotFoundError, did_you_mean
-from pentad.model.names import check_name
-from pentad.model.rule import NOUNS, Rule, SpanType
+from pentad.model.names import check_name, name_key
+from pentad.model.rule import NOUNS, Rule
+from pentad.model.run import SpanType
+from pentad.model.selection import Selection
 from pentad.store.collections import COLLECTIONS, lock_definitions
 from pentad.store.database import Tx
 from pentad.store.rules import load_rules, remove_rule, save_rule
+from pentad.store.run_ids import ids_in, matching
 from pentad.text.masking import mask
 
-MOST_RULES = 200  # every arriving trace is held against each
-LONGEST_DESCRIPTION = 10_000
-LONGEST_IDLE_SECONDS = 30 * 86_400
+MOST_RULES = 200  # every arriving trace may be held against each
+RECENT = 1000
 
 
 def list_rules(workspace: Workspace) -> list[Rule]:
@@ -30,21 +31,21 @@ def get_rule(workspace: Workspace, name_or_id: str) -> Rule:
     return _find(list_rules(workspace), name_or_id)
 
 
-def create_rule(workspace: Workspace, rule: Rule) -> Rule:
-    return _save(workspace, replace(rule, id=None))
-
-
-def update_rule(workspace: Workspace, rule: Rule) -> Rule:
-    """Overwrite the one with its id, if `updated_at` is None or still the stored one."""
-    return _save(workspace, rule)
-
-
 def delete_rule(workspace: Workspace, name_or_id: str) -> Rule:
     """Its scores stay, and what it has queued is dropped."""
     rule = get_rule(workspace, name_or_id)
     with workspace.store.write() as tx:
         remove_rule(tx, workspace.project_id, str(rule.id))
     return rule
+
+
+def recent_matches(workspace: Workspace, rule: Rule) -> tuple[int, int]:
+    """How many recent traces, spans or threads meet its conditions, and of how many."""
+    traces = Selection(project_id=workspace.project_id, production=True)
+    with workspace.store.read() as tx:
+        ids = ids_in(tx, traces, threads=rule.target == "thread", most=RECENT)
+        matched = matching(tx, traces.where(*rule.where), rule.target, ids)
+        return len(matched), len(matching(tx, traces, rule.target, ids))
 
 
 def _find(rules: list[Rule], name_or_id: str) -> Rule:
@@ -56,8 +57,13 @@ def _find(rules: list[Rule], name_or_id: str) -> Rule:
     return found
 
 
-def _save(workspace: Workspace, rule: Rule) -> Rule:
+def store_rule(workspace: Workspace, rule: Rule) -> Rule:
+    """As a new one, or over the one with its id if `updated_at` is None or still the stored one."""
     rule = _checked(rule)
+    old = get_rule(workspace, rule.id) if rule.id else None
+    # A filter that was stored under looser limits must not keep its rule from being switched off.
+    if old is None or (old.filters, old.target) != (rule.filters, rule.target):
+        rule = replace(rule, filters=checked_filter(rule.filters, rule.target))
     collection = get_collection(workspace, rule.collection_id)
     if collection.multi_turn != (rule.target == "thread"):
         needed = "single-turn" if collection.multi_turn else "multi-turn"
@@ -75,18 +81,12 @@ def _save(workspace: Workspace, rule: Rule) -> Rule:
 
 
 def _checked(rule: Rule) -> Rule:
-    name = mask(rule.name.strip())
-    check_name("A rule's", name)
-    if len(rule.description or "") > LONGEST_DESCRIPTION:
-        raise InputError(f"A rule's description can have {LONGEST_DESCRIPTION:,} characters.")
-    if not 0 <= rule.sample_rate <= 1:
-        raise InputError(f"A rule's sample rate is from 0 to 1, not {rule.sample_rate}.")
+    rule = Rule.from_json({"name": mask(rule.name)}, "The rule", base=rule)
+    check_name("A rule's", rule.name)
     check_span_type(rule.span_type, rule.target)
     if rule.idle_seconds is not None and rule.target != "thread":
         raise InputError("Only a thread rule has an idle time (threadTimelimit). Leave it out.")
-    if rule.idle_seconds is not None and not 1 <= rule.idle_seconds <= LONGEST_IDLE_SECONDS:
-        raise InputError(f"A thread's idle time is from 1 to {LONGEST_IDLE_SECONDS:,} seconds.")
-    return replace(rule, name=name, filters=checked_filters(rule.filters, rule.target))
+    return rule
 
 
 def check_span_type(span_type: str | None, target: str) -> None:
@@ -101,7 +101,7 @@ def _check_against_others(tx: Tx, project_id: int, rule: Rule) -> None:
     stored = load_rules(tx, project_id)
     if rule.id is not None and rule.updated_at not in (None, _find(stored, rule.id).updated_at):
         raise ConflictError(f"Rule '{rule.name}' has just been edited. Read it, and edit it again.")
-    if not COLLECTIONS.find(tx, project_id, id=rule.collection_id, key=""):
+    if not COLLECTIONS.find(tx, project_id, rule.collection_id):
         raise NotFoundError("The rule's collection has just been deleted. Name another.")
     others = [other for other in stored if other.id != rule.id]
     if len(others) >= MOST_RULES:

@@ -14,9 +14,9 @@ from pentad.evaluation.production.watch import Wanted, cases_of
 from pentad.evaluation.scoring.keep import Owed, keep_scored
 from pentad.evaluation.scoring.plan import Step, steps_regardless
 from pentad.evaluation.workspace import Workspace
-from pentad.formats.collection_file import collection_from_mapping
 from pentad.judges.judge import JudgeBusyError
 from pentad.metrics.registry import all_metrics
+from pentad.model.collection import Collection
 from pentad.model.errors import NotFoundError
 from pentad.model.selection import Selection
 from pentad.store.database import Tx
@@ -29,7 +29,7 @@ async def score_job(workspace: Workspace, payload: dict[str, Any]) -> None:
     store, project_id = workspace.store, workspace.project_id
     if "collection" not in payload:
         return await score_wanted(workspace, partial(wanted_by_rules, project_id, payload))
-    collection = collection_from_mapping(payload["collection"], "The job's collection")
+    collection = Collection.from_json(payload["collection"], "The job's collection")
     cases = await store.aread(partial(Items(**payload["items"]).cases, project_id))
     steps = await asyncio.to_thread(steps_regardless, workspace, collection)
     asked_at = datetime.fromisoformat(payload["asked_at"])

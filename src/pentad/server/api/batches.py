@@ -1,14 +1,17 @@
 """pentad's own routes: upload runs, and read what the commands print with --json."""
 
-from dataclasses import asdict, fields, replace
+from dataclasses import asdict, fields
 from typing import TYPE_CHECKING, Annotated, Any
 
 from fastapi import Form, Query, Request, Response, UploadFile
 from pydantic import BaseModel, ConfigDict, Field
 
 from pentad.evaluation.workspace import Workspace
-from pentad.formats.collection_file import collection_from_mapping
+from pentad.formats.column_names import parse_map
+from pentad.formats.run_file import run_to_mapping
+from pentad.model.collection import Collection
 from pentad.model.errors import InputError
+from pentad.model.filter import containing, equal
 from pentad.model.options import Options
 from pentad.model.run import Run
 from pentad.model.selection import Selection
@@ -59,14 +62,13 @@ def upload_runs(
 ) -> Response:
     """Store files of runs, in any format. What needs a model follows as a job."""
     from pentad.evaluation.upload import Upload, ingest_upload
-    from pentad.formats.column_names import parse_map
 
     collection: Any = form.collection
     if form.collection_json is not None:
         if collection is not None:
             raise InputError("Send `collection` or `collection_json`, not both.")
         body = parse_json(form.collection_json.encode(), workspace.settings.limits)
-        collection = collection_from_mapping(body, "The collection")
+        collection = Collection.from_json(body, "The collection")
     tasks = form.tasks
     uploaded = ingest_upload(
         workspace,
@@ -89,7 +91,7 @@ def list_batches(
 ) -> Response:
     """The one written last comes first. `pending` counts its jobs that are queued or running."""
     with workspace.store.read() as tx:
-        page = batches.list_batches(tx, workspace.project_id, limit=limit, offset=offset)
+        page = batches.list_batches(tx, workspace.project_id, Paging(size=limit, skip=offset)).items
         work = work_on(tx, workspace.project_id, [each.batch for each in page])
     return ok({"batches": [asdict(each) | asdict(work[each.batch]) for each in page]})
 
@@ -116,14 +118,7 @@ class Chosen(Strict):
     environment: str | None = None
 
     def selection(self, workspace: Workspace) -> Selection:
-        from pentad.board.window import parse_window
-
-        if self.production and self.batch is not None:
-            raise InputError("Give `batch` or `production`, not both: traces are in no batch.")
-        since, until = parse_window(self.since, self.until)
-        traces = Selection(project_id=workspace.project_id, production=True)
-        chosen = traces if self.production else workspace.batch_selection(self.batch)
-        return replace(chosen, since=since, until=until, environment=self.environment)
+        return workspace.selection(**self.model_dump(include=set(Chosen.model_fields)))
 
     def board(self, workspace: Workspace, by: str | None = None) -> "Board":
         from pentad.board.build import build_board
@@ -160,22 +155,22 @@ def compare_batches(a: str, b: str, workspace: CallerWorkspace) -> Response:
 
 class RunQuery(Chosen):
     success: bool | None = None
-    search: str | None = None
+    search: str | None = Field(None, max_length=2000)
     limit: int = Field(25, ge=1, le=MOST_RUNS_ON_A_PAGE, description="Of runs.")
     cursor: str | None = None
 
     def page(self, workspace: Workspace) -> Page[Run]:
-        selection, paging = self.selection(workspace), Paging(size=self.limit, cursor=self.cursor)
-        where = listing.RunFilter(search=self.search, success=self.success)
+        grade = None if self.success is None else "PASSED" if self.success else "FAILED"
+        selection = self.selection(workspace).where(
+            equal({"Grade": grade}), containing(self.search)
+        )
         with workspace.store.read() as tx:
-            return listing.list_runs(tx, selection, paging, where)
+            return listing.list_runs(tx, selection, Paging(size=self.limit, cursor=self.cursor))
 
 
 @router.get("/api/runs")
 def list_runs(query: Annotated[RunQuery, Query()], workspace: CallerWorkspace) -> Response:
     """Newest first, with long texts cut and no steps."""
-    from pentad.formats.run_file import run_to_mapping
-
     page = query.page(workspace)
     return ok({"runs": list(map(run_to_mapping, page.items)), "next_cursor": page.next_cursor})
 
@@ -183,8 +178,6 @@ def list_runs(query: Annotated[RunQuery, Query()], workspace: CallerWorkspace) -
 @router.get("/api/runs/{run_id:path}")
 def get_run(run_id: str, workspace: CallerWorkspace) -> Response:
     """A whole run with its scores, by its id or as BATCH/TASK/ATTEMPT."""
-    from pentad.formats.run_file import run_to_mapping
-
     with workspace.store.read() as tx:
         run = find_run(tx, workspace.project_id, run_id)
         scores = load_scores(

@@ -6,17 +6,14 @@ from fastapi import Body, Response
 from pydantic import Field
 from pydantic.alias_generators import to_camel, to_snake
 
-from pentad.formats.collection_file import (
-    MOST_METRICS,
-    custom_metric_from_mapping,
-    custom_metric_to_mapping,
-)
+from pentad.evaluation.collections import custom_metrics
 from pentad.model.case import FIELD_ALIASES
+from pentad.model.collection import MOST_METRICS
 from pentad.model.custom_metric import CustomMetric
 from pentad.model.errors import InputError
 from pentad.server.access import CallerWorkspace
 from pentad.server.api.wire import BOTH, Wire, api_router, ok
-from pentad.store.collections import lock_definitions
+from pentad.store.collections import CUSTOM_METRICS, lock_definitions
 
 router = api_router("Custom metrics")
 
@@ -29,10 +26,8 @@ _UNKNOWN_TO_CLIENTS = ("chatbot_role", "user_description")
 
 @router.post(f"{BOTH}/metrics")
 def create_metric(body: MetricBody, workspace: CallerWorkspace) -> Response:
-    from pentad.evaluation.collections.custom_metrics import create_custom_metric
-
-    definition = custom_metric_from_mapping(body, "The metric")
-    return ok(_reply(create_custom_metric(workspace, definition)))
+    definition = CustomMetric.from_json(body, "The metric")
+    return ok(_reply(custom_metrics.store_custom_metric(workspace, definition)))
 
 
 class Metrics(Wire):
@@ -43,10 +38,8 @@ class Metrics(Wire):
 @router.post("/v2/metrics-batch")
 def create_metrics(body: Metrics, workspace: CallerWorkspace) -> Response:
     """G-Eval metrics, all or none. Those whose names exist are passed over."""
-    from pentad.evaluation.collections import custom_metrics
-
     definitions = [
-        custom_metric_from_mapping(each, f"metrics[{n}]") for n, each in enumerate(body.metrics)
+        CustomMetric.from_json(each, f"metrics[{n}]") for n, each in enumerate(body.metrics)
     ]
     for definition in definitions:
         if definition.dag is not None:
@@ -57,7 +50,7 @@ def create_metrics(body: Metrics, workspace: CallerWorkspace) -> Response:
         made = [
             custom_metrics.save_custom_metric(tx, workspace.project_id, definition)
             for definition in definitions
-            if not custom_metrics.find_custom_metric(tx, workspace.project_id, definition.name)
+            if not CUSTOM_METRICS.find(tx, workspace.project_id, definition.name)
         ]
     return ok({"ids": [each.id for each in made], "metrics": [_reply(each) for each in made]})
 
@@ -65,32 +58,26 @@ def create_metrics(body: Metrics, workspace: CallerWorkspace) -> Response:
 @router.get(f"{BOTH}/metrics")
 def list_metrics(workspace: CallerWorkspace) -> Response:
     """The custom ones only."""
-    from pentad.evaluation.collections.custom_metrics import list_custom_metrics
-
-    return ok({"metrics": [_reply(each) for each in list_custom_metrics(workspace)]})
+    return ok({"metrics": [_reply(each) for each in custom_metrics.list_custom_metrics(workspace)]})
 
 
 @router.get("/v1/metric/{metric_id:path}")
 @router.get(f"{BOTH}/metrics/{{metric_id:path}}")
 def get_metric(metric_id: str, workspace: CallerWorkspace) -> Response:
     """By id or by name."""
-    from pentad.evaluation.collections.custom_metrics import get_custom_metric
-
-    return ok(_reply(get_custom_metric(workspace, metric_id)))
+    return ok(_reply(custom_metrics.get_custom_metric(workspace, metric_id)))
 
 
 @router.put(f"{BOTH}/metrics/{{metric_id:path}}")
 def update_metric(metric_id: str, body: MetricBody, workspace: CallerWorkspace) -> Response:
     """What the body leaves out stays."""
-    from pentad.evaluation.collections.custom_metrics import get_custom_metric, update_custom_metric
-
-    stored = get_custom_metric(workspace, metric_id)
-    changed = custom_metric_from_mapping(body, "The metric", base=stored)
-    return ok(_reply(update_custom_metric(workspace, changed)))
+    stored = custom_metrics.get_custom_metric(workspace, metric_id)
+    changed = CustomMetric.from_json(body, "The metric", base=stored)
+    return ok(_reply(custom_metrics.store_custom_metric(workspace, changed)))
 
 
 def _reply(metric: CustomMetric) -> dict[str, Any]:
-    stated = custom_metric_to_mapping(metric)
+    stated = metric.to_json()
     names = [to_snake(name.replace(" ", "_")) for name in metric.evaluation_params]
     return {
         "id": metric.id,

@@ -5,12 +5,13 @@ from typing import Any
 from fastapi import Request, Response
 
 from pentad.evaluation.on_demand import Items, check_fit, request_scores
+from pentad.evaluation.test_runs import start_test_run
 from pentad.evaluation.workspace import Workspace
+from pentad.model.constraint import Many
 from pentad.model.errors import NotFoundError
 from pentad.server.access import CallerWorkspace
 from pentad.server.api.case_input import WireCase
 from pentad.server.api.collections import named_collection
-from pentad.server.api.parts import Many
 from pentad.server.api.test_runs import created
 from pentad.server.api.wire import BOTH, Id, Wire, api_router, ok
 from pentad.store.listing import find_thread, run_id_of_span
@@ -31,8 +32,6 @@ class Evaluation(Wire):
 @router.post(f"{BOTH}/evaluate")
 def evaluate(body: Evaluation, request: Request, workspace: CallerWorkspace) -> Response:
     """Start a test run. Poll GET /v2/test-runs/{id} for its results."""
-    from pentad.evaluation.test_runs import start_test_run
-
     lists = (body.test_cases, body.llm_test_cases, body.conversational_test_cases)
     test_run = start_test_run(
         workspace,

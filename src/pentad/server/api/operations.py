@@ -1,15 +1,16 @@
 """The job queue, in JSON and for Prometheus, and deletion."""
 
-from dataclasses import asdict
 from typing import Annotated
 
 from fastapi import Query, Response
 from pydantic import ConfigDict, Field, StrictBool
-from pydantic.alias_generators import to_camel
 
+from pentad.board.window import parse_time
+from pentad.evaluation.production import deletion
 from pentad.jobs.work import KINDS
 from pentad.server.access import CallerWorkspace
-from pentad.server.api.queries import NumberedQuery
+from pentad.server.api.queries import ListQuery
+from pentad.server.api.replies import in_camel_case
 from pentad.server.api.wire import Id, Wire, api_router, ok
 from pentad.store import jobs
 from pentad.store.queue_state import QueueState, queue_by_kind
@@ -45,21 +46,16 @@ def _gauge(name: str, meaning: str, values: dict[str, float]) -> str:
     return f"# HELP {name} {meaning}\n# TYPE {name} gauge\n{samples}"
 
 
-class JobQuery(NumberedQuery):
+class JobQuery(ListQuery):
     status: jobs.JobStatus | None = None
 
 
 @router.get("/v2/jobs")
 def list_jobs(query: Annotated[JobQuery, Query()], workspace: CallerWorkspace) -> Response:
     """The jobs that are not done, oldest first."""
-    project_id, status = workspace.project_id, query.status
     with workspace.store.read() as tx:
-        counts = jobs.count_jobs(tx, project_id)
-        found = jobs.list_jobs(
-            tx, project_id, status=status, limit=query.page_size, offset=query.offset
-        )
-    total = counts[status] if status else sum(counts.values())
-    return ok(query.reply("jobs", [jobs.summary_of(job) for job in found], total))
+        page = jobs.list_jobs(tx, workspace.project_id, query.paging, query.status)
+    return ok(query.reply("jobs", page.of(jobs.summary_of)))
 
 
 class Retry(Wire):
@@ -91,13 +87,10 @@ class WireDeletion(Wire):
 @router.post("/v2/deletions")
 def delete(body: WireDeletion, workspace: CallerWorkspace) -> Response:
     """Count the runs that meet every condition given. With `confirm`, delete them."""
-    from pentad.board.window import parse_time
-    from pentad.evaluation.production import deletion
-
     asked = deletion.Deletion(
         before=parse_time("olderThan", body.older_than),
         run_id=body.trace_uuid,
         **body.model_dump(exclude={"older_than", "trace_uuid", "confirm"}),
     )
     counts = (deletion.delete if body.confirm else deletion.preview)(workspace, asked)
-    return ok({"deleted": body.confirm} | {to_camel(k): n for k, n in asdict(counts).items()})
+    return ok({"deleted": body.confirm} | in_camel_case(counts))
