@@ -47,4 +47,5 @@ def report_from(board: dict[str, Any], scores: list[Score]) -> Report:
 
 
 def _made(record: type, values: dict[str, Any]) -> Any:
-    return record(**{each.name: values[each.name] for each in fields(record)})
+    """An older server's reply lacks the newer fields."""
+    return record(**{f.name: values[f.name] for f in fields(record) if f.name in values})

@@ -7,14 +7,14 @@ import pytest
 import sqlalchemy as sa
 
 from pentad.board.build import build_board
-from pentad.board.figures import all_figures
 from pentad.board.findings import CHECKS
 from pentad.evaluation.record import prepare, record
+from pentad.figures.figure import all_figures
 from pentad.model.run import Run
 from pentad.model.score import Score
 from pentad.model.selection import Selection
 from pentad.store.runs import load_runs
-from pentad.store.schema.runs import run_facts, spans
+from pentad.store.schema.runs import spans
 from pentad.store.scores import save_scores
 from pentad.store.user_sql import run_query
 from pentad.store.views import VIEWS
@@ -139,16 +139,6 @@ def test_crashes_in_ungraded_traffic_make_no_pass_rate(workspace):
         record(tx, workspace, [prepare(run, workspace.settings) for run in traces])
     board = build_board(workspace.store, Selection(production=True), workspace.settings)
     assert values(board, "pass_at_1", "error_rate") == [None, 0.5]
-
-
-def test_facts_stored_before_the_newest_ones_existed_still_load(any_workspace):
-    board_of(any_workspace, attempts("10"))
-    with any_workspace.store.write() as tx:
-        first = tx.execute(run_facts.select().order_by(run_facts.c.run_pk)).first()
-        older = run_facts.update().where(run_facts.c.run_pk == first.run_pk)
-        tx.execute(older.values(vector=first.vector[:16]))
-    board = build_board(any_workspace.store, Selection(batch="b"), any_workspace.settings)
-    assert values(board, "pass_at_1") == [0.5]
 
 
 def test_the_sql_views_agree_with_the_board(any_workspace):

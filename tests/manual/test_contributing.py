@@ -15,6 +15,7 @@ from tests.support.needs import ROOT
 GUARDS = [
     "tests/metrics/test_metrics_page.py::test_every_built_in_is_on_the_page",
     "tests/metrics/test_metrics_page.py::test_each_row_has_its_metrics_needs_arguments_and_threshold",
+    "tests/metrics/test_metrics_page.py::test_figures_are_listed_under_their_kind",
     "tests/web/test_forms.py::test_the_named_metrics_are_described_in_korean",
     "tests/web/test_words.py::test_every_figure_and_axis_has_its_korean",
     "tests/board/test_figures.py::test_the_manual_has_every_figure_finding_and_view",
@@ -24,18 +25,18 @@ GUARDS = [
 
 
 def add_lines(diff):
-    """Before the line that starts as the context does, or else at the end."""
+    """Before the line that starts as the context does, and its blank lines; or else at the end."""
     for name, lines in re.findall(r"^\+\+\+ (.*)\n((?:(?!\+\+\+).*\n)+)", diff, re.MULTILINE):
         text = Path(name).read_text("utf-8")
         added = "".join(re.findall(r"^\+(.*\n)", lines, re.MULTILINE))
         context = re.search(r"^ (.*)", lines, re.MULTILINE)
-        at = text.index("\n" + context[1]) + 1 if context else len(text)
+        at = re.search(f"\n+{re.escape(context[1])}", text).start() + 1 if context else len(text)
         Path(name).write_text(text[:at] + added + text[at:], "utf-8")
 
 
 def as_the_next_migration(text):
-    last = max(int(path.name[:4]) for path in ROOT.glob("src/pentad/store/migrations/*/0*.py"))
-    return re.sub(r'(?<=down_revision = ")\d+', f"{last:04}", text)
+    last = max(path.name[:4] for path in Path().glob("src/pentad/store/migrations/*/0*.py"))
+    return re.sub(r'(?<=down_revision = ")0\d+', last, text)
 
 
 def test_each_recipe_works_as_written(tmp_path):

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from pentad.metrics.library.figures import FIGURES
+from pentad.figures.figure import defined_figures
+from pentad.metrics.library.figures import kind_of
 from pentad.metrics.registry import all_metrics, find_metric
 
 PAGE = (Path(__file__).parents[2] / "docs" / "metrics.md").read_text()
@@ -37,9 +38,9 @@ def test_each_row_has_its_metrics_needs_arguments_and_threshold():
 
 @pytest.mark.parametrize("kind", ["rate", "fault", "amount"])
 def test_figures_are_listed_under_their_kind(kind):
-    [row] = [row for row in ROWS if row[0] == kind]
-    names = [name for figures in FIGURES.values() for name in figures if figures[name][0] == kind]
-    assert quoted(row[2]) == names
+    listed = [name for row in ROWS if row[0] == kind for name in quoted(row[2])]
+    names = [each.metric for each in defined_figures() if each.metric and kind_of(each) == kind]
+    assert sorted(listed) == sorted(names)
 
 
 def test_the_page_says_that_agreement_is_unmeasured():

@@ -3,7 +3,6 @@ import json
 import pytest
 
 from pentad.metrics.facts import complete
-from pentad.metrics.library.figures import FIGURES
 from pentad.metrics.registry import find_metric
 from pentad.model.case import Case, case_from_run
 from pentad.model.errors import InputError
@@ -257,11 +256,6 @@ def test_figures_and_graders(name, arguments, value):
     assert isinstance(made, Skipped) if value is None else made.value == pytest.approx(value)
 
 
-def test_every_figure_can_be_read():
-    for name in (name for figures in FIGURES.values() for name in figures):
-        assert not isinstance(result(name, finished(**RUN), max=5), Failed), name
-
-
 def test_a_crash_fails_and_a_faulty_task_is_an_error():
     crashed = finished(**RUN, status="crashed")
     assert [result(name, crashed).value for name in ("success", "answer grader")] == [0, 0]
@@ -297,6 +291,6 @@ def test_wrong_arguments_are_refused_up_front(name, arguments, says):
     assert name in str(refused.value) and says in str(refused.value)
 
 
-@pytest.mark.parametrize("name", ["tool_calls", "n_search", "critic_msgs", "revisions"])
+@pytest.mark.parametrize("name", ["tool_calls", "n_search", "critic_engaged", "revisions"])
 def test_a_run_that_records_no_steps_passes_no_limit_on_them(name):
     assert isinstance(result(name, finished(output="Porto"), max=2), Skipped)

@@ -8,9 +8,9 @@ from contextlib import closing
 from typing import get_args, get_overloads, get_type_hints
 
 import pentad
-from pentad.board.figures import all_figures
 from pentad.board.findings import CHECKS
 from pentad.evaluation.workspace import open_workspace
+from pentad.figures.figure import all_figures
 from pentad.metrics.registry import all_metrics
 from pentad.model.settings import Settings
 from pentad.server.app import create_app

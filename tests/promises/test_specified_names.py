@@ -13,9 +13,9 @@ import yaml
 
 import pentad
 from pentad.board import compare
-from pentad.board.figures import all_figures
 from pentad.board.findings import CHECKS
 from pentad.evaluation.workspace import open_workspace
+from pentad.figures.figure import all_figures
 from pentad.formats.run_file import run_from_mapping
 from pentad.metrics.graders import GRADER_NAMES, JUDGE
 from pentad.model.run import ClaimLabel, FailureStage, Status, TerminatedBy, Verdict

@@ -6,8 +6,15 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+from pentad.metrics.facts import derive
+from pentad.model.selection import Selection
+from pentad.model.settings import Settings
+from pentad.store.database import Store
+from pentad.store.facts import load_facts
+from pentad.store.runs import load_runs
 from tests.promises.record import releases
 from tests.promises.tour import printed, server, write_lines
 from tests.support.routes import trace
@@ -118,3 +125,18 @@ def test_a_loss_or_a_change_is_noticed(new):
     old = {"a": [1, 1], "b": None}
     assert list(differences(old, new))
     assert not list(differences(old, old | {"c": 1}))
+
+
+def test_the_first_releases_runs_gain_the_facts_that_they_would_get_today(db, cli):
+    if "://" in db:
+        assert cli("restore", unpacked(releases()[0], "backup.db"), "--db", db).returncode == 0
+    else:
+        unpacked(releases()[0], db)
+    with closing(Store(db)) as store, store.read() as tx:
+        stored = load_facts(tx, Selection())
+        runs = load_runs(tx, Selection(run_ids=list(stored.run_ids)))
+    today = [derive(run, Settings()).facts for run in runs]
+    for name in ("input_tokens", "output_tokens", "tool_calls", "tool_errors"):
+        expected = np.array([getattr(facts, name) for facts in today], float)
+        assert np.array_equal(stored[name], expected, equal_nan=True), name
+    assert (stored["tool_calls"] > 0).any() and not stored.known("tool_calls").all()

@@ -18,4 +18,4 @@ def test_more_draws_than_attempts_are_refused(chance):
 
 def test_tasks_with_too_few_attempts_are_left_out():
     found = repeats(np.array([4, 1, 2]), np.array([1, 1, 2]), k=2)
-    assert (list(found.any_passes), list(found.all_pass)) == ([0.5, 1], [0, 1])
+    assert list(map(list, found)) == [[0.5, 1], [0, 1]]

@@ -1,17 +1,23 @@
 """Upgrades, with a second migration that is made here."""
 
+import runpy
 import shutil
 from contextlib import closing, contextmanager
 from unittest.mock import patch
 
 import pytest
+from alembic.migration import MigrationContext
+from alembic.operations import Operations
 
 from pentad.model.errors import InputError, PentadError
 from pentad.model.run import Span
-from pentad.store import migrate
+from pentad.model.selection import Selection
+from pentad.store import migrate, views
 from pentad.store.database import Store
+from pentad.store.facts import load_facts
 from pentad.store.schema import metadata
 from pentad.store.views import VIEWS
+from tests.support.boards import called, said, store_batch
 from tests.support.production import arrive, trace
 
 MIGRATION = """
@@ -67,3 +73,35 @@ def test_an_upgrade_that_would_orphan_rows_changes_nothing(workspace, tmp_path):
     ):
         Store(db)
     assert counts(db) == before
+
+
+def test_views_of_another_text_are_made_afresh_without_a_migration(any_workspace):
+    db = filled(any_workspace)
+    other = {"v_figures": "SELECT 1 AS gone WHERE FALSE"}
+    with patch.dict(VIEWS, other), patch.object(views, "_THESE", "pentad_views_other"):
+        assert counts(db)["v_figures"] == 0
+    assert counts(db)["v_figures"] == 1
+
+
+def test_a_migration_that_changes_facts_reaches_the_board(any_workspace, tmp_path):
+    db = filled(any_workspace)
+    change = """op.execute("UPDATE run_facts SET latency_ms = 7, vector = ''")"""
+    with next_version(tmp_path / "next", change), closing(Store(db)) as store, store.read() as tx:
+        assert list(load_facts(tx, Selection())["latency_ms"]) == [7]
+
+
+def test_stored_runs_gain_their_tokens_and_calls_as_facts(any_workspace):
+    rows = [{}, {"tools_called": []}, {"tools_called": [{"name": "a"}], "input_tokens": 5}]
+    rows += [{"events": [said("a", "Hi.")]}, {"events": called("a", "[]") + called("b", "4")}]
+    store_batch(any_workspace, rows)
+    names = ("input_tokens", "output_tokens", "tool_calls", "tool_errors")
+    query = f"SELECT {', '.join(names)} FROM run_facts ORDER BY run_pk"
+    (path,) = migrate.MIGRATIONS.glob("versions/*_facts_of_metrics.py")
+    with any_workspace.store.write() as tx, Operations.context(MigrationContext.configure(tx)):
+        derived = tx.exec_driver_sql(query).all()
+        views.drop_views(tx)
+        for name in names:
+            tx.exec_driver_sql(f"ALTER TABLE run_facts DROP COLUMN {name}")
+        runpy.run_path(path)["upgrade"]()
+        assert tx.exec_driver_sql(query).all() == derived
+    assert [row.tool_calls for row in derived] == [None, 0, 1, 0, 2]

@@ -3,11 +3,20 @@
 from pentad.board.build import build_board
 from pentad.evaluation.ingest import ingest_batch
 from pentad.formats.run_file import run_from_mapping
+from pentad.model.facts import FACT_TYPES, RunFacts
 from pentad.model.run import Located
 from pentad.model.score import Score
 from pentad.model.selection import Selection
 from pentad.store.runs import load_runs
 from pentad.store.scores import save_scores
+
+PARTS = {
+    **dict.fromkeys(("n_supported", "n_misattributed", "n_confidently_misattributed"), "n_claims"),
+    "n_search_ok": "n_search",
+    "overhead_tokens": "total_tokens",
+    "right_accepted": "right_examined",
+    "wrong_rejected": "wrong_examined",
+}
 
 
 def store_batch(workspace, rows, batch="b"):
@@ -88,3 +97,16 @@ def varied(number):
         "latency_ms": number**2 + 0.5 if pick(9) else None,
         "events": events,
     }
+
+
+def any_facts(draw, known):
+    """Each fact is known with that chance. A part is never more than its whole."""
+    values = {bool: [True, False], int: [0, 1, 2, 5], float: [0.0, 0.25, 0.5, 0.7, 1.0]}
+    drawn = {n: draw.choice(values[t]) for n, t in FACT_TYPES.items() if draw.random() < known}
+    for part, whole in PARTS.items():
+        if part in drawn:
+            drawn[part] = min(drawn[part], drawn.get(whole, 0))
+    drawn["citation_f1_confident"] = drawn.get("citation_f1_entailment")
+    if drawn.get("success"):
+        drawn["success_ws_robust"] = True
+    return RunFacts(**drawn | {"cause_number": None})

@@ -1,18 +1,24 @@
 import ast
+import random
 import re
 import tomllib
 
+import numpy as np
 from jinja2 import nodes
 
-from pentad.board.figure import AXES
-from pentad.board.figures import all_figures
-from pentad.board.findings import CHECKS
-from pentad.server.web.board_view import FINDINGS
+from pentad.board.findings import CHECKS, Evidence, find_all
+from pentad.figures.figure import AXES, all_figures
+from pentad.figures.runs import Runs
+from pentad.model.facts import values_of
+from pentad.model.settings import FindingMargins
+from pentad.server.web.board_view import FINDINGS, told
 from pentad.server.web.templating import TEMPLATES, environment
-from pentad.server.web.words import CATALOGUES, korean, preferred
+from pentad.server.web.words import CATALOGUES, korean, language, preferred
+from tests.support.boards import any_facts
 
 # Which argument holds the message.
 TRANSLATORS = {"_": 0, "later": 0, "_n": 1}
+NUMBER = re.compile(r"(?<!\w)(?!0 claims)\d+(?:\.\d+|%)?")
 
 
 def messages_in_use():
@@ -37,7 +43,7 @@ def test_every_message_has_its_korean():
 def test_a_translation_names_the_same_values_and_agrees_across_pages():
     for path in CATALOGUES.glob("*.toml"):
         for english, said in tomllib.loads(path.read_text("utf-8")).items():
-            assert set(re.findall(r"{\w+}", english)) == set(re.findall(r"{\w+}", said)), english
+            assert set(re.findall(r"{\w+", english)) == set(re.findall(r"{\w+", said)), english
             assert korean()[english] == said, f"{path.name}: {english}"
 
 
@@ -55,3 +61,22 @@ def test_every_figure_and_axis_has_its_korean():
 
 def test_every_finding_has_a_title():
     assert {check.__name__ for check in CHECKS} == set(FINDINGS)
+
+
+def test_every_wording_of_a_finding_is_told_in_korean_from_its_parameters():
+    draw, findings = random.Random(0), {}
+    ids = np.array(list("abcd"), dtype=object)
+    for _ in range(2500):
+        known = draw.choice([0.25, 0.4, 0.9])
+        values = np.array([values_of(any_facts(draw, known)) for _ in ids], float).T
+        runs = Runs(values, ids, np.array([0, 0, 1, 1]), ids[:2])
+        findings |= {f.template: f for f in find_all(Evidence(runs, FindingMargins(), 0.0))}
+    assert findings.keys() == tomllib.loads((CATALOGUES / "findings.toml").read_text()).keys()
+    assert all(told(finding) == finding.message for finding in findings.values())
+    english = language.set("ko")
+    try:
+        for finding in findings.values():
+            assert re.search("[가-힣]", told(finding))
+            assert sorted(NUMBER.findall(told(finding))) == sorted(NUMBER.findall(finding.message))
+    finally:
+        language.reset(english)

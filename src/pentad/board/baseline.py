@@ -7,8 +7,8 @@ from pentad.board.build import Board
 from pentad.board.checks import Check, Gated, find_gated
 from pentad.board.compare import Comparison, Difference
 from pentad.board.coverage import Covered
-from pentad.board.figures import all_figures
 from pentad.board.wording import NOT_MEASURED
+from pentad.figures.figure import all_figures
 from pentad.model.errors import InputError
 from pentad.stats.paired import FEWEST_TASKS, beyond_chance
 from pentad.text.wording import counted, listed

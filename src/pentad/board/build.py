@@ -8,13 +8,10 @@ from typing import Any
 import numpy as np
 
 from pentad.board.causes import CauseCount, count_causes
-from pentad.board.figure import Figure
-from pentad.board.figures import all_figures, find_figure
 from pentad.board.findings import Evidence, Finding, find_all
 from pentad.board.groups import Key, column_for, grouped, members
 from pentad.board.labelled import Calibration, labelled_metrics
 from pentad.board.metric_scores import MetricScores, MetricSummary, by_metric
-from pentad.board.runs import Runs
 from pentad.board.sample import Estimate, Sample
 from pentad.board.verifiers import (
     VerifierUse,
@@ -23,6 +20,8 @@ from pentad.board.verifiers import (
     grader_notes,
     verifiers_of,
 )
+from pentad.figures.figure import GRADE_FACTS, GRADED_ANSWER, Figure, all_figures, find_figure
+from pentad.figures.runs import Runs
 from pentad.model.facts import AgentUse, ToolUse
 from pentad.model.score import Axis
 from pentad.model.selection import Selection
@@ -39,6 +38,7 @@ from pentad.store.uses import UseTotals
 from pentad.text.wording import counted
 
 _EVERY_K_UP_TO = 16  # beyond it: the powers of two, and the most attempts that a task has
+_TOOL_KEYS = ("tool_name", "calls", "errors", "failed", "empty", "avg_latency")
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,19 +104,14 @@ class Board:
         def leads(figure: Figure) -> bool:
             if figure.beside and all_figures()[figure.beside].headline:
                 return measured(figure.name) or (figure.by_verifier and measured(figure.beside))
-            # Traffic is seldom graded, so what it has stands in.
-            stands_in = self.batch is None and figure.name in (
-                "avg_tokens",
-                "avg_cost",
-                "error_rate",
-            )
-            return figure.headline or (stands_in and measured(figure.name))
+            stands_in = figure.stands_in and self.batch is None and measured(figure.name)
+            return figure.headline or stands_in
 
         return [f for f in all_figures().values() if f.axis == axis and leads(f)]
 
     def runs_behind(self, figure: str) -> list[str]:
         """The ids of the runs that keep a figure from its best, worst first."""
-        return find_figure(figure).runs_behind(self.runs)
+        return self.runs.behind(find_figure(figure))
 
     def to_json(self) -> dict[str, Any]:
         result: dict[str, Any] = {
@@ -130,7 +125,7 @@ class Board:
             "figures": self._figures_json(self.figures, self.remarks),
             "pass_k": [row.to_json() for row in self.pass_k],
             "flaky_tasks": self.flaky_tasks,
-            "tools": [_tool_json(tool) for tool in self.tools],
+            "tools": [{key: getattr(tool, key) for key in _TOOL_KEYS} for tool in self.tools],
             "agents": [asdict(agent) for agent in self.agents],
             "metrics": {name: self._metric_json(name) for name in self.metrics},
             "causes": [{k: getattr(c, k) for k in c.__slots__} for c in self.causes],
@@ -171,33 +166,14 @@ class Board:
         return result
 
 
-def tool_latency(tool: ToolUse) -> float | None:
-    """The mean of the calls that were timed, in ms."""
-    if tool.latency_ms is None or not tool.timed_calls:
-        return None
-    return tool.latency_ms / tool.timed_calls
-
-
-def _tool_json(tool: ToolUse) -> dict[str, Any]:
-    return {
-        "tool_name": tool.tool_name,
-        "calls": tool.calls,
-        "errors": tool.failed + tool.empty,
-        "failed": tool.failed,
-        "empty": tool.empty,
-        "avg_latency": tool_latency(tool),
-    }
-
-
 def load(
     tx: Tx, selection: Selection, extra: Sequence[str] = (), uses: UseTotals | None = None
 ) -> tuple[Runs, dict[str, MetricScores]]:
-    runs = Runs.of(load_facts(tx, selection, extra, uses))
-    if selection.production and not (runs.known("success") & (runs["errored"] != 1)).any():
-        # Where nothing grades the traffic, its crashes alone would make a pass rate of 0.
-        for fact in ("success", "false_approval", "verify_absent_fail"):
+    runs = load_facts(tx, selection, extra, uses)
+    if selection.production and not runs.count(GRADED_ANSWER):
+        for fact in GRADE_FACTS:
             runs[fact][:] = np.nan
-    return runs, by_metric(score_columns(tx, selection, runs.table.extra["run_pk"]), runs)
+    return runs, by_metric(score_columns(tx, selection, runs.extra["run_pk"]), runs)
 
 
 def left_to_do(tx: Tx, selection: Selection) -> list[str]:
@@ -243,7 +219,7 @@ def build_board(
         unfinished=lacks,
         grade_errors=errors,
         figures=figures,
-        remarks={f.name: said for f in measured if f.remark and (said := f.remark(runs))},
+        remarks={f.name: said for f in measured if f.remark and (said := f.remark(runs.count))},
         pass_k=_pass_k(runs),
         flaky_tasks=list(runs.task_ids[runs.flaky]),
         findings=find_all(Evidence(runs, settings.findings, false_rejections(verifiers))),
@@ -266,7 +242,7 @@ def build_board(
 
 
 def _estimates(runs: Runs, figures: Iterable[Figure]) -> dict[str, Estimate]:
-    found = {figure.name: figure.sample(runs).estimate() for figure in figures}
+    found = {figure.name: Sample.under(figure, runs).estimate() for figure in figures}
     return dict.fromkeys(all_figures(), Estimate()) | found
 
 
@@ -291,9 +267,8 @@ def _pass_k(runs: Runs) -> list[PassK]:
     rows = []
     for k in range(1, most + 1):
         if k <= _EVERY_K_UP_TO or k.bit_count() == 1 or k == most:
-            found = repeats(runs.attempts, runs.successes, k)
-            tasks = np.arange(len(found.all_pass))
-            chances = (found.any_passes, found.all_pass)
+            chances = repeats(runs.attempts, runs.successes, k)
+            tasks = np.arange(len(chances[0]))
             rows.append(PassK(k, *(Sample.of("score", c, tasks).estimate() for c in chances)))
     return rows
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pentad.board.runs import Runs
+from pentad.figures.runs import Runs
 from pentad.model.cause import CAUSE_SOURCES, CAUSES, OTHER
 
 MOST_RUN_IDS = 1000

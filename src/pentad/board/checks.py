@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from pentad.board.build import Board
 from pentad.board.coverage import Coverage, Covered
-from pentad.board.figures import all_figures
+from pentad.figures.figure import all_figures
 from pentad.formats.values import folded
 from pentad.model.errors import InputError, did_you_mean
 from pentad.text.wording import counted

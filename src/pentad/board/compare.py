@@ -8,13 +8,12 @@ from typing import Any, Literal
 import numpy as np
 
 from pentad.board.build import left_to_do, load
-from pentad.board.figure import Better, Unit
-from pentad.board.figures import all_figures
 from pentad.board.metric_scores import MetricScores
 from pentad.board.pairing import pairing
-from pentad.board.runs import Runs, numbered
-from pentad.board.sample import PERCENTILES, Sample
+from pentad.board.sample import Sample
 from pentad.board.wording import shown, shown_change, shown_interval, shown_p
+from pentad.figures.figure import PERCENTILES, Better, Unit, all_figures
+from pentad.figures.runs import Runs, numbered
 from pentad.model.score import Axis
 from pentad.model.selection import Selection
 from pentad.stats import paired
@@ -217,10 +216,10 @@ def compare(store: Store, a: Selection, b: Selection) -> Comparison:
     if 0 < n_tasks < paired.FEWEST_TASKS:
         notes.append(f"With fewer than {paired.FEWEST_TASKS} tasks, no change can beat chance.")
 
-    figures = {
-        name: tasks.difference(f.sample(a_runs), f.sample(b_runs), f.axis, f.unit, f.better)
-        for name, f in all_figures().items()
-    }
+    figures = {}
+    for name, each in all_figures().items():
+        samples = Sample.under(each, a_runs), Sample.under(each, b_runs)
+        figures[name] = tasks.difference(*samples, each.axis, each.unit, each.better)
     metrics = {}
     for name, either in sorted((a_scores | b_scores).items()):
         samples = _scores(a_scores.get(name), a_runs), _scores(b_scores.get(name), b_runs)
@@ -311,9 +310,8 @@ def _flips(a: Runs, b: Runs) -> list[Flip]:
 
 
 def _pass_rates(runs: Runs) -> dict[str, float]:
-    graded = runs.attempts > 0
-    rates = runs.successes[graded] / runs.attempts[graded]
-    return dict(zip(runs.task_ids[graded], rates.tolist(), strict=True))
+    rates = zip(runs.task_ids, runs.pass_rates.tolist(), strict=True)
+    return {task: rate for task, rate in rates if not math.isnan(rate)}
 
 
 def _confounded(a: dict[str, set[Any]], b: dict[str, set[Any]]) -> list[str]:

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pentad.board.figure import Figure
 from pentad.board.metric_scores import MetricScores
-from pentad.board.runs import Mask, Runs, numbered
+from pentad.figures.figure import Figure
+from pentad.figures.runs import Mask, Runs, numbered
 from pentad.model.selection import Selection
 from pentad.stats.intervals import Z
 from pentad.store.batches import claims_left, is_scored_by_case, sample_of
@@ -58,8 +58,8 @@ class Covered:
 
     def of_figure(self, figure: Figure) -> Coverage:
         runs = self.runs
-        measured = figure.measured(runs)
-        due = measured | (figure.due(runs) if figure.due else True)
+        measured = runs.measured(figure)
+        due = measured | runs.each(figure.due)
         sampled, n_due = 1.0, int(due.sum())
         if figure.of_claims:
             n_due = int((due & ~self.claimless).sum())
@@ -87,7 +87,7 @@ class Covered:
         """By run: it has a result of any kind, or its thread has the only one."""
         reached = np.zeros(len(self.runs), dtype=bool)
         reached[scores.rows] = True
-        thread_ids = self.runs.table.extra["thread_id"]
+        thread_ids = self.runs.extra["thread_id"]
         threads, _ = numbered(thread_ids)
         in_thread = np.not_equal(thread_ids, np.array(None))
         has_one = np.bincount(threads, reached)[threads] == 1

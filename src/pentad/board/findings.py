@@ -1,15 +1,15 @@
 """Cross-checks: a shallow figure is held against a deeper one, and a disagreement is a finding."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from pentad.board.figures.outcome import regraded
-from pentad.board.figures.verification import wrong_answers_approved
-from pentad.board.runs import Runs, only
+from pentad.figures.library.outcome import pass_all, pass_any, pass_at_1_ws_robust
+from pentad.figures.library.verification import wrong_approved_rate
+from pentad.figures.runs import Runs, only
 from pentad.model.settings import FindingMargins
-from pentad.text.wording import counted
+from pentad.text.wording import worded
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,6 +18,9 @@ class Finding:
     message: str
     run_ids: list[str]
     task_ids: list[str] = field(default_factory=list)  # where it is about tasks
+    # What `message` was worded from, so that it can be told in another language.
+    template: str = ""
+    parameters: dict[str, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,22 +30,31 @@ class Evidence:
     false_rejections: float  # what the verifier would confidently reject of true claims
 
 
+def _finding(code: str, template: str, run_ids: list[str], **parameters: float) -> Finding:
+    return Finding(code, worded(template, parameters), run_ids, [], template, parameters)
+
+
 def _reaches(gap: float, margin: float) -> bool:
     """A gap of 0.35 - 0.20 reaches 0.15, whatever floating point makes of it."""
     return gap > 0 and gap >= margin - 1e-9
 
 
 def rubber_stamp_critic(evidence: Evidence) -> Finding | None:
-    approved = wrong_answers_approved(evidence.runs)
+    runs = evidence.runs
+    approved, _ = runs.parts(wrong_approved_rate)
     wrong, passed = int((approved >= 0).sum()), int((approved == 1).sum())
     if not wrong or passed / wrong <= evidence.margins.rubber_stamp_critic:
         return None
-    engaged = counted(int((evidence.runs["critic_engaged"] == 1).sum()), "run")
-    message = (
-        f"A critic spoke in {engaged}, but approved {passed:,} of the "
-        f"{counted(wrong, 'wrong answer')} it saw ({passed / wrong:.0%})."
+    return _finding(
+        "rubber_stamp_critic",
+        "A critic spoke in {runs:run}, but approved {approved:,} of the {wrong:wrong answer} it "
+        "saw ({share:.0%}).",
+        runs.ids(approved == 1),
+        runs=int((runs["critic_engaged"] == 1).sum()),
+        approved=passed,
+        wrong=wrong,
+        share=passed / wrong,
     )
-    return Finding("rubber_stamp_critic", message, evidence.runs.ids(approved == 1))
 
 
 def illusory_citations(evidence: Evidence) -> Finding | None:
@@ -54,14 +66,17 @@ def illusory_citations(evidence: Evidence) -> Finding | None:
     margin = evidence.margins.illusory_citations + evidence.false_rejections
     if not checked.any() or not _reaches(gaps[checked].mean(), margin):
         return None
-    shallow, deep = looks[checked].mean(), np.nanmean(runs["citation_f1_entailment"][checked])
     ways = {"overlap": has_gold[checked].any(), "presence": not has_gold[checked].all()}
-    how = " or ".join(way for way, used in ways.items() if used)
-    message = (
-        f"In {counted(int(checked.sum()), 'cited answer')}, citations score {shallow:.2f} by "
-        f"{how}, but F1 is {deep:.2f} by entailment: some cited sources do not carry the claims."
+    return _finding(
+        "illusory_citations",
+        "In {answers:cited answer}, citations score {shallow:.2f} by "
+        + " or ".join(way for way, used in ways.items() if used)
+        + ", but F1 is {f1:.2f} by entailment: some cited sources do not carry the claims.",
+        runs.ids(gaps > 1e-9),
+        answers=int(checked.sum()),
+        shallow=float(looks[checked].mean()),
+        f1=float(np.nanmean(runs["citation_f1_entailment"][checked])),
     )
-    return Finding("illusory_citations", message, runs.ids(gaps > 1e-9))
 
 
 def misattributed_claims(evidence: Evidence) -> Finding | None:
@@ -72,14 +87,18 @@ def misattributed_claims(evidence: Evidence) -> Finding | None:
     margin = evidence.margins.misattributed_claims + evidence.false_rejections
     if not claims or not _reaches(rejected / claims, margin):
         return None
-    kind = "right answer" if runs.known("success")[looks_right].all() else "cited answer"
-    verified = np.nansum(runs["n_supported"][looks_right]) / claims
-    message = (
-        f"In {counted(int(looks_right.sum()), kind)}, {rejected:,} of {counted(claims, 'claim')} "
-        f"cite a source that does not say it; the verified rate there is {verified:.2f}."
+    is_graded = runs.known("success")[looks_right].all()
+    return _finding(
+        "misattributed_claims",
+        ("In {answers:right answer}, " if is_graded else "In {answers:cited answer}, ")
+        + "{rejected:,} of {claims:claim} cite a source that does not say it; the verified rate "
+        "there is {verified:.2f}.",
+        runs.ids(looks_right & (runs["n_confidently_misattributed"] > 0)),
+        answers=int(looks_right.sum()),
+        rejected=rejected,
+        claims=claims,
+        verified=float(np.nansum(runs["n_supported"][looks_right])) / claims,
     )
-    behind = looks_right & (runs["n_confidently_misattributed"] > 0)
-    return Finding("misattributed_claims", message, runs.ids(behind))
 
 
 def hollow_search(evidence: Evidence) -> Finding | None:
@@ -89,27 +108,26 @@ def hollow_search(evidence: Evidence) -> Finding | None:
     searched, empty = int(searching.sum()), int(hollow.sum())
     if not searched or not _reaches(empty / searched, evidence.margins.hollow_search):
         return None
-    message = (
-        f"{counted(searched, 'run')} searched, but {empty:,} ({empty / searched:.0%}) "
-        "got no real result."
-    )
-    return Finding("hollow_search", message, runs.ids(hollow))
+    said = "{runs:run} searched, but {empty:,} ({share:.0%}) got no real result."
+    behind, share = runs.ids(hollow), empty / searched
+    return _finding("hollow_search", said, behind, runs=searched, empty=empty, share=share)
 
 
 def brittle_grader(evidence: Evidence) -> Finding | None:
     runs = evidence.runs
-    strict, robust = runs["success"], regraded(runs)
+    strict, robust = runs["success"], runs.parts(pass_at_1_ws_robust)[0]
     rescued = robust > strict
     if not rescued.any():
         return None
-    before, after = np.nanmean(strict), np.nanmean(robust)
-    if not _reaches(float(after - before), evidence.margins.brittle_grader):
+    before, after = float(np.nanmean(strict)), float(np.nanmean(robust))
+    if not _reaches(after - before, evidence.margins.brittle_grader):
         return None
-    message = (
-        f"The pass rate is {before:.2f}, but {after:.2f} with white space ignored: "
-        f"{counted(int(rescued.sum()), 'answer')} failed on spacing alone."
+    said = (
+        "The pass rate is {before:.2f}, but {after:.2f} with white space ignored: "
+        "{answers:answer} failed on spacing alone."
     )
-    return Finding("brittle_grader", message, runs.ids(rescued))
+    behind = runs.ids(rescued)
+    return _finding("brittle_grader", said, behind, before=before, after=after, answers=len(behind))
 
 
 def flaky_tasks(evidence: Evidence) -> Finding | None:
@@ -117,13 +135,17 @@ def flaky_tasks(evidence: Evidence) -> Finding | None:
     graded, flaky = int((runs.attempts > 0).sum()), int(runs.flaky.sum())
     if not graded or not _reaches(flaky / graded, evidence.margins.flaky_tasks):
         return None
-    once = int((runs.successes > 0).sum())
-    message = (
-        f"pass_any is {once / graded:.2f} but pass_all is {(once - flaky) / graded:.2f}: "
-        f"the result changes between attempts on {flaky:,} of {counted(graded, 'task')}."
+    found = _finding(
+        "flaky_tasks",
+        "pass_any is {pass_any:.2f} but pass_all is {pass_all:.2f}: the result changes between "
+        "attempts on {flaky:,} of {tasks:task}.",
+        runs.ids(runs.flaky[runs.tasks] & (runs["success"] == 0)),
+        pass_any=float(np.nanmean(runs.of_tasks(pass_any))),
+        pass_all=float(np.nanmean(runs.of_tasks(pass_all))),
+        flaky=flaky,
+        tasks=graded,
     )
-    behind = runs.flaky[runs.tasks] & (runs["success"] == 0)
-    return Finding("flaky_tasks", message, runs.ids(behind), list(runs.task_ids[runs.flaky]))
+    return replace(found, task_ids=list(runs.task_ids[runs.flaky]))
 
 
 def unverified_citations(evidence: Evidence) -> Finding | None:
@@ -137,14 +159,13 @@ def unverified_citations(evidence: Evidence) -> Finding | None:
         return None
     checkable = (runs["has_sources"][citing] == 1).any()
     remedy = "rescore with --verifier local" if checkable else "the runs lack the sources' text"
-    overlap = ""
+    said, numbers = "Sources are cited in {runs:run}", {}
     if runs.known("cite_f1").any():
-        overlap = f" (cite_f1 {np.nanmean(runs['cite_f1']):.2f})"
-    message = (
-        f"Sources are cited in {counted(int(citing.sum()), 'run')}{overlap}, but 0 claims were "
-        f"checked against them: {remedy}."
-    )
-    return Finding("unverified_citations", message, runs.ids(citing))
+        said += " (cite_f1 {cite_f1:.2f})"
+        numbers["cite_f1"] = float(np.nanmean(runs["cite_f1"]))
+    said += f", but 0 claims were checked against them: {remedy}."
+    behind = runs.ids(citing)
+    return _finding("unverified_citations", said, behind, runs=len(behind), **numbers)
 
 
 # The most serious first.

@@ -10,9 +10,8 @@ from pentad.board.build import Board, build_board, left_to_do, load
 from pentad.board.checks import Check, find_gated
 from pentad.board.compare import Comparison, compare
 from pentad.board.coverage import Covered, covered
-from pentad.board.figure import Unit
-from pentad.board.figures import all_figures
 from pentad.board.wording import NOT_MEASURED
+from pentad.figures.figure import Unit, all_figures
 from pentad.model.errors import InputError
 from pentad.model.selection import Selection
 from pentad.model.settings import Settings

@@ -3,9 +3,9 @@
 import re
 from xml.etree import ElementTree
 
-from pentad.board.figures import all_figures
 from pentad.board.gate import GateResult
 from pentad.board.wording import shown, shown_interval
+from pentad.figures.figure import all_figures
 from pentad.text.terminal import printable
 
 # Marks, HTML, table cells and formulas; and what would become a link, a mention or an emoji.

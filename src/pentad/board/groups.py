@@ -6,13 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from pentad.board.runs import Runs, numbered
+from pentad.figures.runs import Runs, numbered
 from pentad.model.errors import InputError, did_you_mean
-from pentad.model.fact_table import GROUP_COLUMNS
 from pentad.stats.intervals import Indices
 
 PERIOD_SECONDS = {"hour": 3600, "day": 86400}
-GROUPINGS = (*GROUP_COLUMNS, *PERIOD_SECONDS)
+GROUPINGS = ("team", "level", "hops", "model_name", "environment", *PERIOD_SECONDS)
 MOST_GROUPS = 2000
 
 Key = str | int | None  # a period is its start in UTC, in ISO 8601
@@ -27,7 +26,7 @@ def column_for(by: str) -> str:
 
 def grouped(runs: Runs, by: str) -> tuple[Indices, list[Key]]:
     """Each run's group as a number, and the groups' keys in order. Unknown comes last."""
-    column = runs.table.extra[column_for(by)]
+    column = runs.extra[column_for(by)]
     keys: list[Key]
     if by in PERIOD_SECONDS:
         periods, numbers = np.unique(column // PERIOD_SECONDS[by], return_inverse=True)

@@ -1,14 +1,15 @@
 """The scores of a collection's metrics, summed up. Only scored results enter a mean."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from pentad.board.runs import Runs, numbered
 from pentad.board.sample import Sample
+from pentad.figures.runs import Runs, numbered
 from pentad.model.score import Axis
 from pentad.stats.intervals import Floats, Indices
-from pentad.store.scores import ScoreColumns
 from pentad.text.wording import counted
 
 
@@ -76,14 +77,14 @@ class MetricScores:
         )
 
 
-def by_metric(scores: ScoreColumns, runs: Runs) -> dict[str, MetricScores]:
-    if not len(scores.metrics):
-        return {}
-    rows = np.searchsorted(runs.table.extra["run_pk"], scores.run_pks)
-    numbers, names = numbered(scores.metrics)
+def by_metric(scores: NDArray[Any], runs: Runs) -> dict[str, MetricScores]:
+    """From the records of `score_columns`."""
+    rows = np.searchsorted(runs.extra["run_pk"], scores["run_pk"])
+    numbers, names = numbered(scores["metric"])
+    columns = [scores[name] for name in ("value", "passed", "is_error", "cost", "missing_field")]
     found = {}
     for name, number in sorted((name, number) for number, name in enumerate(names)):
         mine = np.flatnonzero(numbers == number)
-        columns = (scores.values, scores.passed, scores.errors, scores.costs, scores.missing_fields)
-        found[name] = MetricScores(scores.axes[mine[-1]], rows[mine], *(c[mine] for c in columns))
+        axis = scores["axis"][mine[-1]]
+        found[name] = MetricScores(axis, rows[mine], *(column[mine] for column in columns))
     return found

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pentad.board.runs import Runs
+from pentad.figures.runs import Runs
 from pentad.model.selection import Selection
 from pentad.store.database import Tx
 from pentad.store.runs import questions_asked

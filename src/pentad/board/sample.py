@@ -2,23 +2,13 @@
 
 import math
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
+from pentad.figures.figure import PERCENTILES, Figure, Method
+from pentad.figures.runs import Runs
 from pentad.stats import intervals
 from pentad.stats.intervals import Floats, Indices, Interval
-
-Method = Literal[
-    "rate",  # how many of some trials
-    "score",  # a mean of values from 0 to 1
-    "mean",  # a mean or ratio of amounts
-    "count",  # how many runs
-    "total",  # a sum of amounts
-    "median",
-    "p95",
-]
-PERCENTILES: dict[Method, float] = {"median": 0.5, "p95": 0.95}
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,14 +35,19 @@ class Sample:
     def of(
         cls, method: Method, values: Floats, tasks: Indices, sizes: Floats | None = None
     ) -> "Sample":
-        """Leaves out what is unknown, and the items of a rate that had no trial."""
+        """Leaves out what is unknown."""
         counted = np.isfinite(values)
-        if sizes is not None:
-            counted &= sizes > 0 if method in ("rate", "score") else np.isfinite(sizes)
         if not counted.all():
             rows = np.flatnonzero(counted)
             values, tasks, sizes = values[rows], tasks[rows], None if sizes is None else sizes[rows]
         return cls(method, values, np.ones(len(values)) if sizes is None else sizes, tasks)
+
+    @classmethod
+    def under(cls, figure: Figure, runs: Runs) -> "Sample":
+        if figure.formula.by_task:
+            return cls.of(figure.method, runs.of_tasks(figure), np.arange(runs.n_tasks))
+        values, sizes = runs.parts(figure)
+        return cls.of(figure.method, values, runs.tasks, sizes)
 
     @property
     def value(self) -> float | None:

@@ -1,6 +1,6 @@
 """Numbers as text, the same in every place that shows them."""
 
-from pentad.board.figure import Unit
+from pentad.figures.figure import Unit
 
 NOT_MEASURED = "not measured"
 

@@ -7,14 +7,13 @@ from itertools import chain
 from rich.cells import cell_len
 from rich.text import Text
 
-from pentad.board.build import Board, Group, tool_latency
-from pentad.board.figure import AXES, Figure
-from pentad.board.figures import all_figures
+from pentad.board.build import Board, Group
 from pentad.board.findings import Finding
 from pentad.board.groups import PERIOD_SECONDS
 from pentad.board.sample import Estimate
 from pentad.board.wording import NOT_MEASURED, shown, shown_interval
 from pentad.cli.columns import WIDTH, Line, aligned, name_list, one_line, print_lines
+from pentad.figures.figure import AXES, Figure, all_figures
 from pentad.model.score import Axis
 from pentad.text.wording import counted
 
@@ -194,8 +193,8 @@ def _tools(board: Board, everything: bool) -> Iterator[Line]:
     rows = [
         [
             tool.tool_name,
-            *(f"{n:,}" for n in (tool.calls, tool.failed + tool.empty, tool.failed, tool.empty)),
-            _UNKNOWN if tool_latency(tool) is None else shown(tool_latency(tool), "ms"),
+            *(f"{n:,}" for n in (tool.calls, tool.errors, tool.failed, tool.empty)),
+            _UNKNOWN if tool.avg_latency is None else shown(tool.avg_latency, "ms"),
         ]
         for tool in tools
     ]

@@ -46,12 +46,11 @@ def claims(
     selection = workspace.batch_selection(batch)
     with workspace.store.read() as tx:
         facts = load_facts(tx, selection)
-        unchecked = facts.where(~(facts["n_claims"] > 0)).run_ids
-        first = replace(selection, run_ids=list(unchecked[:_EXAMPLES]))
+        unchecked = facts.ids(~(facts["n_claims"] > 0))
+        first = replace(selection, run_ids=unchecked[:_EXAMPLES])
         examples = load_runs(tx, first, with_spans=False)
-        facts = facts.where(facts["n_claims"] > 0)
-        wanted = facts if every else facts.where(facts["n_supported"] < facts["n_claims"])
-        for run_ids in chunks(wanted.run_ids, 100):
+        wanted = facts["n_claims"] > (0 if every else facts["n_supported"])
+        for run_ids in chunks(facts.ids(wanted), 100):
             for run in load_runs(tx, replace(selection, run_ids=run_ids)):
                 shown = [claim for claim in claim_verdicts(run) if every or not is_supported(claim)]
                 listed.append((replace(run, spans=[], sources=None, verdicts=None), shown))

@@ -6,10 +6,10 @@ from rich.text import Text
 
 from pentad.board.baseline import UNCHANGED
 from pentad.board.compare import Comparison, Difference
-from pentad.board.figures import all_figures
 from pentad.board.gate import GateResult
 from pentad.board.wording import shown, shown_interval
 from pentad.cli.columns import Line, aligned, name_list, one_line, print_lines
+from pentad.figures.figure import all_figures
 
 _STYLES = {"better": "bold green", "worse": "bold red"}
 

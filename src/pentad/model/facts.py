@@ -1,20 +1,33 @@
 """What is derived once from each run. Views and the board aggregate these, never message text."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, fields
+from operator import attrgetter
+from typing import Any, get_args
 
 from pentad.model.cause import Blame
+from pentad.model.run import BY_MODEL, Run
+
+
+def stated(read: Callable[[Run], float | None]) -> Any:
+    """A fact that the run alone gives. The others are set in `metrics/facts/`."""
+    return field(default=None, metadata={"read": read})
+
+
+def _looped(run: Run) -> bool | None:
+    return None if run.terminated_by is None else run.terminated_by == "max_messages"
 
 
 @dataclass(slots=True, kw_only=True)
 class RunFacts:
     """One run as numbers. None means unknown, or that the fact does not apply to this run.
 
-    The store also packs these into a vector in this order, so add new fields at the end.
+    Each is a column of `run_facts`, in this order, so add new fields at the end.
     """
 
     success: bool | None = None  # False for a crashed or timed-out run; None if ungraded
-    errored: bool | None = None  # crashed or timed out
-    format_valid: bool | None = None
+    errored: bool | None = stated(lambda run: run.status in ("crashed", "timeout"))
+    format_valid: bool | None = stated(lambda run: run.format_valid)
     success_ws_robust: bool | None = None
     field_accuracy: float | None = None
     exec_correct: bool | None = None
@@ -22,18 +35,18 @@ class RunFacts:
     objective_correct: bool | None = None
     structure_pass: bool | None = None
 
-    total_tokens: int | None = None
-    overhead_tokens: int | None = None
-    cost_usd: float | None = None
-    escalated: bool | None = None
+    total_tokens: int | None = stated(lambda run: run.total_tokens)
+    overhead_tokens: int | None = stated(lambda run: run.overhead_tokens)
+    cost_usd: float | None = stated(lambda run: run.cost_usd)
+    escalated: bool | None = stated(lambda run: run.escalated)
     verify_cost_usd: float | None = None
     verify_latency_ms: float | None = None  # summed over `n_timed_verdicts`
     n_timed_verdicts: int | None = None
 
-    looped: bool | None = None  # terminated_by is max_messages
-    total_turns: int | None = None
-    latency_ms: float | None = None
-    temperature: float | None = None
+    looped: bool | None = stated(_looped)
+    total_turns: int | None = stated(lambda run: run.total_turns)
+    latency_ms: float | None = stated(lambda run: run.latency_ms)
+    temperature: float | None = stated(lambda run: run.temperature)
 
     sources_present: bool | None = None
     cite_precision: float | None = None
@@ -41,7 +54,7 @@ class RunFacts:
     cite_f1: float | None = None
     n_search: int | None = None
     n_search_ok: int | None = None
-    needs_search: bool | None = None  # as the task says
+    needs_search: bool | None = stated(lambda run: run.needs_search)  # as the task says
     grounded: bool | None = None  # n_search_ok >= 1 and not simulated
     n_facts: int | None = None
     n_grounded: int | None = None
@@ -76,11 +89,26 @@ class RunFacts:
     # Set by the store, which knows whose cause prevails. See model/cause.py.
     cause_number: int | None = None
     cause_rank: int | None = None
-    has_steps: bool | None = None  # False for a bare answer
-    graded_by_model: bool | None = None
+
+    has_steps: bool | None = stated(lambda run: run.has_steps)  # False for a bare answer
+    graded_by_model: bool | None = stated(lambda run: run.graded_by == BY_MODEL or None)
+    input_tokens: int | None = stated(lambda run: run.input_tokens)
+    output_tokens: int | None = stated(lambda run: run.output_tokens)
+    tool_calls: int | None = None  # None where the run records neither steps nor calls
+    tool_errors: int | None = None
 
 
-FACT_NAMES = tuple(fact.name for fact in fields(RunFacts))
+FACT_TYPES: dict[str, type] = {fact.name: get_args(fact.type)[0] for fact in fields(RunFacts)}
+FACT_NAMES = tuple(FACT_TYPES)
+STATED_FACTS = {fact.name: fact.metadata["read"] for fact in fields(RunFacts) if fact.metadata}
+values_of = attrgetter(*FACT_NAMES)
+
+
+def stated_facts(run: Run) -> RunFacts:
+    facts = RunFacts()
+    for name, read in STATED_FACTS.items():
+        setattr(facts, name, read(run))
+    return facts
 
 
 @dataclass(slots=True)
@@ -93,6 +121,15 @@ class ToolUse:
     empty: int = 0
     latency_ms: float | None = None  # summed over `timed_calls`
     timed_calls: int = 0
+
+    @property
+    def errors(self) -> int:
+        return self.failed + self.empty
+
+    @property
+    def avg_latency(self) -> float | None:
+        """The mean of the calls that were timed, in ms."""
+        return (self.latency_ms or 0.0) / self.timed_calls if self.timed_calls else None
 
 
 @dataclass(slots=True)

@@ -1,6 +1,5 @@
 """What several attempts at each task say: pass@k and pass^k."""
 
-from dataclasses import dataclass
 from math import comb
 
 import numpy as np
@@ -20,22 +19,13 @@ def pass_at_k(attempts: int, successes: int, k: int) -> float:
     return 1 - pass_hat_k(attempts, attempts - successes, k)
 
 
-@dataclass(frozen=True, slots=True)
-class Repeats:
-    """Both chances for each task that has k attempts or more."""
-
-    k: int
-    any_passes: Floats
-    all_pass: Floats
-
-
-def repeats(attempts: Indices, successes: Indices, k: int) -> Repeats:
+def repeats(attempts: Indices, successes: Indices, k: int) -> tuple[Floats, Floats]:
+    """pass@k and pass^k of each task that has k attempts or more."""
     enough = attempts >= k
     base = int(attempts.max()) + 1
     kinds, kind_of = np.unique(attempts[enough] * base + successes[enough], return_inverse=True)
     counts = [divmod(int(kind), base) for kind in kinds]
-    return Repeats(
-        k,
+    return (
         np.array([pass_at_k(*count, k) for count in counts])[kind_of],
         np.array([pass_hat_k(*count, k) for count in counts])[kind_of],
     )

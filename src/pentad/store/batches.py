@@ -8,11 +8,13 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from pentad.figures.figure import all_figures
 from pentad.model.errors import NotFoundError, did_you_mean
 from pentad.model.names import check_name
 from pentad.model.selection import Selection
 from pentad.store.columns import now
 from pentad.store.database import Tx
+from pentad.store.figure_sql import aggregate
 from pentad.store.runs import delete_runs
 from pentad.store.schema.runs import batches, run_facts, runs
 from pentad.store.schema.test_runs import test_runs
@@ -130,12 +132,12 @@ def list_batches(
     """The one written last comes first."""
     of_batch = sa.and_(runs.c.project_id == project_id, runs.c.batch_id == batches.c.name)
     graded = sa.and_(run_facts.c.project_id == project_id, run_facts.c.batch_id == batches.c.name)
-    passed = sa.cast(sa.cast(run_facts.c.success, sa.Integer), sa.Double)
+    passed = sa.literal_column(aggregate(all_figures()["pass_at_1"]), sa.Double)
     query = sa.select(
         batches.c.name,
         sa.select(sa.func.count()).where(of_batch).scalar_subquery(),
         sa.select(sa.func.count(runs.c.task_id.distinct())).where(of_batch).scalar_subquery(),
-        sa.select(sa.func.avg(passed)).where(graded).scalar_subquery(),
+        sa.select(passed).where(graded).scalar_subquery(),
         batches.c.created_at,
         batches.c.updated_at,
     ).where(batches.c.project_id == project_id)

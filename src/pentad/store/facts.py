@@ -1,28 +1,23 @@
 """Write what is derived from runs, and read it back for a board."""
 
-import math
-import struct
 from collections.abc import Mapping, Sequence
-from operator import attrgetter
 from typing import TYPE_CHECKING, Any, cast
 
 import sqlalchemy as sa
 
-from pentad.model.facts import FACT_NAMES, AgentUse, Derived, ToolUse
+from pentad.model.facts import FACT_NAMES, AgentUse, Derived, ToolUse, values_of
 from pentad.model.selection import Selection
 from pentad.store.database import Tx
 from pentad.store.schema.runs import run_agents, run_facts, run_tools, runs
 from pentad.store.selection import selected
 from pentad.store.statements import columns_of, insert_columns
 from pentad.store.uses import UseTotals, packed_uses
+from pentad.store.vectors import packed_facts
 
 if TYPE_CHECKING:
-    from pentad.model.fact_table import FactTable
+    from pentad.figures.runs import Runs
 
 _REPEATED = sorted(set(run_facts.c.keys()) & set(runs.c.keys()) - set(FACT_NAMES))
-_VECTOR = struct.Struct(f"<{len(FACT_NAMES)}d")
-_UNKNOWN = struct.pack("<d", math.nan)
-_values_of = attrgetter(*FACT_NAMES)
 
 
 def insert_derived(tx: Tx, items: Sequence[tuple[int, Mapping[str, Any], Derived]]) -> None:
@@ -30,14 +25,12 @@ def insert_derived(tx: Tx, items: Sequence[tuple[int, Mapping[str, Any], Derived
     if not items:
         return
     pks, run_rows, derived = zip(*items, strict=True)
-    values = [_values_of(each.facts) for each in derived]
+    values = [values_of(each.facts) for each in derived]
     columns: dict[str, Sequence[Any]] = {"run_pk": pks}
     columns |= zip(FACT_NAMES, zip(*values, strict=True), strict=True)
     columns |= {name: [row.get(name) for row in run_rows] for name in _REPEATED}
     columns |= columns_of(derived, ("verifier", "language"))
-    columns["vector"] = [
-        _VECTOR.pack(*[math.nan if v is None else v for v in row]) for row in values
-    ]
+    columns["vector"] = list(map(packed_facts, values))
     columns["uses"] = [packed_uses([*each.tools, *each.agents]) for each in derived]
     insert_columns(tx, run_facts, columns)
     _insert_uses(tx, run_tools, pks, [each.tools for each in derived])
@@ -61,7 +54,7 @@ def delete_derived(tx: Tx, pks: Sequence[int]) -> None:
 
 def load_facts(
     tx: Tx, selection: Selection, extra: Sequence[str] = (), uses: UseTotals | None = None
-) -> "FactTable":
+) -> "Runs":
     """The finished runs, in the order they were stored.
 
     `extra` names columns of `run_facts`; `run_pk` is always there, and `listed_at` is in seconds.
@@ -69,34 +62,27 @@ def load_facts(
     """
     import numpy as np
 
-    from pentad.model.fact_table import FactTable
+    from pentad.figures.runs import Runs, numbered
     from pentad.store.bulk import chunked_columns, selected_pks
 
     pks = selected_pks(tx, selection)
     names = ["run_id", *([] if selection.production else ["task_id"]), *extra]
     found = {n: np.empty(len(pks), np.int64 if n == "listed_at" else object) for n in names}
-    values = np.empty((len(FACT_NAMES), len(pks)))  # figures read one fact at a time
+    values = np.empty((len(FACT_NAMES), len(pks)))
     wanted = ["vector", *names, *(["uses"] if uses else [])]
     for some, (packed, *columns) in chunked_columns(tx, pks, wanted):
         if uses:
             uses.add(tx, pks[some].tolist(), columns.pop())
-        if len(packed) != len(pks[some]) * _VECTOR.size:
-            packed = _padded_vectors(tx, pks[some].tolist())
         values[:, some] = np.frombuffer(packed, dtype="<f8").reshape(-1, len(FACT_NAMES)).T
         for name, column in zip(names, columns, strict=True):
             found[name][some] = column
-    run_ids = found.pop("run_id")
+    run_ids, tasks = found.pop("run_id"), np.arange(len(pks))
     task_ids = found.pop("task_id", run_ids)
-    if selection.batch is None and not selection.production:
-        task_ids = np.where(np.equal(task_ids, np.array(None)), run_ids, task_ids)
-    return FactTable(run_ids, task_ids, values.T, found | {"run_pk": pks})
-
-
-def _padded_vectors(tx: Tx, pks: list[int]) -> bytes:
-    """Some were written before the newest facts existed."""
-    query = sa.select(run_facts.c.vector).where(run_facts.c.run_pk.in_(pks))
-    vectors = tx.scalars(query.order_by(run_facts.c.run_pk))
-    return b"".join((vector + _UNKNOWN * len(FACT_NAMES))[: _VECTOR.size] for vector in vectors)
+    if not selection.production:
+        if selection.batch is None:
+            task_ids = np.where(np.equal(task_ids, np.array(None)), run_ids, task_ids)
+        tasks, task_ids = numbered(task_ids)
+    return Runs(values, run_ids, tasks, task_ids, found | {"run_pk": pks})
 
 
 def verifier_totals(tx: Tx, selection: Selection) -> list[tuple[str | None, str | None, int]]:

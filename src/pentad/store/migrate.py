@@ -12,7 +12,8 @@ from pentad.store.columns import now
 from pentad.store.privacy import FILE_MODE
 from pentad.store.schema.base import metadata, projects
 from pentad.store.statements import lock
-from pentad.store.views import create_views, drop_views
+from pentad.store.vectors import pack_afresh
+from pentad.store.views import create_views, drop_views, has_current_views
 from pentad.text.masking import masking_by
 from pentad.text.masking.masker import Verbatim
 
@@ -39,6 +40,7 @@ def migrate(store: "Store") -> None:
         if sa.inspect(tx).has_table(VERSION_TABLE):
             drop_views(tx)
             upgrade(tx)
+            pack_afresh(tx)
         else:
             _create(tx)
         create_views(tx)
@@ -103,4 +105,4 @@ def _is_current(store: "Store", tx: sa.Connection) -> bool:
     known = known_versions()
     if version not in known:
         raise InputError(f"{store.name} was written by a newer pentad. Upgrade pentad to open it.")
-    return bool(version == known[-1])
+    return version == known[-1] and has_current_views(tx)

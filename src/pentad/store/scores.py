@@ -202,23 +202,11 @@ def score_values(tx: Tx, selection: Selection) -> list[ScoreValue]:
     ]
 
 
-@dataclass(frozen=True, slots=True)
-class ScoreColumns:
-    """The little of many scores that a board needs. NaN is unknown; booleans are 0 and 1."""
-
-    metrics: "NDArray[Any]"
-    axes: "NDArray[Any]"
-    run_pks: "NDArray[Any]"
-    values: "NDArray[Any]"
-    passed: "NDArray[Any]"
-    errors: "NDArray[Any]"
-    costs: "NDArray[Any]"
-    missing_fields: "NDArray[Any]"
-
-
-def score_columns(tx: Tx, selection: Selection, pks: "NDArray[Any]") -> ScoreColumns:
+def score_columns(tx: Tx, selection: Selection, pks: "NDArray[Any]") -> "NDArray[Any]":
     """The current scores of the selected finished runs, whose keys are `pks`, and of their spans.
     Those of their threads too, each under the run that opened its visit.
+
+    The records hold the little that a board needs. NaN is unknown; booleans are 0 and 1.
     """
     import numpy as np
 
@@ -235,7 +223,7 @@ def score_columns(tx: Tx, selection: Selection, pks: "NDArray[Any]") -> ScoreCol
         of_threads = sa.select(name, column.axis, _opening_run(selection), *numbers)
         threads = sa.select(run_facts.c.thread_id).where(selected(selection, run_facts))
         queries.append(of_threads.where(thread_scored, column.thread_id.in_(threads)))
-    names = [field.name for field in fields(ScoreColumns)]
+    names = ["metric", "axis", "run_pk", "value", "passed", "is_error", "cost", "missing_field"]
     layout = np.dtype({"names": names, "formats": ["O", "O", "i8", *["f8"] * len(numbers)]})
     parts = [np.empty(0, layout)]
     for query in queries:
@@ -244,8 +232,7 @@ def score_columns(tx: Tx, selection: Selection, pks: "NDArray[Any]") -> ScoreCol
             while rows := result.cursor.fetchmany(500):  # the driver's own tuples
                 parts.append(np.array(rows, layout))
     found = np.concatenate(parts)
-    mine = np.isin(found["run_pks"], pks)
-    return ScoreColumns(*(found[name][mine] for name in names))
+    return found[np.isin(found["run_pk"], pks)]
 
 
 def _opening_run(selection: Selection) -> sa.ColumnElement[int]:

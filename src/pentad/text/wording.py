@@ -1,10 +1,23 @@
 """Counts and lists, as a sentence has them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from string import Formatter
+from typing import Any
 
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+class _WithNouns(Formatter):
+    def format_field(self, value: Any, format_spec: str) -> str:
+        is_noun = format_spec.replace(" ", "").isalpha()
+        return counted(value, format_spec) if is_noun else format(value, format_spec)
+
+
+def worded(template: str, parameters: Mapping[str, float]) -> str:
+    """As `str.format`, and `{n:wrong answer}` is "1 wrong answer" or "2 wrong answers"."""
+    return _WithNouns().format(template, **parameters)
 
 
 def listed(names: Sequence[str], most: int = 8) -> str:

@@ -120,10 +120,10 @@ async def cross_examine(
 def _runs_with_sources(selection: Selection, tx: Tx) -> list[str]:
     """In the order of a sample, which is the same for every batch of the same tasks."""
     facts = load_facts(tx, selection)
-    facts = facts.where(facts["has_sources"] == 1)
+    facts = facts.take(facts["has_sources"] == 1)
     attempts: Counter[str] = Counter()
     draws = {}
-    for run_id, task_id in zip(facts.run_ids, facts.task_ids, strict=True):
+    for run_id, task_id in zip(facts.run_ids, facts.task_ids[facts.tasks], strict=True):
         attempts[task_id] += 1
         draws[run_id] = digest([task_id, attempts[task_id]])
     return sorted(draws, key=draws.__getitem__)

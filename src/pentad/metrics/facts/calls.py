@@ -158,7 +158,6 @@ def tool_use(calls: list[Span]) -> list[ToolUse]:
 
 def add_search_facts(run: Run, settings: Settings, calls: list[Span], facts: RunFacts) -> None:
     found = [search_succeeded(span) for span in calls if is_search(span, settings)]
-    facts.needs_search = run.needs_search
     facts.n_search = len(found)
     facts.n_search_ok = None if None in found else found.count(True)
     if run.simulated or True in found:

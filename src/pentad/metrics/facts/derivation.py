@@ -8,24 +8,14 @@ from pentad.metrics.facts.examiner import add_verification_facts
 from pentad.metrics.facts.text_proxies import facts_used, recency
 from pentad.metrics.graders import Grade, grade_text
 from pentad.metrics.grounding.facts import add_citation_facts
-from pentad.model.facts import Derived, RunFacts
-from pentad.model.run import BY_MODEL, Run
+from pentad.model.facts import Derived, RunFacts, stated_facts
+from pentad.model.run import Run
 from pentad.model.settings import Settings
 
 
 def derive(run: Run, settings: Settings) -> Derived:
     """The facts of a run that `complete` has seen. The run is not changed."""
-    facts = RunFacts(
-        total_tokens=run.total_tokens,
-        overhead_tokens=run.overhead_tokens,
-        cost_usd=run.cost_usd,
-        escalated=run.escalated,
-        looped=None if run.terminated_by is None else run.terminated_by == "max_messages",
-        total_turns=run.total_turns,
-        latency_ms=run.latency_ms,
-        temperature=run.temperature,
-        has_steps=run.has_steps,
-    )
+    facts = stated_facts(run)
     grade = grade_text(run.output, run, settings)
     _add_outcome(run, grade, facts)
     add_verification_facts(run, settings, read_dialogue(run, settings), grade, facts)
@@ -40,16 +30,15 @@ def derive(run: Run, settings: Settings) -> Derived:
         facts.recency = recency(run.output or "", run.started_at.year)
 
     derived = Derived(facts, tool_use(calls), agent_use(run, settings, calls))
+    if facts.has_steps or run.tools_called is not None:  # else a 0 would pass any maximum
+        facts.tool_calls, facts.tool_errors = len(calls), sum(use.errors for use in derived.tools)
     add_citation_facts(run, settings, derived)
     derived.cause = proven_cause(run, calls, facts)
     return derived
 
 
 def _add_outcome(run: Run, grade: Grade, facts: RunFacts) -> None:
-    facts.errored = run.status in ("crashed", "timeout")
     facts.success = False if facts.errored else run.success
-    facts.graded_by_model = run.graded_by == BY_MODEL or None
-    facts.format_valid = run.format_valid
     if facts.success is not None and (run.expected is not None or grade.success is not None):
         facts.success_ws_robust = facts.success or (grade.only_spacing and not facts.errored)
 

@@ -7,17 +7,18 @@ import numpy as np
 
 from pentad.board.build import load
 from pentad.board.causes import count_causes
-from pentad.board.figures import find_figure
 from pentad.board.findings import Evidence, find_all
 from pentad.board.groups import column_for, grouped
 from pentad.board.metric_scores import MetricScores
 from pentad.board.pairing import pairing
-from pentad.board.runs import Runs
+from pentad.board.sample import Sample
 from pentad.board.verifiers import false_rejections, verifiers_of
+from pentad.figures.figure import find_figure
+from pentad.figures.runs import Runs
 from pentad.model.selection import Selection
 from pentad.model.settings import Settings
-from pentad.server.web.board_view import FINDINGS
-from pentad.server.web.words import _, retold
+from pentad.server.web.board_view import FINDINGS, told
+from pentad.server.web.words import _
 from pentad.store.browsing import runs_with_tool_errors
 from pentad.store.database import Tx
 
@@ -48,7 +49,7 @@ def runs_behind(
         title = _(FINDINGS[code][0]) if code in FINDINGS else code
         for finding in find_all(Evidence(runs, settings.findings, allowed)):
             if finding.code == code:
-                return Behind(title, retold(finding.message), finding.run_ids)
+                return Behind(title, told(finding), finding.run_ids)
         return Behind(title, _("This finding does not hold for these runs now."), [])
     if cause := asked.get("cause"):
         counts = (count for count in count_causes(runs) if count.root_cause == cause)
@@ -75,7 +76,7 @@ def runs_behind(
         order = _("These runs keep it from its best, the worst first.")
         if figure.better is None:
             order = _("These runs add to it, the largest first.")
-        ids = figure.runs_behind(runs.take(rows) if by or other else runs)
+        ids = (runs.take(rows) if by or other else runs).behind(figure)
         return Behind(_(figure.label), f"{_(figure.meaning)} {order}", ids)
     return Behind(_("Runs"), "", runs.ids(rows))
 
@@ -85,4 +86,4 @@ def _tasks_counted(
 ) -> set[str]:
     if name := asked.get("metric"):
         return set(runs.task_ids[scores[name].sample(runs).tasks]) if name in scores else set()
-    return set(runs.task_ids[find_figure(asked.get("figure", "")).sample(runs).tasks])
+    return set(runs.task_ids[Sample.under(find_figure(asked.get("figure", "")), runs).tasks])

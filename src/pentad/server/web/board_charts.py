@@ -6,11 +6,10 @@ from datetime import datetime, timedelta
 import numpy as np
 
 from pentad.board.build import Board
-from pentad.board.figure import Unit
-from pentad.board.figures import all_figures
 from pentad.board.groups import PERIOD_SECONDS
 from pentad.board.sample import Estimate
 from pentad.board.wording import shown
+from pentad.figures.figure import Unit, all_figures
 from pentad.server.web.charts import Chart, Point, Scale, Series, from_zero, reach
 from pentad.server.web.links import url
 from pentad.server.web.words import _, later
@@ -102,9 +101,7 @@ def _distributions(board: Board) -> Iterator[Chart]:
     entailment = all_figures()["citation_f1_entailment"]
     yield from _histogram(_(entailment.label), runs["citation_f1_entailment"], _("Runs"))
     if len(board.pass_k) > 1:
-        graded = runs.attempts > 0
-        rates = runs.successes[graded] / runs.attempts[graded]
-        yield from _histogram(_("Pass rate of each task"), rates, _("Tasks"))
+        yield from _histogram(_("Pass rate of each task"), runs.pass_rates, _("Tasks"))
 
 
 def _histogram(title: str, values: Floats, counted: str) -> Iterator[Chart]:

@@ -2,15 +2,16 @@
 
 from typing import Any
 
-from pentad.board.build import Board, tool_latency
-from pentad.board.figure import AXES
-from pentad.board.figures import all_figures
+from pentad.board.build import Board
+from pentad.board.findings import Finding
 from pentad.board.groups import PERIOD_SECONDS
+from pentad.figures.figure import AXES, all_figures
 from pentad.server.web.board_charts import charts_of, over_time
 from pentad.server.web.charts import from_zero, reach
-from pentad.server.web.words import later, retold
+from pentad.server.web.words import _, later
 from pentad.store.browsing import count_undercounted
 from pentad.store.database import Store
+from pentad.text.wording import worded
 
 # By code: what was found, and what to do about it.
 FINDINGS = {
@@ -54,6 +55,10 @@ GROUPINGS = {
 }
 
 
+def told(finding: Finding) -> str:
+    return worded(_(finding.template), finding.parameters)
+
+
 def board_values(store: Store, board: Board, scope: dict[str, object] | None) -> dict[str, Any]:
     """`scope` is the query that selects the board's runs. With None, nothing is a link."""
     first = {axis: board.leading_figures(axis) for axis in AXES}
@@ -78,6 +83,5 @@ def board_values(store: Store, board: Board, scope: dict[str, object] | None) ->
         "FINDINGS": FINDINGS,
         "GROUPINGS": GROUPINGS,
         "scale_for": lambda estimates, unit: from_zero(reach(estimates), unit),
-        "retold": retold,
-        "tool_latency": tool_latency,
+        "told": told,
     }

@@ -7,9 +7,9 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from pentad.board.figure import Unit
 from pentad.board.sample import Estimate
 from pentad.board.wording import shown
+from pentad.figures.figure import Unit
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from pentad.board.compare import Comparison, Difference, Flip
-from pentad.board.figures import all_figures
 from pentad.board.wording import shown_change, shown_interval, shown_p
 from pentad.evaluation.workspace import Workspace
+from pentad.figures.figure import all_figures
 from pentad.model.run import Run
 from pentad.model.selection import Selection
 from pentad.server.web.charts import Scale

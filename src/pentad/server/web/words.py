@@ -36,25 +36,6 @@ def _n(one: str, many: str, n: int, /, **values: object) -> str:
     return _(one if n == 1 and language.get() == "en" else many, n=f"{n:,}", **values)
 
 
-def retold(sentence: str) -> str:
-    """A finding, which reaches the pages as an English sentence with its numbers in it."""
-    if language.get() == "ko":
-        for pattern, said in _finding_patterns():
-            if numbers := pattern.fullmatch(sentence):
-                return said.format(**numbers.groupdict())
-    return sentence
-
-
-@cache
-def _finding_patterns() -> list[tuple[re.Pattern[str], str]]:
-    def pattern(english: str) -> re.Pattern[str]:
-        literal = re.escape(english).replace(r"\(s\)", "s?")
-        return re.compile(re.sub(r"\\{(\w+)\\}", r"(?P<\1>[0-9.,%]+)", literal))
-
-    table = tomllib.loads((CATALOGUES / "findings.toml").read_text("utf-8"))
-    return [(pattern(english), said) for english, said in table.items()]
-
-
 def in_page_words(message: str) -> str:
     """A reader's message tells of `--map`, for which an upload form has a field."""
     pairs = r"--map (\w+=(?:(?! --map |\. |\.$).)+)"

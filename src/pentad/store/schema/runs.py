@@ -1,11 +1,10 @@
 """Batches, runs, their spans, and the facts derived from them."""
 
-from dataclasses import fields
 from typing import Any, get_args
 
 import sqlalchemy as sa
 
-from pentad.model.facts import RunFacts
+from pentad.model.facts import FACT_TYPES
 from pentad.model.run import FailureStage, Status, TerminatedBy
 from pentad.store.columns import Json, Key, Text, Time
 from pentad.store.schema.base import metadata, one_of, partial_index, project_column
@@ -114,11 +113,7 @@ verdicts = sa.Table(
     sa.Column("eval_meta", Json, nullable=False),  # the whole verdict, as `events` shows it
 )
 
-_FACT_TYPES: dict[Any, Any] = {
-    bool | None: sa.Boolean,
-    int | None: sa.BigInteger,
-    float | None: sa.Double,
-}
+_SQL_TYPES: dict[type, Any] = {bool: sa.Boolean, int: sa.BigInteger, float: sa.Double}
 
 # One narrow row per finished run. It repeats the columns that runs are chosen and grouped by,
 # so that a board reads nothing else. `vector` is the facts again, as float64s: loading
@@ -135,7 +130,7 @@ run_facts = sa.Table(
     *_columns(Text, "verifier language"),
     sa.Column("vector", sa.LargeBinary, nullable=False),
     sa.Column("uses", sa.LargeBinary, nullable=False),  # run_tools and run_agents, packed likewise
-    *(sa.Column(fact.name, _FACT_TYPES[fact.type]) for fact in fields(RunFacts)),
+    *(sa.Column(name, _SQL_TYPES[type_]) for name, type_ in FACT_TYPES.items()),
     sa.Index(None, "project_id", "batch_id", "listed_at"),
 )
 

@@ -1,0 +1,1 @@
+"""The figures. A module here is found by itself."""
