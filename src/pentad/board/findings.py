@@ -20,7 +20,7 @@ class Finding:
     task_ids: list[str] = field(default_factory=list)  # where it is about tasks
     # What `message` was worded from, so that it can be told in another language.
     template: str = ""
-    parameters: dict[str, float] = field(default_factory=dict)
+    parameters: dict[str, int | float] = field(default_factory=dict)  # a count stays whole
 
 
 @dataclass(frozen=True, slots=True)
