@@ -49,6 +49,7 @@ def claims(
         unchecked = facts.ids(~(facts["n_claims"] > 0))
         first = replace(selection, run_ids=unchecked[:_EXAMPLES])
         examples = load_runs(tx, first, with_spans=False)
+        facts = facts.take(facts["n_claims"] > 0)
         wanted = facts["n_claims"] > (0 if every else facts["n_supported"])
         for run_ids in chunks(facts.ids(wanted), 100):
             for run in load_runs(tx, replace(selection, run_ids=run_ids)):

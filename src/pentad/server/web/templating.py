@@ -43,7 +43,7 @@ def when(time: datetime | None) -> str:
 
 
 def shown(value: float | None, unit: Any = "number") -> str:
-    """A number as the terminal shows it. The units are those of board/figure.py."""
+    """A number as the terminal shows it. The units are those of figures/figure.py."""
     from pentad.board import wording
 
     return NOTHING if value is None else wording.shown(value, unit)
