@@ -131,6 +131,25 @@ metric_settings:
     assert collection["sampleRate"] == 0.5
 
 
+def test_flags_and_arguments_are_read_as_people_type_them(cli):
+    text = """\
+name: 도구
+multiTurn: 아니요
+metrics:
+  - {metric: Bias, strictMode: 예, includeReason: N/A, activated: " O ", arguments: "-"}
+  - {metric: Pattern Match, activated: X, arguments: '{"pattern": "a+"}'}
+"""
+    Path("c.yaml").write_text(text, "utf-8")
+    assert cli("collections", "import", "c.yaml").returncode == 0
+    bias, pattern = shown(cli, "도구")["metricSettings"]
+    assert (bias["strictMode"], bias["includeReason"], bias["activated"]) == (True, True, True)
+    assert (pattern["activated"], pattern["arguments"]) == (False, {"pattern": "a+"})
+
+    Path("c.yaml").write_text(text.replace("예", "글쎄").replace('+"}', "+"), "utf-8")
+    refused = cli("collections", "import", "c.yaml").stderr
+    assert "'글쎄' is not true or false" in refused and "is not an object" in refused
+
+
 def test_the_hosted_services_custom_metrics_are_imported_beside_its_collections(cli):
     tone = {"id": "m1", "name": "Tone", "algorithm": "GEVAL", "criteria": "Polite?", "dag": None}
     metrics = [

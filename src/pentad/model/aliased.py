@@ -6,6 +6,7 @@ Letter case and underscores in a key do not matter. An unknown key is refused, s
 
 import json
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import Field, fields
 from datetime import date
 from functools import cache
@@ -20,10 +21,12 @@ from pydantic import (
     model_validator,
 )
 from pydantic.alias_generators import to_camel
+from pydantic_core import from_json
 
 from pentad.model.errors import did_you_mean
 from pentad.model.names import name_key
 from pentad.model.problems import Advice, problems, refusal
+from pentad.model.spelling import is_unknown, yes_or_no
 
 
 def _text(value: Any) -> Any:
@@ -54,6 +57,19 @@ def _share(value: Any) -> Any:
         return value
 
 
+def _flag(value: Any) -> Any:
+    meant = yes_or_no(value) if isinstance(value, str) else None
+    return value if meant is None else meant
+
+
+def _table(value: Any) -> Any:
+    """An object may be written as JSON text."""
+    if isinstance(value, str):
+        with suppress(ValueError):
+            return from_json(value)  # which limits the depth
+    return value
+
+
 def _listed(given: Any) -> Any:
     """One object stands for a list of one, and a null in a list for nothing."""
     items = [given] if isinstance(given, Mapping) else given
@@ -63,6 +79,8 @@ def _listed(given: Any) -> Any:
 Text = Annotated[str, BeforeValidator(_text)]
 Name = Annotated[str, BeforeValidator(_name)]
 Share = Annotated[float, BeforeValidator(_share)]
+Flag = Annotated[bool, BeforeValidator(_flag)]
+Table = Annotated[dict[str, Any], BeforeValidator(_table)]
 Listed = BeforeValidator(_listed)
 
 
@@ -124,7 +142,7 @@ class Aliased:
                 unknown[str(spelt)] = Advice(hint)
             elif key is None or key in cls._ignored:
                 continue
-            elif value is None:
+            elif value is None or (key in reading.may_be_unknown and is_unknown(value)):
                 if key in (*cls._cleared_by_null, *cls._hosted):
                     kept.pop(key, None)
             elif key in read:
@@ -145,6 +163,7 @@ class _Reading(NamedTuple):
     adapter: TypeAdapter[Any]
     keys: dict[str, str]  # by the field's name
     spellings: dict[str, str]  # each key, by the `name_key` of every way to spell it
+    may_be_unknown: set[str]  # the keys for which "N/A" is a null
 
 
 @cache
@@ -159,4 +178,5 @@ def _reading(model: type[Aliased]) -> _Reading:
         if field.name != "hosted"
     }
     spellings |= {name_key(key): key for key in (*model._ignored, *model._hosted)}
-    return _Reading(TypeAdapter(model), keys, spellings)
+    loose = {keys[each.name] for each in fields(model) if each.type in (Flag, Table, Table | None)}
+    return _Reading(TypeAdapter(model), keys, spellings, loose)

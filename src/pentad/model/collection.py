@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from pentad.model.aliased import Aliased, Listed, Name, Share, Text, known_as
+from pentad.model.aliased import Aliased, Flag, Listed, Name, Share, Table, Text, known_as
 from pentad.model.custom_metric import CustomMetric
 from pentad.model.names import name_key
 
@@ -40,12 +40,12 @@ class MetricSetting(Aliased):
     )
     threshold: Share | None = None  # passes at or above; validation fills in the metric's own
     # The threshold is 1, and any lower score counts as 0.
-    strict_mode: bool = field(default=False, metadata=known_as("strictMode", "strict"))
-    include_reason: bool = True
-    activated: bool = field(default=True, metadata=known_as("activated", "active"))
+    strict_mode: Flag = field(default=False, metadata=known_as("strictMode", "strict"))
+    include_reason: Flag = True
+    activated: Flag = field(default=True, metadata=known_as("activated", "active"))
     sample_rate: Share = 1.0
     judge: Annotated[Text, AfterValidator(_judge)] | None = None  # None for the default judge
-    arguments: dict[str, Any] = field(default_factory=dict)
+    arguments: Table = field(default_factory=dict)
     hosted: dict[str, Text] = field(default_factory=dict)
 
     _hosted = HOSTED_SETTING_KEYS
@@ -66,7 +66,7 @@ _FEW = Field(max_length=MOST_METRICS)
 class Collection(Aliased):
     name: Name
     description: Text | None = None
-    multi_turn: bool = False
+    multi_turn: Flag = False
     sample_rate: Share = 1.0
     hosted: dict[str, Text] = field(default_factory=dict)
     metrics: Annotated[tuple[Annotated[MetricSetting, _MayBeName], ...], _FEW, Listed] = field(

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from pentad.model.aliased import Aliased, Listed, Name, Text, known_as
+from pentad.model.aliased import Aliased, Flag, Listed, Name, Table, Text, known_as
 from pentad.model.names import name_key
 
 
@@ -57,7 +57,7 @@ _Texts = Annotated[tuple[Text, ...], Field(fail_fast=True), Listed]
 @dataclass(frozen=True, kw_only=True)
 class CustomMetric(Aliased):
     name: Name
-    multi_turn: bool = False
+    multi_turn: Flag = False
     criteria: Text | None = None
     evaluation_steps: Annotated[_Texts, _cut_at(r"\n[ \t\r]*\n", r"\n")] = ()
     # The fields shown to the judge, such as "actualOutput".
@@ -65,7 +65,7 @@ class CustomMetric(Aliased):
         default=(), metadata=known_as("evaluationParams", "requiredParameters")
     )
     rubric: Annotated[tuple[RubricBand, ...], Field(fail_fast=True), Listed] = ()
-    dag: dict[str, Any] | None = None  # {"nodes": {id: node}}, in DeepEval's shape, kept unchanged
+    dag: Table | None = None  # {"nodes": {id: node}}, in DeepEval's shape, kept unchanged
 
     id: str | None = None  # set by the store
 
