@@ -207,21 +207,22 @@ def test_kill_9_in_the_middle_of_500_cases_leaves_each_score_exactly_once(fake_j
     gate = threading.Event()
 
     def hold_the_second_half(call):
-        if len(fake_judge.calls) > 20:
+        if len(fake_judge.calls) > 250:  # more than four jobs hold, so some have saved
             gate.wait(60)
         return call.valid()
 
     fake_judge.respond = hold_the_second_half
-    # Only every tenth case has the output that the judge is asked about, to keep this quick.
-    cases = [case(f"q{n}", actualOutput=None if n % 10 else "a") for n in range(500)]
+    cases = [case(f"q{n}") for n in range(500)]
     metrics = ("Task Completion", "Tool Correctness")
     first = serve("--db", db)
     first.post("/v1/metric-collections", collection("both", *metrics))
     started = first.post("/v1/evaluate", {"metricCollection": "both", "llmTestCases": cases})
     workspace = open_workspace(db=db)
-    until(lambda: len(fake_judge.calls) > 20 and all_scores(workspace))
-    first.kill()
-    gate.set()
+    try:
+        until(lambda: len(fake_judge.calls) > 250 and all_scores(workspace))
+        first.kill()
+    finally:
+        gate.set()  # or closing the judge would wait a minute for each call
     assert 0 < len(all_scores(workspace)) < 1000
 
     second = serve("--db", db)

@@ -15,7 +15,7 @@ from pentad.evaluation.production.watch import Wanted, cases_of, items_in, whole
 from pentad.evaluation.scoring.estimate import Estimate, Question, estimate
 from pentad.evaluation.scoring.jobs import owed_to, score_wanted
 from pentad.evaluation.scoring.keep import Owed, Summary, keep_scored
-from pentad.evaluation.scoring.plan import plan
+from pentad.evaluation.scoring.plan import plan, steps_regardless
 from pentad.evaluation.workspace import Workspace
 from pentad.model.collection import Collection
 from pentad.model.errors import InputError, TooLargeError
@@ -89,7 +89,7 @@ async def score_part(workspace: Workspace, payload: dict[str, Any]) -> None:
 async def run_sweep(workspace: Workspace, sweep: Sweep) -> Summary:
     """Here and now, saving as it goes. Running it again takes up what is left."""
     sweep, ids = await asyncio.to_thread(_candidates, workspace, sweep)
-    _, steps = await asyncio.to_thread(plan, workspace, sweep.collection)
+    steps = await asyncio.to_thread(steps_regardless, workspace, sweep.collection)
     quiet = replace(workspace, progress=Progress())
 
     async def pages() -> AsyncIterator[list[Owed]]:
