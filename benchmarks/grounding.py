@@ -12,13 +12,13 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from benchmarks.harness import Measurement, main
-from pentad.evaluation.claims.cross_examine import examine_run
-from pentad.evaluation.workspace import open_workspace
 from pentad.metrics.grounding.brief import brief_of
 from pentad.metrics.grounding.facts import add_citation_facts
 from pentad.model.facts import Derived, RunFacts
 from pentad.model.run import Run, Source
 from pentad.model.settings import Settings
+from pentad.verification.cross_examine import examine_run
+from pentad.workspace import open_workspace
 
 SETTINGS = Settings()
 IN_PROPORTION = 12  # 8, with room for noise

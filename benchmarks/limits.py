@@ -19,7 +19,7 @@ from pathlib import Path
 import openpyxl
 
 from benchmarks.harness import Measurement, main
-from pentad.formats.tables import MOST_CELLS
+from pentad.formats.tables.rows import MOST_CELLS
 from pentad.model.settings import Limits
 
 ADDRESS_SPACE_KIB = 2 << 20

@@ -20,12 +20,12 @@ from typing import Any
 
 import pentad
 from benchmarks.harness import ROOT, Measurement, main
-from pentad.evaluation import given
-from pentad.evaluation.live.experiment import Experiment
-from pentad.evaluation.live.runner import run_attempts
-from pentad.evaluation.workspace import open_workspace
+from pentad.evaluation import arguments
+from pentad.experiments.experiment import Experiment
+from pentad.experiments.runner import run_attempts
 from pentad.integrations.agents import agent_from
 from pentad.integrations.tracing import outbox
+from pentad.workspace import open_workspace
 
 WAIT_SECONDS = 0.1
 AT_ONCE = 50
@@ -99,7 +99,7 @@ def measure(scale: float) -> Iterator[Measurement]:
             experiment = Experiment(agent=agent_from(function), batch=kind, concurrency=AT_ONCE)
             started = time.perf_counter()
             tally = asyncio.run(
-                run_attempts(workspace, experiment, given.tasks_of(workspace, tasks))
+                run_attempts(workspace, experiment, arguments.tasks_of(workspace, tasks))
             )
             ratio = (time.perf_counter() - started) / ideal
             workspace.store.close()

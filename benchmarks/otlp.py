@@ -33,10 +33,10 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 
 from benchmarks.harness import SHARED, Measurement, main, peer_python
 from pentad.board.build import build_board
-from pentad.evaluation.production.merge import MOST_SPANS
-from pentad.evaluation.workspace import open_workspace
+from pentad.ingest.merge import MOST_SPANS
 from pentad.model.selection import Selection
 from pentad.store.schema.runs import RUNS_PER_BLOCK
+from pentad.workspace import open_workspace
 
 TRACES, SPANS_PER_TRACE, SPANS_PER_REQUEST = 2000, 5, 500
 SMALL_SENDERS = 32

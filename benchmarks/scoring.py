@@ -13,18 +13,18 @@ from collections.abc import Iterator
 
 from benchmarks.harness import Measurement, main
 from pentad.model.run import Run
-from pentad.store.batches import touch_batch
-from pentad.store.database import Store
-from pentad.store.runs import Prepared, save_runs
-from pentad.store.statements import chunks
+from pentad.store.engine.statements import chunks
+from pentad.store.engine.store import Store
+from pentad.store.runs.batches import touch_batch
+from pentad.store.runs.records import Prepared, save_runs
 
 RUNS = 100_000
 
 SCORE = """
 import asyncio, json, re, sys, time
 from pentad import Collection, MetricSetting
-from pentad.evaluation.scoring.apply import score_stored
-from pentad.evaluation.workspace import open_workspace
+from pentad.scoring.apply import score_stored
+from pentad.workspace import open_workspace
 from pentad.model.selection import Selection
 db, batch = sys.argv[1:]
 collection = Collection(name=batch or "all", metrics=(MetricSetting(metric="Exact Match"),))

@@ -16,13 +16,13 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from benchmarks.harness import Measurement, main
-from pentad.evaluation.record import prepare, record
-from pentad.evaluation.test_runs import ReadyCase, add_cases, open_test_run
-from pentad.evaluation.workspace import Workspace, open_workspace
+from pentad.ingest.record import prepare, record
+from pentad.ingest.test_runs import ReadyCase, add_cases, open_test_run
 from pentad.model.run import Run, Span
 from pentad.model.score import Score
-from pentad.store.statements import chunks
-from pentad.store.test_runs import keep_summary
+from pentad.store.engine.statements import chunks
+from pentad.store.scoring.test_runs import keep_summary
+from pentad.workspace import Workspace, open_workspace
 from tests.support.server import Server
 
 LISTS = (

@@ -25,7 +25,7 @@ import httpx2
 
 from benchmarks.harness import Measurement, main
 from benchmarks.server import ANSWER, LISTS
-from pentad.evaluation.scoring.sampling import drawn
+from pentad.production.sampling import drawn
 from tests.support.browser import Visitor
 from tests.support.fake_judge import FakeJudge
 from tests.support.otlp import encoded, llm, post, span, trace_id

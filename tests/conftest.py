@@ -77,7 +77,7 @@ def fake_judge(monkeypatch):
 
 
 def _workspace(db, request):
-    from pentad.evaluation.workspace import open_workspace
+    from pentad.workspace import open_workspace
 
     if "fake_judge" in request.fixturenames:
         request.getfixturevalue("fake_judge")  # first, since the settings are read next

@@ -7,7 +7,7 @@ import pytest
 
 import pentad
 from pentad.cli import evaluate, run
-from pentad.evaluation.live.experiment import Experiment
+from pentad.experiments.experiment import Experiment
 from pentad.model.options import Options
 from pentad.server.api.batches import UploadForm
 

@@ -13,22 +13,22 @@ import pytest
 import sqlalchemy as sa
 
 from pentad.board.window import parse_window
-from pentad.evaluation.production.filters import parse_filter
-from pentad.evaluation.record import prepare
 from pentad.formats.collection_text import collections_as_text, read_collections
 from pentad.formats.otlp.assemble import runs_of
 from pentad.formats.otlp.from_json import spans_in_json
 from pentad.formats.otlp.from_protobuf import spans_in_protobuf
 from pentad.formats.otlp.raw import Rejections
 from pentad.formats.otlp.translate import translate
+from pentad.ingest.record import prepare
 from pentad.metrics.custom import metric_from
 from pentad.model.collection import Collection
 from pentad.model.custom_metric import CustomMetric
 from pentad.model.errors import InputError
 from pentad.model.selection import Selection
 from pentad.model.settings import Settings
-from pentad.store.paging import Paging, page_of
-from pentad.store.run_ids import matching
+from pentad.production.filters import parse_filter
+from pentad.store.engine.paging import Paging, page_of
+from pentad.store.runs.ids import matching
 from pentad.store.schema.runs import runs
 from tests.metrics.test_custom import HEADINGS
 from tests.server.test_fuzz import ODD_TEXTS, SEED, Fuzzer

@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 
 from pentad.evaluation.demo import evaluate_demo
-from pentad.evaluation.workspace import open_workspace
+from pentad.workspace import open_workspace
 from tests.support.browser import Tab, launched, listening
 
 WIDTH = 1200

@@ -7,13 +7,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from pentad.assertions import assert_passes as assert_passes
-    from pentad.experiments import arun as arun
-    from pentad.experiments import run as run
     from pentad.integrations.autogen import trace_team as trace_team
     from pentad.integrations.tracing.decorator import trace as trace
-    from pentad.library import aevaluate as aevaluate
-    from pentad.library import evaluate as evaluate
+    from pentad.library.assertions import assert_passes as assert_passes
+    from pentad.library.evaluate import aevaluate as aevaluate
+    from pentad.library.evaluate import evaluate as evaluate
+    from pentad.library.report import Report as Report
+    from pentad.library.run import arun as arun
+    from pentad.library.run import run as run
     from pentad.metrics.registry import metric as metric
     from pentad.model.collection import Collection as Collection
     from pentad.model.collection import MetricSetting as MetricSetting
@@ -21,17 +22,16 @@ if TYPE_CHECKING:
     from pentad.model.score import Failed as Failed
     from pentad.model.score import Scored as Scored
     from pentad.model.score import Skipped as Skipped
-    from pentad.report import Report as Report
 
 _HOMES = {
-    "evaluate": "library",
-    "aevaluate": "library",
-    "assert_passes": "assertions",
-    "run": "experiments",
-    "arun": "experiments",
+    "evaluate": "library.evaluate",
+    "aevaluate": "library.evaluate",
+    "assert_passes": "library.assertions",
+    "run": "library.run",
+    "arun": "library.run",
     "trace": "integrations.tracing.decorator",
     "trace_team": "integrations.autogen",
-    "Report": "report",
+    "Report": "library.report",
     "metric": "metrics.registry",
     "Scored": "model.score",
     "Skipped": "model.score",

@@ -3,8 +3,8 @@ import json
 import pytest
 
 from pentad.board.compare import compare
-from pentad.evaluation.ingest import ingest_batch
 from pentad.formats.read import read_runs
+from pentad.ingest.batch import ingest_batch
 from tests.support.boards import attempts, called, store_batch, store_scores, varied
 
 

@@ -8,17 +8,17 @@ import sqlalchemy as sa
 
 from pentad.board.build import build_board
 from pentad.board.findings import CHECKS
-from pentad.evaluation.record import prepare, record
 from pentad.figures.figure import all_figures
+from pentad.ingest.record import prepare, record
 from pentad.model.filter import equal
 from pentad.model.run import Run
 from pentad.model.score import Score
 from pentad.model.selection import Selection
-from pentad.store.runs import load_runs
+from pentad.store.runs.records import load_runs
+from pentad.store.sandbox.user_sql import run_query
 from pentad.store.schema.runs import spans
-from pentad.store.scores import save_scores
-from pentad.store.user_sql import run_query
-from pentad.store.views import VIEWS
+from pentad.store.schema.views import VIEWS
+from pentad.store.scoring.scores import save_scores
 from tests.support.boards import attempts, board_of, store_batch, store_scores, varied
 
 DOC = Path(__file__).parents[2] / "docs" / "scoreboard.md"

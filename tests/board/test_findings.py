@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from pentad.board.build import build_board
-from pentad.evaluation.record import prepare, record
+from pentad.ingest.record import prepare, record
 from pentad.judges.entailment.calibration import calibration_of
 from pentad.model.run import Run
 from pentad.model.selection import Selection

@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 import pentad
-from pentad.evaluation import ingest
-from pentad.evaluation.scoring import keep
+from pentad.ingest.record import record
 from pentad.integrations import pytest_plugin
+from pentad.scoring import keep
 from tests.board.test_gate import failed
 from tests.support.boards import attempts, called, said, store_batch, store_scores
 from tests.support.fake_judge import Answer
@@ -76,7 +76,6 @@ def test_an_answer_that_a_tracer_left_out_is_not_empty(fake_judge):
 def test_an_import_that_was_stopped_is_unfinished_until_it_is_run_again(db, cli, gate, monkeypatch):
     monkeypatch.setenv("PENTAD_DB", db)
     file = write("big", [{"output": "a", "expected": "ab"[n >= 400]} for n in range(600)])
-    record = ingest.record
 
     def until_400(tx, workspace, chunk, **options):
         if chunk[0].run.task_id == "t400":
@@ -84,7 +83,7 @@ def test_an_import_that_was_stopped_is_unfinished_until_it_is_run_again(db, cli,
         record(tx, workspace, chunk, **options)
 
     with monkeypatch.context() as patched:
-        patched.setattr(ingest, "record", until_400)
+        patched.setattr("pentad.ingest.batch.record", until_400)
         assert cli("eval", file).returncode == 130
     assert list(gate("big", "--min", "pass_at_1=0.5")) == ["batch big"]
     assert "not finished" in cli("board", "big").stdout

@@ -3,9 +3,9 @@ import json
 import pytest
 from rich.cells import cell_len
 
-from pentad.evaluation.ingest import ingest_batch
 from pentad.figures.figure import all_figures
 from pentad.formats.read import read_runs
+from pentad.ingest.batch import ingest_batch
 from tests.support.boards import called, store_batch, store_scores, varied
 
 

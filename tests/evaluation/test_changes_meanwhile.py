@@ -4,19 +4,19 @@ from dataclasses import replace
 
 import pytest
 
-from pentad.evaluation import regrade as regrading
-from pentad.evaluation.datasets import dataset_tasks, import_tasks
-from pentad.evaluation.production.rules import get_rule, store_rule
-from pentad.evaluation.record import prepare, record
+from pentad.grading import regrade as regrading
+from pentad.ingest.record import prepare, record
 from pentad.model.errors import ConflictError, InputError
 from pentad.model.rule import Rule
 from pentad.model.run import Located, Run
 from pentad.model.score import Score
 from pentad.model.selection import Selection
-from pentad.store import datasets
-from pentad.store.projects import ensure_project
-from pentad.store.runs import delete_runs, load_runs, run_pages, save_runs
-from pentad.store.scores import save_scores, thread_scores
+from pentad.production.rules import get_rule, store_rule
+from pentad.store.projects import datasets
+from pentad.store.projects.names import ensure_project
+from pentad.store.runs.records import delete_runs, load_runs, run_pages, save_runs
+from pentad.store.scoring.scores import save_scores, thread_scores
+from pentad.tasks.datasets import dataset_tasks, import_tasks
 
 
 def save(workspace, run, project_id=1, content_hash=None):

@@ -3,13 +3,13 @@ from pathlib import Path
 
 import pytest
 
-from pentad.evaluation.collections import custom_metrics
-from pentad.evaluation.collections import stored as collections
-from pentad.evaluation.collections.builtin import BUILTIN
+from pentad.metric_collections import custom_metrics
+from pentad.metric_collections import stored as collections
+from pentad.metric_collections.builtin import BUILTIN
 from pentad.model.collection import Collection, MetricSetting
 from pentad.model.custom_metric import CustomMetric, RubricBand
 from pentad.model.errors import ConflictError, InputError, NotFoundError
-from pentad.store.projects import ensure_project
+from pentad.store.projects.names import ensure_project
 from tests.support.judging import collection_of, configured
 
 TONE = CustomMetric(

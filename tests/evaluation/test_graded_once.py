@@ -4,9 +4,9 @@ import json
 from pathlib import Path
 
 import pentad
-from pentad.evaluation.review.causes import set_cause
 from pentad.metrics import graders
 from pentad.model.settings import Settings
+from pentad.review.causes import set_cause
 from tests.support.run_facts import evaluated, say
 
 

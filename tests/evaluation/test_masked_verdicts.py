@@ -11,7 +11,7 @@ import pytest
 import pentad
 from benchmarks.harness import released_source
 from pentad import MetricSetting
-from pentad.formats.masked_run import mask_run
+from pentad.formats.runs.masked_run import mask_run
 from pentad.model.run import Run, Verdict
 from pentad.text.masking import mask
 from pentad.text.masking.masks import MASKS

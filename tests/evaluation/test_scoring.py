@@ -9,15 +9,13 @@ from pathlib import Path
 
 import pytest
 
-from pentad.evaluation.collections.custom_metrics import store_custom_metric
-from pentad.evaluation.collections.stored import (
+from pentad.grading.model_grades import grade_with_judge
+from pentad.metric_collections.custom_metrics import store_custom_metric
+from pentad.metric_collections.stored import (
     create_collection,
     resolve_collection,
     update_collection,
 )
-from pentad.evaluation.model_grades import grade_with_judge
-from pentad.evaluation.scoring.apply import estimate_stored, score_stored
-from pentad.evaluation.scoring.sampling import drawn, sampled_metrics
 from pentad.metrics import registry
 from pentad.model.case import Case
 from pentad.model.collection import Collection, MetricSetting
@@ -26,8 +24,10 @@ from pentad.model.errors import VerifierUnavailable
 from pentad.model.run import Run
 from pentad.model.selection import Selection
 from pentad.model.support import Support
-from pentad.store.runs import load_runs
-from pentad.store.scores import load_scores
+from pentad.production.sampling import drawn, sampled_metrics
+from pentad.scoring.apply import estimate_stored, score_stored
+from pentad.store.runs.records import load_runs
+from pentad.store.scoring.scores import load_scores
 from tests.support.fake_judge import Answer
 from tests.support.judging import (
     by_case,
@@ -225,7 +225,7 @@ def test_sampling_is_nested_and_the_same_in_another_process():
     def picked(rate):
         return [n for n in range(10_000) if drawn(f"trace-{n}", rate)]
 
-    script = "from pentad.evaluation.scoring.sampling import drawn\n"
+    script = "from pentad.production.sampling import drawn\n"
     script += "print([n for n in range(10_000) if drawn(f'trace-{n}', 0.1)])"
     other = os.environ | {"PYTHONHASHSEED": "7"}
     assert json.loads(subprocess.check_output([sys.executable, "-c", script], env=other)) == picked(

@@ -4,14 +4,14 @@ import json
 
 import pytest
 
-from pentad.evaluation.datasets import add_run, dataset_tasks, import_tasks
-from pentad.evaluation.given import located, tasks_of
-from pentad.evaluation.ingest import ingest_batch
-from pentad.evaluation.tasks import index_tasks
+from pentad.evaluation.arguments import located, tasks_of
+from pentad.ingest.batch import ingest_batch
 from pentad.model.errors import ConflictError, InputError
 from pentad.model.options import Options
 from pentad.model.selection import Selection
-from pentad.store.runs import load_runs
+from pentad.store.runs.records import load_runs
+from pentad.tasks.datasets import add_run, dataset_tasks, import_tasks
+from pentad.tasks.join import index_tasks
 from tests.support.files import workbook, write
 from tests.support.routes import case, stored_rows
 

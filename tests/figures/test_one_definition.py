@@ -21,11 +21,11 @@ from pentad.model.facts import Derived, RunFacts
 from pentad.model.run import Run
 from pentad.model.score import Scored
 from pentad.model.selection import Selection
-from pentad.store.facts import load_facts
-from pentad.store.figure_sql import aggregate, sql_of
-from pentad.store.runs import Prepared, load_runs, save_runs
-from pentad.store.user_sql import run_query
-from pentad.store.views import VIEWS
+from pentad.store.runs.facts import load_facts
+from pentad.store.runs.records import Prepared, load_runs, save_runs
+from pentad.store.sandbox.user_sql import run_query
+from pentad.store.schema.figure_sql import aggregate, sql_of
+from pentad.store.schema.views import VIEWS
 from tests.support.boards import any_facts, board_of, called, said, store_batch, verdict
 
 METRICS = [figure for figure in defined_figures() if figure.metric]

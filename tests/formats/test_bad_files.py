@@ -9,11 +9,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pentad.evaluation.record import prepare
-from pentad.formats.column_names import FIELDS
+from pentad.formats.runs.column_names import FIELDS
+from pentad.ingest.record import prepare
 from pentad.model.errors import InputError, TooLargeError
 from pentad.model.settings import Settings
-from pentad.store.rows import run_row, span_columns
+from pentad.store.runs.rows import run_row, span_columns
 from tests.support import logs
 from tests.support.files import read, runs_in, workbook, write
 
@@ -133,7 +133,7 @@ def test_a_gzip_bomb_is_refused_before_any_of_it_is_parsed():
 
 @pytest.mark.parametrize("filler", ["a,b\n", ",", "\n", "\r"])
 def test_cells_are_counted_before_they_are_made_but_not_within_quotes(filler, monkeypatch):
-    monkeypatch.setattr("pentad.formats.tables.MOST_CELLS", 100)
+    monkeypatch.setattr("pentad.formats.tables.rows.MOST_CELLS", 100)
     assert len(read(f'input,output\nq,"a{filler * 200}"\n')) == 1
     with pytest.raises(TooLargeError, match="over 100 cells"):
         read(f'input,output\nq,a\n{filler * 200}"cut off')

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from pentad.formats.export import LONGEST_CELL, csv_line, whole_file
+from pentad.formats.runs.export import LONGEST_CELL, csv_line, whole_file
 from pentad.model.score import Score
 from pentad.model.selection import Selection
-from pentad.store.runs import load_runs
-from pentad.store.scores import save_scores
+from pentad.store.runs.records import load_runs
+from pentad.store.scoring.scores import save_scores
 from tests.support import logs
 from tests.support.files import runs_in, write
 

@@ -22,7 +22,7 @@ from pentad.model.errors import BusyError, InputError, TooLargeError
 from pentad.model.selection import Selection
 from pentad.model.settings import Limits, ServerSettings, Settings
 from pentad.server.body import Bodies
-from pentad.store.runs import pages_by_id, run_pages
+from pentad.store.runs.records import pages_by_id, run_pages
 from tests.support import otlp
 from tests.support.files import read, runs_in, write
 from tests.support.live import stored
@@ -161,7 +161,7 @@ def test_large_runs_are_loaded_a_few_at_a_time(any_workspace, monkeypatch):
     step = {"message_type": "agent_message", "content": "a" * 3000}
     cases = [{"output": "a" * 6000}, {"output": "a", "events": [step] * 2}] * 3
     pentad.evaluate([*cases, {"output": "a"}], db=any_workspace.store.location)
-    monkeypatch.setattr("pentad.store.run_sizes.PAGE_BYTES", 10_000)
+    monkeypatch.setattr("pentad.store.runs.sizes.PAGE_BYTES", 10_000)
     pages = list(run_pages(any_workspace.store, Selection()))
     assert list(map(len, pages)) == [2, 2, 2, 1]
     backwards = [run.run_id for page in pages for run in page][::-1]

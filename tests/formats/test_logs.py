@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from pentad.formats.readers.autogen import AutoGenRun
+from pentad.formats.runs.autogen_run import AutoGenRun
 from pentad.model.errors import InputError
 from pentad.model.run import Source, ToolCall
 from tests.support import logs

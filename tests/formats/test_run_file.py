@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from pentad.formats.column_names import FIELDS, parse_map
 from pentad.formats.read import read_rows, read_tasks
-from pentad.formats.run_file import run_from_mapping, run_to_mapping
+from pentad.formats.runs.column_names import FIELDS, parse_map
+from pentad.formats.runs.run_file import run_from_mapping, run_to_mapping
 from pentad.model.errors import InputError
 from pentad.model.run import REPORTED, Claim, Run, Source, Span, ToolCall, Turn, Verdict
 from pentad.model.settings import Settings

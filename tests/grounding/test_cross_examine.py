@@ -8,9 +8,7 @@ from dataclasses import replace
 import pytest
 
 from pentad.board.build import build_board
-from pentad.evaluation.claims.cross_examine import SAMPLE_OF_A_LOG, cross_examine, examine_run
-from pentad.evaluation.claims.examiner import verifier_for
-from pentad.evaluation.ingest import ingest_batch
+from pentad.ingest.batch import ingest_batch
 from pentad.judges.entailment.local import LocalVerifier, core_count
 from pentad.judges.verifiers import TwoStages, model_family
 from pentad.metrics.grounding.scores import claim_verdicts, entailment_scores
@@ -19,8 +17,10 @@ from pentad.model.progress import Progress
 from pentad.model.run import Located, Run, Source, Span, Verdict
 from pentad.model.selection import Selection
 from pentad.model.support import Pair
-from pentad.store.facts import load_facts
-from pentad.store.runs import delete_runs, load_runs
+from pentad.store.runs.facts import load_facts
+from pentad.store.runs.records import delete_runs, load_runs
+from pentad.verification.cross_examine import SAMPLE_OF_A_LOG, cross_examine, examine_run
+from pentad.verification.examiner import verifier_for
 from tests.support.fake_judge import Answer
 from tests.support.verifier import real_verifier
 from tests.support.word_verifier import WordVerifier, rule_by_words
@@ -306,8 +306,8 @@ def test_what_a_judge_finds_to_be_no_claim_has_no_verdict_unless_it_gives_a_figu
 
 
 def test_the_time_estimate_is_measured_on_work_that_is_then_kept(computed, workspace, monkeypatch):
-    monkeypatch.setattr("pentad.evaluation.claims.notices._WORTH_TIMING", 0)
-    monkeypatch.setattr("pentad.evaluation.claims.notices.WORTH_SAYING_SECONDS", 1e-6)
+    monkeypatch.setattr("pentad.verification.notices._WORTH_TIMING", 0)
+    monkeypatch.setattr("pentad.verification.notices.WORTH_SAYING_SECONDS", 1e-6)
     workspace = using(workspace, "local")
     size = 4 * core_count() + 6
     store(workspace, [gate(n) for n in range(size)])

@@ -5,7 +5,6 @@ import json
 
 import pytest
 
-from pentad.evaluation.claims.examiner import Examiner
 from pentad.metrics.grounding.brief import MOST_TESTED_CITATIONS, brief_of
 from pentad.metrics.grounding.facts import add_citation_facts
 from pentad.metrics.grounding.scores import claim_verdicts
@@ -15,6 +14,7 @@ from pentad.model.facts import Derived, RunFacts
 from pentad.model.run import Claim, Run, Source, Span, ToolCall, Verdict
 from pentad.model.score import Failed, Skipped
 from pentad.model.settings import Settings
+from pentad.verification.examiner import Examiner
 from tests.support.word_verifier import WordVerifier
 
 SOURCES = [Source("d1", "Tea is hot."), Source("d2", "Ice is cold."), Source("d3", "Rye is brown.")]

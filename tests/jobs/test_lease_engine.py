@@ -11,9 +11,9 @@ import pytest
 from pentad.jobs import lease, work
 from pentad.jobs.lease import LeaseEngine
 from pentad.model.errors import BusyError, InputError
-from pentad.store import jobs
-from pentad.store.jobs import NewJob
-from pentad.store.paging import EVERYTHING
+from pentad.store.engine.paging import EVERYTHING
+from pentad.store.queue import jobs
+from pentad.store.queue.jobs import NewJob
 from tests.support.masks import hidden
 from tests.support.server import Api, in_process, until, with_settings
 

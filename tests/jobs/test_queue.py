@@ -3,9 +3,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from pentad.store import jobs, workers
-from pentad.store.jobs import NewJob
-from pentad.store.paging import EVERYTHING
+from pentad.store.engine.paging import EVERYTHING
+from pentad.store.queue import jobs, workers
+from pentad.store.queue.jobs import NewJob
 
 
 class Queue:

@@ -5,7 +5,7 @@ from contextlib import closing
 
 import sqlalchemy as sa
 
-from pentad.evaluation.workspace import open_workspace
+from pentad.workspace import open_workspace
 from tests.support.first_release import put_first_release
 from tests.support.production import work
 

@@ -11,16 +11,16 @@ from pathlib import Path
 
 import pytest
 
-from pentad.evaluation.scoring.judging import judge_for
-from pentad.evaluation.scoring.plan import plan
-from pentad.evaluation.scoring.step import perform, tasks_for
-from pentad.evaluation.workspace import open_workspace
-from pentad.judges import line
+from pentad.judge_calls.judges import judge_for
+from pentad.judges import throttle
 from pentad.judges.judge import JudgeBusyError
+from pentad.metric_collections.plan import plan
 from pentad.model.case import Case
 from pentad.model.errors import InputError
 from pentad.model.settings import Price
-from pentad.store.projects import ensure_project
+from pentad.scoring.step import perform, tasks_for
+from pentad.store.projects.names import ensure_project
+from pentad.workspace import open_workspace
 from tests.support.fake_judge import Answer
 from tests.support.judging import by_case, collection_of, configured, numbered_cases, scores_of
 from tests.support.masks import hidden
@@ -30,7 +30,7 @@ SECRET = "sk-" + "a1b2c3d4" * 4
 
 @pytest.fixture(autouse=True)
 def short_backoff(monkeypatch):
-    monkeypatch.setattr(line, "FIRST_BACKOFF_SECONDS", 0.001)
+    monkeypatch.setattr(throttle, "FIRST_BACKOFF_SECONDS", 0.001)
 
 
 @pytest.fixture(params=["openai:gpt-4o-mini", "anthropic:claude-haiku-4-5"])
@@ -167,7 +167,7 @@ def test_a_fault_of_one_request_is_not_retried_and_spares_the_rest(workspace, fa
 @pytest.mark.parametrize(
     ("answer", "most_calls"),
     [
-        (Answer(status=500), 2 * line.DOWN_AFTER_CALLS),
+        (Answer(status=500), 2 * throttle.DOWN_AFTER_CALLS),
         (Answer(status=429, retry_after=86400), 1),
         (Answer(status=429, error={"code": "insufficient_quota"}), 1),
         (Answer(status=429, error={"error_code": "enforced_spend_limit_reached"}), 1),
@@ -325,7 +325,7 @@ def test_a_command_that_hangs_is_ended(workspace):
 
 
 def test_cancelling_a_caller_frees_its_slot(workspace, fake_judge):
-    from pentad.evaluation.scoring.apply import score_cases
+    from pentad.scoring.apply import score_cases
 
     single = configured(workspace, concurrency=1)
     fake_judge.script(Answer(latency=600))

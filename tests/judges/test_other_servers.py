@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from pentad.judges import line
+from pentad.judges import throttle
 from pentad.model.case import Case
 from pentad.model.errors import InputError
 from pentad.model.run import Span
@@ -17,7 +17,7 @@ SENTENCE = "The parcel left the warehouse on Monday and reached the customer two
 
 @pytest.fixture(autouse=True)
 def short_backoff(monkeypatch):
-    monkeypatch.setattr(line, "FIRST_BACKOFF_SECONDS", 0.001)
+    monkeypatch.setattr(throttle, "FIRST_BACKOFF_SECONDS", 0.001)
 
 
 def sent(body, status=200):

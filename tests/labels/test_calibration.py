@@ -6,13 +6,13 @@ from pathlib import Path
 import pytest
 
 from pentad.board.build import build_board
-from pentad.evaluation.review.labels import calibration, next_items, save_label, subjects
 from pentad.judges.entailment.calibration import calibration_of
 from pentad.judges.entailment.local import LocalVerifier
 from pentad.model.annotation import Annotation
+from pentad.review.labels import calibration, next_items, save_label, subjects
 from pentad.stats.correction import best_threshold
-from pentad.store.annotations import add_annotations
-from pentad.store.runs import run_id_for
+from pentad.store.review.annotations import add_annotations
+from pentad.store.runs.records import run_id_for
 from tests.support.boards import store_batch, store_scores, verdict
 
 

@@ -272,7 +272,7 @@ def test_an_agent_that_lacks_autogen_is_told_the_extra(cli, monkeypatch):
 
 
 def test_tasks_come_from_gaias_columns_or_a_stored_dataset(cli, workspace):
-    from pentad.evaluation.datasets import import_tasks, named_tasks
+    from pentad.tasks.datasets import import_tasks, named_tasks
 
     Path("gaia.csv").write_text("task_id,Question,Level,Final answer\ng1,Six times seven?,2,42\n")
     import_tasks(workspace, "quiz", named_tasks(workspace, "gaia.csv"))

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from pentad.evaluation.scoring.judging import judge_for
+from pentad.judge_calls.judges import judge_for
 from pentad.metrics.custom import metric_from
 from pentad.metrics.registry import run_metric
 from pentad.model.case import Case

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import pytest
 
-from pentad.evaluation.production import merge
-from pentad.evaluation.record import prepare
+from pentad.ingest import merge
+from pentad.ingest.record import prepare
 from pentad.model.run import Verdict
 from pentad.model.settings import Price
-from pentad.store.runs import save_runs
+from pentad.store.runs.records import save_runs
 from pentad.store.schema.runs import RUNS_PER_BLOCK
 from tests.support.masks import hidden
 from tests.support.otlp import (

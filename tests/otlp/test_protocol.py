@@ -17,12 +17,12 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
 
-from pentad.evaluation.production import merge as merging
-from pentad.evaluation.production.merge import pending_batches
 from pentad.formats.otlp.from_json import spans_in_json
 from pentad.formats.otlp.raw import Rejections
 from pentad.formats.otlp.translate import _RULES
-from pentad.store.database import Store
+from pentad.ingest import merge as merging
+from pentad.ingest.merge import pending_batches
+from pentad.store.engine.store import Store
 from tests.support.clients import run_with_clients
 from tests.support.otlp import (
     JSON,

@@ -6,8 +6,8 @@ from collections import Counter
 
 import pytest
 
-from pentad.evaluation.production.merge import merge_spans
 from pentad.formats.otlp.assemble import runs_of
+from pentad.ingest.merge import merge_spans
 from tests.support import otlp
 from tests.support.otlp import arrived, post, recorded_spans, send, stored
 

@@ -5,9 +5,9 @@ import time
 
 import pytest
 
-from pentad.evaluation.record import prepare, record
-from pentad.store import jobs
-from pentad.store.workers import live_workers
+from pentad.ingest.record import prepare, record
+from pentad.store.queue import jobs
+from pentad.store.queue.workers import live_workers
 from tests.support.crashes import Postgres, Site, postgres_tools
 from tests.support.fake_judge import Answer
 from tests.support.needs import absent

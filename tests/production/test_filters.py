@@ -5,19 +5,19 @@ from dataclasses import asdict
 import pytest
 
 from pentad.board.build import build_board
-from pentad.evaluation.production.filters import checked_filter, parse_filter
-from pentad.evaluation.production.offline import Sweep, run_sweep
-from pentad.evaluation.production.rules import delete_rule, recent_matches
 from pentad.model.errors import InputError
 from pentad.model.filter import CONDITIONS, Condition, Filter, Group
 from pentad.model.run import EXTRAS, Span, ToolCall, Turn
 from pentad.model.selection import Selection
-from pentad.store.bulk import selected_pks
-from pentad.store.categories import CATEGORIES
-from pentad.store.listing import list_runs, list_spans, list_threads
-from pentad.store.paging import EVERYTHING
-from pentad.store.run_ids import matching
-from pentad.store.runs import load_runs, run_pks
+from pentad.production.filters import checked_filter, parse_filter
+from pentad.production.offline import Sweep, run_sweep
+from pentad.production.rules import delete_rule, recent_matches
+from pentad.store.engine.paging import EVERYTHING
+from pentad.store.runs.bulk import selected_pks
+from pentad.store.runs.categories import CATEGORIES
+from pentad.store.runs.ids import matching
+from pentad.store.runs.listing import list_runs, list_spans, list_threads
+from pentad.store.runs.records import load_runs, run_pks
 from pentad.store.schema.scores import scores
 from tests.support import filter_meaning
 from tests.support.filter_meaning import Item

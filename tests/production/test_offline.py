@@ -2,9 +2,9 @@ import json
 from dataclasses import asdict
 from datetime import timedelta
 
-from pentad.evaluation.production.filters import parse_filter
 from pentad.model.run import Span
-from pentad.store.columns import now
+from pentad.production.filters import parse_filter
+from pentad.store.schema.columns import now
 from tests.support.production import arrive, collection, scores, trace
 
 STORED = "/v2/evaluate/stored"

@@ -8,19 +8,19 @@ from datetime import timedelta
 import pytest
 import sqlalchemy as sa
 
-from pentad.evaluation.production.filters import parse_filter
-from pentad.evaluation.production.offline import Sweep, run_sweep
-from pentad.evaluation.production.rules import store_rule
-from pentad.evaluation.production.watch import Watch
-from pentad.evaluation.scoring.jobs import score_wanted
 from pentad.jobs.work import run_job
 from pentad.model.collection import MetricSetting
 from pentad.model.run import MISSING_ROOT, Source, Span
 from pentad.model.score import Score
 from pentad.model.selection import Selection
-from pentad.store.columns import now
-from pentad.store.runs import delete_runs, load_runs
-from pentad.store.scores import save_scores, thread_scores
+from pentad.production.filters import parse_filter
+from pentad.production.offline import Sweep, run_sweep
+from pentad.production.owed import score_wanted
+from pentad.production.rules import store_rule
+from pentad.production.wanted import Rulebook
+from pentad.store.runs.records import delete_runs, load_runs
+from pentad.store.schema.columns import now
+from pentad.store.scoring.scores import save_scores, thread_scores
 from tests.support import routes
 from tests.support.fake_judge import Answer
 from tests.support.needs import ROOT
@@ -127,7 +127,7 @@ def test_a_clients_clock_decides_nothing_and_a_restart_loses_nothing(fake_judge,
 
 PICK = """
 import json, sys
-from pentad.evaluation.workspace import open_workspace
+from pentad.workspace import open_workspace
 from tests.support.production import arrive, queued, trace
 workspace = open_workspace(db=sys.argv[1])
 arrive(workspace, *(trace(f"t{n}", expected="a", metric_collection="watch") for n in range(10_000)))
@@ -148,7 +148,7 @@ def test_two_rates_multiply_in_every_process_and_on_demand_ignores_both(workspac
     assert {job.payload["run_id"] for job in queued(workspace)} == set(picked)
 
     def choose(tx):  # as each job does, but for all traces at once
-        watching = Watch(tx, workspace.project_id)
+        watching = Rulebook(tx, workspace.project_id)
         return [one for run in load_runs(tx, Selection()) for one in watching.of_trace(run)]
 
     asyncio.run(score_wanted(workspace, choose))
@@ -164,7 +164,7 @@ def test_collections_share_a_sample_and_a_rule_draws_by_itself(workspace):
         rule(workspace, collection(workspace, name, sample_rate=rate).name)
     rule(workspace, "wide", name="halved", sample_rate=0.5)
     with workspace.store.read() as tx:
-        watch = Watch(tx, workspace.project_id)
+        watch = Rulebook(tx, workspace.project_id)
         picks = {
             each.name: {n for n in range(10_000) if watch.draw(each, f"t{n}")}
             for each in watch.rules

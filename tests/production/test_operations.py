@@ -6,13 +6,13 @@ from pathlib import Path
 
 import pytest
 
-from pentad.evaluation.workspace import open_workspace
 from pentad.model.annotation import Annotation
 from pentad.model.selection import Selection
-from pentad.store.annotations import add_annotations
-from pentad.store.columns import now
-from pentad.store.jobs import NewJob, claim, enqueue, fail
-from pentad.store.runs import load_runs
+from pentad.store.queue.jobs import NewJob, claim, enqueue, fail
+from pentad.store.review.annotations import add_annotations
+from pentad.store.runs.records import load_runs
+from pentad.store.schema.columns import now
+from pentad.workspace import open_workspace
 from tests.support import routes
 from tests.support.production import arrive, collection, rule, trace, work
 from tests.support.server import in_process

@@ -8,12 +8,12 @@ import pytest
 
 import pentad
 from pentad.board.build import build_board
-from pentad.evaluation.production.offline import Sweep, run_sweep
 from pentad.model.run import Run, Turn
 from pentad.model.selection import Selection
 from pentad.model.thread import case_from_thread, visit_starts
-from pentad.store.columns import now
-from pentad.store.scores import thread_scores
+from pentad.production.offline import Sweep, run_sweep
+from pentad.store.schema.columns import now
+from pentad.store.scoring.scores import thread_scores
 from tests.support import routes
 from tests.support.production import arrive, collection, rule, trace, work
 

@@ -9,13 +9,13 @@ from typing import get_args, get_overloads, get_type_hints
 
 import pentad
 from pentad.board.findings import CHECKS
-from pentad.evaluation.workspace import open_workspace
 from pentad.figures.figure import all_figures
 from pentad.metrics.registry import all_metrics
 from pentad.model.settings import Settings
 from pentad.server.app import create_app
-from pentad.store.user_sql import run_query
-from pentad.store.views import VIEWS
+from pentad.store.sandbox.user_sql import run_query
+from pentad.store.schema.views import VIEWS
+from pentad.workspace import open_workspace
 from tests.support.commands import all_commands, flags_of, scratch
 from tests.support.needs import ROOT
 from tests.support.routes import route_table

@@ -12,9 +12,9 @@ import pytest
 from pentad.metrics.facts import derive
 from pentad.model.selection import Selection
 from pentad.model.settings import Settings
-from pentad.store.database import Store
-from pentad.store.facts import load_facts
-from pentad.store.runs import load_runs
+from pentad.store.engine.store import Store
+from pentad.store.runs.facts import load_facts
+from pentad.store.runs.records import load_runs
 from tests.promises.record import releases
 from tests.promises.tour import printed, server, write_lines
 from tests.support.routes import trace

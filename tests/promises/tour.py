@@ -7,7 +7,7 @@ from pathlib import Path
 
 from opentelemetry.proto.trace.v1.trace_pb2 import Span
 
-from pentad.evaluation.workspace import open_workspace
+from pentad.workspace import open_workspace
 from tests.support import otlp, routes
 from tests.support.commands import command_at, pentad, scratch
 from tests.support.fake_judge import FakeJudge

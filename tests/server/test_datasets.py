@@ -70,8 +70,8 @@ def test_an_export_that_would_cut_a_task_is_refused(cli, tmp_path):
 
 
 def test_editing_an_imported_golden_keeps_what_the_wire_cannot_say(api):
-    from pentad.evaluation.datasets import dataset_tasks, import_tasks, task_mapping
-    from pentad.evaluation.given import tasks_of
+    from pentad.evaluation.arguments import tasks_of
+    from pentad.tasks.datasets import dataset_tasks, import_tasks, task_mapping
 
     import_tasks(api.workspace, "sums", tasks_of(api.workspace, [TASK]))
     (golden,) = api.get("/v2/datasets/sums")["goldens"]

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import pytest
 
-from pentad.evaluation.workspace import open_workspace
 from pentad.jobs.work import run_job
 from pentad.model.selection import Selection
-from pentad.store import jobs
-from pentad.store.paging import EVERYTHING
-from pentad.store.scores import load_scores
+from pentad.store.engine.paging import EVERYTHING
+from pentad.store.queue import jobs
+from pentad.store.scoring.scores import load_scores
+from pentad.workspace import open_workspace
 from tests.support.fake_judge import Answer
 from tests.support.routes import TOOLS, case, collection, trace
 from tests.support.server import in_process, until

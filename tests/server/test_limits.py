@@ -8,8 +8,8 @@ from contextlib import closing
 
 import pytest
 
-from pentad.store import listing
-from pentad.store.database import Store
+from pentad.store.engine.store import Store
+from pentad.store.runs import listing
 from tests.support.needs import ROOT
 from tests.support.routes import route_table, trace
 from tests.support.server import in_process

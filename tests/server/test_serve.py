@@ -52,7 +52,7 @@ def test_a_port_in_use_is_explained(cli):
 def test_an_idle_server_has_loaded_nothing_heavy():
     script = """
 import sys
-from pentad.evaluation.workspace import open_workspace
+from pentad.workspace import open_workspace
 from pentad.server.app import create_app
 create_app(open_workspace())
 print(*sys.modules)

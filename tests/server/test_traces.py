@@ -4,9 +4,9 @@ import pytest
 
 from pentad.model.filter import containing
 from pentad.model.selection import Selection
-from pentad.store.listing import list_runs
-from pentad.store.paging import Paging
-from pentad.store.runs import find_run
+from pentad.store.engine.paging import Paging
+from pentad.store.runs.listing import list_runs
+from pentad.store.runs.records import find_run
 from tests.support.masks import hidden
 from tests.support.routes import times, trace
 

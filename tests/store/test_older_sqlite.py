@@ -6,8 +6,8 @@ import sqlite3
 
 import sqlalchemy as sa
 
-from pentad.store.judge_cache import book_turn
-from pentad.store.keys import list_keys, revoke_key
+from pentad.store.projects.keys import list_keys, revoke_key
+from pentad.store.scoring.judge_cache import book_turn
 
 NEWER = re.compile(r"\b(?:RETURNING|MATERIALIZED|DROP COLUMN|(?:RIGHT|FULL) \w* ?JOIN)\b|->")
 

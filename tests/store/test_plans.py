@@ -5,9 +5,9 @@ from contextlib import closing
 import sqlalchemy as sa
 
 from pentad.model.selection import Selection
-from pentad.store.database import Store
-from pentad.store.listing import list_runs, list_spans, list_threads
-from pentad.store.paging import Paging
+from pentad.store.engine.paging import Paging
+from pentad.store.engine.store import Store
+from pentad.store.runs.listing import list_runs, list_spans, list_threads
 
 
 def test_a_new_file_has_each_tables_indexes_in_order_of_name():

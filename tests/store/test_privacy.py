@@ -14,9 +14,9 @@ import pytest
 
 import pentad
 from pentad.model.errors import InputError
-from pentad.store.database import Store
-from pentad.store.mask_key import kept_key
-from pentad.store.presence import present
+from pentad.store.engine.mask_key import kept_key
+from pentad.store.engine.store import Store
+from pentad.store.runs.presence import present
 from tests.promises.record import releases
 from tests.promises.test_stores import unpacked
 from tests.promises.tour import printed, write_lines

@@ -16,19 +16,19 @@ from pentad.model.run import Claim, Run, Source, Span, ToolCall, Turn, Verdict
 from pentad.model.score import Score
 from pentad.model.selection import Selection
 from pentad.model.settings import Limits
-from pentad.store.batches import find_batch, list_batches, touch_batch
-from pentad.store.database import Store
-from pentad.store.facts import load_facts
-from pentad.store.migrate import VERSION_TABLE
-from pentad.store.paging import EVERYTHING
-from pentad.store.projects import project_names
-from pentad.store.read_only import QueryError
-from pentad.store.runs import Prepared, find_run, load_runs, save_runs
+from pentad.store.engine.migrate import VERSION_TABLE
+from pentad.store.engine.paging import EVERYTHING
+from pentad.store.engine.store import Store
+from pentad.store.projects.names import project_names
+from pentad.store.runs.batches import find_batch, list_batches, touch_batch
+from pentad.store.runs.facts import load_facts
+from pentad.store.runs.records import Prepared, find_run, load_runs, save_runs
+from pentad.store.runs.uses import UseTotals
+from pentad.store.sandbox.read_only import QueryError
+from pentad.store.sandbox.user_sql import run_query
 from pentad.store.schema import metadata
-from pentad.store.scores import load_scores, save_scores, score_values
-from pentad.store.user_sql import run_query
-from pentad.store.uses import UseTotals
-from pentad.store.views import VIEWS
+from pentad.store.schema.views import VIEWS
+from pentad.store.scoring.scores import load_scores, save_scores, score_values
 from pentad.text.masking import mask
 from tests.support.first_release import put_first_release
 from tests.support.masks import hidden

@@ -12,11 +12,11 @@ from alembic.operations import Operations
 from pentad.model.errors import InputError, PentadError
 from pentad.model.run import Span
 from pentad.model.selection import Selection
-from pentad.store import migrate, views
-from pentad.store.database import Store
-from pentad.store.facts import load_facts
-from pentad.store.schema import metadata
-from pentad.store.views import VIEWS
+from pentad.store.engine import migrate
+from pentad.store.engine.store import Store
+from pentad.store.runs.facts import load_facts
+from pentad.store.schema import metadata, views
+from pentad.store.schema.views import VIEWS
 from tests.support.boards import called, said, store_batch
 from tests.support.production import arrive, trace
 

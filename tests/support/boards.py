@@ -1,14 +1,14 @@
 """Batches for the board's tests, stored the way that `pentad eval` stores them."""
 
 from pentad.board.build import build_board
-from pentad.evaluation.ingest import ingest_batch
-from pentad.formats.run_file import run_from_mapping
+from pentad.formats.runs.run_file import run_from_mapping
+from pentad.ingest.batch import ingest_batch
 from pentad.model.facts import FACT_TYPES, RunFacts
 from pentad.model.run import Located
 from pentad.model.score import Score
 from pentad.model.selection import Selection
-from pentad.store.runs import load_runs
-from pentad.store.scores import save_scores
+from pentad.store.runs.records import load_runs
+from pentad.store.scoring.scores import save_scores
 
 PARTS = {
     **dict.fromkeys(("n_supported", "n_misattributed", "n_confidently_misattributed"), "n_claims"),

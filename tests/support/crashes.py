@@ -19,12 +19,12 @@ from typing import NamedTuple
 
 import httpx2
 
-from pentad.evaluation.workspace import Workspace
 from pentad.model.selection import Selection
 from pentad.model.settings import Settings
-from pentad.store.database import Store
-from pentad.store.jobs import count_jobs
-from pentad.store.runs import run_pages
+from pentad.store.engine.store import Store
+from pentad.store.queue.jobs import count_jobs
+from pentad.store.runs.records import run_pages
+from pentad.workspace import Workspace
 from tests.support.production import collection, rule, scores
 from tests.support.server import KEY_HEADER, Server, until
 

@@ -3,14 +3,14 @@
 import asyncio
 from dataclasses import replace
 
-from pentad.evaluation.record import prepare, record
-from pentad.evaluation.scoring.apply import score_cases
+from pentad.ingest.record import prepare, record
 from pentad.model.case import Case
 from pentad.model.collection import Collection, MetricSetting
 from pentad.model.progress import Progress
 from pentad.model.selection import Selection
 from pentad.model.settings import JudgeSettings
-from pentad.store.batches import touch_batch
+from pentad.scoring.apply import score_cases
+from pentad.store.runs.batches import touch_batch
 
 
 class Notices(Progress):

@@ -7,9 +7,9 @@ import textwrap
 from contextlib import closing
 from pathlib import Path
 
-from pentad.evaluation.workspace import open_workspace
 from pentad.model.selection import Selection
-from pentad.store.runs import load_runs
+from pentad.store.runs.records import load_runs
+from pentad.workspace import open_workspace
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 

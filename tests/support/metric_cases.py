@@ -2,10 +2,10 @@
 
 import asyncio
 
-from pentad.evaluation.scoring.apply import score_cases
 from pentad.metrics.registry import find_metric, run_metric
 from pentad.model.collection import Collection, MetricSetting
 from pentad.model.run import Turn
+from pentad.scoring.apply import score_cases
 
 
 def score(workspace, name, case, arguments=None, **settings):

@@ -17,7 +17,7 @@ from pentad.formats.otlp.from_protobuf import spans_in_protobuf
 from pentad.formats.otlp.raw import Rejections
 from pentad.formats.otlp.translate import translate
 from pentad.model.selection import Selection
-from pentad.store.runs import load_runs
+from pentad.store.runs.records import load_runs
 
 PROTOBUF = {"content-type": "application/x-protobuf"}
 JSON = {"content-type": "application/json"}

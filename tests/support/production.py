@@ -2,19 +2,19 @@
 
 import asyncio
 
-from pentad.evaluation.collections.stored import create_collection
-from pentad.evaluation.production.rules import store_rule
-from pentad.evaluation.record import prepare, record
+from pentad.ingest.record import prepare, record
 from pentad.jobs.work import work_off
+from pentad.metric_collections.stored import create_collection
 from pentad.model.collection import Collection, MetricSetting
 from pentad.model.rule import Rule
 from pentad.model.run import Run
 from pentad.model.selection import Selection
-from pentad.store import jobs
-from pentad.store.columns import now
-from pentad.store.paging import EVERYTHING
+from pentad.production.rules import store_rule
+from pentad.store.engine.paging import EVERYTHING
+from pentad.store.queue import jobs
+from pentad.store.schema.columns import now
 from pentad.store.schema.jobs import jobs as job_table
-from pentad.store.scores import load_scores
+from pentad.store.scoring.scores import load_scores
 
 
 def trace(run_id="t1", **fields):

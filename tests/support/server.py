@@ -11,7 +11,7 @@ from contextlib import ExitStack, contextmanager
 import httpx2
 import pytest
 
-from pentad.store.paging import EVERYTHING
+from pentad.store.engine.paging import EVERYTHING
 
 KEY_HEADER = "CONFIDENT_API_KEY"
 
@@ -65,8 +65,8 @@ class Api:
 
     def other(self, project="default", *, read_only=False):
         """A caller of the same server with a new key, of this project or another."""
-        from pentad.store.keys import create_key
-        from pentad.store.projects import ensure_project
+        from pentad.store.projects.keys import create_key
+        from pentad.store.projects.names import ensure_project
 
         with self.workspace.store.write() as tx:
             key, secret = create_key(tx, ensure_project(tx, project), read_only=read_only)
@@ -76,7 +76,7 @@ class Api:
 
     def drain(self):
         """Wait until this project has no job queued or running, and return the failed ones."""
-        from pentad.store.jobs import list_jobs
+        from pentad.store.queue.jobs import list_jobs
 
         def left():
             with self.workspace.store.read() as tx:

@@ -6,16 +6,16 @@ from dataclasses import replace
 
 import pytest
 
-from pentad.evaluation.collections.custom_metrics import get_custom_metric
-from pentad.evaluation.collections.stored import create_collection, get_collection, list_collections
-from pentad.evaluation.production.rules import get_rule, store_rule
+from pentad.metric_collections.custom_metrics import get_custom_metric
+from pentad.metric_collections.stored import create_collection, get_collection, list_collections
 from pentad.metrics.registry import all_metrics
 from pentad.model.collection import Collection, MetricSetting
 from pentad.model.selection import Selection
+from pentad.production.rules import get_rule, store_rule
 from pentad.server.web.words import korean
-from pentad.store import jobs
-from pentad.store.datasets import list_datasets
-from pentad.store.runs import load_runs
+from pentad.store.projects.datasets import list_datasets
+from pentad.store.queue import jobs
+from pentad.store.runs.records import load_runs
 from tests.support.browser import Visitor
 from tests.support.routes import API, route_table, stored_rows
 

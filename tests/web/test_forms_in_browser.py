@@ -1,5 +1,5 @@
 from pentad.model.selection import Selection
-from pentad.store.scores import load_scores
+from pentad.store.scoring.scores import load_scores
 from tests.support.browser import NARROW, press, upload
 
 TOOLS = "task_id,input,output,tools_called,expected_tools\na,q,a,search,search;book\n"

@@ -4,17 +4,17 @@ from dataclasses import replace
 
 import pytest
 
-from pentad.evaluation.collections.custom_metrics import (
+from pentad.metric_collections.custom_metrics import (
     get_custom_metric,
     store_custom_metric,
 )
-from pentad.evaluation.collections.stored import get_collection, list_collections, update_collection
-from pentad.evaluation.datasets import dataset_tasks
-from pentad.evaluation.production.rules import get_rule, store_rule
+from pentad.metric_collections.stored import get_collection, list_collections, update_collection
 from pentad.model.custom_metric import CustomMetric
 from pentad.model.run import Span
 from pentad.model.selection import Selection
-from pentad.store.runs import load_runs
+from pentad.production.rules import get_rule, store_rule
+from pentad.store.runs.records import load_runs
+from pentad.tasks.datasets import dataset_tasks
 from tests.support.browser import attach, follow, press, upload
 from tests.support.files import workbook
 from tests.support.production import arrive, collection, rule, trace

@@ -3,16 +3,16 @@
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
-from pentad.evaluation.collections.custom_metrics import store_custom_metric
-from pentad.evaluation.given import located
-from pentad.evaluation.ingest import ingest_batch
-from pentad.evaluation.production.rules import list_rules
-from pentad.evaluation.review.labels import save_label
+from pentad.evaluation.arguments import located
+from pentad.ingest.batch import ingest_batch
+from pentad.metric_collections.custom_metrics import store_custom_metric
 from pentad.model.collection import MetricSetting
 from pentad.model.custom_metric import CustomMetric
 from pentad.model.run import Span
 from pentad.model.selection import Selection
-from pentad.store.runs import load_runs
+from pentad.production.rules import list_rules
+from pentad.review.labels import save_label
+from pentad.store.runs.records import load_runs
 from tests.support.browser import follow, press, upload
 from tests.support.production import arrive, collection, rule, trace
 

@@ -3,9 +3,9 @@ import re
 import pytest
 
 from pentad.board.findings import CHECKS
-from pentad.evaluation.ingest import ingest_batch
-from pentad.evaluation.review.labels import next_items, save_label
 from pentad.formats.read import read_runs
+from pentad.ingest.batch import ingest_batch
+from pentad.review.labels import next_items, save_label
 from tests.support.boards import attempts, called, said, store_batch, store_scores
 from tests.support.browser import Visitor
 from tests.support.pages import cited_run, links

@@ -2,7 +2,7 @@ import pytest
 
 from pentad.server.access import SESSION_COOKIE
 from pentad.server.web.links import local
-from pentad.store.keys import key_by_secret, revoke_key
+from pentad.store.projects.keys import key_by_secret, revoke_key
 from tests.support.browser import Visitor
 from tests.support.routes import API, route_table, stored_rows
 

@@ -11,8 +11,8 @@ from pentad.figures.figure import AXES, all_figures
 from pentad.figures.runs import Runs
 from pentad.model.facts import values_of
 from pentad.model.settings import FindingMargins
-from pentad.server.web.board_view import FINDINGS, told
 from pentad.server.web.templating import TEMPLATES, environment
+from pentad.server.web.views.board_view import FINDINGS, told
 from pentad.server.web.words import CATALOGUES, korean, language, preferred
 from tests.support.boards import any_facts
 

@@ -28,13 +28,14 @@ from pentad.model.selection import Selection
 from pentad.model.settings import Settings
 from pentad.stats.correction import Corrected
 from pentad.stats.repeats import repeats
-from pentad.store.batches import sample_of
-from pentad.store.database import Store, Tx
-from pentad.store.facts import count_running, load_facts
-from pentad.store.runs import grade_errors, model_graders
-from pentad.store.scores import score_columns
-from pentad.store.unfinished import unfinished
-from pentad.store.uses import UseTotals
+from pentad.store.engine.database import Tx
+from pentad.store.engine.store import Store
+from pentad.store.runs.batches import sample_of
+from pentad.store.runs.facts import count_running, load_facts
+from pentad.store.runs.records import grade_errors, model_graders
+from pentad.store.runs.unfinished import unfinished
+from pentad.store.runs.uses import UseTotals
+from pentad.store.scoring.scores import score_columns
 from pentad.text.wording import counted
 
 _EVERY_K_UP_TO = 16  # beyond it: the powers of two, and the most attempts that a task has
@@ -55,7 +56,7 @@ class PassK:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Group:
+class BoardGroup:
     key: Key
     n_runs: int
     n_tasks: int
@@ -87,7 +88,7 @@ class Board:
     verifiers: list[VerifierUse]
     notes: list[str]
     by: str | None
-    groups: list[Group]
+    groups: list[BoardGroup]
     runs: Runs = field(repr=False, compare=False)
     scores: dict[str, MetricScores] = field(repr=False, compare=False)
 
@@ -143,7 +144,7 @@ class Board:
         labelled = {"calibration": self.corrected[name].to_json()} if name in self.corrected else {}
         return asdict(self.metrics[name]) | labelled
 
-    def _group_json(self, group: Group) -> dict[str, Any]:
+    def _group_json(self, group: BoardGroup) -> dict[str, Any]:
         return {
             "key": group.key,
             str(self.by): group.key,
@@ -248,7 +249,7 @@ def _estimates(runs: Runs, figures: Iterable[Figure]) -> dict[str, Estimate]:
 
 def _groups(
     runs: Runs, scores: dict[str, MetricScores], measured: list[Figure], by: str
-) -> list[Group]:
+) -> list[BoardGroup]:
     numbers, keys = grouped(runs, by)
     scored = {name: members(numbers[found.rows], len(keys)) for name, found in scores.items()}
     groups = []
@@ -257,7 +258,9 @@ def _groups(
         metrics = {name: scores[name].take(next(scored[name])).summary(runs) for name in scores}
         figures = _estimates(part, measured)
         groups.append(
-            Group(key=key, n_runs=len(part), n_tasks=part.n_tasks, figures=figures, metrics=metrics)
+            BoardGroup(
+                key=key, n_runs=len(part), n_tasks=part.n_tasks, figures=figures, metrics=metrics
+            )
         )
     return groups
 

@@ -18,9 +18,9 @@ from pentad.model.score import Axis
 from pentad.model.selection import Selection
 from pentad.stats import paired
 from pentad.stats.intervals import Indices
-from pentad.store.database import Store
-from pentad.store.facts import coordinates, verifier_totals
-from pentad.store.measurements import measured_otherwise
+from pentad.store.engine.store import Store
+from pentad.store.runs.facts import coordinates, verifier_totals
+from pentad.store.scoring.measurements import measured_otherwise
 from pentad.text.wording import counted, listed
 
 Verdict = Literal["better", "worse", "no_evidence"]

@@ -10,9 +10,9 @@ from pentad.figures.figure import Figure
 from pentad.figures.runs import Mask, Runs, numbered
 from pentad.model.selection import Selection
 from pentad.stats.intervals import Z
-from pentad.store.batches import claims_left, is_scored_by_case, sample_of
-from pentad.store.database import Tx
-from pentad.store.runs import answers_of
+from pentad.store.engine.database import Tx
+from pentad.store.runs.batches import claims_left, is_scored_by_case, sample_of
+from pentad.store.runs.records import answers_of
 from pentad.text.claims import split_claims
 from pentad.text.thinking import without_thinking
 from pentad.text.wording import counted

@@ -15,7 +15,7 @@ from pentad.figures.figure import Unit, all_figures
 from pentad.model.errors import InputError
 from pentad.model.selection import Selection
 from pentad.model.settings import Settings
-from pentad.store.database import Store
+from pentad.store.engine.store import Store
 from pentad.text.wording import counted
 
 PASS_RATE = ".pass_rate"  # after a metric's name, in place of its mean

@@ -18,9 +18,9 @@ from pentad.stats.correction import (
     rogan_gladen,
 )
 from pentad.stats.intervals import wilson
-from pentad.store.database import Tx
-from pentad.store.labels import Judged, load_labels, metric_verdicts
-from pentad.store.statements import chunks
+from pentad.store.engine.database import Tx
+from pentad.store.engine.statements import chunks
+from pentad.store.review.labels import Judged, load_labels, metric_verdicts
 from pentad.text.wording import counted
 
 GRADER, VERIFIER = "grader", "verifier"  # the subjects of labels, beside each metric's name

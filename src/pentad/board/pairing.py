@@ -7,8 +7,8 @@ import numpy as np
 
 from pentad.figures.runs import Runs
 from pentad.model.selection import Selection
-from pentad.store.database import Tx
-from pentad.store.runs import questions_asked
+from pentad.store.engine.database import Tx
+from pentad.store.runs.records import questions_asked
 from pentad.text.task_ids import as_given, is_number, question_in, set_apart
 from pentad.text.wording import counted
 

@@ -9,10 +9,10 @@ from pentad.judges.entailment.calibration import calibration_of
 from pentad.model.run import REPORTED
 from pentad.model.selection import Selection
 from pentad.stats.correction import Corrected, corrected_by_rates, effective_size
-from pentad.store.database import Tx
-from pentad.store.facts import verifier_totals
-from pentad.store.labels import Judged, claim_labelled_run_ids, claim_verdicts, load_labels
-from pentad.store.statements import chunks
+from pentad.store.engine.database import Tx
+from pentad.store.engine.statements import chunks
+from pentad.store.review.labels import Judged, claim_labelled_run_ids, claim_verdicts, load_labels
+from pentad.store.runs.facts import verifier_totals
 from pentad.text.wording import counted
 
 # Taken for a local model that nobody has measured: the most that calibration ever allows.

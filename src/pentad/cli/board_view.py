@@ -7,7 +7,7 @@ from itertools import chain
 from rich.cells import cell_len
 from rich.text import Text
 
-from pentad.board.build import Board, Group
+from pentad.board.build import Board, BoardGroup
 from pentad.board.findings import Finding
 from pentad.board.groups import PERIOD_SECONDS
 from pentad.board.sample import Estimate
@@ -257,13 +257,13 @@ def _groups(board: Board) -> Iterator[Line]:
         yield from aligned([title, *names], list(rows), name_width=0)
 
 
-def _key(group: Group, by: str | None) -> str:
+def _key(group: BoardGroup, by: str | None) -> str:
     if by in PERIOD_SECONDS:
         return str(group.key)[:10] if by == "day" else f"{str(group.key)[:16].replace('T', ' ')}Z"
     return "(none)" if group.key is None else one_line(str(group.key), 28)
 
 
-def _metric_cell(group: Group, name: str) -> str:
+def _metric_cell(group: BoardGroup, name: str) -> str:
     """With its n where that is not the group's runs, as for a sample."""
     found = group.metrics[name]
     if found.mean is None:
@@ -271,7 +271,7 @@ def _metric_cell(group: Group, name: str) -> str:
     return shown(found.mean, "score") + (f" n={found.scored:,}" * (found.scored != group.n_runs))
 
 
-def _cell(group: Group, figure: Figure, with_interval: bool) -> str:
+def _cell(group: BoardGroup, figure: Figure, with_interval: bool) -> str:
     found = group.figures[figure.name]
     if found.value is None:
         return _UNKNOWN

@@ -33,12 +33,12 @@ def claims(
 
     from pentad.cli.claims_view import print_listing
     from pentad.cli.output import print_json, write_out
-    from pentad.formats.export import csv_table
+    from pentad.formats.runs.export import csv_table
     from pentad.metrics.grounding.marking import places_of
     from pentad.metrics.grounding.scores import claim_verdicts, is_supported
-    from pentad.store.facts import load_facts
-    from pentad.store.runs import load_runs
-    from pentad.store.statements import chunks
+    from pentad.store.engine.statements import chunks
+    from pentad.store.runs.facts import load_facts
+    from pentad.store.runs.records import load_runs
     from pentad.text.wording import counted
 
     workspace = options.workspace(db, project)

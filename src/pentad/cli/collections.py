@@ -57,7 +57,7 @@ def list_(
 ) -> None:
     """List the stored and the built-in collections."""
     from pentad.cli.output import print_json, print_table
-    from pentad.evaluation.collections.stored import list_collections
+    from pentad.metric_collections.stored import list_collections
 
     collections = list_collections(options.workspace(db, project), builtin=True)
     if as_json:
@@ -78,7 +78,7 @@ def show(
     as_json: options.Json = False,
 ) -> None:
     """Show a collection's settings."""
-    from pentad.evaluation.collections.stored import get_collection, with_definitions
+    from pentad.metric_collections.stored import get_collection, with_definitions
 
     workspace = options.workspace(db, project)
     _print(with_definitions(workspace, get_collection(workspace, name)), as_json)
@@ -103,8 +103,8 @@ def create(
     as_json: options.Json = False,
 ) -> None:
     """Create a collection, as in: create support --metric Faithfulness=0.8"""
-    from pentad.evaluation.collections.edits import edited
-    from pentad.evaluation.collections.stored import create_collection, get_collection
+    from pentad.metric_collections.edits import edited
+    from pentad.metric_collections.stored import create_collection, get_collection
     from pentad.model.collection import Collection
 
     workspace = options.workspace(db, project)
@@ -136,8 +136,8 @@ def edit(
     as_json: options.Json = False,
 ) -> None:
     """Change a collection. Scores already made stay as they are."""
-    from pentad.evaluation.collections.edits import edited
-    from pentad.evaluation.collections.stored import get_collection, update_collection
+    from pentad.metric_collections.edits import edited
+    from pentad.metric_collections.stored import get_collection, update_collection
 
     changes = [metric, criteria, sets, arguments, remove]
     if not any(changes) and (sample_rate, description, rename) == (None, None, None):
@@ -159,7 +159,7 @@ def delete(
 ) -> None:
     """Delete a collection. Its scores stay."""
     from pentad.cli.output import print_json
-    from pentad.evaluation.collections.stored import delete_collection
+    from pentad.metric_collections.stored import delete_collection
 
     workspace = options.workspace(db, project)
     deleted = delete_collection(workspace, name)
@@ -189,8 +189,8 @@ def import_(
 ) -> None:
     """Store the collections in JSON, YAML or TOML files: all of them, or none."""
     from pentad.cli.output import print_json
-    from pentad.evaluation.collections.stored import import_collections
     from pentad.formats.collection_text import read_collections
+    from pentad.metric_collections.stored import import_collections
 
     workspace = options.workspace(db, project)
     read = [read_collections(file, workspace.settings, hosted=hosted) for file in files]
@@ -224,12 +224,12 @@ def export(
 ) -> None:
     """Write collections, with their custom metrics, as a file that `import` reads."""
     from pentad.cli.output import print_json, write_out
-    from pentad.evaluation.collections.stored import (
+    from pentad.formats.collection_text import FORMATS, collections_as_text
+    from pentad.metric_collections.stored import (
         get_collection,
         list_collections,
         with_definitions,
     )
-    from pentad.formats.collection_text import FORMATS, collections_as_text
 
     workspace = options.workspace(db, project)
     chosen = [get_collection(workspace, name) for name in names or ()] or list_collections(

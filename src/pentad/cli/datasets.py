@@ -8,7 +8,7 @@ import typer
 from pentad.cli import options
 
 if TYPE_CHECKING:
-    from pentad.model.dataset import Change, Golden
+    from pentad.model.dataset import DatasetChange, Golden
 
 app = typer.Typer(
     help="Stored tasks. A dataset's name serves as --tasks.",
@@ -27,7 +27,7 @@ def list_(
 ) -> None:
     """List the datasets, newest first."""
     from pentad.cli.output import print_list
-    from pentad.store.datasets import list_datasets
+    from pentad.store.projects.datasets import list_datasets
 
     workspace = options.workspace(db, project)
     with workspace.store.read() as tx:
@@ -57,8 +57,8 @@ def show(
     """Show a dataset's versions and goldens."""
     from pentad.cli.columns import one_line
     from pentad.cli.output import console, print_json, print_table
-    from pentad.evaluation.datasets import find_version, task_mapping
-    from pentad.store import datasets
+    from pentad.store.projects import datasets
+    from pentad.tasks.datasets import find_version, task_mapping
 
     workspace = options.workspace(db, project)
     with workspace.store.read() as tx:
@@ -107,10 +107,10 @@ def import_(
 ) -> None:
     """Add a file's tasks to a dataset, or create it. A known task is updated."""
     from pentad.cli.output import print_json
-    from pentad.evaluation.datasets import import_tasks
-    from pentad.evaluation.given import batch_name
-    from pentad.formats.column_names import parse_map
+    from pentad.evaluation.arguments import batch_name
     from pentad.formats.read import read_tasks
+    from pentad.formats.runs.column_names import parse_map
+    from pentad.tasks.datasets import import_tasks
 
     workspace, alias = options.workspace(db, project), batch_name(file) if name is None else name
     mapped = parse_map(columns or ())
@@ -135,11 +135,11 @@ def export(
     """Write the finalized goldens as a task file; by default JSON Lines, to standard output."""
     from pentad.cli.export import format_of
     from pentad.cli.output import write_out
-    from pentad.evaluation.datasets import dataset_tasks, task_mapping
-    from pentad.formats.export import LONGEST_CELL, csv_table
+    from pentad.formats.runs.export import LONGEST_CELL, csv_table
     from pentad.formats.values import text
     from pentad.model.dataset import GOLDEN_FIELDS
     from pentad.model.errors import InputError
+    from pentad.tasks.datasets import dataset_tasks, task_mapping
     from pentad.text.masking import masked_json
 
     chosen, workspace = format_of(None, output, False), options.workspace(db, project)
@@ -165,7 +165,7 @@ def delete(
 ) -> None:
     """Delete a dataset with all its versions. Batches that used it stay."""
     from pentad.cli.output import print_json
-    from pentad.store.datasets import delete_dataset, find_dataset
+    from pentad.store.projects.datasets import delete_dataset, find_dataset
 
     workspace = options.workspace(db, project)
     with workspace.store.write() as tx:
@@ -186,7 +186,7 @@ def changes(
 ) -> None:
     """List the changes that can be undone or redone, newest first."""
     from pentad.cli.output import print_list
-    from pentad.store.dataset_changes import list_changes
+    from pentad.store.projects.dataset_changes import list_changes
 
     workspace = options.workspace(db, project)
     with workspace.store.read() as tx:
@@ -212,7 +212,7 @@ def undo(
     project: options.Project = None,
 ) -> None:
     """Take back a dataset's last change, even its deletion. Run it again to go further back."""
-    from pentad.store import dataset_changes
+    from pentad.store.projects import dataset_changes
 
     workspace = options.workspace(db, project)
     with workspace.store.write() as tx:
@@ -223,7 +223,7 @@ def undo(
 @app.command()
 def forget(name: Name, db: options.Db = None, project: options.Project = None) -> None:
     """Drop for good what is kept to undo a dataset's changes, or its deletion."""
-    from pentad.store.dataset_changes import forget_changes
+    from pentad.store.projects.dataset_changes import forget_changes
 
     workspace = options.workspace(db, project)
     with workspace.store.write() as tx:
@@ -231,7 +231,7 @@ def forget(name: Name, db: options.Db = None, project: options.Project = None) -
     print(f"Changes to dataset '{name}' that can no longer be undone: {count:,}.")
 
 
-def _described(change: "Change") -> str:
+def _described(change: "DatasetChange") -> str:
     counted = ("added", "updated", "removed")
     did = reversed(change.did.items())
     return ", ".join(f"{n:,} {kind}" if kind in counted else kind for kind, n in did)

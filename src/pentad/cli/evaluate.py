@@ -52,10 +52,10 @@ def evaluate(
     """Read runs, grade, score and store them, and print their board."""
     import asyncio
 
-    from pentad.evaluation.given import batch_name
+    from pentad.evaluation.arguments import batch_name
     from pentad.evaluation.pipeline import evaluate_batch
-    from pentad.formats.column_names import parse_map
     from pentad.formats.read import read_files
+    from pentad.formats.runs.column_names import parse_map
 
     asked = Options.among(locals())
     files = list({os.path.realpath(file): file for file in files}.values())  # globs can overlap

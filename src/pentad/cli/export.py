@@ -12,9 +12,9 @@ from pentad.model.errors import InputError
 from pentad.text.wording import counted
 
 if TYPE_CHECKING:
-    from pentad.evaluation.workspace import Workspace
-    from pentad.formats.export import Scored
+    from pentad.formats.runs.export import Scored
     from pentad.model.selection import Selection
+    from pentad.workspace import Workspace
 
 _FORMATS = ("jsonl", "json", "csv")
 
@@ -37,9 +37,9 @@ def export(
 ) -> None:
     """Write a batch's runs and scores: JSON Lines that `eval` reads back, or CSV."""
     from pentad.cli.output import print_json, write_out
-    from pentad.formats import export as writers
-    from pentad.store.runs import count_runs
-    from pentad.store.scores import score_values
+    from pentad.formats.runs import export as writers
+    from pentad.store.runs.records import count_runs
+    from pentad.store.scoring.scores import score_values
 
     chosen = format_of(format_, output, as_json)
     workspace = options.workspace(db, project)
@@ -75,8 +75,8 @@ def format_of(asked: str | None, output: Path | None, as_json: bool) -> str:
 def _scored_runs(workspace: "Workspace", selection: "Selection", total: int) -> Iterator["Scored"]:
     from dataclasses import replace
 
-    from pentad.store.runs import run_pages
-    from pentad.store.scores import load_scores
+    from pentad.store.runs.records import run_pages
+    from pentad.store.scoring.scores import load_scores
 
     with workspace.progress.task("Exporting", total) as advance:
         for page in run_pages(workspace.store, selection):

@@ -70,7 +70,7 @@ def gate(
 
 
 def _write(path: Path, content: bytes) -> None:
-    from pentad.formats.export import whole_file
+    from pentad.formats.runs.export import whole_file
 
     try:
         path.parent.mkdir(parents=True, exist_ok=True)

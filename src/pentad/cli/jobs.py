@@ -21,11 +21,11 @@ def worker(
     import signal
     import threading
 
-    from pentad.evaluation.workspace import Workspace
     from pentad.formats.settings_file import load_settings
     from pentad.jobs.dbos_engine import DbosEngine, check_shared
     from pentad.server.serve import log_to_stderr
-    from pentad.store.database import Store
+    from pentad.store.engine.store import Store
+    from pentad.workspace import Workspace
 
     settings = load_settings(db=db, judge=judge, verifier=verifier)
     check_shared(settings.db)
@@ -47,8 +47,8 @@ def list_(
 ) -> None:
     """List the jobs that are not done, oldest first."""
     from pentad.cli.output import print_json, print_table
-    from pentad.store.jobs import count_jobs, list_jobs, summary_of
-    from pentad.store.paging import Paging
+    from pentad.store.engine.paging import Paging
+    from pentad.store.queue.jobs import count_jobs, list_jobs, summary_of
 
     workspace = options.workspace(db, project)
     with closing(workspace.store) as store, store.read() as tx:
@@ -76,7 +76,7 @@ def retry(
     project: options.Project = None,
 ) -> None:
     """Queue failed jobs again."""
-    from pentad.store.jobs import retry_failed
+    from pentad.store.queue.jobs import retry_failed
 
     workspace = options.workspace(db, project)
     with closing(workspace.store) as store, store.write() as tx:

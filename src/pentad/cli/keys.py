@@ -9,7 +9,7 @@ from pentad.cli import options
 from pentad.model.names import check_name
 
 if TYPE_CHECKING:
-    from pentad.store.keys import ApiKey
+    from pentad.store.projects.keys import ApiKey
 
 
 app = typer.Typer(help="Create, list and revoke the server's keys.", no_args_is_help=True)
@@ -27,8 +27,8 @@ def create(
 ) -> None:
     """Make a key, and print it this once."""
     from pentad.cli.output import TerminalProgress, print_json
-    from pentad.store.keys import create_key
-    from pentad.store.projects import ensure_project
+    from pentad.store.projects.keys import create_key
+    from pentad.store.projects.names import ensure_project
 
     project = project.strip()
     check_name("--project: a project's", project)
@@ -48,8 +48,8 @@ def list_(
 ) -> None:
     """List the keys, without their secrets."""
     from pentad.cli.output import print_json, print_table
-    from pentad.store.keys import list_keys
-    from pentad.store.projects import project_names
+    from pentad.store.projects.keys import list_keys
+    from pentad.store.projects.names import project_names
 
     workspace = options.workspace(db, project)
     with closing(workspace.store) as store, store.read() as tx:
@@ -71,7 +71,7 @@ def revoke(
     db: options.Db = None,
 ) -> None:
     """Stop a key from working, at once and for good."""
-    from pentad.store.keys import key_by_secret, revoke_key
+    from pentad.store.projects.keys import key_by_secret, revoke_key
 
     with closing(options.workspace(db).store) as store, store.write() as tx:
         known = key_by_secret(tx, key)

@@ -9,7 +9,7 @@ from pentad.cli import options
 from pentad.model.errors import InputError
 
 if TYPE_CHECKING:
-    from pentad.evaluation.workspace import Workspace
+    from pentad.workspace import Workspace
 
 
 def _text(metavar: str, help: str, *names: str) -> Any:
@@ -49,9 +49,9 @@ def label(
     from dataclasses import asdict
 
     from pentad.cli.output import print_json
-    from pentad.evaluation.review.causes import set_cause
-    from pentad.evaluation.review.label_files import Stored, store_labels
     from pentad.formats.label_file import read_labels
+    from pentad.review.causes import set_cause
+    from pentad.review.label_files import LabelsStored, store_labels
     from pentad.text.wording import counted
 
     verdicts, about_cause = passes + fails + clear, bool(cause or stage)
@@ -67,7 +67,7 @@ def label(
     if sample is not None:
         _print_sample(workspace, batch, metric, claims, sample, as_json)
         return
-    stored = Stored(0, 0, 0)
+    stored = LabelsStored(0, 0, 0)
     if file is not None:
         stored = store_labels(workspace, read_labels(file, workspace.settings, batch), str(file))
     elif verdicts or about_cause:
@@ -100,8 +100,8 @@ def _print_sample(
 
     from pentad.board.labelled import GRADER, VERIFIER
     from pentad.cli.output import print_json, write_out
-    from pentad.evaluation.review.labels import next_items
-    from pentad.formats.export import csv_table
+    from pentad.formats.runs.export import csv_table
+    from pentad.review.labels import next_items
 
     if metric and claims:
         raise InputError("Sample a metric's items or claims, not both.")
@@ -146,9 +146,9 @@ def calibrate(
 
     from pentad.cli.labels_view import print_calibrations
     from pentad.cli.output import print_json
-    from pentad.evaluation.review.label_files import calibrate_file
-    from pentad.evaluation.review.labels import calibrations
     from pentad.model.selection import Selection
+    from pentad.review.label_files import calibrate_file
+    from pentad.review.labels import calibrations
 
     if (file is not None) + (batch is not None) + production != 1:
         raise InputError("Give one of these: a file of labelled claims, --batch, --production.")
@@ -200,7 +200,7 @@ def causes(
     workspace = options.workspace(db, project, judge=judge)
     selection = workspace.batch_selection(batch)
     if ask or judge:
-        from pentad.evaluation.review.causes import diagnose
+        from pentad.review.causes import diagnose
 
         asyncio.run(diagnose(workspace, selection))
     board = build_board(workspace.store, selection, workspace.settings)

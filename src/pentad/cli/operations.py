@@ -12,7 +12,7 @@ from pentad.model.errors import InputError
 from pentad.text.wording import counted
 
 if TYPE_CHECKING:
-    from pentad.evaluation.production.deletion import Deleted
+    from pentad.deletion import Deleted
 
 
 def delete(
@@ -38,9 +38,9 @@ def delete(
     json: options.Json = False,
 ) -> None:
     """Delete the runs that meet every condition given, with their spans and scores."""
+    from pentad import deletion
     from pentad.board.window import parse_time
     from pentad.cli.output import print_json
-    from pentad.evaluation.production import deletion
 
     asked = deletion.Deletion(
         before=parse_time("--older-than", older_than),

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 if TYPE_CHECKING:
-    from pentad.evaluation.workspace import Workspace
+    from pentad.workspace import Workspace
 
 Db = Annotated[
     str | None,
@@ -62,7 +62,7 @@ def workspace(
 ) -> "Workspace":
     """Open the store, with progress and notices going to standard error."""
     from pentad.cli.output import TerminalProgress
-    from pentad.evaluation.workspace import open_workspace
+    from pentad.workspace import open_workspace
 
     return open_workspace(
         db=db, project=project, judge=judge, verifier=verifier, progress=TerminalProgress()

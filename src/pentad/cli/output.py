@@ -106,7 +106,7 @@ class TerminalProgress(Progress):
 
 def write_out(path: Path | None, pieces: Iterable[bytes]) -> None:
     """To a file, whole or not at all, or for None to standard output."""
-    from pentad.formats.export import whole_file
+    from pentad.formats.runs.export import whole_file
 
     with whole_file(path) if path else nullcontext(sys.stdout.buffer) as stream:
         stream.writelines(pieces)

@@ -16,17 +16,17 @@ if TYPE_CHECKING:
 rules = typer.Typer(help="Choose which arriving traffic is scored.", no_args_is_help=True)
 
 
-class Items(StrEnum):
+class ItemKind(StrEnum):
     traces = "traces"
     spans = "spans"
     threads = "threads"
 
     @property
     def target(self) -> "Target":
-        return "run" if self is Items.traces else "span" if self is Items.spans else "thread"
+        return "run" if self is ItemKind.traces else "span" if self is ItemKind.spans else "thread"
 
 
-What = Annotated[Items, typer.Argument(case_sensitive=False, help="What to score.")]
+What = Annotated[ItemKind, typer.Argument(case_sensitive=False, help="What to score.")]
 Where = Annotated[
     list[str] | None,
     typer.Option("--where", metavar="FILTER", help="Such as tags=vip or 'metadata.tier>=2'."),
@@ -64,10 +64,10 @@ def score(
 
     from pentad.board.window import parse_window
     from pentad.cli.output import console, print_json
-    from pentad.evaluation.collections.stored import resolve_collection
-    from pentad.evaluation.production import offline
-    from pentad.evaluation.production.filters import parse_filter
-    from pentad.evaluation.scoring.estimate import dollars
+    from pentad.judge_calls.estimate import dollars
+    from pentad.metric_collections.stored import resolve_collection
+    from pentad.production import offline
+    from pentad.production.filters import parse_filter
     from pentad.text.terminal import printable
 
     start, end = parse_window(since, until)
@@ -122,9 +122,9 @@ def create(
     project: options.Project = None,
 ) -> None:
     """Score what arrives from now on."""
-    from pentad.evaluation.production.filters import parse_filter
-    from pentad.evaluation.production.rules import recent_matches, store_rule
     from pentad.model.rule import Rule
+    from pentad.production.filters import parse_filter
+    from pentad.production.rules import recent_matches, store_rule
 
     rule = Rule(
         name=name,
@@ -150,9 +150,9 @@ def list_(
 ) -> None:
     """List the rules, newest first."""
     from pentad.cli.output import print_list
-    from pentad.evaluation.collections.stored import list_collections
-    from pentad.evaluation.production.rules import list_rules
+    from pentad.metric_collections.stored import list_collections
     from pentad.model.rule import NOUNS
+    from pentad.production.rules import list_rules
 
     workspace = options.workspace(db, project)
     with closing(workspace.store):
@@ -182,7 +182,7 @@ def edit(
     """Switch a rule on or off, or change its rate. This also applies to what it has queued."""
     from dataclasses import replace
 
-    from pentad.evaluation.production.rules import get_rule, store_rule
+    from pentad.production.rules import get_rule, store_rule
 
     given: dict[str, Any] = {"enabled": enabled, "sample_rate": sample_rate}
     changes = {key: value for key, value in given.items() if value is not None}
@@ -197,7 +197,7 @@ def edit(
 @rules.command()
 def delete(name: RuleName, db: options.Db = None, project: options.Project = None) -> None:
     """Delete a rule. Its scores stay."""
-    from pentad.evaluation.production.rules import delete_rule
+    from pentad.production.rules import delete_rule
 
     workspace = options.workspace(db, project)
     with closing(workspace.store):

@@ -10,7 +10,7 @@ from typing import Annotated, TextIO
 import typer
 
 from pentad.cli import options
-from pentad.evaluation.live.experiment import DEFAULT_AT_ONCE, DEFAULT_SECONDS
+from pentad.experiments.experiment import DEFAULT_AT_ONCE, DEFAULT_SECONDS
 from pentad.model.errors import InputError
 
 _INTERRUPTED = 130
@@ -75,12 +75,12 @@ def run(
 
     from pentad.cli.board_view import print_board
     from pentad.cli.output import print_json
-    from pentad.evaluation.datasets import named_tasks
-    from pentad.evaluation.given import batch_name
-    from pentad.evaluation.live.experiment import Experiment
-    from pentad.evaluation.live.runner import run_experiment
-    from pentad.formats.column_names import parse_map
+    from pentad.evaluation.arguments import batch_name
+    from pentad.experiments.experiment import Experiment
+    from pentad.experiments.runner import run_experiment
+    from pentad.formats.runs.column_names import parse_map
     from pentad.integrations.agents import agent_from
+    from pentad.tasks.datasets import named_tasks
 
     # A crash is stored with its run, and counted. AutoGen would also print each in full.
     logging.getLogger("autogen_core").addHandler(logging.NullHandler())
@@ -129,7 +129,7 @@ def _reserved_output(wanted: bool) -> Iterator[TextIO]:
 @contextmanager
 def _sure_to_exit() -> Iterator[None]:
     """Python waits at exit for a thread pool, even one in which an abandoned agent hangs."""
-    from pentad.evaluation.live.isolation import gave_up
+    from pentad.experiments.isolation import gave_up
 
     status, before = 0, gave_up()
     try:

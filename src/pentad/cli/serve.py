@@ -26,10 +26,10 @@ def serve(
 
 
 def _serve(host: str, port: int, db: str | None, judge: str | None, verifier: str | None) -> None:
-    from pentad.evaluation.workspace import Workspace
     from pentad.formats.settings_file import load_settings
     from pentad.server.serve import serve
-    from pentad.store.database import Store
+    from pentad.store.engine.store import Store
+    from pentad.workspace import Workspace
 
     settings = load_settings(db=db, judge=judge, verifier=verifier)
     secret = os.environ.get("PENTAD_API_KEY", "").strip() or None

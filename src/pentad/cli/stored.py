@@ -12,9 +12,9 @@ def batches(
 ) -> None:
     """List the stored batches, latest first."""
     from pentad.cli.output import print_list
-    from pentad.store.batches import list_batches
-    from pentad.store.paging import EVERYTHING
-    from pentad.store.unfinished import unfinished
+    from pentad.store.engine.paging import EVERYTHING
+    from pentad.store.runs.batches import list_batches
+    from pentad.store.runs.unfinished import unfinished
 
     workspace = options.workspace(db, project)
     with workspace.store.read() as tx:
@@ -44,11 +44,11 @@ def show(
     """Show one run: its steps, its scores, and each claim beside its evidence."""
     from pentad.cli.output import print_json
     from pentad.cli.run_view import print_run
-    from pentad.formats.run_file import run_to_mapping
+    from pentad.formats.runs.run_file import run_to_mapping
     from pentad.model.selection import Selection
-    from pentad.store.annotations import load_annotations
-    from pentad.store.runs import find_run
-    from pentad.store.scores import load_scores
+    from pentad.store.review.annotations import load_annotations
+    from pentad.store.runs.records import find_run
+    from pentad.store.scoring.scores import load_scores
 
     workspace = options.workspace(db, project)
     with workspace.store.read() as tx:
@@ -72,7 +72,7 @@ def sql(
 ) -> None:
     """Run a read-only SQL query."""
     from pentad.cli.output import print_json, print_rows
-    from pentad.store.user_sql import run_query
+    from pentad.store.sandbox.user_sql import run_query
 
     workspace = options.workspace(db)
     result = run_query(workspace.store, query, workspace.settings.limits)

@@ -20,9 +20,9 @@ def verify(
 
     from pentad.cli.claims_view import print_verdicts, print_verifiers
     from pentad.cli.output import print_json
-    from pentad.evaluation.claims.verify import verify_pairs
     from pentad.formats.claim_file import read_claims
     from pentad.metrics.grounding.verdicts import verdict_of
+    from pentad.verification.verify import verify_pairs
 
     workspace = options.workspace(db, project, verifier=verifier)
     rows = list(read_claims(file, workspace.settings))

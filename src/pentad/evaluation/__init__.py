@@ -1,1 +1,1 @@
-"""Ingest runs, apply collections to them, and run agents over tasks."""
+"""The main job: from runs to their board, by way of ingest, grading, claims and scoring."""

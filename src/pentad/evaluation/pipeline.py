@@ -4,23 +4,23 @@ import asyncio
 from collections.abc import Iterable
 
 from pentad.board.build import Board, build_board
-from pentad.evaluation.claims.cross_examine import cross_examine
-from pentad.evaluation.claims.examiner import verifier_for
-from pentad.evaluation.collections.stored import resolve_collection
-from pentad.evaluation.given import Cases, tasks_of
-from pentad.evaluation.ingest import ingest_batch
-from pentad.evaluation.model_grades import grade_with_judge, grade_with_model
-from pentad.evaluation.regrade import regrade
-from pentad.evaluation.scoring.apply import score_stored
-from pentad.evaluation.tasks import index_tasks
-from pentad.evaluation.workspace import Workspace
+from pentad.evaluation.arguments import Cases, tasks_of
+from pentad.grading.model_grades import grade_with_judge, grade_with_model
+from pentad.grading.regrade import regrade
+from pentad.ingest.batch import ingest_batch
+from pentad.metric_collections.stored import resolve_collection
 from pentad.model.collection import Collection
 from pentad.model.options import DEFAULTS, Options
 from pentad.model.run import Located
 from pentad.model.selection import Selection
-from pentad.store.batches import note_claims_left
-from pentad.store.database import Tx
-from pentad.store.unfinished import ASSESSING, note_ended
+from pentad.scoring.apply import score_stored
+from pentad.store.engine.database import Tx
+from pentad.store.runs.batches import note_claims_left
+from pentad.store.runs.unfinished import ASSESSING, note_ended
+from pentad.tasks.join import index_tasks
+from pentad.verification.cross_examine import cross_examine
+from pentad.verification.examiner import verifier_for
+from pentad.workspace import Workspace
 
 
 def checked_collection(workspace: Workspace, options: Options) -> Collection | None:

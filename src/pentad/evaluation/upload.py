@@ -12,34 +12,34 @@ from pathlib import Path, PureWindowsPath
 from tempfile import TemporaryDirectory
 from typing import IO, Any, NamedTuple
 
-from pentad.evaluation.claims.examiner import verifier_for
-from pentad.evaluation.collections.check import warnings_about
-from pentad.evaluation.collections.stored import resolve_collection
-from pentad.evaluation.datasets import Imported, dataset_tasks, import_tasks
-from pentad.evaluation.given import batch_name
-from pentad.evaluation.ingest import ingest_batch
+from pentad.evaluation.arguments import batch_name
 from pentad.evaluation.pipeline import assess
-from pentad.evaluation.scoring.apply import score_stored
-from pentad.evaluation.tasks import index_tasks
-from pentad.evaluation.workspace import Workspace
 from pentad.formats.read import read_files, read_tasks
+from pentad.ingest.batch import ingest_batch
+from pentad.metric_collections.check import warnings_about
+from pentad.metric_collections.stored import resolve_collection
 from pentad.model.collection import Collection
 from pentad.model.errors import InputError, NotFoundError
 from pentad.model.options import DEFAULTS, Options
 from pentad.model.progress import Progress
 from pentad.model.selection import Selection
 from pentad.model.settings import Settings
-from pentad.store.batches import Batch, change_details, find_batch, touch_batch
-from pentad.store.database import Tx
-from pentad.store.jobs import NewJob, enqueue
-from pentad.store.unfinished import ASSESSING
+from pentad.scoring.apply import score_stored
+from pentad.store.engine.database import Tx
+from pentad.store.queue.jobs import NewJob, enqueue
+from pentad.store.runs.batches import Batch, change_details, find_batch, touch_batch
+from pentad.store.runs.unfinished import ASSESSING
+from pentad.tasks.datasets import Imported, dataset_tasks, import_tasks
+from pentad.tasks.join import index_tasks
 from pentad.text.masking import digest, mask
+from pentad.verification.examiner import verifier_for
+from pentad.workspace import Workspace
 
 # As a multiple of `server.body_bytes`, so that a small archive cannot fill the server.
 MOST_DECOMPRESSED = 16
 
 
-class Upload(NamedTuple):
+class UploadedFile(NamedTuple):
     name: str | None  # only ever shown, and used to name the batch or a one-run log's task
     content: IO[bytes]
 
@@ -65,11 +65,11 @@ class _Notices(Progress):
 
 def ingest_upload(
     workspace: Workspace,
-    files: Sequence[Upload],
+    files: Sequence[UploadedFile],
     options: Options = DEFAULTS,
     *,
     batch: str | None = None,
-    tasks: Upload | str | None = None,
+    tasks: UploadedFile | str | None = None,
     columns: Mapping[str, str] | None = None,
 ) -> Uploaded:
     """Blocks until the runs and their job are committed. Text for `tasks` names a dataset."""
@@ -82,7 +82,7 @@ def ingest_upload(
     settings = _for_uploads(workspace.settings)
     names = [file.name or "upload" for file in files]
     with TemporaryDirectory(prefix="pentad-") as folder:
-        if isinstance(tasks, Upload):
+        if isinstance(tasks, UploadedFile):
             path = _spooled(tasks, Path(folder, "tasks"))
             listed = read_tasks(
                 path, settings, name=tasks.name or "tasks", trusted=False, progress=notices
@@ -109,7 +109,7 @@ def ingest_upload(
 
 
 def import_upload(
-    workspace: Workspace, alias: str, file: Upload, columns: Mapping[str, str]
+    workspace: Workspace, alias: str, file: UploadedFile, columns: Mapping[str, str]
 ) -> tuple[Imported, list[str]]:
     """A file of tasks into a dataset. Also returns what there is to say about it."""
     notices, name = _Notices(), file.name or "tasks"
@@ -196,7 +196,7 @@ def _for_uploads(settings: Settings) -> Settings:
     return dataclasses.replace(settings, limits=tighter)
 
 
-def _spooled(upload: Upload, path: Path) -> Path:
+def _spooled(upload: UploadedFile, path: Path) -> Path:
     with path.open("wb") as copy:
         shutil.copyfileobj(upload.content, copy)
     return path

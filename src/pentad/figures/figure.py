@@ -8,8 +8,7 @@ from dataclasses import KW_ONLY, dataclass, replace
 from functools import cache, cached_property
 from typing import Any, Literal
 
-from pentad.figures import library
-from pentad.figures.terms import ALWAYS, Condition, Number, fact
+from pentad.figures.terms import ALWAYS, Number, Predicate, fact
 from pentad.model.errors import InputError, did_you_mean
 from pentad.model.facts import FACT_TYPES
 from pentad.model.score import Axis
@@ -25,7 +24,7 @@ Method = Literal[
     "median",
     "p95",
 ]
-Count = Callable[[Condition], int]  # of the runs that meet it
+Count = Callable[[Predicate], int]  # of the runs that meet it
 
 PERCENTILES: dict[Method, float] = {"median": 0.5, "p95": 0.95}
 AXES: dict[Axis, str] = {
@@ -45,15 +44,15 @@ GRADED_ANSWER = fact.success.known & ~fact.errored.is_true
 class Formula:
     """The sum of `values` over the sum of `out_of`, in the runs that know both and meet `where`."""
 
-    values: Number | Condition
+    values: Number | Predicate
     _: KW_ONLY
     out_of: Number | None = None  # where it is not one per run
-    where: Condition = ALWAYS
-    if_any: Condition = ALWAYS  # it is not measured unless some run meets this
+    where: Predicate = ALWAYS
+    if_any: Predicate = ALWAYS  # it is not measured unless some run meets this
     by_task: Literal["any", "all"] | None = None  # a task counts once, as 1 if so many attempts are
 
     @cached_property
-    def known(self) -> Condition:
+    def known(self) -> Predicate:
         known = self.where & self.values.known
         return known if self.out_of is None else known & self.out_of.known
 
@@ -87,13 +86,13 @@ class Figure:
     presumed: bool = False  # to name its metric is to say that `if_any` holds
 
     # For gates. A run that is `due` and not measured lacks something.
-    due: Condition = ALWAYS
+    due: Predicate = ALWAYS
     rests_on: Number | None = None  # what measured runs know, where the formula does not show it
     of_grades: bool = False  # a grader's error is an error of this figure
     of_claims: bool = False  # due only on answers that claim something, and in the sample
 
     @cached_property
-    def counted(self) -> Condition:
+    def counted(self) -> Predicate:
         """The runs that enter it. A share leaves out those that had no trial."""
         known, trials = self.formula.known, self.formula.out_of
         is_share = self.method in ("rate", "score")
@@ -130,6 +129,7 @@ def _add(new: Figure) -> Figure:
 @cache
 def defined_figures() -> list[Figure]:
     """In the order of the axes, and within one as they are written."""
+    library = importlib.import_module("pentad.figures.library")
     others = sorted(module.name for module in pkgutil.iter_modules(library.__path__))
     for module in (*AXES, *others):
         importlib.import_module(f"{library.__name__}.{module}")

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pentad.figures.figure import Figure
-from pentad.figures.terms import ALWAYS, Condition, Operation, Term
+from pentad.figures.terms import ALWAYS, Operation, Predicate, Term
 from pentad.model.facts import FACT_NAMES, RunFacts, values_of
 from pentad.stats.intervals import Floats, Indices
 
@@ -70,7 +70,7 @@ class Runs:
         )
         return found
 
-    def count(self, condition: Condition) -> int:
+    def count(self, condition: Predicate) -> int:
         return int(np.count_nonzero(self.each(condition)))
 
     def parts(self, figure: Figure) -> tuple[Floats, Floats | None]:
@@ -83,7 +83,7 @@ class Runs:
         known = figure.formula.known if figure.rests_on is None else figure.rests_on.known
         return self._guarded(known, figure)
 
-    def _guarded(self, condition: Condition, figure: Figure) -> Mask:
+    def _guarded(self, condition: Predicate, figure: Figure) -> Mask:
         guard = figure.formula.if_any
         return self.each(condition if guard is ALWAYS or self.count(guard) else ~ALWAYS)
 

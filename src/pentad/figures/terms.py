@@ -1,6 +1,6 @@
 """Numbers and conditions over the facts of one run, kept as data.
 
-`figures/runs.py` works them out with numpy, and `store/figure_sql.py` writes them as SQL.
+`figures/runs.py` works them out with numpy, and `store/schema/figure_sql.py` writes them as SQL.
 """
 
 import operator
@@ -47,45 +47,45 @@ class Number(Term):
         """`other` where this is unknown."""
         return Number("otherwise", (self, other))
 
-    def __gt__(self, other: "Number | float") -> "Condition":
-        return Condition("above", (self, other))
+    def __gt__(self, other: "Number | float") -> "Predicate":
+        return Predicate("above", (self, other))
 
-    def __ge__(self, other: "Number | float") -> "Condition":
-        return Condition("at_least", (self, other))
+    def __ge__(self, other: "Number | float") -> "Predicate":
+        return Predicate("at_least", (self, other))
 
-    def __lt__(self, other: "Number | float") -> "Condition":
-        return Condition("above", (other, self))
+    def __lt__(self, other: "Number | float") -> "Predicate":
+        return Predicate("above", (other, self))
 
-    def __le__(self, other: "Number | float") -> "Condition":
-        return Condition("at_least", (other, self))
-
-    @property
-    def known(self) -> "Condition":
-        return Condition("known", (self,))
+    def __le__(self, other: "Number | float") -> "Predicate":
+        return Predicate("at_least", (other, self))
 
     @property
-    def is_true(self) -> "Condition":
-        return Condition("equal", (self, 1))
+    def known(self) -> "Predicate":
+        return Predicate("known", (self,))
 
     @property
-    def is_false(self) -> "Condition":
-        return Condition("equal", (self, 0))
+    def is_true(self) -> "Predicate":
+        return Predicate("equal", (self, 1))
+
+    @property
+    def is_false(self) -> "Predicate":
+        return Predicate("equal", (self, 0))
 
 
-class Condition(Term):
+class Predicate(Term):
     """A comparison with an unknown number does not hold, and so its negation does."""
 
-    def __and__(self, other: "Condition") -> "Condition":
-        return other if self is ALWAYS else Condition("and", (self, other))
+    def __and__(self, other: "Predicate") -> "Predicate":
+        return other if self is ALWAYS else Predicate("and", (self, other))
 
-    def __or__(self, other: "Condition") -> "Condition":
-        return Condition("or", (self, other))
+    def __or__(self, other: "Predicate") -> "Predicate":
+        return Predicate("or", (self, other))
 
-    def __invert__(self) -> "Condition":
-        return Condition("not", (self,))
+    def __invert__(self) -> "Predicate":
+        return Predicate("not", (self,))
 
     @property
-    def known(self) -> "Condition":
+    def known(self) -> "Predicate":
         """Whether all its facts are. As a figure's value, it counts only then."""
         return reduce(operator.and_, (getattr(fact, n).known for n in sorted(self.facts)), ALWAYS)
 
@@ -100,4 +100,4 @@ class _Facts:
 
 
 fact = _Facts()
-ALWAYS = Condition("true")
+ALWAYS = Predicate("true")

@@ -7,7 +7,7 @@ from typing import Any
 
 from pentad.formats import values as v
 from pentad.formats.read import read_rows
-from pentad.formats.run_parts import sources
+from pentad.formats.runs.run_parts import sources
 from pentad.model.errors import InputError
 from pentad.model.run import Source
 from pentad.model.settings import Settings

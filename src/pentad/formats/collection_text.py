@@ -12,8 +12,8 @@ from typing import Any
 import tomli_w
 import yaml
 
-from pentad.formats.csv_text import decoded
 from pentad.formats.json_text import json_values, nests_deeper
+from pentad.formats.tables.csv_text import decoded
 from pentad.model.collection import HOSTED_MAXIMA, Collection, MetricSetting
 from pentad.model.errors import InputError, TooLargeError
 from pentad.model.names import name_key

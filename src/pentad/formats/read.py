@@ -5,16 +5,16 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
-from pentad.formats import column_names as names
-from pentad.formats.csv_text import text_rows
 from pentad.formats.input_file import InputFile
-from pentad.formats.left_out import UnreadColumns, rows_of_sheets
 from pentad.formats.readers import all_readers, otlp
-from pentad.formats.run_file import run_from_mapping
-from pentad.formats.tables import IsKnown, Row, Shown
+from pentad.formats.runs import column_names as names
+from pentad.formats.runs.left_out import UnreadColumns, rows_of_sheets
+from pentad.formats.runs.run_file import run_from_mapping
+from pentad.formats.runs.whole_table import tidy_table, with_values
+from pentad.formats.tables.csv_text import text_rows
+from pentad.formats.tables.rows import IsKnown, Row, Shown
+from pentad.formats.tables.workbook import is_workbook, workbook_sheets
 from pentad.formats.values import folded, reading
-from pentad.formats.whole_table import tidy_table, with_values
-from pentad.formats.workbook import is_workbook, workbook_sheets
 from pentad.model.errors import InputError, did_you_mean
 from pentad.model.progress import Progress
 from pentad.model.run import Located

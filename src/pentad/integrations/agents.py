@@ -14,8 +14,8 @@ from typing import Any
 
 from opentelemetry import trace
 
-from pentad.evaluation.live.experiment import Agent
-from pentad.evaluation.live.recording import NO_SPAN, Recording, TeamResult
+from pentad.experiments.experiment import Agent
+from pentad.experiments.recording import NO_SPAN, Recording, TeamResult
 from pentad.integrations.autogen import is_team, trace_team
 from pentad.integrations.tracing import provider
 from pentad.integrations.tracing.collector import Scope, attached, within

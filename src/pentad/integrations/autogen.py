@@ -3,7 +3,7 @@
 from collections.abc import AsyncGenerator
 from typing import TYPE_CHECKING, Any
 
-from pentad.evaluation.live.recording import Recording, TeamEnded, TeamMessage
+from pentad.experiments.recording import Recording, TeamEnded, TeamMessage
 from pentad.model.errors import InputError, described
 
 if TYPE_CHECKING:

@@ -17,7 +17,7 @@ from autogen_core import AgentId
 from autogen_core.models import CreateResult
 from autogen_core.utils import extract_json_from_str
 
-from pentad.evaluation.live.recording import Choice, ManagerCall, Recording, TeamStarted
+from pentad.experiments.recording import ManagerCall, Recording, SpeakerChoice, TeamStarted
 
 
 @dataclass
@@ -89,7 +89,7 @@ def _watch(manager: Any, recording: Recording, undo: ExitStack) -> None:
         if type(message).__name__ == "GroupChatRequestPublish":
             speaker, reply = speakers[topic_id.type], replies[-1] if replies else None
             code, summary = _reason(manager, speaker, reply, previous)
-            recording.add(Choice(manager._name, speaker, code, summary, datetime.now(UTC)))
+            recording.add(SpeakerChoice(manager._name, speaker, code, summary, datetime.now(UTC)))
             previous = getattr(manager, "_previous_speaker", None)
             replies.clear()
         await publish(message, topic_id, **options)

@@ -9,6 +9,8 @@ import shlex
 import time
 from collections import Counter
 from collections.abc import Generator
+from contextlib import closing
+from pathlib import Path
 from typing import Any
 
 import pytest
@@ -55,10 +57,8 @@ class Session:
         if (to_controller := getattr(session.config, "workeroutput", None)) is not None:
             to_controller["pentad_stores"] = sorted(self.stores)
         elif self.stores and ran_all:
-            from pentad.assertions import end_of_tests
-
             for location in self.stores:
-                end_of_tests(location, self.batch)
+                _finish_batch(location, self.batch)
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
         passed, failed = self._outcomes[PASSED], self._outcomes[FAILED]
@@ -66,6 +66,16 @@ class Session:
             terminalreporter.section("pentad")
             terminalreporter.line(f"Cases: {passed:,} passed, {failed:,} failed.")
             terminalreporter.line(f"For their board, run: pentad board {shlex.quote(self.batch)}")
+
+
+def _finish_batch(location: str, batch: str) -> None:
+    from pentad.model.selection import DEFAULT_PROJECT
+    from pentad.store.engine.store import Store
+    from pentad.store.runs.unfinished import TESTING, note_ended
+
+    if "://" in location or Path(location).exists():  # a fixture may have had a store of its own
+        with closing(Store(location)) as store, store.write() as tx:
+            note_ended(tx, DEFAULT_PROJECT, batch, [TESTING])
 
 
 sessions: list[Session] = []  # the last is the current one; pytest may be run inside a test

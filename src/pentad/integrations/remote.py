@@ -14,12 +14,11 @@ import orjson
 from pydantic import TypeAdapter, ValidationError
 
 from pentad.board.build import Board
-from pentad.evaluation.collections.stored import only_collection_in
-from pentad.evaluation.datasets import names_a_file
 from pentad.formats.collection_text import FORMATS
-from pentad.formats.export import json_lines
 from pentad.formats.input_file import InputFile
+from pentad.formats.runs.export import json_lines
 from pentad.formats.settings_file import load_settings
+from pentad.metric_collections.stored import only_collection_in
 from pentad.metrics.registry import all_metrics
 from pentad.model import errors
 from pentad.model.collection import Collection
@@ -27,6 +26,7 @@ from pentad.model.options import Options
 from pentad.model.progress import Progress
 from pentad.model.run import Located
 from pentad.model.score import Score
+from pentad.tasks.datasets import names_a_file
 from pentad.text.masking import masking_by
 from pentad.text.masking.masker import Verbatim
 

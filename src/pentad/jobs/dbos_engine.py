@@ -14,10 +14,10 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from pentad.evaluation.workspace import Workspace
 from pentad.jobs.work import new_worker_name, work_off
 from pentad.model.errors import BusyError, InputError, MissingExtraError, PentadError
-from pentad.store import jobs, workers
+from pentad.store.queue import jobs, workers
+from pentad.workspace import Workspace
 
 # DBOS reads these as it is imported, and they can point it at its makers' cloud.
 for _name in [name for name in os.environ if name.startswith("DBOS_")]:

@@ -10,10 +10,10 @@ import threading
 import time
 from concurrent.futures import Future
 
-from pentad.evaluation.workspace import Workspace
 from pentad.jobs.work import new_worker_name, work_off
 from pentad.model.errors import PentadError
-from pentad.store import jobs
+from pentad.store.queue import jobs
+from pentad.workspace import Workspace
 
 log = logging.getLogger("pentad.jobs")
 

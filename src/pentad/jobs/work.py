@@ -8,10 +8,10 @@ import secrets
 import socket
 from typing import Any
 
-from pentad.evaluation.workspace import Workspace
 from pentad.model.errors import BusyError, InputError, PentadError
-from pentad.store import jobs
-from pentad.store.jobs import Job
+from pentad.store.queue import jobs
+from pentad.store.queue.jobs import Job
+from pentad.workspace import Workspace
 
 log = logging.getLogger("pentad.jobs")
 
@@ -20,13 +20,13 @@ LONGEST_BACKOFF_SECONDS = 600.0
 # Each is `async def (workspace, payload) -> None`. They are named and not imported, so that an
 # idle server has loaded no metric.
 KINDS = {
-    "score": "pentad.evaluation.scoring.jobs:score_job",
-    jobs.BULK_KIND: "pentad.evaluation.production.offline:score_part",
+    "score": "pentad.jobs.score:score_job",
+    jobs.BULK_KIND: "pentad.production.offline:score_part",
     "assess": "pentad.evaluation.upload:assess_upload",
-    "grade": "pentad.evaluation.model_grades:grade_job",
-    "summary": "pentad.evaluation.on_demand:keep_summary",
-    "settle_trace": "pentad.evaluation.production.merge:settle_job",
-    "match": "pentad.evaluation.production.watch:match_traces",
+    "grade": "pentad.grading.model_grades:grade_job",
+    "summary": "pentad.scoring.on_demand:keep_summary",
+    "settle_trace": "pentad.ingest.merge:settle_job",
+    "match": "pentad.production.wanted:match_traces",
 }
 
 

@@ -29,7 +29,7 @@ class Ruling(BaseModel):
 
 
 @dataclass(frozen=True, slots=True)
-class Grade:
+class JudgeGrade:
     success: bool | None = None
     error: str | None = None
     meta: dict[str, Any] | None = None
@@ -41,18 +41,22 @@ def question_for(run: Run, answer: str) -> Prompt:
     return Prompt(instructions + _REASON, data)
 
 
-async def judged_grade(judge: LlmJudge, run: Run, answer: str) -> Grade:
+async def judged_grade(judge: LlmJudge, run: Run, answer: str) -> JudgeGrade:
     """`answer` is the run's output, or a draft of it."""
     if run.expected is None and not run.input:
-        return Grade(error="The run has no input and no expected answer to judge its output by.")
+        return JudgeGrade(
+            error="The run has no input and no expected answer to judge its output by."
+        )
     if not answer.strip():
-        return Grade(False, meta={"verdict": "incorrect", "reason": "The output is empty."})
+        return JudgeGrade(False, meta={"verdict": "incorrect", "reason": "The output is empty."})
     judge = judge.metered(f"grader {VERSION}")
     meta = {"judge": judge.name, "version": VERSION, "has_reference": run.expected is not None}
     try:
         ruling = await judge.ask(question_for(run, answer), Ruling)
     except JudgeError as error:
-        return Grade(
+        return JudgeGrade(
             error=f"{FAILED} {error}", meta=meta | {"raw": error.raw} | asdict(judge.usage)
         )
-    return Grade(ruling.verdict == "correct", meta=meta | ruling.model_dump() | asdict(judge.usage))
+    return JudgeGrade(
+        ruling.verdict == "correct", meta=meta | ruling.model_dump() | asdict(judge.usage)
+    )

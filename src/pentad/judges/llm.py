@@ -12,11 +12,11 @@ from pentad.judges.budget import Budget
 from pentad.judges.config import JudgeConfig
 from pentad.judges.cut_prompts import lengthened, may_be_cut, was_cut
 from pentad.judges.judge import JudgeError, Prompt, Reply
-from pentad.judges.line import Line, line_to
 from pentad.judges.loop import on_judge_loop
 from pentad.judges.prompts import Request, request_for
 from pentad.judges.providers import Completion
 from pentad.judges.replies import NoObject, read_reply, validated
+from pentad.judges.throttle import Throttle, throttle_of
 from pentad.model.errors import InputError
 from pentad.model.prices import cost_of
 from pentad.model.settings import Settings
@@ -94,50 +94,52 @@ class LlmJudge:
         return await on_judge_loop(self._ask(request_for(prompt, reply), _Wanted(reply, check)))
 
     async def _ask(self, request: Request, wanted: "_Wanted[Reply]") -> Reply:
-        line = line_to(self.config)
+        throttle = throttle_of(self.config)
         if not self._settings.judging.cache:
-            return await self._ask_afresh(line, request, wanted, key="")
+            return await self._ask_afresh(throttle, request, wanted, key="")
         asked = [request.instructions, request.material, request.schema_json]
         hashed = hashlib.sha256("\0".join([self.config.identity, self._version, *asked]).encode())
         key = hashed.hexdigest()
         if self._meter is not None:
-            return await self._ask_afresh(line, request, wanted, key)
-        async with line.alone(key):
+            return await self._ask_afresh(throttle, request, wanted, key)
+        async with throttle.alone(key):
             if (kept := await self._ledger.recall(key)) is not None:
                 with suppress(ValueError):
                     return validated(kept, wanted.reply, wanted.check)
-            return await self._ask_afresh(line, request, wanted, key)
+            return await self._ask_afresh(throttle, request, wanted, key)
 
     async def _ask_afresh(
-        self, line: Line, request: Request, wanted: "_Wanted[Reply]", key: str
+        self, throttle: Throttle, request: Request, wanted: "_Wanted[Reply]", key: str
     ) -> Reply:
         """A malformed reply gets one more try, which is told what was wrong."""
         try:
-            return await self._ask_once(line, request, wanted, key)
+            return await self._ask_once(throttle, request, wanted, key)
         except _Malformed as first:
-            parsed = await self._ask_once(line, request.corrected(first.why), wanted, key)
-            line.ignores_schemas |= isinstance(first.__cause__, NoObject)
+            parsed = await self._ask_once(throttle, request.corrected(first.why), wanted, key)
+            throttle.ignores_schemas |= isinstance(first.__cause__, NoObject)
             return parsed
 
     async def _ask_once(
-        self, line: Line, request: Request, wanted: "_Wanted[Reply]", key: str
+        self, throttle: Throttle, request: Request, wanted: "_Wanted[Reply]", key: str
     ) -> Reply:
-        completion, cost = await self._paid_call(line, request)
+        completion, cost = await self._paid_call(throttle, request)
         kept = None
         try:
-            await self._refuse_if_cut(line, request, completion)
+            await self._refuse_if_cut(throttle, request, completion)
             parsed = self._read(completion, wanted)
             kept = parsed.model_dump(mode="json", by_alias=True) if key else None
             return parsed
         finally:
             await self._ledger.record(self.name, cost, key, kept)
 
-    async def _refuse_if_cut(self, line: Line, request: Request, completion: Completion) -> None:
+    async def _refuse_if_cut(
+        self, throttle: Throttle, request: Request, completion: Completion
+    ) -> None:
         """The providers' own servers refuse a prompt that is too long. Others may cut it."""
         read = completion.input_tokens
         if self.config.base_url is None or read is None or not may_be_cut(request, read):
             return
-        again, cost = await self._paid_call(line, lengthened(request))
+        again, cost = await self._paid_call(throttle, lengthened(request))
         await self._ledger.record(self.name, cost, "", None)
         if was_cut(request, read, again.input_tokens or read):
             raise JudgeError(
@@ -147,17 +149,17 @@ class LlmJudge:
                 completion.text,
             )
 
-    async def _paid_call(self, line: Line, request: Request) -> tuple[Completion, float]:
+    async def _paid_call(self, throttle: Throttle, request: Request) -> tuple[Completion, float]:
         """Also returns what counts against the caps: the estimate, if the server gave no usage."""
-        async with line.slot():
+        async with throttle.slot():
             budget = self._budget
-            request = replace(request, spell_out=request.spell_out or line.ignores_schemas)
+            request = replace(request, spell_out=request.spell_out or throttle.ignores_schemas)
             if budget.daily_cap is not None:
                 budget.note_total(*await self._ledger.spent_today())
             expected = self.config.max_output_tokens or USUAL_OUTPUT_TOKENS
             estimate = self.price(request.rough_tokens, expected) if budget.is_capped else None
             with budget.reserved(estimate or 0.0):
-                done = await line.call(request, self._ledger.book_turn)
+                done = await throttle.call(request, self._ledger.book_turn)
             cost = self._cost_of(done)
             for usage in filter(None, (self.usage, self._meter)):
                 usage.add(Usage(1, done.input_tokens, done.output_tokens, cost))

@@ -244,3 +244,13 @@ def _as_result(returned: object) -> Result:
     if not 0 <= number <= 1:
         return Failed(f"The metric returned {number:g}. A score lies between 0 and 1.")
     return replace(returned, value=number) if isinstance(returned, Scored) else Scored(number)
+
+
+def axis_of(metric: str) -> Axis:
+    """Of a built-in metric by its exact name. Any other counts towards the outcome."""
+    return _builtin_axes().get(metric, "outcome")
+
+
+@cache
+def _builtin_axes() -> dict[str, Axis]:
+    return {metric.name: metric.axis for metric in all_metrics()}

@@ -29,7 +29,7 @@ class Dataset:
 
 
 @dataclass(frozen=True, slots=True)
-class Change:
+class DatasetChange:
     id: str
     alias: str
     created_at: datetime

@@ -10,11 +10,11 @@ from typing import Annotated
 from fastapi import Depends, Request
 from starlette.types import Scope
 
-from pentad.evaluation.workspace import Workspace
-from pentad.server.errors import RETRY_SOON, Refusal
-from pentad.store.database import Tx
-from pentad.store.keys import ApiKey, key_by_secret
-from pentad.store.sign_ins import key_signed_in
+from pentad.server.refusal import RETRY_SOON, Refusal
+from pentad.store.engine.database import Tx
+from pentad.store.projects.keys import ApiKey, key_by_secret
+from pentad.store.projects.sign_ins import key_signed_in
+from pentad.workspace import Workspace
 
 SIGN_IN, SIGN_OUT, LANGUAGE = "/sign-in", "/sign-out", "/language"
 STATIC = {"/static/pentad.css", "/static/pentad.js", "/static/pentad.svg"}

@@ -11,7 +11,6 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
-from pentad.evaluation.workspace import Workspace
 from pentad.jobs.lease import LeaseEngine
 from pentad.model.errors import PentadError
 from pentad.server.access import Access
@@ -19,7 +18,8 @@ from pentad.server.api.openapi import openapi_document
 from pentad.server.api.wire import ok
 from pentad.server.errors import error_response
 from pentad.server.middleware import Admission
-from pentad.store.projects import project_names
+from pentad.store.projects.names import project_names
+from pentad.workspace import Workspace
 
 # Modules of this package that have a `router`. Paths are tried in this order.
 ROUTERS = [
@@ -35,19 +35,19 @@ ROUTERS = [
     "api.test_runs",
     "api.traces",
     "api.whole_runs",
-    "web.sign_in",
-    "web.boards",
-    "web.runs",
-    "web.compare",
-    "web.trial",
-    "web.collections",
-    "web.criteria",
-    "web.rules",
-    "web.review",
-    "web.start",
-    "web.datasets",
-    "web.keys",
-    "web.jobs",
+    "web.pages.sign_in",
+    "web.pages.boards",
+    "web.pages.runs",
+    "web.pages.compare",
+    "web.pages.trial",
+    "web.pages.collections",
+    "web.pages.criteria",
+    "web.pages.rules",
+    "web.pages.review",
+    "web.pages.start",
+    "web.pages.datasets",
+    "web.pages.keys",
+    "web.pages.jobs",
 ]
 
 

@@ -12,7 +12,7 @@ from starlette.types import Receive, Scope
 
 from pentad.model.errors import BusyError, TooLargeError
 from pentad.model.settings import MIB, ServerSettings
-from pentad.server.errors import Refusal
+from pentad.server.refusal import Refusal
 
 # Inflating this much takes about as long as handing it to a thread.
 INFLATED_IN_PLACE = 1 << 14

@@ -13,13 +13,15 @@ from starlette.types import Scope
 
 from pentad.model import errors
 from pentad.model.problems import problems
+from pentad.server.access import wants_page
+from pentad.server.refusal import RETRY_SOON, Refusal
+from pentad.server.web.frame import error_page
 from pentad.text.masking import mask
 
 log = logging.getLogger("pentad.server")
 
 LONGEST_MESSAGE = 1000
 PROBLEMS_SHOWN = 3
-RETRY_SOON = {"Retry-After": "1"}
 OTLP_PATH = "/v1/traces"
 PROTOBUF = "application/x-protobuf"
 
@@ -32,15 +34,6 @@ _STATUSES = [
     (errors.BusyError, 503),
     (errors.VerifierUnavailable, 503),
 ]
-
-
-class Refusal(errors.PentadError):
-    """A failure that exists only over HTTP, such as a missing key."""
-
-    def __init__(self, status: int, message: str, headers: Mapping[str, str] | None = None) -> None:
-        super().__init__(message)
-        self.status = status
-        self.headers = headers
 
 
 def refusal_for(error: Exception, scope: Scope) -> Refusal:
@@ -69,8 +62,8 @@ def error_response(error: Exception, scope: Scope) -> Response:
     message = mask(str(refusal))
     if len(message) > LONGEST_MESSAGE:  # it quotes something long: the advice is at its end
         message = f"{message[: LONGEST_MESSAGE // 2]}…{message[-LONGEST_MESSAGE // 2 :]}"
-    if page := _as_page(scope, refusal, message):
-        return page
+    if wants_page(scope):
+        return error_page(Request(scope), refusal.status, message, refusal.headers)
     envelope = {"success": False, "error": message}
     # OTLP wants a Status, in the request's encoding. In JSON, one body can be both.
     if is_protobuf(scope):
@@ -87,15 +80,6 @@ def error_response(error: Exception, scope: Scope) -> Response:
 
 def is_protobuf(scope: Scope) -> bool:
     return b"protobuf" in dict(scope["headers"]).get(b"content-type", b"").lower()
-
-
-def _as_page(scope: Scope, refusal: Refusal, message: str) -> Response | None:
-    from pentad.server.access import wants_page  # both of these import this module
-    from pentad.server.web.frame import error_page
-
-    if not wants_page(scope):
-        return None
-    return error_page(Request(scope), refusal.status, message, refusal.headers)
 
 
 def _first_problems(found: Sequence[Mapping[str, Any]]) -> str:

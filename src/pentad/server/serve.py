@@ -11,15 +11,15 @@ from collections.abc import Callable
 
 import uvicorn
 
-from pentad.evaluation.workspace import Workspace
 from pentad.model.errors import InputError
 from pentad.model.selection import DEFAULT_PROJECT
 from pentad.server.app import create_app
-from pentad.store.database import Tx
-from pentad.store.keys import adopt_key, create_key, list_keys
-from pentad.store.statements import lock
+from pentad.store.engine.database import Tx
+from pentad.store.engine.statements import lock
+from pentad.store.projects.keys import adopt_key, create_key, list_keys
 from pentad.text.masking import MASK, mask
 from pentad.text.terminal import printable
+from pentad.workspace import Workspace
 
 SHUTDOWN_SECONDS = 10
 # SQLite lets go of the interpreter for every row, and while a job computes, getting it back

@@ -12,8 +12,8 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from pentad.model.errors import BusyError, ConflictError, InputError, NotFoundError, PentadError
-from pentad.store.database import Store, Tx
-from pentad.store.mask_key import (
+from pentad.store.engine.database import Tx
+from pentad.store.engine.mask_key import (
     VARIABLE,
     keep_key,
     kept_key,
@@ -21,12 +21,13 @@ from pentad.store.mask_key import (
     read_key_file,
     write_key_file,
 )
-from pentad.store.migrate import VERSION_TABLE, known_versions
-from pentad.store.privacy import FILE_MODE, keep_private, sync
+from pentad.store.engine.migrate import VERSION_TABLE, known_versions
+from pentad.store.engine.privacy import FILE_MODE, keep_private, sync
+from pentad.store.engine.statements import insert_many
+from pentad.store.engine.store import Store
 from pentad.store.schema import metadata
 from pentad.store.schema.base import projects
 from pentad.store.schema.runs import runs
-from pentad.store.statements import insert_many
 from pentad.text.masking import masking_by
 from pentad.text.masking.masker import Verbatim
 

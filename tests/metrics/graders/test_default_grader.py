@@ -9,12 +9,12 @@ import pytest
 import sqlalchemy as sa
 
 import pentad
-from pentad.evaluation.record import prepare, record
+from pentad.ingest.record import prepare, record
 from pentad.jobs.work import run_job
 from pentad.metrics.graders import AWAITING_MODEL, grade_text
 from pentad.model.run import Run
 from pentad.model.settings import Settings
-from pentad.store.runs import find_run
+from pentad.store.runs.records import find_run
 from pentad.store.schema.jobs import jobs
 from tests.support.verifier import real_verifier
 

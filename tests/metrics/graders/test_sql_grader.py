@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from pentad.model.settings import Limits, Settings
-from pentad.store.read_only import QueryError
-from pentad.store.task_database import find_database
+from pentad.store.sandbox.read_only import QueryError
+from pentad.store.sandbox.task_database import find_database
 from tests.support.run_facts import evaluated, graded
 
 SCRIPT = """PRAGMA foreign_keys=OFF; BEGIN; CREATE TABLE t (a, b);

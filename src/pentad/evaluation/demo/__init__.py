@@ -4,8 +4,8 @@ from pathlib import Path
 
 from pentad.board.build import Board
 from pentad.evaluation.pipeline import evaluate_batch
-from pentad.evaluation.workspace import Workspace
 from pentad.formats.read import read_runs
+from pentad.workspace import Workspace
 
 BATCH = "demo"
 RUNS = Path(__file__).with_name("runs.jsonl")

@@ -7,7 +7,7 @@ from typing import Any
 
 from pentad.formats.otlp import team
 from pentad.formats.otlp.calls import end_of, join_calls, requested_calls
-from pentad.formats.otlp.grouping import Group, grouped, run_id_of
+from pentad.formats.otlp.grouping import SpanGroup, grouped, run_id_of
 from pentad.formats.otlp.messages import last_request, read_back
 from pentad.formats.otlp.notes import Arrived, is_root, notes_of, start_of
 from pentad.formats.otlp.values import source
@@ -25,7 +25,7 @@ def runs_of(arrived: Iterable[Arrived]) -> list[Run]:
     return [run for group in grouped(arrived) if (run := assemble(group))]
 
 
-def assemble(group: Group) -> Run | None:
+def assemble(group: SpanGroup) -> Run | None:
     """None for spans that only set agents up or reset them. The spans become the run's own."""
     spans, tops, marks = _as_tree(group.spans)
     root = next((top for top in tops if is_root(top)), None)

@@ -9,7 +9,7 @@ from pentad.model.run import Span
 
 
 @dataclass(slots=True)
-class Group:
+class SpanGroup:
     trace_ids: list[str]  # with those that are only linked to so far
     spans: list[Span]
 
@@ -39,13 +39,13 @@ def links_of(spans: Iterable[Span]) -> list[list[str]]:
     return [link for span in spans if (link := notes_of(span).get("link"))]
 
 
-def grouped(arrived: Iterable[Arrived]) -> list[Group]:
+def grouped(arrived: Iterable[Arrived]) -> list[SpanGroup]:
     by_trace: defaultdict[str, list[Span]] = defaultdict(list)
     for item in arrived:
         by_trace[item.trace_id].append(item.span)
     links = links_of(span for spans in by_trace.values() for span in spans)
     return [
-        Group(traces, distinct(span for trace in traces for span in by_trace.get(trace, ())))
+        SpanGroup(traces, distinct(span for trace in traces for span in by_trace.get(trace, ())))
         for traces in connected(by_trace, links)
     ]
 
@@ -59,7 +59,7 @@ def distinct(spans: Iterable[Span]) -> list[Span]:
     return list(by_id.values())
 
 
-def run_id_of(group: Group) -> str:
+def run_id_of(group: SpanGroup) -> str:
     """The id of the trace that the others stem from."""
     if len(group.trace_ids) == 1:
         return group.trace_ids[0]

@@ -7,7 +7,7 @@ from typing import Any
 
 from pentad.formats.otlp.calls import join_calls
 from pentad.formats.otlp.notes import fill, notes_of, set_note
-from pentad.formats.readers.autogen import AutoGenRun
+from pentad.formats.runs.autogen_run import AutoGenRun
 from pentad.formats.values import Unreadable
 from pentad.model.run import MISSING_END, TOKENS_LOWER_BOUND, Run, Span
 

@@ -6,7 +6,7 @@ from typing import Any
 from pentad.formats import values as v
 from pentad.formats.input_file import InputFile
 from pentad.formats.readers.tau_bench import AGENT, is_success
-from pentad.formats.timeline import Timeline
+from pentad.formats.runs.timeline import Timeline
 from pentad.model.run import REPORTED, Located, Run, Span, TerminatedBy, ToolCall
 
 _ENDINGS: dict[str, TerminatedBy] = {

@@ -5,7 +5,7 @@ from typing import Any
 
 from pentad.formats import values as v
 from pentad.formats.input_file import InputFile
-from pentad.formats.timeline import Timeline
+from pentad.formats.runs.timeline import Timeline
 from pentad.model.run import REPORTED, Located, Run, Span, ToolCall
 
 AGENT = "agent"

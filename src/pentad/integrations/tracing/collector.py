@@ -10,7 +10,7 @@ from opentelemetry import trace
 from opentelemetry.context import Context
 from opentelemetry.sdk.trace import ReadableSpan, Span, SpanProcessor
 
-from pentad.evaluation.live.recording import NO_SPAN, Recording
+from pentad.experiments.recording import NO_SPAN, Recording
 from pentad.formats.otlp.raw import RawSpan
 
 MOST_SPANS = 20_000  # of one run, besides its root

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar, get_args, overload
 from pentad.model.errors import InputError, did_you_mean
 
 if TYPE_CHECKING:
-    from pentad.integrations.tracing.steps import Step
+    from pentad.integrations.tracing.steps import TracedCall
 
 F = TypeVar("F", bound=Callable[..., Any])
 Kind = Literal["function", "agent", "llm", "tool", "retriever"]
-Start = Callable[[tuple[Any, ...], dict[str, Any]], "Step"]
+Start = Callable[[tuple[Any, ...], dict[str, Any]], "TracedCall"]
 
 MOST_ITEMS_KEPT = 100_000  # of what a generator yields
 
@@ -97,9 +97,9 @@ def _starter(function: Any, name: str, kind: str, collection: str | None, captur
     if collection is not None:
         fixed["confident.span.metric_collection"] = collection
 
-    def start(args: tuple[Any, ...], kwargs: dict[str, Any]) -> "Step":
+    def start(args: tuple[Any, ...], kwargs: dict[str, Any]) -> "TracedCall":
         from pentad.integrations.tracing.attributes import STATED, encoded
-        from pentad.integrations.tracing.steps import Step
+        from pentad.integrations.tracing.steps import TracedCall
 
         given = dict(zip(positional, args, strict=False)) | kwargs
         if positional[:1] in (["self"], ["cls"]):
@@ -110,7 +110,7 @@ def _starter(function: Any, name: str, kind: str, collection: str | None, captur
         if capture and given:
             lone = len(given) == 1 and kind != "tool"
             stated[STATED["input"][0]] = encoded(next(iter(given.values())) if lone else given)
-        return Step(name, kind, stated, capture)
+        return TracedCall(name, kind, stated, capture)
 
     return start
 
@@ -207,7 +207,7 @@ def _keep(items: list[Any], item: Any) -> None:
         items.append(item)
 
 
-def _stopped(step: "Step", error: BaseException, items: list[Any]) -> None:
+def _stopped(step: "TracedCall", error: BaseException, items: list[Any]) -> None:
     """A consumer that stops reading is no error."""
     if isinstance(error, GeneratorExit):
         step.returned(joined(items))

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Protocol
 
-from pentad.evaluation.live.recording import Recording
+from pentad.experiments.recording import Recording
 from pentad.formats.otlp.raw import STATUS_ERROR, RawSpan
 from pentad.model.errors import BusyError, InputError
 from pentad.model.run import Run
@@ -13,7 +13,7 @@ from pentad.model.settings import Settings
 if TYPE_CHECKING:
     import httpx2
 
-    from pentad.evaluation.workspace import Workspace
+    from pentad.workspace import Workspace
 
 _REQUEST_SECONDS = 10.0
 _REQUEST_BYTES = 8 << 20
@@ -36,7 +36,7 @@ class Finished:
         return [replace(span, attributes=dict(span.attributes)) for span in spans]
 
     def run(self) -> Run:
-        from pentad.evaluation.live.transcript import Transcript
+        from pentad.experiments.transcript import Transcript
 
         run = Transcript(self.recording).finish()
         stated: Any = {name: value for name, value in self.fields.items() if value is not None}
@@ -58,11 +58,11 @@ class LocalStore:
         self._workspace: Workspace | None = None
 
     def deliver(self, finished: list[Finished]) -> None:
-        from pentad.evaluation.production.merge import merge_spans
-        from pentad.evaluation.record import prepare, record
-        from pentad.evaluation.workspace import Workspace
         from pentad.formats.otlp.translate import translate
-        from pentad.store.database import Store
+        from pentad.ingest.merge import merge_spans
+        from pentad.ingest.record import prepare, record
+        from pentad.store.engine.store import Store
+        from pentad.workspace import Workspace
 
         settings = self._settings
         workspace = self._workspace = self._workspace or Workspace(Store(settings.db), settings)
@@ -85,7 +85,7 @@ class Server:
         self._http: httpx2.Client | None = None
 
     def deliver(self, finished: list[Finished]) -> None:
-        from pentad.formats.run_file import run_to_mapping
+        from pentad.formats.runs.run_file import run_to_mapping
         from pentad.text.masking import mask_value, masking_by, may_need_masking
         from pentad.text.masking.masker import Masker
         from pentad.text.masking.masks import Key

@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 from weakref import WeakSet
 
-from pentad.evaluation.live.recording import Recording
+from pentad.experiments.recording import Recording
 from pentad.formats.otlp.raw import RawSpan
 from pentad.formats.settings_file import load_settings
 from pentad.integrations.tracing.collector import Scope

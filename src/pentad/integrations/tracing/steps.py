@@ -4,7 +4,7 @@ from typing import Any
 
 from opentelemetry import trace
 
-from pentad.evaluation.live.recording import Recording
+from pentad.experiments.recording import Recording
 from pentad.integrations.tracing import attributes, provider
 from pentad.integrations.tracing.collector import Scope, attached, scope_in, within
 from pentad.integrations.tracing.outbox import outbox
@@ -19,7 +19,7 @@ def open_scope() -> Scope | None:
     return None if scope is None or (scope.is_over and scope.on_late_span) else scope
 
 
-class Step:
+class TracedCall:
     def __init__(self, name: str, kind: str, stated: dict[str, Any], capture: bool) -> None:
         self._kind, self._capture = kind, capture
         self._own_scope = None

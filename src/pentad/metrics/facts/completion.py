@@ -1,6 +1,6 @@
 """Fill in what a source leaves open. Whatever it states is kept, but for its secrets."""
 
-from pentad.formats.masked_run import mask_run
+from pentad.formats.runs.masked_run import mask_run
 from pentad.metrics.facts.critics import Dialogue, critic_names, read_dialogue
 from pentad.metrics.facts.ending import complete_times, terminated_by
 from pentad.metrics.facts.usage import complete_usage, tokens_of

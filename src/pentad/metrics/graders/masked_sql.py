@@ -4,8 +4,8 @@ from functools import lru_cache
 
 from pentad.metrics.graders.grade import CannotGrade
 from pentad.metrics.graders.masked import OTHER_KEY
-from pentad.store.read_only import QueryError
-from pentad.store.task_database import TaskDatabase
+from pentad.store.sandbox.read_only import QueryError
+from pentad.store.sandbox.task_database import TaskDatabase
 from pentad.text.masking import current_masker
 from pentad.text.masking.masks import MASKS, Key, key_ids_in, tags_in
 

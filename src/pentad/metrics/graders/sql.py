@@ -11,8 +11,8 @@ from pentad.metrics.graders.grade import CannotGrade, Grade, Task
 from pentad.metrics.graders.marker import after_marker
 from pentad.metrics.graders.masked_sql import runnable
 from pentad.metrics.graders.normal_form import expected_text
-from pentad.store.read_only import QueryError, UnusableDatabaseError
-from pentad.store.task_database import TaskDatabase, find_database
+from pentad.store.sandbox.read_only import QueryError, UnusableDatabaseError
+from pentad.store.sandbox.task_database import TaskDatabase, find_database
 
 Column = tuple[Any, ...]
 

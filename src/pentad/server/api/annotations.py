@@ -13,8 +13,8 @@ from pentad.server.api.parts import Text, stated
 from pentad.server.api.queries import ListQuery
 from pentad.server.api.replies import annotation_reply
 from pentad.server.api.wire import BOTH, Id, Wire, api_router, ok
-from pentad.store import annotations
-from pentad.store.listing import run_id_of_span
+from pentad.store.review import annotations
+from pentad.store.runs.listing import run_id_of_span
 
 router = api_router("Annotations")
 

@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 from fastapi import Form, Query, Request, Response, UploadFile
 from pydantic import BaseModel, ConfigDict, Field
 
-from pentad.evaluation.workspace import Workspace
-from pentad.formats.column_names import parse_map
-from pentad.formats.run_file import run_to_mapping
+from pentad.formats.runs.column_names import parse_map
+from pentad.formats.runs.run_file import run_to_mapping
 from pentad.model.collection import Collection
 from pentad.model.errors import InputError
 from pentad.model.filter import containing, equal
@@ -18,11 +17,12 @@ from pentad.model.selection import Selection
 from pentad.server.access import CallerWorkspace
 from pentad.server.api.queries import LARGEST_PAGE
 from pentad.server.api.wire import api_router, ok, parse_json
-from pentad.store import batches, listing
-from pentad.store.paging import Page, Paging
-from pentad.store.queue_state import work_on
-from pentad.store.runs import count_runs, find_run
-from pentad.store.scores import load_scores
+from pentad.store.engine.paging import Page, Paging
+from pentad.store.queue.state import work_on
+from pentad.store.runs import batches, listing
+from pentad.store.runs.records import count_runs, find_run
+from pentad.store.scoring.scores import load_scores
+from pentad.workspace import Workspace
 
 if TYPE_CHECKING:
     from pentad.board.build import Board
@@ -61,7 +61,7 @@ def upload_runs(
     workspace: CallerWorkspace,
 ) -> Response:
     """Store files of runs, in any format. What needs a model follows as a job."""
-    from pentad.evaluation.upload import Upload, ingest_upload
+    from pentad.evaluation.upload import UploadedFile, ingest_upload
 
     collection: Any = form.collection
     if form.collection_json is not None:
@@ -72,12 +72,12 @@ def upload_runs(
     tasks = form.tasks
     uploaded = ingest_upload(
         workspace,
-        [Upload(each.filename, each.file) for each in form.file],
+        [UploadedFile(each.filename, each.file) for each in form.file],
         Options.among(vars(form), collection=collection),
         batch=form.batch,
         tasks=tasks
         if tasks is None or isinstance(tasks, str)
-        else Upload(tasks.filename, tasks.file),
+        else UploadedFile(tasks.filename, tasks.file),
         columns=parse_map(form.map),
     )
     return ok(uploaded, link=f"{request.base_url}batches/{uploaded.id}")

@@ -5,8 +5,7 @@ from typing import Annotated, Any
 
 from fastapi import Body, Response
 
-from pentad.evaluation.collections import stored as collections
-from pentad.evaluation.workspace import Workspace
+from pentad.metric_collections import stored as collections
 from pentad.model.collection import (
     HOSTED_COLLECTION_KEYS,
     HOSTED_SETTING_KEYS,
@@ -15,6 +14,7 @@ from pentad.model.collection import (
 )
 from pentad.server.access import CallerWorkspace
 from pentad.server.api.wire import BOTH, api_router, ok
+from pentad.workspace import Workspace
 
 router = api_router("Metric collections")
 

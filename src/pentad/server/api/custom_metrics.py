@@ -6,14 +6,14 @@ from fastapi import Body, Response
 from pydantic import Field
 from pydantic.alias_generators import to_camel, to_snake
 
-from pentad.evaluation.collections import custom_metrics
+from pentad.metric_collections import custom_metrics
 from pentad.model.case import FIELD_ALIASES
 from pentad.model.collection import MOST_METRICS
 from pentad.model.custom_metric import CustomMetric
 from pentad.model.errors import InputError
 from pentad.server.access import CallerWorkspace
 from pentad.server.api.wire import BOTH, Wire, api_router, ok
-from pentad.store.collections import CUSTOM_METRICS, lock_definitions
+from pentad.store.scoring.collections import CUSTOM_METRICS, lock_definitions
 
 router = api_router("Custom metrics")
 

@@ -4,8 +4,7 @@ from dataclasses import replace
 
 from fastapi import Request, Response
 
-from pentad.evaluation.test_runs import start_test_run
-from pentad.evaluation.workspace import Workspace
+from pentad.ingest.test_runs import start_test_run
 from pentad.model.constraint import Many
 from pentad.model.dataset import Dataset, Golden, is_conversation, version_name
 from pentad.model.errors import InputError
@@ -13,8 +12,9 @@ from pentad.server.access import CallerWorkspace
 from pentad.server.api.collections import named_collection
 from pentad.server.api.goldens import WireGolden, golden_reply
 from pentad.server.api.wire import BOTH, Id, Wire, api_router, ok
-from pentad.store import dataset_changes, datasets
-from pentad.store.database import Tx
+from pentad.store.engine.database import Tx
+from pentad.store.projects import dataset_changes, datasets
+from pentad.workspace import Workspace
 
 router = api_router("Datasets")
 

@@ -4,18 +4,18 @@ from typing import Any
 
 from fastapi import Request, Response
 
-from pentad.evaluation.on_demand import Items, check_fit, request_scores
-from pentad.evaluation.test_runs import start_test_run
-from pentad.evaluation.workspace import Workspace
+from pentad.ingest.test_runs import start_test_run
 from pentad.model.constraint import Many
 from pentad.model.errors import NotFoundError
+from pentad.scoring.on_demand import Items, check_fit, request_scores
 from pentad.server.access import CallerWorkspace
 from pentad.server.api.case_input import WireCase
 from pentad.server.api.collections import named_collection
 from pentad.server.api.test_runs import created
 from pentad.server.api.wire import BOTH, Id, Wire, api_router, ok
-from pentad.store.listing import find_thread, run_id_of_span
-from pentad.store.runs import run_pks
+from pentad.store.runs.listing import find_thread, run_id_of_span
+from pentad.store.runs.records import run_pks
+from pentad.workspace import Workspace
 
 router = api_router("Evaluation")
 

@@ -5,15 +5,15 @@ from typing import Annotated
 from fastapi import Response
 from pydantic import ConfigDict, Field
 
-from pentad.evaluation.production import offline
 from pentad.model.filter import Filter
 from pentad.model.rule import AnyCase, DataModel
 from pentad.model.run import SpanType
+from pentad.production import offline
 from pentad.server.access import CallerWorkspace
 from pentad.server.api.collections import named_collection
 from pentad.server.api.wire import Id, Instant, Wire, api_router, ok
-from pentad.store.jobs import BULK_KIND
-from pentad.store.queue_state import queue_by_kind
+from pentad.store.queue.jobs import BULK_KIND
+from pentad.store.queue.state import queue_by_kind
 
 router = api_router("Evaluation")
 

@@ -5,16 +5,16 @@ from typing import Annotated
 from fastapi import Query, Response
 from pydantic import ConfigDict, Field, StrictBool
 
+from pentad import deletion
 from pentad.board.window import parse_time
-from pentad.evaluation.production import deletion
 from pentad.jobs.work import KINDS
 from pentad.server.access import CallerWorkspace
 from pentad.server.api.queries import ListQuery
 from pentad.server.api.replies import in_camel_case
 from pentad.server.api.wire import Id, Wire, api_router, ok
-from pentad.store import jobs
-from pentad.store.queue_state import QueueState, queue_by_kind
-from pentad.store.workers import live_workers
+from pentad.store.queue import jobs
+from pentad.store.queue.state import QueueState, queue_by_kind
+from pentad.store.queue.workers import live_workers
 
 router = api_router("Operations")
 

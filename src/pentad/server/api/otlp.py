@@ -10,16 +10,17 @@ import orjson
 from fastapi import Request, Response
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
 
-from pentad.evaluation.production.merge import Pending, merge_jointly, pending_batches
-from pentad.evaluation.workspace import Workspace
 from pentad.formats.otlp.from_json import is_request, spans_in_json
 from pentad.formats.otlp.from_protobuf import spans_in_protobuf
 from pentad.formats.otlp.raw import RawSpan, Rejections
 from pentad.formats.otlp.translate import translate
+from pentad.ingest.merge import Pending, merge_jointly, pending_batches
 from pentad.model.errors import InputError, TooLargeError
 from pentad.server.api.wire import json_body
-from pentad.server.errors import PROTOBUF, Refusal
+from pentad.server.errors import PROTOBUF
+from pentad.server.refusal import Refusal
 from pentad.text.masking import mask
+from pentad.workspace import Workspace
 
 # Reading this much takes about as long as handing it to a thread.
 READ_IN_PLACE = 1 << 15

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
-from pentad.evaluation.on_demand import axis_of
+from pentad.metrics.registry import axis_of
 from pentad.model.case import as_text
 from pentad.model.constraint import Many
 from pentad.model.run import EXTRAS, Source, ToolCall, Turn

@@ -10,9 +10,9 @@ from pydantic.alias_generators import to_camel
 from pentad.model.filter import equal
 from pentad.model.selection import Selection
 from pentad.server.api.wire import Instant
-from pentad.store.columns import now
-from pentad.store.paging import Page, Paging
-from pentad.store.selection import Period
+from pentad.store.engine.paging import Page, Paging
+from pentad.store.runs.selection import Period
+from pentad.store.schema.columns import now
 
 LARGEST_PAGE = 100
 DEFAULT_WINDOW = timedelta(days=60)

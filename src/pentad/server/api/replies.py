@@ -18,7 +18,7 @@ from pentad.model.run import EXTRAS, Run, Span, ToolCall, Turn
 from pentad.model.score import Score
 from pentad.server.api.parts import text_of
 from pentad.server.api.trace_input import KINDS, SPAN_ATTRIBUTES
-from pentad.store.listing import PREVIEW, Thread
+from pentad.store.runs.listing import PREVIEW, Thread
 
 Reply = dict[str, Any]
 

@@ -5,14 +5,14 @@ from typing import Annotated, Any
 
 from fastapi import Body, Query, Response
 
-from pentad.evaluation.production import rules
-from pentad.evaluation.workspace import Workspace
 from pentad.model.filter import equal
 from pentad.model.rule import DataModel, Rule
+from pentad.production import rules
 from pentad.server.access import CallerWorkspace
 from pentad.server.api.queries import ListQuery
 from pentad.server.api.wire import BOTH, api_router, ok
-from pentad.store.paging import Page
+from pentad.store.engine.paging import Page
+from pentad.workspace import Workspace
 
 router = api_router("Evaluation rules")
 

@@ -6,26 +6,26 @@ from typing import Annotated, Any, Literal
 
 from fastapi import Query, Request, Response
 
-from pentad.evaluation.on_demand import check_fit
-from pentad.evaluation.record import prepare
-from pentad.evaluation.test_runs import ReadyCase, add_cases, open_test_run
-from pentad.evaluation.workspace import Workspace
+from pentad.ingest.record import prepare
+from pentad.ingest.test_runs import ReadyCase, add_cases, open_test_run
 from pentad.model.constraint import Many
 from pentad.model.errors import InputError
 from pentad.model.run import REPORTED, Run
 from pentad.model.score import Score
 from pentad.model.selection import Selection
 from pentad.model.test_run import CaseResult, Summary, TestRun, judging_cost, summarise
+from pentad.scoring.on_demand import check_fit
 from pentad.server.access import CallerWorkspace
 from pentad.server.api import replies
 from pentad.server.api.case_input import ScoredCase
 from pentad.server.api.collections import named_collection
 from pentad.server.api.queries import ListQuery
 from pentad.server.api.wire import BOTH, Amount, Count, Id, Wire, api_router, ok
-from pentad.store import test_runs
-from pentad.store.runs import load_runs
-from pentad.store.score_listing import list_scores
-from pentad.store.scores import load_scores
+from pentad.store.runs.records import load_runs
+from pentad.store.scoring import test_runs
+from pentad.store.scoring.score_listing import list_scores
+from pentad.store.scoring.scores import load_scores
+from pentad.workspace import Workspace
 
 router = api_router("Test runs")
 

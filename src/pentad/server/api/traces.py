@@ -9,9 +9,8 @@ from typing import Annotated, Any, Literal
 from fastapi import Query, Request, Response
 from pydantic import ValidationError
 
-from pentad.evaluation.record import prepare, record
-from pentad.evaluation.test_runs import ReadyCase, add_cases
-from pentad.evaluation.workspace import Workspace
+from pentad.ingest.record import prepare, record
+from pentad.ingest.test_runs import ReadyCase, add_cases
 from pentad.model.errors import InputError, NotFoundError
 from pentad.model.filter import LONGEST_KEY, Condition, Filter, equal
 from pentad.model.problems import problems, refusal
@@ -24,12 +23,13 @@ from pentad.server.api.queries import CursorQuery
 from pentad.server.api.trace_input import WireSpanType, WireTrace
 from pentad.server.api.wire import BOTH, Count, api_router, ok
 from pentad.server.errors import OTLP_PATH, is_protobuf
-from pentad.store import listing
-from pentad.store.annotations import load_annotations, thread_annotations
-from pentad.store.database import Tx
-from pentad.store.paging import Paging
-from pentad.store.scores import load_scores, save_scores, thread_scores
+from pentad.store.engine.database import Tx
+from pentad.store.engine.paging import Paging
+from pentad.store.review.annotations import load_annotations, thread_annotations
+from pentad.store.runs import listing
+from pentad.store.scoring.scores import load_scores, save_scores, thread_scores
 from pentad.text.masking import mask
+from pentad.workspace import Workspace
 
 router = api_router("Traces")
 

@@ -5,8 +5,8 @@ from typing import Any
 from fastapi import Response
 from pydantic import BaseModel
 
-from pentad.evaluation.record import prepare, record
-from pentad.formats.run_file import run_from_mapping
+from pentad.formats.runs.run_file import run_from_mapping
+from pentad.ingest.record import prepare, record
 from pentad.model.errors import InputError, TooLargeError
 from pentad.server.access import CallerWorkspace
 from pentad.server.api.wire import api_router, ok

@@ -1,1 +1,1 @@
-"""The web pages. Each module with a `router` is listed in server/app.py."""
+"""The web pages, and what all are made with: their frame, forms, templates and words."""

@@ -9,7 +9,7 @@ from pentad.board.window import parse_window
 from pentad.model.filter import equal
 from pentad.model.selection import Selection
 from pentad.server.access import CallerWorkspace
-from pentad.store.paging import Paging
+from pentad.store.engine.paging import Paging
 
 PAGE_SIZE = 50
 Number = Annotated[int, Query(ge=1, le=10**7)]

@@ -9,11 +9,11 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from pentad.server.access import SIGN_IN
-from pentad.server.errors import Refusal
+from pentad.server.refusal import Refusal
 from pentad.server.web import words
 from pentad.server.web.links import local, url
 from pentad.server.web.templating import fill
-from pentad.server.web.visit import FLASH_COOKIE, GUEST_COOKIE, Visit
+from pentad.server.web.visitor import FLASH_COOKIE, GUEST_COOKIE, Visitor
 from pentad.server.web.words import _, later
 
 MOST_FIELDS = 5000
@@ -46,18 +46,18 @@ def page_router() -> APIRouter:
 
 
 async def _enter(request: Request) -> AsyncIterator[None]:
-    visit = Visit(request)
-    words.language.set(visit.language)
+    visitor = Visitor(request)
+    words.language.set(visitor.language)
     if request.method in ("GET", "HEAD"):
         yield
         return
     async with request.form(max_fields=MOST_FIELDS, max_part_size=LONGEST_FIELD) as posted:
-        _check_token(visit, posted)
+        _check_token(visitor, posted)
         yield
 
 
-def _check_token(visit: Visit, posted: FormData) -> None:
-    if not hmac.compare_digest(str(posted.get("csrf", "")).encode(), visit.csrf.encode()):
+def _check_token(visitor: Visitor, posted: FormData) -> None:
+    if not hmac.compare_digest(str(posted.get("csrf", "")).encode(), visitor.csrf.encode()):
         message = _("This form is out of date, or came from another site. Reload it and try again.")
         raise Refusal(403, message)
 
@@ -65,13 +65,13 @@ def _check_token(visit: Visit, posted: FormData) -> None:
 def render(request: Request, template: str, /, *, status: int = 0, **values: object) -> Response:
     """By default the status is 200, or 422 with a `form` that has errors."""
     status = status or (422 if getattr(values.get("form"), "errors", None) else 200)
-    visit = Visit(request)
-    page = fill(template, visit.language, {"visit": visit, **values})
+    visitor = Visitor(request)
+    page = fill(template, visitor.language, {"visitor": visitor, **values})
     response = HTMLResponse(page, status, HEADERS)
     if FLASH_COOKIE in request.cookies:
         response.delete_cookie(FLASH_COOKIE)
-    if visit.caller is None and request.scope["path"] == SIGN_IN:
-        visit.set_cookie(response, GUEST_COOKIE, visit.secret, None)
+    if visitor.caller is None and request.scope["path"] == SIGN_IN:
+        visitor.set_cookie(response, GUEST_COOKIE, visitor.secret, None)
     return response
 
 
@@ -79,7 +79,7 @@ def redirect(request: Request, address: str, flash: str | None = None) -> Respon
     """Never leads off this server. `flash` is shown once, on the page that it leads to."""
     response = RedirectResponse(local(address), 303, HEADERS)
     if flash:
-        Visit(request).leave_flash(response, flash)
+        Visitor(request).leave_flash(response, flash)
     return response
 
 
@@ -87,7 +87,7 @@ def error_page(
     request: Request, status: int, message: str, headers: Mapping[str, str] | None
 ) -> Response:
     if status == 401:
-        here = Visit(request).here
+        here = Visitor(request).here
         return redirect(request, url(SIGN_IN, next=None if here == "/" else here))
     if message.startswith("pentad does not offer"):  # advice meant for callers of the API
         message = later("No page has this address.")

@@ -11,13 +11,13 @@ from markupsafe import Markup
 
 from pentad.board.build import Board
 from pentad.board.compare import Comparison
-from pentad.evaluation.workspace import Workspace
-from pentad.formats.export import whole_file
+from pentad.formats.runs.export import whole_file
 from pentad.server.web import words
 from pentad.server.web.assets import asset
-from pentad.server.web.board_view import board_values
-from pentad.server.web.compare_view import comparison_values
 from pentad.server.web.templating import fill
+from pentad.server.web.views.board_view import board_values
+from pentad.server.web.views.compare_view import comparison_values
+from pentad.workspace import Workspace
 
 
 def write_board(path: Path, board: Board, workspace: Workspace) -> None:

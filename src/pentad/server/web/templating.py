@@ -13,8 +13,8 @@ from pentad.model.cause import CAUSES, STAGES
 from pentad.server.web import words
 from pentad.server.web.assets import asset
 from pentad.server.web.form import Form
+from pentad.server.web.form_values import twice
 from pentad.server.web.links import url
-from pentad.server.web.typed import twice
 
 if TYPE_CHECKING:
     import jinja2

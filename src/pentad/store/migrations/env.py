@@ -2,7 +2,7 @@
 
 from alembic import context
 
-from pentad.store.migrate import VERSION_TABLE
+from pentad.store.engine.migrate import VERSION_TABLE
 from pentad.store.schema import metadata
 
 context.configure(

@@ -1,4 +1,4 @@
-"""The tables, one file per topic. Importing this package puts them all into `metadata`."""
+"""The tables, one file per topic, and the views. An import puts every table into `metadata`."""
 
 from pentad.store.schema import annotations as annotations
 from pentad.store.schema import datasets as datasets

@@ -2,8 +2,8 @@
 
 import sqlalchemy as sa
 
-from pentad.store.columns import Json, Text, Time
 from pentad.store.schema.base import metadata, partial_index, project_column
+from pentad.store.schema.columns import Json, Text, Time
 from pentad.store.schema.runs import run_column
 
 annotations = sa.Table(

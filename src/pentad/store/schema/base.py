@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-from pentad.store.columns import Key, Text, Time
+from pentad.store.schema.columns import Key, Text, Time
 
 # Constraints need names for a later migration to be able to change them on SQLite.
 metadata = sa.MetaData(

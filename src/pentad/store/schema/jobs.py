@@ -2,8 +2,8 @@
 
 import sqlalchemy as sa
 
-from pentad.store.columns import Json, Key, Text, Time
 from pentad.store.schema.base import metadata, one_of, partial_index, project_column
+from pentad.store.schema.columns import Json, Key, Text, Time
 
 jobs = sa.Table(
     "jobs",

@@ -5,8 +5,8 @@ from typing import get_args
 import sqlalchemy as sa
 
 from pentad.model.score import Target
-from pentad.store.columns import Json, Text, Time
 from pentad.store.schema.base import metadata, one_of, project_column
+from pentad.store.schema.columns import Json, Text, Time
 
 rules = sa.Table(
     "rules",

@@ -6,8 +6,8 @@ import sqlalchemy as sa
 
 from pentad.model.facts import FACT_TYPES
 from pentad.model.run import FailureStage, Status, TerminatedBy
-from pentad.store.columns import Json, Key, Text, Time
 from pentad.store.schema.base import metadata, one_of, partial_index, project_column
+from pentad.store.schema.columns import Json, Key, Text, Time
 
 
 def _columns(type_: Any, names: str) -> list[sa.Column[Any]]:

@@ -5,8 +5,8 @@ from typing import get_args
 import sqlalchemy as sa
 
 from pentad.model.score import ScoreStatus, Target
-from pentad.store.columns import Json, Key, Text, Time
 from pentad.store.schema.base import metadata, one_of, partial_index, project_column
+from pentad.store.schema.columns import Json, Key, Text, Time
 from pentad.store.schema.runs import run_column
 
 scores = sa.Table(

@@ -2,8 +2,8 @@
 
 import sqlalchemy as sa
 
-from pentad.store.columns import Text, Time
 from pentad.store.schema.base import metadata
+from pentad.store.schema.columns import Text, Time
 
 sign_ins = sa.Table(
     "sign_ins",

@@ -2,8 +2,8 @@
 
 import sqlalchemy as sa
 
-from pentad.store.columns import Json, Text, Time
 from pentad.store.schema.base import metadata, project_column
+from pentad.store.schema.columns import Json, Text, Time
 
 test_runs = sa.Table(
     "test_runs",

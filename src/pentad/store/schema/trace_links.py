@@ -2,8 +2,8 @@
 
 import sqlalchemy as sa
 
-from pentad.store.columns import Text
 from pentad.store.schema.base import metadata, project_column
+from pentad.store.schema.columns import Text
 from pentad.store.schema.runs import run_column
 
 trace_links = sa.Table(

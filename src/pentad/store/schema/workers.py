@@ -2,8 +2,8 @@
 
 import sqlalchemy as sa
 
-from pentad.store.columns import Text, Time
 from pentad.store.schema.base import metadata
+from pentad.store.schema.columns import Text, Time
 
 workers = sa.Table(
     "workers",

@@ -5,7 +5,7 @@ from collections import Counter
 import sqlalchemy as sa
 from alembic import op
 
-from pentad.store.columns import Json, Key, Text
+from pentad.store.schema.columns import Json, Key, Text
 from pentad.text.places import sentence_finder
 
 revision = "0002"

@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 from alembic import op
 
-from pentad.store.columns import Json, Key, Text, Time
+from pentad.store.schema.columns import Json, Key, Text, Time
 
 revision = "0003"
 down_revision = "0002"

@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 from alembic import op
 
-from pentad.store.columns import Time
+from pentad.store.schema.columns import Time
 
 revision = "0004"
 down_revision = "0003"

@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 from alembic import op
 
-from pentad.store.columns import Json
+from pentad.store.schema.columns import Json
 
 revision = "0005"
 down_revision = "0004"

@@ -1,0 +1,129 @@
+"""Deletion by age, user, thread, trace or batch. An interrupted one is finished by repeating it."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
+from functools import partial
+
+from pentad.model.errors import InputError
+from pentad.model.filter import equal
+from pentad.model.selection import Selection
+from pentad.store.engine.database import Tx
+from pentad.store.engine.statements import chunks
+from pentad.store.runs import erasure
+from pentad.store.runs.batches import delete_batch, find_batch
+from pentad.store.runs.erasure import Doomed
+from pentad.store.schema.columns import now
+from pentad.workspace import Workspace
+
+RUNS_PER_COMMIT = 200
+REPLIES_PER_COMMIT = 2000
+# SQLite's writers in other processes poll for the lock, so it must stay free for a while.
+PAUSE_SECONDS = 0.02
+
+
+@dataclass(frozen=True, kw_only=True)
+class Deletion:
+    """Runs that meet every condition given. Age alone reaches only traces, never batches."""
+
+    before: datetime | None = None
+    user_id: str | None = None
+    thread_id: str | None = None
+    run_id: str | None = None
+    batch: str | None = None
+    environment: str | None = None
+    keep_cache: bool = False
+
+    @property
+    def names(self) -> list[str]:
+        named = (self.user_id, self.thread_id, self.run_id, self.batch)
+        return [name for name in named if name is not None]
+
+
+@dataclass(slots=True)
+class Deleted:
+    runs: int
+    in_batches: int  # of those runs
+    threads: int  # that lose a trace, and so their own scores
+    cached_replies: int | None = None  # not counted beforehand
+
+
+def preview(workspace: Workspace, deletion: Deletion) -> Deleted:
+    return _counted(_doomed(workspace, deletion)[1])
+
+
+def delete(workspace: Workspace, deletion: Deletion, *, vacuum: bool = False) -> Deleted:
+    project_id = workspace.project_id
+    batch, doomed = _doomed(workspace, deletion)
+    deleted = _counted(doomed)
+    # First, since the runs tell which replies; and again, for what a job added meanwhile.
+    deleted.cached_replies = _forget_replies(workspace, deletion, doomed)
+    with workspace.progress.task("Deleting", len(doomed)) as advance:
+        for some in chunks(doomed, RUNS_PER_COMMIT):
+            _commit(workspace, partial(erasure.erase_runs, project_id=project_id, doomed=some))
+            advance(len(some))
+    deleted.cached_replies += _forget_replies(workspace, deletion, doomed)
+    if len(deletion.names) == 1 and not (deletion.before or deletion.environment):  # all of it
+        if batch:
+            _commit(workspace, partial(delete_batch, project_id=project_id, name=batch))
+        if user_id := deletion.user_id:
+            _commit(workspace, lambda tx: erasure.erase_annotations_by(tx, project_id, user_id))
+    if vacuum:
+        erasure.vacuum(workspace.store)
+    if not erasure.empty_log(workspace.store):
+        workspace.progress.say(
+            "A long read keeps the deleted text in SQLite's log. Run this again to empty it."
+        )
+    return deleted
+
+
+def _doomed(workspace: Workspace, deletion: Deletion) -> tuple[str | None, list[Doomed]]:
+    if deletion.before is None and not deletion.names:
+        raise InputError("Say what to delete: give an age, a user, a thread, a trace or a batch.")
+    if "" in (*deletion.names, deletion.environment):
+        raise InputError("An id or name is empty. Check the variable that it came from.")
+    if deletion.before and deletion.before > now():
+        raise InputError("That time is in the future, so everything is older. Check it.")
+    with workspace.store.read() as tx:
+        batch = deletion.batch and find_batch(tx, workspace.project_id, deletion.batch).name
+        selection = Selection(
+            project_id=workspace.project_id,
+            production=not deletion.names,
+            batch=batch,
+            run_ids=None if deletion.run_id is None else [deletion.run_id],
+        ).where(equal({"Environment": deletion.environment}))
+        ids = {"user_id": deletion.user_id, "thread_id": deletion.thread_id}
+        return batch, erasure.doomed_runs(tx, selection, deletion.before, **ids)
+
+
+def _counted(doomed: list[Doomed]) -> Deleted:
+    threads = {run.thread_id for run in doomed if run.thread_id and not run.batch_id}
+    return Deleted(len(doomed), sum(run.batch_id is not None for run in doomed), len(threads))
+
+
+def _forget_replies(workspace: Workspace, deletion: Deletion, doomed: list[Doomed]) -> int:
+    """A reply may quote its run, and is filed under a digest that does not say which run.
+
+    So an age limit applies to the replies' own age, and any other deletion takes every reply
+    made since the first of its runs was stored.
+    """
+    if deletion.keep_cache or (deletion.names and not doomed):
+        return 0
+    since = min(run.recorded_at for run in doomed) if deletion.names else None
+    before = None if deletion.names else deletion.before
+
+    def erase(tx: Tx) -> int:
+        return erasure.erase_replies(tx, workspace.project_id, since, before, REPLIES_PER_COMMIT)
+
+    total = 0
+    while (count := _commit(workspace, erase)) == REPLIES_PER_COMMIT:
+        total += count
+    return total + count
+
+
+def _commit(workspace: Workspace, work: Callable[[Tx], int]) -> int:
+    with workspace.store.write() as tx:
+        count = work(tx)
+    time.sleep(PAUSE_SECONDS if count else 0)
+    return count

@@ -1,1 +1,0 @@
-"""Live traces: merge their spans, score them by rule or on request, and delete them."""

@@ -1,0 +1,1 @@
+"""Records as runs, and runs as records."""

@@ -1,0 +1,1 @@
+"""What `import pentad` offers for evaluating: its functions, and the report that they give."""

@@ -1,0 +1,212 @@
+"""Label what a grader, a metric or the verifier judged, and hold each against those labels."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from pentad.board.labelled import (
+    GRADER,
+    VERIFIER,
+    Calibration,
+    ItemKey,
+    Label,
+    calibrate,
+    carried_over,
+    labels_by_subject,
+)
+from pentad.formats.values import folded
+from pentad.metrics.graders import JUDGE
+from pentad.metrics.grounding.scores import claim_verdicts
+from pentad.model.annotation import Annotation
+from pentad.model.errors import InputError, NotFoundError, did_you_mean
+from pentad.model.run import Run
+from pentad.model.selection import Selection
+from pentad.review.label_items import LabelItem, item_to_label
+from pentad.store.engine.database import Tx
+from pentad.store.review import labels as stored
+from pentad.store.review.labels import Judged
+from pentad.store.runs.records import find_run
+from pentad.store.scoring.scores import load_scores, thread_scores
+from pentad.text.masking import digest
+from pentad.workspace import Workspace
+
+
+@dataclass(frozen=True, slots=True)
+class Subject:
+    name: str  # GRADER, VERIFIER or a metric's
+    n_items: int
+    n_labelled: int
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class NewLabel:
+    """`run` is anything that names a run. With no metric and no claim, it is about all of it."""
+
+    passed: bool | None = None  # None takes the label back
+    run: str | None = None
+    span_id: str | None = None
+    thread_id: str | None = None
+    metric: str | None = None
+    claim_id: str | None = None
+    note: str | None = None
+    sampled: bool = False
+
+
+def save_label(
+    workspace: Workspace,
+    subject: str,
+    passed: bool | None,
+    *,
+    run_id: str | None = None,
+    span_id: str | None = None,
+    thread_id: str | None = None,
+    claim_id: str | None = None,
+    note: str | None = None,
+    source: str = "web",
+    sampled: bool = False,
+) -> None:
+    """It replaces the item's earlier label. `sampled` says that `next_items` chose the item."""
+    if (subject == VERIFIER) != bool(claim_id):
+        raise InputError("A label is about a claim only if it is for the verifier.")
+    label = NewLabel(
+        passed=passed,
+        run=run_id,
+        span_id=span_id,
+        thread_id=thread_id,
+        metric=None if subject in (GRADER, VERIFIER) else subject,
+        claim_id=claim_id,
+        note=note,
+        sampled=sampled,
+    )
+    with workspace.store.write() as tx:
+        annotation = annotation_for(tx, workspace.project_id, label, source)
+        stored.save_labels(tx, workspace.project_id, [annotation])
+
+
+def annotation_for(tx: Tx, project_id: int, label: NewLabel, source: str) -> Annotation:
+    """Refuses a label whose run, claim or score does not exist."""
+    if bool(label.run) == bool(label.thread_id):
+        raise InputError("A label is about one run, or one thread. Name one of the two.")
+    if label.metric and label.claim_id:
+        raise InputError("A label is about a metric or a claim, not both.")
+    run = find_run(tx, project_id, label.run) if label.run else None
+    name = None
+    if label.metric:
+        if run:
+            scores = load_scores(tx, Selection(project_id=project_id, run_ids=[str(run.run_id)]))
+        else:
+            scores = thread_scores(tx, project_id, str(label.thread_id))
+        scored = [score.metric for score in scores if score.span_id == (label.span_id or None)]
+        name = _among(label.metric, scored, f"'{label.run or label.thread_id}' has no score for")
+    claim_id, claim_text = _claim(run, label.claim_id) if label.claim_id else (None, None)
+    return Annotation(
+        value=None if label.passed is None else int(label.passed),
+        run_id=run.run_id if run else None,
+        span_id=label.span_id or None,
+        thread_id=label.thread_id or None,
+        name=name,
+        claim_id=claim_id,
+        claim_text=claim_text,
+        explanation=label.note or None,
+        source=source,
+        sampled=label.sampled,
+    )
+
+
+def _claim(run: Run | None, claim_id: str) -> tuple[str, str]:
+    """With its text, by which the label finds it after the answer has been split anew."""
+    verdicts = claim_verdicts(run) if run else []
+    texts = {str(v.claim_id or v.claim_text): str(v.claim_text or v.claim_id) for v in verdicts}
+    for spelt in (claim_id, claim_id.casefold(), f"c{claim_id}"):
+        if spelt in texts:
+            return spelt, texts[spelt]
+    has = f"It has {', '.join(list(texts)[:20])}" if texts else "None of its claims was checked"
+    raise NotFoundError(f"The run has no claim '{claim_id}'. {has}; see `pentad show`.")
+
+
+def _among(name: str, known: Sequence[str], lacking: str) -> str:
+    for each in sorted(known, key=lambda each: each != name):
+        if folded(each) == folded(name):
+            return each
+    there = f" There are: {', '.join(dict.fromkeys(known))}." if known else " Score it first."
+    raise NotFoundError(f"{lacking} '{name}'.{did_you_mean(name, known) or there}")
+
+
+class _Evidence:
+    """Every verdict on the selected runs, by subject, and every label."""
+
+    def __init__(self, workspace: Workspace, selection: Selection, only: str | None = None) -> None:
+        wanted = only and folded(only)
+        judged: dict[str, list[Judged]] = {}
+        with workspace.store.read() as tx:
+            self._labels = labels_by_subject(stored.load_labels(tx, selection))
+            if wanted not in (GRADER, VERIFIER):
+                judged |= sorted(stored.metric_verdicts(tx, selection).items())
+            if wanted in (None, GRADER):
+                grades = stored.grades(tx, selection)
+                judged[GRADER] = [each for each in grades if each.by == JUDGE] or grades
+            if wanted in (None, VERIFIER):
+                judged[VERIFIER] = stored.claim_verdicts(tx, selection)
+        self.judged = {name: verdicts for name, verdicts in judged.items() if verdicts}
+
+    def labels(self, subject: str) -> dict[ItemKey, Label]:
+        return self._labels.get(folded(subject), {})
+
+    def named(self, subject: str) -> str:
+        return _among(subject, list(self.judged), "These runs have no verdicts from")
+
+    def calibration(self, subject: str) -> Calibration:
+        judged = self.judged[subject]
+        found = calibrate(subject, judged, self.labels(subject))
+        if found.n or subject == VERIFIER or not any(each.by for each in judged):
+            return found
+        overall = calibrate(subject, judged, self.labels(GRADER))
+        note = "It has no labels of its own, so it is held against those of whole runs."
+        return replace(overall, borrowed=True, notes=[note, *overall.notes]) if overall.n else found
+
+    def in_doubt(self, subject: str) -> bool:
+        """A rule needs no labels to be believed, but labels that it has are still counted."""
+        examiners = {each.by for each in self.judged[subject]}
+        by_model = JUDGE in examiners if subject == GRADER else examiners != {None}
+        return by_model or bool(self.labels(subject))
+
+
+def subjects(workspace: Workspace, selection: Selection) -> list[Subject]:
+    """Each judged metric, the grader and the verifier, where they gave verdicts."""
+    evidence = _Evidence(workspace, selection)
+    return [
+        Subject(name, len(judged), sum(each.item in evidence.labels(name) for each in judged))
+        for name, judged in evidence.judged.items()
+        if name == GRADER or evidence.in_doubt(name)
+    ]
+
+
+def next_items(
+    workspace: Workspace, selection: Selection, subject: str, *, count: int = 1, seed: int = 0
+) -> list[LabelItem]:
+    """The first unlabelled items in a seeded random order, without their verdicts."""
+    evidence = _Evidence(workspace, selection, subject)
+    subject = evidence.named(subject)
+    labels = evidence.labels(subject)
+    waiting = [each for each in evidence.judged[subject] if each.item not in labels]
+    waiting.sort(key=lambda each: digest([seed, each.item]))
+    with workspace.store.read() as tx:
+        return [item_to_label(tx, workspace, subject, each) for each in waiting[:count]]
+
+
+def calibration(workspace: Workspace, selection: Selection, subject: str) -> Calibration:
+    evidence = _Evidence(workspace, selection, subject)
+    return evidence.calibration(evidence.named(subject))
+
+
+def calibrations(
+    workspace: Workspace, selection: Selection, labels_from: Selection | None = None
+) -> list[Calibration]:
+    """Of whatever asked a model or has labels, here or in the batch `labels_from`."""
+    evidence = _Evidence(workspace, selection)
+    found = {n: evidence.calibration(n) for n in evidence.judged if evidence.in_doubt(n)}
+    if labels_from is not None:
+        for other in calibrations(workspace, labels_from):
+            if other.n and other.subject in evidence.judged:
+                own = evidence.calibration(other.subject)
+                found[other.subject] = carried_over(own, other, str(labels_from.batch))
+    return list(found.values())

@@ -1,0 +1,42 @@
+"""The project's keys."""
+
+from fastapi import Request, Response
+
+from pentad.model.names import LONGEST_NAME
+from pentad.server.access import CallerWorkspace
+from pentad.server.web.form import Form, Posted
+from pentad.server.web.frame import page_router, redirect, render
+from pentad.server.web.words import _
+from pentad.store.projects.keys import create_key, list_keys, revoke_key
+from pentad.workspace import Workspace
+
+router = page_router()
+
+
+@router.get("/keys")
+def show(request: Request, workspace: CallerWorkspace) -> Response:
+    return _page(request, workspace, Form())
+
+
+@router.post("/keys")
+def create(request: Request, workspace: CallerWorkspace, form: Posted) -> Response:
+    """No redirect: the secret is in this one reply, and in no cookie or address."""
+    name, read_only = form.text("name", longest=LONGEST_NAME) or None, form.checked("read_only")
+    if form.errors:
+        return _page(request, workspace, form)
+    with workspace.store.write() as tx:
+        secret = create_key(tx, workspace.project_id, name=name, read_only=read_only)[1]
+    return _page(request, workspace, Form(), secret)
+
+
+@router.post("/keys/{key_id}/revoke")
+def revoke(request: Request, workspace: CallerWorkspace, key_id: str) -> Response:
+    with workspace.store.write() as tx:
+        revoke_key(tx, key_id, workspace.project_id)
+    return redirect(request, "/keys", _("The key is revoked."))
+
+
+def _page(request: Request, workspace: Workspace, form: Form, secret: str = "") -> Response:
+    with workspace.store.read() as tx:
+        keys = list_keys(tx, workspace.project_id)
+    return render(request, "project/keys.html", form=form, keys=keys, secret=secret)

@@ -1,0 +1,141 @@
+"""Review: label a random sample blind, see what that says of the judge, and set failure causes."""
+
+from typing import Annotated
+
+from fastapi import Query, Request, Response
+
+from pentad.model.errors import InputError
+from pentad.model.selection import Selection
+from pentad.server.access import CallerWorkspace
+from pentad.server.web.choice import PAGE_SIZE, Chosen, Number
+from pentad.server.web.form import Form, Posted
+from pentad.server.web.form_values import LONGEST_TEXT
+from pentad.server.web.frame import page_router, redirect, render
+from pentad.server.web.links import url
+from pentad.server.web.words import _
+from pentad.store.runs.lookups import batch_names
+from pentad.store.runs.records import find_run, load_runs
+
+MOST_SKIPPED = 200
+ITEM_FIELDS = ("run_id", "span_id", "thread_id", "claim_id")
+_VERDICTS = {"pass": True, "fail": False, "undo": None}
+
+router = page_router()
+
+
+@router.get("/review")
+def overview(request: Request, workspace: CallerWorkspace, chosen: Chosen) -> Response:
+    from pentad.review import labels
+    from pentad.review.causes import unexplained_runs
+
+    with workspace.store.read() as tx:
+        batches = batch_names(tx, workspace.project_id)
+    asked = "batch" in request.query_params or chosen.selection.production
+    chosen.narrow(chosen.selection.batch if asked else next(iter(batches), None))
+    selection = chosen.selection
+    return render(
+        request,
+        "review/overview.html",
+        query=chosen.query,
+        form=Form({"batch": selection.batch or ""}),
+        batches=list(dict.fromkeys(filter(None, [*batches, selection.batch]))),
+        subjects=labels.subjects(workspace, selection),
+        calibrations={each.subject: each for each in labels.calibrations(workspace, selection)},
+        n_unexplained=len(unexplained_runs(workspace, selection)),
+    )
+
+
+Seed = Annotated[int, Query(ge=0, le=2**32)]
+Skipped = Annotated[int, Query(ge=0, le=MOST_SKIPPED)]
+
+
+@router.get("/review/label")
+def next_to_label(
+    request: Request,
+    workspace: CallerWorkspace,
+    chosen: Chosen,
+    subject: str = "",
+    seed: Seed = 0,
+    skip: Skipped = 0,
+) -> Response:
+    """The address also names the item that was labelled last, so that it can be taken back."""
+    from pentad.review import labels
+
+    items = labels.next_items(workspace, chosen.selection, subject, count=skip + 1, seed=seed)
+    calibration = labels.calibration(workspace, chosen.selection, subject)
+    return render(
+        request,
+        "review/label.html",
+        query=chosen.query,
+        subject=calibration.subject,
+        here=url("/review/label", **chosen.query, subject=subject, seed=seed or None),
+        item=items[skip] if skip < len(items) else None,
+        skip=skip,
+        can_skip=skip < MOST_SKIPPED,
+        last={name: request.query_params.get(name, "") for name in ITEM_FIELDS},
+        calibration=calibration,
+        form=Form(),
+    )
+
+
+@router.post("/review/label")
+def label(
+    request: Request,
+    workspace: CallerWorkspace,
+    chosen: Chosen,
+    form: Posted,
+    subject: str = "",
+    seed: Seed = 0,
+    skip: Skipped = 0,
+) -> Response:
+    from pentad.review.labels import save_label
+
+    if form["verdict"] not in _VERDICTS:
+        raise InputError(_("Choose one from the list."))
+    passed, item = _VERDICTS[form["verdict"]], {name: form[name] or None for name in ITEM_FIELDS}
+    save_label(
+        workspace,
+        subject,
+        passed,
+        run_id=item["run_id"],
+        span_id=item["span_id"],
+        thread_id=item["thread_id"],
+        claim_id=item["claim_id"],
+        note=form.text("note") or None,
+        sampled=True,
+    )
+    place = chosen.query | {"subject": subject, "seed": seed or None, "skip": skip or None}
+    return redirect(request, url("/review/label", **place, **({} if passed is None else item)))
+
+
+@router.get("/review/causes")
+def unexplained(
+    request: Request, workspace: CallerWorkspace, chosen: Chosen, page: Number = 1
+) -> Response:
+    from pentad.review.causes import unexplained_runs
+
+    run_ids, end = unexplained_runs(workspace, chosen.selection), page * PAGE_SIZE
+    shown = Selection(project_id=workspace.project_id, run_ids=run_ids[end - PAGE_SIZE : end])
+    with workspace.store.read() as tx:
+        runs = load_runs(tx, shown, with_spans=False)
+    more = len(run_ids) > end
+    return render(
+        request, "review/causes.html", query=chosen.query, found=runs, page=page, more=more
+    )
+
+
+@router.post("/review/cause")
+def blame(request: Request, workspace: CallerWorkspace, form: Posted) -> Response:
+    from pentad.review.causes import set_cause
+
+    with workspace.store.read() as tx:
+        run = find_run(tx, workspace.project_id, form["run"])
+    note = form.text("note", longest=LONGEST_TEXT)
+    if not form["cause"] and (form["stage"] or note) and run.cause_source != "person":
+        form.refuse("cause", _("Choose one from the list."))
+    if not form.errors:
+        with form.blaming("cause"):
+            stage = form["cause"] and form["stage"]
+            set_cause(workspace, str(run.run_id), form["cause"], stage, note)
+            return redirect(request, form["next"] or url("/runs", run.run_id), _("Saved."))
+    return render(request, "review/refused.html", status=422, run=run, form=form, which="cause")

@@ -1,0 +1,1 @@
+"""Stored records, arranged as a template shows them."""

@@ -1,0 +1,160 @@
+"""The charts of a board."""
+
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+
+import numpy as np
+
+from pentad.board.build import Board
+from pentad.board.groups import PERIOD_SECONDS
+from pentad.board.sample import Estimate
+from pentad.board.wording import shown
+from pentad.figures.figure import Unit, all_figures
+from pentad.server.web.links import url
+from pentad.server.web.views.charts import Chart, Point, Scale, Series, from_zero, reach
+from pentad.server.web.words import _, later
+from pentad.stats.intervals import Floats
+
+BINS = 10
+MOST_METRICS = 12
+MOST_POINTS = 12
+BUDGET_STEPS = 24
+OVER_TIME = ("pass_at_1", "error_rate", "p95_latency", "avg_cost", "claim_verified_rate")
+# What a run may have spent, the most telling first: its fact, its mean's figure, and its name.
+_SPENDING = (
+    ("cost_usd", "avg_cost", later("Budget per run, in dollars")),
+    ("total_tokens", "avg_tokens", later("Budget per run, in tokens")),
+    ("total_turns", "avg_turns", later("Budget per run, in turns")),
+)
+
+
+def charts_of(board: Board) -> list[Chart]:
+    return [*_pass_k(board), *_against_cost(board), *_distributions(board)]
+
+
+def _pass_k(board: Board) -> Iterator[Chart]:
+    rows = board.pass_k
+    if len(rows) < 2:
+        return
+    every = [Point(at, row.pass_hat_k, f"k = {row.k}") for at, row in enumerate(rows)]
+    some = [Point(at, row.pass_at_k, f"k = {row.k}") for at, row in enumerate(rows)]
+    ticks = [(at, str(row.k)) for at, row in enumerate(rows)][:: 1 + len(rows) // 12]
+    yield Chart(
+        kind="lines",
+        title=_("Reliability over attempts"),
+        about=_("The wider the gap, the more a pass owes to luck."),
+        x=Scale(-0.4, len(rows) - 0.6, ticks, _("Attempts, k")),
+        y=from_zero(1, "share"),
+        unit="share",
+        series=[Series(_("pass^k: all pass"), every), Series(_("pass@k: any passes"), some)],
+    )
+
+
+def _against_cost(board: Board) -> Iterator[Chart]:
+    runs = board.runs
+    for fact, mean, budget in _SPENDING:
+        known = runs.known(fact) & runs.known("success")
+        if not known.any():
+            continue
+        figure = all_figures()[mean]
+        points = [
+            Point(cost.value, passing, str(group.key or _("(none)")), cost)
+            for group in board.groups[:MOST_POINTS]
+            if (cost := group.figures[mean]).value is not None
+            and (passing := group.figures["pass_at_1"]).value is not None
+        ]
+        if len(points) > 1 and board.by not in PERIOD_SECONDS:
+            most = reach([point.across for point in points if point.across])
+            x = from_zero(most, figure.unit, _(figure.label))
+            about = _("Higher and further left is better.")
+            kind = "points"
+        else:
+            spent, solved = runs[fact][known], runs["success"][known] == 1
+            x = from_zero(float(spent.max()), figure.unit, _(budget))
+            points = _within_budgets(spent[solved], len(spent), x.high, figure.unit)
+            about = _("The share of runs that passed without spending more.")
+            kind = "curve"
+        yield Chart(
+            kind=kind,
+            title=_("Accuracy against cost"),
+            about=about,
+            x=x,
+            y=from_zero(1, "share"),
+            unit="share",
+            series=[Series(_("Pass rate"), points)],
+        )
+        return
+
+
+def _within_budgets(spent: Floats, n_runs: int, most: float, unit: Unit) -> list[Point]:
+    budgets = np.linspace(0, most, BUDGET_STEPS + 1).tolist()
+    return [
+        Point(budget, Estimate(int((spent <= budget).sum()) / n_runs), shown(budget, unit))
+        for budget in budgets
+    ]
+
+
+def _distributions(board: Board) -> Iterator[Chart]:
+    runs = board.runs
+    for name, scores in list(board.scores.items())[:MOST_METRICS]:
+        yield from _histogram(name, scores.values, _("Results"))
+    entailment = all_figures()["citation_f1_entailment"]
+    yield from _histogram(_(entailment.label), runs["citation_f1_entailment"], _("Runs"))
+    if len(board.pass_k) > 1:
+        yield from _histogram(_("Pass rate of each task"), runs.pass_rates, _("Tasks"))
+
+
+def _histogram(title: str, values: Floats, counted: str) -> Iterator[Chart]:
+    values = values[np.isfinite(values)]
+    if not len(values):
+        return
+    # To the nearest tenth, so that 0 and 1, the commonest scores, each have a bar of their own.
+    counts = np.bincount(np.floor(values.clip(0, 1) * BINS + 0.5).astype(int), minlength=BINS + 1)
+    bars = [Point(at, Estimate(n), f"{at / BINS:.1f}") for at, n in enumerate(counts.tolist())]
+    yield Chart(
+        kind="bars",
+        title=title,
+        about=_("How the scores spread, to the nearest tenth."),
+        x=Scale(-0.5, BINS + 0.5, [(0, "0"), (BINS / 2, "0.5"), (BINS, "1")], _("Score")),
+        y=from_zero(max(2, int(counts.max())), "number"),
+        unit="number",
+        series=[Series(counted, bars)],
+    )
+
+
+def over_time(board: Board, scope: dict[str, object] | None) -> Iterator[Chart]:
+    """Each period links to its runs within `scope`, unless that is None."""
+    if board.by not in PERIOD_SECONDS or not board.groups:
+        return
+    step = timedelta(seconds=PERIOD_SECONDS[board.by])
+    starts = [datetime.fromisoformat(str(group.key)) for group in board.groups]
+    last = (starts[-1] - starts[0]) // step
+    form = "%m-%d" if board.by == "day" else "%m-%d %H:%M"
+    ticks = [(at, f"{starts[0] + at * step:{form}}") for at in sorted({0, last})]
+    x = Scale(-0.5 - last / 20, last + 0.5 + last / 20, ticks, "UTC")
+
+    def link(start: datetime) -> str | None:
+        since, until = board.selection.since or start, board.selection.until or start + step
+        period = {
+            "since": max(start, since).isoformat(),
+            "until": min(start + step, until).isoformat(),
+        }
+        return None if scope is None else url("/runs", **scope | period)
+
+    def chart(title: str, found: list[Estimate], unit: Unit, kind: str = "lines") -> Chart:
+        points = [
+            Point((start - starts[0]) // step, y, f"{start:{form}}", link=link(start))
+            for start, y in zip(starts, found, strict=True)
+            if y.value is not None
+        ]
+        y = from_zero(max(reach(found), 2 if kind == "bars" else 0), unit)
+        return Chart(kind=kind, title=title, x=x, y=y, unit=unit, series=[Series(title, points)])
+
+    yield chart(_("Runs"), [Estimate(group.n_runs) for group in board.groups], "number", "bars")
+    for name in list(board.metrics)[:MOST_METRICS]:
+        means = [group.metrics[name] for group in board.groups]
+        yield chart(name, [Estimate(m.mean, m.low, m.high, m.scored) for m in means], "score")
+    for name in OVER_TIME:
+        if board.figures[name].value is not None:
+            figure = all_figures()[name]
+            yield chart(_(figure.label), [g.figures[name] for g in board.groups], figure.unit)

@@ -1,0 +1,87 @@
+"""What the board's template is given, on a page and in a file alike."""
+
+from typing import Any
+
+from pentad.board.build import Board
+from pentad.board.findings import Finding
+from pentad.board.groups import PERIOD_SECONDS
+from pentad.figures.figure import AXES, all_figures
+from pentad.server.web.views.board_charts import charts_of, over_time
+from pentad.server.web.views.charts import from_zero, reach
+from pentad.server.web.words import _, later
+from pentad.store.engine.store import Store
+from pentad.store.runs.lookups import count_undercounted
+from pentad.text.wording import worded
+
+# By code: what was found, and what to do about it.
+FINDINGS = {
+    "rubber_stamp_critic": (
+        later("The critic approves wrong answers"),
+        later("Its approval says little. Give it the sources, or something to test."),
+    ),
+    "illusory_citations": (
+        later("Citations look better than they are"),
+        later("Trust the figure by entailment over the one by overlap."),
+    ),
+    "misattributed_claims": (
+        later("Claims cite sources that do not say so"),
+        later("Open a run to read each claim beside its source."),
+    ),
+    "hollow_search": (
+        later("Searches came back with nothing real"),
+        later("Those answers rest on the model's memory. Check the search tool."),
+    ),
+    "brittle_grader": (
+        later("The grader fails answers on spacing"),
+        later("Loosen the grader before you blame the model."),
+    ),
+    "flaky_tasks": (
+        later("Tasks pass only some of the time"),
+        later("One attempt overstates how far you can rely on them."),
+    ),
+    "unverified_citations": (
+        later("No citation has been checked"),
+        later("Until a verifier reads the sources, citing proves nothing."),
+    ),
+}
+GROUPINGS = {
+    "team": later("Team"),
+    "level": later("Level"),
+    "hops": later("Hops"),
+    "model_name": later("Model"),
+    "environment": later("Environment"),
+    "hour": later("Hour"),
+    "day": later("Day"),
+}
+
+
+def told(finding: Finding) -> str:
+    return worded(_(finding.template), finding.parameters)
+
+
+def board_values(store: Store, board: Board, scope: dict[str, object] | None) -> dict[str, Any]:
+    """`scope` is the query that selects the board's runs. With None, nothing is a link."""
+    first = {axis: board.leading_figures(axis) for axis in AXES}
+    leading = [figure for figures in first.values() for figure in figures]
+    measured = [f for f in all_figures().values() if board.figures[f.name].value is not None]
+    rest = {axis: [f for f in measured if f.axis == axis and f not in leading] for axis in AXES}
+    grouped = bool(board.groups) and board.by not in PERIOD_SECONDS
+    with store.read() as tx:
+        n_undercounted = count_undercounted(tx, board.selection)
+    return {
+        "board": board,
+        "n_undercounted": n_undercounted,
+        "partly_counted": n_undercounted or not board.runs.known("total_tokens").all(),
+        "partly_priced": n_undercounted or not board.runs.known("cost_usd").all(),
+        "scope": scope,
+        "first": first,
+        "rest": rest,
+        "grouped": [figure for figure in leading if figure in measured] if grouped else None,
+        "charts": charts_of(board),
+        "series": list(over_time(board, scope)),
+        "AXES": AXES,
+        "FINDINGS": FINDINGS,
+        "GROUPINGS": GROUPINGS,
+        "scale_for": lambda estimates, unit: from_zero(reach(estimates), unit),
+        "told": told,
+    }

@@ -1,0 +1,89 @@
+"""The runs behind a number of the board."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pentad.board.build import load
+from pentad.board.causes import count_causes
+from pentad.board.findings import Evidence, find_all
+from pentad.board.groups import column_for, grouped
+from pentad.board.metric_scores import MetricScores
+from pentad.board.pairing import pairing
+from pentad.board.sample import Sample
+from pentad.board.verifiers import false_rejections, verifiers_of
+from pentad.figures.figure import find_figure
+from pentad.figures.runs import Runs
+from pentad.model.selection import Selection
+from pentad.model.settings import Settings
+from pentad.server.web.views.board_view import FINDINGS, told
+from pentad.server.web.words import _
+from pentad.store.engine.database import Tx
+from pentad.store.runs.lookups import runs_with_tool_errors
+
+
+@dataclass(frozen=True, slots=True)
+class CountedRuns:
+    title: str
+    about: str
+    run_ids: list[str]
+
+
+def runs_behind(
+    tx: Tx, selection: Selection, settings: Settings, asked: Mapping[str, str]
+) -> CountedRuns:
+    """`asked` names a finding, tool, cause, metric or figure; `by` and `key` name a group.
+
+    `paired` names another batch, and leaves out the tasks for which that one has no such number.
+    """
+    if tool := asked.get("tool"):
+        empty, about = asked.get("calls") == "empty", _("Runs in which this tool failed.")
+        if empty:
+            about = _("Runs in which this tool returned nothing.")
+        return CountedRuns(tool, about, runs_with_tool_errors(tx, selection, tool, empty=empty))
+    by = asked.get("by")
+    runs, scores = load(tx, selection, [column_for(by)] if by else [])
+    if code := asked.get("finding"):
+        allowed = false_rejections(verifiers_of(tx, selection))
+        title = _(FINDINGS[code][0]) if code in FINDINGS else code
+        for finding in find_all(Evidence(runs, settings.findings, allowed)):
+            if finding.code == code:
+                return CountedRuns(title, told(finding), finding.run_ids)
+        return CountedRuns(title, _("This finding does not hold for these runs now."), [])
+    if cause := asked.get("cause"):
+        counts = (count for count in count_causes(runs) if count.root_cause == cause)
+        return CountedRuns(cause, "", [run_id for count in counts for run_id in count.run_ids])
+    rows = np.arange(len(runs))
+    if by:
+        numbers, keys = grouped(runs, by)
+        names = ["" if key is None else str(key) for key in keys]
+        rows = rows[np.isin(numbers, np.flatnonzero([n == asked.get("key", "") for n in names]))]
+    if other := asked.get("paired"):
+        beside = replace(selection, batch=other)
+        mine = pairing(tx, beside, selection).applied(runs)
+        both = _tasks_counted(*load(tx, beside), asked) & _tasks_counted(mine, scores, asked)
+        rows = rows[np.array([task in both for task in mine.task_ids[mine.tasks[rows]]], bool)]
+    if metric := asked.get("metric"):
+        ids = []
+        if found := scores.get(metric):
+            rank = np.where(found.errors > 0, -1, np.nan_to_num(found.values, nan=2))
+            ranked = found.rows[np.argsort(rank, kind="stable")]
+            ids = list(dict.fromkeys(runs.ids(ranked[np.isin(ranked, rows)])))
+        return CountedRuns(metric, _("Errors first, then the lowest scores."), ids)
+    if name := asked.get("figure"):
+        figure = find_figure(name)
+        order = _("These runs keep it from its best, the worst first.")
+        if figure.better is None:
+            order = _("These runs add to it, the largest first.")
+        ids = (runs.take(rows) if by or other else runs).behind(figure)
+        return CountedRuns(_(figure.label), f"{_(figure.meaning)} {order}", ids)
+    return CountedRuns(_("Runs"), "", runs.ids(rows))
+
+
+def _tasks_counted(
+    runs: Runs, scores: Mapping[str, MetricScores], asked: Mapping[str, str]
+) -> set[str]:
+    if name := asked.get("metric"):
+        return set(runs.task_ids[scores[name].sample(runs).tasks]) if name in scores else set()
+    return set(runs.task_ids[Sample.under(find_figure(asked.get("figure", "")), runs).tasks])

@@ -1,0 +1,1 @@
+"""Connections, transactions and migration, and the SQL that differs between the databases."""

@@ -1,0 +1,1 @@
+"""What people said of runs: annotations and labels."""

@@ -1,0 +1,1 @@
+"""Runs, their spans and facts, and their batches: write, choose, list and delete them."""

@@ -1,0 +1,198 @@
+"""What a condition can name. A new category is one entry of `CATEGORIES`."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, get_args
+
+import sqlalchemy as sa
+
+from pentad.model.run import CALL_KINDS, EXTRAS, NOT_AGENT_ROLES, SpanType
+from pentad.store.engine.expressions import Elements, Sql, kind_at, list_at
+from pentad.store.schema.runs import spans
+
+
+@dataclass(frozen=True)
+class Values:
+    """One for each of the `rows` where `given` holds; with no rows, just one."""
+
+    text: Sql  # null or empty where there is no value
+    number: Sql | None = None  # null where it is no number
+    rows: Sequence[sa.FromClause] = ()
+    given: Sql = field(default_factory=sa.true)
+
+    def where(self, given: Sql, *rows: sa.FromClause) -> "Values":
+        return replace(self, rows=(*rows, *self.rows), given=sa.and_(given, self.given))
+
+
+# From the columns of a run or a span, and the condition's key.
+Read = Callable[[Any, str], list[Values]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Category:
+    """With both `of_trace` and `of_span`, it is about the span only where spans are chosen."""
+
+    of_trace: Read | None = None
+    of_span: Read | None = None
+    of_thread: Callable[[sa.Select[Any]], list[Values]] | None = None  # given its traces
+    is_number: bool = False
+    has_key: bool = False  # then its values are of any type
+    words: tuple[str, ...] = ()  # all that its value can be, if those are few
+    column: str = ""  # the only one that it reads, so that any table with that one will do
+
+
+def _text(*names: str) -> Read:
+    return lambda columns, _: [Values(columns[name]) for name in names]
+
+
+def _column(name: str) -> Category:
+    return Category(of_trace=_text(name), column=name)
+
+
+def _word(choose: Callable[[Any], Sql]) -> Read:
+    return lambda columns, _: [Values(choose(columns))]
+
+
+def _number(number: Sql) -> list[Values]:
+    return [Values(sa.cast(number, sa.Text), sa.cast(number, sa.Double))]
+
+
+def _latency(columns: Any, _: str) -> list[Values]:
+    return _number(columns.latency_ms)
+
+
+def _elements(listed: Sql) -> Values:
+    each = Elements(listed)
+    return Values(each.text, each.number, [each.rows])
+
+
+def _in_json(column: str, *above: str, key: str = "") -> Read:
+    """A dot in the key goes one level down, unless it is part of a name."""
+
+    def read(columns: Any, own_key: str) -> list[Values]:
+        document, path, rest = columns[column], above, key or own_key
+        whole_names = []
+        while "." in rest[:-1]:
+            is_there = kind_at(document, *path, rest).is_not(None)
+            whole_names.append((is_there, list_at(document, *path, rest)))
+            first, _, rest = rest.partition(".")
+            path = (*path, first)
+        deepest = list_at(document, *path, rest)
+        return [_elements(sa.case(*whole_names, else_=deepest) if whole_names else deepest)]
+
+    return read
+
+
+def _attribute(name: str, *, is_number: bool = False) -> Category:
+    return Category(of_span=_in_json("details", "attributes", key=name), is_number=is_number)
+
+
+def _trace_status(run: Any) -> Sql:
+    return sa.case((run.status.in_(["crashed", "timeout"]), "ERRORED"), else_="SUCCESS")
+
+
+def _span_status(span: Any) -> Sql:
+    return sa.case(((span.error != "") | (span.tool_error != ""), "ERRORED"), else_="SUCCESS")
+
+
+def _span_type(span: Any) -> Sql:
+    kind = sa.func.upper(span.kind)
+    return sa.case((kind.in_(get_args(SpanType)), kind), else_="SPAN")
+
+
+def _own_call(span: Any) -> Values:
+    """As `model.case` tells the tools that were called."""
+    names = (sa.func.nullif(name, "") for name in (span.tool_name, span.name))
+    is_call = (span.kind == "tool") | (span.kind.in_(CALL_KINDS) & (span.tool_name != ""))
+    is_agents = sa.func.coalesce(span.agent_role, "").not_in(sorted(NOT_AGENT_ROLES))
+    return Values(sa.func.coalesce(*names, span.kind), given=is_call & is_agents)
+
+
+def _names_in(listed: Sql) -> list[Values]:
+    """Of calls, each of which is an object or a bare name."""
+    call = Elements(listed)
+    named = _elements(list_at(call.object, "name")).where(sa.true(), call.rows)
+    return [named, Values(call.text, rows=[call.rows], given=call.object.is_(None))]
+
+
+def _tools_of_trace(run: Any, _: str) -> list[Values]:
+    """Those that it states; or else those of its steps; or, with no steps, those of its turns."""
+    step, turn = spans.alias(), Elements(list_at(run.details, "turns"))
+    unstated, its_step = kind_at(run.details, "tools_called").is_(None), step.c.run_pk == run.pk
+    no_steps = ~sa.exists().where(its_step).correlate_except(step)
+    of_turns = _names_in(list_at(turn.object, "tools_called"))
+    return [
+        *_names_in(list_at(run.details, "tools_called")),
+        _own_call(step.c).where(unstated & its_step, step),
+        *(each.where(unstated & no_steps, turn.rows) for each in of_turns),
+    ]
+
+
+def _tools_of_span(span: Any, _: str) -> list[Values]:
+    """Those that it states, or else its own call; not those of the spans inside it."""
+    place = (span.details, "attributes", "tools_called")
+    stated = sa.func.coalesce(kind_at(*place), "") == "array"
+    return [
+        *(each.where(stated) for each in _names_in(list_at(*place))),
+        _own_call(span).where(~stated),
+    ]
+
+
+_STATUSES = ("SUCCESS", "ERRORED")
+_TAGS = Category(of_trace=lambda run, _: [_elements(run.tags)])
+_TOOLS = Category(of_trace=_tools_of_trace, of_span=_tools_of_span)
+
+CATEGORIES: dict[str, Category] = {
+    "Environment": _column("environment"),
+    "User Id": _column("user_id"),
+    "Customer Id": Category(of_trace=_in_json("metadata", EXTRAS, key="customer_id")),
+    "Customer Name": Category(of_trace=_in_json("metadata", EXTRAS, key="customer_name")),
+    "Thread Id": _column("thread_id"),
+    "Task Id": _column("task_id"),
+    "Trace UUID": _column("run_id"),
+    "Trace Name": _column("name"),
+    "Trace Status": Category(of_trace=_word(_trace_status), words=_STATUSES),
+    "Progress": Category(
+        of_trace=_word(lambda run: sa.case((run.status == "running", "RUNNING"), else_="ENDED")),
+        words=("RUNNING", "ENDED"),
+    ),
+    "Grade": Category(
+        of_trace=_word(lambda run: sa.case((run.success, "PASSED"), (~run.success, "FAILED"))),
+        words=("PASSED", "FAILED"),
+    ),
+    "Text": Category(
+        of_trace=_text("input", "output", "name", "run_id", "task_id", "thread_id", "user_id")
+    ),
+    "Trace Tags": _TAGS,
+    "Tags": _TAGS,
+    "Trace Count": Category(
+        of_thread=lambda traces: _number(
+            traces.with_only_columns(sa.func.count()).scalar_subquery()
+        ),
+        is_number=True,
+    ),
+    "Span UUID": Category(of_span=_text("span_id")),
+    "Span Name": Category(of_span=_text("name")),
+    "Span Type": Category(of_span=_word(_span_type), words=get_args(SpanType)),
+    "Span Status": Category(of_span=_word(_span_status), words=_STATUSES),
+    "Model": Category(of_span=_text("model_name")),
+    "Provider": _attribute("provider"),
+    "Integration": _attribute("integration"),
+    "Embedder": _attribute("embedder"),
+    "Top-K": _attribute("top_k", is_number=True),
+    "Chunk Size": _attribute("chunk_size", is_number=True),
+    "Prompt Alias": _attribute("prompt_alias"),
+    "Prompt Version": _attribute("prompt_version"),
+    "Prompt Label": _attribute("prompt_label"),
+    "Prompt Commit Hash": _attribute("prompt_commit_hash"),
+    "Name": Category(of_trace=_text("name"), of_span=_text("name")),
+    "Status": Category(of_trace=_word(_trace_status), of_span=_word(_span_status), words=_STATUSES),
+    "Latency": Category(of_trace=_latency, of_span=_latency, is_number=True),
+    "Metadata": Category(
+        of_trace=_in_json("metadata"),
+        of_span=_in_json("details", "attributes", "metadata"),
+        has_key=True,
+    ),
+    "Tools Called": _TOOLS,
+    "Called tool": _TOOLS,
+}

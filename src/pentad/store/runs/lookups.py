@@ -1,0 +1,47 @@
+"""Small look-ups that only the web pages need."""
+
+from collections.abc import Sequence
+
+import sqlalchemy as sa
+
+from pentad.model.run import MISSING_END, MISSING_ROOT, TOKENS_LOWER_BOUND
+from pentad.model.selection import Selection
+from pentad.store.engine.database import Tx
+from pentad.store.runs.selection import selected
+from pentad.store.schema.runs import batches, run_facts, run_tools, runs
+
+
+def batch_names(tx: Tx, project_id: int, limit: int = 200) -> list[str]:
+    """The one written last comes first."""
+    query = sa.select(batches.c.name).where(batches.c.project_id == project_id)
+    return list(tx.scalars(query.order_by(batches.c.updated_at.desc()).limit(limit)))
+
+
+def has_runs(tx: Tx, selection: Selection) -> bool:
+    return tx.scalar(sa.select(runs.c.pk).where(selected(selection, runs)).limit(1)) is not None
+
+
+def count_undercounted(tx: Tx, selection: Selection) -> int:
+    """The runs of which `Run.is_undercounted` holds."""
+    marks = sa.cast(runs.c.marks, sa.Text)
+    marked = (marks.contains(mark) for mark in (MISSING_ROOT, MISSING_END, TOKENS_LOWER_BOUND))
+    query = sa.select(sa.func.count()).where(selected(selection, runs), sa.or_(*marked))
+    return tx.scalar(query) or 0
+
+
+def claim_counts(tx: Tx, project_id: int, run_ids: Sequence[str]) -> dict[str, tuple[int, int]]:
+    """Supported claims and all claims, for those of the runs that had any checked."""
+    chosen = selected(Selection(project_id=project_id, run_ids=run_ids), runs)
+    query = sa.select(runs.c.run_id, run_facts.c.n_supported, run_facts.c.n_claims)
+    rows = tx.execute(query.select_from(runs.join(run_facts)).where(chosen))
+    return {run_id: (supported or 0, claims) for run_id, supported, claims in rows if claims}
+
+
+def runs_with_tool_errors(
+    tx: Tx, selection: Selection, tool_name: str, *, empty: bool
+) -> list[str]:
+    """Those with most failed calls first, or else with most empty ones."""
+    errors = run_tools.c.empty if empty else run_tools.c.failed
+    query = sa.select(runs.c.run_id).select_from(runs.join(run_tools))
+    query = query.where(selected(selection, runs), run_tools.c.tool_name == tool_name, errors > 0)
+    return list(tx.scalars(query.order_by(errors.desc(), runs.c.pk)))

@@ -1,0 +1,149 @@
+"""A `Selection` as SQL, with its filters. Everything that chooses runs, spans or threads asks here.
+
+A trace has the values of all its spans, and a thread those of all its traces.
+"""
+
+import operator
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from datetime import datetime
+from functools import lru_cache, partial
+from typing import Any
+
+import sqlalchemy as sa
+
+from pentad.model.filter import NEGATIONS, ORDERS, Condition, Filter, number_of
+from pentad.model.score import Target
+from pentad.model.selection import Selection
+from pentad.store.engine.expressions import Sql, contains, number_in
+from pentad.store.runs.categories import CATEGORIES, Category, Values
+from pentad.store.schema.columns import Text
+from pentad.store.schema.runs import runs, spans
+
+Period = tuple[datetime | None, datetime | None]  # its start, and the time before which it ends
+Test = Callable[[Values], Sql]
+
+_COMPARED = dict(zip(ORDERS, (operator.lt, operator.le, operator.gt, operator.ge), strict=True))
+_JOINS: dict[str, Callable[..., Sql]] = {"AND": sa.and_, "OR": sa.or_}
+
+
+def selected(selection: Selection, table: sa.FromClause, target: Target = "run") -> Sql:
+    """For `runs` or `run_facts`. The filters are about the `target`: the run, or the row of
+    `spans` that it is joined with.
+    """
+    column = table.c
+    equal = {"batch_id": selection.batch, "thread_id": selection.thread_id}
+    conditions = [column.project_id == selection.project_id]
+    conditions += [column[name] == value for name, value in equal.items() if value is not None]
+    if selection.production:
+        conditions.append(column.batch_id.is_(None))
+    if selection.run_ids is not None:
+        conditions.append(column.run_id.in_(selection.run_ids))
+    conditions += between(column.listed_at, selection.since, selection.until)
+    named = (one for each in selection.filters for group in each.groups for one in group.filters)
+    if "pk" in column or all(CATEGORIES[one.category].column in column for one in named):
+        conditions += [met(each, column, target) for each in selection.filters]
+    else:
+        whole = runs.alias()
+        conditions.append(
+            column.run_pk.in_(sa.select(whole.c.pk).where(selected(selection, whole)))
+        )
+    return sa.and_(*conditions)
+
+
+def between(time: Sql, since: datetime | None, until: datetime | None) -> list[Sql]:
+    return [*([time >= since] if since else []), *([time < until] if until else [])]
+
+
+@lru_cache(maxsize=1000)  # building a rule's query takes ten times as long as running it
+def selected_among(selection: Selection, target: Target) -> sa.Select[Any, Any]:
+    """Of the runs or threads in the parameter `ids`: each one's id, and a span's or else null."""
+    owner = runs.c.thread_id if target == "thread" else runs.c.run_id
+    among = owner.in_(sa.bindparam("ids", expanding=True))
+    if target == "run":
+        return sa.select(owner, sa.null()).where(among, selected(selection, runs))
+    if target == "span":
+        query = sa.select(owner, spans.c.span_id).select_from(runs.join(spans))
+        return query.where(among, selected(selection, runs, "span"), is_set(spans.c.span_id))
+    # First the threads, so that the filters look at each once, and not once for each of its traces.
+    threads = sa.select(*runs.c["project_id", "thread_id", "batch_id"]).distinct()
+    thread = threads.where(among, selected(replace(selection, filters=()), runs)).subquery().c
+    filters = (met(each, thread, "thread") for each in selection.filters)
+    return sa.select(thread.thread_id, sa.null()).where(*filters)
+
+
+def is_set(id_: Sql) -> Sql:
+    return sa.func.length(id_) > 0  # IS NOT NULL would draw SQLite to the wrong index
+
+
+def met(filter: Filter, run: Any, target: Target) -> Sql:
+    """`run` holds the columns of the item's run, or of any run of its thread."""
+    return _JOINS[filter.operator](
+        *(
+            _JOINS[group.operator](*(_holds(one, run, target) for one in group.filters))
+            for group in filter.groups
+        )
+    )
+
+
+def _holds(one: Condition, run: Any, target: Target) -> Sql:
+    some = partial(_some, CATEGORIES[one.category], one.key or "", run, target)
+    if one.condition == "Contains only":
+        others = some(lambda values: (values.text != "") & _not(_meets(values, "Is", one.texts)))
+        return some(lambda values: values.text != "") & _not(others)
+    condition = NEGATIONS.get(one.condition, one.condition)
+    holds = some(lambda values: _meets(values, condition, one.texts))
+    return _not(holds) if one.condition in NEGATIONS else holds
+
+
+def _not(test: Sql) -> Sql:
+    """A test of a missing value is null, and has not held."""
+    return sa.case((test, 1), else_=0) == 0
+
+
+def _some(category: Category, key: str, run: Any, target: Target, test: Test) -> Sql:
+    """Whether any of the item's values passes the test."""
+
+    def among(found: list[Values]) -> Sql:
+        return sa.or_(*(_exists(each.rows, each.given, test(each)) for each in found))
+
+    if target == "thread":
+        trace = runs.alias()
+        its = sa.and_(*(trace.c[name] == run[name] for name in ("project_id", "thread_id")))
+        its &= trace.c.batch_id.is_not_distinct_from(run.batch_id)
+        if category.of_thread:
+            return among(category.of_thread(sa.select(trace).where(its).correlate_except(trace)))
+        return _exists([trace], its, _some(category, key, trace.c, "run", test))
+    if category.of_span and target == "span":
+        return among(category.of_span(spans.c, key))
+    if category.of_trace:
+        return among(category.of_trace(run, key))
+    assert category.of_span, "a thread's category is refused for anything else"
+    span = spans.alias()
+    its = (span.c.run_pk == run.pk) & is_set(span.c.span_id)  # pentad's own steps have no id
+    return _exists([span], its, among(category.of_span(span.c, key)))
+
+
+def _exists(rows: Sequence[sa.FromClause], *conditions: Sql) -> Sql:
+    if not rows:
+        return sa.and_(*conditions)
+    return sa.exists().select_from(*rows).where(*conditions).correlate_except(*rows)
+
+
+def _meets(values: Values, condition: str, texts: list[str]) -> Sql:
+    text, number = sa.type_coerce(values.text, Text()), values.number  # `Text` masks what it meets
+    limits = [limit for limit in map(number_of, texts) if limit is not None]
+    if condition == "Is not empty":
+        return text != ""
+    if condition == "Contains":
+        tests = [contains(text, part) for part in texts]
+        # A list, since SQLite nests a long OR too deeply.
+        return sa.case(*((test, 1) for test in tests)) == 1 if tests[1:] else tests[0]
+    if condition == "Is between" or condition in ORDERS:
+        amount = sa.func.coalesce(number, number_in(text), type_=sa.Double)
+        if condition == "Is between":
+            return amount.between(min(limits), max(limits))
+        compared: Sql = _COMPARED[condition](amount, limits[0])
+        return compared
+    # The text "007" is not the text "7", but the number 7 is 7.0.
+    return text.in_(texts) | number.in_(limits) if number is not None else text.in_(texts)

@@ -1,0 +1,1 @@
+"""Run SQL that someone else wrote, so that it can do no harm."""

@@ -1,0 +1,1 @@
+"""Scores, and what makes them: collections, rules, test runs and the judges' cache."""

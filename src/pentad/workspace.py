@@ -1,0 +1,75 @@
+"""What every piece of work is handed: the store, one project in it, and the settings."""
+
+import os
+from dataclasses import dataclass, field, replace
+
+from pentad.board.window import parse_window
+from pentad.formats.settings_file import load_settings
+from pentad.model.errors import InputError
+from pentad.model.filter import equal
+from pentad.model.progress import Progress
+from pentad.model.selection import DEFAULT_PROJECT, Selection
+from pentad.model.settings import Settings
+from pentad.model.usage import Usage
+from pentad.store.engine.store import Store
+from pentad.store.projects.names import project_id_of
+from pentad.store.runs.batches import find_batch
+from pentad.text.masking import use
+from pentad.text.masking.masker import Masker
+
+
+@dataclass(frozen=True)
+class Workspace:
+    store: Store
+    settings: Settings
+    project_id: int = DEFAULT_PROJECT
+    progress: Progress = field(default_factory=Progress)
+    # Set where the work itself is being measured: no model's answer is then taken from a cache,
+    # and what the judges use is added to this.
+    meter: Usage | None = None
+
+    def __post_init__(self) -> None:
+        """Work on it starts here, so from here on secrets are masked with its store's key."""
+        masking, own = self.settings.masking, os.environ.get("PENTAD_API_KEY", "").strip()
+        use(Masker(self.store.mask_key, emails=masking.emails, phones=masking.phones, own=own))
+
+    def batch_selection(self, name: str | None) -> Selection:
+        """The runs of a batch that exists, by its name or id; of the latest for None."""
+        with self.store.read() as tx:
+            batch = find_batch(tx, self.project_id, name)
+        return Selection(project_id=self.project_id, batch=batch.name)
+
+    def selection(
+        self,
+        *,
+        batch: str | None,
+        production: bool,
+        since: str | None,
+        until: str | None,
+        environment: str | None,
+    ) -> Selection:
+        """From a command's options or a request's query: a batch, the latest, or production."""
+        if production and batch is not None:
+            raise InputError("Give a batch or production, not both: traces are in no batch.")
+        start, end = parse_window(since, until)
+        traces = Selection(project_id=self.project_id, production=True)
+        chosen = traces if production else self.batch_selection(batch)
+        return replace(chosen, since=start, until=end).where(equal({"Environment": environment}))
+
+
+def open_workspace(
+    *,
+    db: str | None = None,
+    project: str | None = None,
+    judge: str | None = None,
+    verifier: str | None = None,
+    progress: Progress | None = None,
+) -> Workspace:
+    """Arguments win over the environment, and that over pentad.toml."""
+    settings = load_settings(db=db, judge=judge, verifier=verifier)
+    store = Store(settings.db)
+    project_id = DEFAULT_PROJECT
+    if project is not None:
+        with store.read() as tx:
+            project_id = project_id_of(tx, project)
+    return Workspace(store, settings, project_id, progress or Progress())
