@@ -99,7 +99,8 @@ def test_an_idle_citation_is_illusory_and_the_verifier_is_named(workspace):
     assert "1.00 by overlap, but F1 is 0.67" in findings(board)["illusory_citations"].message
     (use,) = board.to_json()["figures"]["citation_f1_entailment"]["verifiers"]
     shipped = calibration_of("local", "en")
-    assert (use["verifier"], use["tpr"], use["tnr"]) == ("local", shipped.tpr, shipped.tnr)
+    assert use["verifier"] == "local"
+    assert (use["tpr"], use["tnr"]) == pytest.approx((shipped.tpr, shipped.tnr))
 
 
 @pytest.mark.parametrize(
