@@ -82,6 +82,14 @@ def test_a_closed_pipe_is_not_a_failed_gate(evaluate, command):
     assert (result.returncode, result.stderr) == (141, b"")
 
 
+def test_the_list_of_commands_loads_none_of_them():
+    script = "import atexit, sys, pentad.cli; atexit.register(lambda: print(*sys.modules))"
+    program = [sys.executable, "-c", f"{script}; pentad.cli.main()", "--help"]
+    words = subprocess.check_output(program, text=True).split()
+    assert {"eval", "keys"} <= set(words)
+    assert not {"pentad.cli.evaluate", "sqlalchemy", "pydantic", "numpy"} & set(words)
+
+
 def test_the_version_is_printed(cli):
     assert cli("--version").stdout.startswith("pentad 0.")
 

@@ -11,7 +11,7 @@ from unittest.mock import patch
 import typer
 
 from pentad.cli import main
-from pentad.cli.app import app
+from pentad.cli.app import COMMANDS, app, load_command
 
 OWN_SETTINGS = ("PENTAD_", "OPENAI_", "ANTHROPIC_", "CONFIDENT_", "OTEL_")
 
@@ -49,7 +49,8 @@ def all_commands():
         for word, inner in getattr(command, "commands", {}).items():
             yield from walk(f"{name} {word}".strip(), inner)
 
-    return dict(walk("", typer.main.get_command(app)))
+    named = (each for name in COMMANDS for each in walk(name, load_command(name)))
+    return {"": typer.main.get_command(app), **dict(named)}
 
 
 def command_at(words):

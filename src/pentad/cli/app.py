@@ -1,40 +1,84 @@
 """The list of commands, and the one place where an error becomes an exit status.
 
-A command's module imports what it needs inside the function, so that `--help` stays quick.
+A command's module is loaded only when the command is named, so that `pentad --help` stays quick.
 """
 
+import gc
 import io
 import os
+import pkgutil
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand, TyperGroup
 
-from pentad.cli import (
-    board,
-    claims,
-    collections,
-    compare,
-    datasets,
-    evaluate,
-    export,
-    gate,
-    jobs,
-    keys,
-    labels,
-    metrics,
-    operations,
-    production,
-    run,
-    serve,
-    stored,
-    verify,
-)
 from pentad.model.errors import InputError, PentadError
 
 _CLOSED_PIPE = 141  # what a shell reports for SIGPIPE
 
+# Each with its function or its group in this package, and its line in `pentad --help`.
+COMMANDS = {
+    "demo": ("evaluate:demo", "Evaluate a small made-up example."),
+    "eval": ("evaluate:evaluate", "Grade, score and store runs, and print their board."),
+    "run": ("run:run", "Run an agent over tasks, and evaluate its attempts."),
+    "rescore": ("evaluate:rescore", "Grade and score stored runs again."),
+    "board": ("board:board", "Show the board of a batch, or of production traffic."),
+    "compare": ("compare:compare", "Compare two batches, task by task."),
+    "gate": ("gate:gate", "Exit 1 unless a batch meets every condition."),
+    "batches": ("stored:batches", "List the stored batches."),
+    "show": ("stored:show", "Show one run, with its scores and claims."),
+    "sql": ("stored:sql", "Run a read-only SQL query."),
+    "claims": ("claims:claims", "List a batch's unsupported claims."),
+    "verify": ("verify:verify", "Check a file of claims against their sources."),
+    "label": ("labels:label", "Say whether a run, a score or a claim should pass."),
+    "calibrate": ("labels:calibrate", "Measure a verifier or judges against labels."),
+    "causes": ("labels:causes", "Show why a batch's runs failed."),
+    "export": ("export:export", "Write a batch's runs and scores to a file."),
+    "metrics": ("metrics:metrics", "List the metrics, or describe one."),
+    "score": ("production:score", "Apply a collection to stored traffic."),
+    "serve": ("serve:serve", "Serve the API and the web pages."),
+    "worker": ("jobs:worker", "Work off queued evaluations."),
+    "delete": ("operations:delete", "Delete runs for good."),
+    "backup": ("operations:backup", "Copy the whole store into one file."),
+    "restore": ("operations:restore", "Fill an empty store from a backup."),
+    "collections": ("collections:app", "Named sets of metrics with their thresholds."),
+    "rules": ("production:rules", "Choose which arriving traffic is scored."),
+    "jobs": ("jobs:app", "List queued evaluations, and retry failed ones."),
+    "datasets": ("datasets:app", "Stored tasks."),
+    "keys": ("keys:app", "Create, list and revoke the server's keys."),
+}
+
+
+class _Commands(TyperGroup):
+    """Lists stand-ins, and puts the real command in place of the one that is named."""
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        for name, (_, summary) in COMMANDS.items():
+            self.add_command(TyperCommand(name, short_help=summary))
+
+    def resolve_command(self, ctx: Any, args: list[str]) -> tuple[str | None, Any, list[str]]:
+        name, _, rest = super().resolve_command(ctx, args)
+        return name, name and load_command(name), rest
+
+
+def load_command(name: str) -> Any:
+    gc.disable()  # loading makes many objects and hardly any garbage
+    try:
+        found = pkgutil.resolve_name(f"pentad.cli.{COMMANDS[name][0]}")
+    finally:
+        gc.enable()
+    holder = typer.Typer(rich_markup_mode=None)
+    if isinstance(found, typer.Typer):
+        holder.add_typer(found, name=name)
+    else:
+        holder.command(name)(found)
+    return typer.main.get_group(holder).commands[name]
+
+
 app = typer.Typer(
+    cls=_Commands,
     help="Evaluate LLM applications and agent teams: can I believe this number?",
     no_args_is_help=True,
     add_completion=False,
@@ -58,36 +102,6 @@ def _root(
     ] = False,
 ) -> None:
     pass
-
-
-app.command()(evaluate.demo)
-app.command("eval")(evaluate.evaluate)
-app.command()(run.run)
-app.command()(evaluate.rescore)
-app.command()(board.board)
-app.command()(compare.compare)
-app.command()(gate.gate)
-app.command()(stored.batches)
-app.command()(stored.show)
-app.command()(stored.sql)
-app.command()(claims.claims)
-app.command()(verify.verify)
-app.command()(labels.label)
-app.command()(labels.calibrate)
-app.command()(labels.causes)
-app.command()(export.export)
-app.command()(metrics.metrics)
-app.command()(production.score)
-app.command()(serve.serve)
-app.command()(jobs.worker)
-app.command()(operations.delete)
-app.command()(operations.backup)
-app.command()(operations.restore)
-app.add_typer(collections.app, name="collections")
-app.add_typer(production.rules, name="rules")
-app.add_typer(jobs.app, name="jobs")
-app.add_typer(datasets.app, name="datasets")
-app.add_typer(keys.app, name="keys")
 
 
 def main() -> None:

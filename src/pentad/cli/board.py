@@ -5,7 +5,10 @@ from typing import Annotated
 
 import typer
 
+from pentad.board.build import build_board
 from pentad.cli import options
+from pentad.cli.board_view import print_board
+from pentad.cli.output import print_json
 
 _WHEN = "a time ago (30m, 24h, 7d), or an ISO date or time (UTC unless it names a zone)."
 
@@ -42,10 +45,6 @@ def board(
     project: options.Project = None,
 ) -> None:
     """Show the board of a stored batch, or of production traffic."""
-
-    from pentad.board.build import build_board
-    from pentad.cli.board_view import print_board
-    from pentad.cli.output import print_json
 
     workspace = options.workspace(db, project)
     selection = workspace.selection(

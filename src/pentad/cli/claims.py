@@ -1,14 +1,22 @@
 """`claims`: list the claims of a batch that their sources do not support."""
 
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from pentad.cli import options
-
-if TYPE_CHECKING:
-    from pentad.model.run import Run, Verdict
+from pentad.cli.claims_view import print_listing
+from pentad.cli.output import print_json, write_out
+from pentad.formats.runs.export import csv_table
+from pentad.metrics.grounding.marking import places_of
+from pentad.metrics.grounding.scores import claim_verdicts, is_supported, label_of
+from pentad.model.run import Run, Verdict
+from pentad.store.engine.statements import chunks
+from pentad.store.runs.facts import load_facts
+from pentad.store.runs.records import load_runs
+from pentad.text.wording import counted
 
 _EXAMPLES = 10
 COLUMNS = (
@@ -29,18 +37,6 @@ def claims(
     project: options.Project = None,
 ) -> None:
     """List a batch's unsupported claims, each with its question and evidence."""
-    from dataclasses import replace
-
-    from pentad.cli.claims_view import print_listing
-    from pentad.cli.output import print_json, write_out
-    from pentad.formats.runs.export import csv_table
-    from pentad.metrics.grounding.marking import places_of
-    from pentad.metrics.grounding.scores import claim_verdicts, is_supported
-    from pentad.store.engine.statements import chunks
-    from pentad.store.runs.facts import load_facts
-    from pentad.store.runs.records import load_runs
-    from pentad.text.wording import counted
-
     workspace = options.workspace(db, project)
     listed: list[tuple[Run, list[Verdict]]] = []
     selection = workspace.batch_selection(batch)
@@ -85,9 +81,7 @@ def claims(
     workspace.progress.say(f"{summary} Wrote {csv}." if csv else summary)
 
 
-def _row(run: "Run", claim: "Verdict", place: tuple[int, int] | None) -> dict[str, Any]:
-    from pentad.metrics.grounding.scores import label_of
-
+def _row(run: Run, claim: Verdict, place: tuple[int, int] | None) -> dict[str, Any]:
     evidence = [f"[{source.id}] {source.text}" for source in claim.evidence]
     words = [
         {"start": start, "end": end, "text": (run.output or "")[start:end]}

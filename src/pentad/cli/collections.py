@@ -4,15 +4,26 @@ import json
 from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from pentad.cli import options
+from pentad.cli.output import console, print_json, print_table, write_out
+from pentad.formats.collection_text import FORMATS, collections_as_text, read_collections
+from pentad.metric_collections.edits import edited
+from pentad.metric_collections.stored import (
+    create_collection,
+    delete_collection,
+    get_collection,
+    import_collections,
+    list_collections,
+    update_collection,
+    with_definitions,
+)
+from pentad.model.collection import Collection
 from pentad.model.errors import InputError
-
-if TYPE_CHECKING:
-    from pentad.model.collection import Collection
+from pentad.text.terminal import printable
 
 app = typer.Typer(
     help="Named sets of metrics with their thresholds.", no_args_is_help=True, rich_markup_mode=None
@@ -56,9 +67,6 @@ def list_(
     db: options.Db = None, project: options.Project = None, as_json: options.Json = False
 ) -> None:
     """List the stored and the built-in collections."""
-    from pentad.cli.output import print_json, print_table
-    from pentad.metric_collections.stored import list_collections
-
     collections = list_collections(options.workspace(db, project), builtin=True)
     if as_json:
         print_json([_as_json(collection) for collection in collections])
@@ -78,8 +86,6 @@ def show(
     as_json: options.Json = False,
 ) -> None:
     """Show a collection's settings."""
-    from pentad.metric_collections.stored import get_collection, with_definitions
-
     workspace = options.workspace(db, project)
     _print(with_definitions(workspace, get_collection(workspace, name)), as_json)
 
@@ -103,10 +109,6 @@ def create(
     as_json: options.Json = False,
 ) -> None:
     """Create a collection, as in: create support --metric Faithfulness=0.8"""
-    from pentad.metric_collections.edits import edited
-    from pentad.metric_collections.stored import create_collection, get_collection
-    from pentad.model.collection import Collection
-
     workspace = options.workspace(db, project)
     start = get_collection(workspace, source) if source else Collection(name=name)
     start = replace(start, multi_turn=multi_turn or start.multi_turn, description=None)
@@ -136,9 +138,6 @@ def edit(
     as_json: options.Json = False,
 ) -> None:
     """Change a collection. Scores already made stay as they are."""
-    from pentad.metric_collections.edits import edited
-    from pentad.metric_collections.stored import get_collection, update_collection
-
     changes = [metric, criteria, sets, arguments, remove]
     if not any(changes) and (sample_rate, description, rename) == (None, None, None):
         raise InputError("Say what to change. `pentad collections edit --help` lists the options.")
@@ -158,9 +157,6 @@ def delete(
     as_json: options.Json = False,
 ) -> None:
     """Delete a collection. Its scores stay."""
-    from pentad.cli.output import print_json
-    from pentad.metric_collections.stored import delete_collection
-
     workspace = options.workspace(db, project)
     deleted = delete_collection(workspace, name)
     if as_json:
@@ -188,10 +184,6 @@ def import_(
     as_json: options.Json = False,
 ) -> None:
     """Store the collections in JSON, YAML or TOML files: all of them, or none."""
-    from pentad.cli.output import print_json
-    from pentad.formats.collection_text import read_collections
-    from pentad.metric_collections.stored import import_collections
-
     workspace = options.workspace(db, project)
     read = [read_collections(file, workspace.settings, hosted=hosted) for file in files]
     found = [collection for collections, _ in read for collection in collections]
@@ -223,14 +215,6 @@ def export(
     as_json: options.Json = False,
 ) -> None:
     """Write collections, with their custom metrics, as a file that `import` reads."""
-    from pentad.cli.output import print_json, write_out
-    from pentad.formats.collection_text import FORMATS, collections_as_text
-    from pentad.metric_collections.stored import (
-        get_collection,
-        list_collections,
-        with_definitions,
-    )
-
     workspace = options.workspace(db, project)
     chosen = [get_collection(workspace, name) for name in names or ()] or list_collections(
         workspace
@@ -246,27 +230,24 @@ def export(
         print_json({"collections": [each.name for each in chosen], "file": out})
 
 
-def _with(collection: "Collection", **given: Any) -> "Collection":
+def _with(collection: Collection, **given: Any) -> Collection:
     return replace(collection, **{key: value for key, value in given.items() if value is not None})
 
 
-def _as_json(collection: "Collection") -> dict[str, Any]:
+def _as_json(collection: Collection) -> dict[str, Any]:
 
     return {"id": collection.id, "revision": collection.revision} | collection.to_json()
 
 
-def _turns(collection: "Collection") -> str:
+def _turns(collection: Collection) -> str:
     return "multi" if collection.multi_turn else "single"
 
 
-def _origin(collection: "Collection") -> str:
+def _origin(collection: Collection) -> str:
     return f"revision {collection.revision}" if collection.id else "built in"
 
 
-def _print(collection: "Collection", as_json: bool) -> None:
-    from pentad.cli.output import console, print_json, print_table
-    from pentad.text.terminal import printable
-
+def _print(collection: Collection, as_json: bool) -> None:
     if as_json:
         print_json(_as_json(collection))
         return

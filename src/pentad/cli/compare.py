@@ -4,8 +4,11 @@ from typing import Annotated
 
 import typer
 
+from pentad.board import compare as comparing
 from pentad.cli import options
 from pentad.cli.board import Html
+from pentad.cli.compare_view import print_comparison
+from pentad.cli.output import print_json
 
 
 def compare(
@@ -20,10 +23,6 @@ def compare(
     project: options.Project = None,
 ) -> None:
     """Compare batch B with batch A, task by task."""
-    from pentad.board import compare as comparing
-    from pentad.cli.compare_view import print_comparison
-    from pentad.cli.output import print_json
-
     workspace = options.workspace(db, project)
     selections = workspace.batch_selection(a), workspace.batch_selection(b)
     comparison = comparing.compare(workspace.store, *selections)

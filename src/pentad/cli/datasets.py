@@ -1,14 +1,27 @@
 """`pentad datasets`: keep tasks in the store, for `--tasks` and for the API's clients."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from pentad.cli import options
-
-if TYPE_CHECKING:
-    from pentad.model.dataset import DatasetChange, Golden
+from pentad.cli.columns import one_line
+from pentad.cli.export import format_of
+from pentad.cli.output import console, print_json, print_list, print_table, write_out
+from pentad.evaluation.arguments import batch_name
+from pentad.formats.read import read_tasks
+from pentad.formats.runs.column_names import parse_map
+from pentad.formats.runs.export import LONGEST_CELL, csv_table
+from pentad.formats.values import text
+from pentad.model.case import as_text
+from pentad.model.dataset import GOLDEN_FIELDS, DatasetChange, Golden
+from pentad.model.errors import InputError
+from pentad.store.projects import dataset_changes, datasets
+from pentad.store.projects.dataset_changes import forget_changes, list_changes
+from pentad.store.projects.datasets import delete_dataset, find_dataset, list_datasets
+from pentad.tasks.datasets import dataset_tasks, find_version, import_tasks, task_mapping
+from pentad.text.masking import masked_json
 
 app = typer.Typer(
     help="Stored tasks. A dataset's name serves as --tasks.",
@@ -26,9 +39,6 @@ def list_(
     json: options.Json = False, db: options.Db = None, project: options.Project = None
 ) -> None:
     """List the datasets, newest first."""
-    from pentad.cli.output import print_list
-    from pentad.store.projects.datasets import list_datasets
-
     workspace = options.workspace(db, project)
     with workspace.store.read() as tx:
         found = list_datasets(tx, workspace.project_id)
@@ -55,11 +65,6 @@ def show(
     project: options.Project = None,
 ) -> None:
     """Show a dataset's versions and goldens."""
-    from pentad.cli.columns import one_line
-    from pentad.cli.output import console, print_json, print_table
-    from pentad.store.projects import datasets
-    from pentad.tasks.datasets import find_version, task_mapping
-
     workspace = options.workspace(db, project)
     with workspace.store.read() as tx:
         dataset, version = find_version(tx, workspace.project_id, name)
@@ -78,10 +83,7 @@ def show(
         print(f"And {len(goldens) - limit:,} more; --limit or --json shows them.")
 
 
-def _cells(golden: "Golden") -> list[str]:
-    from pentad.cli.columns import one_line
-    from pentad.model.case import as_text
-
+def _cells(golden: Golden) -> list[str]:
     task = golden.task
     texts = (task.task_id, task.input or task.scenario, task.expected or task.expected_outcome)
     state = "finalized" if golden.finalized else "queued"
@@ -106,12 +108,6 @@ def import_(
     project: options.Project = None,
 ) -> None:
     """Add a file's tasks to a dataset, or create it. A known task is updated."""
-    from pentad.cli.output import print_json
-    from pentad.evaluation.arguments import batch_name
-    from pentad.formats.read import read_tasks
-    from pentad.formats.runs.column_names import parse_map
-    from pentad.tasks.datasets import import_tasks
-
     workspace, alias = options.workspace(db, project), batch_name(file) if name is None else name
     mapped = parse_map(columns or ())
     tasks = read_tasks(file, workspace.settings, columns=mapped, progress=workspace.progress)
@@ -133,15 +129,6 @@ def export(
     project: options.Project = None,
 ) -> None:
     """Write the finalized goldens as a task file; by default JSON Lines, to standard output."""
-    from pentad.cli.export import format_of
-    from pentad.cli.output import write_out
-    from pentad.formats.runs.export import LONGEST_CELL, csv_table
-    from pentad.formats.values import text
-    from pentad.model.dataset import GOLDEN_FIELDS
-    from pentad.model.errors import InputError
-    from pentad.tasks.datasets import dataset_tasks, task_mapping
-    from pentad.text.masking import masked_json
-
     chosen, workspace = format_of(None, output, False), options.workspace(db, project)
     rows = [task_mapping(item.run) for item in dataset_tasks(workspace, name)]
     if chosen == "csv":
@@ -164,9 +151,6 @@ def delete(
     name: Name, json: options.Json = False, db: options.Db = None, project: options.Project = None
 ) -> None:
     """Delete a dataset with all its versions. Batches that used it stay."""
-    from pentad.cli.output import print_json
-    from pentad.store.projects.datasets import delete_dataset, find_dataset
-
     workspace = options.workspace(db, project)
     with workspace.store.write() as tx:
         dataset = find_dataset(tx, workspace.project_id, name, to_change=True)
@@ -185,9 +169,6 @@ def changes(
     project: options.Project = None,
 ) -> None:
     """List the changes that can be undone or redone, newest first."""
-    from pentad.cli.output import print_list
-    from pentad.store.projects.dataset_changes import list_changes
-
     workspace = options.workspace(db, project)
     with workspace.store.read() as tx:
         found = list_changes(tx, workspace.project_id, name)
@@ -212,8 +193,6 @@ def undo(
     project: options.Project = None,
 ) -> None:
     """Take back a dataset's last change, even its deletion. Run it again to go further back."""
-    from pentad.store.projects import dataset_changes
-
     workspace = options.workspace(db, project)
     with workspace.store.write() as tx:
         change = dataset_changes.undo(tx, workspace.project_id, name, redo=redo)
@@ -223,15 +202,13 @@ def undo(
 @app.command()
 def forget(name: Name, db: options.Db = None, project: options.Project = None) -> None:
     """Drop for good what is kept to undo a dataset's changes, or its deletion."""
-    from pentad.store.projects.dataset_changes import forget_changes
-
     workspace = options.workspace(db, project)
     with workspace.store.write() as tx:
         count = forget_changes(tx, workspace.project_id, name)
     print(f"Changes to dataset '{name}' that can no longer be undone: {count:,}.")
 
 
-def _described(change: "DatasetChange") -> str:
+def _described(change: DatasetChange) -> str:
     counted = ("added", "updated", "removed")
     did = reversed(change.did.items())
     return ", ".join(f"{n:,} {kind}" if kind in counted else kind for kind, n in did)

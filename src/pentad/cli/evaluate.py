@@ -1,16 +1,22 @@
 """`eval`, `rescore` and `demo`: from runs to their board."""
 
+import asyncio
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+from pentad.board.build import Board
 from pentad.cli import options
+from pentad.cli.board_view import print_board
+from pentad.cli.output import print_json
+from pentad.evaluation.arguments import batch_name
+from pentad.evaluation.demo import evaluate_demo
+from pentad.evaluation.pipeline import evaluate_batch, rescore_batch
+from pentad.formats.read import read_files
+from pentad.formats.runs.column_names import parse_map
 from pentad.model.options import Options
-
-if TYPE_CHECKING:
-    from pentad.board.build import Board
 
 TaskFile = Annotated[
     str | None,
@@ -50,13 +56,6 @@ def evaluate(
     project: options.Project = None,
 ) -> None:
     """Read runs, grade, score and store them, and print their board."""
-    import asyncio
-
-    from pentad.evaluation.arguments import batch_name
-    from pentad.evaluation.pipeline import evaluate_batch
-    from pentad.formats.read import read_files
-    from pentad.formats.runs.column_names import parse_map
-
     asked = Options.among(locals())
     files = list({os.path.realpath(file): file for file in files}.values())  # globs can overlap
     mapped, name = parse_map(columns or ()), batch_name(files[0]) if batch is None else batch
@@ -86,8 +85,6 @@ def rescore(
     project: options.Project = None,
 ) -> None:
     """Grade and score stored runs again, without their files. Earlier scores are kept."""
-    from pentad.evaluation.pipeline import rescore_batch
-
     asked = Options.among(locals())
     workspace = options.workspace(db, project, judge=judge, verifier=verifier)
     show_board(rescore_batch(workspace, batch, asked, tasks), json)
@@ -100,17 +97,10 @@ def demo(
     project: options.Project = None,
 ) -> None:
     """Evaluate a small made-up example, and print its board."""
-    import asyncio
-
-    from pentad.evaluation.demo import evaluate_demo
-
     show_board(asyncio.run(evaluate_demo(options.workspace(db, project, verifier=verifier))), json)
 
 
-def show_board(board: "Board", as_json: bool) -> None:
-    from pentad.cli.board_view import print_board
-    from pentad.cli.output import print_json
-
+def show_board(board: Board, as_json: bool) -> None:
     if as_json:
         print_json(board.to_json())
     else:

@@ -2,19 +2,22 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from pentad.cli import options
+from pentad.cli.output import print_json, write_out
+from pentad.formats.runs import export as writers
+from pentad.formats.runs.export import Scored
 from pentad.model.errors import InputError
+from pentad.model.selection import Selection
+from pentad.store.runs.records import count_runs, run_pages
+from pentad.store.scoring.scores import load_scores, score_values
 from pentad.text.wording import counted
-
-if TYPE_CHECKING:
-    from pentad.formats.runs.export import Scored
-    from pentad.model.selection import Selection
-    from pentad.workspace import Workspace
+from pentad.workspace import Workspace
 
 _FORMATS = ("jsonl", "json", "csv")
 
@@ -36,11 +39,6 @@ def export(
     project: options.Project = None,
 ) -> None:
     """Write a batch's runs and scores: JSON Lines that `eval` reads back, or CSV."""
-    from pentad.cli.output import print_json, write_out
-    from pentad.formats.runs import export as writers
-    from pentad.store.runs.records import count_runs
-    from pentad.store.scoring.scores import score_values
-
     chosen = format_of(format_, output, as_json)
     workspace = options.workspace(db, project)
     selection = workspace.batch_selection(batch)
@@ -72,12 +70,7 @@ def format_of(asked: str | None, output: Path | None, as_json: bool) -> str:
     return chosen
 
 
-def _scored_runs(workspace: "Workspace", selection: "Selection", total: int) -> Iterator["Scored"]:
-    from dataclasses import replace
-
-    from pentad.store.runs.records import run_pages
-    from pentad.store.scoring.scores import load_scores
-
+def _scored_runs(workspace: Workspace, selection: Selection, total: int) -> Iterator[Scored]:
     with workspace.progress.task("Exporting", total) as advance:
         for page in run_pages(workspace.store, selection):
             of_page = replace(selection, batch=None, run_ids=[str(run.run_id) for run in page])

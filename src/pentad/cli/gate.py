@@ -5,7 +5,12 @@ from typing import Annotated
 
 import typer
 
+from pentad.board import gate as gating
+from pentad.board import gate_reports
 from pentad.cli import options
+from pentad.cli.compare_view import print_gate
+from pentad.cli.output import print_json
+from pentad.formats.runs.export import whole_file
 from pentad.model.errors import InputError
 
 
@@ -41,11 +46,6 @@ def gate(
     project: options.Project = None,
 ) -> None:
     """Exit 1 unless a batch meets every condition. For CI."""
-    from pentad.board import gate as gating
-    from pentad.board import gate_reports
-    from pentad.cli.compare_view import print_gate
-    from pentad.cli.output import print_json
-
     limits = [gating.parse_limit("min", text) for text in minimums or ()]
     limits += [gating.parse_limit("max", text) for text in maximums or ()]
     workspace = options.workspace(db, project)
@@ -70,8 +70,6 @@ def gate(
 
 
 def _write(path: Path, content: bytes) -> None:
-    from pentad.formats.runs.export import whole_file
-
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with whole_file(path) as file:

@@ -6,7 +6,10 @@ from typing import Annotated, Literal
 import typer
 
 from pentad.cli import options
+from pentad.cli.output import print_json, print_table
 from pentad.model.errors import NotFoundError
+from pentad.store.engine.paging import Paging
+from pentad.store.queue.jobs import count_jobs, list_jobs, retry_failed, summary_of
 
 app = typer.Typer(help="List queued evaluations, and retry failed ones.", no_args_is_help=True)
 
@@ -46,10 +49,6 @@ def list_(
     json: options.Json = False,
 ) -> None:
     """List the jobs that are not done, oldest first."""
-    from pentad.cli.output import print_json, print_table
-    from pentad.store.engine.paging import Paging
-    from pentad.store.queue.jobs import count_jobs, list_jobs, summary_of
-
     workspace = options.workspace(db, project)
     with closing(workspace.store) as store, store.read() as tx:
         counts = count_jobs(tx, workspace.project_id)
@@ -76,8 +75,6 @@ def retry(
     project: options.Project = None,
 ) -> None:
     """Queue failed jobs again."""
-    from pentad.store.queue.jobs import retry_failed
-
     workspace = options.workspace(db, project)
     with closing(workspace.store) as store, store.write() as tx:
         count = retry_failed(tx, workspace.project_id, ids or None)

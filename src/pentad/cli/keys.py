@@ -1,16 +1,15 @@
 """`pentad keys`: the keys that the server accepts."""
 
 from contextlib import closing
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from pentad.cli import options
+from pentad.cli.output import TerminalProgress, print_json, print_table
 from pentad.model.names import check_name
-
-if TYPE_CHECKING:
-    from pentad.store.projects.keys import ApiKey
-
+from pentad.store.projects.keys import ApiKey, create_key, key_by_secret, list_keys, revoke_key
+from pentad.store.projects.names import ensure_project, project_names
 
 app = typer.Typer(help="Create, list and revoke the server's keys.", no_args_is_help=True)
 
@@ -26,10 +25,6 @@ def create(
     json: options.Json = False,
 ) -> None:
     """Make a key, and print it this once."""
-    from pentad.cli.output import TerminalProgress, print_json
-    from pentad.store.projects.keys import create_key
-    from pentad.store.projects.names import ensure_project
-
     project = project.strip()
     check_name("--project: a project's", project)
     with closing(options.workspace(db).store) as store, store.write() as tx:
@@ -47,10 +42,6 @@ def list_(
     json: options.Json = False,
 ) -> None:
     """List the keys, without their secrets."""
-    from pentad.cli.output import print_json, print_table
-    from pentad.store.projects.keys import list_keys
-    from pentad.store.projects.names import project_names
-
     workspace = options.workspace(db, project)
     with closing(workspace.store) as store, store.read() as tx:
         keys, names = list_keys(tx, workspace.project_id if project else None), project_names(tx)
@@ -71,18 +62,16 @@ def revoke(
     db: options.Db = None,
 ) -> None:
     """Stop a key from working, at once and for good."""
-    from pentad.store.projects.keys import key_by_secret, revoke_key
-
     with closing(options.workspace(db).store) as store, store.write() as tx:
         known = key_by_secret(tx, key)
         revoked = revoke_key(tx, known.id if known else key)
     print(f"Key {revoked.id} is revoked.")
 
 
-def _access(key: "ApiKey") -> str:
+def _access(key: ApiKey) -> str:
     return "revoked" if key.revoked_at else "read" if key.read_only else "read, write"
 
 
-def _shown(key: "ApiKey", project: str) -> dict[str, Any]:
+def _shown(key: ApiKey, project: str) -> dict[str, Any]:
     kept = ("name", "ending", "read_only", "created_at", "revoked_at")
     return {"id": key.id, "project": project} | {name: getattr(key, name) for name in kept}

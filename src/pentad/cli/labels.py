@@ -1,15 +1,27 @@
 """`label`, `calibrate` and `causes`: people's word on runs, and the judges held against it."""
 
+import asyncio
+from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
+from pentad.board.build import build_board
+from pentad.board.labelled import GRADER, VERIFIER
 from pentad.cli import options
+from pentad.cli.labels_view import print_calibrations, print_causes, print_modes
+from pentad.cli.output import print_json, write_out
+from pentad.formats.label_file import read_labels
+from pentad.formats.runs.export import csv_table
+from pentad.model.cause import CAUSES, STAGES
 from pentad.model.errors import InputError
-
-if TYPE_CHECKING:
-    from pentad.workspace import Workspace
+from pentad.model.selection import Selection
+from pentad.review.causes import set_cause
+from pentad.review.label_files import LabelsStored, calibrate_file, store_labels
+from pentad.review.labels import calibrations, next_items
+from pentad.text.wording import counted
+from pentad.workspace import Workspace
 
 
 def _text(metavar: str, help: str, *names: str) -> Any:
@@ -46,14 +58,6 @@ def label(
     project: options.Project = None,
 ) -> None:
     """Say whether a run, a score or a claim should pass, or why a run failed."""
-    from dataclasses import asdict
-
-    from pentad.cli.output import print_json
-    from pentad.formats.label_file import read_labels
-    from pentad.review.causes import set_cause
-    from pentad.review.label_files import LabelsStored, store_labels
-    from pentad.text.wording import counted
-
     verdicts, about_cause = passes + fails + clear, bool(cause or stage)
     if sum(given is not None for given in (run, file, sample)) != 1:
         raise InputError("Give one of these: a run, --file FILE, or --sample N.")
@@ -90,18 +94,13 @@ def label(
 
 
 def _print_sample(
-    workspace: "Workspace",
+    workspace: Workspace,
     batch: str | None,
     metric: str | None,
     claims: bool,
     count: int,
     as_json: bool,
 ) -> None:
-
-    from pentad.board.labelled import GRADER, VERIFIER
-    from pentad.cli.output import print_json, write_out
-    from pentad.formats.runs.export import csv_table
-    from pentad.review.labels import next_items
 
     if metric and claims:
         raise InputError("Sample a metric's items or claims, not both.")
@@ -142,14 +141,6 @@ def calibrate(
     project: options.Project = None,
 ) -> None:
     """Measure a verifier, or a batch's judges, against labels."""
-    import asyncio
-
-    from pentad.cli.labels_view import print_calibrations
-    from pentad.cli.output import print_json
-    from pentad.model.selection import Selection
-    from pentad.review.label_files import calibrate_file
-    from pentad.review.labels import calibrations
-
     if (file is not None) + (batch is not None) + production != 1:
         raise InputError("Give one of these: a file of labelled claims, --batch, --production.")
     if labels_from and file is not None:
@@ -187,13 +178,6 @@ def causes(
     project: options.Project = None,
 ) -> None:
     """Show why a batch's runs failed. With --ask or --judge, a judge says why."""
-    import asyncio
-
-    from pentad.board.build import build_board
-    from pentad.cli.labels_view import print_causes, print_modes
-    from pentad.cli.output import print_json
-    from pentad.model.cause import CAUSES, STAGES
-
     if modes:
         print_json({"causes": CAUSES, "stages": STAGES}) if as_json else print_modes()
         return

@@ -1,13 +1,14 @@
 """`pentad metrics`: what a collection can name."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from pentad.cli.options import Json
-
-if TYPE_CHECKING:
-    from pentad.metrics.registry import Metric
+from pentad.cli.output import TerminalProgress, console, print_json, print_table
+from pentad.metrics.registry import Metric, all_metrics, broken_plugins, find_metric
+from pentad.model.case import as_text
+from pentad.text.terminal import printable
 
 
 def metrics(
@@ -17,9 +18,6 @@ def metrics(
     json: Json = False,
 ) -> None:
     """List the metrics, or show what one needs and takes."""
-    from pentad.cli.output import TerminalProgress, print_json, print_table
-    from pentad.metrics.registry import all_metrics, broken_plugins, find_metric
-
     if name:
         found = find_metric(" ".join(name))  # so that a name of several words needs no quotes
         print_json(found.to_json()) if json else _show(found)
@@ -34,21 +32,17 @@ def metrics(
     TerminalProgress().say("`pentad metrics NAME` shows what one needs and takes.")
 
 
-def _turns(metric: "Metric") -> str:
+def _turns(metric: Metric) -> str:
     return "multi" if metric.multi_turn else "single"
 
 
-def _judge(metric: "Metric") -> str:
+def _judge(metric: Metric) -> str:
     if metric.judged:
         return "LLM or local" if metric.verified else "LLM"
     return "verifier" if metric.verified else "none"
 
 
-def _show(metric: "Metric") -> None:
-    from pentad.cli.output import console, print_table
-    from pentad.model.case import as_text
-    from pentad.text.terminal import printable
-
+def _show(metric: Metric) -> None:
     facts = {
         "axis": metric.axis,
         "turns": _turns(metric),

@@ -3,16 +3,19 @@
 import sys
 from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+from pentad import deletion
+from pentad.board.window import parse_time
 from pentad.cli import options
+from pentad.cli.output import print_json
+from pentad.deletion import Deleted
+from pentad.formats.settings_file import load_settings
 from pentad.model.errors import InputError
+from pentad.store import backup as backups
 from pentad.text.wording import counted
-
-if TYPE_CHECKING:
-    from pentad.deletion import Deleted
 
 
 def delete(
@@ -38,10 +41,6 @@ def delete(
     json: options.Json = False,
 ) -> None:
     """Delete the runs that meet every condition given, with their spans and scores."""
-    from pentad import deletion
-    from pentad.board.window import parse_time
-    from pentad.cli.output import print_json
-
     asked = deletion.Deletion(
         before=parse_time("--older-than", older_than),
         user_id=user,
@@ -64,7 +63,7 @@ def delete(
     return print_json(deleted) if json else print(f"Deleted {_said(deleted)}.")
 
 
-def _said(deleted: "Deleted") -> str:
+def _said(deleted: Deleted) -> str:
     parts = [
         deleted.in_batches and f"{deleted.in_batches:,} in batches",
         deleted.threads and f"threads affected: {deleted.threads:,}",
@@ -80,10 +79,7 @@ def backup(
     db: options.Db = None,
 ) -> None:
     """Copy the whole store, of either database, into one file. The server can go on."""
-    from pentad.formats.settings_file import load_settings
-    from pentad.store.backup import back_up
-
-    count = back_up(load_settings(db=db).db, file, replace=replace)
+    count = backups.back_up(load_settings(db=db).db, file, replace=replace)
     print(f"Backed up {counted(count, 'run')} to {file}.")
 
 
@@ -95,8 +91,5 @@ def restore(
     db: options.Db = None,
 ) -> None:
     """Fill an empty store, of either database, from a backup."""
-    from pentad.formats.settings_file import load_settings
-    from pentad.store.backup import restore
-
-    count = restore(file, load_settings(db=db).db, replace=replace)
+    count = backups.restore(file, load_settings(db=db).db, replace=replace)
     print(f"Restored {counted(count, 'run')}.")

@@ -61,6 +61,7 @@ def workspace(
     verifier: str | None = None,
 ) -> "Workspace":
     """Open the store, with progress and notices going to standard error."""
+    # Loaded here, for the sake of the commands that share these options and open no store.
     from pentad.cli.output import TerminalProgress
     from pentad.workspace import open_workspace
 

@@ -13,6 +13,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from pentad.formats.runs.export import whole_file
 from pentad.model.progress import Progress
 from pentad.text.terminal import printable
 
@@ -106,8 +107,6 @@ class TerminalProgress(Progress):
 
 def write_out(path: Path | None, pieces: Iterable[bytes]) -> None:
     """To a file, whole or not at all, or for None to standard output."""
-    from pentad.formats.runs.export import whole_file
-
     with whole_file(path) if path else nullcontext(sys.stdout.buffer) as stream:
         stream.writelines(pieces)
         stream.flush()

@@ -1,17 +1,26 @@
 """`pentad score` and `pentad rules`: collections applied to production traffic."""
 
+import asyncio
 from contextlib import closing
+from dataclasses import replace
 from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated, Any, cast
+from typing import Annotated, Any, cast
 
 import typer
 
+from pentad.board.window import parse_window
 from pentad.cli import options
+from pentad.cli.output import console, print_json, print_list
+from pentad.judge_calls.estimate import dollars
+from pentad.metric_collections.stored import list_collections, resolve_collection
 from pentad.model.errors import PentadError
-
-if TYPE_CHECKING:
-    from pentad.model.run import SpanType
-    from pentad.model.score import Target
+from pentad.model.rule import NOUNS, Rule
+from pentad.model.run import SpanType
+from pentad.model.score import Target
+from pentad.production import offline
+from pentad.production.filters import parse_filter
+from pentad.production.rules import delete_rule, get_rule, list_rules, recent_matches, store_rule
+from pentad.text.terminal import printable
 
 rules = typer.Typer(help="Choose which arriving traffic is scored.", no_args_is_help=True)
 
@@ -22,7 +31,7 @@ class ItemKind(StrEnum):
     threads = "threads"
 
     @property
-    def target(self) -> "Target":
+    def target(self) -> Target:
         return "run" if self is ItemKind.traces else "span" if self is ItemKind.spans else "thread"
 
 
@@ -60,16 +69,6 @@ def score(
     json: options.Json = False,
 ) -> None:
     """Apply a collection to stored traces, spans or threads, with no sampling."""
-    import asyncio
-
-    from pentad.board.window import parse_window
-    from pentad.cli.output import console, print_json
-    from pentad.judge_calls.estimate import dollars
-    from pentad.metric_collections.stored import resolve_collection
-    from pentad.production import offline
-    from pentad.production.filters import parse_filter
-    from pentad.text.terminal import printable
-
     start, end = parse_window(since, until)
     workspace = options.workspace(db, project, judge=judge, verifier=verifier)
     with closing(workspace.store):
@@ -122,16 +121,12 @@ def create(
     project: options.Project = None,
 ) -> None:
     """Score what arrives from now on."""
-    from pentad.model.rule import Rule
-    from pentad.production.filters import parse_filter
-    from pentad.production.rules import recent_matches, store_rule
-
     rule = Rule(
         name=name,
         target=what.target,
         collection_id=collection,
         sample_rate=sample_rate,
-        span_type=cast("SpanType | None", span_type),
+        span_type=cast(SpanType | None, span_type),
         filters=parse_filter(where or (), what.target, _IN_WHERE),
         idle_seconds=idle,
         overwrite=overwrite,
@@ -149,11 +144,6 @@ def list_(
     db: options.Db = None, project: options.Project = None, json: options.Json = False
 ) -> None:
     """List the rules, newest first."""
-    from pentad.cli.output import print_list
-    from pentad.metric_collections.stored import list_collections
-    from pentad.model.rule import NOUNS
-    from pentad.production.rules import list_rules
-
     workspace = options.workspace(db, project)
     with closing(workspace.store):
         found, names = list_rules(workspace), {c.id: c.name for c in list_collections(workspace)}
@@ -180,10 +170,6 @@ def edit(
     project: options.Project = None,
 ) -> None:
     """Switch a rule on or off, or change its rate. This also applies to what it has queued."""
-    from dataclasses import replace
-
-    from pentad.production.rules import get_rule, store_rule
-
     given: dict[str, Any] = {"enabled": enabled, "sample_rate": sample_rate}
     changes = {key: value for key, value in given.items() if value is not None}
     workspace = options.workspace(db, project)
@@ -197,8 +183,6 @@ def edit(
 @rules.command()
 def delete(name: RuleName, db: options.Db = None, project: options.Project = None) -> None:
     """Delete a rule. Its scores stay."""
-    from pentad.production.rules import delete_rule
-
     workspace = options.workspace(db, project)
     with closing(workspace.store):
         print(f"Rule '{delete_rule(workspace, name).name}' is deleted.")

@@ -1,17 +1,28 @@
 """`run`: an agent over tasks, and then as `eval`."""
 
+import asyncio
+import logging
 import os
 import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
+from pathlib import Path
 from typing import Annotated, TextIO
 
 import typer
 
 from pentad.cli import options
-from pentad.experiments.experiment import DEFAULT_AT_ONCE, DEFAULT_SECONDS
+from pentad.cli.board_view import print_board
+from pentad.cli.output import print_json
+from pentad.evaluation.arguments import batch_name
+from pentad.experiments.experiment import DEFAULT_AT_ONCE, DEFAULT_SECONDS, Experiment
+from pentad.experiments.isolation import gave_up
+from pentad.experiments.runner import run_experiment
+from pentad.formats.runs.column_names import parse_map
+from pentad.integrations.agents import agent_from
 from pentad.model.errors import InputError
+from pentad.tasks.datasets import named_tasks
 
 _INTERRUPTED = 130
 _EXIT_SECONDS = 2.0  # for what an abandoned agent has left running
@@ -69,19 +80,6 @@ def run(
     project: options.Project = None,
 ) -> None:
     """Run an agent over tasks, store each attempt, and print their board."""
-    import asyncio
-    import logging
-    from pathlib import Path
-
-    from pentad.cli.board_view import print_board
-    from pentad.cli.output import print_json
-    from pentad.evaluation.arguments import batch_name
-    from pentad.experiments.experiment import Experiment
-    from pentad.experiments.runner import run_experiment
-    from pentad.formats.runs.column_names import parse_map
-    from pentad.integrations.agents import agent_from
-    from pentad.tasks.datasets import named_tasks
-
     # A crash is stored with its run, and counted. AutoGen would also print each in full.
     logging.getLogger("autogen_core").addHandler(logging.NullHandler())
     with _sure_to_exit(), _reserved_output(json) as output:
@@ -129,8 +127,6 @@ def _reserved_output(wanted: bool) -> Iterator[TextIO]:
 @contextmanager
 def _sure_to_exit() -> Iterator[None]:
     """Python waits at exit for a thread pool, even one in which an abandoned agent hangs."""
-    from pentad.experiments.isolation import gave_up
-
     status, before = 0, gave_up()
     try:
         yield

@@ -5,17 +5,23 @@ from typing import Annotated
 import typer
 
 from pentad.cli import options
+from pentad.cli.output import print_json, print_list, print_rows
+from pentad.cli.run_view import print_run
+from pentad.formats.runs.run_file import run_to_mapping
+from pentad.model.selection import Selection
+from pentad.store.engine.paging import EVERYTHING
+from pentad.store.review.annotations import load_annotations
+from pentad.store.runs.batches import list_batches
+from pentad.store.runs.records import find_run
+from pentad.store.runs.unfinished import unfinished
+from pentad.store.sandbox.user_sql import run_query
+from pentad.store.scoring.scores import load_scores
 
 
 def batches(
     json: options.Json = False, db: options.Db = None, project: options.Project = None
 ) -> None:
     """List the stored batches, latest first."""
-    from pentad.cli.output import print_list
-    from pentad.store.engine.paging import EVERYTHING
-    from pentad.store.runs.batches import list_batches
-    from pentad.store.runs.unfinished import unfinished
-
     workspace = options.workspace(db, project)
     with workspace.store.read() as tx:
         found = list_batches(tx, workspace.project_id, EVERYTHING).items
@@ -42,14 +48,6 @@ def show(
     project: options.Project = None,
 ) -> None:
     """Show one run: its steps, its scores, and each claim beside its evidence."""
-    from pentad.cli.output import print_json
-    from pentad.cli.run_view import print_run
-    from pentad.formats.runs.run_file import run_to_mapping
-    from pentad.model.selection import Selection
-    from pentad.store.review.annotations import load_annotations
-    from pentad.store.runs.records import find_run
-    from pentad.store.scoring.scores import load_scores
-
     workspace = options.workspace(db, project)
     with workspace.store.read() as tx:
         found = find_run(tx, workspace.project_id, run)
@@ -71,9 +69,6 @@ def sql(
     db: options.Db = None,
 ) -> None:
     """Run a read-only SQL query."""
-    from pentad.cli.output import print_json, print_rows
-    from pentad.store.sandbox.user_sql import run_query
-
     workspace = options.workspace(db)
     result = run_query(workspace.store, query, workspace.settings.limits)
     if json:

@@ -1,11 +1,17 @@
 """`verify`: check a file of claims against their sources."""
 
+import asyncio
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from pentad.cli import options
+from pentad.cli.claims_view import print_verdicts, print_verifiers
+from pentad.cli.output import print_json
+from pentad.formats.claim_file import read_claims
+from pentad.metrics.grounding.verdicts import verdict_of
+from pentad.verification.verify import verify_pairs
 
 
 def verify(
@@ -16,14 +22,6 @@ def verify(
     project: options.Project = None,
 ) -> None:
     """Check whether each claim in a file is supported by its sources."""
-    import asyncio
-
-    from pentad.cli.claims_view import print_verdicts, print_verifiers
-    from pentad.cli.output import print_json
-    from pentad.formats.claim_file import read_claims
-    from pentad.metrics.grounding.verdicts import verdict_of
-    from pentad.verification.verify import verify_pairs
-
     workspace = options.workspace(db, project, verifier=verifier)
     rows = list(read_claims(file, workspace.settings))
     answers = asyncio.run(verify_pairs(workspace, [row.pair for row in rows]))
