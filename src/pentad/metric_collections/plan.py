@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
+from typing import Any
 
 from pentad.judge_calls.estimate import Question
 from pentad.judge_calls.judges import judge_for
@@ -51,6 +52,10 @@ class Step:
     def stored_name(self) -> str:
         return mask(self.metric.name)
 
+    @cached_property
+    def stored_setting(self) -> dict[str, Any]:
+        return self.setting.to_json()
+
     def questions(self, case: Case) -> list[Question]:
         """What it would ask a judge, for an estimate."""
         if self.judge is None or self.metric.foregone(case):
@@ -69,7 +74,7 @@ class Step:
 
     @cached_property
     def _made_with(self) -> str:
-        setting = self.setting.to_json() | {"sampleRate": None}
+        setting = self.stored_setting | {"sampleRate": None}
         read = fields(Settings) if "settings" in self.metric.supplied else ()
         others = [
             getattr(self.settings, f.name) for f in read if f.name not in _NOT_READ_BY_METRICS

@@ -79,7 +79,7 @@ def _score(task: ScoringTask, result: Result, usage: Usage) -> Score:
         collection=step.collection,
         threshold=step.threshold,
         strict_mode=step.setting.strict_mode,
-        settings=step.setting.to_json(),
+        settings=step.stored_setting,
         metric_version=step.metric.version or None,
         judge=step.judge_name,
         fingerprint=fingerprint,
