@@ -30,7 +30,7 @@ _FAULTS = {"scored": "failed", "error": "errored", "skipped": "lacked a field th
 
 
 @dataclass(frozen=True)
-class GateResult:
+class GateCheck:
     passed: bool
     reason: str
 
@@ -50,13 +50,13 @@ class GateRuling:
 class Gate:
     name: str
     workspace: Workspace
-    check: Callable[[Workspace, Run], Awaitable[GateResult]]
+    check: Callable[[Workspace, Run], Awaitable[GateCheck]]
 
     async def ruling(self, run: Run) -> GateRuling:
         """`run` is the agent's work before the task's answer key is joined to it."""
         started, usage = time.perf_counter(), Usage()
         if run.status != "completed":
-            finding = GateResult(False, run.stop_reason or run.status)
+            finding = GateCheck(False, run.stop_reason or run.status)
         else:
             finding = await self.check(replace(self.workspace, meter=usage), run)
         latency_ms = (time.perf_counter() - started) * 1000
@@ -93,15 +93,15 @@ class _Notices(Progress):
         self.say = outer.say  # type: ignore[method-assign]
 
 
-async def _format(workspace: Workspace, run: Run) -> GateResult:
+async def _format(workspace: Workspace, run: Run) -> GateCheck:
     """Any way of marking an answer that the default grader reads."""
     said = without_thinking(run.output or "").strip()
     if stated(said) in (said, ""):
-        return GateResult(False, "No answer is marked, as by FINAL ANSWER:.")
-    return GateResult(True, "An answer is marked.")
+        return GateCheck(False, "No answer is marked, as by FINAL ANSWER:.")
+    return GateCheck(True, "An answer is marked.")
 
 
-async def _claims(workspace: Workspace, run: Run) -> GateResult:
+async def _claims(workspace: Workspace, run: Run) -> GateCheck:
     # An agent's verdicts on its own claims would otherwise stand in for the verifier's.
     unjudged = replace(run, spans=[span for span in run.spans if span.kind != "verdict"])
     try:
@@ -109,12 +109,12 @@ async def _claims(workspace: Workspace, run: Run) -> GateResult:
     except CapReached:
         raise
     except JudgeError as error:
-        return GateResult(False, f"The verifier failed: {error}")
+        return GateCheck(False, f"The verifier failed: {error}")
     if not claims:
-        return GateResult(False, "There was no claim with sources to check.")
+        return GateCheck(False, "There was no claim with sources to check.")
     supported = sum(map(is_supported, claims))
     reason = f"{supported} of {len(claims)} claims are supported."
-    return GateResult(supported == len(claims), reason)
+    return GateCheck(supported == len(claims), reason)
 
 
 def _without_answer_key(workspace: Workspace, given: str | Collection) -> Collection:
@@ -132,10 +132,10 @@ def _without_answer_key(workspace: Workspace, given: str | Collection) -> Collec
     return replace(collection, metrics=tuple(step.setting for step in blind))
 
 
-async def _metrics(collection: Collection, workspace: Workspace, run: Run) -> GateResult:
+async def _metrics(collection: Collection, workspace: Workspace, run: Run) -> GateCheck:
     scores = await score_cases(workspace, [case_from_run(run)], collection)
     if faults := [f"{s.metric} {_FAULTS[s.status]}." for s in scores if s.is_fault]:
-        return GateResult(False, " ".join(faults))
+        return GateCheck(False, " ".join(faults))
     if not (passed := [score.metric for score in scores if score.passed]):
-        return GateResult(False, "Every metric was skipped, so nothing was checked.")
-    return GateResult(True, f"Passed {', '.join(passed)}.")
+        return GateCheck(False, "Every metric was skipped, so nothing was checked.")
+    return GateCheck(True, f"Passed {', '.join(passed)}.")

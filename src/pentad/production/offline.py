@@ -21,7 +21,7 @@ from pentad.production.filters import checked_filter
 from pentad.production.owed import owed_to, score_wanted
 from pentad.production.rules import check_span_type
 from pentad.production.wanted import Wanted, cases_of, items_in, whole_thread
-from pentad.scoring.keep import Owed, Tally, keep_scored
+from pentad.scoring.keep import Owed, ScoreCounts, keep_scored
 from pentad.scoring.on_demand import RUNS_PER_JOB, check_fit
 from pentad.store.engine.database import Tx
 from pentad.store.engine.statements import chunks
@@ -86,7 +86,7 @@ async def score_part(workspace: Workspace, payload: dict[str, Any]) -> None:
     await score_wanted(workspace, partial(_wanted, workspace.project_id, sweep, payload["ids"]))
 
 
-async def run_sweep(workspace: Workspace, sweep: Sweep) -> Tally:
+async def run_sweep(workspace: Workspace, sweep: Sweep) -> ScoreCounts:
     """Here and now, saving as it goes. Running it again takes up what is left."""
     sweep, ids = await asyncio.to_thread(_candidates, workspace, sweep)
     steps = await asyncio.to_thread(steps_regardless, workspace, sweep.collection)

@@ -15,7 +15,7 @@ from pentad.model.collection import LOCAL_JUDGE, Collection
 from pentad.model.score import Score
 from pentad.model.selection import Selection
 from pentad.model.thread import case_from_thread
-from pentad.scoring.keep import Owed, Tally, due_in, keep_scored
+from pentad.scoring.keep import Owed, ScoreCounts, due_in, keep_scored
 from pentad.scoring.step import perform, tasks_for
 from pentad.store.engine.statements import chunks
 from pentad.store.runs.records import count_runs, load_runs, run_pages
@@ -33,12 +33,14 @@ async def score_cases(
     return [outcome.score for outcome in await together(map(perform, tasks))]
 
 
-async def score_stored(workspace: Workspace, selection: Selection, collection: Collection) -> Tally:
+async def score_stored(
+    workspace: Workspace, selection: Selection, collection: Collection
+) -> ScoreCounts:
     """Make and save the scores that the selected runs lack, or have only as errors."""
     settled, steps = await asyncio.to_thread(plan, workspace, collection)
     if not steps:
         workspace.progress.say(f"{settled.name} has no active metric, so nothing was scored.")
-        return Tally()
+        return ScoreCounts()
     counts = await workspace.store.aread(lambda tx: count_runs(tx, selection))
     total = sum(counts.values()) - counts.get("running", 0)
     if total * sum(step.metric.calls for step in steps if step.judge) >= LARGE_RUN_CALLS:

@@ -87,7 +87,7 @@ class Due(NamedTuple):
 
 
 @dataclass
-class Tally:
+class ScoreCounts:
     """What one pass did. Scores that were there already are not counted."""
 
     matched: int = 0  # items
@@ -144,14 +144,14 @@ async def keep_scored(
     *,
     raise_busy: bool = False,
     advance: Callable[[int], None] = lambda scores: None,
-) -> Tally:
+) -> ScoreCounts:
     """Make what is due, and save as it goes. `steps` are all that the pages hold.
 
     With `raise_busy`, a judge that stays rate-limited or down makes no errors of its scores. The
     page in hand is finished, so that other judges' scores are not held up, and JudgeBusyError is
     raised, for the work to be tried again.
     """
-    summary, busy = Tally(), list[JudgeBusyError]()
+    summary, busy = ScoreCounts(), list[JudgeBusyError]()
     unsaved: list[tuple[Due, Score]] = []
     saved_at = time.monotonic()
 
