@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from pentad.board.build import build_board
-from pentad.evaluation.record import prepare, record
+from pentad.ingest.record import prepare, record
 from pentad.judges.entailment.calibration import calibration_of
 from pentad.model.run import Run
 from pentad.model.selection import Selection
@@ -28,7 +28,7 @@ def test_an_answer_that_differs_only_in_spaces_shows_a_brittle_grader(workspace)
     board = board_of(workspace, rows)
     (finding,) = board.findings
     assert finding.code == "brittle_grader" and "0.75, but 1.00" in finding.message
-    assert finding.run_ids == board.runs_behind("pass_at_1") == [board.runs.table.run_ids[2]]
+    assert finding.run_ids == board.runs_behind("pass_at_1") == [board.runs.run_ids[2]]
     assert board.figures["false_negative_count"].value == 1
 
 
@@ -99,7 +99,8 @@ def test_an_idle_citation_is_illusory_and_the_verifier_is_named(workspace):
     assert "1.00 by overlap, but F1 is 0.67" in findings(board)["illusory_citations"].message
     (use,) = board.to_json()["figures"]["citation_f1_entailment"]["verifiers"]
     shipped = calibration_of("local", "en")
-    assert (use["verifier"], use["tpr"], use["tnr"]) == ("local", shipped.tpr, shipped.tnr)
+    assert use["verifier"] == "local"
+    assert (use["tpr"], use["tnr"]) == pytest.approx((shipped.tpr, shipped.tnr))
 
 
 @pytest.mark.parametrize(

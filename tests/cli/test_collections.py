@@ -89,10 +89,14 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for 
         ("c.yaml", "metrics: [{name: Bias, treshold: 0.9}]", "Did you mean 'threshold'?"),
         ("c.yaml", "metrics: [{name: Bias, threshold: high}]", "'high' is not a number"),
         ("c.yaml", "metrics: [{name: Bias, threshold: .nan}]", "nan is not a number"),
-        ("c.yaml", "metrics: [{threshold: 1}]", "Metric 1: It names no metric"),
-        ("c.yaml", "metrics: Bias", "should be a list"),
+        ("c.yaml", "metrics: [{threshold: 1}]", "metricSettings[0].metric is missing"),
+        ("c.yaml", "metrics: [{name: Bias, strict: 1, strictMode: 0}]", "given twice"),
+        ("c.yaml", "hosted: {}\nmetrics: [{name: Bias, threshold: no}]", "has 2 problems"),
+        ("c.yaml", "customMetrics: [{name: T, rubric: [{scoreRange: [1]}]}]", "needs scoreRange"),
+        ("c.yaml", "customMetrics: [{name: T, algorithm: DAG}]", "it has no `dag`"),
+        ("c.yaml", "metrics: Bias", "'Bias' is not a list"),
         ("c.yaml", "metrics: [T]\ncustomMetrics: [{name: T}]", "Metric 'T': it needs"),
-        ("c.yaml", "just words", "should be an object"),
+        ("c.yaml", "just words", "is not an object"),
         ("c.yaml", "# nothing", "holds no collection"),
         ("c.json", '{"name": "a",\n "metrics": [', "line 2: the JSON is cut off"),
         ("c.json", " " * 2**20 + "{}", "over 1 MiB"),
@@ -125,6 +129,25 @@ metric_settings:
     read = [(s["metric"]["name"], s["threshold"]) for s in collection["metricSettings"]]
     assert read == [("Answer Relevancy", 0.8), ("Faithfulness", 0.8)]
     assert collection["sampleRate"] == 0.5
+
+
+def test_flags_and_arguments_are_read_as_people_type_them(cli):
+    text = """\
+name: 도구
+multiTurn: 아니요
+metrics:
+  - {metric: Bias, strictMode: 예, includeReason: N/A, activated: " O ", arguments: "-"}
+  - {metric: Pattern Match, activated: X, arguments: '{"pattern": "a+"}'}
+"""
+    Path("c.yaml").write_text(text, "utf-8")
+    assert cli("collections", "import", "c.yaml").returncode == 0
+    bias, pattern = shown(cli, "도구")["metricSettings"]
+    assert (bias["strictMode"], bias["includeReason"], bias["activated"]) == (True, True, True)
+    assert (pattern["activated"], pattern["arguments"]) == (False, {"pattern": "a+"})
+
+    Path("c.yaml").write_text(text.replace("예", "글쎄").replace('+"}', "+"), "utf-8")
+    refused = cli("collections", "import", "c.yaml").stderr
+    assert "'글쎄' is not true or false" in refused and "is not an object" in refused
 
 
 def test_the_hosted_services_custom_metrics_are_imported_beside_its_collections(cli):

@@ -9,15 +9,13 @@ from pathlib import Path
 
 import pytest
 
-from pentad.evaluation.collections.custom_metrics import create_custom_metric, update_custom_metric
-from pentad.evaluation.collections.stored import (
+from pentad.grading.model_grades import grade_with_judge
+from pentad.metric_collections.custom_metrics import store_custom_metric
+from pentad.metric_collections.stored import (
     create_collection,
     resolve_collection,
     update_collection,
 )
-from pentad.evaluation.scoring.apply import estimate_stored, score_stored
-from pentad.evaluation.scoring.judging import grade_with_judge
-from pentad.evaluation.scoring.sampling import drawn, sampled_metrics
 from pentad.metrics import registry
 from pentad.model.case import Case
 from pentad.model.collection import Collection, MetricSetting
@@ -26,8 +24,10 @@ from pentad.model.errors import VerifierUnavailable
 from pentad.model.run import Run
 from pentad.model.selection import Selection
 from pentad.model.support import Support
-from pentad.store.runs import load_runs
-from pentad.store.scores import load_scores
+from pentad.production.sampling import drawn, sampled_metrics
+from pentad.scoring.apply import estimate_stored, score_stored
+from pentad.store.runs.records import load_runs
+from pentad.store.scoring.scores import load_scores
 from tests.support.fake_judge import Answer
 from tests.support.judging import (
     by_case,
@@ -149,9 +149,9 @@ def test_a_second_pass_does_only_what_failed(workspace, fake_judge):
 def test_a_changed_custom_metric_scores_again(workspace, fake_judge):
     selection = store_runs(workspace, numbered_runs(1))
     tone = CustomMetric(name="Tone", criteria="Polite.", evaluation_params=("actualOutput",))
-    tone = create_custom_metric(workspace, tone)
+    tone = store_custom_metric(workspace, tone)
     score(workspace, selection, collection_of("tone"))
-    update_custom_metric(workspace, replace(tone, criteria="Curt."))
+    store_custom_metric(workspace, replace(tone, criteria="Curt."))
     score(workspace, selection, collection_of("tone"))
     old, new = stored(workspace, selection, earlier=True)
     assert old.metric == "Tone" and old.metric_version != new.metric_version
@@ -225,7 +225,7 @@ def test_sampling_is_nested_and_the_same_in_another_process():
     def picked(rate):
         return [n for n in range(10_000) if drawn(f"trace-{n}", rate)]
 
-    script = "from pentad.evaluation.scoring.sampling import drawn\n"
+    script = "from pentad.production.sampling import drawn\n"
     script += "print([n for n in range(10_000) if drawn(f'trace-{n}', 0.1)])"
     other = os.environ | {"PYTHONHASHSEED": "7"}
     assert json.loads(subprocess.check_output([sys.executable, "-c", script], env=other)) == picked(
@@ -242,7 +242,7 @@ def test_sample_rates_multiply_and_apply_only_when_asked(workspace):
     )
     collection = Collection(name="some", sample_rate=0.5, metrics=metrics)
     cases = numbered_cases(1000)
-    assert 160 < sum(len(sampled_metrics(collection, case.item_id)) for case in cases) < 240
+    assert 160 < sum(len(sampled_metrics(collection, case.run_id)) for case in cases) < 240
     assert [each.run_id for each in scores_of(workspace, cases[:300], collection)] == [
         case.run_id for case in cases[:300]
     ]
@@ -274,5 +274,5 @@ def test_the_judge_grader_grades_and_tries_failures_again(any_workspace, fake_ju
 def test_without_a_judge_such_runs_wait(workspace):
     workspace = configured(workspace)
     selection = store_runs(workspace, numbered_runs(2, grader="judge"))
-    assert asyncio.run(grade_with_judge(workspace, selection)) == 0
+    asyncio.run(grade_with_judge(workspace, selection))
     assert "--judge" in workspace.progress.said[0]

@@ -11,14 +11,16 @@ from pathlib import Path
 
 import pytest
 
-from pentad.evaluation.scoring.judging import judge_for
-from pentad.evaluation.workspace import open_workspace
-from pentad.judges import line
+from pentad.judge_calls.judges import judge_for
+from pentad.judges import throttle
 from pentad.judges.judge import JudgeBusyError
+from pentad.metric_collections.plan import plan
 from pentad.model.case import Case
 from pentad.model.errors import InputError
 from pentad.model.settings import Price
-from pentad.store.projects import ensure_project
+from pentad.scoring.step import perform, tasks_for
+from pentad.store.projects.names import ensure_project
+from pentad.workspace import open_workspace
 from tests.support.fake_judge import Answer
 from tests.support.judging import by_case, collection_of, configured, numbered_cases, scores_of
 from tests.support.masks import hidden
@@ -28,7 +30,7 @@ SECRET = "sk-" + "a1b2c3d4" * 4
 
 @pytest.fixture(autouse=True)
 def short_backoff(monkeypatch):
-    monkeypatch.setattr(line, "FIRST_BACKOFF_SECONDS", 0.001)
+    monkeypatch.setattr(throttle, "FIRST_BACKOFF_SECONDS", 0.001)
 
 
 @pytest.fixture(params=["openai:gpt-4o-mini", "anthropic:claude-haiku-4-5"])
@@ -93,8 +95,9 @@ def test_exhausted_retries_are_visible_errors(either, fake_judge):
     assert outcomes(scores) == [1, "error", "error"]
     assert "503" in scores[1].reason and "after 3 tries" in scores[1].reason
     assert len(fake_judge.calls) == 7
-    with pytest.raises(JudgeBusyError):
-        scores_of(workspace, numbered_cases(3), raise_busy=True)
+    _, steps = plan(workspace, collection_of())
+    [task] = tasks_for(numbered_cases(2)[1], steps)
+    assert isinstance(asyncio.run(perform(task)).busy, JudgeBusyError)  # so a job is tried again
 
 
 def test_a_server_may_say_whether_to_retry(either, fake_judge):
@@ -164,7 +167,7 @@ def test_a_fault_of_one_request_is_not_retried_and_spares_the_rest(workspace, fa
 @pytest.mark.parametrize(
     ("answer", "most_calls"),
     [
-        (Answer(status=500), 2 * line.DOWN_AFTER_CALLS),
+        (Answer(status=500), 2 * throttle.DOWN_AFTER_CALLS),
         (Answer(status=429, retry_after=86400), 1),
         (Answer(status=429, error={"code": "insufficient_quota"}), 1),
         (Answer(status=429, error={"error_code": "enforced_spend_limit_reached"}), 1),
@@ -322,7 +325,7 @@ def test_a_command_that_hangs_is_ended(workspace):
 
 
 def test_cancelling_a_caller_frees_its_slot(workspace, fake_judge):
-    from pentad.evaluation.scoring.apply import score_cases
+    from pentad.scoring.apply import score_cases
 
     single = configured(workspace, concurrency=1)
     fake_judge.script(Answer(latency=600))

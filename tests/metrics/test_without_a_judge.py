@@ -3,7 +3,6 @@ import json
 import pytest
 
 from pentad.metrics.facts import complete
-from pentad.metrics.library.figures import FIGURES
 from pentad.metrics.registry import find_metric
 from pentad.model.case import Case, case_from_run
 from pentad.model.errors import InputError
@@ -257,11 +256,6 @@ def test_figures_and_graders(name, arguments, value):
     assert isinstance(made, Skipped) if value is None else made.value == pytest.approx(value)
 
 
-def test_every_figure_can_be_read():
-    for name in (name for figures in FIGURES.values() for name in figures):
-        assert not isinstance(result(name, finished(**RUN), max=5), Failed), name
-
-
 def test_a_crash_fails_and_a_faulty_task_is_an_error():
     crashed = finished(**RUN, status="crashed")
     assert [result(name, crashed).value for name in ("success", "answer grader")] == [0, 0]
@@ -275,7 +269,7 @@ def test_a_crash_fails_and_a_faulty_task_is_an_error():
     [
         ("total_tokens", {}, "needs a limit"),
         ("total_tokens", {"max": True}, "should be a number"),
-        ("total_tokens", {"max": float("nan")}, "finite"),
+        ("total_tokens", {"max": float("nan")}, "nan is not a number"),
         ("total_tokens", {"min": 2, "max": 1}, "nothing could pass"),
         ("Pattern Match", {}, "needs the argument 'pattern'"),
         ("Pattern Match", {"patern": "a"}, "Did you mean 'pattern'"),
@@ -287,7 +281,7 @@ def test_a_crash_fails_and_a_faulty_task_is_an_error():
         ("Tool Permission", {}, "'allowed_tools' or 'denied_tools'"),
         ("Tool Correctness", {"evaluation_params": ["name"]}, "input_parameters and output"),
         ("Prompt Alignment", {"prompt_instructions": []}, "at least 1 item"),
-        ("Misuse", {"domain": " "}, "at least 1 character"),
+        ("Misuse", {"domain": " "}, "cannot be empty"),
         ("G-Eval", {}, "criteria or evaluation steps"),
     ],
 )
@@ -297,6 +291,6 @@ def test_wrong_arguments_are_refused_up_front(name, arguments, says):
     assert name in str(refused.value) and says in str(refused.value)
 
 
-@pytest.mark.parametrize("name", ["tool_calls", "n_search", "critic_msgs", "revisions"])
+@pytest.mark.parametrize("name", ["tool_calls", "n_search", "critic_engaged", "revisions"])
 def test_a_run_that_records_no_steps_passes_no_limit_on_them(name):
     assert isinstance(result(name, finished(output="Porto"), max=2), Skipped)

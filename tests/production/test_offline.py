@@ -1,9 +1,10 @@
 import json
+from dataclasses import asdict
 from datetime import timedelta
 
-from pentad.evaluation.production.filters import filters_from_lines
 from pentad.model.run import Span
-from pentad.store.columns import now
+from pentad.production.filters import parse_filter
+from pentad.store.schema.columns import now
 from tests.support.production import arrive, collection, scores, trace
 
 STORED = "/v2/evaluate/stored"
@@ -29,7 +30,7 @@ def test_a_request_scores_what_matches_in_its_range(fake_judge, any_api):
     asked = {
         "metricCollection": "watch",
         "start": (now() - timedelta(days=7)).isoformat(),
-        "filters": filters_from_lines(["tags=vip"]),
+        "filters": asdict(parse_filter(["tags=vip"], "run")),
     }
     dry = any_api.post(STORED, asked | {"dryRun": True})
     assert (dry["matched"], dry["judgeCalls"], fake_judge.calls) == (1, 1, [])
@@ -62,9 +63,10 @@ def test_the_command_scores_estimates_and_resumes(fake_judge, workspace, cli):
     spans = ("score", "spans", "--collection", "watch", "--span-type", "llm", "--since", "7d")
     assert "Matching spans: 2. Estimate: about 2 calls" in cli(*spans, "--dry-run").stdout
     assert json.loads(cli(*spans, "--environment", "staging", "--json").stdout)["scored"] == 1
-    fake_judge.script("junk", "junk")
-    failed = cli(*spans)
-    assert failed.returncode == 3 and "errors: 1" in failed.stdout
+    for _ in range(2):  # an error that comes again is still told
+        fake_judge.script("junk", "junk")
+        failed = cli(*spans)
+        assert failed.returncode == 3 and "errors: 1" in failed.stdout
     assert "Matching spans: 2. New scores: 1;" in cli(*spans).stdout
     scored = {score.span_id for score in scores(workspace) if score.status == "scored"}
     assert scored == {"plain-llm", "vip-llm"}

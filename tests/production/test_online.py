@@ -6,20 +6,21 @@ from dataclasses import replace
 from datetime import timedelta
 
 import pytest
+import sqlalchemy as sa
 
-from pentad.evaluation.production.filters import filters_from_lines
-from pentad.evaluation.production.offline import Sweep, run_sweep
-from pentad.evaluation.production.rules import update_rule
-from pentad.evaluation.production.upkeep import keep_scored
-from pentad.evaluation.production.watch import Watch
 from pentad.jobs.work import run_job
 from pentad.model.collection import MetricSetting
 from pentad.model.run import MISSING_ROOT, Source, Span
 from pentad.model.score import Score
 from pentad.model.selection import Selection
-from pentad.store.columns import now
-from pentad.store.runs import delete_runs, load_runs
-from pentad.store.scores import save_scores, thread_scores
+from pentad.production.filters import parse_filter
+from pentad.production.offline import Sweep, run_sweep
+from pentad.production.owed import score_wanted
+from pentad.production.rules import store_rule
+from pentad.production.wanted import Rulebook
+from pentad.store.runs.records import delete_runs, load_runs
+from pentad.store.schema.columns import now
+from pentad.store.scoring.scores import save_scores, thread_scores
 from tests.support import routes
 from tests.support.fake_judge import Answer
 from tests.support.needs import ROOT
@@ -54,7 +55,7 @@ def test_what_nobody_wants_scored_queues_nothing(workspace):
     collection(workspace, "never", sample_rate=0)
     rule(workspace, name="off", enabled=False)
     rule(workspace, name="rate", sample_rate=0)
-    rule(workspace, name="vips", filters=filters_from_lines(["tags=vip"]))
+    rule(workspace, name="vips", sample_rate=0, filters=parse_filter(["tags=vip"], "run"))
     arrive(
         workspace,
         trace("plain"),
@@ -65,8 +66,23 @@ def test_what_nobody_wants_scored_queues_nothing(workspace):
         trace("case", metric_collection="watch", batch_id="b", task_id="t", attempt=1),
     )
     assert queued(workspace) == []
-    arrive(workspace, trace("wanted", tags=["vip"]))
-    assert [job.payload for job in queued(workspace)] == [{"run_id": "wanted"}]
+
+
+def test_a_rules_filter_runs_after_the_traces_are_stored_and_once_for_all(any_workspace):
+    workspace, sent = any_workspace, []
+    collection(workspace)
+    rule(workspace, filters=parse_filter(["tags=vip"], "run"))
+    sa.event.listen(
+        workspace.store.engine, "before_cursor_execute", lambda *call: sent.append(call)
+    )
+    rootless = trace("rootless", tags=["vip"], marks=[MISSING_ROOT])
+    arrive(workspace, trace("plain"), trace("whole", tags=["vip"]), rootless)
+    assert not [call for call in sent if "runs.tags" in call[2]]
+    [job] = queued(workspace)
+    asyncio.run(run_job(workspace, workspace.project_id, job.kind, job.payload))
+    assert len([call for call in sent if "json_" in call[2] and "runs.tags" in call[2]]) == 1
+    waits = {each.payload["run_id"]: wait_of(each) for each in queued(workspace)[1:]}
+    assert waits.keys() == {"whole", "rootless"} and waits["whole"] <= 5 < 200 < waits["rootless"]
 
 
 def test_a_trace_is_scored_once_after_its_root_and_a_quiet_time(fake_judge, workspace):
@@ -111,7 +127,7 @@ def test_a_clients_clock_decides_nothing_and_a_restart_loses_nothing(fake_judge,
 
 PICK = """
 import json, sys
-from pentad.evaluation.workspace import open_workspace
+from pentad.workspace import open_workspace
 from tests.support.production import arrive, queued, trace
 workspace = open_workspace(db=sys.argv[1])
 arrive(workspace, *(trace(f"t{n}", expected="a", metric_collection="watch") for n in range(10_000)))
@@ -132,10 +148,11 @@ def test_two_rates_multiply_in_every_process_and_on_demand_ignores_both(workspac
     assert {job.payload["run_id"] for job in queued(workspace)} == set(picked)
 
     def choose(tx):  # as each job does, but for all traces at once
-        watching = Watch(tx, workspace.project_id)
+        watching = Rulebook(tx, workspace.project_id)
         return [one for run in load_runs(tx, Selection()) for one in watching.of_trace(run)]
 
-    assert {score.run_id for score in asyncio.run(keep_scored(workspace, choose))} == set(picked)
+    asyncio.run(score_wanted(workspace, choose))
+    assert {score.run_id for score in scores(workspace)} == set(picked)
 
     swept = asyncio.run(run_sweep(workspace, Sweep(collection=watch)))
     assert (swept.matched, swept.scored) == (10_000, 10_000 - len(picked))
@@ -147,10 +164,10 @@ def test_collections_share_a_sample_and_a_rule_draws_by_itself(workspace):
         rule(workspace, collection(workspace, name, sample_rate=rate).name)
     rule(workspace, "wide", name="halved", sample_rate=0.5)
     with workspace.store.read() as tx:
-        watch = Watch(tx, workspace.project_id)
+        watch = Rulebook(tx, workspace.project_id)
         picks = {
             each.name: {n for n in range(10_000) if watch.draw(each, f"t{n}")}
-            for each, _ in watch.rules
+            for each in watch.rules
         }
     assert picks["a"] == picks["b"] < picks["wide"] > picks["halved"]
     assert len(picks["a"]) == pytest.approx(1000, abs=100) and len(picks["all"]) == 10_000
@@ -183,7 +200,7 @@ def test_a_span_rule_takes_only_its_kind_of_span(fake_judge, workspace):
 def test_a_thread_is_scored_after_each_idle_time(fake_judge, any_workspace):
     workspace = any_workspace
     collection(workspace, "talk", "Turn Relevancy", multi_turn=True)
-    longer = filters_from_lines(["trace count>=2"])
+    longer = parse_filter(["trace count>=2"], "thread")
     rule(workspace, "talk", target="thread", idle_seconds=120, filters=longer)
 
     def turn(n):
@@ -220,7 +237,7 @@ def test_a_score_from_elsewhere_stays_unless_the_rule_overwrites(workspace):
         save_scores(tx, workspace.project_id, [reported])
     work(workspace)
     assert [score.value for score in scores(workspace)] == [0.25]
-    update_rule(workspace, replace(made, overwrite=True))
+    store_rule(workspace, replace(made, overwrite=True))
     arrive(workspace, trace(expected="an answer"))
     work(workspace)
     assert [score.value for score in scores(workspace)] == [0.25, 1]
@@ -232,7 +249,7 @@ def test_a_job_that_runs_twice_adds_nothing_even_to_errors(any_workspace):
     arrive(workspace, trace(expected="a", metric_collection="watch"))
 
     async def at_once():
-        await asyncio.gather(*(run_job(workspace, 1, "trace", {"run_id": "t1"}) for _ in range(3)))
+        await asyncio.gather(*(run_job(workspace, 1, "score", {"run_id": "t1"}) for _ in range(3)))
 
     asyncio.run(at_once())
     work(workspace)
@@ -245,7 +262,7 @@ def test_switching_a_rule_off_or_deleting_a_trace_drops_its_job(fake_judge, work
     collection(workspace)
     made = rule(workspace)
     arrive(workspace, trace("ruled"), trace("gone", metric_collection="watch"))
-    update_rule(workspace, replace(made, enabled=False))
+    store_rule(workspace, replace(made, enabled=False))
     with workspace.store.write() as tx:
         delete_runs(tx, Selection(run_ids=["gone"]))
     assert work(workspace) == [] and fake_judge.calls == []

@@ -8,8 +8,8 @@ from contextlib import closing
 
 import pytest
 
-from pentad.store import listing
-from pentad.store.database import Store
+from pentad.store.engine.store import Store
+from pentad.store.runs import listing
 from tests.support.needs import ROOT
 from tests.support.routes import route_table, trace
 from tests.support.server import in_process
@@ -45,8 +45,8 @@ def test_a_body_past_the_limit_is_refused_without_being_inflated(workspace):
         (413, "[" * 100_000, "100 levels"),
         (422, '{"uuid": "t1",', "not JSON"),
         (422, "", "JSON"),
-        (422, "[]", "JSON object"),
-        (422, '{"uuid": "t1", "startTime": "soon"}', "endTime: Field required"),
+        (422, "[]", "not an object"),
+        (422, '{"uuid": "t1", "startTime": "soon"}', "endTime is missing"),
     ],
     ids=range(6),
 )

@@ -16,19 +16,21 @@ from pentad.model.run import Claim, Run, Source, Span, ToolCall, Turn, Verdict
 from pentad.model.score import Score
 from pentad.model.selection import Selection
 from pentad.model.settings import Limits
-from pentad.store.batches import find_batch, list_batches, touch_batch
-from pentad.store.database import Store
-from pentad.store.facts import load_facts
-from pentad.store.migrate import VERSION_TABLE, upgrade
-from pentad.store.projects import project_names
-from pentad.store.read_only import QueryError
-from pentad.store.runs import Prepared, find_run, load_runs, save_runs
+from pentad.store.engine.migrate import VERSION_TABLE
+from pentad.store.engine.paging import EVERYTHING
+from pentad.store.engine.store import Store
+from pentad.store.projects.names import project_names
+from pentad.store.runs.batches import find_batch, list_batches, touch_batch
+from pentad.store.runs.facts import load_facts
+from pentad.store.runs.records import Prepared, find_run, load_runs, save_runs
+from pentad.store.runs.uses import UseTotals
+from pentad.store.sandbox.read_only import QueryError
+from pentad.store.sandbox.user_sql import run_query
 from pentad.store.schema import metadata
-from pentad.store.scores import load_scores, save_scores, score_values
-from pentad.store.user_sql import run_query
-from pentad.store.uses import UseTotals
-from pentad.store.views import VIEWS, drop_views
+from pentad.store.schema.views import VIEWS
+from pentad.store.scoring.scores import load_scores, save_scores, score_values
 from pentad.text.masking import mask
+from tests.support.first_release import put_first_release
 from tests.support.masks import hidden
 
 KEY = "sk-" + "a1B2" * 8
@@ -70,15 +72,14 @@ def layout(tx):
     }
 
 
-def test_the_migrations_give_the_schema_of_a_new_store(store):
-    with store.write() as tx:
+def test_the_migrations_give_the_schema_of_a_new_store(db):
+    with closing(Store(db)) as new, new.read() as tx:
         created = layout(tx)
-        drop_views(tx)
-        metadata.drop_all(tx)
-        tx.exec_driver_sql(f"DELETE FROM {VERSION_TABLE}")
-        upgrade(tx)
-        assert layout(tx) == created
         assert project_names(tx) == {1: "default"}
+    put_first_release(db)
+    with closing(Store(db)) as migrated, migrated.read() as tx:
+        assert layout(tx) == created
+        assert len(load_runs(tx, Selection())) > 10
 
 
 def test_every_text_column_is_masked():
@@ -123,13 +124,17 @@ def test_saving_again_rewrites_the_run_and_keeps_its_scores(store):
         assert [score.value for score in load_scores(tx, Selection())] == [1]
 
 
-def test_a_score_is_written_once_and_earlier_ones_are_kept(store):
+def test_a_needless_score_is_dropped_and_earlier_ones_are_kept(store):
     save(store, run := attempt())
     first = Score(run_id=run.run_id, metric="m", status="scored", value=0.5, fingerprint="a")
     second = copy.copy(first)
     second.value, second.fingerprint = 0.25, "b"
+
+    def repeats(new, current):
+        return new.fingerprint == current.fingerprint
+
     with store.write() as tx:
-        assert [save_scores(tx, 1, [score]) for score in (first, first, second)] == [1, 0, 1]
+        assert [save_scores(tx, 1, [each], repeats) for each in (first, first, second)] == [1, 0, 1]
         assert [s.value for s in load_scores(tx, Selection(), earlier=True)] == [0.5, 0.25]
         assert [s.value for s in score_values(tx, Selection(batch="b"))] == [0.25]
 
@@ -219,7 +224,7 @@ def test_views_and_totals_aggregate_the_facts(store):
         assert uses.tools == [ToolUse("t", 8, 4, 0, 120, 8)]
         assert uses.agents == [AgentUse("a", 12)]
         assert touch_batch(tx, 1, "b") == find_batch(tx, 1)
-        assert [(b.n_runs, b.n_tasks) for b in list_batches(tx, 1)] == [(4, 1)]
+        assert [(b.n_runs, b.n_tasks) for b in list_batches(tx, 1, EVERYTHING).items] == [(4, 1)]
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,8 @@ from contextlib import ExitStack, contextmanager
 import httpx2
 import pytest
 
+from pentad.store.engine.paging import EVERYTHING
+
 KEY_HEADER = "CONFIDENT_API_KEY"
 
 
@@ -63,8 +65,8 @@ class Api:
 
     def other(self, project="default", *, read_only=False):
         """A caller of the same server with a new key, of this project or another."""
-        from pentad.store.keys import create_key
-        from pentad.store.projects import ensure_project
+        from pentad.store.projects.keys import create_key
+        from pentad.store.projects.names import ensure_project
 
         with self.workspace.store.write() as tx:
             key, secret = create_key(tx, ensure_project(tx, project), read_only=read_only)
@@ -74,11 +76,11 @@ class Api:
 
     def drain(self):
         """Wait until this project has no job queued or running, and return the failed ones."""
-        from pentad.store.jobs import list_jobs
+        from pentad.store.queue.jobs import list_jobs
 
         def left():
             with self.workspace.store.read() as tx:
-                return list_jobs(tx, self.workspace.project_id, limit=10_000)
+                return list_jobs(tx, self.workspace.project_id, EVERYTHING).items
 
         return until(left, lambda jobs: all(job.status == "failed" for job in jobs))
 

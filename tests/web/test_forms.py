@@ -6,16 +6,16 @@ from dataclasses import replace
 
 import pytest
 
-from pentad.evaluation.collections.custom_metrics import get_custom_metric
-from pentad.evaluation.collections.stored import create_collection, get_collection, list_collections
-from pentad.evaluation.production.rules import get_rule, update_rule
+from pentad.metric_collections.custom_metrics import get_custom_metric
+from pentad.metric_collections.stored import create_collection, get_collection, list_collections
 from pentad.metrics.registry import all_metrics
 from pentad.model.collection import Collection, MetricSetting
 from pentad.model.selection import Selection
+from pentad.production.rules import get_rule, store_rule
 from pentad.server.web.words import korean
-from pentad.store import jobs
-from pentad.store.datasets import list_datasets
-from pentad.store.runs import load_runs
+from pentad.store.projects.datasets import list_datasets
+from pentad.store.queue import jobs
+from pentad.store.runs.records import load_runs
 from tests.support.browser import Visitor
 from tests.support.routes import API, route_table, stored_rows
 
@@ -148,8 +148,8 @@ def test_a_rule_keeps_filters_that_lines_cannot_spell(visitor):
     rule = get_rule(workspace, "watch")
     form = fields(visitor.get(f"/rules/{rule.id}"))
     assert form["filters"] == ["Environment = prod\nMetadata.tier >= 2"]
-    either = rule.filters | {"groups": [rule.filters["groups"][0] | {"operator": "OR"}]}
-    update_rule(workspace, replace(rule, filters=either))
+    either = replace(rule.filters, operator="OR", groups=rule.filters.groups * 2)
+    store_rule(workspace, replace(rule, filters=either))
     assert visitor.post(f"/rules/{rule.id}", form).status_code == 422
     form = fields(visitor.get(f"/rules/{rule.id}")) | {"sample_rate": "25"}
     assert visitor.post(f"/rules/{rule.id}", form).status_code == 303

@@ -10,13 +10,12 @@ from pentad.board.build import Board, build_board, left_to_do, load
 from pentad.board.checks import Check, find_gated
 from pentad.board.compare import Comparison, compare
 from pentad.board.coverage import Covered, covered
-from pentad.board.figure import Unit
-from pentad.board.figures import all_figures
 from pentad.board.wording import NOT_MEASURED
+from pentad.figures.figure import Unit, all_figures
 from pentad.model.errors import InputError
 from pentad.model.selection import Selection
 from pentad.model.settings import Settings
-from pentad.store.database import Store
+from pentad.store.engine.store import Store
 from pentad.text.wording import counted
 
 PASS_RATE = ".pass_rate"  # after a metric's name, in place of its mean

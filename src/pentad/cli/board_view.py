@@ -7,14 +7,13 @@ from itertools import chain
 from rich.cells import cell_len
 from rich.text import Text
 
-from pentad.board.build import Board, Group, tool_latency
-from pentad.board.figure import AXES, Figure
-from pentad.board.figures import all_figures
+from pentad.board.build import Board, BoardGroup
 from pentad.board.findings import Finding
 from pentad.board.groups import PERIOD_SECONDS
 from pentad.board.sample import Estimate
 from pentad.board.wording import NOT_MEASURED, shown, shown_interval
 from pentad.cli.columns import WIDTH, Line, aligned, name_list, one_line, print_lines
+from pentad.figures.figure import AXES, Figure, all_figures
 from pentad.model.score import Axis
 from pentad.text.wording import counted
 
@@ -44,8 +43,7 @@ def _heading(board: Board) -> Iterator[Line]:
         size = f"{counted(board.n_runs, 'run')} of {counted(board.n_tasks, 'task')}"
     else:
         title, size = "production", counted(board.n_runs, "trace")
-    if chosen.environment is not None:
-        size += f" in {chosen.environment}"
+    size += "".join(f" where {each}" for each in chosen.filters)
     for word, time in (("from", chosen.since), ("until", chosen.until)):
         if time is not None:
             size += f" {word} {time:%Y-%m-%d %H:%M %Z}"
@@ -194,8 +192,8 @@ def _tools(board: Board, everything: bool) -> Iterator[Line]:
     rows = [
         [
             tool.tool_name,
-            *(f"{n:,}" for n in (tool.calls, tool.failed + tool.empty, tool.failed, tool.empty)),
-            _UNKNOWN if tool_latency(tool) is None else shown(tool_latency(tool), "ms"),
+            *(f"{n:,}" for n in (tool.calls, tool.errors, tool.failed, tool.empty)),
+            _UNKNOWN if tool.avg_latency is None else shown(tool.avg_latency, "ms"),
         ]
         for tool in tools
     ]
@@ -259,13 +257,13 @@ def _groups(board: Board) -> Iterator[Line]:
         yield from aligned([title, *names], list(rows), name_width=0)
 
 
-def _key(group: Group, by: str | None) -> str:
+def _key(group: BoardGroup, by: str | None) -> str:
     if by in PERIOD_SECONDS:
         return str(group.key)[:10] if by == "day" else f"{str(group.key)[:16].replace('T', ' ')}Z"
     return "(none)" if group.key is None else one_line(str(group.key), 28)
 
 
-def _metric_cell(group: Group, name: str) -> str:
+def _metric_cell(group: BoardGroup, name: str) -> str:
     """With its n where that is not the group's runs, as for a sample."""
     found = group.metrics[name]
     if found.mean is None:
@@ -273,7 +271,7 @@ def _metric_cell(group: Group, name: str) -> str:
     return shown(found.mean, "score") + (f" n={found.scored:,}" * (found.scored != group.n_runs))
 
 
-def _cell(group: Group, figure: Figure, with_interval: bool) -> str:
+def _cell(group: BoardGroup, figure: Figure, with_interval: bool) -> str:
     found = group.figures[figure.name]
     if found.value is None:
         return _UNKNOWN

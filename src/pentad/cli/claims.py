@@ -1,14 +1,22 @@
 """`claims`: list the claims of a batch that their sources do not support."""
 
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from pentad.cli import options
-
-if TYPE_CHECKING:
-    from pentad.model.run import Run, Verdict
+from pentad.cli.claims_view import print_listing
+from pentad.cli.output import print_json, write_out
+from pentad.formats.runs.export import csv_table
+from pentad.metrics.grounding.marking import places_of
+from pentad.metrics.grounding.scores import claim_verdicts, is_supported, label_of
+from pentad.model.run import Run, Verdict
+from pentad.store.engine.statements import chunks
+from pentad.store.runs.facts import load_facts
+from pentad.store.runs.records import load_runs
+from pentad.text.wording import counted
 
 _EXAMPLES = 10
 COLUMNS = (
@@ -29,29 +37,17 @@ def claims(
     project: options.Project = None,
 ) -> None:
     """List a batch's unsupported claims, each with its question and evidence."""
-    from dataclasses import replace
-
-    from pentad.cli.claims_view import print_listing
-    from pentad.cli.output import print_json, write_out
-    from pentad.formats.export import csv_table
-    from pentad.metrics.grounding.marking import places_of
-    from pentad.metrics.grounding.scores import claim_verdicts, is_supported
-    from pentad.store.facts import load_facts
-    from pentad.store.runs import load_runs
-    from pentad.store.statements import chunks
-    from pentad.text.wording import counted
-
     workspace = options.workspace(db, project)
     listed: list[tuple[Run, list[Verdict]]] = []
     selection = workspace.batch_selection(batch)
     with workspace.store.read() as tx:
         facts = load_facts(tx, selection)
-        unchecked = facts.where(~(facts["n_claims"] > 0)).run_ids
-        first = replace(selection, run_ids=list(unchecked[:_EXAMPLES]))
+        unchecked = facts.ids(~(facts["n_claims"] > 0))
+        first = replace(selection, run_ids=unchecked[:_EXAMPLES])
         examples = load_runs(tx, first, with_spans=False)
-        facts = facts.where(facts["n_claims"] > 0)
-        wanted = facts if every else facts.where(facts["n_supported"] < facts["n_claims"])
-        for run_ids in chunks(wanted.run_ids, 100):
+        facts = facts.take(facts["n_claims"] > 0)
+        wanted = facts["n_claims"] > (0 if every else facts["n_supported"])
+        for run_ids in chunks(facts.ids(wanted), 100):
             for run in load_runs(tx, replace(selection, run_ids=run_ids)):
                 shown = [claim for claim in claim_verdicts(run) if every or not is_supported(claim)]
                 listed.append((replace(run, spans=[], sources=None, verdicts=None), shown))
@@ -85,9 +81,7 @@ def claims(
     workspace.progress.say(f"{summary} Wrote {csv}." if csv else summary)
 
 
-def _row(run: "Run", claim: "Verdict", place: tuple[int, int] | None) -> dict[str, Any]:
-    from pentad.metrics.grounding.scores import label_of
-
+def _row(run: Run, claim: Verdict, place: tuple[int, int] | None) -> dict[str, Any]:
     evidence = [f"[{source.id}] {source.text}" for source in claim.evidence]
     words = [
         {"start": start, "end": end, "text": (run.output or "")[start:end]}

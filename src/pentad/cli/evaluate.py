@@ -1,17 +1,22 @@
 """`eval`, `rescore` and `demo`: from runs to their board."""
 
+import asyncio
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+from pentad.board.build import Board
 from pentad.cli import options
-
-if TYPE_CHECKING:
-    from pentad.board.build import Board
-    from pentad.evaluation.tasks import Tasks
-    from pentad.evaluation.workspace import Workspace
+from pentad.cli.board_view import print_board
+from pentad.cli.output import print_json
+from pentad.evaluation.arguments import batch_name
+from pentad.evaluation.demo import evaluate_demo
+from pentad.evaluation.pipeline import evaluate_batch, rescore_batch
+from pentad.formats.read import read_files
+from pentad.formats.runs.column_names import parse_map
+from pentad.model.options import Options
 
 TaskFile = Annotated[
     str | None,
@@ -51,13 +56,7 @@ def evaluate(
     project: options.Project = None,
 ) -> None:
     """Read runs, grade, score and store them, and print their board."""
-    import asyncio
-
-    from pentad.evaluation.given import batch_name
-    from pentad.evaluation.pipeline import checked_collection, evaluate_batch
-    from pentad.formats.column_names import parse_map
-    from pentad.formats.read import read_files
-
+    asked = Options.among(locals())
     files = list({os.path.realpath(file): file for file in files}.values())  # globs can overlap
     mapped, name = parse_map(columns or ()), batch_name(files[0]) if batch is None else batch
     if server is not None:
@@ -65,32 +64,12 @@ def evaluate(
         from pentad.integrations.remote import connect
 
         with connect(server, None, TerminalProgress(), db=db, project=project) as remote:
-            remote_board = remote.evaluate(
-                files,
-                name,
-                collection,
-                tasks=tasks,
-                columns=mapped,
-                require_final_answer=require_final_answer,
-                replace=replace,
-                verify_sample=verify_sample,
-                judge=judge,
-                verifier=verifier,
-            )
-        return show_board(remote_board, json)
-    workspace = options.workspace(db, project, judge=judge, verifier=verifier)
-    located = read_files(files, workspace.settings, columns=mapped, progress=workspace.progress)
-    board = evaluate_batch(
-        workspace,
-        located,
-        name,
-        checked_collection(workspace, collection),
-        tasks=_tasks(workspace, tasks),
-        require_final_answer=require_final_answer,
-        replace=replace,
-        verify_sample=verify_sample,
-    )
-    show_board(asyncio.run(board), json)
+            board = remote.evaluate(files, name, asked, tasks, mapped)
+    else:
+        workspace = options.workspace(db, project, judge=judge, verifier=verifier)
+        located = read_files(files, workspace.settings, columns=mapped, progress=workspace.progress)
+        board = asyncio.run(evaluate_batch(workspace, located, name, asked, tasks))
+    show_board(board, json)
 
 
 def rescore(
@@ -106,19 +85,9 @@ def rescore(
     project: options.Project = None,
 ) -> None:
     """Grade and score stored runs again, without their files. Earlier scores are kept."""
-    import asyncio
-
-    from pentad.board.build import build_board
-    from pentad.evaluation.pipeline import assess, checked_collection
-    from pentad.evaluation.regrade import regrade
-
+    asked = Options.among(locals())
     workspace = options.workspace(db, project, judge=judge, verifier=verifier)
-    selection = workspace.batch_selection(batch)
-    resolved = checked_collection(workspace, collection)
-    joined = _tasks(workspace, tasks)
-    regrade(workspace, selection, tasks=joined, require_final_answer=require_final_answer)
-    asyncio.run(assess(workspace, selection, resolved, verify_sample=verify_sample))
-    show_board(build_board(workspace.store, selection, workspace.settings), json)
+    show_board(rescore_batch(workspace, batch, asked, tasks), json)
 
 
 def demo(
@@ -128,25 +97,11 @@ def demo(
     project: options.Project = None,
 ) -> None:
     """Evaluate a small made-up example, and print its board."""
-    import asyncio
-
-    from pentad.evaluation.demo import evaluate_demo
-
     show_board(asyncio.run(evaluate_demo(options.workspace(db, project, verifier=verifier))), json)
 
 
-def show_board(board: "Board", as_json: bool) -> None:
-    from pentad.cli.board_view import print_board
-    from pentad.cli.output import print_json
-
+def show_board(board: Board, as_json: bool) -> None:
     if as_json:
         print_json(board.to_json())
     else:
         print_board(board)
-
-
-def _tasks(workspace: "Workspace", name: str | None) -> "Tasks | None":
-    from pentad.evaluation.datasets import named_tasks
-    from pentad.evaluation.tasks import index_tasks
-
-    return None if name is None else index_tasks(named_tasks(workspace, name))

@@ -6,7 +6,10 @@ from typing import Annotated, Literal
 import typer
 
 from pentad.cli import options
+from pentad.cli.output import print_json, print_table
 from pentad.model.errors import NotFoundError
+from pentad.store.engine.paging import Paging
+from pentad.store.queue.jobs import count_jobs, list_jobs, retry_failed, summary_of
 
 app = typer.Typer(help="List queued evaluations, and retry failed ones.", no_args_is_help=True)
 
@@ -21,11 +24,11 @@ def worker(
     import signal
     import threading
 
-    from pentad.evaluation.workspace import Workspace
     from pentad.formats.settings_file import load_settings
     from pentad.jobs.dbos_engine import DbosEngine, check_shared
     from pentad.server.serve import log_to_stderr
-    from pentad.store.database import Store
+    from pentad.store.engine.store import Store
+    from pentad.workspace import Workspace
 
     settings = load_settings(db=db, judge=judge, verifier=verifier)
     check_shared(settings.db)
@@ -46,14 +49,12 @@ def list_(
     json: options.Json = False,
 ) -> None:
     """List the jobs that are not done, oldest first."""
-    from pentad.cli.output import print_json, print_table
-    from pentad.store.jobs import count_jobs, list_jobs, summary_of
-
     workspace = options.workspace(db, project)
     with closing(workspace.store) as store, store.read() as tx:
         counts = count_jobs(tx, workspace.project_id)
         found = [
-            summary_of(j) for j in list_jobs(tx, workspace.project_id, status=status, limit=limit)
+            summary_of(j)
+            for j in list_jobs(tx, workspace.project_id, Paging(size=limit), status).items
         ]
     if json:
         return print_json({"counts": counts, "jobs": found})
@@ -74,8 +75,6 @@ def retry(
     project: options.Project = None,
 ) -> None:
     """Queue failed jobs again."""
-    from pentad.store.jobs import retry_failed
-
     workspace = options.workspace(db, project)
     with closing(workspace.store) as store, store.write() as tx:
         count = retry_failed(tx, workspace.project_id, ids or None)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 if TYPE_CHECKING:
-    from pentad.evaluation.workspace import Workspace
+    from pentad.workspace import Workspace
 
 Db = Annotated[
     str | None,
@@ -61,8 +61,9 @@ def workspace(
     verifier: str | None = None,
 ) -> "Workspace":
     """Open the store, with progress and notices going to standard error."""
+    # Loaded here, for the sake of the commands that share these options and open no store.
     from pentad.cli.output import TerminalProgress
-    from pentad.evaluation.workspace import open_workspace
+    from pentad.workspace import open_workspace
 
     return open_workspace(
         db=db, project=project, judge=judge, verifier=verifier, progress=TerminalProgress()

@@ -1,32 +1,41 @@
 """`pentad score` and `pentad rules`: collections applied to production traffic."""
 
+import asyncio
 from contextlib import closing
+from dataclasses import replace
 from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated, Any, cast
+from typing import Annotated, Any, cast
 
 import typer
 
+from pentad.board.window import parse_window
 from pentad.cli import options
+from pentad.cli.output import console, print_json, print_list
+from pentad.judge_calls.estimate import dollars
+from pentad.metric_collections.stored import list_collections, resolve_collection
 from pentad.model.errors import PentadError
-
-if TYPE_CHECKING:
-    from pentad.model.rule import SpanType
-    from pentad.model.score import Target
+from pentad.model.rule import NOUNS, Rule
+from pentad.model.run import SpanType
+from pentad.model.score import Target
+from pentad.production import offline
+from pentad.production.filters import parse_filter
+from pentad.production.rules import delete_rule, get_rule, list_rules, recent_matches, store_rule
+from pentad.text.terminal import printable
 
 rules = typer.Typer(help="Choose which arriving traffic is scored.", no_args_is_help=True)
 
 
-class Items(StrEnum):
+class ItemKind(StrEnum):
     traces = "traces"
     spans = "spans"
     threads = "threads"
 
     @property
-    def target(self) -> "Target":
-        return "run" if self is Items.traces else "span" if self is Items.spans else "thread"
+    def target(self) -> Target:
+        return "run" if self is ItemKind.traces else "span" if self is ItemKind.spans else "thread"
 
 
-What = Annotated[Items, typer.Argument(case_sensitive=False, help="What to score.")]
+What = Annotated[ItemKind, typer.Argument(case_sensitive=False, help="What to score.")]
 Where = Annotated[
     list[str] | None,
     typer.Option("--where", metavar="FILTER", help="Such as tags=vip or 'metadata.tier>=2'."),
@@ -39,6 +48,7 @@ Overwrite = Annotated[
     bool, typer.Option("--overwrite", help="Also replace scores that came from elsewhere.")
 ]
 RuleName = Annotated[str, typer.Argument(help="The rule's name.")]
+_IN_WHERE = "--where {line!r}"
 _WHEN = "a time ago (30m, 24h, 7d), or an ISO date or time."
 
 
@@ -59,16 +69,6 @@ def score(
     json: options.Json = False,
 ) -> None:
     """Apply a collection to stored traces, spans or threads, with no sampling."""
-    import asyncio
-
-    from pentad.board.window import parse_window
-    from pentad.cli.output import console, print_json
-    from pentad.evaluation.collections.stored import resolve_collection
-    from pentad.evaluation.production import offline
-    from pentad.evaluation.production.filters import filters_from_lines
-    from pentad.evaluation.scoring.estimate import dollars
-    from pentad.text.terminal import printable
-
     start, end = parse_window(since, until)
     workspace = options.workspace(db, project, judge=judge, verifier=verifier)
     with closing(workspace.store):
@@ -76,7 +76,7 @@ def score(
             collection=resolve_collection(workspace, collection),
             target=what.target,
             span_type=span_type and span_type.upper(),
-            filters=filters_from_lines(where or ()),
+            filters=parse_filter(where or (), what.target, _IN_WHERE),
             overwrite=overwrite,
             environment=environment,
             since=start,
@@ -88,17 +88,21 @@ def score(
             said = f"Matching {what}: {matched:,}. {expected}"
             return print_json(counted) if json else print(printable(said))
         swept = asyncio.run(offline.run_sweep(workspace, sweep))
+    cost_usd, first_error = swept.usage.cost_usd, next(iter(swept.why_errors), None)
     if json:
-        print_json(swept)
+        counts = {"scored": swept.scored, "skipped": swept.skipped, "errors": swept.errors}
+        print_json(
+            {"matched": swept.matched, **counts, "first_error": first_error, "cost_usd": cost_usd}
+        )
     else:
-        cost = "unknown" if swept.cost_usd is None else dollars(swept.cost_usd)
+        cost = "unknown" if cost_usd is None else dollars(cost_usd)
         console().print(
             f"Matching {what}: {swept.matched:,}. New scores: {swept.scored:,}; "
             f"skipped: {swept.skipped:,}; errors: {swept.errors:,}; cost: {cost}.",
             soft_wrap=True,
         )
     if swept.errors:
-        raise PentadError(f"Run this again to retry the errors. The first: {swept.first_error}")
+        raise PentadError(f"Run this again to retry the errors. The first: {first_error}")
 
 
 @rules.command()
@@ -117,23 +121,22 @@ def create(
     project: options.Project = None,
 ) -> None:
     """Score what arrives from now on."""
-    from pentad.evaluation.production.filters import filters_from_lines
-    from pentad.evaluation.production.rules import create_rule
-    from pentad.model.rule import Rule
-
     rule = Rule(
         name=name,
         target=what.target,
         collection_id=collection,
         sample_rate=sample_rate,
-        span_type=cast("SpanType | None", span_type and span_type.upper()),
-        filters=filters_from_lines(where or ()),
+        span_type=cast(SpanType | None, span_type),
+        filters=parse_filter(where or (), what.target, _IN_WHERE),
         idle_seconds=idle,
         overwrite=overwrite,
     )
     workspace = options.workspace(db, project)
     with closing(workspace.store):
-        print(f"Rule '{create_rule(workspace, rule).name}' applies from now on.")
+        rule = store_rule(workspace, rule)
+        matched, recent = recent_matches(workspace, rule)
+    print(f"Rule '{rule.name}' applies from now on.")
+    print(f"Recent {what} that match: {matched:,} of {recent:,}.")
 
 
 @rules.command("list")
@@ -141,12 +144,6 @@ def list_(
     db: options.Db = None, project: options.Project = None, json: options.Json = False
 ) -> None:
     """List the rules, newest first."""
-    from pentad.cli.output import print_list
-    from pentad.evaluation.collections.stored import list_collections
-    from pentad.evaluation.production.filters import in_words
-    from pentad.evaluation.production.rules import list_rules
-    from pentad.model.rule import NOUNS
-
     workspace = options.workspace(db, project)
     with closing(workspace.store):
         found, names = list_rules(workspace), {c.id: c.name for c in list_collections(workspace)}
@@ -158,7 +155,7 @@ def list_(
             "scores": f"{rule.span_type or ''} {NOUNS[rule.target]}s".strip(),
             "with": names.get(rule.collection_id),
             "rate": f"{rule.sample_rate * 100:g}%" if rule.enabled else "off",
-            "where": in_words(rule.filters),
+            "where": str(rule.filters or "").replace("\n", "; "),
         },
         "There is no rule yet. `pentad rules create` makes one.",
     )
@@ -173,15 +170,11 @@ def edit(
     project: options.Project = None,
 ) -> None:
     """Switch a rule on or off, or change its rate. This also applies to what it has queued."""
-    from dataclasses import replace
-
-    from pentad.evaluation.production.rules import get_rule, update_rule
-
     given: dict[str, Any] = {"enabled": enabled, "sample_rate": sample_rate}
     changes = {key: value for key, value in given.items() if value is not None}
     workspace = options.workspace(db, project)
     with closing(workspace.store):
-        rule = update_rule(workspace, replace(get_rule(workspace, name), **changes))
+        rule = store_rule(workspace, replace(get_rule(workspace, name), **changes))
     print(
         f"Rule '{rule.name}' is {'on' if rule.enabled else 'off'}, at {rule.sample_rate * 100:g}%."
     )
@@ -190,8 +183,6 @@ def edit(
 @rules.command()
 def delete(name: RuleName, db: options.Db = None, project: options.Project = None) -> None:
     """Delete a rule. Its scores stay."""
-    from pentad.evaluation.production.rules import delete_rule
-
     workspace = options.workspace(db, project)
     with closing(workspace.store):
         print(f"Rule '{delete_rule(workspace, name).name}' is deleted.")

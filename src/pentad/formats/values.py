@@ -19,6 +19,7 @@ from typing import Any, TypeVar
 
 from pentad.formats.json_text import json_or_text
 from pentad.model.errors import InputError, did_you_mean
+from pentad.model.spelling import is_unknown, yes_or_no
 from pentad.text.times import AmbiguousDate, read_time
 
 T = TypeVar("T")
@@ -28,12 +29,6 @@ Convert = Callable[[Any], Any]
 LARGEST_COUNT = 10**12
 LARGEST_AMOUNT = 1e15
 MOST_ITEMS = 200_000  # in a list; each becomes an object of hundreds of bytes
-
-_UNKNOWN = {"", "-", "–", "—", "?", "n/a", "#n/a", "na", "nan", "null", "none", "없음"}
-_TRUE = {"true", "t", "yes", "y", "1", "1.0", "pass", "passed", "correct", "ok", "o", "○", "✓"}
-_TRUE |= {"예", "네", "참", "성공", "정답", "통과", "wahr", "vrai"}
-_FALSE = {"false", "f", "no", "n", "0", "0.0", "fail", "failed", "incorrect", "wrong", "✗"}
-_FALSE |= {"x", "아니오", "아니요", "거짓", "실패", "오답", "falsch", "faux"}
 
 
 class Unreadable(ValueError):
@@ -107,10 +102,6 @@ def _refuse(value: Any, wanted: str) -> Unreadable:
     return Unreadable(f"{reprlib.repr(value)} is not {wanted}.")
 
 
-def _is_unknown(value: Any) -> bool:
-    return isinstance(value, str) and value.strip().casefold() in _UNKNOWN
-
-
 def anything(value: Any) -> Any:
     return value
 
@@ -139,18 +130,17 @@ def label(value: Any) -> str | None:
 def boolean(value: Any) -> bool | None:
     if isinstance(value, bool):
         return value
-    if _is_unknown(value):
+    if is_unknown(value):
         return None
-    word = unicodedata.normalize("NFKC", text(value)).strip().casefold()
-    if word in _TRUE or word in _FALSE:
-        return word in _TRUE
+    if (meant := yes_or_no(text(value))) is not None:
+        return meant
     raise _refuse(value, "true or false (yes, no, 1 and 0 will do)")
 
 
 def _number(value: Any, *, whole: bool) -> int | float | None:
     if isinstance(value, int | float) and not isinstance(value, bool):
         return value
-    if _is_unknown(value):
+    if is_unknown(value):
         return None
     if not isinstance(value, str):
         raise _refuse(value, "a number")
@@ -240,7 +230,7 @@ def one_of(*names: str, **others: str) -> Callable[[Any], Any]:
     def convert(value: Any) -> str | None:
         if value in names:
             return str(value)
-        if _is_unknown(value):
+        if is_unknown(value):
             return None
         spelt = text(value)[:100]
         if folded(spelt) not in known:
@@ -256,7 +246,7 @@ chat_role = one_of("system", "user", "assistant", "tool", developer="system", fu
 
 def moment(value: Any) -> datetime | None:
     """In UTC. A time with no zone is taken as UTC."""
-    if _is_unknown(value):
+    if is_unknown(value):
         return None
     spelt = text(value).strip()
     try:
@@ -290,7 +280,7 @@ def structure(value: Any) -> Any:
 def mapping(value: Any) -> dict[str, Any] | None:
     if type(value) is dict:
         return value
-    if _is_unknown(value):
+    if is_unknown(value):
         return None
     value = structure(value)
     if not isinstance(value, Mapping):
@@ -304,7 +294,7 @@ def each(
     """A list, less its unknown items. `split` cuts up a cell that holds no JSON."""
 
     def convert_all(value: Any) -> list[T] | None:
-        if _is_unknown(value):
+        if is_unknown(value):
             return None
         items = structure(value)
         if not isinstance(items, list | tuple):

@@ -14,19 +14,19 @@ import orjson
 from pydantic import TypeAdapter, ValidationError
 
 from pentad.board.build import Board
-from pentad.evaluation.collections.stored import only_collection_in
-from pentad.evaluation.datasets import names_a_file
-from pentad.formats.collection_file import collection_to_mapping
 from pentad.formats.collection_text import FORMATS
-from pentad.formats.export import json_lines
 from pentad.formats.input_file import InputFile
+from pentad.formats.runs.export import json_lines
 from pentad.formats.settings_file import load_settings
+from pentad.metric_collections.stored import only_collection_in
 from pentad.metrics.registry import all_metrics
 from pentad.model import errors
 from pentad.model.collection import Collection
+from pentad.model.options import Options
 from pentad.model.progress import Progress
 from pentad.model.run import Located
 from pentad.model.score import Score
+from pentad.tasks.datasets import names_a_file
 from pentad.text.masking import masking_by
 from pentad.text.masking.masker import Verbatim
 
@@ -71,16 +71,16 @@ class Remote:
         self,
         runs: Sequence[Runs],
         batch: str,
-        collection: str | Collection | None = None,
-        *,
+        options: Options,
         tasks: Runs | None = None,
         columns: Mapping[str, str] | None = None,
-        **options: str | int | None,
     ) -> Board:
-        """Upload, wait for the server's work, and fetch the board. `options` are the route's."""
-        form: dict[str, Any] = {name: value for name, value in options.items() if value}
+        """Upload, wait for the server's work, and fetch the board."""
+        form = {
+            name: value for name, value in vars(options).items() if value and name != "collection"
+        }
         form |= {"batch": batch, "map": [f"{f}={column}" for f, column in (columns or {}).items()]}
-        form |= self._collection(collection)
+        form |= self._collection(options.collection)
         files = [("file", self._file(each, "cases")) for each in runs]
         if isinstance(tasks, str) and not names_a_file(tasks):
             form["tasks"] = tasks
@@ -117,7 +117,7 @@ class Remote:
                 f"Metric '{name}' is a function in this process, and a server runs no code that "
                 "it is sent. Leave out the metric, or the server."
             )
-        return {"collection_json": orjson.dumps(collection_to_mapping(given)).decode()}
+        return {"collection_json": orjson.dumps(given.to_json()).decode()}
 
     def _file(self, runs: Runs, name: str) -> tuple[str, bytes]:
         if isinstance(runs, str | os.PathLike):

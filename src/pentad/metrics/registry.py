@@ -18,6 +18,7 @@ from pentad.judges.judge import Judge, JudgeBusyError, JudgeError, Prompt, Reply
 from pentad.metrics.definition import Argument, Metric, read_signature
 from pentad.model.case import Case
 from pentad.model.errors import InputError, NotFoundError, PentadError, did_you_mean
+from pentad.model.names import name_key
 from pentad.model.score import Axis, Failed, Result, Scored, Skipped
 from pentad.model.settings import Settings
 from pentad.model.support import Verifier
@@ -163,11 +164,6 @@ def all_metrics() -> list[Metric]:
     return sorted(_metrics.values(), key=lambda each: (each.name.islower(), each.name.casefold()))
 
 
-def name_key(name: str) -> str:
-    """Names that differ only in case, spaces, hyphens and underscores are one name."""
-    return "".join(letter for letter in name.casefold() if letter not in " _-")
-
-
 def find_metric(name: str) -> Metric:
     """The metric of that name. Raises NotFoundError with the nearest name."""
     known = all_metrics()
@@ -248,3 +244,13 @@ def _as_result(returned: object) -> Result:
     if not 0 <= number <= 1:
         return Failed(f"The metric returned {number:g}. A score lies between 0 and 1.")
     return replace(returned, value=number) if isinstance(returned, Scored) else Scored(number)
+
+
+def axis_of(metric: str) -> Axis:
+    """Of a built-in metric by its exact name. Any other counts towards the outcome."""
+    return _builtin_axes().get(metric, "outcome")
+
+
+@cache
+def _builtin_axes() -> dict[str, Axis]:
+    return {metric.name: metric.axis for metric in all_metrics()}

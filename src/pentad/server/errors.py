@@ -12,13 +12,16 @@ from starlette.responses import Response
 from starlette.types import Scope
 
 from pentad.model import errors
+from pentad.model.problems import problems
+from pentad.server.access import wants_page
+from pentad.server.refusal import RETRY_SOON, Refusal
+from pentad.server.web.frame import error_page
 from pentad.text.masking import mask
 
 log = logging.getLogger("pentad.server")
 
 LONGEST_MESSAGE = 1000
 PROBLEMS_SHOWN = 3
-RETRY_SOON = {"Retry-After": "1"}
 OTLP_PATH = "/v1/traces"
 PROTOBUF = "application/x-protobuf"
 
@@ -33,21 +36,12 @@ _STATUSES = [
 ]
 
 
-class Refusal(errors.PentadError):
-    """A failure that exists only over HTTP, such as a missing key."""
-
-    def __init__(self, status: int, message: str, headers: Mapping[str, str] | None = None) -> None:
-        super().__init__(message)
-        self.status = status
-        self.headers = headers
-
-
 def refusal_for(error: Exception, scope: Scope) -> Refusal:
     """What the caller is told of any error. An unexpected one is logged."""
     if isinstance(error, Refusal):
         return error
     if isinstance(error, RequestValidationError):
-        return Refusal(422, problems(error.errors()))
+        return Refusal(422, _first_problems(error.errors()))
     if isinstance(error, HTTPException):
         if isinstance(error.__cause__, errors.PentadError):  # raised while FastAPI read the body
             return refusal_for(error.__cause__, scope)
@@ -68,8 +62,8 @@ def error_response(error: Exception, scope: Scope) -> Response:
     message = mask(str(refusal))
     if len(message) > LONGEST_MESSAGE:  # it quotes something long: the advice is at its end
         message = f"{message[: LONGEST_MESSAGE // 2]}…{message[-LONGEST_MESSAGE // 2 :]}"
-    if page := _as_page(scope, refusal, message):
-        return page
+    if wants_page(scope):
+        return error_page(Request(scope), refusal.status, message, refusal.headers)
     envelope = {"success": False, "error": message}
     # OTLP wants a Status, in the request's encoding. In JSON, one body can be both.
     if is_protobuf(scope):
@@ -88,31 +82,8 @@ def is_protobuf(scope: Scope) -> bool:
     return b"protobuf" in dict(scope["headers"]).get(b"content-type", b"").lower()
 
 
-def _as_page(scope: Scope, refusal: Refusal, message: str) -> Response | None:
-    from pentad.server.access import wants_page  # both of these import this module
-    from pentad.server.web.frame import error_page
-
-    if not wants_page(scope):
-        return None
-    return error_page(Request(scope), refusal.status, message, refusal.headers)
-
-
-def problems(found: Sequence[Mapping[str, Any]]) -> str:
-    """Pydantic's errors as one sentence each: "testCases[2].input: Field required."."""
-    sentences = [_problem(problem) for problem in found[:PROBLEMS_SHOWN]]
-    if len(found) > PROBLEMS_SHOWN:
-        sentences.append(f"And {len(found) - PROBLEMS_SHOWN} more.")
-    return " ".join(sentences)
-
-
-def _problem(problem: Mapping[str, Any]) -> str:
-    place = list(problem["loc"])
-    if place[:1] in (["body"], ["query"], ["path"]):
-        del place[0]
-    where = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in place)
-    what = problem["msg"].removeprefix("Value error, ").rstrip(".")
-    if problem["type"] in ("model_type", "model_attributes_type", "dict_type"):
-        what = "Input should be a JSON object"
-    elif problem["type"] == "missing" and not place:
-        what = "Send a JSON object"
-    return f"{where.lstrip('.') or 'The body'}: {what}."
+def _first_problems(found: Sequence[Mapping[str, Any]]) -> str:
+    # FastAPI starts each place with "body", "query" or "path".
+    shown = problems({**each, "loc": each["loc"][1:]} for each in found[:PROBLEMS_SHOWN])
+    more = len(found) - len(shown)
+    return " ".join(shown) + (f" And {more} more." if more else "")

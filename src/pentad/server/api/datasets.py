@@ -4,16 +4,17 @@ from dataclasses import replace
 
 from fastapi import Request, Response
 
-from pentad.evaluation.workspace import Workspace
+from pentad.ingest.test_runs import start_test_run
+from pentad.model.constraint import Many
 from pentad.model.dataset import Dataset, Golden, is_conversation, version_name
 from pentad.model.errors import InputError
 from pentad.server.access import CallerWorkspace
 from pentad.server.api.collections import named_collection
 from pentad.server.api.goldens import WireGolden, golden_reply
-from pentad.server.api.parts import Many
 from pentad.server.api.wire import BOTH, Id, Wire, api_router, ok
-from pentad.store import dataset_changes, datasets
-from pentad.store.database import Tx
+from pentad.store.engine.database import Tx
+from pentad.store.projects import dataset_changes, datasets
+from pentad.workspace import Workspace
 
 router = api_router("Datasets")
 
@@ -137,8 +138,6 @@ def evaluate_dataset(
     name: str, body: DatasetRun, request: Request, workspace: CallerWorkspace
 ) -> Response:
     """Start a test run on the outputs that the finalized goldens hold."""
-    from pentad.evaluation.test_runs import start_test_run
-
     advice = "Push them with outputs, or run your application on them with `pentad run`."
     if body.ai_connection_id or body.voice_connection_id or body.prompt_alias:
         raise InputError(f"The server calls no application to answer goldens. {advice}")

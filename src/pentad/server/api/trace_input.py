@@ -6,27 +6,27 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
+from pentad.model.constraint import Many
+from pentad.model.rule import AnyCase
 from pentad.model.run import ABSURD_CLOCK, MISSING_ROOT, PARENT_CYCLE, Run, Span, SpanKind
 from pentad.model.score import Score
 from pentad.server.api.parts import (
     Evaluable,
-    Many,
     Text,
     WireMetricData,
     reported_scores,
     sources,
     stated,
     text_of,
-    tool_calls,
     with_extras,
 )
-from pentad.server.api.wire import Amount, AnyCase, Count, Id, Instant, Wire
+from pentad.server.api.wire import Amount, Count, Id, Instant, Wire
 
 MOST_SPANS = 100_000
 
 _blank_is_none = BeforeValidator(lambda value: None if value == "" else value)
 OptionalId = Annotated[Id | None, _blank_is_none]
-SpanType = Annotated[Literal["SPAN", "BASE", "AGENT", "LLM", "RETRIEVER", "TOOL"], AnyCase]
+WireSpanType = Annotated[Literal["SPAN", "BASE", "AGENT", "LLM", "RETRIEVER", "TOOL"], AnyCase]
 
 KINDS: dict[str, SpanKind] = {
     "AGENT": "agent",
@@ -78,7 +78,7 @@ SPAN_ATTRIBUTES = tuple(_SpanAttributes.model_fields)
 
 
 class WireSpan(_Step, _SpanAttributes):
-    type: SpanType | None = None
+    type: WireSpanType | None = None
     parent_uuid: OptionalId = None
     error: str | None = None
     model: str | None = None
@@ -93,8 +93,8 @@ class WireSpan(_Step, _SpanAttributes):
             expected=self.expected_output,
             context=self.context,
             retrieval_context=None if kind == "retriever" else self.retrieval_context,
-            tools_called=tool_calls(self.tools_called),
-            expected_tools=tool_calls(self.expected_tools),
+            tools_called=self.tools_called,
+            expected_tools=self.expected_tools,
         )
         span = Span(
             kind=kind,

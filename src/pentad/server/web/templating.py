@@ -13,8 +13,8 @@ from pentad.model.cause import CAUSES, STAGES
 from pentad.server.web import words
 from pentad.server.web.assets import asset
 from pentad.server.web.form import Form
+from pentad.server.web.form_values import twice
 from pentad.server.web.links import url
-from pentad.server.web.typed import twice
 
 if TYPE_CHECKING:
     import jinja2
@@ -43,7 +43,7 @@ def when(time: datetime | None) -> str:
 
 
 def shown(value: float | None, unit: Any = "number") -> str:
-    """A number as the terminal shows it. The units are those of board/figure.py."""
+    """A number as the terminal shows it. The units are those of figures/figure.py."""
     from pentad.board import wording
 
     return NOTHING if value is None else wording.shown(value, unit)
