@@ -296,6 +296,18 @@ def test_a_log_with_only_tools_results_is_sampled_and_its_board_says_so(judge, w
     assert (check(workspace).runs, notes()) == (0, "")
 
 
+def test_tools_results_start_a_check_where_the_stored_facts_do_not_count_them(
+    judge, workspace, monkeypatch
+):
+    call = Span(kind="tool", tool_name="gate", tool_result="Gate 1 is open.", result_seq=1)
+    with monkeypatch.context() as as_in_first_release:
+        as_in_first_release.setattr("pentad.metrics.grounding.facts.has_evidence", lambda _: False)
+        store(workspace, [Run(output="Gate 1 is open.", spans=[call])])
+    with workspace.store.read() as tx:
+        assert load_facts(tx, BATCH)["has_sources"][0] != 1
+    assert check(using(workspace, JUDGE)).claims == 1
+
+
 def test_what_a_judge_finds_to_be_no_claim_has_no_verdict_unless_it_gives_a_figure(
     judge, workspace
 ):

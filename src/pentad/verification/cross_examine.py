@@ -113,7 +113,8 @@ async def cross_examine(
 def _runs_with_sources(selection: Selection, tx: Tx) -> list[str]:
     """In the order of a sample, which is the same for every batch of the same tasks."""
     facts = load_facts(tx, selection)
-    facts = facts.take(facts["has_sources"] == 1)
+    # The facts that 0.1.0 stored do not count tools' results as sources.
+    facts = facts.take((facts["has_sources"] == 1) | (facts["tool_calls"] > 0))
     attempts: Counter[str] = Counter()
     draws = {}
     for run_id, task_id in zip(facts.run_ids, facts.task_ids[facts.tasks], strict=True):
