@@ -32,6 +32,8 @@ _ANSWER_LINE = re.compile(
 _OPENING = re.compile(
     r"^(?:(?:so|thus|therefore|따라서),? )?(?:the answer is:?|it is|it was|it['’]s|정?답은) ", re.I
 )
+_BEFORE_NUMBER = re.compile(r"^(?:(?:총|모두) ?(?=\d)|in (?=\d{4}$))", re.I)  # 총 3명, in 1969
+_SMILE = re.compile(r"(?<=[\w.!]) ?[😀-😏🙂👍🎉✅]{1,5}$")
 _ARTICLE = re.compile(r"^(?:[Aa]n?|[Tt]he) (?=[^\W\d]{2})")
 _CITED = re.compile(r" ?(?:\((?:출처|근거|sources?)\b[^()]{0,80}\)|【[^【】]{1,80}】)", re.I)
 _KOREAN_ENDING = re.compile(r"(?:입니다|이다|이에요|예요|이야|이었습니다|였습니다|이었다|였다|임)$")
@@ -109,6 +111,7 @@ def _readings(said: str) -> list[str]:
     for mark in reversed(read_citations(said).marks):
         said = said[: mark.start] + said[mark.end :] if said[: mark.start].strip() else said
     readings.append(said := _OPENING.sub("", said.replace("**", "")).strip(" .!"))
+    readings.append(said := _BEFORE_NUMBER.sub("", _SMILE.sub("", said).rstrip(".!")))
     readings.append(_ARTICLE.sub("", said))
     readings.append(shorter := _SHORT_ENDING.sub("", said))
     readings.append(said := _KOREAN_ENDING.sub("", said))
