@@ -58,6 +58,12 @@ def test_ordinary_text_is_left_alone(text):
     assert mask_value(text) == text
 
 
+def test_a_ticket_is_no_password():
+    tickets = ["Boarding pass: AB1234", {"boarding_pass": "AB1234"}]
+    assert mask_value(tickets) == tickets
+    assert "AB1234" not in mask("admin pass: AB1234") + mask("PARKING_PASS=AB1234")
+
+
 def test_real_answers_and_sources_are_left_alone(shared):
     suspects = [row for row in real_rows() if may_need_masking(row)]
     assert len(suspects) > 100

@@ -63,6 +63,7 @@ _NO_SECRETS_NAME = re.compile(
     r"[_.-]?(?:token|key)$",
     re.IGNORECASE,
 )
+_TICKET = re.compile(r"\b(?i:boarding|day|season|rail|ski|parking)[ _-]?[Pp]ass$")
 _NO_VALUE = re.compile(
     r"(?:true|false|yes|no|on|off|none|null|nil|undefined|n/a|required|optional|missing|invalid"
     r"|incorrect|unknown|hidden|redacted|masked|unchanged|empty|reset|changed|str|string|text|bytes"
@@ -99,7 +100,7 @@ def sort_of(name: str) -> Sort | None:
 
 def found_under(name: str, value: str) -> Iterator[Found]:
     """For a whole value under a key of an object. It agrees with the same object as JSON text."""
-    sort = sort_of(name[-60:])
+    sort = None if _TICKET.search(name[-60:]) else sort_of(name[-60:])
     if sort == "cookie":
         yield from _cookies(value, 0)
     elif sort and _is_secret(sort, value, is_stated=True):
@@ -146,6 +147,8 @@ def _named(text: str, match: Any, _: str) -> Iterator[Found]:
     how, name = match["how"], stem + match["name"]
     sort = sort_of(lead[-1:] + name if lead.endswith(("?", "&")) else name)
     if sort is None or (name.lower() == "pass" and not match["assigns"]):
+        return
+    if _TICKET.search(lead + name):
         return
     if sort == "cookie":
         yield from _cookies(text, match.end() + text.startswith('\\"', match.end()))
