@@ -27,6 +27,14 @@ def test_claims_need_no_english_full_stop(answer, count):
     assert "".join(texts(answer)) == answer
 
 
+@pytest.mark.parametrize(
+    "answer", ["Tea is hot.¹ Ice is cold.²", "Tea is hot.<sup>[1]</sup> Ice is cold [2].</p>"]
+)
+def test_raised_marks_and_closing_tags_are_no_claims(answer):
+    claims = [(claim.text, claim.cited_ids) for claim in split_claims(answer, QUESTION)]
+    assert claims == [("Tea is hot.", ["1"]), ("Ice is cold.", ["2"])]
+
+
 def test_repeats_are_dropped_and_counted_and_keep_their_citations():
     first, second = split_claims("Tea is hot [1]. TEA  is hot! [2] Tea is not hot. Tea is hot.")
     assert (first.repeats, first.cited_ids, second.repeats) == (2, ["1", "2"], 0)

@@ -94,7 +94,8 @@ _KOREAN_REMARK = re.compile(
 _KOREAN_JOINT = re.compile(r"(?:(?<=[가-힣]며)|(?<=지만)|(?<=니다만)|(?<=는데)|(?<=[있없]고)),? ")
 _LONGEST_ASIDE = 300
 _POINTER = re.compile(
-    r"(?:see\b|(?:read|learn) more\b|for (?:more|further|details)\b|자세한 (?:내용|사항)|\W*$)",
+    r"(?:see\b|(?:read|learn) more\b|for (?:more|further|details)\b|자세한 (?:내용|사항)"
+    r"|(?:</\w+>|\W)*+$)",
     re.I,
 )
 _QUESTION = re.compile(r"[?？][*_)]*$")

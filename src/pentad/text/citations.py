@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from unicodedata import normalize
 
 from pentad.text.source_ids import SOURCE_WORD, SourceIds, is_url, key_of
 from pentad.text.thinking import without_thinking
@@ -20,11 +21,13 @@ _NUMBERED = r"(?:passage|document|source|문서|자료)[ ]?\d{1,3}"
 _URLS = re.compile(_URL)
 _CANDIDATE = re.compile(
     rf"""
-      (?=[`!\[【［(<hHpPdDsS문자])  # how each of these starts: most places are passed at one test
+      (?=[`!\[【［(<hHpPdDsS문자¹²³⁴-⁹])  # how each starts: most places are passed at one test
     (?:
       (?P<code> `[^`\n]{{1,500}}+` )
     | (?P<image> !(?=\[\D) )? \[ (?P<text> \[\d{{1,4}}\] | [^\[\]\n]{{0,300}}+ ) \]
       \( (?P<target> {_URL} ) (?:[ ]"[^"\n]{{0,200}}+")? \)
+    | (?: <sup>(?=\[) | (?<=[.!?,])<sup> ) (?P<raised> \[?[\d, -]{{1,40}}+\]? ) </sup>
+    | (?<=[.!?,]) (?P<small> [¹²³⁴-⁹][⁰¹²³⁴-⁹]?+ )  # after a word or a digit, it is a power
     | \[\[ (?P<doubled> [^\[\]\n]{{1,300}}+ ) \]\]
     | [\[【［] (?P<inside> [^\[\]【】［］\n]{{1,1000}}+ ) [\]】］]
     | \( (?i: sources?:? | 출처:? | 근거: ) [ ]? (?P<named> [^()\n]{{1,300}}+ ) \)
@@ -55,12 +58,13 @@ _FILE_SEARCH = re.compile(r"(\d{1,3}):(\d{1,3})")  # the message, and the result
 _NAMES_NO_FACT = re.compile(r"source|link|ref|출처|링크|\S+\.[a-z]{2,}\S*", re.IGNORECASE)
 _PAGE = re.compile(r"(?:pp?\.|pages?) ?\d+(?:[-–]\d+)?", re.IGNORECASE)
 
-_LIST_WORD = r"sources?|references|citations|출처|근거|참고 ?(?:문헌|자료)"
+_LIST_WORD = r"sources?|references|citations|출처|근거|참고 ?(?:문헌|문서|자료)"
 _MAY_CITE = re.compile(
-    r"[\[【［(]|://|source|references|citations|passage|document|출처|근거|참고|문서|자료"
+    r"[\[【［(¹²³⁴-⁹]|<sup|://|source|references|citations|passage|document|출처|근거|참고|문서|자료"
 )
 _LIST_HEADING = re.compile(
-    rf"^[\s#>*_-]{{0,12}}(?P<word>(?i:{_LIST_WORD}))[*_ ]{{0,4}}(?:[:：][*_]{{0,2}}|$)"
+    rf"^[\s#>*_※\U0001f300-\U0001faff-]{{0,12}}"
+    rf"(?P<word>(?i:{_LIST_WORD}))[*_ ]{{0,4}}(?:[:：][*_]{{0,2}}|$)"
     r"|(?<=\s)[*_]{0,2}SOURCES[*_]{0,2}:[*_]{0,2}"
 )
 _ENTRY = re.compile(
@@ -146,7 +150,8 @@ def _marks(text: str, known: SourceIds, labels: dict[str, str]) -> Iterator[Mark
             elif found["aside"]:
                 yield from (_moved(mark, start + 1) for mark in _marks(found["aside"], known, {}))
         elif not _is_data(text, start, end):
-            inside = found["inside"] or found["doubled"] or found["named"]
+            raised = normalize("NFKC", found["raised"] or found["small"] or "").strip("[]")
+            inside = found["inside"] or found["doubled"] or found["named"] or raised
             if ids := _ids_in(inside, known, labels):
                 yield Mark(start, end, ids)
 
@@ -161,7 +166,7 @@ def _ids_in_words(words: str, known: SourceIds) -> tuple[str, ...]:
         return tuple(
             f"{named[1]} {id_}" if id_.isdecimal() else id_ for id_ in _ids_in(named[2], known, {})
         )
-    parts = [part.strip() for part in _BETWEEN_IDS.split(words)]
+    parts = [part.strip() for part in _BETWEEN_IDS.split(words.removeprefix("see "))]
     named_parts = [part for part in parts if not _PAGE.fullmatch(part)]
     return tuple(named_parts) if all(map(known.is_name, named_parts)) else ()
 
