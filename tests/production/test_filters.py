@@ -273,3 +273,10 @@ def test_a_filter_at_the_limits_runs(any_workspace):
         assert matching(tx, TRACES.where(parse_filter(lines, "thread")), "thread", ["a"])
     with pytest.raises(InputError, match="100 conditions"):
         parse_filter([*lines, "name = a"], "thread")
+
+
+def test_a_filter_on_one_line():
+    both = parse_filter(["tags = a", "name = b"], "trace")
+    assert parse_filter([both.on_one_line()], "trace") == both
+    mixed = parse_filter(["tags = a OR name = b", "environment = c"], "trace")
+    assert mixed.on_one_line() == "Environment = c AND (Tags = a OR Name = b)"

@@ -155,7 +155,7 @@ def list_(
             "scores": f"{rule.span_type or ''} {NOUNS[rule.target]}s".strip(),
             "with": names.get(rule.collection_id),
             "rate": f"{rule.sample_rate * 100:g}%" if rule.enabled else "off",
-            "where": str(rule.filters or "").replace("\n", "; "),
+            "where": rule.filters.on_one_line() if rule.filters else "",
         },
         "There is no rule yet. `pentad rules create` makes one.",
     )

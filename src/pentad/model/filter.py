@@ -100,6 +100,11 @@ class Filter:
         joins = {"AND": "\n", "OR": " OR "}
         return "\n".join(joins[each.operator].join(map(str, each.filters)) for each in self.groups)
 
+    def on_one_line(self) -> str:
+        """As `--where` takes it, unless it mixes AND with OR."""
+        lines = str(self).split("\n")
+        return " AND ".join(f"({line})" if " OR " in line and lines[1:] else line for line in lines)
+
 
 def number_of(text: str) -> float | None:
     try:
