@@ -1,3 +1,5 @@
+import unicodedata
+
 import pytest
 
 from pentad.text.claims import split_claims
@@ -265,3 +267,8 @@ def test_each_claim_and_word_has_its_place_whatever_was_taken_out():
     ]
     whole = [place_words(claim, [(0, len(claim.text))], answer) for claim in claims[1:]]
     assert [[answer[a:b] for a, b in words] for words in whole] == [["paints boats"], ["A|90"]]
+
+
+def test_korean_in_separate_letters_is_still_a_sentence():
+    answer = unicodedata.normalize("NFD", "환불은 14일 안에 가능합니다.")
+    assert [claim.short_answer for claim in split_claims(answer, question="환불은?")] == [""]

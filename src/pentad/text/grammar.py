@@ -1,6 +1,7 @@
 """The little English and Korean grammar that claims need: fragments, subjects and pronouns."""
 
 import re
+from unicodedata import normalize
 
 _HANGUL = re.compile("[가-힣]")
 _UNSPACED = re.compile("[ぁ-ヿ一-鿿ก-๛]")
@@ -50,7 +51,8 @@ _NO_SUBJECT = re.compile(r"(?:there|this|that|these|those|i|we|you|if|when|becau
 
 def is_fragment(text: str) -> bool:
     """Whether this only names something, as "Douro" or "7일입니다" does, and states nothing."""
-    words = _WORD.findall(text[:400])
+    text = normalize("NFC", text[:400])  # macOS writes Korean syllables letter by letter
+    words = _WORD.findall(text)
     if len(words) > _LONGEST_FRAGMENT:
         return False
     if _HANGUL.search(words[-1] if words else ""):
