@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from pentad.board.labelled import (
     GRADER,
@@ -48,37 +49,19 @@ class NewLabel:
     metric: str | None = None
     claim_id: str | None = None
     note: str | None = None
-    sampled: bool = False
+    sampled: bool = False  # `next_items` chose the item
 
 
 def save_label(
-    workspace: Workspace,
-    subject: str,
-    passed: bool | None,
-    *,
-    run_id: str | None = None,
-    span_id: str | None = None,
-    thread_id: str | None = None,
-    claim_id: str | None = None,
-    note: str | None = None,
-    source: str = "web",
-    sampled: bool = False,
+    workspace: Workspace, subject: str, passed: bool | None, *, run_id: str | None, **about: Any
 ) -> None:
-    """It replaces the item's earlier label. `sampled` says that `next_items` chose the item."""
-    if (subject == VERIFIER) != bool(claim_id):
+    """From a page. It replaces the item's earlier label. `about` is the rest of a `NewLabel`."""
+    metric = None if subject in (GRADER, VERIFIER) else subject
+    label = NewLabel(passed=passed, run=run_id, metric=metric, **about)
+    if (subject == VERIFIER) != bool(label.claim_id):
         raise InputError("A label is about a claim only if it is for the verifier.")
-    label = NewLabel(
-        passed=passed,
-        run=run_id,
-        span_id=span_id,
-        thread_id=thread_id,
-        metric=None if subject in (GRADER, VERIFIER) else subject,
-        claim_id=claim_id,
-        note=note,
-        sampled=sampled,
-    )
     with workspace.store.write() as tx:
-        annotation = annotation_for(tx, workspace.project_id, label, source)
+        annotation = annotation_for(tx, workspace.project_id, label, "web")
         stored.save_labels(tx, workspace.project_id, [annotation])
 
 

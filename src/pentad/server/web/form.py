@@ -1,7 +1,7 @@
 """What was typed into a form and what is wrong with it, for the macros of macros/form.html."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Annotated
 
@@ -13,6 +13,7 @@ from pentad.model.errors import InputError
 from pentad.server.web.words import _, in_page_words
 
 WHOLE_FORM = ""
+LONGEST_TEXT = 100_000
 
 
 class Form:
@@ -64,12 +65,24 @@ class Form:
             self.refuse(name, _("Enter a number."))
         return None
 
+    def rate(self, name: str) -> float:
+        """From a field in per cent."""
+        return round((self.number(name, 0, 100, required=True) or 0) / 100, 12)
+
     def file(self, name: str) -> UploadFile | None:
-        found = self._data.get(name)
-        return found if isinstance(found, UploadFile) and found.filename else None
+        """None, and refused, where none was chosen."""
+        if isinstance(found := self._data.get(name), UploadFile) and found.filename:
+            return found
+        self.refuse(name, _("Choose a file."))
+        return None
 
     def refuse(self, name: str, message: str) -> None:
         self.errors.setdefault(name, message)
+
+    def check_version(self, stored: object) -> None:
+        """Refuses a form that was filled in from another version than the stored one."""
+        if self["version"] != str(stored):
+            self.refuse(WHOLE_FORM, _("Someone else has edited this. Save again to replace that."))
 
     @contextmanager
     def blaming(self, name: str = WHOLE_FORM) -> Iterator[None]:
@@ -78,6 +91,19 @@ class Form:
             yield
         except InputError as error:
             self.refuse(name, in_page_words(str(error)))
+
+
+def percent(rate: float) -> str:
+    return f"{rate * 100:.10g}"
+
+
+def lines(text: str) -> list[str]:
+    return [line.strip() for line in text.split("\n") if line.strip()]
+
+
+def twice(values: Iterable[object]) -> list[tuple[object, object]]:
+    """The options of a select whose values are their own labels."""
+    return [(value, value) for value in values]
 
 
 def _as_typed(values: Mapping[str, object]) -> FormData:

@@ -1,7 +1,8 @@
 """What every page is made with: its router, its reply, and its errors."""
 
 import hmac
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextvars import ContextVar
 
 from fastapi import APIRouter, Depends
 from starlette.datastructures import FormData
@@ -11,6 +12,7 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 from pentad.server.access import SIGN_IN
 from pentad.server.refusal import Refusal
 from pentad.server.web import words
+from pentad.server.web.form import WHOLE_FORM, Form
 from pentad.server.web.links import local, url
 from pentad.server.web.templating import fill
 from pentad.server.web.visitor import FLASH_COOKIE, GUEST_COOKIE, Visitor
@@ -40,13 +42,17 @@ _HEADINGS = {
 }
 
 
+# Whoever asked for the page that is being made, so that no route need pass its request along.
+_visitor: ContextVar[Visitor] = ContextVar("visitor")
+
+
 def page_router() -> APIRouter:
     """Its routes speak the visitor's language, and refuse a POST that no page of ours sent."""
     return APIRouter(include_in_schema=False, dependencies=[Depends(_enter)])
 
 
 async def _enter(request: Request) -> AsyncIterator[None]:
-    visitor = Visitor(request)
+    _visitor.set(visitor := Visitor(request))
     words.language.set(visitor.language)
     if request.method in ("GET", "HEAD"):
         yield
@@ -62,38 +68,44 @@ def _check_token(visitor: Visitor, posted: FormData) -> None:
         raise Refusal(403, message)
 
 
-def render(request: Request, template: str, /, *, status: int = 0, **values: object) -> Response:
+def render(template: str, /, *, status: int = 0, **values: object) -> Response:
     """By default the status is 200, or 422 with a `form` that has errors."""
     status = status or (422 if getattr(values.get("form"), "errors", None) else 200)
-    visitor = Visitor(request)
+    visitor = _visitor.get()
     page = fill(template, visitor.language, {"visitor": visitor, **values})
     response = HTMLResponse(page, status, HEADERS)
-    if FLASH_COOKIE in request.cookies:
+    if FLASH_COOKIE in visitor.request.cookies:
         response.delete_cookie(FLASH_COOKIE)
-    if visitor.caller is None and request.scope["path"] == SIGN_IN:
+    if visitor.caller is None and visitor.request.scope["path"] == SIGN_IN:
         visitor.set_cookie(response, GUEST_COOKIE, visitor.secret, None)
     return response
 
 
-def redirect(request: Request, address: str, flash: str | None = None) -> Response:
+def redirect(address: str, flash: str | None = None) -> Response:
     """Never leads off this server. `flash` is shown once, on the page that it leads to."""
     response = RedirectResponse(local(address), 303, HEADERS)
     if flash:
-        Visitor(request).leave_flash(response, flash)
+        _visitor.get().leave_flash(response, flash)
+    return response
+
+
+def deleted_meanwhile(form: Form, create: Callable[[], Response]) -> Response:
+    """An edit of what is gone comes back as the form that creates it, with all that was typed."""
+    form.refuse(WHOLE_FORM, _("This has been deleted meanwhile. Save to create it again."))
+    response = create()
+    response.status_code = 404
     return response
 
 
 def error_page(
     request: Request, status: int, message: str, headers: Mapping[str, str] | None
 ) -> Response:
+    _visitor.set(visitor := Visitor(request))  # it may not have reached any router
     if status == 401:
-        here = Visitor(request).here
-        return redirect(request, url(SIGN_IN, next=None if here == "/" else here))
+        return redirect(url(SIGN_IN, next=None if visitor.here == "/" else visitor.here))
     if message.startswith("pentad does not offer"):  # advice meant for callers of the API
         message = later("No page has this address.")
     heading = _HEADINGS.get(status, later("That did not work"))
-    response = render(
-        request, "error.html", status=status, code=status, heading=heading, message=message
-    )
+    response = render("error.html", status=status, code=status, heading=heading, message=message)
     response.headers.update(headers or {})
     return response

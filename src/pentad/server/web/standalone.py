@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable
 from contextvars import copy_context
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 
 from markupsafe import Markup
@@ -21,19 +22,12 @@ from pentad.workspace import Workspace
 
 
 def write_board(path: Path, board: Board, workspace: Workspace) -> None:
-    _write(
-        path,
-        workspace,
-        "board_body.html",
-        board.batch,
-        lambda: board_values(workspace.store, board, None),
-    )
+    values = partial(board_values, workspace.store, board, None)
+    _write(path, workspace, "board_body.html", board.batch, values)
 
 
 def write_comparison(path: Path, comparison: Comparison, workspace: Workspace) -> None:
-    def values() -> dict[str, object]:
-        return comparison_values(comparison, workspace, linked=False)
-
+    values = partial(comparison_values, comparison, workspace, linked=False)
     _write(path, workspace, "compare_body.html", f"{comparison.a} → {comparison.b}", values)
 
 

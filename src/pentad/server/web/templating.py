@@ -12,8 +12,7 @@ import orjson
 from pentad.model.cause import CAUSES, STAGES
 from pentad.server.web import words
 from pentad.server.web.assets import asset
-from pentad.server.web.form import Form
-from pentad.server.web.form_values import twice
+from pentad.server.web.form import Form, twice
 from pentad.server.web.links import url
 
 if TYPE_CHECKING:

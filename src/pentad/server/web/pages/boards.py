@@ -24,20 +24,20 @@ router = page_router()
 
 
 @router.get("/")
-def first_page(request: Request, workspace: CallerWorkspace) -> Response:
+def first_page(workspace: CallerWorkspace) -> Response:
     with workspace.store.read() as tx:
         names = batch_names(tx, workspace.project_id, 2)
         traces = has_runs(tx, Selection(project_id=workspace.project_id, production=True))
     if names:
-        return redirect(request, "/batches" if names[1:] else url("/batches", names[0]))
-    return redirect(request, "/production" if traces else "/start")
+        return redirect("/batches" if names[1:] else url("/batches", names[0]))
+    return redirect("/production" if traces else "/start")
 
 
 @router.get("/batches")
-def batches(request: Request, workspace: CallerWorkspace, page: Number = 1) -> Response:
+def batches(workspace: CallerWorkspace, page: Number = 1) -> Response:
     with workspace.store.read() as tx:
         found = list_batches(tx, workspace.project_id, numbered(page))
-    return render(request, "batches.html", batches=found.items, page=page, more=found.next_cursor)
+    return render("batches.html", batches=found.items, page=page, more=found.next_cursor)
 
 
 @router.get("/batches/{name:path}")
@@ -74,4 +74,4 @@ def _board_page(request: Request, workspace: Workspace, choice: Choice, by: str)
     form = Form(request.query_params)
     unknown = [] if board.batch else unknown_collections(workspace, choice.selection)
     values = board_values(workspace.store, board, choice.query)
-    return render(request, "board.html", form=form, unknown_collections=unknown, **values)
+    return render("board.html", form=form, unknown_collections=unknown, **values)

@@ -2,18 +2,18 @@
 
 from dataclasses import replace
 
-from fastapi import Request, Response
+from fastapi import Response
 
 from pentad.metric_collections import stored as collections
 from pentad.metric_collections.check import warnings_about
 from pentad.model.collection import Collection
 from pentad.model.errors import ConflictError, NotFoundError
 from pentad.model.names import name_key
+from pentad.model.rule import Rule
 from pentad.production.rules import list_rules
 from pentad.server.access import CallerWorkspace
-from pentad.server.web.form import WHOLE_FORM, Form, Posted
-from pentad.server.web.form_values import percent, rate_in
-from pentad.server.web.frame import page_router, redirect, render
+from pentad.server.web.form import WHOLE_FORM, Form, Posted, percent
+from pentad.server.web.frame import deleted_meanwhile, page_router, redirect, render
 from pentad.server.web.links import url
 from pentad.server.web.views.collection_form import Editor
 from pentad.server.web.words import _
@@ -24,20 +24,17 @@ router = page_router()
 
 
 @router.get("/collections")
-def show_all(request: Request, workspace: CallerWorkspace) -> Response:
-    return _listing(request, workspace)
+def show_all(workspace: CallerWorkspace) -> Response:
+    return _listing(workspace)
 
 
-def _listing(
-    request: Request, workspace: Workspace, refused: dict[str, Form] | None = None
-) -> Response:
+def _listing(workspace: Workspace, refused: dict[str, Form] | None = None) -> Response:
     found = collections.list_collections(workspace, builtin=True)
     rates = {
         str(each.id): Form({"sample_rate": percent(each.sample_rate), "revision": each.revision})
         for each in found
     }
     return render(
-        request,
         "collections/list.html",
         status=422 if refused else 200,
         collections=found,
@@ -47,78 +44,73 @@ def _listing(
 
 
 @router.post("/collections/{reference}/rate")
-def set_rate(
-    request: Request, workspace: CallerWorkspace, reference: str, form: Posted
-) -> Response:
+def set_rate(workspace: CallerWorkspace, reference: str, form: Posted) -> Response:
     stored = collections.get_collection(workspace, reference)
-    changed = replace(stored, sample_rate=rate_in(form, "sample_rate"), revision=_revision(form))
+    changed = replace(stored, sample_rate=form.rate("sample_rate"), revision=_revision(form))
     if not form.errors:
         with form.blaming("sample_rate"):
             try:
                 collections.update_collection(workspace, changed, trusted=False)
             except ConflictError:
                 form = Form({"sample_rate": form["sample_rate"], "revision": stored.revision})
-                form.refuse(
-                    "sample_rate",
-                    _(
-                        "Someone else saved it at {rate}%. Save again to set yours.",
-                        rate=percent(stored.sample_rate),
-                    ),
-                )
+                theirs = percent(stored.sample_rate)
+                said = _("Someone else saved it at {rate}%. Save again to set yours.", rate=theirs)
+                form.refuse("sample_rate", said)
     if form.errors:
-        return _listing(request, workspace, {str(stored.id): form})
-    return redirect(request, "/collections", _("Saved {name}.", name=stored.name))
+        return _listing(workspace, {str(stored.id): form})
+    return redirect("/collections", _("Saved {name}.", name=stored.name))
 
 
 @router.get("/collections/new")
-def new_form(
-    request: Request, workspace: CallerWorkspace, turns: str = "", copy: str = ""
-) -> Response:
+def new_form(workspace: CallerWorkspace, turns: str = "", copy: str = "") -> Response:
     start = Collection(name="", multi_turn=turns == "multi")
     if copy:
         original = collections.get_collection(workspace, copy)
         name = _("{name} (copy)", name=original.name)
         start = replace(original, name=name, id=None, revision=None)
     editor = Editor(workspace, start)
-    return _editing(request, workspace, editor, Form(editor.fields()), None)
+    return _editing(editor, Form(editor.fields()), None)
 
 
 @router.post("/collections/new")
-def create(request: Request, workspace: CallerWorkspace, posted: Posted) -> Response:
-    return _submit(request, workspace, _blank(posted), posted, None)
+def create(workspace: CallerWorkspace, posted: Posted) -> Response:
+    return _submit(workspace, _blank(posted), posted, None)
 
 
 @router.get("/collections/{reference}")
-def edit_form(request: Request, workspace: CallerWorkspace, reference: str) -> Response:
+def edit_form(workspace: CallerWorkspace, reference: str) -> Response:
     editor = Editor(workspace, stored := collections.get_collection(workspace, reference))
     form = Form(editor.fields() | {"revision": stored.revision})
-    return _editing(request, workspace, editor, form, reference)
+    return _editing(editor, form, reference)
 
 
 @router.post("/collections/{reference}")
-def edit(request: Request, workspace: CallerWorkspace, reference: str, posted: Posted) -> Response:
+def edit(workspace: CallerWorkspace, reference: str, posted: Posted) -> Response:
     try:
         stored = collections.get_collection(workspace, reference)
     except NotFoundError:
         editor = Editor(workspace, _blank(posted))
         form = editor.refilled(posted)
-        form.refuse(WHOLE_FORM, _("This has been deleted meanwhile. Save to create it again."))
-        return _editing(request, workspace, editor, form, None, status=404)
-    return _submit(request, workspace, stored, posted, reference)
+        return deleted_meanwhile(form, lambda: _editing(editor, form, None, unsaved=True))
+    return _submit(workspace, stored, posted, reference)
 
 
 @router.post("/collections/{reference}/delete")
-def delete(request: Request, workspace: CallerWorkspace, reference: str, form: Posted) -> Response:
+def delete(workspace: CallerWorkspace, reference: str, form: Posted) -> Response:
     """Whatever would stop with it is shown first, as it is now and not as it was on opening."""
     stored = collections.get_collection(workspace, reference)
-    rules = [rule for rule in list_rules(workspace) if rule.collection_id == stored.id]
+    rules = _rules_using(workspace, stored)
     n_traces = collections.traces_naming(workspace, stored)
     seen = digest([[rule.id for rule in rules], n_traces > 0])
     if (rules or n_traces) and form["seen"] != seen:
         shown = {"collection": stored, "rules": rules, "n_traces": n_traces, "seen": seen}
-        return render(request, "collections/delete.html", status=200, **shown)
+        return render("collections/delete.html", status=200, **shown)
     deleted = collections.delete_collection(workspace, reference)
-    return redirect(request, "/collections", _("Deleted {name}.", name=deleted.name))
+    return redirect("/collections", _("Deleted {name}.", name=deleted.name))
+
+
+def _rules_using(workspace: Workspace, collection: Collection) -> list[Rule]:
+    return [rule for rule in list_rules(workspace) if rule.collection_id == collection.id]
 
 
 def _blank(posted: Form) -> Collection:
@@ -131,12 +123,12 @@ def _revision(form: Form) -> int:
 
 
 def _submit(
-    request: Request, workspace: Workspace, stored: Collection, posted: Form, reference: str | None
+    workspace: Workspace, stored: Collection, posted: Form, reference: str | None
 ) -> Response:
     editor = Editor(workspace, stored)
     form = editor.refilled(posted)
     if "remove" in posted or "more" in posted:
-        return _editing(request, workspace, editor, form, reference, unsaved=True)
+        return _editing(editor, form, reference, unsaved=True)
     typed = replace(editor.read(form), revision=_revision(form))
     renames = stored.id and name_key(typed.name) != name_key(stored.name)
     unwarned = renames and not form.errors and posted["renamed"] != name_key(typed.name)
@@ -149,7 +141,7 @@ def _submit(
         )
         form.refuse(WHOLE_FORM, message)
         renamed = name_key(typed.name)
-        return _editing(request, workspace, editor, form, reference, status=409, renamed=renamed)
+        return _editing(editor, form, reference, status=409, renamed=renamed)
     if not form.errors:
         save = collections.update_collection if stored.id else collections.create_collection
         with form.blaming():
@@ -158,17 +150,15 @@ def _submit(
             except ConflictError as error:
                 now = collections.get_collection(workspace, reference) if reference else stored
                 if now.revision not in (None, typed.revision):
-                    return _conflict(request, workspace, Editor(workspace, now), typed, form)
+                    return _conflict(Editor(workspace, now), typed, form)
                 form.refuse("name", str(error))
             else:
                 address = url("/collections", saved.id)
-                return redirect(request, address, _("Saved {name}.", name=saved.name))
-    return _editing(request, workspace, editor, form, reference, status=422)
+                return redirect(address, _("Saved {name}.", name=saved.name))
+    return _editing(editor, form, reference, status=422)
 
 
-def _conflict(
-    request: Request, workspace: Workspace, editor: Editor, typed: Collection, form: Form
-) -> Response:
+def _conflict(editor: Editor, typed: Collection, form: Form) -> Response:
     """The form comes back at the newer revision, so saving it again is an informed choice."""
     message = _(
         "Someone else saved this while you were editing. Nothing of yours is saved yet, "
@@ -176,18 +166,11 @@ def _conflict(
     )
     form.refuse(WHOLE_FORM, message)
     shown = {"differences": editor.differences(typed), "revision": editor.stored.revision}
-    return _editing(request, workspace, editor, form, editor.stored.id, status=409, **shown)
+    return _editing(editor, form, editor.stored.id, status=409, **shown)
 
 
 def _editing(
-    request: Request,
-    workspace: Workspace,
-    editor: Editor,
-    form: Form,
-    reference: str | None,
-    *,
-    status: int = 200,
-    **more: object,
+    editor: Editor, form: Form, reference: str | None, *, status: int = 200, **more: object
 ) -> Response:
     stored, rows = editor.stored, editor.rows(form.all("metric"))
     values = {
@@ -196,11 +179,11 @@ def _editing(
         "reference": reference,
         "rows": rows,
         "offered": editor.on_offer(rows),
-        "rules": [rule for rule in list_rules(workspace) if rule.collection_id == stored.id],
+        "rules": _rules_using(editor.workspace, stored),
         "warnings": warnings_about(stored),
         "revision": form["revision"],
         "unsaved": status != 200,
         "differences": [],
         "renamed": "",
     }
-    return render(request, "collections/edit.html", status=status, **values | more)
+    return render("collections/edit.html", status=status, **values | more)

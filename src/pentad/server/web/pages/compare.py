@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from fastapi import Request, Response
+from fastapi import Response
 
 from pentad.model.selection import Selection
 from pentad.server.access import CallerWorkspace
@@ -17,7 +17,7 @@ router = page_router()
 
 @router.get("/compare")
 def compare_page(
-    request: Request, workspace: CallerWorkspace, a: str = "", b: str = "", page: Number = 1
+    workspace: CallerWorkspace, a: str = "", b: str = "", page: Number = 1
 ) -> Response:
     from pentad.board.compare import compare
     from pentad.server.web.views.compare_view import comparison_values
@@ -32,4 +32,4 @@ def compare_page(
         values = comparison_values(compare(workspace.store, *sides), workspace, page, linked=True)
     b = b or next((name for name in names if name != a), "")
     a = a or next((name for name in names if name != b), "")
-    return render(request, "compare.html", names=names, form=Form({"a": a, "b": b}), **values)
+    return render("compare.html", names=names, form=Form({"a": a, "b": b}), **values)

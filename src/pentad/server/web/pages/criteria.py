@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from fastapi import Request, Response
+from fastapi import Response
 
 from pentad.metric_collections import custom_metrics
 from pentad.metric_collections.stored import list_collections
@@ -13,9 +13,8 @@ from pentad.model.custom_metric import CustomMetric, RubricBand
 from pentad.model.errors import ConflictError, NotFoundError
 from pentad.model.names import check_name
 from pentad.server.access import CallerWorkspace
-from pentad.server.web.form import WHOLE_FORM, Form, Posted
-from pentad.server.web.form_values import LONGEST_TEXT, lines
-from pentad.server.web.frame import page_router, redirect, render
+from pentad.server.web.form import LONGEST_TEXT, Form, Posted, lines
+from pentad.server.web.frame import deleted_meanwhile, page_router, redirect, render
 from pentad.server.web.words import _
 from pentad.workspace import Workspace
 
@@ -25,50 +24,46 @@ router = page_router()
 
 
 @router.get("/criteria")
-def show_all(request: Request, workspace: CallerWorkspace) -> Response:
+def show_all(workspace: CallerWorkspace) -> Response:
     found, collections = custom_metrics.list_custom_metrics(workspace), list_collections(workspace)
     users = {each.name: [c for c in collections if c.setting_of(each.name)] for each in found}
-    return render(request, "collections/criteria.html", metrics=found, users=users)
+    return render("collections/criteria.html", metrics=found, users=users)
 
 
 @router.get("/criteria/new")
-def new_form(request: Request, turns: str = "") -> Response:
+def new_form(turns: str = "") -> Response:
     shown = ("role", "content") if turns == "multi" else ("input", "actual_output")
     blank = CustomMetric(name="", multi_turn=turns == "multi", evaluation_params=shown)
-    return _editing(request, blank, _form_of(blank))
+    return _editing(blank, _form_of(blank))
 
 
 @router.post("/criteria/new")
-def create(request: Request, workspace: CallerWorkspace, form: Posted) -> Response:
+def create(workspace: CallerWorkspace, form: Posted) -> Response:
     blank = CustomMetric(name="", multi_turn=form["turns"] == "multi")
-    return _submit(request, workspace, blank, form)
+    return _submit(workspace, blank, form)
 
 
 @router.get("/criteria/{reference}")
-def edit_form(request: Request, workspace: CallerWorkspace, reference: str) -> Response:
+def edit_form(workspace: CallerWorkspace, reference: str) -> Response:
     stored = custom_metrics.get_custom_metric(workspace, reference)
-    return _editing(request, stored, _form_of(stored))
+    return _editing(stored, _form_of(stored))
 
 
 @router.post("/criteria/{reference}")
-def edit(request: Request, workspace: CallerWorkspace, reference: str, form: Posted) -> Response:
+def edit(workspace: CallerWorkspace, reference: str, form: Posted) -> Response:
     try:
         stored = custom_metrics.get_custom_metric(workspace, reference)
     except NotFoundError:
-        form.refuse(WHOLE_FORM, _("This has been deleted meanwhile. Save to create it again."))
-        refused = create(request, workspace, form)
-        refused.status_code = 404
-        return refused
-    if form["version"] != metric_from(stored).version:
-        form.refuse(WHOLE_FORM, _("Someone else has edited this. Save again to replace that."))
-    return _submit(request, workspace, stored, form)
+        return deleted_meanwhile(form, lambda: create(workspace, form))
+    form.check_version(metric_from(stored).version)
+    return _submit(workspace, stored, form)
 
 
 @router.post("/criteria/{reference}/delete")
-def delete(request: Request, workspace: CallerWorkspace, reference: str) -> Response:
+def delete(workspace: CallerWorkspace, reference: str) -> Response:
     name = custom_metrics.get_custom_metric(workspace, reference).name
     custom_metrics.delete_custom_metric(workspace, reference)
-    return redirect(request, "/criteria", _("Deleted {name}.", name=name))
+    return redirect("/criteria", _("Deleted {name}.", name=name))
 
 
 def _form_of(custom: CustomMetric) -> Form:
@@ -84,7 +79,7 @@ def _form_of(custom: CustomMetric) -> Form:
     )
 
 
-def _submit(request: Request, workspace: Workspace, stored: CustomMetric, form: Form) -> Response:
+def _submit(workspace: Workspace, stored: CustomMetric, form: Form) -> Response:
     steps = lines(form.text("steps", longest=LONGEST_TEXT))
     typed = replace(
         stored,
@@ -110,9 +105,9 @@ def _submit(request: Request, workspace: Workspace, stored: CustomMetric, form: 
             except ConflictError as error:
                 form.refuse("name", str(error))
     if form.errors:
-        return _editing(request, stored, form)
+        return _editing(stored, form)
     said = _("Saved {name}. Any collection can now use it.", name=typed.name)
-    return redirect(request, "/criteria", said)
+    return redirect("/criteria", said)
 
 
 def _rubric_in(form: Form) -> tuple[RubricBand, ...]:
@@ -122,9 +117,8 @@ def _rubric_in(form: Form) -> tuple[RubricBand, ...]:
     return tuple(RubricBand(int(b[1]), int(b[2] or b[1]), b[3]) for b in bands if b)
 
 
-def _editing(request: Request, stored: CustomMetric, form: Form) -> Response:
+def _editing(stored: CustomMetric, form: Form) -> Response:
     return render(
-        request,
         "collections/criterion.html",
         stored=stored,
         form=form,

@@ -1,14 +1,13 @@
 """Datasets: the list, one dataset's tasks, and adding a file or a run to one."""
 
-from fastapi import Request, Response
+from fastapi import Response
 
 from pentad.formats.runs.column_names import parse_map
 from pentad.model.dataset import DatasetChange
 from pentad.model.names import LONGEST_NAME
 from pentad.server.access import CallerWorkspace
 from pentad.server.web.choice import PAGE_SIZE, Number
-from pentad.server.web.form import Form, Posted
-from pentad.server.web.form_values import LONGEST_TEXT, lines
+from pentad.server.web.form import LONGEST_TEXT, Form, Posted, lines
 from pentad.server.web.frame import page_router, redirect, render
 from pentad.server.web.links import url
 from pentad.server.web.words import _, in_page_words
@@ -22,29 +21,27 @@ router = page_router()
 
 
 @router.get("/datasets")
-def show_all(request: Request, workspace: CallerWorkspace) -> Response:
-    return _listing(request, workspace, Form())
+def show_all(workspace: CallerWorkspace) -> Response:
+    return _listing(workspace, Form())
 
 
 @router.post("/datasets")
-def upload(request: Request, workspace: CallerWorkspace, form: Posted) -> Response:
+def upload(workspace: CallerWorkspace, form: Posted) -> Response:
     from pentad.evaluation.upload import UploadedFile, import_upload
 
     alias = form.text("dataset", required=True, longest=LONGEST_NAME)
     with form.blaming("columns"):
         columns = parse_map(lines(form["columns"]))
-    if (file := form.file("file")) is None:
-        form.refuse("file", _("Choose a file."))
-    elif not form.errors:
+    if (file := form.file("file")) and not form.errors:
         with form.blaming("file"):
             given = UploadedFile(file.filename, file.file)
             (added, updated), notices = import_upload(workspace, alias, given, columns)
             said = _("Tasks added: {added}. Updated: {updated}.", added=added, updated=updated)
-            return redirect(request, "/datasets", " ".join([said, *map(in_page_words, notices)]))
-    return _listing(request, workspace, form)
+            return redirect("/datasets", " ".join([said, *map(in_page_words, notices)]))
+    return _listing(workspace, form)
 
 
-def _listing(request: Request, workspace: Workspace, form: Form) -> Response:
+def _listing(workspace: Workspace, form: Form) -> Response:
     with workspace.store.read() as tx:
         found = datasets.list_datasets(tx, workspace.project_id)
         changes = list_changes(tx, workspace.project_id)
@@ -54,7 +51,6 @@ def _listing(request: Request, workspace: Workspace, form: Form) -> Response:
     for dataset in found:
         gone.pop(dataset.alias, None)
     return render(
-        request,
         "project/datasets.html",
         datasets=found,
         # Each was deleted, or its creation was undone.
@@ -64,7 +60,7 @@ def _listing(request: Request, workspace: Workspace, form: Form) -> Response:
 
 
 @router.post("/datasets/undo")
-def take_back(request: Request, workspace: CallerWorkspace, form: Posted) -> Response:
+def take_back(workspace: CallerWorkspace, form: Posted) -> Response:
     """Only the change that the page showed, whatever has been done since."""
     redo, project_id = form.checked("redo"), workspace.project_id
     with workspace.store.write() as tx:
@@ -73,11 +69,11 @@ def take_back(request: Request, workspace: CallerWorkspace, form: Posted) -> Res
             each.id for each in datasets.list_datasets(tx, project_id) if each.alias == change.alias
         ]
     said = _("The change is made again.") if redo else _("The change is undone.")
-    return redirect(request, url("/datasets", *left), said)
+    return redirect(url("/datasets", *left), said)
 
 
 @router.post("/datasets/add-run")
-def add(request: Request, workspace: CallerWorkspace, form: Posted) -> Response:
+def add(workspace: CallerWorkspace, form: Posted) -> Response:
     with workspace.store.read() as tx:
         run = find_run(tx, workspace.project_id, form["run"])
     alias = form.text("dataset", required=True, longest=LONGEST_NAME)
@@ -85,17 +81,13 @@ def add(request: Request, workspace: CallerWorkspace, form: Posted) -> Response:
     if not form.errors:
         with form.blaming("dataset"):
             add_run(workspace, alias, str(run.run_id), expected=expected)
-            return redirect(request, url("/runs", run.run_id), _("Added to {name}.", name=alias))
-    return render(request, "review/refused.html", status=422, run=run, form=form, which="dataset")
+            return redirect(url("/runs", run.run_id), _("Added to {name}.", name=alias))
+    return render("review/refused.html", status=422, run=run, form=form, which="dataset")
 
 
 @router.get("/datasets/{reference}")
 def show(
-    request: Request,
-    workspace: CallerWorkspace,
-    reference: str,
-    version: str | None = None,
-    page: Number = 1,
+    workspace: CallerWorkspace, reference: str, version: str | None = None, page: Number = 1
 ) -> Response:
     end = page * PAGE_SIZE
     with workspace.store.read() as tx:
@@ -104,7 +96,6 @@ def show(
         versions = [each.version for each in datasets.list_versions(tx, dataset)]
         changes = list_changes(tx, workspace.project_id, dataset.alias)
     return render(
-        request,
         "project/dataset.html",
         offered=[next_change(changes), next_change(changes, redo=True)],
         dataset=dataset,
@@ -117,12 +108,12 @@ def show(
 
 
 @router.post("/datasets/{reference}/delete")
-def delete(request: Request, workspace: CallerWorkspace, reference: str, form: Posted) -> Response:
+def delete(workspace: CallerWorkspace, reference: str, form: Posted) -> Response:
     """One task, or without a `golden` the whole dataset."""
     with workspace.store.write() as tx:
         dataset = datasets.find_dataset(tx, workspace.project_id, reference, to_change=True)
         if "golden" in form:
             datasets.delete_goldens(tx, dataset, form["golden"])
-            return redirect(request, url("/datasets", dataset.id), _("The task is removed."))
+            return redirect(url("/datasets", dataset.id), _("The task is removed."))
         datasets.delete_dataset(tx, dataset)
-    return redirect(request, "/datasets", _("Deleted {name}.", name=dataset.alias))
+    return redirect("/datasets", _("Deleted {name}.", name=dataset.alias))

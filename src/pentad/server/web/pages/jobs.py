@@ -1,6 +1,6 @@
 """The job queue, and the page on which to wait for one batch."""
 
-from fastapi import Request, Response
+from fastapi import Response
 
 from pentad.server.access import CallerWorkspace
 from pentad.server.web.choice import Number, numbered
@@ -17,17 +17,13 @@ router = page_router()
 
 @router.get("/jobs")
 def show(
-    request: Request,
-    workspace: CallerWorkspace,
-    status: jobs.JobStatus | None = None,
-    page: Number = 1,
+    workspace: CallerWorkspace, status: jobs.JobStatus | None = None, page: Number = 1
 ) -> Response:
     with workspace.store.read() as tx:
         found = jobs.list_jobs(tx, workspace.project_id, numbered(page), status)
         counts = jobs.count_jobs(tx, workspace.project_id)
         attended = workspace.settings.jobs.in_server or bool(live_workers(tx))
     return render(
-        request,
         "project/jobs.html",
         jobs=found.of(jobs.summary_of).items,
         counts=counts,
@@ -39,21 +35,19 @@ def show(
 
 
 @router.post("/jobs/retry")
-def retry(request: Request, workspace: CallerWorkspace, form: Posted) -> Response:
+def retry(workspace: CallerWorkspace, form: Posted) -> Response:
     """One job, or without an id every failed one."""
     chosen = [int(form.number("id", 1, 2**53) or 0)] if "id" in form else None
     with workspace.store.write() as tx:
         n = jobs.retry_failed(tx, workspace.project_id, chosen)
-    return redirect(
-        request, "/jobs", _n("{n} job is queued again.", "{n} jobs are queued again.", n)
-    )
+    return redirect("/jobs", _n("{n} job is queued again.", "{n} jobs are queued again.", n))
 
 
 @router.get("/jobs/batch")
-def wait_for(request: Request, workspace: CallerWorkspace, name: str = "") -> Response:
+def wait_for(workspace: CallerWorkspace, name: str = "") -> Response:
     with workspace.store.read() as tx:
         # The jobs first: once they are gone, the batch has all that they had to say.
         work = work_on(tx, workspace.project_id, [name])[name]
         batch = find_batch(tx, workspace.project_id, name)
     said = {key: (batch.details or {}).get(key, []) for key in ("upload_notices", "notices")}
-    return render(request, "project/waiting.html", batch=batch.name, work=work, **said)
+    return render("project/waiting.html", batch=batch.name, work=work, **said)

@@ -1,6 +1,6 @@
 """The project's keys."""
 
-from fastapi import Request, Response
+from fastapi import Response
 
 from pentad.model.names import LONGEST_NAME
 from pentad.server.access import CallerWorkspace
@@ -14,29 +14,29 @@ router = page_router()
 
 
 @router.get("/keys")
-def show(request: Request, workspace: CallerWorkspace) -> Response:
-    return _page(request, workspace, Form())
+def show(workspace: CallerWorkspace) -> Response:
+    return _page(workspace, Form())
 
 
 @router.post("/keys")
-def create(request: Request, workspace: CallerWorkspace, form: Posted) -> Response:
+def create(workspace: CallerWorkspace, form: Posted) -> Response:
     """No redirect: the secret is in this one reply, and in no cookie or address."""
     name, read_only = form.text("name", longest=LONGEST_NAME) or None, form.checked("read_only")
     if form.errors:
-        return _page(request, workspace, form)
+        return _page(workspace, form)
     with workspace.store.write() as tx:
         secret = create_key(tx, workspace.project_id, name=name, read_only=read_only)[1]
-    return _page(request, workspace, Form(), secret)
+    return _page(workspace, Form(), secret)
 
 
 @router.post("/keys/{key_id}/revoke")
-def revoke(request: Request, workspace: CallerWorkspace, key_id: str) -> Response:
+def revoke(workspace: CallerWorkspace, key_id: str) -> Response:
     with workspace.store.write() as tx:
         revoke_key(tx, key_id, workspace.project_id)
-    return redirect(request, "/keys", _("The key is revoked."))
+    return redirect("/keys", _("The key is revoked."))
 
 
-def _page(request: Request, workspace: Workspace, form: Form, secret: str = "") -> Response:
+def _page(workspace: Workspace, form: Form, secret: str = "") -> Response:
     with workspace.store.read() as tx:
         keys = list_keys(tx, workspace.project_id)
-    return render(request, "project/keys.html", form=form, keys=keys, secret=secret)
+    return render("project/keys.html", form=form, keys=keys, secret=secret)

@@ -8,8 +8,7 @@ from pentad.model.errors import InputError
 from pentad.model.selection import Selection
 from pentad.server.access import CallerWorkspace
 from pentad.server.web.choice import PAGE_SIZE, Chosen, Number
-from pentad.server.web.form import Form, Posted
-from pentad.server.web.form_values import LONGEST_TEXT
+from pentad.server.web.form import LONGEST_TEXT, Form, Posted
 from pentad.server.web.frame import page_router, redirect, render
 from pentad.server.web.links import url
 from pentad.server.web.words import _
@@ -34,7 +33,6 @@ def overview(request: Request, workspace: CallerWorkspace, chosen: Chosen) -> Re
     chosen.narrow(chosen.selection.batch if asked else next(iter(batches), None))
     selection = chosen.selection
     return render(
-        request,
         "review/overview.html",
         query=chosen.query,
         form=Form({"batch": selection.batch or ""}),
@@ -64,7 +62,6 @@ def next_to_label(
     items = labels.next_items(workspace, chosen.selection, subject, count=skip + 1, seed=seed)
     calibration = labels.calibration(workspace, chosen.selection, subject)
     return render(
-        request,
         "review/label.html",
         query=chosen.query,
         subject=calibration.subject,
@@ -80,7 +77,6 @@ def next_to_label(
 
 @router.post("/review/label")
 def label(
-    request: Request,
     workspace: CallerWorkspace,
     chosen: Chosen,
     form: Posted,
@@ -93,25 +89,13 @@ def label(
     if form["verdict"] not in _VERDICTS:
         raise InputError(_("Choose one from the list."))
     passed, item = _VERDICTS[form["verdict"]], {name: form[name] or None for name in ITEM_FIELDS}
-    save_label(
-        workspace,
-        subject,
-        passed,
-        run_id=item["run_id"],
-        span_id=item["span_id"],
-        thread_id=item["thread_id"],
-        claim_id=item["claim_id"],
-        note=form.text("note") or None,
-        sampled=True,
-    )
+    save_label(workspace, subject, passed, note=form.text("note") or None, sampled=True, **item)
     place = chosen.query | {"subject": subject, "seed": seed or None, "skip": skip or None}
-    return redirect(request, url("/review/label", **place, **({} if passed is None else item)))
+    return redirect(url("/review/label", **place, **({} if passed is None else item)))
 
 
 @router.get("/review/causes")
-def unexplained(
-    request: Request, workspace: CallerWorkspace, chosen: Chosen, page: Number = 1
-) -> Response:
+def unexplained(workspace: CallerWorkspace, chosen: Chosen, page: Number = 1) -> Response:
     from pentad.review.causes import unexplained_runs
 
     run_ids, end = unexplained_runs(workspace, chosen.selection), page * PAGE_SIZE
@@ -119,13 +103,11 @@ def unexplained(
     with workspace.store.read() as tx:
         runs = load_runs(tx, shown, with_spans=False)
     more = len(run_ids) > end
-    return render(
-        request, "review/causes.html", query=chosen.query, found=runs, page=page, more=more
-    )
+    return render("review/causes.html", query=chosen.query, found=runs, page=page, more=more)
 
 
 @router.post("/review/cause")
-def blame(request: Request, workspace: CallerWorkspace, form: Posted) -> Response:
+def blame(workspace: CallerWorkspace, form: Posted) -> Response:
     from pentad.review.causes import set_cause
 
     with workspace.store.read() as tx:
@@ -137,5 +119,5 @@ def blame(request: Request, workspace: CallerWorkspace, form: Posted) -> Respons
         with form.blaming("cause"):
             stage = form["cause"] and form["stage"]
             set_cause(workspace, str(run.run_id), form["cause"], stage, note)
-            return redirect(request, form["next"] or url("/runs", run.run_id), _("Saved."))
-    return render(request, "review/refused.html", status=422, run=run, form=form, which="cause")
+            return redirect(form["next"] or url("/runs", run.run_id), _("Saved."))
+    return render("review/refused.html", status=422, run=run, form=form, which="cause")

@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import cast, get_args
 
-from fastapi import Request, Response
+from fastapi import Response
 
 from pentad.metric_collections.stored import list_collections
 from pentad.model.errors import ConflictError, InputError, NotFoundError
@@ -15,9 +15,8 @@ from pentad.model.score import Target
 from pentad.production import rules
 from pentad.production.filters import parse_filter
 from pentad.server.access import CallerWorkspace
-from pentad.server.web.form import WHOLE_FORM, Form, Posted
-from pentad.server.web.form_values import LONGEST_TEXT, percent, rate_in, twice
-from pentad.server.web.frame import page_router, redirect, render
+from pentad.server.web.form import LONGEST_TEXT, Form, Posted, percent, twice
+from pentad.server.web.frame import deleted_meanwhile, page_router, redirect, render
 from pentad.server.web.templating import pretty
 from pentad.server.web.views.collection_form import collection_choices
 from pentad.server.web.words import _
@@ -28,9 +27,8 @@ router = page_router()
 
 
 @router.get("/rules")
-def show_all(request: Request, workspace: CallerWorkspace) -> Response:
+def show_all(workspace: CallerWorkspace) -> Response:
     return render(
-        request,
         "collections/rules.html",
         rules=rules.list_rules(workspace),
         collections={each.id: each for each in list_collections(workspace)},
@@ -38,42 +36,38 @@ def show_all(request: Request, workspace: CallerWorkspace) -> Response:
 
 
 @router.get("/rules/new")
-def new_form(request: Request, workspace: CallerWorkspace, collection: str = "") -> Response:
+def new_form(workspace: CallerWorkspace, collection: str = "") -> Response:
     known = list_collections(workspace, builtin=True)
     threads = any(each.multi_turn for each in known if (each.id or each.name) == collection)
     blank = Rule(name="", collection_id=collection, target="thread" if threads else "run")
-    return _editing(request, workspace, blank, _form_of(blank))
+    return _editing(workspace, blank, _form_of(blank))
 
 
 @router.post("/rules/new")
-def create(request: Request, workspace: CallerWorkspace, form: Posted) -> Response:
-    return _submit(request, workspace, Rule(name="", collection_id=""), form)
+def create(workspace: CallerWorkspace, form: Posted) -> Response:
+    return _submit(workspace, Rule(name="", collection_id=""), form)
 
 
 @router.get("/rules/{reference}")
-def edit_form(request: Request, workspace: CallerWorkspace, reference: str) -> Response:
+def edit_form(workspace: CallerWorkspace, reference: str) -> Response:
     stored = rules.get_rule(workspace, reference)
-    return _editing(request, workspace, stored, _form_of(stored), _matches(workspace, stored))
+    return _editing(workspace, stored, _form_of(stored), _matches(workspace, stored))
 
 
 @router.post("/rules/{reference}")
-def edit(request: Request, workspace: CallerWorkspace, reference: str, form: Posted) -> Response:
+def edit(workspace: CallerWorkspace, reference: str, form: Posted) -> Response:
     try:
         stored = rules.get_rule(workspace, reference)
     except NotFoundError:
-        form.refuse(WHOLE_FORM, _("This has been deleted meanwhile. Save to create it again."))
-        refused = create(request, workspace, form)
-        refused.status_code = 404
-        return refused
-    if form["version"] != str(stored.updated_at):
-        form.refuse(WHOLE_FORM, _("Someone else has edited this. Save again to replace that."))
-    return _submit(request, workspace, stored, form)
+        return deleted_meanwhile(form, lambda: create(workspace, form))
+    form.check_version(stored.updated_at)
+    return _submit(workspace, stored, form)
 
 
 @router.post("/rules/{reference}/delete")
-def delete(request: Request, workspace: CallerWorkspace, reference: str) -> Response:
+def delete(workspace: CallerWorkspace, reference: str) -> Response:
     deleted = rules.delete_rule(workspace, reference)
-    return redirect(request, "/rules", _("Deleted {name}.", name=deleted.name))
+    return redirect("/rules", _("Deleted {name}.", name=deleted.name))
 
 
 def _form_of(rule: Rule) -> Form:
@@ -95,7 +89,7 @@ def _matches(workspace: Workspace, rule: Rule) -> str:
     return _("Recent matches: {n} of {all}.", n=f"{matched:,}", all=f"{recent:,}")
 
 
-def _submit(request: Request, workspace: Workspace, stored: Rule, form: Form) -> Response:
+def _submit(workspace: Workspace, stored: Rule, form: Form) -> Response:
     target: Target = next((each for each in NOUNS if each == form["target"]), "run")
     known = {each.id or each.name: each for each in list_collections(workspace, builtin=True)}
     if (collection := known.get(form["collection_id"])) is None:
@@ -112,7 +106,7 @@ def _submit(request: Request, workspace: Workspace, stored: Rule, form: Form) ->
         collection_id=form["collection_id"],
         enabled=form.checked("enabled"),
         overwrite=form.checked("overwrite"),
-        sample_rate=rate_in(form, "sample_rate"),
+        sample_rate=form.rate("sample_rate"),
         span_type=cast(SpanType, form["span_type"]) or None if target == "span" else None,
         idle_seconds=round(idle) if idle else None,
     )
@@ -122,7 +116,7 @@ def _submit(request: Request, workspace: Workspace, stored: Rule, form: Form) ->
             typed, filters=parse_filter(form["filters"][:LONGEST_TEXT].split("\n"), target)
         )
     if "count" in form and "filters" not in form.errors:
-        return _editing(request, workspace, stored, form, _matches(workspace, typed))
+        return _editing(workspace, stored, form, _matches(workspace, typed))
     if not form.errors:
         with form.blaming():
             try:
@@ -130,16 +124,13 @@ def _submit(request: Request, workspace: Workspace, stored: Rule, form: Form) ->
             except ConflictError as error:
                 form.refuse("collection_id" if "collection" in str(error) else "name", str(error))
     if form.errors:
-        return _editing(request, workspace, stored, form)
+        return _editing(workspace, stored, form)
     saved = _("Saved {name}.", name=typed.name)
-    return redirect(request, "/rules", f"{saved} {_matches(workspace, typed)}")
+    return redirect("/rules", f"{saved} {_matches(workspace, typed)}")
 
 
-def _editing(
-    request: Request, workspace: Workspace, stored: Rule, form: Form, matches: str = ""
-) -> Response:
+def _editing(workspace: Workspace, stored: Rule, form: Form, matches: str = "") -> Response:
     return render(
-        request,
         "collections/rule.html",
         stored=stored,
         form=form,

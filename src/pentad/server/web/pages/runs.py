@@ -55,7 +55,6 @@ def runs(
             found = list_runs(tx, chosen, Paging(size=PAGE_SIZE, cursor=cursor))
             listed, next_cursor = found.items, found.next_cursor
         return render(
-            request,
             "runs.html",
             runs=listed,
             claims=claim_counts(tx, project_id, [str(run.run_id) for run in listed]),
@@ -76,7 +75,6 @@ def _previews(tx: Tx, project_id: int, run_ids: list[str]) -> list[Run]:
 
 @router.get("/runs/{reference:path}")
 def run(
-    request: Request,
     workspace: CallerWorkspace,
     reference: str,
     page: Number = 1,
@@ -95,7 +93,6 @@ def run(
             batch = Selection(project_id=project_id, batch=found.batch_id)
             attempts = previews(tx, batch.where(equal({"Task Id": found.task_id})))
     return render(
-        request,
         "run.html",
         run=found,
         scores=scores,
@@ -116,13 +113,11 @@ def threads(
     with workspace.store.read() as tx:
         paging = Paging(size=PAGE_SIZE, cursor=cursor)
         found = list_threads(tx, choice.selection, paging, where=containing(q.strip()[:500]))
-    return render(request, "threads.html", threads=found, form=Form(request.query_params))
+    return render("threads.html", threads=found, form=Form(request.query_params))
 
 
 @router.get("/threads/{thread_id:path}")
-def thread(
-    request: Request, workspace: CallerWorkspace, thread_id: str, cursor: str = ""
-) -> Response:
+def thread(workspace: CallerWorkspace, thread_id: str, cursor: str = "") -> Response:
     mine = Selection(project_id=workspace.project_id)
     with workspace.store.read() as tx:
         found = find_thread(tx, mine.project_id, thread_id)
@@ -132,7 +127,6 @@ def thread(
         whole = load_runs(tx, replace(mine, run_ids=ids), with_spans=False)
         scores = thread_scores(tx, mine.project_id, thread_id)
     return render(
-        request,
         "thread.html",
         thread=found,
         runs=sorted(whole, key=lambda run: ids.index(str(run.run_id))),

@@ -25,8 +25,8 @@ router = page_router()
 
 
 @router.get(SIGN_IN)
-def sign_in_form(request: Request, next: str = "/") -> Response:
-    return render(request, "sign_in.html", form=Form({"next": next}))
+def sign_in_form(next: str = "/") -> Response:
+    return render("sign_in.html", form=Form({"next": next}))
 
 
 @router.post(SIGN_IN)
@@ -38,9 +38,9 @@ async def sign_in(request: Request, form: Posted) -> Response:
         if refusal.status != 401:
             raise
         form.refuse("key", _("This key is unknown or revoked. Check it, or make another."))
-        return render(request, "sign_in.html", status=422, form=form)
+        return render("sign_in.html", status=422, form=form)
     token = await caller.workspace.store.awrite(lambda tx: begin_sign_in(tx, caller.key.id))
-    response = redirect(request, form["next"])
+    response = redirect(form["next"])
     Visitor(request).set_cookie(response, SESSION_COOKIE, token, int(LIFETIME.total_seconds()))
     return response
 
@@ -49,7 +49,7 @@ async def sign_in(request: Request, form: Posted) -> Response:
 async def sign_out(request: Request) -> Response:
     token = request.cookies[SESSION_COOKIE]  # the form's token was checked against it
     await request.scope["caller"].workspace.store.awrite(lambda tx: end_sign_in(tx, token))
-    response = redirect(request, SIGN_IN)
+    response = redirect(SIGN_IN)
     response.delete_cookie(SESSION_COOKIE)
     return response
 
@@ -63,7 +63,7 @@ def form_token(request: Request, workspace: CallerWorkspace) -> Response:
 
 @router.get(LANGUAGE)
 async def choose_language(request: Request, to: str = "", next: str = "/") -> Response:
-    response = redirect(request, next)
+    response = redirect(next)
     if to in LANGUAGES:
         Visitor(request).set_cookie(response, LANGUAGE_COOKIE, to, YEAR)
     return response

@@ -6,8 +6,7 @@ from pentad.formats.runs.column_names import parse_map
 from pentad.metric_collections.stored import resolve_collection
 from pentad.model.options import Options
 from pentad.server.access import CallerWorkspace
-from pentad.server.web.form import Form, Posted
-from pentad.server.web.form_values import lines
+from pentad.server.web.form import Form, Posted, lines
 from pentad.server.web.frame import page_router, redirect, render
 from pentad.server.web.links import url
 from pentad.server.web.views.collection_form import collection_choices
@@ -28,8 +27,7 @@ def show(request: Request, workspace: CallerWorkspace) -> Response:
 def upload(request: Request, workspace: CallerWorkspace, form: Posted) -> Response:
     from pentad.evaluation.upload import UploadedFile, ingest_upload
 
-    if (file := form.file("file")) is None:
-        form.refuse("file", _("Choose a file."))
+    file = form.file("file")
     with form.blaming("batch"):
         check_batch_name(form.text("batch") or "upload")
     with form.blaming("columns"):
@@ -47,15 +45,13 @@ def upload(request: Request, workspace: CallerWorkspace, form: Posted) -> Respon
                 tasks=form["tasks"] or None,
                 columns=columns,
             )
-            address = url("/jobs/batch", name=uploaded.batch)
-            return redirect(
-                request, address, uploaded.notices[-1]
-            )  # the others stay with the batch
+            said = uploaded.notices[-1]  # the others stay with the batch
+            return redirect(url("/jobs/batch", name=uploaded.batch), said)
     return _page(request, workspace, form)
 
 
 @router.post("/start/demo")
-def load_demo(request: Request, workspace: CallerWorkspace) -> Response:
+def load_demo(workspace: CallerWorkspace) -> Response:
     """As an upload, so that the model is fetched by a job and no page waits for it."""
     from pentad.evaluation import demo
     from pentad.evaluation.upload import UploadedFile, ingest_upload
@@ -63,14 +59,13 @@ def load_demo(request: Request, workspace: CallerWorkspace) -> Response:
     with demo.RUNS.open("rb") as runs:
         ingest_upload(workspace, [UploadedFile(demo.RUNS.name, runs)], batch=demo.BATCH)
     said = _("The demo is loaded. Its runs are made up.")
-    return redirect(request, url("/jobs/batch", name=demo.BATCH), said)
+    return redirect(url("/jobs/batch", name=demo.BATCH), said)
 
 
 def _page(request: Request, workspace: Workspace, form: Form) -> Response:
     with workspace.store.read() as tx:
         datasets = [each.alias for each in list_datasets(tx, workspace.project_id)]
     return render(
-        request,
         "project/start.html",
         form=form,
         address=str(request.base_url).rstrip("/"),

@@ -4,7 +4,7 @@ import asyncio
 import re
 from typing import Any
 
-from fastapi import Request, Response
+from fastapi import Response
 
 from pentad.formats.json_text import json_values
 from pentad.formats.runs.run_file import run_from_mapping
@@ -19,8 +19,7 @@ from pentad.model.score import Score
 from pentad.model.selection import Selection
 from pentad.scoring.apply import estimate_stored, score_cases
 from pentad.server.access import CallerWorkspace
-from pentad.server.web.form import Form, Posted
-from pentad.server.web.form_values import lines, twice
+from pentad.server.web.form import Form, Posted, lines, twice
 from pentad.server.web.frame import page_router, redirect, render
 from pentad.server.web.links import url
 from pentad.server.web.views.collection_form import Editor, collection_choices
@@ -44,31 +43,28 @@ router = page_router()
 
 
 @router.get("/collections/{reference}/try")
-def trial_form(request: Request, workspace: CallerWorkspace, reference: str) -> Response:
-    return _trial(request, workspace, get_collection(workspace, reference), Form(), [])
+def trial_form(workspace: CallerWorkspace, reference: str) -> Response:
+    return _trial(workspace, get_collection(workspace, reference), Form(), [])
 
 
 @router.post("/collections/{reference}/try")
-async def try_case(
-    request: Request, workspace: CallerWorkspace, reference: str, form: Posted
-) -> Response:
+async def try_case(workspace: CallerWorkspace, reference: str, form: Posted) -> Response:
     collection, scores = await asyncio.to_thread(get_collection, workspace, reference), []
     case = await asyncio.to_thread(_case_in, form, workspace)
     if case is not None:
         with form.blaming():
             scores = await score_cases(workspace, [case], collection)
-    return await asyncio.to_thread(_trial, request, workspace, collection, form, scores)
+    return await asyncio.to_thread(_trial, workspace, collection, form, scores)
 
 
 def _trial(
-    request: Request, workspace: Workspace, collection: Collection, form: Form, scores: list[Score]
+    workspace: Workspace, collection: Collection, form: Form, scores: list[Score]
 ) -> Response:
     rows = Editor(workspace, collection).rows([setting.metric for setting in collection.active])
     read = {name for row in rows for name in (*row.metric.needs, *row.metric.uses)}
     if "retrieval_context" in read or any(row.metric.verified for row in rows):
         read.add("sources")
     return render(
-        request,
         "collections/try.html",
         collection=collection,
         form=form,
@@ -116,14 +112,12 @@ def _turns_in(form: Form) -> list[dict[str, str]]:
 
 
 @router.get("/collections/apply")
-def apply_form(
-    request: Request, workspace: CallerWorkspace, collection: str = "", batch: str = ""
-) -> Response:
-    return _applying(request, workspace, Form({"collection": collection, "batch": batch}))
+def apply_form(workspace: CallerWorkspace, collection: str = "", batch: str = "") -> Response:
+    return _applying(workspace, Form({"collection": collection, "batch": batch}))
 
 
 @router.post("/collections/apply")
-def apply(request: Request, workspace: CallerWorkspace, form: Posted) -> Response:
+def apply(workspace: CallerWorkspace, form: Posted) -> Response:
     from pentad.evaluation.upload import request_scoring
 
     with form.blaming("collection"):
@@ -133,23 +127,20 @@ def apply(request: Request, workspace: CallerWorkspace, form: Posted) -> Respons
     with form.blaming("batch"), workspace.store.read() as tx:
         batch = find_batch(tx, workspace.project_id, form["batch"]).name
     if form.errors:
-        return _applying(request, workspace, form)
+        return _applying(workspace, form)
     if "estimate" in form or form["estimated"]:
         selection = Selection(project_id=workspace.project_id, batch=batch)
         estimate = estimate_stored(workspace, selection, collection)
         if "estimate" in form or form["estimated"] != digest(estimate):
-            return _applying(request, workspace, form, estimate)
+            return _applying(workspace, form, estimate)
     request_scoring(workspace, batch, collection)
-    return redirect(request, url("/jobs/batch", name=batch))
+    return redirect(url("/jobs/batch", name=batch))
 
 
-def _applying(
-    request: Request, workspace: Workspace, form: Form, estimate: CostEstimate | None = None
-) -> Response:
+def _applying(workspace: Workspace, form: Form, estimate: CostEstimate | None = None) -> Response:
     with workspace.store.read() as tx:
         batches = batch_names(tx, workspace.project_id)
     return render(
-        request,
         "collections/apply.html",
         form=form,
         batches=twice(dict.fromkeys(filter(None, [*batches, form["batch"]]))),

@@ -15,8 +15,7 @@ from pentad.model.collection import LOCAL_JUDGE, MOST_METRICS, Collection, Metri
 from pentad.model.errors import InputError, TooLargeError
 from pentad.model.names import check_name, name_key
 from pentad.model.settings import Limits
-from pentad.server.web.form import Form
-from pentad.server.web.form_values import LONGEST_TEXT, lines, percent, rate_in
+from pentad.server.web.form import LONGEST_TEXT, Form, lines, percent
 from pentad.server.web.templating import pretty
 from pentad.server.web.words import _, later
 from pentad.workspace import Workspace
@@ -47,7 +46,7 @@ class Editor:
     """`stored` is what the edit starts from. What the form has no field for is kept from it."""
 
     def __init__(self, workspace: Workspace, stored: Collection) -> None:
-        self.stored, self._settings = stored, workspace.settings
+        self.workspace, self.stored, self._settings = workspace, stored, workspace.settings
         self._customs = {name_key(each.name): each for each in list_custom_metrics(workspace)}
         self._before = {name_key(setting.metric): setting for setting in stored.metrics}
 
@@ -110,7 +109,7 @@ class Editor:
             self.stored,
             name=name,
             description=form.text("description", longest=LONGEST_TEXT) or None,
-            sample_rate=rate_in(form, "sample_rate"),
+            sample_rate=form.rate("sample_rate"),
             metrics=tuple(self._setting(form, row) for row in self.rows(form.all("metric"))),
         )
 
@@ -137,7 +136,7 @@ class Editor:
             strict_mode=form.checked(f"{at}.strict_mode"),
             include_reason=form.checked(f"{at}.include_reason"),
             activated=activated,
-            sample_rate=rate_in(form, f"{at}.sample_rate"),
+            sample_rate=form.rate(f"{at}.sample_rate"),
             judge=judge or None,
             arguments=arguments,
             hosted=before.hosted if before else {},
