@@ -64,6 +64,8 @@ class _Commands(TyperGroup):
 
 
 def load_command(name: str) -> Any:
+    from pentad.cli.options import with_workspace
+
     gc.disable()  # loading makes many objects and hardly any garbage
     try:
         found = pkgutil.resolve_name(f"pentad.cli.{COMMANDS[name][0]}")
@@ -71,9 +73,11 @@ def load_command(name: str) -> Any:
         gc.enable()
     holder = typer.Typer(rich_markup_mode=None)
     if isinstance(found, typer.Typer):
+        for each in found.registered_commands:
+            each.callback = with_workspace(each.callback)
         holder.add_typer(found, name=name)
     else:
-        holder.command(name)(found)
+        holder.command(name)(with_workspace(found))
     return typer.main.get_group(holder).commands[name]
 
 

@@ -13,8 +13,8 @@ from pentad.board.groups import PERIOD_SECONDS
 from pentad.board.sample import Estimate
 from pentad.board.wording import NOT_MEASURED, shown, shown_interval
 from pentad.cli.columns import WIDTH, Line, aligned, name_list, one_line, print_lines
+from pentad.cli.output import print_json
 from pentad.figures.figure import AXES, Figure, all_figures
-from pentad.model.score import Axis
 from pentad.text.wording import counted
 
 _FEW = 3  # rows of tools and agents, unless everything is asked for
@@ -23,11 +23,12 @@ _UNKNOWN = "-"
 _SAID_BY = {"person": "by people", "reported": "reported", "judge": "by a judge", "rule": "by rule"}
 
 
-def print_board(board: Board, *, everything: bool = False) -> None:
+def show_board(board: Board, as_json: bool, *, everything: bool = False) -> None:
     """`everything` shows every figure, tool and agent, not just the headlines."""
+    if as_json:
+        return print_json(board.to_json())
     if not board.n_runs:
-        print_lines(_heading(board))
-        return
+        return print_lines(_heading(board))
     print_lines(
         chain(_heading(board), _figures(board, everything)),
         _groups(board),
@@ -60,14 +61,10 @@ def _heading(board: Board) -> Iterator[Line]:
     yield from (Text(note, "yellow") for note in board.notes)
 
 
-def _shown_figures(board: Board, axis: Axis, everything: bool) -> list[Figure]:
-    if everything:
-        return [figure for figure in all_figures().values() if figure.axis == axis]
-    return board.leading_figures(axis)
-
-
 def _figures(board: Board, everything: bool) -> Iterator[Line]:
-    by_axis = {axis: _shown_figures(board, axis, everything) for axis in AXES}
+    by_axis = {axis: board.leading_figures(axis) for axis in AXES}
+    if everything:
+        by_axis = {axis: [f for f in all_figures().values() if f.axis == axis] for axis in AXES}
     width = 2 + max(len(figure.name) for figures in by_axis.values() for figure in figures)
     for axis, figures in by_axis.items():
         yield Text.assemble((axis.capitalize(), "bold cyan"), (f"  {AXES[axis]}", "dim"))
@@ -275,7 +272,6 @@ def _cell(group: BoardGroup, figure: Figure, with_interval: bool) -> str:
     found = group.figures[figure.name]
     if found.value is None:
         return _UNKNOWN
+    value = shown(found.value, figure.unit)
     interval = with_interval and shown_interval(found.low, found.high, figure.unit)
-    return shown(found.value, figure.unit) + (
-        f" ({interval.replace(' to ', '–')})" if interval else ""
-    )
+    return f"{value} ({interval.replace(' to ', '–')})" if interval else value

@@ -8,6 +8,7 @@ import typer
 
 from pentad.cli import options
 from pentad.cli.claims_view import print_listing
+from pentad.cli.options import OPENED, flag, option
 from pentad.cli.output import print_json, write_out
 from pentad.formats.runs.export import csv_table
 from pentad.metrics.grounding.marking import places_of
@@ -17,6 +18,7 @@ from pentad.store.engine.statements import chunks
 from pentad.store.runs.facts import load_facts
 from pentad.store.runs.records import load_runs
 from pentad.text.wording import counted
+from pentad.workspace import Workspace
 
 _EXAMPLES = 10
 COLUMNS = (
@@ -28,16 +30,12 @@ COLUMNS = (
 
 def claims(
     batch: Annotated[str | None, typer.Argument(help="The latest by default.")] = None,
-    every: Annotated[bool, typer.Option("--all", help="List supported claims too.")] = False,
+    every: Annotated[bool, flag("--all", "List supported claims too.")] = False,
     json: options.Json = False,
-    csv: Annotated[
-        Path | None, typer.Option("--csv", metavar="FILE", help="Write them for a spreadsheet.")
-    ] = None,
-    db: options.Db = None,
-    project: options.Project = None,
+    csv: Annotated[Path | None, option("FILE", "Write them for a spreadsheet.")] = None,
+    workspace: Workspace = OPENED,
 ) -> None:
     """List a batch's unsupported claims, each with its question and evidence."""
-    workspace = options.workspace(db, project)
     listed: list[tuple[Run, list[Verdict]]] = []
     selection = workspace.batch_selection(batch)
     with workspace.store.read() as tx:

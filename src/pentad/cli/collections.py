@@ -9,6 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from pentad.cli import options
+from pentad.cli.options import OPENED, flag, option
 from pentad.cli.output import console, print_json, print_table, write_out
 from pentad.formats.collection_text import FORMATS, collections_as_text, read_collections
 from pentad.metric_collections.edits import edited
@@ -23,7 +24,9 @@ from pentad.metric_collections.stored import (
 )
 from pentad.model.collection import Collection
 from pentad.model.errors import InputError
+from pentad.model.records import stated
 from pentad.text.terminal import printable
+from pentad.workspace import Workspace
 
 app = typer.Typer(
     help="Named sets of metrics with their thresholds.", no_args_is_help=True, rich_markup_mode=None
@@ -36,8 +39,8 @@ class Format(StrEnum):
     toml = "toml"
 
 
-def _repeated(flag: str, metavar: str, help: str) -> Any:
-    return typer.Option(flag, metavar=metavar, help=f"{help} Repeatable.")
+def _repeated(name: str, metavar: str, help: str) -> Any:
+    return option(metavar, f"{help} Repeatable.", name)
 
 
 Texts = list[str] | None
@@ -56,21 +59,16 @@ Sets = Annotated[
 ]
 Arguments = Annotated[Texts, _repeated("--arg", "METRIC.NAME=VALUE", "Set a metric's argument.")]
 Removed = Annotated[Texts, _repeated("--remove", "METRIC", "Take a metric out.")]
-SampleRate = Annotated[
-    float | None, typer.Option(metavar="RATE", help="The share that online evaluation scores.")
-]
+SampleRate = Annotated[float | None, option("RATE", "The share that online evaluation scores.")]
 Description = Annotated[str | None, typer.Option(metavar="TEXT")]
 
 
 @app.command("list")
-def list_(
-    db: options.Db = None, project: options.Project = None, as_json: options.Json = False
-) -> None:
+def list_(workspace: Workspace = OPENED, as_json: options.Json = False) -> None:
     """List the stored and the built-in collections."""
-    collections = list_collections(options.workspace(db, project), builtin=True)
+    collections = list_collections(workspace, builtin=True)
     if as_json:
-        print_json([_as_json(collection) for collection in collections])
-        return
+        return print_json([_as_json(collection) for collection in collections])
     rows = [
         (each.name, _turns(each), _origin(each), ", ".join(s.metric for s in each.active))
         for each in collections
@@ -79,14 +77,8 @@ def list_(
 
 
 @app.command()
-def show(
-    name: Name,
-    db: options.Db = None,
-    project: options.Project = None,
-    as_json: options.Json = False,
-) -> None:
+def show(name: Name, workspace: Workspace = OPENED, as_json: options.Json = False) -> None:
     """Show a collection's settings."""
-    workspace = options.workspace(db, project)
     _print(with_definitions(workspace, get_collection(workspace, name)), as_json)
 
 
@@ -98,21 +90,17 @@ def create(
     sets: Sets = None,
     arguments: Arguments = None,
     remove: Removed = None,
-    multi_turn: Annotated[bool, typer.Option("--multi-turn", help="For conversations.")] = False,
+    multi_turn: Annotated[bool, flag("--multi-turn", "For conversations.")] = False,
     sample_rate: SampleRate = None,
     description: Description = None,
-    source: Annotated[
-        str | None, typer.Option("--from", metavar="NAME", help="Start as a copy of this one.")
-    ] = None,
-    db: options.Db = None,
-    project: options.Project = None,
+    source: Annotated[str | None, option("NAME", "Start as a copy of this one.", "--from")] = None,
+    workspace: Workspace = OPENED,
     as_json: options.Json = False,
 ) -> None:
     """Create a collection, as in: create support --metric Faithfulness=0.8"""
-    workspace = options.workspace(db, project)
     start = get_collection(workspace, source) if source else Collection(name=name)
-    start = replace(start, multi_turn=multi_turn or start.multi_turn, description=None)
-    start = _with(start, name=name.strip(), sample_rate=sample_rate, description=description)
+    start = replace(start, name=name.strip(), multi_turn=multi_turn or start.multi_turn)
+    start = replace(start, description=description, **stated(sample_rate=sample_rate))
     new = edited(start, metric, criteria, sets, arguments, remove)
     if not new.metrics:
         raise InputError("A collection needs a metric: give --metric. `pentad metrics` lists them.")
@@ -130,9 +118,7 @@ def edit(
     sample_rate: SampleRate = None,
     description: Description = None,
     rename: Annotated[str | None, typer.Option(metavar="NAME")] = None,
-    revision: Annotated[
-        int | None, typer.Option(metavar="N", help="Only if it is still at this revision.")
-    ] = None,
+    revision: Annotated[int | None, option("N", "Only if it is still at this revision.")] = None,
     db: options.Db = None,
     project: options.Project = None,
     as_json: options.Json = False,
@@ -142,22 +128,14 @@ def edit(
     if not any(changes) and (sample_rate, description, rename) == (None, None, None):
         raise InputError("Say what to change. `pentad collections edit --help` lists the options.")
     workspace = options.workspace(db, project)
-    old = get_collection(workspace, name)
-    new = _with(
-        old, name=rename, sample_rate=sample_rate, description=description, revision=revision
-    )
+    given = stated(name=rename, sample_rate=sample_rate, description=description, revision=revision)
+    new = replace(get_collection(workspace, name), **given)
     _print(update_collection(workspace, edited(new, *changes)), as_json)
 
 
 @app.command()
-def delete(
-    name: Name,
-    db: options.Db = None,
-    project: options.Project = None,
-    as_json: options.Json = False,
-) -> None:
+def delete(name: Name, workspace: Workspace = OPENED, as_json: options.Json = False) -> None:
     """Delete a collection. Its scores stay."""
-    workspace = options.workspace(db, project)
     deleted = delete_collection(workspace, name)
     if as_json:
         print_json(_as_json(deleted))
@@ -169,7 +147,7 @@ def delete(
 def import_(
     files: Annotated[list[Path], typer.Argument(metavar="FILE...", readable=False)],
     overwrite: Annotated[
-        bool, typer.Option("--replace", help="Overwrite what is stored under the same names.")
+        bool, flag("--replace", "Overwrite what is stored under the same names.")
     ] = False,
     hosted: Annotated[
         bool | None,
@@ -179,12 +157,10 @@ def import_(
             "maxima. By default, only in a reply of its API.",
         ),
     ] = None,
-    db: options.Db = None,
-    project: options.Project = None,
+    workspace: Workspace = OPENED,
     as_json: options.Json = False,
 ) -> None:
     """Store the collections in JSON, YAML or TOML files: all of them, or none."""
-    workspace = options.workspace(db, project)
     read = [read_collections(file, workspace.settings, hosted=hosted) for file in files]
     found = [collection for collections, _ in read for collection in collections]
     saved = import_collections(workspace, found, overwrite=overwrite)
@@ -204,21 +180,17 @@ def export(
         Texts, typer.Argument(metavar="[NAME]...", help="All stored, if none.")
     ] = None,
     out: Annotated[
-        Path | None,
-        typer.Option("--output", "--out", "-o", metavar="FILE", help="Or standard output."),
+        Path | None, option("FILE", "Or standard output.", "--output", "--out", "-o")
     ] = None,
     kind: Annotated[
         Format | None, typer.Option("--format", help="By default the file's, or else YAML.")
     ] = None,
-    db: options.Db = None,
-    project: options.Project = None,
+    workspace: Workspace = OPENED,
     as_json: options.Json = False,
 ) -> None:
     """Write collections, with their custom metrics, as a file that `import` reads."""
-    workspace = options.workspace(db, project)
-    chosen = [get_collection(workspace, name) for name in names or ()] or list_collections(
-        workspace
-    )
+    named = [get_collection(workspace, name) for name in names or ()]
+    chosen = named or list_collections(workspace)
     if not chosen:
         raise InputError("No collection is stored. Name a built-in one, such as rag.")
     if as_json and out is None and kind not in (None, "json"):
@@ -228,10 +200,6 @@ def export(
     write_out(out, [text.encode()])
     if out and as_json:
         print_json({"collections": [each.name for each in chosen], "file": out})
-
-
-def _with(collection: Collection, **given: Any) -> Collection:
-    return replace(collection, **{key: value for key, value in given.items() if value is not None})
 
 
 def _as_json(collection: Collection) -> dict[str, Any]:
@@ -249,8 +217,7 @@ def _origin(collection: Collection) -> str:
 
 def _print(collection: Collection, as_json: bool) -> None:
     if as_json:
-        print_json(_as_json(collection))
-        return
+        return print_json(_as_json(collection))
     rate = f"sample rate {collection.sample_rate:g}"
     heading = f"{collection.name}: {_turns(collection)}-turn, {rate}, {_origin(collection)}"
     for line in filter(None, [heading, collection.description]):

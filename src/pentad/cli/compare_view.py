@@ -23,18 +23,15 @@ def print_comparison(comparison: Comparison, *, everything: bool = False) -> Non
         if (found.a, found.b) != (None, None)
         and (everything or found.changed or all_figures()[name].headline)
     }
+    sides = [("A", comparison.a), ("B", comparison.b)]
     print_lines(
-        [Text(f"{side}: {one_line(name)}", "bold") for side, name in _sides(comparison)],
+        [Text(f"{side}: {one_line(name)}", "bold") for side, name in sides],
         _table("Figures", figures),
         _table("Metrics", comparison.metrics),
         _flips(comparison, everything),
         [Text(one_line(comparison.summary))],
         [Text(one_line(note), "yellow") for note in comparison.notes],
     )
-
-
-def _sides(comparison: Comparison) -> list[tuple[str, str]]:
-    return [("A", comparison.a), ("B", comparison.b)]
 
 
 def _table(title: str, differences: dict[str, Difference]) -> Iterator[Line]:

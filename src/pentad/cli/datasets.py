@@ -8,6 +8,7 @@ import typer
 from pentad.cli import options
 from pentad.cli.columns import one_line
 from pentad.cli.export import format_of
+from pentad.cli.options import OPENED, flag, option
 from pentad.cli.output import console, print_json, print_list, print_table, write_out
 from pentad.evaluation.arguments import batch_name
 from pentad.formats.read import read_tasks
@@ -22,6 +23,7 @@ from pentad.store.projects.dataset_changes import forget_changes, list_changes
 from pentad.store.projects.datasets import delete_dataset, find_dataset, list_datasets
 from pentad.tasks.datasets import dataset_tasks, find_version, import_tasks, task_mapping
 from pentad.text.masking import masked_json
+from pentad.workspace import Workspace
 
 app = typer.Typer(
     help="Stored tasks. A dataset's name serves as --tasks.",
@@ -35,11 +37,8 @@ SHOWN_CHARACTERS = 80
 
 
 @app.command("list")
-def list_(
-    json: options.Json = False, db: options.Db = None, project: options.Project = None
-) -> None:
+def list_(json: options.Json = False, workspace: Workspace = OPENED) -> None:
     """List the datasets, newest first."""
-    workspace = options.workspace(db, project)
     with workspace.store.read() as tx:
         found = list_datasets(tx, workspace.project_id)
     print_list(
@@ -61,11 +60,9 @@ def show(
     name: Versioned,
     limit: Annotated[int, typer.Option(min=1, help="How many goldens the table shows.")] = 20,
     json: options.Json = False,
-    db: options.Db = None,
-    project: options.Project = None,
+    workspace: Workspace = OPENED,
 ) -> None:
     """Show a dataset's versions and goldens."""
-    workspace = options.workspace(db, project)
     with workspace.store.read() as tx:
         dataset, version = find_version(tx, workspace.project_id, name)
         versions = [each.version for each in datasets.list_versions(tx, dataset)]
@@ -93,22 +90,17 @@ def _cells(golden: Golden) -> list[str]:
 @app.command("import")
 def import_(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="Tasks, as for --tasks.")],
-    name: Annotated[
-        str | None, typer.Option("--name", metavar="NAME", help="By default, the file's.")
-    ] = None,
+    name: Annotated[str | None, option("NAME", "By default, the file's.")] = None,
     columns: options.Map = None,
-    replace: Annotated[
-        bool, typer.Option("--replace", help="Drop the latest version's other goldens.")
-    ] = False,
+    replace: Annotated[bool, flag("--replace", "Drop the latest version's other goldens.")] = False,
     new_version: Annotated[
-        bool, typer.Option("--new-version", help="Keep what is there now as an earlier version.")
+        bool, flag("--new-version", "Keep what is there now as an earlier version.")
     ] = False,
     json: options.Json = False,
-    db: options.Db = None,
-    project: options.Project = None,
+    workspace: Workspace = OPENED,
 ) -> None:
     """Add a file's tasks to a dataset, or create it. A known task is updated."""
-    workspace, alias = options.workspace(db, project), batch_name(file) if name is None else name
+    alias = batch_name(file) if name is None else name
     mapped = parse_map(columns or ())
     tasks = read_tasks(file, workspace.settings, columns=mapped, progress=workspace.progress)
     done = import_tasks(workspace, alias, tasks, replace=replace, new_version=new_version)
@@ -122,8 +114,7 @@ def import_(
 def export(
     name: Versioned,
     output: Annotated[
-        Path | None,
-        typer.Option("--output", "-o", metavar="FILE", help="A .jsonl, .json or .csv file."),
+        Path | None, option("FILE", "A .jsonl, .json or .csv file.", "--output", "-o")
     ] = None,
     db: options.Db = None,
     project: options.Project = None,
@@ -147,11 +138,8 @@ def export(
 
 
 @app.command()
-def delete(
-    name: Name, json: options.Json = False, db: options.Db = None, project: options.Project = None
-) -> None:
+def delete(name: Name, json: options.Json = False, workspace: Workspace = OPENED) -> None:
     """Delete a dataset with all its versions. Batches that used it stay."""
-    workspace = options.workspace(db, project)
     with workspace.store.write() as tx:
         dataset = find_dataset(tx, workspace.project_id, name, to_change=True)
         delete_dataset(tx, dataset)
@@ -165,11 +153,9 @@ def delete(
 def changes(
     name: Annotated[str | None, typer.Argument(metavar="[NAME]")] = None,
     json: options.Json = False,
-    db: options.Db = None,
-    project: options.Project = None,
+    workspace: Workspace = OPENED,
 ) -> None:
     """List the changes that can be undone or redone, newest first."""
-    workspace = options.workspace(db, project)
     with workspace.store.read() as tx:
         found = list_changes(tx, workspace.project_id, name)
     print_list(
@@ -188,21 +174,18 @@ def changes(
 @app.command()
 def undo(
     name: Name,
-    redo: Annotated[bool, typer.Option("--redo", help="Take the last undo back.")] = False,
-    db: options.Db = None,
-    project: options.Project = None,
+    redo: Annotated[bool, flag("--redo", "Take the last undo back.")] = False,
+    workspace: Workspace = OPENED,
 ) -> None:
     """Take back a dataset's last change, even its deletion. Run it again to go further back."""
-    workspace = options.workspace(db, project)
     with workspace.store.write() as tx:
         change = dataset_changes.undo(tx, workspace.project_id, name, redo=redo)
     print(f"{'Redone' if redo else 'Undone'} in dataset '{change.alias}': {_described(change)}.")
 
 
 @app.command()
-def forget(name: Name, db: options.Db = None, project: options.Project = None) -> None:
+def forget(name: Name, workspace: Workspace = OPENED) -> None:
     """Drop for good what is kept to undo a dataset's changes, or its deletion."""
-    workspace = options.workspace(db, project)
     with workspace.store.write() as tx:
         count = forget_changes(tx, workspace.project_id, name)
     print(f"Changes to dataset '{name}' that can no longer be undone: {count:,}.")

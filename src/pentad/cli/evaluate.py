@@ -7,10 +7,10 @@ from typing import Annotated
 
 import typer
 
-from pentad.board.build import Board
 from pentad.cli import options
-from pentad.cli.board_view import print_board
-from pentad.cli.output import print_json
+from pentad.cli.board_view import show_board
+from pentad.cli.options import flag, option
+from pentad.cli.output import TerminalProgress
 from pentad.evaluation.arguments import batch_name
 from pentad.evaluation.demo import evaluate_demo
 from pentad.evaluation.pipeline import evaluate_batch, rescore_batch
@@ -20,21 +20,13 @@ from pentad.model.options import Options
 
 TaskFile = Annotated[
     str | None,
-    typer.Option(
-        "--tasks",
-        metavar="FILE_OR_DATASET",
-        help="Expected answers, joined to runs by id and question.",
-    ),
+    option("FILE_OR_DATASET", "Expected answers, joined to runs by id and question.", "--tasks"),
 ]
 Server = Annotated[
     str | None,
-    typer.Option(
-        "--server", metavar="URL", help="Evaluate on this server, with the key in PENTAD_API_KEY."
-    ),
+    option("URL", "Evaluate on this server, with the key in PENTAD_API_KEY.", "--server"),
 ]
-Replace = Annotated[
-    bool, typer.Option("--replace", help="Replace stored attempts that have other content.")
-]
+Replace = Annotated[bool, flag("--replace", "Replace stored attempts that have other content.")]
 
 
 def evaluate(
@@ -60,7 +52,6 @@ def evaluate(
     files = list({os.path.realpath(file): file for file in files}.values())  # globs can overlap
     mapped, name = parse_map(columns or ()), batch_name(files[0]) if batch is None else batch
     if server is not None:
-        from pentad.cli.output import TerminalProgress
         from pentad.integrations.remote import connect
 
         with connect(server, None, TerminalProgress(), db=db, project=project) as remote:
@@ -98,10 +89,3 @@ def demo(
 ) -> None:
     """Evaluate a small made-up example, and print its board."""
     show_board(asyncio.run(evaluate_demo(options.workspace(db, project, verifier=verifier))), json)
-
-
-def show_board(board: Board, as_json: bool) -> None:
-    if as_json:
-        print_json(board.to_json())
-    else:
-        print_board(board)

@@ -1,6 +1,5 @@
 """`pentad export`."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -9,10 +8,12 @@ from typing import Annotated
 import typer
 
 from pentad.cli import options
+from pentad.cli.options import option
 from pentad.cli.output import print_json, write_out
 from pentad.formats.runs import export as writers
 from pentad.formats.runs.export import Scored
 from pentad.model.errors import InputError
+from pentad.model.records import grouped_by
 from pentad.model.selection import Selection
 from pentad.store.runs.records import count_runs, run_pages
 from pentad.store.scoring.scores import load_scores, score_values
@@ -25,14 +26,10 @@ _FORMATS = ("jsonl", "json", "csv")
 def export(
     batch: Annotated[str, typer.Argument(metavar="BATCH")],
     output: Annotated[
-        Path | None,
-        typer.Option("--output", "-o", metavar="FILE", help="Write here, not to standard output."),
+        Path | None, option("FILE", "Write here, not to standard output.", "--output", "-o")
     ] = None,
     format_: Annotated[
-        str | None,
-        typer.Option(
-            "--format", metavar="jsonl|json|csv", help="By default, the file's ending or jsonl."
-        ),
+        str | None, option("jsonl|json|csv", "By default, the file's ending or jsonl.", "--format")
     ] = None,
     as_json: options.Json = False,
     db: options.Db = None,
@@ -74,9 +71,7 @@ def _scored_runs(workspace: Workspace, selection: Selection, total: int) -> Iter
     with workspace.progress.task("Exporting", total) as advance:
         for page in run_pages(workspace.store, selection):
             of_page = replace(selection, batch=None, run_ids=[str(run.run_id) for run in page])
-            by_run = defaultdict(list)
             with workspace.store.read() as tx:
-                for score in load_scores(tx, of_page):
-                    by_run[score.run_id].append(score)
+                by_run = grouped_by("run_id", load_scores(tx, of_page))
             yield from ((run, by_run[run.run_id]) for run in page)
             advance(len(page))

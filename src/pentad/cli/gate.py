@@ -9,6 +9,7 @@ from pentad.board import gate as gating
 from pentad.board import gate_reports
 from pentad.cli import options
 from pentad.cli.compare_view import print_gate
+from pentad.cli.options import flag, option
 from pentad.cli.output import print_json
 from pentad.formats.runs.export import whole_file
 from pentad.model.errors import InputError
@@ -17,30 +18,20 @@ from pentad.model.errors import InputError
 def gate(
     batch: Annotated[str, typer.Argument(metavar="BATCH")],
     minimums: Annotated[
-        list[str] | None,
-        typer.Option("--min", metavar="FIGURE=X", help="A figure or metric is at least X."),
+        list[str] | None, option("FIGURE=X", "A figure or metric is at least X.", "--min")
     ] = None,
     maximums: Annotated[
-        list[str] | None,
-        typer.Option("--max", metavar="FIGURE=X", help="A figure or metric is at most X."),
+        list[str] | None, option("FIGURE=X", "A figure or metric is at most X.", "--max")
     ] = None,
-    baseline: Annotated[
-        str | None, typer.Option(metavar="BATCH", help="Nothing is worse than in this batch.")
-    ] = None,
+    baseline: Annotated[str | None, option("BATCH", "Nothing is worse than in this batch.")] = None,
     watch: Annotated[
-        list[str] | None,
-        typer.Option(metavar="FIGURE", help="Hold only these against the baseline."),
+        list[str] | None, option("FIGURE", "Hold only these against the baseline.")
     ] = None,
     allow_chance: Annotated[
-        bool,
-        typer.Option(
-            "--allow-chance", help="Let metrics and headlines, too, be `worse` by chance."
-        ),
+        bool, flag("--allow-chance", "Let metrics and headlines, too, be `worse` by chance.")
     ] = False,
-    junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Write JUnit XML.")] = None,
-    markdown: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write a summary for a pull request.")
-    ] = None,
+    junit: Annotated[Path | None, option("FILE", "Write JUnit XML.")] = None,
+    markdown: Annotated[Path | None, option("FILE", "Write a summary for a pull request.")] = None,
     as_json: options.Json = False,
     db: options.Db = None,
     project: options.Project = None,

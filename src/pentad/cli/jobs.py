@@ -1,20 +1,19 @@
 """`pentad worker` and `pentad jobs`."""
 
 from contextlib import closing
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
 from pentad.cli import options
+from pentad.cli.options import OPENED
 from pentad.cli.output import print_json, print_table
 from pentad.model.errors import NotFoundError
 from pentad.store.engine.paging import Paging
-from pentad.store.queue.jobs import count_jobs, list_jobs, retry_failed, summary_of
+from pentad.store.queue.jobs import JobStatus, count_jobs, list_jobs, retry_failed, summary_of
+from pentad.workspace import Workspace
 
 app = typer.Typer(help="List queued evaluations, and retry failed ones.", no_args_is_help=True)
-
-
-Status = Literal["queued", "running", "failed"]
 
 
 def worker(
@@ -42,20 +41,16 @@ def worker(
 
 @app.command("list")
 def list_(
-    status: Annotated[Status | None, typer.Option(help="Only the jobs in this state.")] = None,
+    status: Annotated[JobStatus | None, typer.Option(help="Only the jobs in this state.")] = None,
     limit: Annotated[int, typer.Option(min=1, max=10**6, help="At most this many.")] = 50,
-    db: options.Db = None,
-    project: options.Project = None,
+    workspace: Workspace = OPENED,
     json: options.Json = False,
 ) -> None:
     """List the jobs that are not done, oldest first."""
-    workspace = options.workspace(db, project)
-    with closing(workspace.store) as store, store.read() as tx:
+    with workspace.store.read() as tx:
         counts = count_jobs(tx, workspace.project_id)
-        found = [
-            summary_of(j)
-            for j in list_jobs(tx, workspace.project_id, Paging(size=limit), status).items
-        ]
+        page = list_jobs(tx, workspace.project_id, Paging(size=limit), status)
+    found = page.of(summary_of).items
     if json:
         return print_json({"counts": counts, "jobs": found})
     if found:
@@ -71,12 +66,10 @@ def retry(
         list[int] | None,
         typer.Argument(metavar="[ID]...", min=1, max=2**62, help="Every failed job by default."),
     ] = None,
-    db: options.Db = None,
-    project: options.Project = None,
+    workspace: Workspace = OPENED,
 ) -> None:
     """Queue failed jobs again."""
-    workspace = options.workspace(db, project)
-    with closing(workspace.store) as store, store.write() as tx:
+    with workspace.store.write() as tx:
         count = retry_failed(tx, workspace.project_id, ids or None)
         if ids and count < len(set(ids)):
             raise NotFoundError(

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from pentad.cli import options
+from pentad.cli.options import flag, option
 from pentad.cli.output import TerminalProgress, print_json, print_table
 from pentad.model.names import check_name
 from pentad.store.projects.keys import ApiKey, create_key, key_by_secret, list_keys, revoke_key
@@ -16,11 +17,9 @@ app = typer.Typer(help="Create, list and revoke the server's keys.", no_args_is_
 
 @app.command()
 def create(
-    project: Annotated[
-        str, typer.Option(metavar="NAME", help="Its project, which is made if it is new.")
-    ] = "default",
+    project: Annotated[str, option("NAME", "Its project, which is made if it is new.")] = "default",
     name: Annotated[str | None, typer.Option(help="What the key is for.")] = None,
-    read_only: Annotated[bool, typer.Option("--read-only", help="It can change nothing.")] = False,
+    read_only: Annotated[bool, flag("--read-only", "It can change nothing.")] = False,
     db: options.Db = None,
     json: options.Json = False,
 ) -> None:
@@ -37,7 +36,7 @@ def create(
 
 @app.command("list")
 def list_(
-    project: Annotated[str | None, typer.Option(metavar="NAME", help="Only its keys.")] = None,
+    project: Annotated[str | None, option("NAME", "Only its keys.")] = None,
     db: options.Db = None,
     json: options.Json = False,
 ) -> None:

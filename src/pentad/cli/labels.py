@@ -11,6 +11,7 @@ from pentad.board.build import build_board
 from pentad.board.labelled import GRADER, VERIFIER
 from pentad.cli import options
 from pentad.cli.labels_view import print_calibrations, print_causes, print_modes
+from pentad.cli.options import flag, option
 from pentad.cli.output import print_json, write_out
 from pentad.formats.label_file import read_labels
 from pentad.formats.runs.export import csv_table
@@ -24,35 +25,29 @@ from pentad.text.wording import counted
 from pentad.workspace import Workspace
 
 
-def _text(metavar: str, help: str, *names: str) -> Any:
-    return typer.Option(*names, metavar=metavar, help=help)
-
-
 def label(
     run: Annotated[
         str | None, typer.Argument(help="A run's id, the start of one, or BATCH/TASK/ATTEMPT.")
     ] = None,
-    passes: Annotated[bool, typer.Option("--pass", help="It is right, or supported.")] = False,
-    fails: Annotated[bool, typer.Option("--fail", help="It is wrong, or unsupported.")] = False,
-    metric: Annotated[str | None, _text("NAME", "Label it for this metric alone.")] = None,
-    claim: Annotated[str | None, _text("ID", "Label one claim, such as c2.")] = None,
+    passes: Annotated[bool, flag("--pass", "It is right, or supported.")] = False,
+    fails: Annotated[bool, flag("--fail", "It is wrong, or unsupported.")] = False,
+    metric: Annotated[str | None, option("NAME", "Label it for this metric alone.")] = None,
+    claim: Annotated[str | None, option("ID", "Label one claim, such as c2.")] = None,
     cause: Annotated[
-        str | None, _text("CAUSE", "Why it failed: a name or number.", "--cause", "--root-cause")
+        str | None, option("CAUSE", "Why it failed: a name or number.", "--cause", "--root-cause")
     ] = None,
     stage: Annotated[
-        str | None, _text("STAGE", "Where it failed.", "--stage", "--failure-stage")
+        str | None, option("STAGE", "Where it failed.", "--stage", "--failure-stage")
     ] = None,
-    note: Annotated[str | None, _text("TEXT", "Your reason.")] = None,
-    clear: Annotated[bool, typer.Option("--clear", help="Take the label back.")] = False,
-    clear_cause: Annotated[
-        bool, typer.Option("--clear-cause", help="Take the cause back.")
-    ] = False,
-    file: Annotated[Path | None, _text("FILE", "Store a file of labels.", "--file")] = None,
+    note: Annotated[str | None, option("TEXT", "Your reason.")] = None,
+    clear: Annotated[bool, flag("--clear", "Take the label back.")] = False,
+    clear_cause: Annotated[bool, flag("--clear-cause", "Take the cause back.")] = False,
+    file: Annotated[Path | None, option("FILE", "Store a file of labels.")] = None,
     sample: Annotated[
         int | None, typer.Option(metavar="N", min=1, help="Print N random items to label, as CSV.")
     ] = None,
-    claims: Annotated[bool, typer.Option("--claims", help="Sample claims, not runs.")] = False,
-    batch: Annotated[str | None, _text("NAME", "The batch of --sample or --file.")] = None,
+    claims: Annotated[bool, flag("--claims", "Sample claims, not runs.")] = False,
+    batch: Annotated[str | None, option("NAME", "The batch of --sample or --file.")] = None,
     as_json: options.Json = False,
     db: options.Db = None,
     project: options.Project = None,
@@ -128,12 +123,12 @@ def calibrate(
     file: Annotated[
         Path | None, typer.Argument(help="Rows of claim, sources and supported.")
     ] = None,
-    batch: Annotated[str | None, _text("NAME", "Use this batch's scores and labels.")] = None,
+    batch: Annotated[str | None, option("NAME", "Use this batch's scores and labels.")] = None,
     production: Annotated[
-        bool, typer.Option("--production", help="Use those of the traces that are in no batch.")
+        bool, flag("--production", "Use those of the traces that are in no batch.")
     ] = False,
     labels_from: Annotated[
-        str | None, _text("BATCH", "Correct the rates by this other batch's labels.")
+        str | None, option("BATCH", "Correct the rates by this other batch's labels.")
     ] = None,
     verifier: options.Verifier = None,
     as_json: options.Json = False,
@@ -169,9 +164,9 @@ def calibrate(
 def causes(
     batch: Annotated[str | None, typer.Argument(help="The latest by default.")] = None,
     ask: Annotated[
-        bool, typer.Option("--ask", help="Ask the judge about failures that nobody has explained.")
+        bool, flag("--ask", "Ask the judge about failures that nobody has explained.")
     ] = False,
-    modes: Annotated[bool, typer.Option("--list", help="List the causes and stages.")] = False,
+    modes: Annotated[bool, flag("--list", "List the causes and stages.")] = False,
     judge: options.Judge = None,
     as_json: options.Json = False,
     db: options.Db = None,

@@ -6,7 +6,7 @@ import typer
 
 from pentad.cli.options import Json
 from pentad.cli.output import TerminalProgress, console, print_json, print_table
-from pentad.metrics.registry import Metric, all_metrics, broken_plugins, find_metric
+from pentad.metrics.registry import Argument, Metric, all_metrics, broken_plugins, find_metric
 from pentad.model.case import as_text
 from pentad.text.terminal import printable
 
@@ -57,17 +57,10 @@ def _show(metric: Metric) -> None:
     console().print(printable("\n".join(lines)))
     if metric.arguments:
         console().print()
-        rows = [
-            (
-                each.name,
-                " | ".join(map(str, each.choices)) or each.type,
-                "required"
-                if each.required
-                else ""
-                if each.default is None
-                else as_text(each.default),
-                each.help,
-            )
-            for each in metric.arguments
-        ]
-        print_table(("argument", "type", "default", "meaning"), rows)
+        print_table(("argument", "type", "default", "meaning"), map(_cells, metric.arguments))
+
+
+def _cells(argument: Argument) -> list[str]:
+    default = "" if argument.default is None else as_text(argument.default)
+    kind = " | ".join(map(str, argument.choices)) or argument.type
+    return [argument.name, kind, "required" if argument.required else default, argument.help]

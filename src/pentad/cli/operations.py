@@ -10,6 +10,7 @@ import typer
 from pentad import deletion
 from pentad.board.window import parse_time
 from pentad.cli import options
+from pentad.cli.options import flag, option
 from pentad.cli.output import print_json
 from pentad.deletion import Deleted
 from pentad.formats.settings_file import load_settings
@@ -20,22 +21,21 @@ from pentad.text.wording import counted
 
 def delete(
     older_than: Annotated[
-        str | None,
-        typer.Option(metavar="WHEN", help="30d, 12h or an ISO date. Alone, it spares batches."),
+        str | None, option("WHEN", "30d, 12h or an ISO date. Alone, it spares batches.")
     ] = None,
-    user: Annotated[str | None, typer.Option(metavar="ID", help="This end user's runs.")] = None,
-    thread: Annotated[str | None, typer.Option(metavar="ID", help="This thread's.")] = None,
-    trace: Annotated[str | None, typer.Option(metavar="ID", help="This one run.")] = None,
-    batch: Annotated[str | None, typer.Option(metavar="NAME", help="This batch.")] = None,
-    environment: Annotated[str | None, typer.Option(metavar="NAME", help="Only in this.")] = None,
+    user: Annotated[str | None, option("ID", "This end user's runs.")] = None,
+    thread: Annotated[str | None, option("ID", "This thread's.")] = None,
+    trace: Annotated[str | None, option("ID", "This one run.")] = None,
+    batch: Annotated[str | None, option("NAME", "This batch.")] = None,
+    environment: Annotated[str | None, option("NAME", "Only in this.")] = None,
     keep_cache: Annotated[
-        bool, typer.Option("--keep-cache", help="Keep judges' replies, which may quote the runs.")
+        bool, flag("--keep-cache", "Keep judges' replies, which may quote the runs.")
     ] = False,
     vacuum: Annotated[
-        bool, typer.Option("--vacuum", help="Then rewrite the store. Writers wait meanwhile.")
+        bool, flag("--vacuum", "Then rewrite the store. Writers wait meanwhile.")
     ] = False,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only count.")] = False,
-    yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
+    dry_run: Annotated[bool, flag("--dry-run", "Only count.")] = False,
+    yes: Annotated[bool, flag("--yes", "Do not ask first.")] = False,
     db: options.Db = None,
     project: options.Project = None,
     json: options.Json = False,
@@ -75,7 +75,7 @@ def _said(deleted: Deleted) -> str:
 
 def backup(
     file: Annotated[Path, typer.Argument(help="The file to write.")],
-    replace: Annotated[bool, typer.Option("--replace", help="Overwrite the file.")] = False,
+    replace: Annotated[bool, flag("--replace", "Overwrite the file.")] = False,
     db: options.Db = None,
 ) -> None:
     """Copy the whole store, of either database, into one file. The server can go on."""
@@ -85,9 +85,7 @@ def backup(
 
 def restore(
     file: Annotated[Path, typer.Argument(help="A backup, or any SQLite store of pentad's.")],
-    replace: Annotated[
-        bool, typer.Option("--replace", help="Lose all that the store holds now.")
-    ] = False,
+    replace: Annotated[bool, flag("--replace", "Lose all that the store holds now.")] = False,
     db: options.Db = None,
 ) -> None:
     """Fill an empty store, of either database, from a backup."""

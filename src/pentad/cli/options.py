@@ -1,56 +1,62 @@
 """Options that several commands share, and the workspace that they open."""
 
-from typing import TYPE_CHECKING, Annotated
+import inspect
+from contextlib import closing
+from functools import wraps
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 if TYPE_CHECKING:
     from pentad.workspace import Workspace
 
+
+def option(metavar: str, help: str, *names: str) -> Any:
+    """One that takes a value. With no names, it has its parameter's."""
+    return typer.Option(*names, metavar=metavar, help=help)
+
+
+def flag(name: str, help: str) -> Any:
+    return typer.Option(name, help=help)
+
+
 Db = Annotated[
-    str | None,
-    typer.Option("--db", metavar="DB", help="A SQLite file or a postgresql:// URL [PENTAD_DB]."),
+    str | None, option("DB", "A SQLite file or a postgresql:// URL [PENTAD_DB].", "--db")
 ]
-Project = Annotated[
-    str | None,
-    typer.Option("--project", metavar="NAME", help="The project, if not the default one."),
-]
+Project = Annotated[str | None, option("NAME", "The project, if not the default one.", "--project")]
 Judge = Annotated[
     str | None,
-    typer.Option(
+    option(
+        "JUDGE",
+        "openai:MODEL, anthropic:MODEL, command:CMD or a name in pentad.toml [PENTAD_JUDGE].",
         "--judge",
-        metavar="JUDGE",
-        help="openai:MODEL, anthropic:MODEL, command:CMD or a name in pentad.toml [PENTAD_JUDGE].",
     ),
 ]
 Verifier = Annotated[
     str | None,
-    typer.Option(
+    option(
+        "VERIFIER",
+        "local, local-large, local:HUB_NAME_OR_FOLDER, a judge, or none [PENTAD_VERIFIER].",
         "--verifier",
-        metavar="VERIFIER",
-        help="local, local-large, local:HUB_NAME_OR_FOLDER, a judge, or none [PENTAD_VERIFIER].",
     ),
 ]
 Batch = Annotated[
-    str | None,
-    typer.Option("--batch", metavar="NAME", help="The batch's name; by default, the file's."),
+    str | None, option("NAME", "The batch's name; by default, the file's.", "--batch")
 ]
 Collection = Annotated[
-    str | None,
-    typer.Option("--collection", metavar="NAME_OR_FILE", help="A metric collection to apply."),
+    str | None, option("NAME_OR_FILE", "A metric collection to apply.", "--collection")
 ]
 Map = Annotated[
-    list[str] | None,
-    typer.Option("--map", metavar="FIELD=COLUMN", help="Read a field from another column."),
+    list[str] | None, option("FIELD=COLUMN", "Read a field from another column.", "--map")
 ]
 RequireFinalAnswer = Annotated[
-    bool, typer.Option("--require-final-answer", help="Fail runs with no FINAL ANSWER: line.")
+    bool, flag("--require-final-answer", "Fail runs with no FINAL ANSWER: line.")
 ]
 VerifySample = Annotated[
     int | None,
     typer.Option("--verify-sample", metavar="N", min=1, help="Verify a seeded sample of N runs."),
 ]
-Json = Annotated[bool, typer.Option("--json", help="Print one JSON value and nothing else.")]
+Json = Annotated[bool, flag("--json", "Print one JSON value and nothing else.")]
 
 
 def workspace(
@@ -68,3 +74,28 @@ def workspace(
     return open_workspace(
         db=db, project=project, judge=judge, verifier=verifier, progress=TerminalProgress()
     )
+
+
+# The default of a command's `workspace`, for one that has nothing to refuse before a store is made.
+OPENED: Any = object()
+
+
+def with_workspace(command: Any) -> Any:
+    """In place of `workspace` it takes --db and --project, and has the store open for the call."""
+    parameters = inspect.signature(command).parameters
+    if "workspace" not in parameters:
+        return command
+
+    @wraps(command)
+    def opening(db: str | None, project: str | None, **arguments: Any) -> None:
+        opened = workspace(db, project)
+        with closing(opened.store):
+            command(workspace=opened, **arguments)
+
+    listed, at = list(parameters.values()), list(parameters).index("workspace")
+    listed[at : at + 1] = [
+        listed[at].replace(name=name, annotation=annotation, default=None)
+        for name, annotation in (("db", Db), ("project", Project))
+    ]
+    opening.__signature__ = inspect.Signature(listed)  # type: ignore[attr-defined]
+    return opening

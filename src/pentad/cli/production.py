@@ -4,16 +4,18 @@ import asyncio
 from contextlib import closing
 from dataclasses import replace
 from enum import StrEnum
-from typing import Annotated, Any, cast
+from typing import Annotated, cast
 
 import typer
 
 from pentad.board.window import parse_window
 from pentad.cli import options
+from pentad.cli.options import OPENED, flag, option
 from pentad.cli.output import console, print_json, print_list
 from pentad.judge_calls.estimate import dollars
 from pentad.metric_collections.stored import list_collections, resolve_collection
 from pentad.model.errors import PentadError
+from pentad.model.records import stated
 from pentad.model.rule import NOUNS, Rule
 from pentad.model.run import SpanType
 from pentad.model.score import Target
@@ -21,6 +23,7 @@ from pentad.production import offline
 from pentad.production.filters import parse_filter
 from pentad.production.rules import delete_rule, get_rule, list_rules, recent_matches, store_rule
 from pentad.text.terminal import printable
+from pentad.workspace import Workspace
 
 rules = typer.Typer(help="Choose which arriving traffic is scored.", no_args_is_help=True)
 
@@ -37,16 +40,12 @@ class ItemKind(StrEnum):
 
 What = Annotated[ItemKind, typer.Argument(case_sensitive=False, help="What to score.")]
 Where = Annotated[
-    list[str] | None,
-    typer.Option("--where", metavar="FILTER", help="Such as tags=vip or 'metadata.tier>=2'."),
+    list[str] | None, option("FILTER", "Such as tags=vip or 'metadata.tier>=2'.", "--where")
 ]
 OfType = Annotated[
-    str | None,
-    typer.Option("--span-type", metavar="TYPE", help="llm, agent, retriever, tool or span."),
+    str | None, option("TYPE", "llm, agent, retriever, tool or span.", "--span-type")
 ]
-Overwrite = Annotated[
-    bool, typer.Option("--overwrite", help="Also replace scores that came from elsewhere.")
-]
+Overwrite = Annotated[bool, flag("--overwrite", "Also replace scores that came from elsewhere.")]
 RuleName = Annotated[str, typer.Argument(help="The rule's name.")]
 _IN_WHERE = "--where {line!r}"
 _WHEN = "a time ago (30m, 24h, 7d), or an ISO date or time."
@@ -54,14 +53,14 @@ _WHEN = "a time ago (30m, 24h, 7d), or an ISO date or time."
 
 def score(
     what: What,
-    collection: Annotated[str, typer.Option(metavar="NAME_OR_FILE", help="What to apply.")],
-    since: Annotated[str | None, typer.Option(metavar="WHEN", help=f"From {_WHEN}")] = None,
-    until: Annotated[str | None, typer.Option(metavar="WHEN", help=f"Before {_WHEN}")] = None,
-    environment: Annotated[str | None, typer.Option(metavar="NAME", help="Only this one.")] = None,
+    collection: Annotated[str, option("NAME_OR_FILE", "What to apply.")],
+    since: Annotated[str | None, option("WHEN", f"From {_WHEN}")] = None,
+    until: Annotated[str | None, option("WHEN", f"Before {_WHEN}")] = None,
+    environment: Annotated[str | None, option("NAME", "Only this one.")] = None,
     where: Where = None,
     span_type: OfType = None,
     overwrite: Overwrite = False,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only count and estimate.")] = False,
+    dry_run: Annotated[bool, flag("--dry-run", "Only count and estimate.")] = False,
     db: options.Db = None,
     project: options.Project = None,
     judge: options.Judge = None,
@@ -109,13 +108,11 @@ def score(
 def create(
     name: RuleName,
     what: What,
-    collection: Annotated[str, typer.Option(metavar="NAME", help="A stored or built-in one.")],
+    collection: Annotated[str, option("NAME", "A stored or built-in one.")],
     sample_rate: Annotated[float, typer.Option(help="The share to score, from 0 to 1.")] = 1.0,
     where: Where = None,
     span_type: OfType = None,
-    idle: Annotated[
-        int | None, typer.Option(metavar="SECONDS", help="How long a thread must be idle.")
-    ] = None,
+    idle: Annotated[int | None, option("SECONDS", "How long a thread must be idle.")] = None,
     overwrite: Overwrite = False,
     db: options.Db = None,
     project: options.Project = None,
@@ -140,13 +137,9 @@ def create(
 
 
 @rules.command("list")
-def list_(
-    db: options.Db = None, project: options.Project = None, json: options.Json = False
-) -> None:
+def list_(workspace: Workspace = OPENED, json: options.Json = False) -> None:
     """List the rules, newest first."""
-    workspace = options.workspace(db, project)
-    with closing(workspace.store):
-        found, names = list_rules(workspace), {c.id: c.name for c in list_collections(workspace)}
+    found, names = list_rules(workspace), {c.id: c.name for c in list_collections(workspace)}
     print_list(
         found,
         json,
@@ -166,23 +159,16 @@ def edit(
     name: RuleName,
     enabled: Annotated[bool | None, typer.Option("--on/--off", help="Switch it.")] = None,
     sample_rate: Annotated[float | None, typer.Option(help="From 0 to 1.")] = None,
-    db: options.Db = None,
-    project: options.Project = None,
+    workspace: Workspace = OPENED,
 ) -> None:
     """Switch a rule on or off, or change its rate. This also applies to what it has queued."""
-    given: dict[str, Any] = {"enabled": enabled, "sample_rate": sample_rate}
-    changes = {key: value for key, value in given.items() if value is not None}
-    workspace = options.workspace(db, project)
-    with closing(workspace.store):
-        rule = store_rule(workspace, replace(get_rule(workspace, name), **changes))
-    print(
-        f"Rule '{rule.name}' is {'on' if rule.enabled else 'off'}, at {rule.sample_rate * 100:g}%."
-    )
+    changes = stated(enabled=enabled, sample_rate=sample_rate)
+    rule = store_rule(workspace, replace(get_rule(workspace, name), **changes))
+    state = "on" if rule.enabled else "off"
+    print(f"Rule '{rule.name}' is {state}, at {rule.sample_rate * 100:g}%.")
 
 
 @rules.command()
-def delete(name: RuleName, db: options.Db = None, project: options.Project = None) -> None:
+def delete(name: RuleName, workspace: Workspace = OPENED) -> None:
     """Delete a rule. Its scores stay."""
-    workspace = options.workspace(db, project)
-    with closing(workspace.store):
-        print(f"Rule '{delete_rule(workspace, name).name}' is deleted.")
+    print(f"Rule '{delete_rule(workspace, name).name}' is deleted.")

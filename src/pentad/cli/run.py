@@ -13,7 +13,8 @@ from typing import Annotated, TextIO
 import typer
 
 from pentad.cli import options
-from pentad.cli.board_view import print_board
+from pentad.cli.board_view import show_board
+from pentad.cli.options import flag, option
 from pentad.cli.output import print_json
 from pentad.evaluation.arguments import batch_name
 from pentad.experiments.experiment import DEFAULT_AT_ONCE, DEFAULT_SECONDS, Experiment
@@ -28,45 +29,37 @@ _INTERRUPTED = 130
 _EXIT_SECONDS = 2.0  # for what an abandoned agent has left running
 
 
-def _option(name: str, metavar: str, help: str) -> typer.models.OptionInfo:
-    option: typer.models.OptionInfo = typer.Option(name, metavar=metavar, help=help)
-    return option
-
-
 def run(
     tasks: Annotated[str, typer.Argument(help="A file of tasks, or a stored dataset's name.")],
     agent: Annotated[
         str,
-        _option(
-            "--agent",
+        option(
             "MODULE:NAME",
             "A function from the task's input to the answer, or one that makes an AutoGen team.",
         ),
     ],
-    attempts: Annotated[int, _option("--attempts", "K", "Attempts at each task.")] = 1,
-    concurrency: Annotated[
-        int, _option("--concurrency", "N", "Attempts at once.")
-    ] = DEFAULT_AT_ONCE,
+    attempts: Annotated[int, option("K", "Attempts at each task.")] = 1,
+    concurrency: Annotated[int, option("N", "Attempts at once.")] = DEFAULT_AT_ONCE,
     timeout: Annotated[
-        float, _option("--timeout", "SECONDS", "An agent's time for one attempt.")
+        float, option("SECONDS", "An agent's time for one attempt.")
     ] = DEFAULT_SECONDS,
     escalate_to: Annotated[
         str | None,
-        _option("--escalate-to", "MODULE:NAME", "The agent that takes over when the gate fails."),
+        option("MODULE:NAME", "The agent that takes over when the gate fails."),
     ] = None,
     gate: Annotated[
-        str | None, _option("--gate", "GATE", "format (the default), verifier, or a collection.")
+        str | None, option("GATE", "format (the default), verifier, or a collection.")
     ] = None,
-    team: Annotated[str | None, _option("--team", "NAME", "By default, the agent's name.")] = None,
-    model: Annotated[str | None, _option("--model", "NAME", "Recorded with each run.")] = None,
-    temperature: Annotated[float | None, _option("--temperature", "T", "Likewise.")] = None,
-    seed: Annotated[int | None, _option("--seed", "N", "Likewise.")] = None,
-    max_messages: Annotated[int | None, _option("--max-messages", "N", "Likewise.")] = None,
+    team: Annotated[str | None, option("NAME", "By default, the agent's name.")] = None,
+    model: Annotated[str | None, option("NAME", "Recorded with each run.")] = None,
+    temperature: Annotated[float | None, option("T", "Likewise.")] = None,
+    seed: Annotated[int | None, option("N", "Likewise.")] = None,
+    max_messages: Annotated[int | None, option("N", "Likewise.")] = None,
     replace: Annotated[
-        bool, typer.Option("--replace", help="Run attempts again whose task or agent changed.")
+        bool, flag("--replace", "Run attempts again whose task or agent changed.")
     ] = False,
     retry_errors: Annotated[
-        bool, typer.Option("--retry-errors", help="Run attempts again that crashed or timed out.")
+        bool, flag("--retry-errors", "Run attempts again that crashed or timed out.")
     ] = False,
     batch: options.Batch = None,
     collection: options.Collection = None,
@@ -99,7 +92,7 @@ def run(
         if json:
             print_json(board.to_json(), to=output)
         else:
-            print_board(board)
+            show_board(board, as_json=False)
 
 
 def _is_whole_process() -> bool:

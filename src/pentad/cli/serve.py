@@ -20,18 +20,14 @@ def serve(
     """Serve the API and the web pages, and work off queued evaluations."""
     gc.disable()  # until the server is up: loading makes many objects and hardly any garbage
     try:
-        _serve(host, port, db, judge, verifier)
+        from pentad.formats.settings_file import load_settings
+        from pentad.server import serve as server
+        from pentad.store.engine.store import Store
+        from pentad.workspace import Workspace
+
+        settings = load_settings(db=db, judge=judge, verifier=verifier)
+        secret = os.environ.get("PENTAD_API_KEY", "").strip() or None
+        with closing(Store(settings.db, lock_wait=settings.server.busy_seconds)) as store:
+            server.serve(Workspace(store, settings), host, port, secret)
     finally:
         gc.enable()
-
-
-def _serve(host: str, port: int, db: str | None, judge: str | None, verifier: str | None) -> None:
-    from pentad.formats.settings_file import load_settings
-    from pentad.server.serve import serve
-    from pentad.store.engine.store import Store
-    from pentad.workspace import Workspace
-
-    settings = load_settings(db=db, judge=judge, verifier=verifier)
-    secret = os.environ.get("PENTAD_API_KEY", "").strip() or None
-    with closing(Store(settings.db, lock_wait=settings.server.busy_seconds)) as store:
-        serve(Workspace(store, settings), host, port, secret, lambda line: print(line, flush=True))

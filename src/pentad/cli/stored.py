@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from pentad.cli import options
+from pentad.cli.options import OPENED, flag
 from pentad.cli.output import print_json, print_list, print_rows
 from pentad.cli.run_view import print_run
 from pentad.formats.runs.run_file import run_to_mapping
@@ -16,13 +17,11 @@ from pentad.store.runs.records import find_run
 from pentad.store.runs.unfinished import unfinished
 from pentad.store.sandbox.user_sql import run_query
 from pentad.store.scoring.scores import load_scores
+from pentad.workspace import Workspace
 
 
-def batches(
-    json: options.Json = False, db: options.Db = None, project: options.Project = None
-) -> None:
+def batches(json: options.Json = False, workspace: Workspace = OPENED) -> None:
     """List the stored batches, latest first."""
-    workspace = options.workspace(db, project)
     with workspace.store.read() as tx:
         found = list_batches(tx, workspace.project_id, EVERYTHING).items
         lacks = unfinished(tx, workspace.project_id, [batch.batch for batch in found])
@@ -42,13 +41,11 @@ def batches(
 
 def show(
     run: Annotated[str, typer.Argument(help="A run's id, its start, or BATCH/TASK/ATTEMPT.")],
-    full: Annotated[bool, typer.Option("--full", help="Cut no text short.")] = False,
+    full: Annotated[bool, flag("--full", "Cut no text short.")] = False,
     json: options.Json = False,
-    db: options.Db = None,
-    project: options.Project = None,
+    workspace: Workspace = OPENED,
 ) -> None:
     """Show one run: its steps, its scores, and each claim beside its evidence."""
-    workspace = options.workspace(db, project)
     with workspace.store.read() as tx:
         found = find_run(tx, workspace.project_id, run)
         only = Selection(project_id=workspace.project_id, run_ids=[str(found.run_id)])

@@ -7,7 +7,6 @@ import platform
 import signal
 import socket
 import sys
-from collections.abc import Callable
 
 import uvicorn
 
@@ -31,14 +30,12 @@ OBJECTS_BETWEEN_COLLECTIONS = 50_000
 _M_ARENA_MAX = -8  # from malloc.h
 
 
-def serve(
-    workspace: Workspace, host: str, port: int, secret: str | None, say: Callable[[str], None]
-) -> None:
+def serve(workspace: Workspace, host: str, port: int, secret: str | None) -> None:
     """Returns after SIGINT or SIGTERM, once the requests in progress are answered."""
     _share_one_heap()
     with _listen(host, port) as listener:
         log_to_stderr(secret)
-        app = create_app(workspace, environment_key_id=_settle_keys(workspace, secret, say))
+        app = create_app(workspace, environment_key_id=_settle_keys(workspace, secret))
         config = uvicorn.Config(
             app,
             http="httptools",
@@ -58,8 +55,8 @@ def serve(
         gc.freeze()  # what is loaded by now stays, and need not lengthen each collection
         gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
         gc.enable()
-        shown = f"[{host}]" if ":" in host else host
-        say(f"Serving {workspace.store.name} at http://{shown}:{listener.getsockname()[1]}")
+        shown, port = f"[{host}]" if ":" in host else host, listener.getsockname()[1]
+        print(f"Serving {workspace.store.name} at http://{shown}:{port}", flush=True)
         server.run([listener])
 
 
@@ -83,15 +80,13 @@ def _listen(host: str, port: int) -> socket.socket:
     return listener
 
 
-def _settle_keys(
-    workspace: Workspace, secret: str | None, say: Callable[[str], None]
-) -> str | None:
+def _settle_keys(workspace: Workspace, secret: str | None) -> str | None:
     """Returns the id of PENTAD_API_KEY, if that is set."""
     with workspace.store.write() as tx:
         adopted = adopt_key(tx, secret) if secret else None
         first = None if secret else _first_secret(tx)
     if first:
-        say(f"Your key, shown only this once: {first}")
+        print(f"Your key, shown only this once: {first}", flush=True)
     if adopted and adopted.revoked_at:
         raise InputError("PENTAD_API_KEY holds a key that was revoked. Change it, or unset it.")
     return adopted.id if adopted else None
