@@ -1,6 +1,7 @@
 """What every piece of work is handed: the store, one project in it, and the settings."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from pentad.board.window import parse_window
@@ -33,11 +34,23 @@ class Workspace:
         masking, own = self.settings.masking, os.environ.get("PENTAD_API_KEY", "").strip()
         use(Masker(self.store.mask_key, emails=masking.emails, phones=masking.phones, own=own))
 
+    @property
+    def traces(self) -> Selection:
+        """The runs that are in no batch."""
+        return Selection(project_id=self.project_id, production=True)
+
+    def runs(self, run_ids: Sequence[str]) -> Selection:
+        return Selection(project_id=self.project_id, run_ids=run_ids)
+
+    def batch(self, name: str) -> Selection:
+        """By its exact name, whether it exists or not."""
+        return Selection(project_id=self.project_id, batch=name)
+
     def batch_selection(self, name: str | None) -> Selection:
         """The runs of a batch that exists, by its name or id; of the latest for None."""
         with self.store.read() as tx:
             batch = find_batch(tx, self.project_id, name)
-        return Selection(project_id=self.project_id, batch=batch.name)
+        return self.batch(batch.name)
 
     def selection(
         self,
@@ -52,8 +65,7 @@ class Workspace:
         if production and batch is not None:
             raise InputError("Give a batch or production, not both: traces are in no batch.")
         start, end = parse_window(since, until)
-        traces = Selection(project_id=self.project_id, production=True)
-        chosen = traces if production else self.batch_selection(batch)
+        chosen = self.traces if production else self.batch_selection(batch)
         return replace(chosen, since=start, until=end).where(equal({"Environment": environment}))
 
 

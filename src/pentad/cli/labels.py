@@ -17,7 +17,6 @@ from pentad.formats.label_file import read_labels
 from pentad.formats.runs.export import csv_table
 from pentad.model.cause import CAUSES, STAGES
 from pentad.model.errors import InputError
-from pentad.model.selection import Selection
 from pentad.review.causes import set_cause
 from pentad.review.label_files import LabelsStored, calibrate_file, store_labels
 from pentad.review.labels import calibrations, next_items
@@ -147,8 +146,7 @@ def calibrate(
         found = [asyncio.run(calibrate_file(workspace, file))]
         result = found[0].to_json()
     else:
-        traces = Selection(project_id=workspace.project_id, production=True)
-        selection = traces if production else workspace.batch_selection(batch)
+        selection = workspace.traces if production else workspace.batch_selection(batch)
         other = None if labels_from is None else workspace.batch_selection(labels_from)
         found = calibrations(workspace, selection, other)
         result = {"batch": selection.batch, "examiners": {c.subject: c.to_json() for c in found}}

@@ -9,7 +9,6 @@ from pentad.cli.options import OPENED, flag
 from pentad.cli.output import print_json, print_list, print_rows
 from pentad.cli.run_view import print_run
 from pentad.formats.runs.run_file import run_to_mapping
-from pentad.model.selection import Selection
 from pentad.store.engine.paging import EVERYTHING
 from pentad.store.review.annotations import load_annotations
 from pentad.store.runs.batches import list_batches
@@ -48,7 +47,7 @@ def show(
     """Show one run: its steps, its scores, and each claim beside its evidence."""
     with workspace.store.read() as tx:
         found = find_run(tx, workspace.project_id, run)
-        only = Selection(project_id=workspace.project_id, run_ids=[str(found.run_id)])
+        only = workspace.runs([str(found.run_id)])
         scores = load_scores(tx, only)
         earlier = [score for score in load_scores(tx, only, earlier=True) if score not in scores]
         labels = load_annotations(tx, only)

@@ -54,7 +54,7 @@ async def assess(
 async def assessed_board(
     workspace: Workspace, batch: str, collection: Collection | None, options: Options
 ) -> Board:
-    selection = Selection(project_id=workspace.project_id, batch=batch)
+    selection = workspace.batch(batch)
     await assess(workspace, selection, collection, options)
     return await asyncio.to_thread(build_board, workspace.store, selection, workspace.settings)
 

@@ -22,7 +22,6 @@ from pentad.model.collection import Collection
 from pentad.model.errors import InputError, NotFoundError
 from pentad.model.options import DEFAULTS, Options
 from pentad.model.progress import Progress
-from pentad.model.selection import Selection
 from pentad.model.settings import Settings
 from pentad.scoring.apply import score_stored
 from pentad.store.engine.database import Tx
@@ -152,7 +151,7 @@ async def assess_upload(workspace: Workspace, payload: dict[str, Any]) -> None:
         batch = await workspace.store.aread(lambda tx: find_batch(tx, project_id, batch_id))
     except NotFoundError:
         return  # it was deleted meanwhile
-    selection = Selection(project_id=project_id, batch=batch.name)
+    selection = workspace.batch(batch.name)
     if payload.get("only_scores"):
         await score_stored(workspace, selection, collection)
     else:

@@ -10,7 +10,6 @@ from pentad.experiments.plan import Attempt, Stamp
 from pentad.experiments.transcript import Transcript
 from pentad.ingest.record import record
 from pentad.model.run import Run, Span
-from pentad.model.selection import Selection
 from pentad.store.engine.database import Tx
 from pentad.store.runs.attempts import StoredAttempt, stored_attempts
 from pentad.store.runs.presence import is_present
@@ -107,7 +106,7 @@ class AttemptLog:
         workspace, project_id = self._workspace, self._workspace.project_id
         run_ids = [e.run_id if isinstance(e, _Steps) else str(e.run.run_id) for e in entries]
         lock_runs(tx, project_id, run_ids)
-        stored = stored_attempts(tx, Selection(project_id=project_id, run_ids=run_ids))
+        stored = stored_attempts(tx, workspace.runs(run_ids))
         # A run can be deleted while it runs, or taken over if our session was cut.
         ours = {id_ for id_, each in stored.items() if Stamp.of(each).owner == self._owner}
         starting, finished = {}, []
@@ -122,7 +121,7 @@ class AttemptLog:
                 case Prepared() if run_id in ours:
                     finished.append(entry)
         if again := list(stored.keys() & starting):  # with their old steps and scores
-            delete_runs(tx, Selection(project_id=project_id, run_ids=again))
+            delete_runs(tx, workspace.runs(again))
         record(tx, workspace, [*starting.values(), *finished], assessed_next=True)
         return set(starting)
 

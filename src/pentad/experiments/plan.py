@@ -10,7 +10,6 @@ from pentad.ingest.first_release import as_first_released
 from pentad.metrics.graders import grader_of
 from pentad.model.errors import ConflictError, InputError, TooLargeError
 from pentad.model.run import Located, Run
-from pentad.model.selection import Selection
 from pentad.store.runs.attempts import StoredAttempt, stored_attempts
 from pentad.store.runs.records import run_id_for
 from pentad.tasks.join import Tasks, index_tasks, task_fields, task_id_of
@@ -80,8 +79,7 @@ def plan_attempts(workspace: Workspace, experiment: Experiment, tasks: Tasks, ga
     if len(tasks) * experiment.attempts > MOST_RUNS:
         raise TooLargeError(f"That is over {MOST_RUNS:,} runs. Split the tasks between batches.")
     with workspace.store.read() as tx:
-        selection = Selection(project_id=workspace.project_id, batch=experiment.batch)
-        stored = stored_attempts(tx, selection)
+        stored = stored_attempts(tx, workspace.batch(experiment.batch))
     stronger = experiment.escalate_to and experiment.escalate_to.origin
     setup = digest([experiment.agent.origin, stronger, gate, sorted(experiment.stated.items())])
     setup += "." + digest(

@@ -16,7 +16,6 @@ from pentad.experiments.isolation import Isolation
 from pentad.experiments.plan import Attempt, checked_tasks, plan_attempts
 from pentad.grading.regrade import regrade
 from pentad.model.run import Located, Run
-from pentad.model.selection import Selection
 from pentad.store.engine.statements import chunks
 from pentad.store.runs.attempts import set_content_hashes
 from pentad.store.runs.batches import check_batch_name, touch_batch
@@ -134,7 +133,6 @@ def _regrade(workspace: Workspace, experiment: Experiment, changed: list[Attempt
     for some in chunks(changed):
         # A run's sources may be the agent's own.
         tasks = {str(each.task.task_id): replace(each.task, sources=None) for each in some}
-        selection = Selection(project_id=workspace.project_id, run_ids=[a.run_id for a in some])
-        regrade(workspace, selection, experiment, tasks=tasks)
+        regrade(workspace, workspace.runs([a.run_id for a in some]), experiment, tasks=tasks)
         with workspace.store.write() as tx:
             set_content_hashes(tx, workspace.project_id, {a.run_id: str(a.stamp) for a in some})

@@ -21,7 +21,6 @@ from pentad.ingest.run_limits import within_limits
 from pentad.model.errors import ConflictError, InputError
 from pentad.model.options import DEFAULTS, Options
 from pentad.model.run import Located, Run
-from pentad.model.selection import Selection
 from pentad.model.settings import MIB
 from pentad.store.engine.database import Tx
 from pentad.store.engine.statements import chunks_by_size
@@ -81,7 +80,7 @@ def ingest_batch(
     ingested = Ingested(batch)
     finder = TaskFinder(tasks or {})
     with workspace.store.read() as tx:
-        stored = content_hashes(tx, Selection(project_id=workspace.project_id, batch=batch))
+        stored = content_hashes(tx, workspace.batch(batch))
         placing = Placing(questions_asked(tx, workspace.project_id, batch))
     stored_keys = {_content(each).partition("@")[2] for each in stored.values()} - {""}
     known = KnownRuns(batch, {id_: _content(each) for id_, each in stored.items()}, _digest_of)
@@ -211,7 +210,7 @@ def _save(tx: Tx, workspace: Workspace, chunk: list[Prepared], replace: bool) ->
     by_id = {str(ready.run.run_id): ready for ready in chunk}
     lock_runs(tx, workspace.project_id, by_id)
     # Looked up again, since another process may have written meanwhile.
-    stored = content_hashes(tx, Selection(project_id=workspace.project_id, run_ids=list(by_id)))
+    stored = content_hashes(tx, workspace.runs(list(by_id)))
     outdated = [
         run_id
         for run_id, stored_hash in stored.items()

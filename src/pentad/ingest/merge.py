@@ -18,7 +18,6 @@ from pentad.formats.otlp.raw import Rejections
 from pentad.formats.otlp.team import ends_team
 from pentad.ingest.record import prepare, record
 from pentad.model.run import Run, Span
-from pentad.model.selection import Selection
 from pentad.model.settings import Settings
 from pentad.store.engine.database import Tx
 from pentad.store.engine.writer import MOST_PER_COMMIT
@@ -108,8 +107,7 @@ def merge(workspace: Workspace, batch: list[Pending], tx: Tx, *, put_off: bool =
 
 
 def _load(tx: Tx, workspace: Workspace, run_ids: list[str]) -> dict[str | None, Run]:
-    selection = Selection(project_id=workspace.project_id, run_ids=run_ids)
-    return {run.run_id: run for run in load_runs(tx, selection)} if run_ids else {}
+    return {run.run_id: run for run in load_runs(tx, workspace.runs(run_ids))} if run_ids else {}
 
 
 def _record(tx: Tx, workspace: Workspace, ready: list[tuple[Prepared, list[str]]]) -> None:
@@ -136,7 +134,7 @@ def _by_holders(
 def _dissolve(tx: Tx, workspace: Workspace, run_ids: list[str], group: SpanGroup) -> None:
     """Treat the spans of a team's lesser parts as arriving, so that a long run can append them."""
     parts = _load(tx, workspace, run_ids).values()
-    delete_runs(tx, Selection(project_id=workspace.project_id, run_ids=run_ids))
+    delete_runs(tx, workspace.runs(run_ids))
     _extend(group, [*(as_it_arrived(span) for run in parts for span in _traced(run)), *group.spans])
 
 
@@ -203,7 +201,7 @@ def _merged(
         return None
     kept = next((each for each in stored if run and each.run_id == run.run_id), None)
     if gone := [str(each.run_id) for each in stored if each is not kept]:
-        delete_runs(tx, Selection(project_id=workspace.project_id, run_ids=gone))
+        delete_runs(tx, workspace.runs(gone))
     if run is None:
         return None
     prepared = prepare(run, workspace.settings)

@@ -10,6 +10,7 @@ from typing import Any
 from pentad.ingest.record import prepare, record
 from pentad.model.collection import Collection
 from pentad.model.errors import InputError
+from pentad.model.records import stated
 from pentad.model.run import Run
 from pentad.model.score import Score
 from pentad.model.test_run import TestRun
@@ -77,7 +78,7 @@ def open_test_run(
         cases_awaited=cases_awaited,
         identifier=identifier,
         collection=collection.to_json() if collection else None,
-        details={name: value for name, value in (details or {}).items() if value is not None},
+        details=stated(**details or {}),
         seconds=seconds,
     )
 

@@ -23,7 +23,6 @@ from pentad.model.collection import Collection
 from pentad.model.options import Options
 from pentad.model.run import REPORTED, Located, Run
 from pentad.model.score import Score
-from pentad.model.selection import Selection
 from pentad.scoring.apply import score_cases
 from pentad.store.engine.store import Store
 from pentad.store.runs.batches import note_scored_by_case
@@ -124,7 +123,7 @@ def _place(session: "Session | None", run: Run) -> tuple[str, str]:
 async def _assessed(
     workspace: Workspace, run_id: str, collection: Collection | None
 ) -> tuple[Run, list[Score]]:
-    selection = Selection(project_id=workspace.project_id, run_ids=[run_id])
+    selection = workspace.runs([run_id])
     await grade_with_judge(workspace, selection)
     if collection is None:  # beside metrics, the expected answer is only their reference
         await grade_with_model(workspace, selection)

@@ -128,9 +128,8 @@ def _candidates(
     if sweep.since and sweep.until and sweep.since >= sweep.until:
         raise InputError("The range's start must come before its end.")
     sweep = replace(sweep, filters=checked_filter(sweep.filters, sweep.target))
-    selection = Selection(
-        project_id=workspace.project_id, production=True, since=sweep.since, until=sweep.until
-    ).where(equal({"Environment": sweep.environment}))
+    in_range = replace(workspace.traces, since=sweep.since, until=sweep.until)
+    selection = in_range.where(equal({"Environment": sweep.environment}))
     with workspace.store.read() as tx:
         return sweep, ids_in(tx, selection, threads=sweep.target == "thread", most=most)
 

@@ -7,7 +7,6 @@ from functools import cache
 from pentad.judges.judge import JudgeBusyError
 from pentad.metric_collections.plan import Step, steps_regardless
 from pentad.metrics.registry import all_metrics
-from pentad.model.selection import Selection
 from pentad.production.wanted import Wanted, cases_of
 from pentad.scoring.keep import Owed, keep_page_scored
 from pentad.store.engine.database import Tx
@@ -52,8 +51,7 @@ async def _check_claims(workspace: Workspace, wanted: Sequence[Wanted]) -> bool:
     }
     if not run_ids:
         return False
-    selection = Selection(project_id=workspace.project_id, run_ids=sorted(run_ids))
-    examined = await cross_examine(workspace, selection)
+    examined = await cross_examine(workspace, workspace.runs(sorted(run_ids)))
     if isinstance(examined.error, JudgeBusyError):
         raise examined.error
     return examined.runs > 0

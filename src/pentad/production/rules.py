@@ -8,7 +8,6 @@ from pentad.model.errors import ConflictError, InputError, NotFoundError, did_yo
 from pentad.model.names import check_name, name_key
 from pentad.model.rule import NOUNS, Rule
 from pentad.model.run import SpanType
-from pentad.model.selection import Selection
 from pentad.production.filters import checked_filter
 from pentad.store.engine.database import Tx
 from pentad.store.runs.ids import ids_in, matching
@@ -41,7 +40,7 @@ def delete_rule(workspace: Workspace, name_or_id: str) -> Rule:
 
 def recent_matches(workspace: Workspace, rule: Rule) -> tuple[int, int]:
     """How many recent traces, spans or threads meet its conditions, and of how many."""
-    traces = Selection(project_id=workspace.project_id, production=True)
+    traces = workspace.traces
     with workspace.store.read() as tx:
         ids = ids_in(tx, traces, threads=rule.target == "thread", most=RECENT)
         matched = matching(tx, traces.where(*rule.where), rule.target, ids)

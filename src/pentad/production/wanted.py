@@ -214,7 +214,7 @@ async def match_traces(workspace: Workspace, payload: dict[str, Any]) -> None:
             for key in rulebook.matching(rule, payload["run_ids"])
             if rulebook.draw(rule, _id_of(key))
         }
-        chosen = Selection(project_id=workspace.project_id, run_ids=sorted(wanted))
+        chosen = workspace.runs(sorted(wanted))
         return [_trace_job(workspace, run) for run in load_runs(tx, chosen, with_spans=False)]
 
     if jobs := await workspace.store.aread(due):

@@ -37,8 +37,9 @@ class Admission:
 
         try:
             scope["caller"] = await self._access.admit(scope)
-            if scope["caller"] and scope["method"] in READING_METHODS:
-                _ask_for_way(scope)
+            is_reading = scope["caller"] and scope["method"] in READING_METHODS
+            if is_reading and (engine := scope["app"].state.engine):
+                engine.give_way()
             with self._bodies.one() as body:
                 data = await body.read(scope, receive)
                 await self._app(scope, _replay(data, receive), send_noting_status)
@@ -50,11 +51,6 @@ class Admission:
             await error_response(error, scope)(scope, receive, send_noting_status)
         if scope["path"] != "/healthz" or status != 200:
             _log(scope, status, time.perf_counter() - began)
-
-
-def _ask_for_way(scope: Scope) -> None:
-    if engine := scope["app"].state.engine:
-        engine.give_way()
 
 
 def _replay(data: bytes, receive: Receive) -> Receive:

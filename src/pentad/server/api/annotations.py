@@ -8,8 +8,9 @@ from pydantic import AliasChoices, Field
 
 from pentad.model.annotation import Annotation, FieldType
 from pentad.model.errors import InputError
+from pentad.model.records import stated
 from pentad.server.access import CallerWorkspace
-from pentad.server.api.parts import Text, stated
+from pentad.server.api.parts import Text
 from pentad.server.api.queries import ListQuery
 from pentad.server.api.replies import annotation_reply
 from pentad.server.api.wire import BOTH, Id, Wire, api_router, ok

@@ -102,7 +102,7 @@ def get_batch(name: str, workspace: CallerWorkspace) -> Response:
     with workspace.store.read() as tx:
         batch = batches.find_batch(tx, workspace.project_id, name)
         work = work_on(tx, workspace.project_id, [batch.name])[batch.name]
-        counts = count_runs(tx, Selection(project_id=workspace.project_id, batch=batch.name))
+        counts = count_runs(tx, workspace.batch(batch.name))
     about = {"id": batch.id, "batch": batch.name, "n_runs": sum(counts.values())}
     times = {"created_at": batch.created_at, "updated_at": batch.updated_at}
     return ok(about | times | asdict(work) | {"notices": (batch.details or {}).get("notices", [])})
@@ -180,9 +180,7 @@ def get_run(run_id: str, workspace: CallerWorkspace) -> Response:
     """A whole run with its scores, by its id or as BATCH/TASK/ATTEMPT."""
     with workspace.store.read() as tx:
         run = find_run(tx, workspace.project_id, run_id)
-        scores = load_scores(
-            tx, Selection(project_id=workspace.project_id, run_ids=[str(run.run_id)])
-        )
+        scores = load_scores(tx, workspace.runs([str(run.run_id)]))
     return ok(run_to_mapping(run) | {"scores": scores})
 
 
@@ -192,5 +190,5 @@ def list_scores(query: Annotated[RunQuery, Query()], workspace: CallerWorkspace)
     page = query.page(workspace)
     run_ids = [str(run.run_id) for run in page.items]
     with workspace.store.read() as tx:
-        scores = load_scores(tx, Selection(project_id=workspace.project_id, run_ids=run_ids))
+        scores = load_scores(tx, workspace.runs(run_ids))
     return ok({"scores": scores, "next_cursor": page.next_cursor})

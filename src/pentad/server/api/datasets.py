@@ -11,6 +11,7 @@ from pentad.model.errors import InputError
 from pentad.server.access import CallerWorkspace
 from pentad.server.api.collections import named_collection
 from pentad.server.api.goldens import WireGolden, golden_reply
+from pentad.server.api.test_runs import created
 from pentad.server.api.wire import BOTH, Id, Wire, api_router, ok
 from pentad.store.engine.database import Tx
 from pentad.store.projects import dataset_changes, datasets
@@ -153,8 +154,7 @@ def evaluate_dataset(
         identifier=body.identifier,
         details={"dataset_alias": dataset.alias},
     )
-    link = f"{request.base_url}batches/{test_run.id}"
-    return ok({"id": test_run.id, "testCaseCount": len(runs)}, link=link)
+    return created(test_run.id, request, testCaseCount=len(runs))
 
 
 @router.post(f"{ONE}/goldens")

@@ -7,10 +7,11 @@ from pydantic import model_validator
 
 from pentad.model.constraint import Many
 from pentad.model.dataset import Golden, is_conversation
+from pentad.model.records import stated
 from pentad.model.run import Run
 from pentad.server.api import replies
 from pentad.server.api.case_input import WireCase
-from pentad.server.api.parts import stated, with_extras
+from pentad.server.api.parts import with_extras
 
 # What a file can say of a task, and the wire cannot.
 _NOT_ON_THE_WIRE = (

@@ -58,10 +58,11 @@ def list_jobs(query: Annotated[JobQuery, Query()], workspace: CallerWorkspace) -
     return ok(query.reply("jobs", page.of(jobs.summary_of)))
 
 
+JobId = Annotated[int, Field(ge=1, le=2**62)]
+
+
 class Retry(Wire):
-    ids: Annotated[list[Annotated[int, Field(ge=1, le=2**62)]], Field(max_length=1000)] | None = (
-        None
-    )
+    ids: Annotated[list[JobId], Field(max_length=1000)] | None = None
 
 
 @router.post("/v2/jobs/retry")

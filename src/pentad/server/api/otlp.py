@@ -1,7 +1,6 @@
 """OTLP over HTTP: take an export request, and answer once its spans are committed."""
 
 import asyncio
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
@@ -12,7 +11,7 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 
 from pentad.formats.otlp.from_json import is_request, spans_in_json
 from pentad.formats.otlp.from_protobuf import spans_in_protobuf
-from pentad.formats.otlp.raw import RawSpan, Rejections
+from pentad.formats.otlp.raw import Rejections
 from pentad.formats.otlp.translate import translate
 from pentad.ingest.merge import Pending, merge_jointly, pending_batches
 from pentad.model.errors import InputError, TooLargeError
@@ -60,7 +59,6 @@ async def receive(request: Request, workspace: Workspace, sent: bytes | dict[str
 def _read(
     workspace: Workspace, sent: bytes | dict[str, Any], rejected: Rejections
 ) -> list[list[Pending]]:
-    spans: Iterator[RawSpan]
     if isinstance(sent, bytes):
         spans = spans_in_protobuf(sent, rejected)
     else:

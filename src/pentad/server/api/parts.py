@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, Field
 from pentad.metrics.registry import axis_of
 from pentad.model.case import as_text
 from pentad.model.constraint import Many
+from pentad.model.records import stated
 from pentad.model.run import EXTRAS, Source, ToolCall, Turn
 from pentad.model.score import Score
 from pentad.server.api.wire import Amount, Count, Id, Wire
@@ -75,10 +76,6 @@ def sources(passages: Sequence[str] | None) -> list[Source] | None:
     if passages is None:
         return None
     return [Source(str(number), text) for number, text in enumerate(passages, start=1)]
-
-
-def stated(**fields: Any) -> dict[str, Any]:
-    return {name: value for name, value in fields.items() if value is not None}
 
 
 def with_extras(metadata: dict[str, Any] | None, **extras: Any) -> dict[str, Any] | None:

@@ -14,6 +14,7 @@ from pydantic.alias_generators import to_camel
 
 from pentad.model.annotation import RATINGS, Annotation
 from pentad.model.case import Case, case_from_span
+from pentad.model.records import grouped_by
 from pentad.model.run import EXTRAS, Run, Span, ToolCall, Turn
 from pentad.model.score import Score
 from pentad.server.api.parts import text_of
@@ -166,16 +167,16 @@ def trace_row(run: Run) -> Reply:
     return _trace(run) | {"inputPreview": run.input, "outputPreview": run.output}
 
 
-def trace_detail(
-    run: Run, scores: Sequence[Score], annotations: Sequence[Annotation] = ()
-) -> Reply:
+def trace_detail(run: Run, scores: Sequence[Score], annotations: Sequence[Annotation]) -> Reply:
     """`scores` and `annotations` are those of the run and of its spans."""
-    notes: dict[str | None, list[Reply]] = {}
-    for annotation in annotations:
-        notes.setdefault(annotation.span_id, []).append(annotation_reply(annotation))
-    results: dict[str | None, list[Reply]] = {}
-    for score in scores:
-        results.setdefault(score.span_id, []).append(metric_data(score))
+    results, notes = grouped_by("span_id", scores), grouped_by("span_id", annotations)
+
+    def opinions(span_id: str | None) -> Reply:
+        return {
+            "metricsData": list(map(metric_data, results[span_id])),
+            "annotations": list(map(annotation_reply, notes[span_id])),
+        }
+
     return _trace(run) | {
         "input": run.input,
         "output": run.output,
@@ -183,14 +184,8 @@ def trace_detail(
         "testCaseId": extra(run, "test_case_id", str),
         "metricCollectionName": run.metric_collection,
         "labels": {},
-        "spans": [
-            span_detail(run, span, results.get(span.span_id, []))
-            | {"annotations": notes.get(span.span_id, [])}
-            for span in run.spans
-            if span.span_id
-        ],
-        "metricsData": results.get(None, []),
-        "annotations": notes.get(None, []),
+        "spans": [_span_detail(run, s) | opinions(s.span_id) for s in run.spans if s.span_id],
+        **opinions(None),
     }
 
 
@@ -228,12 +223,12 @@ def span_row(run_id: str, span: Span) -> Reply:
     }
 
 
-def span_detail(run: Run, span: Span, results: list[Reply]) -> Reply:
+def _span_detail(run: Run, span: Span) -> Reply:
     case = case_from_span(_NO_RUN, span)  # with no run, it takes nothing from other spans
     read = evaluation_fields(case)
     if "tools_called" not in (span.attributes or {}):
         read["toolsCalled"] = None
-    detail = {"input": case.input, "output": case.output, "metricsData": results}
+    detail = {"input": case.input, "output": case.output}
     return _span(run.run_id, span, span.started_at or run.started_at) | read | detail
 
 

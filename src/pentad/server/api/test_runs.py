@@ -1,6 +1,5 @@
 """Test runs: upload those that a client scored, open an empty one, and read them all."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from typing import Annotated, Any, Literal
 
@@ -10,9 +9,9 @@ from pentad.ingest.record import prepare
 from pentad.ingest.test_runs import ReadyCase, add_cases, open_test_run
 from pentad.model.constraint import Many
 from pentad.model.errors import InputError
+from pentad.model.records import grouped_by
 from pentad.model.run import REPORTED, Run
 from pentad.model.score import Score
-from pentad.model.selection import Selection
 from pentad.model.test_run import CaseResult, Summary, TestRun, judging_cost, summarise
 from pentad.scoring.on_demand import check_fit
 from pentad.server.access import CallerWorkspace
@@ -30,9 +29,9 @@ from pentad.workspace import Workspace
 router = api_router("Test runs")
 
 
-def created(test_run_id: str, request: Request) -> Response:
+def created(test_run_id: str, request: Request, **more: int) -> Response:
     """With a link to the board, which deepeval opens in a browser."""
-    return ok({"id": test_run_id}, link=f"{request.base_url}batches/{test_run_id}")
+    return ok({"id": test_run_id, **more}, link=f"{request.base_url}batches/{test_run_id}")
 
 
 class ScoredCases(Wire):
@@ -137,13 +136,11 @@ def list_test_runs(query: Annotated[TestRunQuery, Query()], workspace: CallerWor
 @router.get(f"{BOTH}/test-runs/{{test_run_id}}")
 def get_test_run(test_run_id: str, workspace: CallerWorkspace) -> Response:
     """A test run with its cases, and the results that are in so far."""
-    scores = defaultdict(list)
     with workspace.store.read() as tx:
         test_run = test_runs.find_test_run(tx, workspace.project_id, test_run_id)
-        selection = Selection(project_id=workspace.project_id, batch=test_run.batch)
+        selection = workspace.batch(test_run.batch)
         runs = load_runs(tx, selection, with_spans=False)
-        for score in load_scores(tx, selection):
-            scores[score.run_id].append(score)
+        scores = grouped_by("run_id", load_scores(tx, selection))
         error = test_runs.failure_of(tx, workspace.project_id, test_run.batch)
     summary = summarise([_result(run, scores[run.run_id]) for run in runs])
     cases = [_case_reply(test_run, run, scores[run.run_id], n) for n, run in enumerate(runs)]

@@ -4,9 +4,10 @@ from collections import defaultdict
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import BaseModel, BeforeValidator, Field
 
 from pentad.model.constraint import Many
+from pentad.model.records import stated
 from pentad.model.rule import AnyCase
 from pentad.model.run import ABSURD_CLOCK, MISSING_ROOT, PARENT_CYCLE, Run, Span, SpanKind
 from pentad.model.score import Score
@@ -16,7 +17,6 @@ from pentad.server.api.parts import (
     WireMetricData,
     reported_scores,
     sources,
-    stated,
     text_of,
     with_extras,
 )
@@ -54,14 +54,9 @@ class _Step(Evaluable):
         return elapsed if elapsed >= 0 else None
 
 
-class _SpanAttributes(Wire):
-    """What a span keeps among its attributes, under these names."""
+class SpanSetup(BaseModel):
+    """The attributes that a list of spans can be narrowed by."""
 
-    integration: str | None = None
-    provider: str | None = None
-    endpoint: str | None = None
-    cost_per_input_token: Amount | None = None
-    cost_per_output_token: Amount | None = None
     prompt_alias: str | None = None
     prompt_version: str | None = None
     prompt_label: str | None = None
@@ -69,6 +64,16 @@ class _SpanAttributes(Wire):
     embedder: str | None = None
     top_k: Count | None = None
     chunk_size: Count | None = None
+
+
+class _SpanAttributes(SpanSetup, Wire):
+    """What a span keeps among its attributes, under these names."""
+
+    integration: str | None = None
+    provider: str | None = None
+    endpoint: str | None = None
+    cost_per_input_token: Amount | None = None
+    cost_per_output_token: Amount | None = None
     description: str | None = None
     agent_handoffs: Many[str] | None = None
     available_tools: Many[str] | None = None

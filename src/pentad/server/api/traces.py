@@ -2,7 +2,6 @@
 
 import asyncio
 import re
-from collections import defaultdict
 from dataclasses import replace
 from typing import Annotated, Any, Literal
 
@@ -14,14 +13,15 @@ from pentad.ingest.test_runs import ReadyCase, add_cases
 from pentad.model.errors import InputError, NotFoundError
 from pentad.model.filter import LONGEST_KEY, Condition, Filter, equal
 from pentad.model.problems import problems, refusal
+from pentad.model.records import grouped_by
 from pentad.model.run import Run
 from pentad.model.selection import Selection
 from pentad.server.access import CallerWorkspace
 from pentad.server.api import replies
 from pentad.server.api.parts import reported_scores
 from pentad.server.api.queries import CursorQuery
-from pentad.server.api.trace_input import WireSpanType, WireTrace
-from pentad.server.api.wire import BOTH, Count, api_router, ok
+from pentad.server.api.trace_input import SpanSetup, WireSpanType, WireTrace
+from pentad.server.api.wire import BOTH, api_router, ok
 from pentad.server.errors import OTLP_PATH, is_protobuf
 from pentad.store.engine.database import Tx
 from pentad.store.engine.paging import Paging
@@ -95,9 +95,8 @@ def list_traces(
         for name, value in request.query_params.items()
         if (found := re.fullmatch(r"metadata\[(.*)\]", name, re.DOTALL))
     ]
-    if len(metadata) > MOST_METADATA_FILTERS or any(
-        len(str(m.key)) > LONGEST_KEY for m in metadata
-    ):
+    longest = max((len(str(each.key)) for each in metadata), default=0)
+    if len(metadata) > MOST_METADATA_FILTERS or longest > LONGEST_KEY:
         raise InputError(
             f"Filter by at most {MOST_METADATA_FILTERS} metadata keys, of {LONGEST_KEY} characters."
         )
@@ -115,12 +114,8 @@ def find_trace(tx: Tx, project_id: int, uuid: str) -> Run:
 
 def _details(tx: Tx, project_id: int, runs: list[Run]) -> list[replies.Reply]:
     selection = Selection(project_id=project_id, run_ids=[str(run.run_id) for run in runs])
-    scores = defaultdict(list)
-    for score in load_scores(tx, selection):
-        scores[score.run_id].append(score)
-    notes = defaultdict(list)
-    for annotation in load_annotations(tx, selection):
-        notes[annotation.run_id].append(annotation)
+    scores = grouped_by("run_id", load_scores(tx, selection))
+    notes = grouped_by("run_id", load_annotations(tx, selection))
     return [replies.trace_detail(run, scores[run.run_id], notes[run.run_id]) for run in runs]
 
 
@@ -132,24 +127,13 @@ def get_trace(uuid: str, workspace: CallerWorkspace) -> Response:
         return ok(_details(tx, workspace.project_id, [run])[0])
 
 
-_NAMED_AS_CATEGORIES = {"name", "model", "embedder", "chunk_size"}
-_NAMED_AS_CATEGORIES |= {"prompt_alias", "prompt_version", "prompt_label", "prompt_commit_hash"}
-
-
-class SpanQuery(CursorQuery):
+class SpanQuery(SpanSetup, CursorQuery):
     sort_by: Literal["createdAt", "endedAt", "cost", "duration", "name"] = "createdAt"
     trace_uuid: str | None = None
     type: WireSpanType | None = None
     name: str | None = None
     has_error: bool | None = None
     model: str | None = None
-    prompt_alias: str | None = None
-    prompt_version: str | None = None
-    prompt_label: str | None = None
-    prompt_commit_hash: str | None = None
-    embedder: str | None = None
-    top_k: Count | None = None
-    chunk_size: Count | None = None
 
     @property
     def filter(self) -> Filter | None:
@@ -158,7 +142,7 @@ class SpanQuery(CursorQuery):
             "Span Status": {True: "ERRORED", False: "SUCCESS", None: None}[self.has_error],
             "Top-K": self.top_k,
         }
-        named = self.model_dump(include=_NAMED_AS_CATEGORIES)
+        named = self.model_dump(include={"name", "model", *SpanSetup.model_fields} - {"top_k"})
         return equal(by_category | {name.replace("_", " ").title(): v for name, v in named.items()})
 
 

@@ -27,7 +27,7 @@ router = page_router()
 def first_page(workspace: CallerWorkspace) -> Response:
     with workspace.store.read() as tx:
         names = batch_names(tx, workspace.project_id, 2)
-        traces = has_runs(tx, Selection(project_id=workspace.project_id, production=True))
+        traces = has_runs(tx, workspace.traces)
     if names:
         return redirect("/batches" if names[1:] else url("/batches", names[0]))
     return redirect("/production" if traces else "/start")

@@ -4,7 +4,6 @@ from typing import Any
 
 from fastapi import Response
 
-from pentad.model.selection import Selection
 from pentad.server.access import CallerWorkspace
 from pentad.server.web.choice import Number
 from pentad.server.web.form import Form
@@ -28,7 +27,7 @@ def compare_page(
         names = list(dict.fromkeys(filter(None, [*batch_names(tx, project_id), a, b])))
     values: dict[str, Any] = {"comparison": None}
     if a and b:
-        sides = (Selection(project_id=project_id, batch=name) for name in (a, b))
+        sides = map(workspace.batch, (a, b))
         values = comparison_values(compare(workspace.store, *sides), workspace, page, linked=True)
     b = b or next((name for name in names if name != a), "")
     a = a or next((name for name in names if name != b), "")

@@ -3,8 +3,8 @@
 from fastapi import Response
 
 from pentad.formats.runs.column_names import parse_map
-from pentad.model.dataset import DatasetChange
 from pentad.model.names import LONGEST_NAME
+from pentad.model.records import grouped_by
 from pentad.server.access import CallerWorkspace
 from pentad.server.web.choice import PAGE_SIZE, Number
 from pentad.server.web.form import LONGEST_TEXT, Form, Posted, lines
@@ -45,9 +45,7 @@ def _listing(workspace: Workspace, form: Form) -> Response:
     with workspace.store.read() as tx:
         found = datasets.list_datasets(tx, workspace.project_id)
         changes = list_changes(tx, workspace.project_id)
-    gone: dict[str, list[DatasetChange]] = {}
-    for change in changes:
-        gone.setdefault(change.alias, []).append(change)
+    gone = grouped_by("alias", changes)
     for dataset in found:
         gone.pop(dataset.alias, None)
     return render(

@@ -5,7 +5,6 @@ from typing import Annotated
 from fastapi import Query, Request, Response
 
 from pentad.model.errors import InputError
-from pentad.model.selection import Selection
 from pentad.server.access import CallerWorkspace
 from pentad.server.web.choice import PAGE_SIZE, Chosen, Number
 from pentad.server.web.form import LONGEST_TEXT, Form, Posted
@@ -99,7 +98,7 @@ def unexplained(workspace: CallerWorkspace, chosen: Chosen, page: Number = 1) ->
     from pentad.review.causes import unexplained_runs
 
     run_ids, end = unexplained_runs(workspace, chosen.selection), page * PAGE_SIZE
-    shown = Selection(project_id=workspace.project_id, run_ids=run_ids[end - PAGE_SIZE : end])
+    shown = workspace.runs(run_ids[end - PAGE_SIZE : end])
     with workspace.store.read() as tx:
         runs = load_runs(tx, shown, with_spans=False)
     more = len(run_ids) > end

@@ -19,6 +19,7 @@ from pentad.store.runs.listing import find_thread, list_runs, list_threads, prev
 from pentad.store.runs.lookups import batch_names, claim_counts
 from pentad.store.runs.records import find_run, load_runs
 from pentad.store.scoring.scores import load_scores, thread_scores
+from pentad.workspace import Workspace
 
 MOST_ATTEMPTS = 20
 BEHIND = ("finding", "figure", "metric", "tool", "cause", "by")
@@ -49,7 +50,7 @@ def runs(
             from pentad.server.web.views.counted_runs import runs_behind
 
             behind = runs_behind(tx, choice.selection, workspace.settings, asked)
-            listed = _previews(tx, project_id, behind.run_ids[(page - 1) * PAGE_SIZE :][:PAGE_SIZE])
+            listed = _previews(tx, workspace, behind.run_ids[(page - 1) * PAGE_SIZE :][:PAGE_SIZE])
         else:
             chosen = choice.selection.where(RESULTS.get(result), containing(q.strip()[:500]))
             found = list_runs(tx, chosen, Paging(size=PAGE_SIZE, cursor=cursor))
@@ -67,9 +68,8 @@ def runs(
         )
 
 
-def _previews(tx: Tx, project_id: int, run_ids: list[str]) -> list[Run]:
-    chosen = Selection(project_id=project_id, run_ids=run_ids)
-    by_id = {run.run_id: run for run in previews(tx, chosen)}
+def _previews(tx: Tx, workspace: Workspace, run_ids: list[str]) -> list[Run]:
+    by_id = {run.run_id: run for run in previews(tx, workspace.runs(run_ids))}
     return [by_id[run_id] for run_id in run_ids]
 
 
@@ -84,13 +84,12 @@ def run(
     from pentad.server.web.views.claims import claims_of
     from pentad.server.web.views.timeline import timeline_of
 
-    project_id = workspace.project_id
     with workspace.store.read() as tx:
-        found = find_run(tx, project_id, reference)
-        scores = load_scores(tx, Selection(project_id=project_id, run_ids=[str(found.run_id)]))
+        found = find_run(tx, workspace.project_id, reference)
+        scores = load_scores(tx, workspace.runs([str(found.run_id)]))
         attempts = []
         if found.batch_id is not None:
-            batch = Selection(project_id=project_id, batch=found.batch_id)
+            batch = workspace.batch(found.batch_id)
             attempts = previews(tx, batch.where(equal({"Task Id": found.task_id})))
     return render(
         "run.html",

@@ -16,7 +16,6 @@ from pentad.model.case import Case, case_from_run
 from pentad.model.collection import Collection
 from pentad.model.errors import InputError
 from pentad.model.score import Score
-from pentad.model.selection import Selection
 from pentad.scoring.apply import estimate_stored, score_cases
 from pentad.server.access import CallerWorkspace
 from pentad.server.web.form import Form, Posted, lines, twice
@@ -129,8 +128,7 @@ def apply(workspace: CallerWorkspace, form: Posted) -> Response:
     if form.errors:
         return _applying(workspace, form)
     if "estimate" in form or form["estimated"]:
-        selection = Selection(project_id=workspace.project_id, batch=batch)
-        estimate = estimate_stored(workspace, selection, collection)
+        estimate = estimate_stored(workspace, workspace.batch(batch), collection)
         if "estimate" in form or form["estimated"] != digest(estimate):
             return _applying(workspace, form, estimate)
     request_scoring(workspace, batch, collection)

@@ -8,7 +8,6 @@ from pentad.board.wording import shown_change, shown_interval, shown_p
 from pentad.figures.figure import all_figures
 from pentad.model.filter import equal
 from pentad.model.run import Run
-from pentad.model.selection import Selection
 from pentad.server.web.views.charts import Scale
 from pentad.server.web.words import _
 from pentad.store.runs.records import load_runs
@@ -90,9 +89,7 @@ def _examples(comparison: Comparison, workspace: Workspace, flip: Flip) -> list[
             (comparison.a, flip.task_id, flip.a > flip.b),
             (comparison.b, comparison.ids_in_b.get(flip.task_id, flip.task_id), flip.b > flip.a),
         ):
-            task = Selection(project_id=workspace.project_id, batch=batch).where(
-                equal({"Task Id": task_id})
-            )
+            task = workspace.batch(batch).where(equal({"Task Id": task_id}))
             attempts = load_runs(tx, task, with_spans=False)
             examples.append(next((run for run in attempts if run.success is passed), None))
     return examples
