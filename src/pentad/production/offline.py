@@ -20,7 +20,7 @@ from pentad.model.selection import Selection
 from pentad.production.filters import checked_filter
 from pentad.production.owed import owed_to, score_wanted
 from pentad.production.rules import check_span_type
-from pentad.production.wanted import Wanted, cases_of, items_in, whole_thread
+from pentad.production.wanted import Item, Wanted, cases_of, items_in
 from pentad.scoring.keep import Owed, ScoreCounts, keep_scored
 from pentad.scoring.on_demand import RUNS_PER_JOB, check_fit
 from pentad.store.engine.database import Tx
@@ -146,9 +146,8 @@ def _wanted(project_id: int, sweep: Sweep, ids: Sequence[str], tx: Tx) -> list[W
         return [wanted(item) for item in items if item.key in met]
     threads = (load_visits(tx, project_id, id_) for id_ in ids if (id_, None) in met)
     return [
-        wanted(item, visit=visit)
+        wanted(Item(visit.runs[0]), visit=visit)
         for visits in threads
-        if (item := whole_thread(visits))
         for visit in visits
         if any(map(sweep.covers, visit.times))
     ]

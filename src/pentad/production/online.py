@@ -40,6 +40,6 @@ def _without_repeats(wanted: Iterable[Wanted]) -> list[Wanted]:
 
 
 def _wanted_item(wanted: Wanted) -> str:
-    run, span = wanted.item.runs[0], wanted.item.span
+    run, span = wanted.item
     span_id, visit_at = span.span_id if span else None, wanted.visit.at if wanted.visit else None
     return item_key(wanted.target, run.run_id, span_id, run.thread_id, visit_at)

@@ -45,7 +45,7 @@ async def _check_claims(workspace: Workspace, wanted: Sequence[Wanted]) -> bool:
     the verifier anyway. Returns whether a run changed.
     """
     run_ids = {
-        str(one.item.runs[0].run_id)
+        str(one.item.run.run_id)
         for one in wanted
         if one.target == "run" and any(m.metric in _on_claims() for m in one.collection.metrics)
     }

@@ -11,13 +11,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from pentad.metric_collections.builtin import find_collection
-from pentad.model.case import (
-    Case,
-    Children,
-    case_from_run,
-    case_from_span,
-    children_in,
-)
+from pentad.model.case import Case, Children, case_from_run, case_from_span, children_in
 from pentad.model.collection import Collection
 from pentad.model.rule import Rule
 from pentad.model.run import Run, Span
@@ -41,13 +35,13 @@ MOST_NAMES_LOOKED_UP = 100  # in one request, so that made-up names cannot slow 
 
 
 class Item(NamedTuple):
-    runs: Sequence[Run]  # several for a thread
+    run: Run  # of a thread, the first of its visit
     span: Span | None = None
 
     @property
     def key(self) -> tuple[str, str | None]:
         """A trace's or a span's, as `matching` gives it."""
-        return mask(str(self.runs[0].run_id)), mask(str(self.span.span_id)) if self.span else None
+        return mask(str(self.run.run_id)), mask(str(self.span.span_id)) if self.span else None
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,7 +59,7 @@ class Wanted:
 def cases_of(wanted: Sequence[Wanted]) -> Iterator[Case]:
     children: dict[str | None, Children] = {}
     for one in wanted:
-        run, span = one.item.runs[0], one.item.span
+        run, span = one.item
         if one.visit:
             yield one.visit.case()
         elif span is None:
@@ -79,12 +73,8 @@ def cases_of(wanted: Sequence[Wanted]) -> Iterator[Case]:
 def items_in(run: Run, target: Target) -> list[Item]:
     """The trace itself, or its spans: not the steps that pentad added, which have no id."""
     if target == "run":
-        return [Item([run])]
-    return [Item([run], span) for span in run.spans if span.span_id]
-
-
-def whole_thread(visits: Sequence[Visit]) -> Item:
-    return Item([run for visit in visits for run in visit.runs])
+        return [Item(run)]
+    return [Item(run, span) for span in run.spans if span.span_id]
 
 
 class Rulebook:
@@ -98,10 +88,10 @@ class Rulebook:
     def of_trace(self, run: Run, rules: Sequence[Rule] | None = None) -> Iterator[Wanted]:
         """In order of precedence: what an item names itself, then the rules, oldest first."""
         if run.metric_collection:
-            yield from self._named("run", Item([run]), run.metric_collection)
+            yield from self._named("run", Item(run), run.metric_collection)
         for span in run.spans:
             if span.metric_collection and span.span_id:
-                yield from self._named("span", Item([run], span), span.metric_collection)
+                yield from self._named("span", Item(run, span), span.metric_collection)
         for rule in self.rules if rules is None else rules:
             picks = self.picks(rule, run)
             if rule.where and (picks := list(picks)):
@@ -121,8 +111,7 @@ class Rulebook:
 
     def of_thread(self, visits: Sequence[Visit]) -> Iterator[Wanted]:
         """The last visit, and any other that a trace has reached since the rule last saw it."""
-        item = whole_thread(visits)
-        thread_id = str(item.runs[0].thread_id)
+        thread_id = str(visits[0].runs[0].thread_id)
         made = thread_scores(self._tx, self._project_id, thread_id, earlier=True)
         scored_at = {(score.collection, score.visit_at): score.created_at for score in made}
         for rule in self.rules:
@@ -132,6 +121,7 @@ class Rulebook:
             for visit in visits:
                 seen_at = scored_at.get((collection.name, visit.at), rule.created_at)
                 if visit is visits[-1] or seen_at is None or visit.arrived_at > seen_at:
+                    item = Item(visit.runs[0])
                     yield Wanted("thread", item, collection, rule.overwrite, rule.id, visit)
 
     def draw(self, rule: Rule, item_id: str) -> Collection | None:
