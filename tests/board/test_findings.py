@@ -3,6 +3,7 @@ from dataclasses import replace
 import pytest
 
 from pentad.board.build import build_board
+from pentad.figures.figure import find_figure
 from pentad.ingest.record import prepare, record
 from pentad.judges.entailment.calibration import calibration_of
 from pentad.model.run import Run
@@ -28,7 +29,7 @@ def test_an_answer_that_differs_only_in_spaces_shows_a_brittle_grader(workspace)
     board = board_of(workspace, rows)
     (finding,) = board.findings
     assert finding.code == "brittle_grader" and "0.75, but 1.00" in finding.message
-    assert finding.run_ids == board.runs_behind("pass_at_1") == [board.runs.run_ids[2]]
+    assert finding.run_ids == board.runs.behind(find_figure("pass_at_1")) == [board.runs.run_ids[2]]
     assert board.figures["false_negative_count"].value == 1
 
 

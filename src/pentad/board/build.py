@@ -20,7 +20,7 @@ from pentad.board.verifiers import (
     grader_notes,
     verifiers_of,
 )
-from pentad.figures.figure import GRADE_FACTS, GRADED_ANSWER, Figure, all_figures, find_figure
+from pentad.figures.figure import GRADE_FACTS, GRADED_ANSWER, Figure, all_figures
 from pentad.figures.runs import Runs
 from pentad.model.facts import AgentUse, ToolUse
 from pentad.model.score import Axis
@@ -110,10 +110,6 @@ class Board:
 
         return [f for f in all_figures().values() if f.axis == axis and leads(f)]
 
-    def runs_behind(self, figure: str) -> list[str]:
-        """The ids of the runs that keep a figure from its best, worst first."""
-        return self.runs.behind(find_figure(figure))
-
     def to_json(self) -> dict[str, Any]:
         result: dict[str, Any] = {
             "batch": self.batch,
@@ -181,10 +177,8 @@ def left_to_do(tx: Tx, selection: Selection) -> list[str]:
     """Why a batch is not finished. Empty if it is, and for what is no batch."""
     if (batch := selection.batch) is None:
         return []
-    running = count_running(tx, selection)
-    return unfinished(tx, selection.project_id, [batch])[batch] + [_running(running)] * bool(
-        running
-    )
+    running, lacks = count_running(tx, selection), unfinished(tx, selection.project_id, [batch])
+    return [*lacks[batch], _running(running)] if running else lacks[batch]
 
 
 def _running(count: int) -> str:

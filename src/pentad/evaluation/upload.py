@@ -3,11 +3,10 @@
 Nothing in an upload can name a file, a command or an address for the server to use.
 """
 
-import dataclasses
 import shutil
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PureWindowsPath
 from tempfile import TemporaryDirectory
 from typing import IO, Any, NamedTuple
@@ -117,7 +116,7 @@ def import_upload(
         tasks = read_tasks(
             path, settings, columns=columns, name=name, trusted=False, progress=notices
         )
-    imported = import_tasks(dataclasses.replace(workspace, progress=notices), alias, tasks)
+    imported = import_tasks(replace(workspace, progress=notices), alias, tasks)
     return imported, notices.said
 
 
@@ -174,8 +173,8 @@ def _as_asked(workspace: Workspace, progress: Progress, options: Options) -> Wor
                 f"name under [judges] in the server's pentad.toml: {named}."
             )
     judge, verifier = judge or settings.judge, verifier or settings.verifier
-    settings = dataclasses.replace(settings, judge=judge, verifier=verifier)
-    return dataclasses.replace(workspace, settings=settings, progress=progress)
+    settings = replace(settings, judge=judge, verifier=verifier)
+    return replace(workspace, settings=settings, progress=progress)
 
 
 def _standing_alone(workspace: Workspace, collection: str | Collection) -> Collection:
@@ -187,12 +186,8 @@ def _standing_alone(workspace: Workspace, collection: str | Collection) -> Colle
 
 
 def _for_uploads(settings: Settings) -> Settings:
-    limits, body = settings.limits, settings.server.body_bytes
-    tighter = dataclasses.replace(
-        limits,
-        decompressed_bytes=min(limits.decompressed_bytes, body * MOST_DECOMPRESSED),
-    )
-    return dataclasses.replace(settings, limits=tighter)
+    most = min(settings.limits.decompressed_bytes, settings.server.body_bytes * MOST_DECOMPRESSED)
+    return replace(settings, limits=replace(settings.limits, decompressed_bytes=most))
 
 
 def _spooled(upload: UploadedFile, path: Path) -> Path:

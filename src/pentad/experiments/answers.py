@@ -77,7 +77,7 @@ def _take_answer(run: Run, returned: Any, say: Callable[[str], None]) -> None:
     if refused := named.keys() - {*AGENTS_FIELDS, *ANSWER_FIELDS}:
         columns = {named[name][0] for name in refused}
         plain = {key: value for key, value in plain.items() if key not in columns}
-        say(f"Not the agent's to say, and left out of its answers: {_list(columns)}.")
+        say(f"Not the agent's to say, and left out of its answers: {', '.join(sorted(columns))}.")
     told = run_from_mapping(plain, "What the agent returned", trusted=False)
     run.spans = told.spans or run.spans
     for name in AGENTS_FIELDS:
@@ -89,7 +89,3 @@ def _as_json(value: Any) -> Any:
     if isinstance(value, Mapping):
         return dict(value)
     return case_mapping(value) if hasattr(value, "model_dump") else str(value)
-
-
-def _list(names: set[str]) -> str:
-    return ", ".join(sorted(names))

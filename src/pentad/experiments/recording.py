@@ -1,6 +1,6 @@
 """What is noted while an agent works. Noting is an append: `transcript` does the rest later."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
@@ -58,13 +58,4 @@ class TeamResult:
 
 
 Entry = RawSpan | TeamStarted | TeamMessage | ManagerCall | SpeakerChoice | TeamEnded
-
-
-@dataclass(slots=True, eq=False)
-class Recording:
-    """Of one run. Any thread may add to it."""
-
-    entries: list[Entry] = field(default_factory=list)
-
-    def add(self, entry: Entry) -> None:
-        self.entries.append(entry)
+Recording = list[Entry]  # of one run; any thread may append to it

@@ -22,7 +22,7 @@ class Transcript:
     """For one thread at a time."""
 
     def __init__(self, recording: Recording) -> None:
-        self._entries = recording.entries
+        self._entries = recording
         self._read = 0
         self._team: TeamSteps | None = None
         self._traced: list[Arrived] = []

@@ -24,9 +24,8 @@ from pentad.text.masking import digest, mask
 from pentad.workspace import Workspace
 
 LONGEST_NAME_STEM = 100
-_NAMED_BY_PLACE = re.compile(
-    r"(?:conversational_)?test_case_\d+"
-)  # by deepeval, for want of a name
+# By deepeval, for want of a name.
+_NAMED_BY_PLACE = re.compile(r"(?:conversational_)?test_case_\d+")
 
 
 @dataclass(slots=True)

@@ -1,13 +1,12 @@
 """`pentad.trace_team`: an AutoGen team's `run_stream`, recorded."""
 
 from collections.abc import AsyncGenerator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pentad.experiments.recording import Recording, TeamEnded, TeamMessage
 from pentad.model.errors import InputError, described
 
-if TYPE_CHECKING:
-    from pentad.integrations.autogen_managers import Watched
+_CHOICES = ("SelectSpeakerEvent", "SelectorEvent")
 
 
 def is_team(found: Any) -> bool:
@@ -40,7 +39,7 @@ async def trace_team(
     from pentad.integrations.tracing.steps import open_scope
 
     enclosing = open_scope()
-    scope = enclosing or Scope(Recording())
+    scope = enclosing or Scope([])
     if enclosing is None:
         outbox().expect(scope)
     provider.tracer()
@@ -75,15 +74,16 @@ async def trace_team(
             outbox().send(scope, keep=True, **stated, input=task if isinstance(task, str) else None)
 
 
-def _note(message: Any, recording: Recording, managers: "Watched") -> TeamEnded | None:
+def _note(message: Any, recording: Recording, managers: set[str]) -> TeamEnded | None:
     kind = getattr(message, "type", None)
     if kind is None:  # the TaskResult, whose messages repeat the stream
         return _end(recording, TeamEnded(message.stop_reason))
-    if kind != "ModelClientStreamingChunkEvent" and not managers.tell_of(message):
-        recording.add(TeamMessage(message.dump()))
+    was_noted_at_manager = kind in _CHOICES and message.source in managers
+    if kind != "ModelClientStreamingChunkEvent" and not was_noted_at_manager:
+        recording.append(TeamMessage(message.dump()))
     return None
 
 
 def _end(recording: Recording, ended: TeamEnded) -> TeamEnded:
-    recording.add(ended)
+    recording.append(ended)
     return ended

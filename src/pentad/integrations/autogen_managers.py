@@ -7,7 +7,6 @@ import json
 import time
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import ExitStack, asynccontextmanager, suppress
-from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
 
@@ -20,30 +19,22 @@ from autogen_core.utils import extract_json_from_str
 from pentad.experiments.recording import ManagerCall, Recording, SpeakerChoice, TeamStarted
 
 
-@dataclass
-class Watched:
-    names: set[str] = field(default_factory=set)
-
-    def tell_of(self, message: Any) -> bool:
-        """Whether this event repeats a choice that was noted at its manager."""
-        return message.type in ("SelectSpeakerEvent", "SelectorEvent") and (
-            message.source in self.names
-        )
-
-
 @asynccontextmanager
-async def watched(team: Any, recording: Recording) -> AsyncIterator[Watched]:
-    """The client is wrapped for one manager alone, so others that share it are not counted."""
+async def watched(team: Any, recording: Recording) -> AsyncIterator[set[str]]:
+    """Yields the managers' names.
+
+    The client is wrapped for one manager alone, so others that share it are not counted.
+    """
     members = list(_members(team, set()))
-    recording.add(_description(team, members))
-    found = Watched()
+    recording.append(_description(team, members))
+    names = set()
     with ExitStack() as undo:
         for each in members:
             if isinstance(each, SelectorGroupChat | MagenticOneGroupChat) and not each._is_running:
                 manager = await _manager_of(each)
                 _watch(manager, recording, undo)
-                found.names.add(manager._name)
-        yield found
+                names.add(manager._name)
+        yield names
 
 
 def _members(member: Any, seen: set[int]) -> Iterator[Any]:
@@ -73,7 +64,7 @@ def _watch(manager: Any, recording: Recording, undo: ExitStack) -> None:
 
     def spent(result: CreateResult, started: float) -> None:
         replies.append(str(result.content))
-        recording.add(
+        recording.append(
             ManagerCall(
                 manager._name,
                 _settings_of(client).get("model"),
@@ -89,7 +80,9 @@ def _watch(manager: Any, recording: Recording, undo: ExitStack) -> None:
         if type(message).__name__ == "GroupChatRequestPublish":
             speaker, reply = speakers[topic_id.type], replies[-1] if replies else None
             code, summary = _reason(manager, speaker, reply, previous)
-            recording.add(SpeakerChoice(manager._name, speaker, code, summary, datetime.now(UTC)))
+            recording.append(
+                SpeakerChoice(manager._name, speaker, code, summary, datetime.now(UTC))
+            )
             previous = getattr(manager, "_previous_speaker", None)
             replies.clear()
         await publish(message, topic_id, **options)

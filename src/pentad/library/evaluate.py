@@ -58,7 +58,7 @@ async def aevaluate(
         with connect(url, api_key, Progress(), db=db, project=project) as remote:
             joined = None if tasks is None else sendable(tasks, task=True)
             board = remote.evaluate([sendable(cases)], name, options, joined)
-            return report_from(board.to_json(), remote.scores(str(board.batch)))
+            return report_from(board, remote.scores(str(board.batch)))
 
     if server is not None:
         return await asyncio.to_thread(on_the_server, server)
@@ -86,7 +86,7 @@ async def report_on(
     with closing(workspace.store):
         board = await work(workspace)
         scores = await workspace.store.aread(lambda tx: load_scores(tx, board.selection))
-    return report_from(board.to_json(), scores)
+    return report_from(board, scores)
 
 
 def blocking(function: Callable[P, Coroutine[Any, Any, T]], name: str) -> Callable[P, T]:

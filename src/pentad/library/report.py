@@ -1,8 +1,9 @@
 """What `pentad.evaluate` returns."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from typing import Any
 
+from pentad.board.build import Board
 from pentad.board.findings import Finding
 from pentad.board.metric_scores import MetricSummary
 from pentad.board.sample import Estimate
@@ -32,20 +33,14 @@ class Report:
         return any(score.passed for score in self.scores)
 
 
-def report_from(board: dict[str, Any], scores: list[Score]) -> Report:
-    """From the board's JSON, which a server's reply is too."""
+def report_from(board: Board, scores: list[Score]) -> Report:
     return Report(
-        batch=board["batch"],
-        n_runs=board["n_runs"],
-        n_tasks=board["n_tasks"],
-        figures={name: _made(Estimate, each) for name, each in board["figures"].items()},
-        metrics={name: _made(MetricSummary, each) for name, each in board["metrics"].items()},
-        findings=[_made(Finding, each) for each in board["findings"]],
+        batch=str(board.batch),
+        n_runs=board.n_runs,
+        n_tasks=board.n_tasks,
+        figures=board.figures,
+        metrics=board.metrics,
+        findings=board.findings,
         scores=scores,
-        board=board,
+        board=board.to_json(),
     )
-
-
-def _made(record: type, values: dict[str, Any]) -> Any:
-    """An older server's reply lacks the newer fields."""
-    return record(**{f.name: values[f.name] for f in fields(record) if f.name in values})

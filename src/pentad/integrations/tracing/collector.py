@@ -101,6 +101,6 @@ class Collector(SpanProcessor):
             [(event.name, dict(event.attributes or {})) for event in span.events],
         )
         if not scope.is_over:
-            scope.recording.add(raw)
+            scope.recording.append(raw)
         elif scope.on_late_span:
             scope.on_late_span(raw)

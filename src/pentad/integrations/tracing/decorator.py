@@ -50,16 +50,11 @@ class Trace:
     ) -> Any:
         if kind not in get_args(Kind):
             raise InputError(f"trace: the kinds are {', '.join(get_args(Kind))}, not {kind!r}.")
+        decorate: Any = partial(self, kind=kind, name=name, collection=collection, capture=capture)
         if function is None:
-            return partial(self, kind=kind, name=name, collection=collection, capture=capture)
+            return decorate
         if isinstance(function, staticmethod | classmethod):
-            options: Any = {
-                "kind": kind,
-                "name": name,
-                "collection": collection,
-                "capture": capture,
-            }
-            return type(function)(self(**options)(function.__func__))
+            return type(function)(decorate(function.__func__))
         if not callable(function) or isinstance(function, type):
             raise InputError('trace decorates a function. Name its options: @trace(kind="tool").')
         label = name or getattr(function, "__name__", type(function).__name__)

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any
 
 from pentad.experiments.recording import Recording
 from pentad.formats.otlp.raw import STATUS_ERROR, RawSpan
 from pentad.model.errors import BusyError, InputError
+from pentad.model.records import stated
 from pentad.model.run import Run
 from pentad.model.settings import Settings
 
@@ -28,27 +29,18 @@ class Finished:
     @property
     def is_only_spans(self) -> bool:
         """Spans are merged with any that come later. A team's run is stored whole."""
-        return all(isinstance(entry, RawSpan) for entry in self.recording.entries)
+        return all(isinstance(entry, RawSpan) for entry in self.recording)
 
     def spans(self) -> list[RawSpan]:
         """Copies, since reading one takes its attributes apart."""
-        spans = [entry for entry in self.recording.entries if isinstance(entry, RawSpan)]
+        spans = [entry for entry in self.recording if isinstance(entry, RawSpan)]
         return [replace(span, attributes=dict(span.attributes)) for span in spans]
 
     def run(self) -> Run:
         from pentad.experiments.transcript import Transcript
 
         run = Transcript(self.recording).finish()
-        stated: Any = {name: value for name, value in self.fields.items() if value is not None}
-        return replace(run, run_id=self.run_id, **stated)
-
-
-class Destination(Protocol):
-    name: str
-
-    def deliver(self, finished: list[Finished]) -> None: ...
-
-    def close(self) -> None: ...
+        return replace(run, run_id=self.run_id, **stated(**self.fields))
 
 
 class LocalStore:
@@ -131,6 +123,9 @@ class Server:
             raise BusyError(f"It answers {reply.status_code}.")
         if not reply.is_success:
             raise InputError(f"It answers {reply.status_code}: {reply.text[:200]}")
+
+
+Destination = LocalStore | Server
 
 
 def _resource_spans(spans: list[RawSpan]) -> dict[str, Any]:

@@ -10,7 +10,6 @@ from dataclasses import replace
 from pathlib import Path
 from weakref import WeakSet
 
-from pentad.experiments.recording import Recording
 from pentad.formats.otlp.raw import RawSpan
 from pentad.formats.settings_file import load_settings
 from pentad.integrations.tracing.collector import Scope
@@ -50,7 +49,7 @@ class Outbox:
         scope.is_over = True
         with self._changed:
             self._unfinished.discard(scope)
-        if keep and scope.recording.entries:
+        if keep and scope.recording:
             self._put(Finished(scope.trace_id, scope.recording, fields))
         else:
             scope.on_late_span = lambda span: None
@@ -85,7 +84,7 @@ class Outbox:
 
     def _send_late(self, scope: Scope, span: RawSpan) -> None:
         if Finished(scope.trace_id, scope.recording).is_only_spans:
-            self._put(Finished(scope.trace_id, Recording([span])))
+            self._put(Finished(scope.trace_id, [span]))
 
     def _put(self, finished: Finished) -> None:
         with self._changed:

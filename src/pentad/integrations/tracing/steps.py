@@ -4,7 +4,6 @@ from typing import Any
 
 from opentelemetry import trace
 
-from pentad.experiments.recording import Recording
 from pentad.integrations.tracing import attributes, provider
 from pentad.integrations.tracing.collector import Scope, attached, scope_in, within
 from pentad.integrations.tracing.outbox import outbox
@@ -24,7 +23,7 @@ class TracedCall:
         self._kind, self._capture = kind, capture
         self._own_scope = None
         if (scope := open_scope()) is None:
-            scope = self._own_scope = Scope(Recording(), root_id=None)
+            scope = self._own_scope = Scope([], root_id=None)
             outbox().expect(scope)
         context = within(scope)
         self._span = provider.tracer().start_span(name, context, attributes=stated)
