@@ -3,11 +3,10 @@
 Nothing in an upload can name a file, a command or an address for the server to use.
 """
 
-import dataclasses
 import shutil
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PureWindowsPath
 from tempfile import TemporaryDirectory
 from typing import IO, Any, NamedTuple
@@ -22,7 +21,6 @@ from pentad.model.collection import Collection
 from pentad.model.errors import InputError, NotFoundError
 from pentad.model.options import DEFAULTS, Options
 from pentad.model.progress import Progress
-from pentad.model.selection import Selection
 from pentad.model.settings import Settings
 from pentad.scoring.apply import score_stored
 from pentad.store.engine.database import Tx
@@ -118,7 +116,7 @@ def import_upload(
         tasks = read_tasks(
             path, settings, columns=columns, name=name, trusted=False, progress=notices
         )
-    imported = import_tasks(dataclasses.replace(workspace, progress=notices), alias, tasks)
+    imported = import_tasks(replace(workspace, progress=notices), alias, tasks)
     return imported, notices.said
 
 
@@ -152,7 +150,7 @@ async def assess_upload(workspace: Workspace, payload: dict[str, Any]) -> None:
         batch = await workspace.store.aread(lambda tx: find_batch(tx, project_id, batch_id))
     except NotFoundError:
         return  # it was deleted meanwhile
-    selection = Selection(project_id=project_id, batch=batch.name)
+    selection = workspace.batch(batch.name)
     if payload.get("only_scores"):
         await score_stored(workspace, selection, collection)
     else:
@@ -175,8 +173,8 @@ def _as_asked(workspace: Workspace, progress: Progress, options: Options) -> Wor
                 f"name under [judges] in the server's pentad.toml: {named}."
             )
     judge, verifier = judge or settings.judge, verifier or settings.verifier
-    settings = dataclasses.replace(settings, judge=judge, verifier=verifier)
-    return dataclasses.replace(workspace, settings=settings, progress=progress)
+    settings = replace(settings, judge=judge, verifier=verifier)
+    return replace(workspace, settings=settings, progress=progress)
 
 
 def _standing_alone(workspace: Workspace, collection: str | Collection) -> Collection:
@@ -188,12 +186,8 @@ def _standing_alone(workspace: Workspace, collection: str | Collection) -> Colle
 
 
 def _for_uploads(settings: Settings) -> Settings:
-    limits, body = settings.limits, settings.server.body_bytes
-    tighter = dataclasses.replace(
-        limits,
-        decompressed_bytes=min(limits.decompressed_bytes, body * MOST_DECOMPRESSED),
-    )
-    return dataclasses.replace(settings, limits=tighter)
+    most = min(settings.limits.decompressed_bytes, settings.server.body_bytes * MOST_DECOMPRESSED)
+    return replace(settings, limits=replace(settings.limits, decompressed_bytes=most))
 
 
 def _spooled(upload: UploadedFile, path: Path) -> Path:

@@ -2,9 +2,8 @@
 
 from typing import Any
 
-from fastapi import Request, Response
+from fastapi import Response
 
-from pentad.model.selection import Selection
 from pentad.server.access import CallerWorkspace
 from pentad.server.web.choice import Number
 from pentad.server.web.form import Form
@@ -17,7 +16,7 @@ router = page_router()
 
 @router.get("/compare")
 def compare_page(
-    request: Request, workspace: CallerWorkspace, a: str = "", b: str = "", page: Number = 1
+    workspace: CallerWorkspace, a: str = "", b: str = "", page: Number = 1
 ) -> Response:
     from pentad.board.compare import compare
     from pentad.server.web.views.compare_view import comparison_values
@@ -28,8 +27,8 @@ def compare_page(
         names = list(dict.fromkeys(filter(None, [*batch_names(tx, project_id), a, b])))
     values: dict[str, Any] = {"comparison": None}
     if a and b:
-        sides = (Selection(project_id=project_id, batch=name) for name in (a, b))
+        sides = map(workspace.batch, (a, b))
         values = comparison_values(compare(workspace.store, *sides), workspace, page, linked=True)
     b = b or next((name for name in names if name != a), "")
     a = a or next((name for name in names if name != b), "")
-    return render(request, "compare.html", names=names, form=Form({"a": a, "b": b}), **values)
+    return render("compare.html", names=names, form=Form({"a": a, "b": b}), **values)
