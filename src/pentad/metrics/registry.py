@@ -12,7 +12,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cache
 from importlib.metadata import entry_points
-from typing import Any, SupportsFloat, overload
+from typing import Any, overload
 
 from pentad.judges.judge import Judge, JudgeBusyError, JudgeError, Prompt, Reply
 from pentad.metrics.definition import Argument, Metric, read_signature
@@ -232,8 +232,8 @@ async def _call(metric: Metric, keywords: dict[str, Any]) -> object:
 def _as_result(returned: object) -> Result:
     if isinstance(returned, Skipped | Failed):
         return returned
-    value = returned.value if isinstance(returned, Scored) else returned
-    if not isinstance(value, SupportsFloat):
+    value: Any = returned.value if isinstance(returned, Scored) else returned
+    if not hasattr(value, "__float__"):  # many times quicker than isinstance with SupportsFloat
         return Failed(
             f"The metric returned {type(value).__name__}. It should return a bool, a number "
             "from 0 to 1, or Scored, Skipped or Failed."
@@ -243,7 +243,9 @@ def _as_result(returned: object) -> Result:
         return Failed("The metric returned NaN, which is no score.")
     if not 0 <= number <= 1:
         return Failed(f"The metric returned {number:g}. A score lies between 0 and 1.")
-    return replace(returned, value=number) if isinstance(returned, Scored) else Scored(number)
+    if isinstance(returned, Scored):
+        return Scored(number, returned.reason, returned.verdicts)
+    return Scored(number)
 
 
 def axis_of(metric: str) -> Axis:
