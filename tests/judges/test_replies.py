@@ -32,7 +32,7 @@ class Verdicts(BaseModel):
     ],
 )
 def test_a_reply_is_found_however_it_is_wrapped(text, repaired):
-    reply, was_repaired = read_reply(text, Rating, None)
+    reply, was_repaired = read_reply(text, Rating)
     assert (reply.score, was_repaired) == (0.8, repaired)
 
 
@@ -54,12 +54,12 @@ def test_a_reply_is_found_however_it_is_wrapped(text, repaired):
 )
 def test_no_score_is_made_up_from_a_bad_reply(text):
     with pytest.raises(ValueError):
-        read_reply(text, Rating, None)
+        read_reply(text, Rating)
 
 
 def test_a_list_that_was_cut_off_is_not_closed():
     with pytest.raises(ValueError, match="no whole JSON object"):
-        read_reply('{"verdicts": [{"score": 1}, {"score": 1}', Verdicts, None)
+        read_reply('{"verdicts": [{"score": 1}, {"score": 1}', Verdicts)
 
 
 def test_judged_text_cannot_close_its_fence():

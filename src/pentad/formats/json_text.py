@@ -12,6 +12,7 @@ from typing import Any
 from pentad.model.errors import InputError, TooLargeError
 from pentad.model.settings import Limits
 
+_USUAL = Limits()
 _DECODER = json.JSONDecoder(strict=False)  # a raw tab or NUL in a string has only one meaning
 _PIECE = re.compile(r".{1,65536}(?:(?<=\\)\\*.?)?", re.DOTALL)  # never ends within an escape
 _WORDS_START = re.compile(r"[\w.+\\-]+")  # of true, a number or an escape
@@ -75,17 +76,17 @@ def has_more_values(text: str, most: int) -> bool:
     return False
 
 
-def json_or_text(text: Any, nesting: int = 100) -> Any:
+def json_or_text(text: Any) -> Any:
     """The list or object that a string spells. Anything else is returned as it is."""
     if not isinstance(text, str) or not text.lstrip().startswith(("[", "{")):
         return text
-    if has_more_values(text, Limits().values):
+    if has_more_values(text, _USUAL.values):
         return text
     try:
         value = _DECODER.decode(text)
     except (ValueError, RecursionError):
         return text
-    return text if nests_deeper(value, nesting) else value
+    return text if nests_deeper(value, _USUAL.nesting) else value
 
 
 def nests_deeper(value: Any, limit: int) -> bool:

@@ -65,7 +65,7 @@ def judge_config(name: str | None, settings: Settings) -> JudgeConfig:
         base_url, api_key, concurrency = None, None, min(usual.concurrency, _COMMANDS_AT_ONCE)
     else:
         (base_url, api_key), concurrency = _address(name, provider, named), usual.concurrency
-    config = JudgeConfig(
+    return JudgeConfig(
         provider=provider,
         model=model,
         base_url=base_url,
@@ -80,11 +80,6 @@ def judge_config(name: str | None, settings: Settings) -> JudgeConfig:
         max_output_tokens=named.max_output_tokens,
         options_json=orjson.dumps(named.options, option=orjson.OPT_SORT_KEYS),
     )
-    for key in ("concurrency", "requests_per_minute", "timeout_seconds", "max_output_tokens"):
-        value = getattr(config, key)
-        if value is not None and not value > 0:
-            raise InputError(f"pentad.toml: {key} of judge '{name}' is {value}. Make it above 0.")
-    return config
 
 
 def split_spec(spec: str, settings: Settings) -> tuple[str, str]:

@@ -1,6 +1,6 @@
 """What a metric knows of a judge: ask a question, get a validated reply."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol, TypeVar
 
@@ -42,10 +42,5 @@ class Judge(Protocol):
     def name(self) -> str:
         """Such as "openai:gpt-5-mini"."""
 
-    async def ask(
-        self, prompt: Prompt, reply: type[Reply], check: Callable[[Reply], None] | None = None
-    ) -> Reply:
-        """A reply that fits the type and passes `check`, which raises ValueError to refuse one.
-
-        Raises JudgeError where there is none.
-        """
+    async def ask(self, prompt: Prompt, reply: type[Reply]) -> Reply:
+        """A reply that fits the type. Raises JudgeError where there is none."""

@@ -2,11 +2,10 @@
 
 import copy
 import hashlib
-from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import date
-from typing import Any, Generic, Protocol
+from typing import Any, Protocol
 
 from pentad.judges.budget import Budget
 from pentad.judges.config import JudgeConfig
@@ -88,58 +87,53 @@ class LlmJudge:
             provider=self.config.base_url,
         )
 
-    async def ask(
-        self, prompt: Prompt, reply: type[Reply], check: Callable[[Reply], None] | None = None
-    ) -> Reply:
-        return await on_judge_loop(self._ask(request_for(prompt, reply), _Wanted(reply, check)))
+    async def ask(self, prompt: Prompt, reply: type[Reply]) -> Reply:
+        return await on_judge_loop(self._ask(request_for(prompt, reply), reply))
 
-    async def _ask(self, request: Request, wanted: "_Wanted[Reply]") -> Reply:
-        throttle = throttle_of(self.config)
+    @property
+    def _throttle(self) -> Throttle:
+        return throttle_of(self.config)
+
+    async def _ask(self, request: Request, reply: type[Reply]) -> Reply:
         if not self._settings.judging.cache:
-            return await self._ask_afresh(throttle, request, wanted, key="")
+            return await self._ask_afresh(request, reply, key="")
         asked = [request.instructions, request.material, request.schema_json]
         hashed = hashlib.sha256("\0".join([self.config.identity, self._version, *asked]).encode())
         key = hashed.hexdigest()
         if self._meter is not None:
-            return await self._ask_afresh(throttle, request, wanted, key)
-        async with throttle.alone(key):
+            return await self._ask_afresh(request, reply, key)
+        async with self._throttle.alone(key):
             if (kept := await self._ledger.recall(key)) is not None:
                 with suppress(ValueError):
-                    return validated(kept, wanted.reply, wanted.check)
-            return await self._ask_afresh(throttle, request, wanted, key)
+                    return validated(kept, reply)
+            return await self._ask_afresh(request, reply, key)
 
-    async def _ask_afresh(
-        self, throttle: Throttle, request: Request, wanted: "_Wanted[Reply]", key: str
-    ) -> Reply:
+    async def _ask_afresh(self, request: Request, reply: type[Reply], key: str) -> Reply:
         """A malformed reply gets one more try, which is told what was wrong."""
         try:
-            return await self._ask_once(throttle, request, wanted, key)
+            return await self._ask_once(request, reply, key)
         except _Malformed as first:
-            parsed = await self._ask_once(throttle, request.corrected(first.why), wanted, key)
-            throttle.ignores_schemas |= isinstance(first.__cause__, NoObject)
+            parsed = await self._ask_once(request.corrected(first.why), reply, key)
+            self._throttle.ignores_schemas |= isinstance(first.__cause__, NoObject)
             return parsed
 
-    async def _ask_once(
-        self, throttle: Throttle, request: Request, wanted: "_Wanted[Reply]", key: str
-    ) -> Reply:
-        completion, cost = await self._paid_call(throttle, request)
+    async def _ask_once(self, request: Request, reply: type[Reply], key: str) -> Reply:
+        completion, cost = await self._paid_call(request)
         kept = None
         try:
-            await self._refuse_if_cut(throttle, request, completion)
-            parsed = self._read(completion, wanted)
+            await self._refuse_if_cut(request, completion)
+            parsed = self._read(completion, reply)
             kept = parsed.model_dump(mode="json", by_alias=True) if key else None
             return parsed
         finally:
             await self._ledger.record(self.name, cost, key, kept)
 
-    async def _refuse_if_cut(
-        self, throttle: Throttle, request: Request, completion: Completion
-    ) -> None:
+    async def _refuse_if_cut(self, request: Request, completion: Completion) -> None:
         """The providers' own servers refuse a prompt that is too long. Others may cut it."""
         read = completion.input_tokens
         if self.config.base_url is None or read is None or not may_be_cut(request, read):
             return
-        again, cost = await self._paid_call(throttle, lengthened(request))
+        again, cost = await self._paid_call(lengthened(request))
         await self._ledger.record(self.name, cost, "", None)
         if was_cut(request, read, again.input_tokens or read):
             raise JudgeError(
@@ -149,17 +143,19 @@ class LlmJudge:
                 completion.text,
             )
 
-    async def _paid_call(self, throttle: Throttle, request: Request) -> tuple[Completion, float]:
+    async def _paid_call(self, request: Request) -> tuple[Completion, float]:
         """Also returns what counts against the caps: the estimate, if the server gave no usage."""
-        async with throttle.slot():
+        async with self._throttle.slot():
             budget = self._budget
-            request = replace(request, spell_out=request.spell_out or throttle.ignores_schemas)
+            request = replace(
+                request, spell_out=request.spell_out or self._throttle.ignores_schemas
+            )
             if budget.daily_cap is not None:
                 budget.note_total(*await self._ledger.spent_today())
             expected = self.config.max_output_tokens or USUAL_OUTPUT_TOKENS
             estimate = self.price(request.rough_tokens, expected) if budget.is_capped else None
             with budget.reserved(estimate or 0.0):
-                done = await throttle.call(request, self._ledger.book_turn)
+                done = await self._throttle.call(request, self._ledger.book_turn)
             cost = self._cost_of(done)
             for usage in filter(None, (self.usage, self._meter)):
                 usage.add(Usage(1, done.input_tokens, done.output_tokens, cost))
@@ -167,7 +163,7 @@ class LlmJudge:
             budget.charge(charged)
             return done, charged
 
-    def _read(self, completion: Completion, wanted: "_Wanted[Reply]") -> Reply:
+    def _read(self, completion: Completion, reply: type[Reply]) -> Reply:
         text = completion.text
         # Asking these again would only pay twice for the same ending.
         if completion.ending == "refused":
@@ -181,18 +177,12 @@ class LlmJudge:
         if completion.ending == "off_schema":
             raise _Malformed(self.name, "It does not follow the schema.", text)
         try:
-            parsed, repaired = read_reply(text, wanted.reply, wanted.check)
+            parsed, repaired = read_reply(text, reply)
         except ValueError as error:
             raise _Malformed(self.name, str(error), text) from error
         if repaired:
             self.repaired = text
         return parsed
-
-
-@dataclass(frozen=True)
-class _Wanted(Generic[Reply]):
-    reply: type[Reply]
-    check: Callable[[Reply], None] | None
 
 
 class _Malformed(JudgeError):

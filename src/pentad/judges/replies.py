@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from pydantic import ValidationError
@@ -19,16 +19,14 @@ class NoObject(ValueError):
     """The text does not even resemble what was asked for."""
 
 
-def read_reply(
-    text: str, reply: type[Reply], check: Callable[[Reply], None] | None
-) -> tuple[Reply, bool]:
+def read_reply(text: str, reply: type[Reply]) -> tuple[Reply, bool]:
     """The reply, and whether its JSON had to be repaired. Raises ValueError where there is none."""
     text = _after_thinking(text)
     fitting: list[tuple[Reply, bool]] = []
     problem: ValueError = NoObject("it holds no whole JSON object.")
     for found, repaired in _objects(text):
         try:
-            fitting.append((validated(found, reply, check), repaired))
+            fitting.append((validated(found, reply), repaired))
         except ValueError as error:
             problem = error
     if not fitting:
@@ -47,19 +45,16 @@ def _after_thinking(text: str) -> str:
     return text.partition("</think>")[2] if text.lstrip().startswith("<think>") else text
 
 
-def validated(value: Any, reply: type[Reply], check: Callable[[Reply], None] | None) -> Reply:
+def validated(value: Any, reply: type[Reply]) -> Reply:
     try:
         # Strictly, or `true` would be read as a rating of 1.
-        parsed = reply.model_validate_json(json.dumps(value, allow_nan=False), strict=True)
+        return reply.model_validate_json(json.dumps(value, allow_nan=False), strict=True)
     except ValidationError as error:
         faults = error.errors(include_url=False)
         unlike = all(f["type"] == "missing" and len(f["loc"]) == 1 for f in faults)
         raise (NoObject if unlike else ValueError)(" ".join(problems(faults[:3]))) from error
     except ValueError as error:
         raise ValueError("it holds a number that is not finite.") from error
-    if check is not None:
-        check(parsed)
-    return parsed
 
 
 def _objects(text: str) -> Iterator[tuple[Any, bool]]:

@@ -52,10 +52,8 @@ class MetricJudge:
     def name(self) -> str:
         return self.judge.name
 
-    async def ask(
-        self, prompt: Prompt, reply: type[Reply], check: Callable[[Reply], None] | None = None
-    ) -> Reply:
-        return await self.judge.ask(prompt, reply, check)
+    async def ask(self, prompt: Prompt, reply: type[Reply]) -> Reply:
+        return await self.judge.ask(prompt, reply)
 
 
 @overload

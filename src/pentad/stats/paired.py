@@ -160,7 +160,7 @@ def _resampled(values: Floats, tasks: Indices, draws: Indices, share: float) -> 
     return np.concatenate(found)
 
 
-def beyond_chance(p_values: list[float], least_ps: list[float], alpha: float = ALPHA) -> list[bool]:
+def beyond_chance(p_values: list[float], least_ps: list[float]) -> list[bool]:
     """Which of many tests still count when all are read together: Holm's steps, with Tarone's
     rule that a test which could not have reached the level does not use any of it up.
     """
@@ -168,9 +168,9 @@ def beyond_chance(p_values: list[float], least_ps: list[float], alpha: float = A
     left = sorted(range(len(p_values)), key=p_values.__getitem__)
     while left:
         shares = next(
-            k for k in range(1, len(left) + 1) if sum(least_ps[i] <= alpha / k for i in left) <= k
+            k for k in range(1, len(left) + 1) if sum(least_ps[i] <= ALPHA / k for i in left) <= k
         )
-        if p_values[left[0]] > alpha / shares:
+        if p_values[left[0]] > ALPHA / shares:
             break
         counts[left.pop(0)] = True
     return counts

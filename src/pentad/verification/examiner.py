@@ -56,7 +56,7 @@ class Examiner:
     ) -> Run:
         """A copy of the run, in which these verdicts take the place of our earlier ones."""
         fingerprint, splitting = self.fingerprint(brief), self.splitter and self.splitter.metered()
-        counted = _Counted(self.verifier, len(brief.claims), advance)
+        counted = Counted(self.verifier, len(brief.claims), advance)
         try:
             verdicts = await examine(
                 await split_hops(brief, splitting) if splitting else brief, counted
@@ -81,8 +81,8 @@ def examiner_for(workspace: Workspace) -> Examiner | None:
 
 
 @dataclass
-class _Counted:
-    """Moves the progress bar within a long answer."""
+class Counted:
+    """Moves the progress bar within a long answer, or a long list of pairs."""
 
     verifier: Verifier
     left: int

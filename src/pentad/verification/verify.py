@@ -5,10 +5,8 @@ from collections.abc import Sequence
 
 from pentad.model.errors import InputError
 from pentad.model.support import Pair, Support
-from pentad.store.engine.statements import chunks
-from pentad.verification.examiner import verifier_for
+from pentad.verification.examiner import Counted, verifier_for
 from pentad.verification.notices import Workload, say_uncalibrated
-from pentad.verification.pair_cache import PAIRS_PER_COMMIT
 from pentad.workspace import Workspace
 
 
@@ -20,11 +18,8 @@ async def verify_pairs(workspace: Workspace, pairs: Sequence[Pair]) -> list[Supp
     workload = Workload(verifier)
     await workload.add(pairs)
     await workload.announce(workspace.progress)
-    answers: list[Support] = []
     with workspace.progress.task("Checking claims", len(pairs)) as advance:
-        for some in chunks(pairs, PAIRS_PER_COMMIT):
-            answers += await verifier.check(some)
-            advance(len(some))
+        answers = await Counted(verifier, len(pairs), advance).check(pairs)
     uncalibrated = Counter(str(answer.language) for answer in answers if not answer.calibrated)
     say_uncalibrated(workspace.progress, uncalibrated)
     return answers

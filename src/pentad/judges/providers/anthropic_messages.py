@@ -1,6 +1,7 @@
 """Anthropic's messages."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any, ClassVar
 
 import anthropic
@@ -20,16 +21,14 @@ _ENDINGS: dict[str, Ending] = {
 
 class AnthropicMessages(SdkProvider):
     sdk = anthropic
+    # Or the judge's calls would show up in the traces of the application being judged.
+    new_client = staticmethod(partial(anthropic.AsyncAnthropic, open_telemetry=False))
     path = "/v1/messages"
     key_header = "x-api-key", "{}"
     joined = ("output_config",)  # it holds the effort as well as the schema
     optional: ClassVar[Mapping[str, tuple[str, ...]]] = {
         "output_config": ("output_config", "output format", "structured output", "schema"),
     }
-
-    def new_client(self, **common: Any) -> Any:
-        # Or the judge's calls would show up in the traces of the application being judged.
-        return anthropic.AsyncAnthropic(**common, open_telemetry=False)
 
     def body(self, request: Request) -> dict[str, Any]:
         structured = "output_config" not in self.refused

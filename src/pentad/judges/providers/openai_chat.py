@@ -12,6 +12,7 @@ from pentad.judges.providers.sdk import SdkProvider, count
 
 class OpenAIChat(SdkProvider):
     sdk = openai
+    new_client = openai.AsyncOpenAI
     path = "/chat/completions"
     key_header = "authorization", "Bearer {}"
     optional: ClassVar[Mapping[str, tuple[str, ...]]] = {
@@ -19,9 +20,6 @@ class OpenAIChat(SdkProvider):
         "temperature": ("temperature",),  # reasoning models take none
         "max_tokens": ("max_tokens",),
     }
-
-    def new_client(self, **common: Any) -> Any:
-        return openai.AsyncOpenAI(**common)
 
     def body(self, request: Request) -> dict[str, Any]:
         in_text = request.spell_out or "response_format" in self.refused

@@ -5,7 +5,7 @@ import math
 import re
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import cache, cached_property
 from ssl import SSLContext
@@ -38,6 +38,7 @@ _PLAIN_HEADERS = frozenset(
 
 class SdkProvider(ABC):
     sdk: ModuleType
+    new_client: Callable[..., Any]
     path: ClassVar[str]
     key_header: ClassVar[tuple[str, str]]  # its name, and the form of its value
     joined: ClassVar[tuple[str, ...]] = ()  # keys of the body that options add to, and not replace
@@ -51,9 +52,6 @@ class SdkProvider(ABC):
         # A client for each call in flight: a shared pool looks over all its connections twice
         # a request, which at 80 connections costs more than the request does.
         self._idle: list[Any] = []
-
-    @abstractmethod
-    def new_client(self, **common: Any) -> Any: ...
 
     @abstractmethod
     def body(self, request: Request) -> dict[str, Any]: ...

@@ -11,12 +11,12 @@ def present(**fields: Any) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if value is not None}
 
 
-def show_call(call: ToolCall, *, with_result: bool = True) -> dict[str, Any]:
+def show_call(call: ToolCall) -> dict[str, Any]:
     return present(
         tool=call.name,
         description=call.description,
         arguments=call.input_parameters,
-        result=_as_shown(call.output) if with_result else None,
+        result=_as_shown(call.output),
     )
 
 
