@@ -1,5 +1,5 @@
 from pentad.model.run import Span
-from pentad.store.schema.rules import rules
+from pentad.store.schema.judging import rules
 from tests.support.production import arrive, trace
 from tests.support.routes import collection
 

@@ -28,7 +28,7 @@ from pentad.store.sandbox.read_only import QueryError
 from pentad.store.sandbox.user_sql import run_query
 from pentad.store.schema import metadata
 from pentad.store.schema.views import VIEWS
-from pentad.store.scoring.scores import load_scores, save_scores, score_values
+from pentad.store.scoring.scores import load_scores, save_scores, scored_metrics
 from pentad.text.masking import mask
 from tests.support.first_release import put_first_release
 from tests.support.masks import hidden
@@ -66,6 +66,7 @@ def layout(tx):
     return {
         table: [
             [(c["name"], str(c["type"]), c["nullable"]) for c in look.get_columns(table)],
+            look.get_pk_constraint(table),
             *(sorted(re.sub(r" at 0x\w+", "", repr(each)) for each in of(table)) for of in parts),
         ]
         for table in metadata.tables
@@ -136,7 +137,8 @@ def test_a_needless_score_is_dropped_and_earlier_ones_are_kept(store):
     with store.write() as tx:
         assert [save_scores(tx, 1, [each], repeats) for each in (first, first, second)] == [1, 0, 1]
         assert [s.value for s in load_scores(tx, Selection(), earlier=True)] == [0.5, 0.25]
-        assert [s.value for s in score_values(tx, Selection(batch="b"))] == [0.25]
+        assert [s.value for s in load_scores(tx, Selection(batch="b"))] == [0.25]
+        assert scored_metrics(tx, Selection(batch="b")) == {second.metric}
 
 
 @pytest.mark.parametrize(

@@ -96,12 +96,12 @@ def test_stored_runs_gain_their_tokens_and_calls_as_facts(any_workspace):
     store_batch(any_workspace, rows)
     names = ("input_tokens", "output_tokens", "tool_calls", "tool_errors")
     query = f"SELECT {', '.join(names)} FROM run_facts ORDER BY run_pk"
-    (path,) = migrate.MIGRATIONS.glob("versions/*_facts_of_metrics.py")
+    (path,) = migrate.MIGRATIONS.glob("versions/*_since_first_release.py")
     with any_workspace.store.write() as tx, Operations.context(MigrationContext.configure(tx)):
         derived = tx.exec_driver_sql(query).all()
         views.drop_views(tx)
         for name in names:
             tx.exec_driver_sql(f"ALTER TABLE run_facts DROP COLUMN {name}")
-        runpy.run_path(path)["upgrade"]()
+        runpy.run_path(path)["add_facts_of_metrics"]()
         assert tx.exec_driver_sql(query).all() == derived
     assert [row.tool_calls for row in derived] == [None, 0, 1, 0, 2]

@@ -30,7 +30,7 @@ from pentad.stats.correction import Corrected
 from pentad.stats.repeats import repeats
 from pentad.store.engine.database import Tx
 from pentad.store.engine.store import Store
-from pentad.store.runs.batches import sample_of
+from pentad.store.runs.batches import CLAIMS_SAMPLE, noted
 from pentad.store.runs.facts import count_running, load_facts
 from pentad.store.runs.records import grade_errors, model_graders
 from pentad.store.runs.unfinished import unfinished
@@ -200,7 +200,7 @@ def build_board(
         corrected = labelled_metrics(tx, selection, scores)
         graded = model_graders(tx, selection) if (runs["graded_by_model"] == 1).any() else {}
         batch = selection.batch if verifiers else None
-        is_sample = batch is not None and sample_of(tx, selection.project_id, batch) is not None
+        sample = None if batch is None else noted(tx, selection.project_id, batch, CLAIMS_SAMPLE)
     figures = _estimates(runs, all_figures().values())
     supported = corrected_share(figures["claim_verified_rate"], verifiers)
     measured = [f for f in all_figures().values() if figures[f.name].value is not None]
@@ -232,7 +232,7 @@ def build_board(
         scores=scores,
     )
     return replace(
-        board, notes=[*_notes(board), *grader_notes(graded), *_sampled(board, is_sample)]
+        board, notes=[*_notes(board), *grader_notes(graded), *_sampled(board, sample is not None)]
     )
 
 

@@ -11,7 +11,7 @@ from pentad.figures.runs import Mask, Runs, numbered
 from pentad.model.selection import Selection
 from pentad.stats.intervals import Z
 from pentad.store.engine.database import Tx
-from pentad.store.runs.batches import claims_left, is_scored_by_case, sample_of
+from pentad.store.runs.batches import CLAIMS_LEFT, CLAIMS_SAMPLE, is_scored_by_case, noted
 from pentad.store.runs.records import answers_of
 from pentad.text.claims import split_claims
 from pentad.text.thinking import without_thinking
@@ -112,5 +112,9 @@ def covered(tx: Tx, selection: Selection, runs: Runs, scores: dict[str, MetricSc
             blank[row] = True
         else:
             claimless[row] = used_no_tool[row] or not split_claims(answer or "", question)
-    notes = (sample_of(*batch), claims_left(*batch), is_scored_by_case(*batch))
+    notes = (
+        noted(*batch, CLAIMS_SAMPLE),
+        noted(*batch, CLAIMS_LEFT) or 0,
+        is_scored_by_case(*batch),
+    )
     return Covered(runs, scores, blank, claimless, *notes)

@@ -16,7 +16,7 @@ from pentad.model.errors import InputError
 from pentad.model.records import grouped_by
 from pentad.model.selection import Selection
 from pentad.store.runs.records import count_runs, run_pages
-from pentad.store.scoring.scores import load_scores, score_values
+from pentad.store.scoring.scores import load_scores, scored_metrics
 from pentad.text.wording import counted
 from pentad.workspace import Workspace
 
@@ -41,10 +41,10 @@ def export(
     selection = workspace.batch_selection(batch)
     with workspace.store.read() as tx:
         total = sum(count_runs(tx, selection).values())
-        scores = score_values(tx, selection) if chosen == "csv" else []
+        metrics = sorted(scored_metrics(tx, selection)) if chosen == "csv" else []
     scored = _scored_runs(workspace, selection, total)
     if chosen == "csv":
-        pieces = writers.csv_lines(scored, sorted({score.metric for score in scores}))
+        pieces = writers.csv_lines(scored, metrics)
     else:
         pieces = writers.json_list(scored) if chosen == "json" else writers.json_lines(scored)
     write_out(output, pieces)

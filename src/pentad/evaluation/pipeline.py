@@ -15,7 +15,7 @@ from pentad.model.run import Located
 from pentad.model.selection import Selection
 from pentad.scoring.apply import score_stored
 from pentad.store.engine.database import Tx
-from pentad.store.runs.batches import note_claims_left
+from pentad.store.runs.batches import CLAIMS_LEFT, note
 from pentad.store.runs.unfinished import ASSESSING, note_ended
 from pentad.tasks.join import index_tasks
 from pentad.verification.cross_examine import cross_examine
@@ -45,7 +45,7 @@ async def assess(
     def note_end(tx: Tx) -> None:
         project_id, batch = workspace.project_id, str(selection.batch)
         if examined.verifier:
-            note_claims_left(tx, project_id, batch, examined.left)
+            note(tx, project_id, batch, CLAIMS_LEFT, examined.left or None)
         note_ended(tx, project_id, batch, [ASSESSING])
 
     await workspace.store.awrite(note_end)

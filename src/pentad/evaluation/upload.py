@@ -25,7 +25,7 @@ from pentad.model.settings import Settings
 from pentad.scoring.apply import score_stored
 from pentad.store.engine.database import Tx
 from pentad.store.queue.jobs import NewJob, enqueue
-from pentad.store.runs.batches import Batch, change_details, find_batch, touch_batch
+from pentad.store.runs.batches import Batch, find_batch, note, touch_batch
 from pentad.store.runs.unfinished import ASSESSING
 from pentad.tasks.datasets import Imported, dataset_tasks, import_tasks
 from pentad.tasks.join import index_tasks
@@ -200,5 +200,5 @@ def _set_notices(
     tx: Tx, workspace: Workspace, name_or_id: str, notices: list[str], key: str = "notices"
 ) -> Batch:
     batch = find_batch(tx, workspace.project_id, name_or_id)
-    change_details(tx, workspace.project_id, batch.name, key, lambda _: notices)
+    note(tx, workspace.project_id, batch.name, key, notices)
     return touch_batch(tx, workspace.project_id, batch.name)

@@ -25,7 +25,7 @@ from pentad.model.run import REPORTED, Located, Run
 from pentad.model.score import Score
 from pentad.scoring.apply import score_cases
 from pentad.store.engine.store import Store
-from pentad.store.runs.batches import note_scored_by_case
+from pentad.store.runs.batches import SCORED_BY_CASE, note
 from pentad.store.runs.records import load_runs
 from pentad.store.runs.unfinished import TESTING
 from pentad.store.scoring.scores import save_scores
@@ -134,7 +134,7 @@ async def _assessed(
     # Never a stored score: the metric's code may be what the test is about. Judges have a cache.
     scores = await score_cases(workspace, [case_from_run(run)], collection)
     with workspace.store.write() as tx:
-        note_scored_by_case(tx, workspace.project_id, str(run.batch_id))
+        note(tx, workspace.project_id, str(run.batch_id), SCORED_BY_CASE, True)
         save_scores(tx, workspace.project_id, scores)
     return run, scores
 

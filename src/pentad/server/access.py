@@ -12,8 +12,7 @@ from starlette.types import Scope
 
 from pentad.server.refusal import RETRY_SOON, Refusal
 from pentad.store.engine.database import Tx
-from pentad.store.projects.keys import ApiKey, key_by_secret
-from pentad.store.projects.sign_ins import key_signed_in
+from pentad.store.projects.keys import ApiKey, key_by_secret, key_signed_in
 from pentad.workspace import Workspace
 
 SIGN_IN, SIGN_OUT, LANGUAGE = "/sign-in", "/sign-out", "/language"

@@ -17,7 +17,7 @@ from pentad.model.errors import VerifierUnavailable
 from pentad.model.run import Run
 from pentad.model.selection import Selection
 from pentad.store.engine.database import Tx
-from pentad.store.runs.batches import note_sample
+from pentad.store.runs.batches import CLAIMS_SAMPLE, note
 from pentad.store.runs.facts import load_facts
 from pentad.store.runs.records import Prepared, locked_runs, pages_by_id, save_verdicts
 from pentad.text.language import language_of
@@ -98,7 +98,9 @@ async def cross_examine(
             await workload.add_run(run, brief)
     if (batch := selection.batch) is not None and selection.run_ids is None:
         drawn = taken if is_sample else None
-        await workspace.store.awrite(lambda tx: note_sample(tx, workspace.project_id, batch, drawn))
+        await workspace.store.awrite(
+            lambda tx: note(tx, workspace.project_id, batch, CLAIMS_SAMPLE, drawn)
+        )
     if due:
         await workload.announce(workspace.progress)
         with workspace.progress.task("Checking claims", workload.claims) as advance:

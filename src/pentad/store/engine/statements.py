@@ -28,6 +28,17 @@ def chunks(items: Iterable[T], size: int = 500) -> Iterator[list[T]]:
         yield chunk
 
 
+def rows_among(
+    tx: sa.Connection,
+    query: sa.Select[*tuple[Any, ...]],
+    column: sa.Column[Any],
+    values: Iterable[Any],
+) -> Iterator[sa.Row[*tuple[Any, ...]]]:
+    """The query's rows in which the column has one of the values, however many those are."""
+    for some in chunks(values):
+        yield from tx.execute(query.where(column.in_(some))).all()
+
+
 def chunks_by_size(
     items: Iterable[T], size_of: Callable[[T], int], most: int, count: float = math.inf
 ) -> Iterator[list[T]]:

@@ -20,7 +20,7 @@ from pentad.model.dataset import (
 from pentad.model.errors import ConflictError, InputError, NotFoundError, did_you_mean
 from pentad.model.names import check_name
 from pentad.store.engine.database import Tx
-from pentad.store.engine.statements import chunks, insert_many, upsert
+from pentad.store.engine.statements import insert_many, rows_among, upsert
 from pentad.store.projects.dataset_changes import lock_datasets, remember
 from pentad.store.runs.rows import run_from
 from pentad.store.schema.columns import now
@@ -138,14 +138,13 @@ def goldens_to_change(
     """Those of `ids` that the dataset has. One of another version is a ConflictError."""
     number, found = version_number(dataset, version), {}
     query = _GOLDEN.add_columns(goldens.c.number).where(goldens.c.dataset_id == dataset.id)
-    for some in chunks(ids):
-        for row in tx.execute(query.where(goldens.c.id.in_(some))).all():
-            if row.number != number:
-                raise ConflictError(
-                    f"Golden '{row.id}' is of version {version_name(row.number)}, not of "
-                    f"{version_name(number)}. Pull the dataset again, and edit its copy."
-                )
-            found[row.id] = _golden(row)
+    for row in rows_among(tx, query, goldens.c.id, ids):
+        if row.number != number:
+            raise ConflictError(
+                f"Golden '{row.id}' is of version {version_name(row.number)}, not of "
+                f"{version_name(number)}. Pull the dataset again, and edit its copy."
+            )
+        found[row.id] = _golden(row)
     return found
 
 

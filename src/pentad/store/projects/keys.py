@@ -1,9 +1,9 @@
-"""Make, find and revoke API keys."""
+"""API keys, and a browser's sign-in: a random token that stands for a key until it ends."""
 
 import hashlib
 import secrets
 from dataclasses import dataclass, fields
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import sqlalchemy as sa
 
@@ -12,7 +12,9 @@ from pentad.model.selection import DEFAULT_PROJECT
 from pentad.store.engine.database import Tx
 from pentad.store.engine.statements import upsert
 from pentad.store.schema.columns import now
-from pentad.store.schema.keys import keys
+from pentad.store.schema.keys import keys, sign_ins
+
+LIFETIME = timedelta(days=14)  # of a sign-in
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,11 +65,6 @@ def key_by_secret(tx: Tx, secret: str) -> ApiKey | None:
     return ApiKey(*row) if row else None
 
 
-def key_by_id(tx: Tx, key_id: str) -> ApiKey | None:
-    row = tx.execute(sa.select(*_COLUMNS).where(keys.c.id == key_id)).first()
-    return ApiKey(*row) if row else None
-
-
 def list_keys(tx: Tx, project_id: int | None = None) -> list[ApiKey]:
     """Of one project or of all, oldest first, revoked ones too."""
     query = sa.select(*_COLUMNS).where(_of(project_id)).order_by(keys.c.created_at)
@@ -86,3 +83,22 @@ def revoke_key(tx: Tx, key_id: str, project_id: int | None = None) -> ApiKey:
 
 def _of(project_id: int | None) -> sa.ColumnElement[bool]:
     return sa.true() if project_id is None else keys.c.project_id == project_id
+
+
+def begin_sign_in(tx: Tx, key_id: str) -> str:
+    """Returns the token, which cannot be had again."""
+    token = secrets.token_urlsafe(32)
+    tx.execute(sign_ins.delete().where(sign_ins.c.expires_at <= now()))
+    row = {"sha256": hash_of(token), "key_id": key_id, "expires_at": now() + LIFETIME}
+    tx.execute(sign_ins.insert().values(row))
+    return token
+
+
+def key_signed_in(tx: Tx, token: str) -> ApiKey | None:
+    current = (sign_ins.c.sha256 == hash_of(token)) & (sign_ins.c.expires_at > now())
+    row = tx.execute(sa.select(*_COLUMNS).join(sign_ins).where(current)).first()
+    return ApiKey(*row) if row else None
+
+
+def end_sign_in(tx: Tx, token: str) -> None:
+    tx.execute(sign_ins.delete().where(sign_ins.c.sha256 == hash_of(token)))

@@ -15,8 +15,7 @@ from pentad.store.engine.database import Tx
 from pentad.store.engine.paging import Page, Paging, page_of
 from pentad.store.engine.statements import upsert
 from pentad.store.schema.columns import now
-from pentad.store.schema.jobs import jobs
-from pentad.store.schema.workers import workers
+from pentad.store.schema.jobs import jobs, workers
 
 JobStatus = Literal["queued", "running", "failed"]
 

@@ -7,8 +7,7 @@ import sqlalchemy as sa
 from pentad.store.engine.database import Tx
 from pentad.store.engine.statements import upsert
 from pentad.store.queue.jobs import JOB_COLUMNS, Job, clock
-from pentad.store.schema.jobs import jobs
-from pentad.store.schema.workers import workers
+from pentad.store.schema.jobs import jobs, workers
 
 
 def beat(tx: Tx, name: str, seconds: float) -> None:

@@ -16,7 +16,7 @@ from pentad.store.runs.selection import selected
 from pentad.store.schema.annotations import annotations
 from pentad.store.schema.runs import run_facts, runs, spans, verdicts
 from pentad.store.schema.scores import scores
-from pentad.store.scoring.scores import OF_LAST_VISIT
+from pentad.store.scoring.scores import OF_LAST_VISIT, of_runs, of_threads
 from pentad.text.masking import mask
 
 _label = annotations.c
@@ -85,10 +85,6 @@ def clear_for_replacing(tx: Tx, project_id: int, new: Mapping[str, Run]) -> int:
     return len(labelled) - len(kept)
 
 
-def _threads(selection: Selection) -> sa.Select[tuple[str]]:
-    return sa.select(runs.c.thread_id).where(selected(selection, runs))
-
-
 def load_labels(tx: Tx, selection: Selection, *, named: bool = False) -> list[Annotation]:
     """Of the selected runs, their spans and their threads; oldest first.
 
@@ -97,10 +93,11 @@ def load_labels(tx: Tx, selection: Selection, *, named: bool = False) -> list[An
     mine: list[Any] = [_label.project_id == selection.project_id]
     if named:
         mine.append(sa.text("(annotations.name IS NOT NULL OR annotations.claim_id IS NOT NULL)"))
+    threads = sa.select(runs.c.thread_id).where(selected(selection, runs))
     found = []
     for there, chosen in (
         (_label.run_pk.is_not(None), selected(selection, runs)),
-        (_label.thread_id.is_not(None), _label.thread_id.in_(_threads(selection))),
+        (_label.thread_id.is_not(None), _label.thread_id.in_(threads)),
     ):
         if tx.scalar(sa.select(sa.exists().where(*mine, there).select_from(annotations))):
             query = ANNOTATIONS.where(*mine, there, chosen).order_by(_label.created_at)
@@ -140,17 +137,9 @@ def metric_verdicts(tx: Tx, selection: Selection) -> dict[str, list[Judged]]:
         *(score.metric, score.run_id, score.span_id, score.thread_id, score.passed),
         *(score.judge, score.value, score.threshold, score.strict_mode),
     ).where(score.is_current, score.passed.is_not(None))
-    of_threads = sa.and_(
-        score.project_id == selection.project_id,
-        score.run_pk.is_(None),
-        score.thread_id.in_(_threads(selection)),
-        OF_LAST_VISIT,  # a label is about the thread as it has ended
-    )
     found: dict[str, list[Judged]] = {}
-    for which in (
-        score.run_pk.in_(sa.select(runs.c.pk).where(selected(selection, runs))),
-        of_threads,
-    ):
+    # A label is about a thread as it has ended.
+    for which in (of_runs(selection), of_threads(selection) & OF_LAST_VISIT):
         for row in tx.execute(query.where(which)):
             item = (row.run_id, row.span_id, None if row.run_id else row.thread_id)
             scale = (None, None) if row.strict_mode else (row.value, row.threshold)

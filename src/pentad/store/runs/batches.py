@@ -21,9 +21,10 @@ from pentad.store.schema.figure_sql import aggregate
 from pentad.store.schema.runs import batches, run_facts, runs
 from pentad.store.schema.test_runs import test_runs
 
-_SAMPLE = "claims_sample"
-_LEFT = "claims_left"
-_BY_CASE = "scored_by_case"
+# What is noted among a batch's details.
+CLAIMS_SAMPLE = "claims_sample"  # in how many runs claims were checked, unless in all of them
+CLAIMS_LEFT = "claims_left"  # on how many runs the verifier was asked and gave no verdicts
+SCORED_BY_CASE = "scored_by_case"  # each case names its own metrics, which are due on no other
 IN_BATCH = sa.and_(runs.c.project_id == batches.c.project_id, runs.c.batch_id == batches.c.name)
 
 
@@ -60,10 +61,8 @@ def touch_batch(tx: Tx, project_id: int, name: str, details: dict[str, Any] | No
     insert = upsert(tx, batches).values(
         id=str(uuid.uuid4()), project_id=project_id, name=name, created_at=now(), **changed
     )
-    statement = insert.on_conflict_do_update(index_elements=["project_id", "name"], set_=changed)
-    tx.execute(statement)
-    touched = batches.select().where(batches.c.project_id == project_id, batches.c.name == name)
-    return Batch(**tx.execute(touched).one()._asdict())
+    tx.execute(insert.on_conflict_do_update(index_elements=["project_id", "name"], set_=changed))
+    return Batch(*tx.execute(batches.select().where(_named(project_id, name))).one())
 
 
 def find_batch(tx: Tx, project_id: int, name: str | None = None) -> Batch:
@@ -85,46 +84,30 @@ def change_details(
     tx: Tx, project_id: int, name: str, key: str, change: Callable[[Any], Any]
 ) -> None:
     """One entry of a batch's details, while other writers wait. A deleted batch is passed over."""
-    mine = sa.and_(batches.c.project_id == project_id, batches.c.name == name)
+    mine = _named(project_id, name)
     details = tx.scalar(sa.select(batches.c.details).where(mine).with_for_update()) or {}
     if (value := change(details.get(key))) != details.get(key):
         tx.execute(batches.update().where(mine).values(details=details | {key: value}))
 
 
-def _detail(tx: Tx, project_id: int, name: str, key: str) -> Any:
-    mine = sa.and_(batches.c.project_id == project_id, batches.c.name == name)
-    return (tx.scalar(sa.select(batches.c.details).where(mine)) or {}).get(key)
+def note(tx: Tx, project_id: int, name: str, key: str, value: Any) -> None:
+    change_details(tx, project_id, name, key, lambda _: value)
 
 
-def note_sample(tx: Tx, project_id: int, name: str, runs_checked: int | None) -> None:
-    """That the batch's claims were checked in a sample of its runs; None where in all of them."""
-    change_details(tx, project_id, name, _SAMPLE, lambda _: runs_checked)
+def noted(tx: Tx, project_id: int, name: str, key: str) -> Any:
+    return (tx.scalar(sa.select(batches.c.details).where(_named(project_id, name))) or {}).get(key)
 
 
-def sample_of(tx: Tx, project_id: int, name: str) -> int | None:
-    runs_checked: int | None = _detail(tx, project_id, name, _SAMPLE)
-    return runs_checked
-
-
-def note_claims_left(tx: Tx, project_id: int, name: str, runs_left: int) -> None:
-    """On how many runs the verifier was asked and gave no verdicts."""
-    change_details(tx, project_id, name, _LEFT, lambda _: runs_left or None)
-
-
-def claims_left(tx: Tx, project_id: int, name: str) -> int:
-    return int(_detail(tx, project_id, name, _LEFT) or 0)
-
-
-def note_scored_by_case(tx: Tx, project_id: int, name: str) -> None:
-    """That each case names its own metrics, so that a metric is not due on the others."""
-    change_details(tx, project_id, name, _BY_CASE, lambda _: True)
+def _named(project_id: int, name: str) -> sa.ColumnElement[bool]:
+    return sa.and_(batches.c.project_id == project_id, batches.c.name == name)
 
 
 def is_scored_by_case(tx: Tx, project_id: int, name: str) -> bool:
     """A test run is, where the client did the scoring."""
-    mine = sa.and_(batches.c.project_id == project_id, batches.c.name == name)
-    found = tx.execute(sa.select(test_runs.c.collection).join(batches).where(mine)).first()
-    return bool(_detail(tx, project_id, name, _BY_CASE)) if found is None else not found.collection
+    query = sa.select(test_runs.c.collection).join(batches).where(_named(project_id, name))
+    if test_run := tx.execute(query).first():
+        return not test_run.collection
+    return bool(noted(tx, project_id, name, SCORED_BY_CASE))
 
 
 def list_batches(tx: Tx, project_id: int, paging: Paging) -> Page[BatchSummary]:
@@ -146,5 +129,5 @@ def list_batches(tx: Tx, project_id: int, paging: Paging) -> Page[BatchSummary]:
 
 def delete_batch(tx: Tx, project_id: int, name: str) -> int:
     """With its runs. Returns how many those were."""
-    tx.execute(batches.delete().where(batches.c.project_id == project_id, batches.c.name == name))
+    tx.execute(batches.delete().where(_named(project_id, name)))
     return delete_runs(tx, Selection(project_id=project_id, batch=name))

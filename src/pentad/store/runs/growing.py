@@ -7,11 +7,10 @@ import sqlalchemy as sa
 
 from pentad.model.run import Span
 from pentad.store.engine.database import Tx
-from pentad.store.engine.statements import chunks, upsert
+from pentad.store.engine.statements import chunks, rows_among, upsert
 from pentad.store.runs.records import lock_runs, run_pks
 from pentad.store.runs.rows import insert_spans, span_from
-from pentad.store.schema.runs import RUNS_PER_BLOCK, runs, spans
-from pentad.store.schema.trace_links import trace_links
+from pentad.store.schema.runs import RUNS_PER_BLOCK, runs, spans, trace_links
 
 _PROJECT = sa.bindparam("project", type_=sa.Integer)
 _IDS: sa.BindParameter[Sequence[str]] = sa.bindparam("ids", expanding=True)
@@ -74,11 +73,8 @@ def sizes(tx: Tx, project_id: int, run_ids: Iterable[str]) -> dict[str, Size]:
 def spans_by_id(tx: Tx, run_pk: int, span_ids: Iterable[str | None]) -> dict[str | None, Span]:
     # The sum keeps the planner from reading the whole run by its key.
     in_run = spans.c.run_block == run_pk // RUNS_PER_BLOCK, spans.c.run_pk + 0 == run_pk
-    found: dict[str | None, Span] = {}
-    for some in chunks(span_ids):
-        query = sa.select(spans).where(spans.c.span_id.in_(some), *in_run)
-        found |= {row["span_id"]: span_from(row) for row in tx.execute(query).mappings()}
-    return found
+    rows = rows_among(tx, sa.select(spans).where(*in_run), spans.c.span_id, span_ids)
+    return {row.span_id: span_from(row._mapping) for row in rows}
 
 
 def append_spans(tx: Tx, run_pk: int, first_position: int, new: Sequence[Span]) -> None:

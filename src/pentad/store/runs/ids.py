@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from pentad.model.score import Target
 from pentad.model.selection import Selection
 from pentad.store.engine.database import Tx
-from pentad.store.engine.statements import chunks
+from pentad.store.engine.statements import chunks, rows_among
 from pentad.store.runs.selection import selected, selected_among
 from pentad.store.schema.runs import run_facts, runs
 
@@ -15,11 +15,7 @@ from pentad.store.schema.runs import run_facts, runs
 def stored_threads(tx: Tx, project_id: int, thread_ids: Iterable[str]) -> set[str]:
     """Those of `thread_ids` that have a trace."""
     query = sa.select(runs.c.thread_id).distinct().where(runs.c.project_id == project_id)
-    return {
-        thread_id
-        for some in chunks(thread_ids)
-        for thread_id in tx.scalars(query.where(runs.c.thread_id.in_(some)))
-    }
+    return {row.thread_id for row in rows_among(tx, query, runs.c.thread_id, thread_ids)}
 
 
 def ids_in(tx: Tx, selection: Selection, *, threads: bool, most: int | None = None) -> list[str]:

@@ -60,7 +60,7 @@ def save_runs(tx: Tx, project_id: int, prepared: Sequence[Prepared]) -> None:
     """Insert each run, or rewrite the one with its `run_id`, which keeps its scores."""
     by_id = {mask(_id_of(item.run)): item for item in prepared}
     lock_runs(tx, project_id, by_id)
-    known = _known_runs(tx, project_id, by_id)
+    known = {row.run_id: row for row in _lookup(tx, project_id, by_id)}
     time = now()
     rows = {}
     for run_id, item in by_id.items():
@@ -145,10 +145,6 @@ def _id_of(run: Run) -> str:
 def lock_runs(tx: Tx, project_id: int, run_ids: Iterable[str]) -> None:
     """Call before loading runs that this transaction will change and save."""
     lock(tx, *(f"run {project_id} {run_id}" for run_id in run_ids))
-
-
-def _known_runs(tx: Tx, project_id: int, run_ids: Iterable[str]) -> dict[str, sa.Row[Any]]:
-    return {row.run_id: row for row in _lookup(tx, project_id, run_ids)}
 
 
 def run_pks(tx: Tx, project_id: int, run_ids: Iterable[str]) -> dict[str, int]:

@@ -5,12 +5,7 @@ from pentad.store.schema import datasets as datasets
 from pentad.store.schema import jobs as jobs
 from pentad.store.schema import judging as judging
 from pentad.store.schema import keys as keys
-from pentad.store.schema import listing as listing
-from pentad.store.schema import rules as rules
 from pentad.store.schema import runs as runs
 from pentad.store.schema import scores as scores
-from pentad.store.schema import sign_ins as sign_ins
 from pentad.store.schema import test_runs as test_runs
-from pentad.store.schema import trace_links as trace_links
-from pentad.store.schema import workers as workers
 from pentad.store.schema.base import metadata as metadata

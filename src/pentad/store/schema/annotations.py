@@ -31,7 +31,5 @@ annotations = sa.Table(
     partial_index(
         "ix_annotations_named", "project_id", where="name IS NOT NULL OR claim_id IS NOT NULL"
     ),
-    partial_index(
-        "ix_annotations_thread", "project_id", "thread_id", where="thread_id IS NOT NULL"
-    ),
+    partial_index("ix_annotations_thread", "project_id thread_id", where="thread_id IS NOT NULL"),
 )

@@ -34,8 +34,8 @@ def one_of(column: str, words: tuple[str, ...]) -> sa.CheckConstraint:
     return sa.CheckConstraint(f"{column} IN ({listed})", name=column)
 
 
-def partial_index(name: str, *columns: str, where: str, unique: bool = False) -> sa.Index:
+def partial_index(name: str, columns: str, *, where: str, unique: bool = False) -> sa.Index:
     condition = sa.text(where)
     return sa.Index(
-        name, *columns, unique=unique, sqlite_where=condition, postgresql_where=condition
+        name, *columns.split(), unique=unique, sqlite_where=condition, postgresql_where=condition
     )

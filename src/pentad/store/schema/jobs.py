@@ -1,4 +1,4 @@
-"""Work that is owed. A job's row is deleted once the job is done."""
+"""Work that is owed, and who does it. A job's row is deleted once the job is done."""
 
 import sqlalchemy as sa
 
@@ -25,7 +25,16 @@ jobs = sa.Table(
     sa.Column("payload", Json, nullable=False),
     sa.UniqueConstraint("project_id", "kind", "key"),
     sa.Index(None, "status", "due_at"),
-    partial_index("ix_jobs_batch", "project_id", "batch_id", where="batch_id IS NOT NULL"),
+    partial_index("ix_jobs_batch", "project_id batch_id", where="batch_id IS NOT NULL"),
     one_of("status", ("queued", "running", "failed")),
     sqlite_autoincrement=True,  # or a late worker could mistake a new job for its own
+)
+
+
+# The heartbeats of `pentad worker` processes.
+workers = sa.Table(
+    "workers",
+    metadata,
+    sa.Column("name", Text, primary_key=True),
+    sa.Column("alive_until", Time, nullable=False),
 )

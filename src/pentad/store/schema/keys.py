@@ -1,4 +1,4 @@
-"""API keys. Only a key's hash is kept."""
+"""API keys, and the browsers that are signed in. Only the hash of a key or a cookie is kept."""
 
 import sqlalchemy as sa
 
@@ -17,4 +17,13 @@ keys = sa.Table(
     sa.Column("created_at", Time, nullable=False),
     sa.Column("revoked_at", Time),
     sa.Column("sha256", Text, nullable=False, unique=True),
+)
+
+
+sign_ins = sa.Table(
+    "sign_ins",
+    metadata,
+    sa.Column("sha256", Text, primary_key=True),
+    sa.Column("key_id", Text, sa.ForeignKey("keys.id", ondelete="CASCADE"), nullable=False),
+    sa.Column("expires_at", Time, nullable=False),
 )

@@ -56,11 +56,21 @@ runs = sa.Table(
     sa.UniqueConstraint("project_id", "run_id"),
     partial_index(
         "uq_runs_attempt",
-        *("project_id", "batch_id", "task_id", "attempt"),
+        "project_id batch_id task_id attempt",
         where="batch_id IS NOT NULL",
         unique=True,
     ),
-    partial_index("ix_runs_running", "project_id", "batch_id", where="status = 'running'"),
+    partial_index("ix_runs_running", "project_id batch_id", where="status = 'running'"),
+    # With these, a page of a long list is read without reading the list. `pk` breaks ties. What
+    # follows it is there to be filtered on without a look at the row. Were the first narrower
+    # than the next, SQLite would use it for production too.
+    sa.Index("ix_runs_listed", "project_id", "listed_at", "pk", "batch_id"),
+    partial_index(
+        "ix_runs_traces", "project_id listed_at pk environment", where="batch_id IS NULL"
+    ),
+    partial_index(
+        "ix_runs_in_thread", "project_id thread_id listed_at pk", where="thread_id IS NOT NULL"
+    ),
     one_of("status", get_args(Status)),
     one_of("terminated_by", get_args(TerminatedBy)),
     one_of("failure_stage", get_args(FailureStage)),
@@ -99,7 +109,7 @@ spans = sa.Table(
     *_columns(Json, "selector_reason eval_meta tool_args"),
     *_columns(Text, "content tool_result input"),
     sa.Column("details", Json),  # the fields of Span that have no column
-    partial_index("ix_spans_span_id", "run_block", "span_id", where="span_id IS NOT NULL"),
+    partial_index("ix_spans_span_id", "run_block span_id", where="span_id IS NOT NULL"),
 )
 
 # pentad's own verdicts on a run's claims. Those that came with a run are among its spans.
@@ -154,4 +164,16 @@ run_agents = sa.Table(
     *_columns(sa.BigInteger, "turns total_tokens tool_calls"),
     sa.Column("cost_usd", sa.Double),
     sqlite_with_rowid=False,
+)
+
+
+# The traces that make up a run of several, such as an AutoGen team's.
+trace_links = sa.Table(
+    "trace_links",
+    metadata,
+    project_column(),
+    sa.Column("trace_id", Text, nullable=False),
+    run_column(primary_key=False),
+    sa.PrimaryKeyConstraint("project_id", "trace_id"),
+    sa.Index(None, "run_pk"),
 )

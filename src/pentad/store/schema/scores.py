@@ -42,11 +42,10 @@ scores = sa.Table(
     sa.Column("raw", Text),
     sa.Column("missing_field", sa.Boolean),
     sa.Column("visit_at", Time),
-    partial_index(
-        "uq_scores_current", "project_id", "item", "metric", where="is_current", unique=True
-    ),
+    partial_index("uq_scores_current", "project_id item metric", where="is_current", unique=True),
     sa.Index(None, "run_pk"),
-    partial_index("ix_scores_thread", "project_id", "thread_id", where="run_pk IS NULL"),
+    partial_index("ix_scores_thread", "project_id thread_id", where="run_pk IS NULL"),
+    partial_index("ix_scores_newest", "project_id created_at score_id", where="is_current"),
     one_of("target", get_args(Target)),
     one_of("status", get_args(ScoreStatus)),
     sa.CheckConstraint("(status = 'scored') = (value IS NOT NULL)", name="value"),

@@ -7,7 +7,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from pentad.store.engine.database import Tx
-from pentad.store.engine.statements import chunks, upsert
+from pentad.store.engine.statements import rows_among, upsert
 from pentad.store.schema.columns import now
 from pentad.store.schema.judging import judge_cache, judge_spend, judge_turns
 
@@ -15,11 +15,7 @@ from pentad.store.schema.judging import judge_cache, judge_spend, judge_turns
 def cached_replies(tx: Tx, project_id: int, keys: Iterable[str]) -> dict[str, Any]:
     column = judge_cache.c
     query = sa.select(column.key, column.reply).where(column.project_id == project_id)
-    return {
-        key: reply
-        for some in chunks(keys)
-        for key, reply in tx.execute(query.where(column.key.in_(some)))
-    }
+    return {row.key: row.reply for row in rows_among(tx, query, column.key, keys)}
 
 
 def cache_replies(tx: Tx, project_id: int, replies: Mapping[str, Any]) -> None:

@@ -9,7 +9,7 @@ from pentad.model.filter import Filter
 from pentad.model.rule import Rule
 from pentad.store.engine.database import Tx
 from pentad.store.schema.columns import now
-from pentad.store.schema.rules import rules
+from pentad.store.schema.judging import rules
 
 # Built once, since every ingest runs it.
 _OF_PROJECT = (

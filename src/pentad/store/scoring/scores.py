@@ -1,13 +1,13 @@
 """Write and load scores. An item has one current score for each metric; earlier ones are kept."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import fields, replace
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import sqlalchemy as sa
 
-from pentad.model.score import Axis, Score, ScoreStatus, Target
+from pentad.model.score import Score, ScoreStatus, Target
 from pentad.model.selection import Selection
 from pentad.store.engine.database import Tx
 from pentad.store.engine.statements import chunks, insert_many, lock
@@ -130,7 +130,7 @@ def retire_elsewhere_in_thread(tx: Tx, thread: Selection, standing: Score) -> No
     """A batch keeps a conversation's score on one of its runs, which need not stay the same one."""
     others = scores.c.run_id != standing.run_id
     same = (scores.c.metric == standing.metric, scores.c.span_id.is_(None))
-    _retire(tx, _of_runs(thread), others, *same)
+    _retire(tx, of_runs(thread), others, *same)
 
 
 def _retire(tx: Tx, *conditions: sa.ColumnElement[bool]) -> None:
@@ -142,13 +142,19 @@ def _of_thread(project_id: int, thread_id: str) -> sa.ColumnElement[bool]:
     return sa.and_(*mine, scores.c.run_pk.is_(None))
 
 
-def _of_runs(selection: Selection) -> sa.ColumnElement[bool]:
+def of_runs(selection: Selection) -> sa.ColumnElement[bool]:
     return scores.c.run_pk.in_(sa.select(runs.c.pk).where(selected(selection, runs)))
+
+
+def of_threads(selection: Selection) -> sa.ColumnElement[bool]:
+    threads = sa.select(runs.c.thread_id).where(selected(selection, runs))
+    mine = (scores.c.project_id == selection.project_id, scores.c.thread_id.in_(threads))
+    return sa.and_(*mine, scores.c.run_pk.is_(None))
 
 
 def load_scores(tx: Tx, selection: Selection, *, earlier: bool = False) -> list[Score]:
     """Of the selected runs and their spans, oldest first. `earlier` adds replaced scores."""
-    return _load(tx, _of_runs(selection), earlier)
+    return _load(tx, of_runs(selection), earlier)
 
 
 def thread_scores(tx: Tx, project_id: int, thread_id: str, *, earlier: bool = False) -> list[Score]:
@@ -160,42 +166,15 @@ def thread_scores(tx: Tx, project_id: int, thread_id: str, *, earlier: bool = Fa
 def _load(tx: Tx, condition: sa.ColumnElement[bool], earlier: bool) -> list[Score]:
     query = sa.select(*_COLUMNS).where(condition, sa.true() if earlier else scores.c.is_current)
     rows = tx.execute(query.order_by(scores.c.score_id)).mappings()
-    return [Score(**{name: row[name] for name in _FIELDS}) for row in rows]
+    return [Score(**row) for row in rows]
 
 
-@dataclass(slots=True)
-class ScoreValue:
-    """The little of a score that an export needs."""
-
-    metric: str
-    axis: Axis
-    item_id: str  # the run's id, or the thread's
-    status: ScoreStatus
-    value: float | None
-    passed: bool | None
-    cost_usd: float | None
-
-
-def score_values(tx: Tx, selection: Selection) -> list[ScoreValue]:
-    """The current scores of the selected runs, of their spans and of their threads."""
-    column = scores.c
-    query = sa.select(
-        *(column.metric, column.axis, sa.func.coalesce(column.run_id, column.thread_id)),
-        *(column.status, column.value, column.passed, column.cost_usd),
-    ).where(column.is_current)
-    threads = sa.select(runs.c.thread_id).where(
-        selected(selection, runs), runs.c.thread_id.is_not(None)
+def scored_metrics(tx: Tx, selection: Selection) -> set[str]:
+    """Those with a current score on the selected runs, their spans or their threads."""
+    names = sa.select(scores.c.metric).where(scores.c.is_current)
+    return set(
+        tx.scalars(sa.union(names.where(of_runs(selection)), names.where(of_threads(selection))))
     )
-    of_threads = sa.and_(
-        column.project_id == selection.project_id,
-        column.run_pk.is_(None),
-        column.thread_id.in_(threads),
-    )
-    return [
-        ScoreValue(*row)
-        for condition in (_of_runs(selection), of_threads)
-        for row in tx.execute(query.where(condition))
-    ]
 
 
 def score_columns(tx: Tx, selection: Selection, pks: "NDArray[Any]") -> "NDArray[Any]":
@@ -212,13 +191,13 @@ def score_columns(tx: Tx, selection: Selection, pks: "NDArray[Any]") -> "NDArray
     # One range of the index is quicker than a search for each run. Strangers are dropped below.
     ends = (int(pks[0]), int(pks[-1])) if len(pks) else (0, 0)
     name = measurement_name(tx, selection)
-    of_runs = sa.select(name, column.axis, column.run_pk, *numbers)
-    queries = [of_runs.where(column.run_pk.between(*ends))]
+    on_runs = sa.select(name, column.axis, column.run_pk, *numbers)
+    queries = [on_runs.where(column.run_pk.between(*ends))]
     thread_scored = sa.and_(column.project_id == selection.project_id, column.run_pk.is_(None))
     if tx.scalar(sa.select(sa.exists().where(thread_scored))):
-        of_threads = sa.select(name, column.axis, _opening_run(selection), *numbers)
+        on_threads = sa.select(name, column.axis, _opening_run(selection), *numbers)
         threads = sa.select(run_facts.c.thread_id).where(selected(selection, run_facts))
-        queries.append(of_threads.where(thread_scored, column.thread_id.in_(threads)))
+        queries.append(on_threads.where(thread_scored, column.thread_id.in_(threads)))
     names = ["metric", "axis", "run_pk", "value", "passed", "is_error", "cost", "missing_field"]
     layout = np.dtype({"names": names, "formats": ["O", "O", "i8", *["f8"] * len(numbers)]})
     parts = [np.empty(0, layout)]

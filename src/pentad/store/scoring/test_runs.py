@@ -13,7 +13,7 @@ from pentad.model.run import REPORTED
 from pentad.model.test_run import CaseResult, MetricResult, Summary, TestRun, summarise
 from pentad.store.engine.database import Tx
 from pentad.store.engine.paging import Page, Paging, filled_in, page_of
-from pentad.store.engine.statements import chunks
+from pentad.store.engine.statements import rows_among
 from pentad.store.runs.batches import IN_BATCH, touch_batch
 from pentad.store.runs.selection import Period, between
 from pentad.store.schema.columns import now
@@ -101,22 +101,15 @@ def count_in_cases(tx: Tx, test_run_id: str, new_cases: int) -> None:
 def places_in_batch(tx: Tx, project_id: int, batch: str, run_ids: Iterable[str]) -> dict[str, Any]:
     """The task and the attempt of those of `run_ids` that the batch holds."""
     query = sa.select(runs.c.run_id, runs.c.batch_id, runs.c.task_id, runs.c.attempt)
-    return {
-        row.run_id: (row.task_id, row.attempt)
-        for some in chunks(run_ids)
-        for row in tx.execute(query.where(runs.c.project_id == project_id, runs.c.run_id.in_(some)))
-        if row.batch_id == batch
-    }
+    rows = rows_among(tx, query.where(runs.c.project_id == project_id), runs.c.run_id, run_ids)
+    return {row.run_id: (row.task_id, row.attempt) for row in rows if row.batch_id == batch}
 
 
 def last_attempts(tx: Tx, project_id: int, batch: str, task_ids: Iterable[str]) -> dict[str, int]:
-    query = sa.select(runs.c.task_id, sa.func.max(runs.c.attempt)).group_by(runs.c.task_id)
+    query = sa.select(runs.c.task_id, sa.func.max(runs.c.attempt).label("last"))
     query = query.where(runs.c.project_id == project_id, runs.c.batch_id == batch)
-    return {
-        task_id: attempt
-        for some in chunks(task_ids)
-        for task_id, attempt in tx.execute(query.where(runs.c.task_id.in_(some)))
-    }
+    query = query.group_by(runs.c.task_id)
+    return {row.task_id: row.last for row in rows_among(tx, query, runs.c.task_id, task_ids)}
 
 
 def list_test_runs(

@@ -17,7 +17,7 @@ from pentad.server.web.form import Form, Posted
 from pentad.server.web.frame import HEADERS, page_router, redirect, render
 from pentad.server.web.visitor import LANGUAGE_COOKIE, Visitor
 from pentad.server.web.words import LANGUAGES, _
-from pentad.store.projects.sign_ins import LIFETIME, begin_sign_in, end_sign_in
+from pentad.store.projects.keys import LIFETIME, begin_sign_in, end_sign_in
 
 YEAR = 365 * 24 * 3600
 
