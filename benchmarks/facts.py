@@ -10,7 +10,8 @@ from collections.abc import Callable, Iterator
 from datetime import UTC, datetime, timedelta
 
 from benchmarks.harness import Measurement, main
-from pentad.metrics.facts import complete, derive
+from pentad.metrics.facts.completion import complete
+from pentad.metrics.facts.derivation import derive
 from pentad.model.run import Run, Span
 from pentad.model.settings import Settings
 

@@ -15,7 +15,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.harness import Measurement, main
-from pentad.formats.read import read_runs
+from pentad.formats.read import read_files
 from pentad.model.settings import Settings
 
 
@@ -36,7 +36,7 @@ def _row(number: int) -> dict[str, object]:
 
 def _read(path: Path) -> tuple[float, float, float]:
     start = time.process_time()
-    for _ in read_runs(path, Settings()):
+    for _ in read_files([path], Settings()):
         pass
     middle = time.process_time()
     with path.open() as lines:

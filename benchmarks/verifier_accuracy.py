@@ -24,7 +24,7 @@ import numpy as np
 
 from benchmarks.harness import Measurement, main, released_source
 from benchmarks.real_answers import Answer, Row, chat, evaluated, pentad, ragtruth, written
-from pentad.judges.entailment.calibration import CALIBRATION_FILE, Calibration, Cuts, shipped
+from pentad.judges.entailment.calibration import CALIBRATION_FILE, Cuts, ModelCalibration, shipped
 from pentad.judges.entailment.models import adapter_of, model_for
 from pentad.text.sentences import overlaps
 from training.markup import HELD_OUT, graded_answers, is_korean
@@ -173,7 +173,7 @@ def best_shift(found: Sentences, cuts: Cuts) -> float:
     return float(np.median(shifts[skill >= np.max(skill) - 0.02]))
 
 
-def calibrate(verifier: str, language: str, measured: list[Measurement]) -> Calibration:
+def calibrate(verifier: str, language: str, measured: list[Measurement]) -> ModelCalibration:
     old = shipped()[model_for(verifier, language) or "", language]
     korean, name = language == "ko", {"en": "English", "ko": "Korean"}[language]
     hard = read(chat(CHAT_TEST, "test-*", korean=korean), verifier)

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from pentad.board.compare import compare
-from pentad.formats.read import read_runs
+from pentad.formats.read import read_files
 from pentad.ingest.batch import ingest_batch
 from tests.support.boards import attempts, called, store_batch, store_scores, varied
 
@@ -76,7 +76,7 @@ def test_changing_two_things_at_once_is_noted(workspace, temperature, noted):
 def test_the_fine_tuned_telecom_agent_passes_more_and_loops(workspace, shared, cli):
     for batch, suffix in (("base", ""), ("tuned", "-finetuned")):
         path = shared / f"data/tau/tau2-telecom-gpt-4.1{suffix}.json.gz"
-        ingest_batch(workspace, read_runs(path, workspace.settings), batch)
+        ingest_batch(workspace, read_files([path], workspace.settings), batch)
     figures = json.loads(cli("compare", "base", "tuned", "--json").stdout)["figures"]
     assert [figures["pass_at_1"][key] for key in ("a", "b", "verdict")] == [0.45, 0.75, "better"]
     assert [figures["loop_rate"][key] for key in "ab"] == [0, 0.125]

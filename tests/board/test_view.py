@@ -4,14 +4,14 @@ import pytest
 from rich.cells import cell_len
 
 from pentad.figures.figure import all_figures
-from pentad.formats.read import read_runs
+from pentad.formats.read import read_files
 from pentad.ingest.batch import ingest_batch
 from tests.support.boards import called, store_batch, store_scores, varied
 
 
 def test_the_airline_board_has_the_papers_figures_on_one_screen(workspace, shared, cli):
     path = shared / "data/tau/tau-bench-gpt-4o-airline.json.gz"
-    ingest_batch(workspace, read_runs(path, workspace.settings), "airline")
+    ingest_batch(workspace, read_files([path], workspace.settings), "airline")
     text = cli("board").stdout
     assert "k=1 0.420  k=2 0.273  k=3 0.220  k=4 0.200" in text
     assert "pass_any is 0.72 but pass_all is 0.20" in text and "tasks: 1, 2, 5," in text

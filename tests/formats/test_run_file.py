@@ -133,7 +133,7 @@ def test_a_database_is_relative_to_the_file_and_never_named_by_a_request(tmp_pat
     path = write([{"output": "SELECT 1", "database": "shop.sql"}], "in/runs.jsonl")
     assert runs_in(path)[0].database == str(tmp_path / "in" / "shop.sql")
     with pytest.raises(InputError, match="upload, line 1, 'database'"):
-        runs_in(path, trusted=False, name="upload")
+        runs_in(path, trusted=False, shown_as=["upload"])
 
 
 def event(message_type, **more):

@@ -3,7 +3,12 @@ import unicodedata
 
 import pytest
 
-from pentad.judges.entailment.evidence import EVIDENCE_BYTES, Source, cut_to_size, select_evidence
+from pentad.judges.entailment.evidence import (
+    EVIDENCE_BYTES,
+    IndexedSource,
+    cut_to_size,
+    select_evidence,
+)
 from pentad.judges.entailment.reading import Reader, Reading
 from pentad.text.terms import terms
 
@@ -11,7 +16,7 @@ FILLER = " ".join(f"Parcel {n} left the depot on time." for n in range(200))
 
 
 def select(claim, *sources):
-    return select_evidence([claim], [Source(text) for text in sources])
+    return select_evidence([claim], [IndexedSource(text) for text in sources])
 
 
 class Stand:
@@ -69,7 +74,9 @@ def test_each_hop_is_found_wherever_it_lies():
 
 def test_of_sentences_that_match_alike_the_earliest_that_fit_are_taken():
     long = "A parcel left the depot " + "very " * 20 + "late."
-    chosen = select_evidence(["Parcel 150 left the depot."], [Source(f"{long} {FILLER}")], 110)
+    chosen = select_evidence(
+        ["Parcel 150 left the depot."], [IndexedSource(f"{long} {FILLER}")], 110
+    )
     assert [text for _, text in chosen] == [
         f"Parcel {n} left the depot on time." for n in (0, 1, 150)
     ]
@@ -107,7 +114,7 @@ def test_json_is_read_a_record_at_a_time_without_its_escapes():
 
 def test_claims_take_turns_so_that_each_has_its_evidence():
     claims = ["A parcel left the depot on time.", "Ana paints."]
-    evidence = select_evidence(claims, [Source(f"{FILLER} Ana paints.")], 100)
+    evidence = select_evidence(claims, [IndexedSource(f"{FILLER} Ana paints.")], 100)
     assert (0, "Ana paints.") in evidence
 
 
@@ -120,7 +127,9 @@ def test_a_claim_that_the_model_finds_too_long_is_read_in_parts():
             return -float("parcel 40" in claim) if evidence else None
 
     claim = " ".join(f"parcel {n}" for n in range(50))
-    (reading,) = Reader(Stand(narrow), [Source(FILLER)], "", EVIDENCE_BYTES).read([("", claim)])
+    (reading,) = Reader(Stand(narrow), [IndexedSource(FILLER)], "", EVIDENCE_BYTES).read(
+        [("", claim)]
+    )
     assert (" ".join(read), reading.support) == (claim, -1)
 
 
@@ -128,6 +137,8 @@ def test_a_claim_that_the_model_finds_too_long_is_read_in_parts():
 def test_a_source_in_another_language_is_read_through_or_else_flagged(passages, whole):
     source = "".join(f"Parcel {n} left the depot on time. " for n in range(20 * passages))
     model = Stand(lambda evidence, claim: float("Refunds" in evidence))
-    reader = Reader(model, [Source(f"{source}Refunds take a week.")], "", EVIDENCE_BYTES, True)
+    reader = Reader(
+        model, [IndexedSource(f"{source}Refunds take a week.")], "", EVIDENCE_BYTES, True
+    )
     (reading,) = reader.read([("", "환불은 일주일 걸린다.")])
     assert (reading.support, reading.excerpted) == (whole, not whole)

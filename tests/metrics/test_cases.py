@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime
 
-from pentad.formats.read import read_runs
+from pentad.formats.read import read_files
 from pentad.model.case import case_from_run, case_from_span
 from pentad.model.run import Run, Source, Span, ToolCall, Turn
 from pentad.model.settings import Settings
@@ -67,7 +67,7 @@ def test_a_thread_is_its_runs_in_order_of_time():
 
 def test_a_chat_log_is_a_conversation_that_loses_no_call(shared):
     path = shared / "data" / "tau" / "tau-bench-gpt-4o-airline.json.gz"
-    for located in read_runs(path, Settings()):
+    for located in read_files([path], Settings()):
         case = case_from_run(located.run)
         assert case.turns[0].role == "user"
         assert [

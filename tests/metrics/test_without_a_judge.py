@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from pentad.metrics.facts import complete
+from pentad.metrics.facts.completion import complete
 from pentad.metrics.registry import find_metric
 from pentad.model.case import Case, case_from_run
 from pentad.model.errors import InputError

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from google.protobuf.json_format import MessageToJson
 
-from pentad.formats.read import read_files, read_runs
+from pentad.formats.read import read_files
 from pentad.model.errors import InputError
 from pentad.model.settings import Settings
 from tests.support.otlp import as_json, encoded, llm, request_of, span
@@ -18,7 +18,7 @@ BOTH = encoded([ROOT, CHILD])
 
 def read(content):
     Path("saved").write_bytes(content if isinstance(content, bytes) else content.encode())
-    return [located.run for located in read_runs("saved", Settings())]
+    return [located.run for located in read_files(["saved"], Settings())]
 
 
 @pytest.mark.parametrize(

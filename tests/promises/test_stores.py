@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from pentad.metrics.facts import derive
+from pentad.metrics.facts.derivation import derive
 from pentad.model.selection import Selection
 from pentad.model.settings import Settings
 from pentad.store.engine.store import Store

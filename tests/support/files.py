@@ -4,7 +4,7 @@ import gzip
 import json
 from pathlib import Path
 
-from pentad.formats.read import read_runs
+from pentad.formats.read import read_files
 from pentad.model.settings import Limits, Settings
 
 
@@ -21,7 +21,7 @@ def write(content, name="runs"):
 
 def runs_in(path, limits=None, **options):
     settings = Settings(limits=Limits(**limits or {}))
-    return [located.run for located in read_runs(path, settings, **options)]
+    return [located.run for located in read_files([path], settings, **options)]
 
 
 def read(content, name="runs", **options):

@@ -1,6 +1,7 @@
 """Short ways to write a run's log and get its facts."""
 
-from pentad.metrics.facts import complete, derive
+from pentad.metrics.facts.completion import complete
+from pentad.metrics.facts.derivation import derive
 from pentad.metrics.graders import grade_text
 from pentad.model.run import Run, Span
 from pentad.model.settings import Settings

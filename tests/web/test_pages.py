@@ -3,7 +3,7 @@ import re
 import pytest
 
 from pentad.board.findings import CHECKS
-from pentad.formats.read import read_runs
+from pentad.formats.read import read_files
 from pentad.ingest.batch import ingest_batch
 from pentad.review.labels import next_items, save_label
 from tests.support.boards import attempts, called, said, store_batch, store_scores
@@ -100,7 +100,7 @@ def test_a_bad_address_gets_a_page_that_says_why(visitor, path, status, message)
 def test_the_tau_bench_board_shows_its_known_figures(visitor, shared):
     workspace = visitor.api.workspace
     path = shared / "data/tau/tau-bench-gpt-4o-airline.json.gz"
-    ingest_batch(workspace, read_runs(path, workspace.settings), "tau")
+    ingest_batch(workspace, read_files([path], workspace.settings), "tau")
     page = visitor.get("/batches/tau").text
     assert "k = 1: 42.0%" in page and "k = 4: 20.0%" in page and "k = 4: 72.0%" in page
     assert "Not measured. Needs token counts and a success." in page

@@ -6,7 +6,8 @@ import typer
 
 from pentad.cli.options import Json
 from pentad.cli.output import TerminalProgress, console, print_json, print_table
-from pentad.metrics.registry import Argument, Metric, all_metrics, broken_plugins, find_metric
+from pentad.metrics.definition import Argument, Metric
+from pentad.metrics.registry import all_metrics, broken_plugins, find_metric
 from pentad.model.case import as_text
 from pentad.text.terminal import printable
 

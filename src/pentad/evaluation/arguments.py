@@ -8,7 +8,7 @@ from datetime import datetime
 from pathlib import Path, PurePath
 from typing import Any
 
-from pentad.formats.read import read_runs, read_tasks
+from pentad.formats.read import read_files, read_tasks
 from pentad.formats.runs.run_file import run_from_mapping, run_to_mapping
 from pentad.metrics.definition import Metric
 from pentad.metrics.registry import find_metric, metric
@@ -28,7 +28,9 @@ GivenCollection = FilePath | Collection | Mapping[str, Any] | list[GivenMetric]
 def located(cases: Cases, settings: Settings, *, task: bool = False) -> Iterator[Located]:
     """A file's runs, or else dicts, dataclasses and pydantic models such as DeepEval's cases."""
     if isinstance(cases, str | os.PathLike):
-        yield from (read_tasks if task else read_runs)(Path(cases), settings)
+        yield from (
+            read_tasks(Path(cases), settings) if task else read_files([Path(cases)], settings)
+        )
         return
     if (
         isinstance(cases, Mapping)

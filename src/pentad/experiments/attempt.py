@@ -15,7 +15,7 @@ from pentad.experiments.recording import Recording
 from pentad.experiments.team_steps import CACHED_CLIENT
 from pentad.experiments.transcript import Transcript
 from pentad.ingest.record import prepare
-from pentad.metrics.facts import complete
+from pentad.metrics.facts.completion import complete
 from pentad.model.run import MISSING_ROOT, Run
 from pentad.tasks.join import join_task
 from pentad.workspace import Workspace

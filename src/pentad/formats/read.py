@@ -33,26 +33,6 @@ _NOT_READ = {
 }
 
 
-def read_runs(
-    path: Path | str,
-    settings: Settings,
-    *,
-    columns: Mapping[str, str] | None = None,
-    name: str | None = None,
-    trusted: bool = True,
-    progress: Progress = _LOGGED,
-) -> Iterator[Located]:
-    """The file's runs, one at a time. A fault anywhere in it is an InputError once it is reached.
-
-    `columns` is `--map`, and `name` stands for the path in errors. Input that is not `trusted`
-    may name no database. `progress` is told of the sheets and columns that are left out.
-    """
-    shown_as = [name or str(path)]
-    return read_files(
-        [path], settings, columns=columns, shown_as=shown_as, trusted=trusted, progress=progress
-    )
-
-
 def read_files(
     paths: Iterable[Path | str],
     settings: Settings,
@@ -62,7 +42,12 @@ def read_files(
     trusted: bool = True,
     progress: Progress = _LOGGED,
 ) -> Iterator[Located]:
-    """Each file's runs. OTLP files come last and are read as one, since they may share a trace."""
+    """Each file's runs, one at a time. A fault anywhere is an InputError once it is reached.
+
+    OTLP files come last and are read as one, since they may share a trace. `columns` is `--map`,
+    and `shown_as` stands for the paths in errors. Input that is not `trusted` may name no
+    database. `progress` is told of the sheets and columns that are left out.
+    """
     exports = []
     for file in (InputFile(path, settings, name) for path, name in zip_longest(paths, shown_as)):
         with reading(file.name):
@@ -98,14 +83,12 @@ def read_tasks(
     return list(_some(_run_file(file, columns, trusted, progress, task=True), file, "tasks"))
 
 
-def read_rows(
-    path: Path | str, settings: Settings, *, name: str | None = None, known: Iterable[str] = ()
-) -> Iterator[Row]:
+def read_rows(path: Path | str, settings: Settings, *, known: Iterable[str] = ()) -> Iterator[Row]:
     """Each row of a table or of JSON, with its place. Cells of CSV are text, or None if empty.
 
     `known` lists columns to expect, beside the run file's; they help to find the header.
     """
-    file = InputFile(path, settings, name)
+    file = InputFile(path, settings)
     expected = tuple(known)
     rows = _rows(file, lambda one: names.is_known(one, expected), {}, _LOGGED)
     if is_workbook(file):

@@ -16,8 +16,8 @@ from pentad.judges.grader import FAILED, judged_grade, question_for
 from pentad.judges.judge import Prompt
 from pentad.judges.verifiers import local_grader
 from pentad.metrics.facts.completion import add_grades, answers_in
-from pentad.metrics.graders import AWAITING_JUDGE, AWAITING_MODEL, JUDGE, grade_key, kept_grade
-from pentad.metrics.graders.default import references, stated
+from pentad.metrics.graders import AWAITING_JUDGE, JUDGE, grade_key, kept_grade
+from pentad.metrics.graders.default import AWAITING_MODEL, references, stated
 from pentad.metrics.graders.prose import gives_another_number, shortlist
 from pentad.model.errors import VerifierUnavailable
 from pentad.model.run import Run

@@ -2,7 +2,7 @@
 
 from pentad.ingest.record import prepare
 from pentad.judges.verifiers import local_grader
-from pentad.metrics.facts import clear_grade
+from pentad.metrics.facts.completion import clear_grade
 from pentad.model.options import DEFAULTS, Options
 from pentad.model.run import MASKED_ALIKE, Run
 from pentad.model.selection import Selection

@@ -6,8 +6,9 @@
 from collections.abc import Sequence
 
 from pentad.formats.runs.masked_run import mask_run
-from pentad.metrics.facts import complete, derive
-from pentad.metrics.graders import AWAITING_MODEL
+from pentad.metrics.facts.completion import complete
+from pentad.metrics.facts.derivation import derive
+from pentad.metrics.graders.default import AWAITING_MODEL
 from pentad.model.run import Run
 from pentad.model.settings import Settings
 from pentad.production.wanted import queue_online_jobs

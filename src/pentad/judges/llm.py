@@ -1,5 +1,6 @@
 """An LLM as a judge: look in the cache, call within the budget, validate, and keep the books."""
 
+import asyncio
 import copy
 import hashlib
 from contextlib import suppress
@@ -92,7 +93,7 @@ class LlmJudge:
 
     @property
     def _throttle(self) -> Throttle:
-        return throttle_of(self.config)
+        return throttle_of(self.config, asyncio.get_running_loop())
 
     async def _ask(self, request: Request, reply: type[Reply]) -> Reply:
         if not self._settings.judging.cache:

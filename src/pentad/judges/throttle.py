@@ -138,12 +138,8 @@ class Throttle:
             await self._provider.rest()
 
 
-def throttle_of(config: JudgeConfig) -> Throttle:
-    return _throttle(config, asyncio.get_running_loop())
-
-
 @cache
-def _throttle(config: JudgeConfig, loop: asyncio.AbstractEventLoop) -> Throttle:
+def throttle_of(config: JudgeConfig, loop: asyncio.AbstractEventLoop) -> Throttle:
     return Throttle(config)
 
 

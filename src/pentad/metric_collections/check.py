@@ -6,7 +6,8 @@ from dataclasses import replace
 from pentad.judges.config import split_spec
 from pentad.metric_collections.custom_metrics import check_custom_metric
 from pentad.metrics.custom import metric_from
-from pentad.metrics.registry import Metric, all_metrics, find_metric
+from pentad.metrics.definition import Metric
+from pentad.metrics.registry import all_metrics, find_metric
 from pentad.model.collection import HOSTED_MAXIMA, LOCAL_JUDGE, Collection, MetricSetting
 from pentad.model.custom_metric import CustomMetric
 from pentad.model.errors import InputError, NotFoundError, did_you_mean

@@ -10,7 +10,8 @@ from pentad.judge_calls.judges import judge_for
 from pentad.judges.llm import LlmJudge
 from pentad.metric_collections.check import checked, metric_named
 from pentad.metric_collections.custom_metrics import list_custom_metrics
-from pentad.metrics.registry import Metric, axis_of
+from pentad.metrics.definition import Metric
+from pentad.metrics.registry import axis_of
 from pentad.model.case import Case
 from pentad.model.collection import LOCAL_JUDGE, Collection, MetricSetting
 from pentad.model.errors import InputError, VerifierUnavailable

@@ -6,7 +6,8 @@ from dataclasses import asdict, replace
 from itertools import pairwise
 from typing import Any
 
-from pentad.metrics.registry import Metric, MetricJudge, find_metric
+from pentad.metrics.definition import Metric
+from pentad.metrics.registry import MetricJudge, find_metric
 from pentad.metrics.shapes.fields import view_of
 from pentad.metrics.shapes.rating import rate
 from pentad.metrics.shapes.tree import LONGEST_TEXT, Leaf, read_tree, walk

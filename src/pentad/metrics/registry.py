@@ -15,25 +15,13 @@ from importlib.metadata import entry_points
 from typing import Any, overload
 
 from pentad.judges.judge import Judge, JudgeBusyError, JudgeError, Prompt, Reply
-from pentad.metrics.definition import Argument, Metric, read_signature
+from pentad.metrics.definition import Metric, read_signature
 from pentad.model.case import Case
 from pentad.model.errors import InputError, NotFoundError, PentadError, did_you_mean
 from pentad.model.names import name_key
 from pentad.model.score import Axis, Failed, Result, Scored, Skipped
 from pentad.model.settings import Settings
 from pentad.model.support import Verifier
-
-__all__ = [
-    "Argument",
-    "Metric",
-    "MetricJudge",
-    "all_metrics",
-    "broken_plugins",
-    "find_metric",
-    "metric",
-    "register",
-    "run_metric",
-]
 
 ENTRY_POINT = "pentad.metrics"
 

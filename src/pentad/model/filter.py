@@ -1,6 +1,6 @@
 """Conditions on traces, spans or threads, in the shape of Confident AI's filter sets.
 
-`evaluation.production.filters` reads and checks one, and `store.selection` makes SQL of it.
+`production/filters.py` reads and checks one, and `store/runs/selection.py` makes SQL of it.
 """
 
 import math

@@ -10,7 +10,7 @@ from itertools import takewhile
 from pentad.judge_calls.parallel import each_in_parallel, off_the_loop
 from pentad.judges.budget import CapReached
 from pentad.judges.judge import JudgeError
-from pentad.metrics.facts import derive
+from pentad.metrics.facts.derivation import derive
 from pentad.metrics.grounding.brief import Brief, brief_of
 from pentad.metrics.grounding.scores import claim_verdicts
 from pentad.model.errors import VerifierUnavailable

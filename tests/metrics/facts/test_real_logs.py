@@ -2,10 +2,11 @@ import json
 
 import pytest
 
-from pentad.formats.read import read_runs
-from pentad.metrics.facts import complete, derive
+from pentad.formats.read import read_files
+from pentad.metrics.facts.completion import complete
 from pentad.metrics.facts.critics import read_dialogue
-from pentad.metrics.graders import final_answer
+from pentad.metrics.facts.derivation import derive
+from pentad.metrics.graders.marker import final_answer
 from pentad.model.settings import Settings
 
 SETTINGS = Settings()
@@ -13,7 +14,7 @@ SETTINGS = Settings()
 
 def evaluate(path, **task):
     pairs = []
-    for located in read_runs(path, SETTINGS):
+    for located in read_files([path], SETTINGS):
         for name, value in task.items():
             setattr(located.run, name, value)
         complete(located.run, SETTINGS)

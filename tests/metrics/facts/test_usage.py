@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from pentad.metrics.facts import complete
+from pentad.metrics.facts.completion import complete
 from pentad.model.facts import AgentUse
 from pentad.model.prices import cost_of
 from pentad.model.run import Span, Turn, Verdict

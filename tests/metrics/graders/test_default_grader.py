@@ -11,7 +11,8 @@ import sqlalchemy as sa
 import pentad
 from pentad.ingest.record import prepare, record
 from pentad.jobs.work import run_job
-from pentad.metrics.graders import AWAITING_MODEL, grade_text
+from pentad.metrics.graders import grade_text
+from pentad.metrics.graders.default import AWAITING_MODEL
 from pentad.model.run import Run
 from pentad.model.settings import Settings
 from pentad.store.runs.records import find_run

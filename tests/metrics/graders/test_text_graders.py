@@ -5,8 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pentad.metrics.facts import clear_grade, complete
-from pentad.metrics.graders import AWAITING_JUDGE, GRADER_NAMES, final_answer, gaia
+from pentad.metrics.facts.completion import clear_grade, complete
+from pentad.metrics.graders import AWAITING_JUDGE, GRADER_NAMES, gaia
+from pentad.metrics.graders.marker import final_answer
 from pentad.model.errors import InputError
 from pentad.model.settings import Settings
 from tests.support.run_facts import evaluated, facts_of, graded

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from pentad.board.build import Board
 from pentad.evaluation.pipeline import evaluate_batch
-from pentad.formats.read import read_runs
+from pentad.formats.read import read_files
 from pentad.workspace import Workspace
 
 BATCH = "demo"
@@ -15,4 +15,4 @@ async def evaluate_demo(workspace: Workspace) -> Board:
     workspace.progress.say(
         "The demo's runs are made up: a researcher and a critic answer eight questions twice."
     )
-    return await evaluate_batch(workspace, read_runs(RUNS, workspace.settings), BATCH)
+    return await evaluate_batch(workspace, read_files([RUNS], workspace.settings), BATCH)

@@ -37,13 +37,9 @@ class _Rule(NamedTuple):
     convert: Callable[[Any], Any]
 
 
-_RULES = {
-    key: _Rule(rank, *read)
-    for rank, (key, read) in enumerate(
-        pair for each in _CONVENTIONS for pair in (each.KEYS | each.FLATTENED).items()
-    )
-}
-_PREFIXES = tuple(prefix for each in _CONVENTIONS for prefix in each.FLATTENED)
+_KEYS = [pair for each in _CONVENTIONS for pair in each.KEYS.items()]
+_RULES = {key: _Rule(rank, *read) for rank, (key, read) in enumerate(_KEYS)}
+_PREFIXES = tuple(key for key in _RULES if key.endswith("."))
 _OF_TRACE = {r.field: r.field.partition(".")[2] for r in _RULES.values() if "." in r.field}
 
 

@@ -7,21 +7,11 @@ object), `file.members` (of a zip) or `file.head` (the first bytes), and
 
 import importlib
 import pkgutil
-from collections.abc import Iterator
 from functools import cache
-from typing import Protocol, cast
-
-from pentad.formats.input_file import InputFile
-from pentad.model.run import Located
-
-
-class Reader(Protocol):
-    def recognises(self, file: InputFile) -> bool: ...
-
-    def read(self, file: InputFile) -> Iterator[Located]: ...
+from types import ModuleType
 
 
 @cache
-def all_readers() -> list[Reader]:
+def all_readers() -> list[ModuleType]:
     names = sorted(module.name for module in pkgutil.iter_modules(__path__))
-    return [cast("Reader", importlib.import_module(f"{__name__}.{name}")) for name in names]
+    return [importlib.import_module(f"{__name__}.{name}") for name in names]

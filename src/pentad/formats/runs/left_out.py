@@ -5,7 +5,7 @@ from typing import Any
 
 from pentad.formats.runs.column_names import ANSWER_FIELDS, ColumnPlan, is_known, plan_for
 from pentad.formats.tables.rows import IsKnown, Row
-from pentad.formats.tables.workbook import Sheet
+from pentad.formats.tables.workbook import Worksheet
 from pentad.model.dataset import TASK_FIELDS
 from pentad.model.errors import InputError
 from pentad.model.progress import Progress
@@ -16,7 +16,7 @@ _MOST_NAMED = 12
 
 
 def rows_of_sheets(
-    sheets: Sequence[Sheet],
+    sheets: Sequence[Worksheet],
     known: IsKnown,
     mapped: Mapping[str, str],
     progress: Progress,
@@ -57,7 +57,7 @@ def rows_of_sheets(
             )
 
 
-def _questions(sheet: Sheet, plan: ColumnPlan) -> set[Any]:
+def _questions(sheet: Worksheet, plan: ColumnPlan) -> set[Any]:
     column = plan.fields["input"][0] if "input" in plan.fields else None
     return {row[column] for _, row in sheet.rows if column} - {None}
 

@@ -29,7 +29,7 @@ from pentad.model.errors import InputError, TooLargeError
 _FILLED_CELL = re.compile(rb"""<(?:\w+:)?c\s[^<>]*?\br=["']([A-Za-z]+)(\d+)["'][^<>]*(?<!/)>""")
 
 
-class Sheet(NamedTuple):
+class Worksheet(NamedTuple):
     where: str
     hidden: bool
     rows: list[Row]
@@ -39,7 +39,7 @@ def is_workbook(file: InputFile) -> bool:
     return "xl/workbook.xml" in file.members
 
 
-def workbook_sheets(file: InputFile, is_known: IsKnown) -> list[Sheet]:
+def workbook_sheets(file: InputFile, is_known: IsKnown) -> list[Worksheet]:
     """Each sheet that has rows under a header."""
     _check_extent(file)
     found = []
@@ -47,7 +47,7 @@ def workbook_sheets(file: InputFile, is_known: IsKnown) -> list[Sheet]:
         where = f"{file.name}, sheet '{name}'"
         with suppress(InputError) if hidden else nullcontext():
             if rows := table_rows(cells, where, is_known):
-                found.append(Sheet(where, hidden, rows))
+                found.append(Worksheet(where, hidden, rows))
     return found
 
 

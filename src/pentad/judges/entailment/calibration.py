@@ -28,7 +28,7 @@ class Cuts:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Calibration:
+class ModelCalibration:
     """One model in one language."""
 
     model: str
@@ -48,7 +48,7 @@ def probability(log_odds: float) -> float:
     return (1 + math.tanh(log_odds / 2)) / 2
 
 
-def calibration_of(verifier_name: str, language: str) -> Calibration | None:
+def calibration_of(verifier_name: str, language: str) -> ModelCalibration | None:
     """None for a verifier or a language that was not measured, or for another version's name."""
     setting, _, version = verifier_name.partition("@")
     model = model_for(setting, language)
@@ -69,7 +69,9 @@ def method_version() -> str:
 
 
 @cache
-def shipped() -> dict[tuple[str, str], Calibration]:
+def shipped() -> dict[tuple[str, str], ModelCalibration]:
     entries = json.loads(CALIBRATION_FILE.read_bytes())
-    calibrations = [Calibration(**entry | {"cuts": Cuts(**entry["cuts"])}) for entry in entries]
+    calibrations = [
+        ModelCalibration(**entry | {"cuts": Cuts(**entry["cuts"])}) for entry in entries
+    ]
     return {(entry.model, entry.language): entry for entry in calibrations}

@@ -57,7 +57,7 @@ def cut_to_size(sentence: str, limit: int) -> Iterator[str]:
             yield from cut_to_size(part, limit)
 
 
-class Source:
+class IndexedSource:
     """A source in sentences, indexed by term. Built once, however many claims cite it."""
 
     def __init__(self, text: str) -> None:
@@ -99,7 +99,7 @@ class Source:
         return needs
 
 
-indexed = lru_cache(maxsize=1024)(Source)
+indexed = lru_cache(maxsize=1024)(IndexedSource)
 
 
 def _readable_json(text: str) -> str | None:
@@ -116,7 +116,7 @@ def _readable_json(text: str) -> str | None:
 
 def select_evidence(
     claims: Sequence[str],
-    sources: Sequence[Source],
+    sources: Sequence[IndexedSource],
     budget: int = EVIDENCE_BYTES,
     size: Callable[[str], int] = size_of,
     *,
@@ -153,16 +153,18 @@ def select_evidence(
     return [(at, sources[at].sentences[index]) for at, index in sorted(chosen.values())]
 
 
-def whole(sources: Sequence[Source]) -> Iterator[tuple[int, str]]:
+def whole(sources: Sequence[IndexedSource]) -> Iterator[tuple[int, str]]:
     return ((at, sentence) for at, source in enumerate(sources) for sentence in source.sentences)
 
 
-def fits(sources: Sequence[Source], budget: int, size: Callable[[str], int] = size_of) -> bool:
+def fits(
+    sources: Sequence[IndexedSource], budget: int, size: Callable[[str], int] = size_of
+) -> bool:
     return all((budget := budget - size(sentence)) >= 0 for _, sentence in whole(sources))
 
 
 def passages(
-    sources: Sequence[Source], budget: int, size: Callable[[str], int] = size_of
+    sources: Sequence[IndexedSource], budget: int, size: Callable[[str], int] = size_of
 ) -> Iterator[Evidence]:
     """All of the sources, a budget at a time."""
     passage: Evidence = []
@@ -180,7 +182,7 @@ def _in_turns(rankings: Iterable[Iterator[Place]]) -> Iterator[Place]:
     return filter(None, chain.from_iterable(zip_longest(*rankings)))
 
 
-def _ranked(claim: str, sources: Sequence[Source]) -> Iterator[Place]:
+def _ranked(claim: str, sources: Sequence[IndexedSource]) -> Iterator[Place]:
     """The sentences that share terms with the claim. Each adds the most to those before it."""
     held, worth = _matches(claim, sources)
 
@@ -201,7 +203,7 @@ def _ranked(claim: str, sources: Sequence[Source]) -> Iterator[Place]:
 
 
 def _matches(
-    claim: str, sources: Sequence[Source]
+    claim: str, sources: Sequence[IndexedSource]
 ) -> tuple[dict[Terms, list[Place]], dict[str, float]]:
     """The sentences that hold each set of the claim's terms, last first, and each term's worth:
     more when rare. A log or a table has many sentences to a set, which rank as one.

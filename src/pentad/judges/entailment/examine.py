@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from pentad.judges.entailment.calibration import Cuts
-from pentad.judges.entailment.evidence import EVIDENCE_BYTES, Source, indexed, tidy
+from pentad.judges.entailment.evidence import EVIDENCE_BYTES, IndexedSource, indexed, tidy
 from pentad.judges.entailment.layout import BROAD_TOKENS, NARROW_TOKENS, answer_is
 from pentad.judges.entailment.reading import Model, Reader, Reading, Said
 from pentad.model.support import Context, Pair
@@ -121,7 +121,7 @@ def _said(pair: Pair) -> Said:
 
 
 def _held(claim: str, sources: Sequence[str]) -> set[str]:
-    whole: list[Source] = list(map(indexed, sources))
+    whole: list[IndexedSource] = list(map(indexed, sources))
     return {term for term in terms(claim) if any(term in source.holding for source in whole)}
 
 

@@ -7,7 +7,7 @@ from typing import Protocol
 
 from pentad.judges.entailment.evidence import (
     Evidence,
-    Source,
+    IndexedSource,
     cut_to_size,
     fits,
     passages,
@@ -46,7 +46,7 @@ class Model(Protocol):
 @dataclass(frozen=True)
 class Reader:
     model: Model
-    sources: Sequence[Source]
+    sources: Sequence[IndexedSource]
     question: str
     budget: int
     across_languages: bool = False

@@ -4,13 +4,8 @@ from pentad.formats.runs.masked_run import mask_run
 from pentad.metrics.facts.critics import Dialogue, critic_names, read_dialogue
 from pentad.metrics.facts.ending import complete_times, terminated_by
 from pentad.metrics.facts.usage import complete_usage, tokens_of
-from pentad.metrics.graders import (
-    NEED_FINAL_ANSWER,
-    final_answer,
-    grader_of,
-    grades_to_keep,
-    kept_grade,
-)
+from pentad.metrics.graders import NEED_FINAL_ANSWER, grader_of, grades_to_keep, kept_grade
+from pentad.metrics.graders.marker import final_answer
 from pentad.model.run import BY_MODEL, REPORTED, Run
 from pentad.model.settings import Settings
 

@@ -6,7 +6,8 @@ from pentad.metrics.facts.causes import proven_cause
 from pentad.metrics.facts.critics import read_dialogue
 from pentad.metrics.facts.examiner import add_verification_facts
 from pentad.metrics.facts.text_proxies import facts_used, recency
-from pentad.metrics.graders import Grade, kept_grade
+from pentad.metrics.graders import kept_grade
+from pentad.metrics.graders.grade import Grade
 from pentad.metrics.grounding.facts import add_citation_facts
 from pentad.model.facts import Derived, RunFacts, stated_facts
 from pentad.model.run import Run

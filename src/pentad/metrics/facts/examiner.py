@@ -1,7 +1,9 @@
 """Hold the run's own critics and verifiers against the grader."""
 
 from pentad.metrics.facts.critics import Dialogue, critic_routes
-from pentad.metrics.graders import Grade, final_answer, kept_grade
+from pentad.metrics.graders import kept_grade
+from pentad.metrics.graders.grade import Grade
+from pentad.metrics.graders.marker import final_answer
 from pentad.model.facts import RunFacts
 from pentad.model.run import Run
 from pentad.model.settings import Settings

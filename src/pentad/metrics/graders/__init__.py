@@ -25,21 +25,6 @@ from pentad.model.run import Run
 from pentad.model.settings import Settings
 from pentad.text.masking import digest
 
-__all__ = [
-    "AWAITING_JUDGE",
-    "AWAITING_MODEL",
-    "GRADER_NAMES",
-    "JUDGE",
-    "NEED_FINAL_ANSWER",
-    "Grade",
-    "final_answer",
-    "grade_key",
-    "grade_text",
-    "grader_of",
-    "grades_to_keep",
-    "kept_grade",
-]
-
 JUDGE = "judge"
 AWAITING_JUDGE = "No judge has graded this run yet. Run `pentad rescore` with --judge."
 

@@ -7,7 +7,8 @@ from typing import Annotated, Any
 import orjson
 
 from pentad.metrics.custom import defined_by
-from pentad.metrics.registry import Metric, MetricJudge, metric, run_metric
+from pentad.metrics.definition import Metric
+from pentad.metrics.registry import MetricJudge, metric, run_metric
 from pentad.model.case import Case, as_text
 from pentad.model.score import Result
 from pentad.model.settings import Settings

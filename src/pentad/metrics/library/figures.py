@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 
 from pentad.figures.figure import Figure, defined_figures
 from pentad.figures.terms import ALWAYS
-from pentad.metrics.facts import derive
+from pentad.metrics.facts.derivation import derive
 from pentad.metrics.registry import metric
 from pentad.model.facts import STATED_FACTS, stated_facts
 from pentad.model.run import Run

@@ -7,7 +7,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, StrictBool, StringConstraints, ValidationError
 
-from pentad.metrics.registry import Metric, MetricJudge, run_metric
+from pentad.metrics.definition import Metric
+from pentad.metrics.registry import MetricJudge, run_metric
 from pentad.metrics.shapes.fields import View, view_of
 from pentad.metrics.shapes.replies import ask, one_of
 from pentad.metrics.shapes.verdicts import Row

@@ -11,7 +11,7 @@ from typing import Any
 import orjson
 import re2
 
-from pentad.text.masking.found import EDGE, Found, Rule, is_placeholder, is_random, zeroed
+from pentad.text.masking.found import EDGE, Found, MaskRule, is_placeholder, is_random, zeroed
 
 # The makers of rule sets lag behind model providers, whose keys are what traces hold most.
 _PREFIXES = "|".join(
@@ -102,7 +102,7 @@ def _webhook(text: str, match: Any, name: str) -> Iterator[Found]:
         yield Found(match.start(1), match.end(1), "key", match[1])
 
 
-def _microsofts_rule() -> Rule:
+def _microsofts_rule() -> MaskRule:
     """The formats that Microsoft keeps for its own secret scanning, Azure's among them."""
     package = find_spec("microsoft_security_utilities_secret_masker")
     assert package and package.origin
@@ -125,38 +125,38 @@ def _microsofts_rule() -> Rule:
                     yield _key(text, offset + key.start("refine"), offset + key.end("refine"), "")
 
     signatures = "|".join(sorted({re2.escape(signature) for signature, _ in signed}))
-    return Rule(signatures, read, signatures)
+    return MaskRule(signatures, read, signatures)
 
 
-def literal_rule(secret: str) -> Rule:
+def literal_rule(secret: str) -> MaskRule:
     def read(text: str, match: Any, name: str) -> Iterator[Found]:
         yield Found(match.start(), match.end(), "key", secret)
 
     in_json = orjson.dumps(secret).decode()[1:-1]
-    return Rule(re2.escape(secret), read, f"{re2.escape(secret)}|{re2.escape(in_json)}")
+    return MaskRule(re2.escape(secret), read, f"{re2.escape(secret)}|{re2.escape(in_json)}")
 
 
-def format_rules() -> list[Rule]:
+def format_rules() -> list[MaskRule]:
     return [
-        Rule(f"({_BEGIN})(?:{_BODY})", _private_key, "PRIVATE KEY"),
-        Rule(f"{EDGE}({_WHOLE})", _whole, _WHOLE_HINT),
-        Rule(
+        MaskRule(f"({_BEGIN})(?:{_BODY})", _private_key, "PRIVATE KEY"),
+        MaskRule(f"{EDGE}({_WHOLE})", _whole, _WHOLE_HINT),
+        MaskRule(
             f"{EDGE}((?P<prefix>{_PREFIXES})(?P<body>{_B64}{{16,}}))",
             _prefixed,
             f"{EDGE}(?:{_PREFIXES})[A-Za-z0-9_+/=-]{{16}}",
         ),
         _microsofts_rule(),
-        Rule(
+        MaskRule(
             rf"{EDGE}((?i:bearer|basic|{_ANY_SCHEME})) +([A-Za-z0-9._~+/-]{{8,}}=*)",
             _after_scheme,
             rf"(?i:bearer|{_ANY_SCHEME}) +[A-Za-z0-9._~+/=-]{{16}}"
             r"|(?i:basic) +[A-Za-z0-9+/][a-z]*[A-Z0-9+/]",
         ),
-        Rule(_IN_A_URL, _password, _IN_A_URL),
-        Rule(
+        MaskRule(_IN_A_URL, _password, _IN_A_URL),
+        MaskRule(
             rf"(?:{_IN_A_COMMAND})([^\s\x22'`\\]+)",
             _password,
             r"curl |mysql|sshpass|redis-cli|(?i:identified by) '|auth=\(",
         ),
-        Rule(rf"(?:{_WEBHOOKS})([\w/:-]+)", _webhook, _WEBHOOKS),
+        MaskRule(rf"(?:{_WEBHOOKS})([\w/:-]+)", _webhook, _WEBHOOKS),
     ]

@@ -11,7 +11,7 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import Any, Literal
 
-from pentad.text.masking.found import Found, Rule, is_json_number, is_placeholder, is_random
+from pentad.text.masking.found import Found, MaskRule, is_json_number, is_placeholder, is_random
 from pentad.text.masking.masks import Kind
 
 Sort = Literal["password", "key", "maybe", "token", "digits", "cookie"]
@@ -210,7 +210,7 @@ def without_closing_marks(word: str) -> str:
     return word.rstrip(".:?").removesuffix("**").rstrip(".")
 
 
-def name_rule() -> Rule:
+def name_rule() -> MaskRule:
     names = {sort: f"(?i:{each})" for sort, each in _NAMES.items()}
     opens = r"(?:\\+t|[ \t\\*\[\x22'`“‘])*"  # in JSON, white space and quotes are escaped
     gap = rf"(?:{_ASSIGNS}|{_SAYS}|>| ){opens}"
@@ -221,4 +221,4 @@ def name_rule() -> Rule:
         rf"{names['digits']}{gap}\d|{names['token']}{gap}[^\s\x22]{{16}}",
     ]
     how = rf"(?P<assigns>{_ASSIGNS}|>)|{_SAYS}|(?P<beside>{_BESIDE})"
-    return Rule(rf"(?P<name>{'|'.join(names.values())})(?P<how>{how})", _named, "|".join(hints))
+    return MaskRule(rf"(?P<name>{'|'.join(names.values())})(?P<how>{how})", _named, "|".join(hints))

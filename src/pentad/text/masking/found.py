@@ -24,7 +24,7 @@ class Found(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Rule:
+class MaskRule:
     """Patterns run on RE2, in time linear in the text. Its word boundaries are ASCII, so a value
     that directly follows Hangul is found too.
     """

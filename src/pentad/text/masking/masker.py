@@ -18,7 +18,7 @@ from pentad.text.masking.by_name import (
     sort_of,
     without_closing_marks,
 )
-from pentad.text.masking.found import Found, Rule
+from pentad.text.masking.found import Found, MaskRule
 from pentad.text.masking.masks import MASKS, OPENING, Key, between_masks, written
 from pentad.text.masking.personal import ID, is_id, personal_rules
 
@@ -144,7 +144,7 @@ def _is_odd(word: str) -> bool:
 
 
 @cache
-def _rules(emails: bool, phones: bool, own: str) -> tuple[list[Rule], Any, Any]:
+def _rules(emails: bool, phones: bool, own: str) -> tuple[list[MaskRule], Any, Any]:
     """The rules, a search for any of their hints, and one that tells which."""
     rules = [*format_rules(), *personal_rules(emails=emails, phones=phones), name_rule()]
     if len(own) >= _SHORTEST_OWN and own.isascii():

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from pentad.text.masking.found import EDGE, Found, Rule, is_json_number, zeroed
+from pentad.text.masking.found import EDGE, Found, MaskRule, is_json_number, zeroed
 from pentad.text.masking.masks import Kind
 
 ID = "id"  # as a text's name: it is looked up by, and stays as it is if it is all digits
@@ -91,16 +91,18 @@ def _email(text: str, match: Any, name: str) -> Iterator[Found]:
         yield Found(start, end, "email", match[1], re.sub(r"[^@.]", "x", match[1][:300]))
 
 
-def personal_rules(*, emails: bool, phones: bool) -> list[Rule]:
+def personal_rules(*, emails: bool, phones: bool) -> list[MaskRule]:
     edge = EDGE.replace("A-Za-z]", "A-Za-z.]", 1) + r"|\D\."  # not a fraction's digits
     named = rf"(?i:{_ID_NAMES}|\\[nt]ssn)\D{{0,60}}\d{{3}}"
     rules = [
-        Rule(f"{EDGE}({_CARD})", _card, rf"(?:{edge}){_CARD}\b"),
-        Rule(f"{EDGE}({_RESIDENT})", _resident, rf"{_BORN} ?- ?[1-8]\d{{6}}|{named}"),
-        Rule(rf"{EDGE}({_SOCIAL}|\d{{3}} \d\d \d{{4}}|\d{{9}})\b", _social, f"{_SOCIAL}|{named}"),
+        MaskRule(f"{EDGE}({_CARD})", _card, rf"(?:{edge}){_CARD}\b"),
+        MaskRule(f"{EDGE}({_RESIDENT})", _resident, rf"{_BORN} ?- ?[1-8]\d{{6}}|{named}"),
+        MaskRule(
+            rf"{EDGE}({_SOCIAL}|\d{{3}} \d\d \d{{4}}|\d{{9}})\b", _social, f"{_SOCIAL}|{named}"
+        ),
     ]
     if emails:
-        rules.append(Rule(f"{EDGE}({_EMAIL})", _email, r"@[A-Za-z0-9-]+\."))
+        rules.append(MaskRule(f"{EDGE}({_EMAIL})", _email, r"@[A-Za-z0-9-]+\."))
     if phones:
-        rules.append(Rule(f"{EDGE}({_PHONE})", _phone, f"{EDGE}(?:{_PHONE})"))
+        rules.append(MaskRule(f"{EDGE}({_PHONE})", _phone, f"{EDGE}(?:{_PHONE})"))
     return rules

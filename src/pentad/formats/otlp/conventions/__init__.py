@@ -1,7 +1,7 @@
 """What each family of attributes calls the things that pentad reads.
 
-A convention is tables. `KEYS` gives an attribute's field and its converter. `FLATTENED` does the
-same for a prefix, under which a structure is spelt out key by key. Where two attributes give one
+A convention is a table, `KEYS`, which gives an attribute's field and its converter. A key that ends
+in a dot is a prefix, under which a structure is spelt out key by key. Where two attributes give one
 field, the one listed first wins. The fields are those that `translate` reads.
 """
 

@@ -73,4 +73,3 @@ KEYS: Table = {
     "confident.agent.available_tools": ("available_tools", v.texts),
     "confident.agent.agent_handoffs": ("agent_handoffs", v.texts),
 }
-FLATTENED: Table = {}

@@ -90,4 +90,3 @@ KEYS: Table = {
     "logfire.json_schema": ("unused", str),
     "logfire.msg": ("unused", str),
 }
-FLATTENED: Table = {}

@@ -69,8 +69,6 @@ KEYS: Table = {
     "metadata": ("metadata", v.mapping),
     "session.id": ("trace.thread_id", v.label),
     "tag.tags": ("trace.tags", v.texts),
-}
-FLATTENED: Table = {
     "llm.input_messages.": ("input_messages", _messages),
     "llm.output_messages.": ("output_messages", _messages),
     "retrieval.documents.": ("documents", _documents),

@@ -43,8 +43,6 @@ KEYS: Table = {
     "traceloop.association.properties.conversation_id": ("trace.thread_id", v.label),
     "traceloop.association.properties.chat_id": ("trace.thread_id", v.label),
     "traceloop.association.properties.user_id": ("trace.user_id", v.label),
-}
-FLATTENED: Table = {
     "gen_ai.prompt.": ("input_messages", _messages),
     "gen_ai.completion.": ("output_messages", _messages),
     "traceloop.association.properties.": ("metadata", v.mapping),

@@ -11,7 +11,7 @@ from pentad.formats.runs.run_file import run_from_mapping
 from pentad.formats.runs.run_parts import is_unmarked_lines
 from pentad.judge_calls.estimate import CostEstimate
 from pentad.metric_collections.stored import get_collection, resolve_collection
-from pentad.metrics.facts import complete
+from pentad.metrics.facts.completion import complete
 from pentad.model.case import Case, case_from_run
 from pentad.model.collection import Collection
 from pentad.model.errors import InputError

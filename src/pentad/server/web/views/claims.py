@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from pentad.judges.entailment.calibration import Calibration, calibration_of
+from pentad.judges.entailment.calibration import ModelCalibration, calibration_of
 from pentad.metrics.grounding.marking import Parts, stretches
 from pentad.metrics.grounding.scores import claim_verdicts, is_supported, label_of
 from pentad.metrics.grounding.sources import citable_sources
@@ -38,7 +38,7 @@ class Answer:
     claims: list[ShownClaim]
     n_claims: int
     n_supported: int
-    verifiers: list[tuple[str | None, Calibration | None]]
+    verifiers: list[tuple[str | None, ModelCalibration | None]]
     sources: list[Source]
 
 

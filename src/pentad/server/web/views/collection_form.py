@@ -10,7 +10,8 @@ from pentad.metric_collections.check import metric_named
 from pentad.metric_collections.custom_metrics import list_custom_metrics
 from pentad.metric_collections.stored import list_collections
 from pentad.metrics.custom import metric_from
-from pentad.metrics.registry import Argument, Metric, all_metrics
+from pentad.metrics.definition import Argument, Metric
+from pentad.metrics.registry import all_metrics
 from pentad.model.collection import LOCAL_JUDGE, MOST_METRICS, Collection, MetricSetting
 from pentad.model.errors import InputError, TooLargeError
 from pentad.model.names import check_name, name_key
