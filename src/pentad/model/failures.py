@@ -6,6 +6,7 @@ short, and its first statement speaks of nothing but the machinery.
 
 import re
 import unicodedata
+from functools import lru_cache
 
 import orjson
 
@@ -58,23 +59,26 @@ def tells_of_failure(result: str) -> bool | None:
     opening = result[:_OPENING].lstrip()
     if _LABELLED.match(opening):
         return True
-    if len(result) > _LONGEST_NOTICE:
-        return False
-    if opening.startswith(("{", "[", '"')):
+    return len(result) <= _LONGEST_NOTICE and _is_notice(result)
+
+
+@lru_cache(maxsize=4096)  # several facts of a run ask about each of its results
+def _is_notice(result: str) -> bool | None:
+    if result.lstrip().startswith(("{", "[", '"')):
         try:
             return _is_flagged(orjson.loads(result))
         except orjson.JSONDecodeError:
             pass
     said = _APOLOGY.sub("", unicodedata.normalize("NFC", result).lower().strip())
-    if _EXPLAINS.search(said):
-        return False
     first = _STATEMENT_END.split(said, maxsplit=1)[0]
+    speaks_to_caller = _ASKS_TO_RETRY.search(said) or _TO_THE_CALLER.search(first)
+    if not (speaks_to_caller or _TROUBLE.search(said)) or _EXPLAINS.search(said):
+        return False
     if _TROUBLE.search(first) and (_MACHINE.search(first) or _OUTRIGHT.search(first)):
         if not all(map(_is_of_a_notice, _words(first))):
             return None
         return not _found_nothing(first)
-    speaks_to_caller = _ASKS_TO_RETRY.search(said) or _TO_THE_CALLER.search(first)
-    return None if speaks_to_caller or (_MACHINE.search(said) and _TROUBLE.search(said)) else False
+    return None if speaks_to_caller or _MACHINE.search(said) else False
 
 
 def _is_flagged(result: object) -> bool | None:

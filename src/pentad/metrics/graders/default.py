@@ -61,6 +61,8 @@ def stated(output: str) -> str:
 
 def grade(text: str, task: Task) -> Grade:
     said, wanted = stated(text), references(task.expected)
+    if answer.grade(said, Task(wanted[0], None, task.limits)).success:  # as most right ones do
+        return Grade(True)
     wanted += filter(None, map(_boxed, wanted))
     wanted += [_ARTICLE.sub("", each) for each in wanted]
     wanted += [_KOREAN_ENDING.sub("", each.rstrip(" .")) or each for each in wanted]
