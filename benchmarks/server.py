@@ -4,7 +4,8 @@ Start-up is from launching `pentad serve` to the first 200 from /healthz, the me
 is the resident set a second later. The lists are read over loopback, one request at a time, from
 SQLite with 100,000 runs: 60,000 traces of three spans in threads of four, and 80 test runs of 500
 cases with two scores each. They are read again while the server scores 10,000 more cases with
-metrics that need no judge, which keeps a processor busy. Each figure is a 95th percentile.
+metrics that need no judge, and with no verifier, which keeps a processor busy. Each figure is a
+95th percentile.
 """
 
 import os
@@ -153,7 +154,8 @@ def measure(scale: float) -> Iterator[Measurement]:
         seconds, memory = start_up(folder, [workspace.settings.db] * 5)
         yield Measurement("Healthy, with the runs stored", seconds, "s", at_most=2)
         yield Measurement("Idle memory", memory, "MiB", at_most=150)
-        server = Server(folder / "log", "--db", workspace.settings.db)
+        no_model = {"PENTAD_VERIFIER": "none"}  # or grading the prose would take all the time
+        server = Server(folder / "log", "--db", workspace.settings.db, environment=no_model)
         try:
             yield from lists(server, scale)
         finally:
