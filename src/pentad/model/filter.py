@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from pentad.model.constraint import Many
+from pentad.model.records import stated
 
 LONGEST_KEY = 200
 
@@ -115,7 +116,7 @@ def number_of(text: str) -> float | None:
 
 def equal(values: Mapping[str, object]) -> Filter | None:
     """That each of these categories has its value, where that is not None."""
-    given = {name: value for name, value in values.items() if value is not None}
+    given = stated(**values)
     return Filter.of(*(Condition(category=c, condition="Is", value=v) for c, v in given.items()))
 
 

@@ -3,6 +3,8 @@
 Every format is read into these types. None means unknown. Times are timezone-aware.
 """
 
+from collections import defaultdict
+from collections.abc import Container, Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal
@@ -195,6 +197,16 @@ class Span:
             self.kind == "handoff" and bool(self.content)
         )
         return spoke and self.is_agents and not self.overhead
+
+
+def children_by_parent(
+    spans: Iterable[Span], ids: Container[str | None]
+) -> defaultdict[str | None, list[Span]]:
+    """Those whose parent is not among `ids` are under None."""
+    children = defaultdict(list)
+    for span in spans:
+        children[span.parent_id if span.parent_id in ids else None].append(span)
+    return children
 
 
 @dataclass(slots=True, kw_only=True)

@@ -1,6 +1,5 @@
 """Spans as one run. The result depends on which spans there are, and never on their order."""
 
-from collections import defaultdict
 from collections.abc import Iterable
 from heapq import heappop, heappush
 from typing import Any
@@ -12,7 +11,16 @@ from pentad.formats.otlp.messages import last_request, read_back
 from pentad.formats.otlp.notes import Arrived, is_root, notes_of, start_of
 from pentad.formats.otlp.values import source
 from pentad.model.case import as_text
-from pentad.model.run import ABSURD_CLOCK, EXTRAS, MISSING_ROOT, PARENT_CYCLE, Run, Span, ToolCall
+from pentad.model.run import (
+    ABSURD_CLOCK,
+    EXTRAS,
+    MISSING_ROOT,
+    PARENT_CYCLE,
+    Run,
+    Span,
+    ToolCall,
+    children_by_parent,
+)
 
 _EXTRA_FIELDS = frozenset(
     {"customer_id", "customer_name", "user_name", "thread_metadata", "thread_tags"}
@@ -58,9 +66,7 @@ def assemble(group: SpanGroup) -> Run | None:
 def _as_tree(spans: list[Span]) -> tuple[list[Span], list[Span], list[str]]:
     """Put each span under its nearest agent. Returns them in order, the topmost, and any mark."""
     ids = {span.span_id for span in spans}
-    children = defaultdict(list)
-    for span in spans:
-        children[span.parent_id if span.parent_id in ids else None].append(span)
+    children = children_by_parent(spans, ids)
     depth: dict[str | None, int] = {}
     walk: list[tuple[Span, int, str | None, bool]] = [(t, 0, None, False) for t in children[None]]
     for span, level, agent, managing in walk:

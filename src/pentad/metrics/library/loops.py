@@ -11,7 +11,7 @@ from pentad.metrics.facts.calls import has_arguments, repeated_call
 from pentad.metrics.registry import metric
 from pentad.metrics.shapes.verdicts import Row, share
 from pentad.model.case import as_text
-from pentad.model.run import Span
+from pentad.model.run import Span, children_by_parent
 from pentad.model.score import Result
 
 
@@ -71,9 +71,7 @@ def _trigrams(text: str) -> set[str]:
 def _call_cycles(steps: Sequence[Span]) -> Row | None:
     """A step that comes back to itself, with the same input, through some other step."""
     ids = {span.span_id for span in steps if span.span_id}
-    children: defaultdict[str | None, list[Span]] = defaultdict(list)
-    for span in steps:
-        children[span.parent_id if span.parent_id in ids else None].append(span)
+    children = children_by_parent(steps, ids)
     if len(children[None]) == len(steps):
         return None
     path: dict[object, None] = {}  # the steps now open, outermost first

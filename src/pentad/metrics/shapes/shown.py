@@ -4,15 +4,12 @@ from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 from pentad.model.case import as_text
+from pentad.model.records import stated
 from pentad.model.run import Span, ToolCall, Turn
 
 
-def present(**fields: Any) -> dict[str, Any]:
-    return {name: value for name, value in fields.items() if value is not None}
-
-
 def show_call(call: ToolCall) -> dict[str, Any]:
-    return present(
+    return stated(
         tool=call.name,
         description=call.description,
         arguments=call.input_parameters,
@@ -34,7 +31,7 @@ def show_trace(trace: Sequence[Span] | None) -> list[dict[str, Any]] | None:
 def _show_step(span: Span) -> dict[str, Any]:
     by = span.agent_name if span.is_agents else span.agent_role
     if not span.is_call:
-        return present(
+        return stated(
             step=span.kind,
             by=by,
             name=span.name,
@@ -44,7 +41,7 @@ def _show_step(span: Span) -> dict[str, Any]:
         )
     documents = None if span.documents is None else [each.text for each in span.documents]
     results = (span.tool_result, span.content, documents)
-    return present(
+    return stated(
         step=span.kind,
         by=by,
         name=span.tool_name or span.name,
@@ -55,7 +52,7 @@ def _show_step(span: Span) -> dict[str, Any]:
 
 
 def show_turn(turn: Turn, fields: Collection[str]) -> dict[str, Any]:
-    extras = present(
+    extras = stated(
         retrieval_context=turn.retrieval_context,
         tools_called=show_calls(turn.tools_called),
         metadata=turn.metadata,

@@ -1,6 +1,5 @@
 """A trace as JSON, in deepeval's layout or that of /v2, and the run that it becomes."""
 
-from collections import defaultdict
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
@@ -9,7 +8,15 @@ from pydantic import BaseModel, BeforeValidator, Field
 from pentad.model.constraint import Many
 from pentad.model.records import stated
 from pentad.model.rule import AnyCase
-from pentad.model.run import ABSURD_CLOCK, MISSING_ROOT, PARENT_CYCLE, Run, Span, SpanKind
+from pentad.model.run import (
+    ABSURD_CLOCK,
+    MISSING_ROOT,
+    PARENT_CYCLE,
+    Run,
+    Span,
+    SpanKind,
+    children_by_parent,
+)
 from pentad.model.score import Score
 from pentad.server.api.parts import (
     Evaluable,
@@ -224,9 +231,7 @@ class WireTrace(_Step):
 def _arranged(spans: list[Span]) -> tuple[list[Span], list[str]]:
     """In order of starting, numbered, each under its nearest agent; and what is odd about them."""
     ids = {span.span_id for span in spans}
-    children = defaultdict(list)
-    for span in spans:
-        children[span.parent_id if span.parent_id in ids else None].append(span)
+    children = children_by_parent(spans, ids)
     depth: dict[str | None, int] = {}
     walk: list[tuple[Span, int, str | None]] = [(top, 0, None) for top in children[None]]
     for span, level, agent in walk:
