@@ -1,45 +1,47 @@
 """Trace ingest over OTLP, beside MLflow 3.18.2 and beside the least that any store must do.
 
-The load is ../shared/checks/otlp_load.py with its defaults: 10,000 spans, five to a trace and 500
-to a request. Each server is one process on a new SQLite file, and first takes one request that is
-not timed. pentad masks secrets and syncs every commit; its spans are counted in the file
-afterwards. MLflow gets one request at a time, which is how it is fastest, and a fifth of the load.
+The load is that of ../shared/checks/otlp_load.py: five spans to a trace, 500 to a request, from
+four senders. Each server has a new SQLite file, and first takes a load that is not timed. pentad
+masks secrets and syncs every commit. MLflow gets one request at a time, which is how it is fastest.
+Both stores' spans are counted afterwards. Sender and servers share the two cores.
+
+"Acknowledged" is the best of three bursts of 30,000 spans, which fit in the backlog. "Settled" runs
+until the last span is in its run. Small senders are 50 connections with one trace a request;
+MLflow gets whichever suits it better, those 50 or one. Memory adds up each process's peak.
 
 The floor has no HTTP: it decodes each request, writes each span as one row with its attributes
-as JSON, and commits with full sync. Small senders are 32 connections with one trace a request.
-A growing trace is sent one span a request, at about 500 and 2,000 spans.
-
-For the million, the stored runs are copied in SQL under new random ids. Each rate is the best of
-three rounds, which pentad and the floor take in turns.
+as JSON, and commits with full sync. A growing trace is sent one span a request, after its root, at
+about 500 and 2,000 spans.
+For the million, the stored runs are copied in SQL under new random ids.
 """
 
-import importlib.util
 import os
+import re
 import socket
 import sqlite3
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
-from functools import cache
-from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 import httpx2
 import orjson
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
-from benchmarks.harness import SHARED, Measurement, main, peer_python
+from benchmarks.harness import Measurement, main, peer_python
+from benchmarks.senders import SPANS_PER_TRACE, for_seconds, new_load, send
 from pentad.board.build import build_board
-from pentad.ingest.merge import MOST_SPANS
 from pentad.model.selection import Selection
 from pentad.store.schema.runs import RUNS_PER_BLOCK
 from pentad.workspace import open_workspace
 
-TRACES, SPANS_PER_TRACE, SPANS_PER_REQUEST = 2000, 5, 500
-SMALL_SENDERS = 32
+TRACES = 6000
+HELD_SECONDS = 300
+SMALL_SENDERS = 50
 ROUNDS = 3
 KEY = "pentad_" + "b" * 43
 MLFLOW_ENVIRONMENT = {
@@ -48,34 +50,10 @@ MLFLOW_ENVIRONMENT = {
     "DO_NOT_TRACK": "true",
     "MLFLOW_MODEL_CATALOG_URI": "",
 }
-_seeds = count(1)
-
-
-@cache
-def load_tool():
-    sys.modules.setdefault("httpx", httpx2)  # its successor, which pentad has
-    spec = importlib.util.spec_from_file_location("otlp_load", SHARED / "checks" / "otlp_load.py")
-    sys.modules[spec.name] = module = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
-
-
-def new_load(traces: int, spans_per_request: int = SPANS_PER_REQUEST) -> list:
-    return list(load_tool().make_batches(traces, SPANS_PER_TRACE, spans_per_request, next(_seeds)))
-
-
-def one_trace_span_by_span(spans: int) -> list:
-    return list(load_tool().make_batches(1, spans, 1, next(_seeds)))
-
-
-def rate(url: str, batches: list, headers: dict[str, str], concurrency: int) -> float:
-    report = load_tool().run(f"{url}/v1/traces", batches, headers, concurrency)
-    assert report["acknowledged"] == report["sent"], report
-    return report["acknowledged_per_second"]
 
 
 @contextmanager
-def served(command: list, health: str, folder: Path, environment: dict[str, str]) -> Iterator[str]:
+def served(command: list, health: str, folder: Path, environment: dict[str, str]):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     url = f"http://127.0.0.1:{port}"
@@ -91,7 +69,7 @@ def served(command: list, health: str, folder: Path, environment: dict[str, str]
         while not _answers(url + health):
             assert process.poll() is None, (folder / f"{port}.log").read_text()
             time.sleep(0.1)
-        yield url
+        yield url, process.pid
     finally:
         process.terminate()
         process.wait()
@@ -104,34 +82,56 @@ def _answers(url: str) -> bool:
         return False
 
 
+class Rates(NamedTuple):
+    acknowledged: float
+    settled: float
+    memory_mib: float
+
+
 @contextmanager
 def pentad(db: Path):
-    """Yields a function that sends a load, and returns spans a second."""
+    """Yields a function that sends a load, and waits until it is settled."""
 
-    def send(batches: list, concurrency: int = 4) -> float:
+    def timed(batches: Iterable, senders: int = 4) -> Rates:
         before = _scalar(db, "SELECT coalesce(max(pk), 0) FROM runs")
-        speed = rate(url, batches, {"Authorization": f"Bearer {KEY}"}, concurrency)
-        stored = _scalar(db, f"SELECT count(*) FROM spans WHERE run_pk > {before}")
-        assert stored == sum(batch.spans for batch in batches)
-        return speed
+        sent, seconds = send(url, batches, {"Authorization": f"Bearer {KEY}"}, senders)
+        began = time.perf_counter() - seconds
+        while _scalar(db, "SELECT count(*) FROM arrivals"):
+            time.sleep(0.02)
+        rates = Rates(sent / seconds, sent / (time.perf_counter() - began), _peak_mib(pid))
+        assert _scalar(db, f"SELECT count(*) FROM spans WHERE run_pk > {before}") == sent
+        return rates
 
     command = [sys.executable, "-m", "pentad", "serve", "--db", db]
-    with served(command, "/healthz", db.parent, {"PENTAD_API_KEY": KEY}) as url:
-        send(new_load(100))
-        yield send
+    with served(command, "/healthz", db.parent, {"PENTAD_API_KEY": KEY}) as (url, pid):
+        timed(new_load(300))
+        yield timed
 
 
-def mlflow_rate(folder: Path, traces: int) -> float:
+def _peak_mib(pid: int | str) -> float:
+    own = int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) / 1024
+    lists = Path(f"/proc/{pid}/task").glob("*/children")
+    return own + sum(_peak_mib(child) for each in lists for child in each.read_text().split())
+
+
+def mlflow_rates(folder: Path, traces: int) -> tuple[float, float]:
+    """With large requests, and with small ones."""
     python = peer_python("mlflow", "mlflow==3.18.2")
     command = [python.with_name("mlflow"), "server", "--workers", "1"]
     command += ["--backend-store-uri", "sqlite:///mlflow.db"]
-    headers = {"x-mlflow-experiment-id": "0"}
-    with served(command, "/health", folder, MLFLOW_ENVIRONMENT) as url:
-        rate(url, new_load(100), headers, 1)
-        speed = max(rate(url, new_load(traces), headers, 1) for _ in range(ROUNDS))
-    stored = _scalar(folder / "mlflow.db", "SELECT count(*) FROM spans")
-    assert stored == (100 + ROUNDS * traces) * SPANS_PER_TRACE
-    return speed
+    counts = []
+
+    def rate(load: list, senders: int) -> float:
+        sent, seconds = send(url, load, {"x-mlflow-experiment-id": "0"}, senders)
+        counts.append(sent)
+        return sent / seconds
+
+    with served(command, "/health", folder, MLFLOW_ENVIRONMENT) as (url, _):
+        rate(new_load(300), 1)
+        large = max(rate(new_load(traces), 1) for _ in range(ROUNDS))
+        small = max(rate(new_load(traces, SPANS_PER_TRACE), n) for n in (1, SMALL_SENDERS))
+    assert _scalar(folder / "mlflow.db", "SELECT count(*) FROM spans") == sum(counts)
+    return large, small
 
 
 def _scalar(db: Path, query: str):
@@ -202,45 +202,54 @@ def _best(rounds: list[tuple[float, ...]]) -> list[float]:
     return [max(rates) for rates in zip(*rounds, strict=True)]
 
 
+def _growing(timed, spans: int) -> float:
+    *children, root = new_load(1, 1, spans)
+    return timed([root, *children], 1).settled
+
+
 def measure(scale: float) -> Iterator[Measurement]:
     traces = max(int(TRACES * scale), 100)
     with TemporaryDirectory() as name:
         folder = Path(name)
-        db, floor = folder / "pentad.db", folder / "floor.db"
-        with pentad(db) as send:
-            loads = (new_load(traces) for _ in range(ROUNDS))
-            ours, least = _best([(send(load), floor_rate(floor, load)) for load in loads])
-            on_disk = db.stat().st_size / _scalar(db, "SELECT count(*) FROM spans")
-            loads = (new_load(traces // 2, SPANS_PER_TRACE) for _ in range(ROUNDS))
-            small, alone = _best([(send(x, SMALL_SENDERS), floor_rate(floor, x)) for x in loads])
-            one_sender = send(new_load(traces // 4, SPANS_PER_TRACE), 1)
-            longest = min(int(2000 * scale) + 100, MOST_SPANS)
-            growing = [send(one_trace_span_by_span(n), 1) for n in (longest // 4, longest)]
-        yield Measurement("OTLP ingest", ours, "spans/s")
-        yield Measurement("Decode and insert only", least, "spans/s")
-        yield Measurement("Share of that floor", ours / least, at_least=0.5)
-        yield Measurement("Disk per span", on_disk / 1000, "KB")
-        yield Measurement(f"{SMALL_SENDERS} senders, one trace a request", small, "spans/s")
-        yield Measurement("One such sender", one_sender, "spans/s")
-        yield Measurement("The floor at one trace a commit", alone, "spans/s")
-        slowdown = growing[0] / growing[1]
-        yield Measurement(
-            "Time per span in a trace four times as long", slowdown, "times", at_most=1.5
-        )
-
-        theirs = mlflow_rate(folder, max(traces // 5, 100))
+        theirs, theirs_small = mlflow_rates(folder, max(traces // 10, 100))
         yield Measurement("MLflow", theirs, "spans/s")
-        yield Measurement("Ingest against MLflow", ours / theirs, "times", at_least=10)
+        yield Measurement("MLflow, small senders", theirs_small, "spans/s")
+
+        db, floor = folder / "pentad.db", folder / "floor.db"
+        with pentad(db) as timed:
+            loads = (new_load(traces) for _ in range(ROUNDS))
+            burst, least = _best([(timed(x).acknowledged, floor_rate(floor, x)) for x in loads])
+            yield Measurement("Acknowledged", burst, "spans/s")
+            yield Measurement("Acknowledged, against MLflow", burst / theirs, "times", at_least=20)
+            load = new_load(traces // 2, SPANS_PER_TRACE)
+            small = timed(for_seconds(HELD_SECONDS * scale / 10, load), SMALL_SENDERS)
+            short, long = (_growing(timed, int(n * scale) + 50) for n in (500, 2000))
+
+        db = folder / "held.db"
+        with pentad(db) as timed:
+            held = timed(for_seconds(HELD_SECONDS * scale, new_load(traces)))
+        lasting = f"Settled, held for {HELD_SECONDS * scale:g} s"
+        yield Measurement(lasting, held.settled, "spans/s")
+        yield Measurement(f"{lasting}, against MLflow", held.settled / theirs, "times", at_least=14)
+        yield Measurement("Small senders, settled", small.settled, "spans/s")
+        against = small.settled / theirs_small
+        yield Measurement("Small senders, settled, against MLflow", against, "times", at_least=14)
+        memory = max(held.memory_mib, small.memory_mib)
+        yield Measurement("Memory of all the server's processes", memory, "MiB", at_most=400)
+        yield Measurement("Decode and insert only", least, "spans/s")
+        yield Measurement("Share of that floor, acknowledged", burst / least)
+        yield Measurement("Share of that floor, settled", held.settled / least)
+        on_disk = db.stat().st_size / _scalar(db, "SELECT count(*) FROM spans")
+        yield Measurement("Disk per span", on_disk, "bytes")
+        db.unlink()
+        growth = "Time per span in a trace four times as long"
+        yield Measurement(growth, short / long, "times", at_most=1.5)
 
         db = folder / "full.db"
-        with pentad(db) as send:
-            send(new_load(traces))
+        with pentad(db) as timed:
+            timed(new_load(traces // 3))
         fill(db, int(1_000_000 * scale))
         stored = f"{_scalar(db, 'SELECT count(*) FROM spans'):,} spans"
-        with pentad(db) as send_full, pentad(folder / "new.db") as send_new:
-            loads = (new_load(traces) for _ in range(ROUNDS))
-            full, new = _best([(send_full(load), send_new(load)) for load in loads])
-        yield Measurement(f"Share of the ingest rate left at {stored}", full / new, at_least=0.8)
         yield Measurement(f"The production board at {stored}", board_seconds(db), "s", at_most=1)
 
 

@@ -85,6 +85,7 @@ def _doomed(workspace: Workspace, deletion: Deletion) -> tuple[str | None, list[
         raise InputError("An id or name is empty. Check the variable that it came from.")
     if deletion.before and deletion.before > now():
         raise InputError("That time is in the future, so everything is older. Check it.")
+    workspace.require_settled()
     with workspace.store.read() as tx:
         batch = deletion.batch and find_batch(tx, workspace.project_id, deletion.batch).name
         selection = Selection(

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from pentad.board.window import parse_window
 from pentad.formats.settings_file import load_settings
-from pentad.model.errors import InputError
+from pentad.model.errors import BusyError, InputError
 from pentad.model.filter import equal
 from pentad.model.progress import Progress
 from pentad.model.selection import DEFAULT_PROJECT, Selection
@@ -18,6 +18,8 @@ from pentad.store.runs.batches import find_batch
 from pentad.text.masking import use
 from pentad.text.masking.masker import Masker
 
+UNSETTLED = "{count:,} spans have arrived that are in no trace yet, and so are left out."
+
 
 @dataclass(frozen=True)
 class Workspace:
@@ -28,11 +30,19 @@ class Workspace:
     # Set where the work itself is being measured: no model's answer is then taken from a cache,
     # and what the judges use is added to this.
     meter: Usage | None = None
+    unsettled: int = (
+        0  # spans that were acknowledged before this work began, and that it cannot see
+    )
 
     def __post_init__(self) -> None:
         """Work on it starts here, so from here on secrets are masked with its store's key."""
         masking, own = self.settings.masking, os.environ.get("PENTAD_API_KEY", "").strip()
         use(Masker(self.store.mask_key, emails=masking.emails, phones=masking.phones, own=own))
+
+    def require_settled(self) -> None:
+        """For work that must miss nothing."""
+        if self.unsettled:
+            raise BusyError(f"{UNSETTLED.format(count=self.unsettled)} Try again shortly.")
 
     @property
     def traces(self) -> Selection:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from pentad.ingest import merge
+from pentad.ingest import merge, trace_limit
 from pentad.ingest.record import prepare
 from pentad.model.run import Verdict
 from pentad.model.settings import Price
@@ -160,33 +160,15 @@ def test_verdicts_and_labels_outlast_resends_but_not_a_new_answer(any_api):
     assert changed.verdicts is None and changed.root_cause == "guessed"
 
 
-def test_a_trace_that_grows_span_by_span_is_not_put_together_each_time(api, monkeypatch):
-    handled, assemble = [], merge.assemble
-    monkeypatch.setattr(merge, "LONG_RUN", 8)
-    monkeypatch.setattr(merge, "assemble", lambda g: handled.append(len(g.spans)) or assemble(g))
-    spans = [span(1, None, AGENT), *(span(n, 1, llm()) for n in range(2, 152))]
-    for each in spans:
-        send(api, each)
-    send(api, spans[70])
-    assert sum(handled) < 15 * len(spans)  # afresh each time, it would be 75 times
-    assert api.drain() == []
-    whole = api.other("whole")
-    send(whole, *spans)
-    assert stored(api.workspace) == stored(whole.workspace)
-    assert stored(api.workspace)[0].total_tokens == 15_000
-
-
-@pytest.mark.parametrize("long_run", [2, 64])
-def test_spans_past_the_limit_are_rejected_but_for_the_root(any_api, monkeypatch, long_run):
-    monkeypatch.setattr(merge, "MOST_SPANS", 5)
-    monkeypatch.setattr(merge, "LONG_RUN", long_run)
+def test_spans_past_the_limit_are_rejected_but_for_the_root(any_api, monkeypatch):
+    monkeypatch.setattr(trace_limit, "MOST_SPANS", 5)
     assert send(any_api, *(span(n, 1) for n in range(2, 9))).rejected_spans == 2
     assert "over 5 spans" in send(any_api, span(9, 1), span(1, trace=2)).error_message
+    assert len(stored(any_api.workspace)) == 2
+    assert send(any_api, span(9, 1), span(2, 1)).rejected_spans == 1
     assert send(any_api, span(1), span(2, 1)).rejected_spans == 0
-    assert [(len(run.spans), run.is_whole) for run in stored(any_api.workspace)] == [
-        (6, True),
-        (1, True),
-    ]
+    sizes = sorted((len(run.spans), run.is_whole) for run in stored(any_api.workspace))
+    assert sizes == [(1, True), (6, True)]
 
 
 def test_senders_that_share_traces_lose_nothing(any_api):

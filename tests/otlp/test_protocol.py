@@ -1,11 +1,9 @@
 """Replies and errors as OTLP specifies them, and real exporters."""
 
-import asyncio
 import json
 import sqlite3
 import subprocess
 import sys
-import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
@@ -20,14 +18,11 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 from pentad.formats.otlp.from_json import spans_in_json
 from pentad.formats.otlp.raw import Rejections
 from pentad.formats.otlp.translate import _RULES
-from pentad.ingest import merge as merging
-from pentad.ingest.merge import pending_batches
 from pentad.store.engine.store import Store
 from tests.support.clients import run_with_clients
 from tests.support.otlp import (
     JSON,
     PROTOBUF,
-    arrived,
     as_json,
     encoded,
     llm,
@@ -104,38 +99,6 @@ def test_a_locked_store_asks_for_a_retry(workspace):
                 reply = post(api, encoded(spans))
                 assert "Try again" in refusal(reply, 503) and reply.headers["retry-after"] == "1"
         assert stored(workspace) == [] and not send(api, span(1)).rejected_spans
-
-
-def test_small_senders_share_a_merge_and_one_failure_is_one_senders(any_workspace, monkeypatch):
-    workspace, sizes, merge = any_workspace, [], merging.merge
-    begun, all_waiting = threading.Event(), threading.Event()
-
-    def watched(workspace, batch, tx):
-        sizes.append(len(batch))
-        begun.set()
-        all_waiting.wait(30)
-        if any(pending.group.trace_ids == [trace_id(13)] for pending in batch):
-            raise OverflowError
-        merge(workspace, batch, tx)
-
-    def sending(trace):
-        spans = arrived([span(1, trace=trace)])
-        [batch] = pending_batches(spans, workspace.settings, Rejections())
-        return asyncio.create_task(merging.merge_jointly(workspace, batch))
-
-    async def failed_among(first, *others):
-        begun.clear(), all_waiting.clear()
-        senders = [sending(first)]
-        await asyncio.to_thread(begun.wait, 30)
-        senders += map(sending, others)
-        await asyncio.sleep(0)
-        all_waiting.set()
-        return list(map(bool, await asyncio.gather(*senders, return_exceptions=True)))
-
-    monkeypatch.setattr(merging, "merge", watched)
-    assert not any(asyncio.run(failed_among(20, *range(1, 11), 1))) and sizes == [1, 10, 1]
-    assert asyncio.run(failed_among(21, 12, 13, 14)) == [False, False, True, False]
-    assert len(stored(workspace)) == 14
 
 
 _WORDS = st.sampled_from(

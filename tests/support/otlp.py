@@ -16,6 +16,7 @@ from pentad.formats.otlp.assemble import runs_of
 from pentad.formats.otlp.from_protobuf import spans_in_protobuf
 from pentad.formats.otlp.raw import Rejections
 from pentad.formats.otlp.translate import translate
+from pentad.ingest.waiting import caught_up
 from pentad.model.selection import Selection
 from pentad.store.runs.records import load_runs
 
@@ -109,6 +110,7 @@ def send(api, *spans):
 
 
 def stored(workspace):
+    assert not caught_up(workspace).unsettled
     with workspace.store.read() as tx:
         return load_runs(tx, Selection(project_id=workspace.project_id))
 

@@ -76,9 +76,11 @@ class Api:
 
     def drain(self):
         """Wait until this project has no job queued or running, and return the failed ones."""
+        from pentad.ingest.waiting import caught_up
         from pentad.store.queue.jobs import list_jobs
 
         def left():
+            caught_up(self.workspace)
             with self.workspace.store.read() as tx:
                 return list_jobs(tx, self.workspace.project_id, EVERYTHING).items
 

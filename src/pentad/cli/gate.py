@@ -40,6 +40,7 @@ def gate(
     limits = [gating.parse_limit("min", text) for text in minimums or ()]
     limits += [gating.parse_limit("max", text) for text in maximums or ()]
     workspace = options.workspace(db, project)
+    workspace.require_settled()
     result = gating.gate(
         workspace.store,
         workspace.batch_selection(batch),

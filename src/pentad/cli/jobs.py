@@ -25,8 +25,8 @@ def worker(
 
     from pentad.formats.settings_file import load_settings
     from pentad.jobs.dbos_engine import DbosEngine, check_shared
-    from pentad.server.serve import log_to_stderr
     from pentad.store.engine.store import Store
+    from pentad.text.log import log_to_stderr
     from pentad.workspace import Workspace
 
     settings = load_settings(db=db, judge=judge, verifier=verifier)

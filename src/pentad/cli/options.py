@@ -69,11 +69,16 @@ def workspace(
     """Open the store, with progress and notices going to standard error."""
     # Loaded here, for the sake of the commands that share these options and open no store.
     from pentad.cli.output import TerminalProgress
-    from pentad.workspace import open_workspace
+    from pentad.ingest.waiting import caught_up
+    from pentad.workspace import UNSETTLED, open_workspace
 
-    return open_workspace(
-        db=db, project=project, judge=judge, verifier=verifier, progress=TerminalProgress()
+    progress = TerminalProgress()
+    opened = caught_up(
+        open_workspace(db=db, project=project, judge=judge, verifier=verifier, progress=progress)
     )
+    if opened.unsettled:
+        progress.say(UNSETTLED.format(count=opened.unsettled))
+    return opened
 
 
 # The default of a command's `workspace`, for one that has nothing to refuse before a store is made.

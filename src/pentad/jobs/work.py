@@ -25,7 +25,7 @@ KINDS = {
     "assess": "pentad.evaluation.upload:assess_upload",
     "grade": "pentad.grading.model_grades:grade_job",
     "summary": "pentad.scoring.on_demand:keep_summary",
-    "settle_trace": "pentad.ingest.merge:settle_job",
+    "settle_trace": "pentad.ingest.settle:settle_job",
     "match": "pentad.production.wanted:match_traces",
 }
 

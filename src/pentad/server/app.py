@@ -4,13 +4,15 @@ import asyncio
 import importlib
 import importlib.metadata
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from functools import cache
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
+from pentad.ingest.intake import Intake
+from pentad.ingest.settler import Settler
 from pentad.jobs.lease import LeaseEngine
 from pentad.model.errors import PentadError
 from pentad.server.access import Access
@@ -56,15 +58,15 @@ def create_app(workspace: Workspace, *, environment_key_id: str | None = None) -
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        if not workspace.settings.jobs.in_server:
+        workers: list[LeaseEngine | Settler] = [Settler(workspace)]
+        if workspace.settings.jobs.in_server:
+            app.state.engine = LeaseEngine(workspace)
+            workers.append(app.state.engine)
+        async with AsyncExitStack() as running:
+            for worker in workers:
+                worker.start()
+                running.push_async_callback(asyncio.to_thread, worker.stop)
             yield
-            return
-        engine = app.state.engine = LeaseEngine(workspace)
-        engine.start()
-        try:
-            yield
-        finally:
-            await asyncio.to_thread(engine.stop)
 
     app = FastAPI(
         title="pentad",
@@ -76,7 +78,7 @@ def create_app(workspace: Workspace, *, environment_key_id: str | None = None) -
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     app.openapi = cache(lambda: openapi_document(app))  # type: ignore[method-assign]
-    app.state.engine = None
+    app.state.engine, app.state.intake = None, Intake()
     app.state.access = Access(workspace, environment_key_id)
     app.add_middleware(Admission, access=app.state.access, settings=workspace.settings.server)
     for kind in (PentadError, RequestValidationError, HTTPException):

@@ -3,18 +3,26 @@
 This is plain ASGI, since trace ingestion pays its cost on every request.
 """
 
+import asyncio
 import logging
+import re
 import time
+from dataclasses import replace
 
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from pentad.ingest.waiting import caught_up
 from pentad.model.settings import ServerSettings
-from pentad.server.access import READING_METHODS, Access
+from pentad.server.access import READING_METHODS, Access, Caller, wants_page
 from pentad.server.body import Bodies
 from pentad.server.errors import error_response
 
 log = logging.getLogger("pentad.server")
+
+# Every other request first waits for the spans that were acknowledged before it.
+_SENDS = re.compile(r"/v\d/(traces|logs)$")
+_READS_NO_RUNS = re.compile(r"^/(metrics$|v\d/(datasets|prompts|metric-collections|jobs)\b)")
 
 
 class Admission:
@@ -42,6 +50,8 @@ class Admission:
                 engine.give_way()
             with self._bodies.one() as body:
                 data = await body.read(scope, receive)
+                if scope["caller"] and _reads_runs(scope):
+                    await _catch_up(scope)
                 await self._app(scope, _replay(data, receive), send_noting_status)
         except ClientDisconnect:
             return None
@@ -51,6 +61,19 @@ class Admission:
             await error_response(error, scope)(scope, receive, send_noting_status)
         if scope["path"] != "/healthz" or status != 200:
             _log(scope, status, time.perf_counter() - began)
+
+
+def _reads_runs(scope: Scope) -> bool:
+    return not (_SENDS if scope["method"] == "POST" else _READS_NO_RUNS).search(scope["path"])
+
+
+async def _catch_up(scope: Scope) -> None:
+    """A page says what it lacks. A program would not notice, so it is asked to come back."""
+    caller: Caller = scope["caller"]
+    workspace = await asyncio.to_thread(caught_up, caller.workspace)
+    if not wants_page(scope):
+        workspace.require_settled()
+    scope["caller"] = replace(caller, workspace=workspace)
 
 
 def _replay(data: bytes, receive: Receive) -> Receive:

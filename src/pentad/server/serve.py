@@ -1,8 +1,6 @@
 """Run the server as a process: its first key, its socket, its log and its end."""
 
 import ctypes
-import gc
-import logging
 import platform
 import signal
 import socket
@@ -10,23 +8,20 @@ import sys
 
 import uvicorn
 
+from pentad.ingest.settler import collect_seldom
 from pentad.model.errors import InputError
 from pentad.model.selection import DEFAULT_PROJECT
 from pentad.server.app import create_app
 from pentad.store.engine.database import Tx
 from pentad.store.engine.statements import lock
 from pentad.store.projects.keys import adopt_key, create_key, list_keys
-from pentad.text.masking import MASK, mask
-from pentad.text.terminal import printable
+from pentad.text.log import log_to_stderr
 from pentad.workspace import Workspace
 
 SHUTDOWN_SECONDS = 10
 # SQLite lets go of the interpreter for every row, and while a job computes, getting it back
 # takes this long. Python's own 5 ms would make a page of 100 rows take half a second.
 THREAD_SWITCH_SECONDS = 0.0002
-# A request of spans makes thousands of objects and no cycles. At Python's own 700, looking for
-# cycles among them takes a fifth of the time.
-OBJECTS_BETWEEN_COLLECTIONS = 50_000
 _M_ARENA_MAX = -8  # from malloc.h
 
 
@@ -52,9 +47,7 @@ def serve(workspace: Workspace, host: str, port: int, secret: str | None) -> Non
         for stop in (signal.SIGINT, signal.SIGTERM):
             signal.signal(stop, server.handle_exit)
         sys.setswitchinterval(THREAD_SWITCH_SECONDS)
-        gc.freeze()  # what is loaded by now stays, and need not lengthen each collection
-        gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
-        gc.enable()
+        collect_seldom()
         shown, port = f"[{host}]" if ":" in host else host, listener.getsockname()[1]
         print(f"Serving {workspace.store.name} at http://{shown}:{port}", flush=True)
         server.run([listener])
@@ -97,23 +90,3 @@ def _first_secret(tx: Tx) -> str | None:
     if any(not key.from_environment for key in list_keys(tx)):
         return None
     return create_key(tx, DEFAULT_PROJECT, name="first start")[1]
-
-
-class _MaskingFormatter(logging.Formatter):
-    def __init__(self, secret: str | None) -> None:
-        super().__init__("%(asctime)s %(levelname)s %(message)s")
-        # A key of the operator's own choosing has no shape that the masker knows. A very short
-        # one would be given away by the words that it blotted out.
-        self._secret = secret if secret and len(secret) >= 8 else None
-
-    def format(self, record: logging.LogRecord) -> str:
-        text = super().format(record)
-        return printable(mask(text.replace(self._secret, MASK) if self._secret else text))
-
-
-def log_to_stderr(secret: str | None = None) -> None:
-    """pentad's own notices, and only the warnings of libraries, with secrets masked."""
-    handler = logging.StreamHandler()
-    handler.setFormatter(_MaskingFormatter(secret))
-    logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
-    logging.getLogger("pentad").setLevel(logging.INFO)

@@ -13,6 +13,10 @@ class SpanGroup:
     trace_ids: list[str]  # with those that are only linked to so far
     spans: list[Span]
 
+    def arrived(self) -> list[Arrived]:
+        """To be grouped again with others. Their links tell the other traces."""
+        return [Arrived(self.trace_ids[0], span) for span in self.spans]
+
 
 def connected(nodes: Iterable[str], ties: Iterable[Sequence[str]]) -> list[list[str]]:
     """The nodes, in sets that are tied together."""

@@ -1,8 +1,5 @@
 """OTLP over HTTP: take an export request, and answer once its spans are committed."""
 
-import asyncio
-from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from typing import Any
 
 import orjson
@@ -12,19 +9,13 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 from pentad.formats.otlp.from_json import is_request, spans_in_json
 from pentad.formats.otlp.from_protobuf import spans_in_protobuf
 from pentad.formats.otlp.raw import Rejections
-from pentad.formats.otlp.translate import translate
-from pentad.ingest.merge import Pending, merge_jointly, pending_batches
+from pentad.ingest.intake import Intake
 from pentad.model.errors import InputError, TooLargeError
 from pentad.server.api.wire import json_body
 from pentad.server.errors import PROTOBUF
 from pentad.server.refusal import Refusal
 from pentad.text.masking import mask
 from pentad.workspace import Workspace
-
-# Reading this much takes about as long as handing it to a thread.
-READ_IN_PLACE = 1 << 15
-# More threads would only take the interpreter from each other, and from the writer.
-_READER = ThreadPoolExecutor(1, "otlp")
 
 
 async def parse(request: Request, body: bytes) -> Any:
@@ -46,27 +37,16 @@ def is_export(sent: Any) -> bool:
 async def receive(request: Request, workspace: Workspace, sent: bytes | dict[str, Any]) -> Response:
     """`sent` is protobuf, or parsed JSON. The reply is in the same encoding."""
     rejected = Rejections()
-    read = partial(_read, workspace, sent, rejected)
-    if len(await request.body()) <= READ_IN_PLACE:
-        batches = read()
-    else:
-        batches = await asyncio.get_running_loop().run_in_executor(_READER, read)
-    for batch in batches:
-        await merge_jointly(workspace, batch)
-    return _protobuf_reply(rejected) if isinstance(sent, bytes) else _json_reply(rejected)
-
-
-def _read(
-    workspace: Workspace, sent: bytes | dict[str, Any], rejected: Rejections
-) -> list[list[Pending]]:
     if isinstance(sent, bytes):
         spans = spans_in_protobuf(sent, rejected)
     else:
         spans = spans_in_json(sent, rejected)
+    intake: Intake = request.app.state.intake
     try:
-        return pending_batches(map(translate, spans), workspace.settings, rejected)
+        await intake.take(workspace, spans, rejected, len(await request.body()))
     except InputError as error:
         raise Refusal(400, str(error)) from None
+    return _protobuf_reply(rejected) if isinstance(sent, bytes) else _json_reply(rejected)
 
 
 def _protobuf_reply(rejected: Rejections) -> Response:

@@ -67,6 +67,11 @@ def lock(tx: sa.Connection, *names: str) -> None:
         tx.exec_driver_sql("SELECT pg_advisory_xact_lock(k) FROM unnest(%s::bigint[]) k", (keys,))
 
 
+def overwrite_what_is_freed(tx: sa.Connection) -> None:
+    if tx.dialect.name == "sqlite":
+        tx.exec_driver_sql("PRAGMA secure_delete = ON")
+
+
 def insert_many(tx: sa.Connection, table: sa.Table, rows: Sequence[Mapping[str, Any]]) -> None:
     """Insert rows, in order, that may leave out their null columns.
 

@@ -8,6 +8,7 @@ import sqlalchemy as sa
 
 from pentad.model.selection import Selection
 from pentad.store.engine.database import Tx
+from pentad.store.engine.statements import overwrite_what_is_freed
 from pentad.store.engine.store import Store
 from pentad.store.runs.records import lock_runs
 from pentad.store.runs.selection import between, selected
@@ -56,7 +57,7 @@ def _is_or_was(column: sa.Column[str], name: str) -> sa.ColumnElement[bool]:
 
 def erase_runs(tx: Tx, project_id: int, doomed: Sequence[Doomed]) -> int:
     """With what is tied to them, and what was said about their threads as a whole."""
-    _overwrite_what_is_freed(tx)
+    overwrite_what_is_freed(tx)
     run_ids = [run.run_id for run in doomed]
     lock_runs(tx, project_id, run_ids)
     if names := {run.batch_id for run in doomed if run.batch_id}:
@@ -84,7 +85,7 @@ def _about_threads() -> list[sa.Table]:
 
 def erase_annotations_by(tx: Tx, project_id: int, user_id: str) -> int:
     """What this end user said of any run or thread."""
-    _overwrite_what_is_freed(tx)
+    overwrite_what_is_freed(tx)
     theirs = sa.and_(
         annotations.c.project_id == project_id, _is_or_was(annotations.c.user_id, user_id)
     )
@@ -95,18 +96,13 @@ def erase_replies(
     tx: Tx, project_id: int, since: datetime | None, before: datetime | None, most: int
 ) -> int:
     """Some of the judges' and the verifier's cached replies that were made in that time."""
-    _overwrite_what_is_freed(tx)
+    overwrite_what_is_freed(tx)
     column = judge_cache.c
     keys = sa.select(column.key).where(
         column.project_id == project_id, *between(column.created_at, since, before)
     )
     chosen = sa.and_(column.project_id == project_id, column.key.in_(keys.limit(most)))
     return tx.execute(judge_cache.delete().where(chosen)).rowcount
-
-
-def _overwrite_what_is_freed(tx: Tx) -> None:
-    if tx.dialect.name == "sqlite":
-        tx.exec_driver_sql("PRAGMA secure_delete = ON")
 
 
 def empty_log(store: Store) -> bool:

@@ -1,6 +1,7 @@
 """The tables, one file per topic, and the views. An import puts every table into `metadata`."""
 
 from pentad.store.schema import annotations as annotations
+from pentad.store.schema import arrivals as arrivals
 from pentad.store.schema import datasets as datasets
 from pentad.store.schema import jobs as jobs
 from pentad.store.schema import judging as judging

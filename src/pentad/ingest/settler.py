@@ -1,0 +1,127 @@
+"""The process that settles a server's backlog on another core, and the thread that keeps it alive.
+
+It is started by the first arrival, and ends with its server, however that ends.
+"""
+
+import gc
+import logging
+import os
+import pickle
+import subprocess
+import sys
+import threading
+import time
+from contextlib import suppress
+from dataclasses import replace
+
+from pentad.ingest.waiting import caught_up
+from pentad.model.errors import PentadError
+from pentad.store.engine.store import Store
+from pentad.store.runs import arrivals
+from pentad.workspace import Workspace
+
+log = logging.getLogger("pentad.intake")
+
+POLL_SECONDS = 0.1  # what arrives meanwhile shares a commit
+WATCH_SECONDS = 0.25
+PAUSE_AFTER_ERROR_SECONDS = 1.0
+MOST_DEATHS = 3  # with the same rows first in line
+_START = "from pentad.ingest.settler import work; work()"
+
+
+class Settler:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._process: subprocess.Popen[bytes] | None = None
+        self._died_at: list[arrivals.Portion] = []
+        self._stopping = threading.Event()
+        self._watcher = threading.Thread(target=self._watch, name="settler", daemon=True)
+
+    def start(self) -> None:
+        self._watcher.start()
+
+    def stop(self) -> None:
+        """Settles what is left, so that a store at rest shows everything to any SQL client."""
+        self._stopping.set()
+        self._watcher.join()
+        if self._process:
+            with self._process:
+                self._process.kill()
+        with suppress(PentadError):
+            with self._workspace.store.read() as tx:
+                project_ids = arrivals.projects_waiting(tx)
+            for project_id in project_ids:
+                caught_up(replace(self._workspace, project_id=project_id))
+
+    def _watch(self) -> None:
+        while not self._stopping.wait(WATCH_SECONDS):
+            if self._process is None or self._process.poll() is not None:
+                try:
+                    self._start_if_needed()
+                except (PentadError, OSError) as error:
+                    log.warning("Cannot start settling spans: %s", error)
+                    self._stopping.wait(PAUSE_AFTER_ERROR_SECONDS)
+
+    def _start_if_needed(self) -> None:
+        with self._workspace.store.read() as tx:
+            due = arrivals.portions(tx, 1)
+        if not due:
+            return
+        if dead := self._process:
+            with dead:
+                log.warning("The settler ended with status %s, and is restarted.", dead.returncode)
+            self._process = None
+            self._died_at = [first for first in self._died_at if first == due[0]] + [due[0]]
+        if len(self._died_at) >= MOST_DEATHS:
+            from pentad.ingest.settle import set_aside_first
+
+            set_aside_first(self._workspace)
+            self._died_at = []
+        # In a group of its own, Ctrl-C reaches it only through the server.
+        command = [sys.executable, "-P", "-c", _START]
+        self._process = subprocess.Popen(command, 0, stdin=subprocess.PIPE, process_group=0)
+        assert self._process.stdin
+        store = self._workspace.store
+        location = str(store.path) if store.is_sqlite else store.location
+        pickle.dump((location, self._workspace.settings), self._process.stdin)
+
+
+def work() -> None:
+    """The process itself. Its standard input brings its settings, and closes with the server."""
+    location, settings = pickle.load(sys.stdin.buffer)
+    threading.Thread(target=_end_with_server, daemon=True).start()
+    gc.disable()
+    from pentad.ingest.settle import SPANS_PER_COMMIT, settle_some
+    from pentad.text.log import log_to_stderr
+
+    log_to_stderr(os.environ.get("PENTAD_API_KEY"))
+    collect_seldom()
+    workspace = None
+    while True:
+        try:
+            workspace = workspace or Workspace(Store(location), settings)
+            if settle_some(workspace) < SPANS_PER_COMMIT // 2 and not _is_more_due(workspace):
+                time.sleep(POLL_SECONDS)
+        except PentadError as error:
+            log.warning("Spans wait to be settled: %s", error)
+            time.sleep(PAUSE_AFTER_ERROR_SECONDS)
+
+
+def _is_more_due(workspace: Workspace) -> bool:
+    """Many projects may each have a little."""
+    with workspace.store.read() as tx:
+        return len(arrivals.portions(tx, sys.maxsize)) > 1
+
+
+def _end_with_server() -> None:
+    sys.stdin.buffer.read()
+    os._exit(0)
+
+
+def collect_seldom() -> None:
+    """Spans make thousands of objects and no cycles. At Python's own threshold, looking for cycles
+    among them takes a fifth of the time.
+    """
+    gc.freeze()  # what is loaded by now stays, and need not lengthen each collection
+    gc.set_threshold(50_000)
+    gc.enable()
