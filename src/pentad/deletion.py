@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
 
+from pentad.formats.otlp.packed import mentions
 from pentad.model.errors import InputError
 from pentad.model.filter import equal
 from pentad.model.selection import Selection
 from pentad.store.engine.database import Tx
 from pentad.store.engine.statements import chunks
-from pentad.store.runs import erasure
+from pentad.store.runs import arrivals, erasure
 from pentad.store.runs.batches import delete_batch, find_batch
 from pentad.store.runs.erasure import Doomed
 from pentad.store.schema.columns import now
@@ -69,6 +70,7 @@ def delete(workspace: Workspace, deletion: Deletion, *, vacuum: bool = False) ->
             _commit(workspace, partial(delete_batch, project_id=project_id, name=batch))
         if user_id := deletion.user_id:
             _commit(workspace, lambda tx: erasure.erase_annotations_by(tx, project_id, user_id))
+    _commit(workspace, partial(_erase_parked, project_id, deletion, doomed))
     if vacuum:
         erasure.vacuum(workspace.store)
     if not erasure.empty_log(workspace.store):
@@ -96,6 +98,23 @@ def _doomed(workspace: Workspace, deletion: Deletion) -> tuple[str | None, list[
         ).where(equal({"Environment": deletion.environment}))
         ids = {"user_id": deletion.user_id, "thread_id": deletion.thread_id}
         return batch, erasure.doomed_runs(tx, selection, deletion.before, **ids)
+
+
+def _erase_parked(project_id: int, deletion: Deletion, doomed: list[Doomed], tx: Tx) -> int:
+    """What has arrived and is in no run: spans that were set aside, and logs without a span."""
+    run_ids = {run.run_id for run in doomed}
+    ids = [
+        row.id
+        for row in arrivals.parked(tx, project_id)
+        if row.trace_id in run_ids
+        or (
+            (deletion.before is None or row.arrived_at < deletion.before)
+            and all(mentions(row.packed, name) for name in deletion.names)
+            and (deletion.environment is None or mentions(row.packed, deletion.environment))
+        )
+    ]
+    arrivals.remove(tx, ids)
+    return len(ids)
 
 
 def _counted(doomed: list[Doomed]) -> Deleted:

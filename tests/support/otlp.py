@@ -14,11 +14,15 @@ from opentelemetry.proto.trace.v1.trace_pb2 import Span, Status
 
 from pentad.formats.otlp.assemble import runs_of
 from pentad.formats.otlp.from_protobuf import spans_in_protobuf
+from pentad.formats.otlp.grouping import grouped
+from pentad.formats.otlp.packed import pack, unpack
 from pentad.formats.otlp.raw import Rejections
 from pentad.formats.otlp.translate import translate
 from pentad.ingest.waiting import caught_up
 from pentad.model.selection import Selection
+from pentad.store.runs import arrivals
 from pentad.store.runs.records import load_runs
+from pentad.text.masking import masked_json
 
 PROTOBUF = {"content-type": "application/x-protobuf"}
 JSON = {"content-type": "application/json"}
@@ -116,7 +120,18 @@ def stored(workspace):
 
 
 def arrived(spans, resource=None):
-    return [translate(raw) for raw in spans_in_protobuf(encoded(spans, resource), Rejections())]
+    """Through the backlog's format, which must lose nothing."""
+    read = [translate(raw) for raw in spans_in_protobuf(encoded(spans, resource), Rejections())]
+    groups = grouped(read)
+    assert [masked_json(each.span) for each in unpack(pack(groups)[0])] == [
+        masked_json(span) for group in groups for span in group.spans
+    ]
+    return read
+
+
+def backlog(workspace):
+    with workspace.store.read() as tx:
+        return arrivals.backlog(tx)
 
 
 def run_of(*spans, resource=None):

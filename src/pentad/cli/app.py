@@ -70,6 +70,7 @@ def load_command(name: str) -> Any:
     try:
         found = pkgutil.resolve_name(f"pentad.cli.{COMMANDS[name][0]}")
     finally:
+        gc.set_threshold(50_000)  # nor do runs, which are many objects each
         gc.enable()
     holder = typer.Typer(rich_markup_mode=None)
     if isinstance(found, typer.Typer):

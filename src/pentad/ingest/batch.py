@@ -18,10 +18,12 @@ from pentad.ingest.first_release import KnownRuns, as_first_released
 from pentad.ingest.placing import Placing
 from pentad.ingest.record import prepare, record
 from pentad.ingest.run_limits import within_limits
+from pentad.ingest.second_core import pickled_results
+from pentad.metrics.graders import grader_of
 from pentad.model.errors import ConflictError, InputError
 from pentad.model.options import DEFAULTS, Options
 from pentad.model.run import Located, Run
-from pentad.model.settings import MIB
+from pentad.model.settings import MIB, Settings
 from pentad.store.engine.database import Tx
 from pentad.store.engine.statements import chunks_by_size
 from pentad.store.review.labels import clear_for_replacing
@@ -115,18 +117,17 @@ def ingest_batch(
             if task:
                 join_task(run, task)
             try:
-                ready = prepare(run, workspace.settings, require_final_answer=require_final_answer)
+                grader_of(run)
             except InputError as error:
                 raise InputError(f"{item.where}: {error}") from error
-            ready.content_hash, ready.size = f"{content}:{grading}", item.size
-            yield ready
+            yield Prepared(run, None, f"{content}:{grading}", item.size)
 
     with SpooledTemporaryFile(HELD_IN_MEMORY) as checked:
         with workspace.progress.task("Reading") as advance:
-            for chunk in chunks_by_size(
-                to_write(), attrgetter("size"), PAGE_BYTES, RUNS_PER_COMMIT
-            ):
-                pickle.dump(chunk, checked, pickle.HIGHEST_PROTOCOL)
+            chunks = chunks_by_size(to_write(), attrgetter("size"), PAGE_BYTES, RUNS_PER_COMMIT)
+            work = partial(_prepare_all, workspace.settings, require_final_answer)
+            for pickled in pickled_results(work, chunks):
+                checked.write(pickled)
         changed = ingested.added + ingested.replaced
         if not changed + ingested.unchanged:
             raise InputError("There are no runs to evaluate. Give at least one.")
@@ -156,6 +157,15 @@ def ingest_batch(
     if unlabelled:
         workspace.progress.say(f"Runs whose labels went with their old answer: {unlabelled:,}.")
     return ingested
+
+
+def _prepare_all(
+    settings: Settings, require_final_answer: bool, chunk: list[Prepared]
+) -> list[Prepared]:
+    for item in chunk:
+        ready = prepare(item.run, settings, require_final_answer=require_final_answer)
+        item.derived = ready.derived
+    return chunk
 
 
 def _identified(

@@ -58,6 +58,7 @@ class Intake:
         if rootless:
             new += await workspace.store.aread(partial(_to_wait, workspace, rootless, rejected))
         if new:
+            await asyncio.sleep(0)  # so that the requests which came together are written together
             kind, append = ("arrivals", workspace.project_id), partial(_append, workspace)
             await workspace.store.awrite_jointly(kind, append, new)
             self._backlog += sum(each.weight for each in new)

@@ -14,6 +14,7 @@ import time
 from contextlib import suppress
 from dataclasses import replace
 
+from pentad.ingest.memory import collect_seldom, keep_one_heap
 from pentad.ingest.waiting import caught_up
 from pentad.model.errors import PentadError
 from pentad.store.engine.store import Store
@@ -90,6 +91,7 @@ def work() -> None:
     """The process itself. Its standard input brings its settings, and closes with the server."""
     location, settings = pickle.load(sys.stdin.buffer)
     threading.Thread(target=_end_with_server, daemon=True).start()
+    keep_one_heap()
     gc.disable()
     from pentad.ingest.settle import SPANS_PER_COMMIT, settle_some
     from pentad.text.log import log_to_stderr
@@ -116,12 +118,3 @@ def _is_more_due(workspace: Workspace) -> bool:
 def _end_with_server() -> None:
     sys.stdin.buffer.read()
     os._exit(0)
-
-
-def collect_seldom() -> None:
-    """Spans make thousands of objects and no cycles. At Python's own threshold, looking for cycles
-    among them takes a fifth of the time.
-    """
-    gc.freeze()  # what is loaded by now stays, and need not lengthen each collection
-    gc.set_threshold(50_000)
-    gc.enable()

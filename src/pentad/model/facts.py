@@ -6,6 +6,7 @@ from operator import attrgetter
 from typing import Any, get_args
 
 from pentad.model.cause import Blame
+from pentad.model.records import quick_to_copy
 from pentad.model.run import BY_MODEL, Run
 
 
@@ -18,7 +19,8 @@ def _looped(run: Run) -> bool | None:
     return None if run.terminated_by is None else run.terminated_by == "max_messages"
 
 
-@dataclass(slots=True, kw_only=True)
+@quick_to_copy
+@dataclass(slots=True)
 class RunFacts:
     """One run as numbers. None means unknown, or that the fact does not apply to this run.
 
@@ -111,6 +113,7 @@ def stated_facts(run: Run) -> RunFacts:
     return facts
 
 
+@quick_to_copy
 @dataclass(slots=True)
 class ToolUse:
     """The calls of one tool, in one run or summed over many."""
@@ -132,6 +135,7 @@ class ToolUse:
         return (self.latency_ms or 0.0) / self.timed_calls if self.timed_calls else None
 
 
+@quick_to_copy
 @dataclass(slots=True)
 class AgentUse:
     """The work of one agent, in one run or summed over many."""

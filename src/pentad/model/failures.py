@@ -9,6 +9,7 @@ import unicodedata
 from functools import lru_cache
 
 import orjson
+import re2
 
 _LONGEST_NOTICE = 400
 _OPENING = 200
@@ -52,6 +53,10 @@ _KNOWN_STEM = re.compile(
     r"(?:검색|실패)+(?:[가이을를은는에의로으와과도하했할함합해되됐됨된습었어다음입중겼]\w*)?"
 )
 _EXPLAINS = re.compile(r"\b(?:means?|how to|is an?)\b|이란|란 무엇|해결 ?방법|뜻|의미")
+# Far quicker than its parts, and most texts go no further. RE2's word boundaries are not Python's.
+_ANY_SIGN = re2.compile(
+    re.sub(r"\\b|[$^]", "", "|".join(p.pattern for p in (_TROUBLE, _ASKS_TO_RETRY, _TO_THE_CALLER)))
+)
 
 
 def tells_of_failure(result: str) -> bool | None:
@@ -70,6 +75,8 @@ def _is_notice(result: str) -> bool | None:
         except orjson.JSONDecodeError:
             pass
     said = _APOLOGY.sub("", unicodedata.normalize("NFC", result).lower().strip())
+    if not _ANY_SIGN.search(said.encode(errors="replace")):
+        return False
     first = _STATEMENT_END.split(said, maxsplit=1)[0]
     speaks_to_caller = _ASKS_TO_RETRY.search(said) or _TO_THE_CALLER.search(first)
     if not (speaks_to_caller or _TROUBLE.search(said)) or _EXPLAINS.search(said):

@@ -11,6 +11,7 @@ from typing import Any, Literal
 
 from pentad.model.constraint import Many
 from pentad.model.failures import tells_of_failure
+from pentad.model.records import quick_to_copy
 
 Status = Literal["running", "completed", "crashed", "timeout"]
 TerminatedBy = Literal["approve", "max_messages", "error", "finished", "other"]
@@ -130,7 +131,8 @@ class Verdict:
     concludes: bool | None = None  # it is the final answer, held against the question
 
 
-@dataclass(slots=True, kw_only=True)
+@quick_to_copy
+@dataclass(slots=True)
 class Span:
     """One step of a run."""
 
@@ -209,7 +211,8 @@ def children_by_parent(
     return children
 
 
-@dataclass(slots=True, kw_only=True)
+@quick_to_copy
+@dataclass(slots=True)
 class Run:
     """A benchmark attempt, a test case or a production trace."""
 

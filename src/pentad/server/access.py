@@ -1,5 +1,6 @@
 """Who is calling, and whether they may. A path needs a key unless it is listed here."""
 
+import asyncio
 import dataclasses
 import re
 import time
@@ -42,6 +43,7 @@ class Access:
         self._environment_key_id = environment_key_id
         self._rate = workspace.settings.server.requests_per_second
         self._allowances: dict[str, tuple[float, float]] = {}  # requests left, and as of when
+        self._asking: dict[tuple[object, str], asyncio.Task[ApiKey | None]] = {}
 
     async def admit(self, scope: Scope) -> Caller | None:
         """None on an open path. Raises a Refusal for a request that may go no further."""
@@ -68,7 +70,16 @@ class Access:
     async def _look_up(
         self, find: Callable[[Tx, str], ApiKey | None], secret: str
     ) -> ApiKey | None:
-        """Asks the store every time, so that a revocation holds at once and in every process."""
+        """Asks the store every time, so that a revocation holds at once and in every process.
+
+        Only requests that had all arrived before it was asked share an answer.
+        """
+        if (find, secret) not in self._asking:
+            self._asking[find, secret] = asyncio.create_task(self._ask(find, secret))
+        return await asyncio.shield(self._asking[find, secret])
+
+    async def _ask(self, find: Callable[[Tx, str], ApiKey | None], secret: str) -> ApiKey | None:
+        del self._asking[find, secret]
         store = self._workspace.store
         if not store.is_sqlite:
             return await store.aread(lambda tx: find(tx, secret))

@@ -25,6 +25,7 @@ from pentad.workspace import Workspace
 
 # Modules of this package that have a `router`. Paths are tried in this order.
 ROUTERS = [
+    "api.traces",  # first, since most requests bring spans
     "api.annotations",
     "api.batches",
     "api.collections",
@@ -35,7 +36,6 @@ ROUTERS = [
     "api.operations",
     "api.rules",
     "api.test_runs",
-    "api.traces",
     "api.whole_runs",
     "web.pages.sign_in",
     "web.pages.boards",

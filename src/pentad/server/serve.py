@@ -1,14 +1,12 @@
 """Run the server as a process: its first key, its socket, its log and its end."""
 
-import ctypes
-import platform
 import signal
 import socket
 import sys
 
 import uvicorn
 
-from pentad.ingest.settler import collect_seldom
+from pentad.ingest.memory import collect_seldom, keep_one_heap
 from pentad.model.errors import InputError
 from pentad.model.selection import DEFAULT_PROJECT
 from pentad.server.app import create_app
@@ -22,12 +20,11 @@ SHUTDOWN_SECONDS = 10
 # SQLite lets go of the interpreter for every row, and while a job computes, getting it back
 # takes this long. Python's own 5 ms would make a page of 100 rows take half a second.
 THREAD_SWITCH_SECONDS = 0.0002
-_M_ARENA_MAX = -8  # from malloc.h
 
 
 def serve(workspace: Workspace, host: str, port: int, secret: str | None) -> None:
     """Returns after SIGINT or SIGTERM, once the requests in progress are answered."""
-    _share_one_heap()
+    keep_one_heap()
     with _listen(host, port) as listener:
         log_to_stderr(secret)
         app = create_app(workspace, environment_key_id=_settle_keys(workspace, secret))
@@ -51,14 +48,6 @@ def serve(workspace: Workspace, host: str, port: int, secret: str | None) -> Non
         shown, port = f"[{host}]" if ":" in host else host, listener.getsockname()[1]
         print(f"Serving {workspace.store.name} at http://{shown}:{port}", flush=True)
         server.run([listener])
-
-
-def _share_one_heap() -> None:
-    """glibc gives threads heaps of their own, and each keeps the most that it ever held. Any thread
-    may build a large page, so memory would creep up to that many times what a page needs.
-    """
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
 
 def _listen(host: str, port: int) -> socket.socket:

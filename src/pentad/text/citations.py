@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from unicodedata import normalize
 
+import re2
+
 from pentad.text.source_ids import SOURCE_WORD, SourceIds, is_url, key_of
 from pentad.text.thinking import without_thinking
 
@@ -59,8 +61,9 @@ _NAMES_NO_FACT = re.compile(r"source|link|ref|출처|링크|\S+\.[a-z]{2,}\S*", 
 _PAGE = re.compile(r"(?:pp?\.|pages?) ?\d+(?:[-–]\d+)?", re.IGNORECASE)
 
 _LIST_WORD = r"sources?|references|citations|출처|근거|참고 ?(?:문헌|문서|자료)"
-_MAY_CITE = re.compile(
-    r"[\[【［(¹²³⁴-⁹]|<sup|://|source|references|citations|passage|document|출처|근거|참고|문서|자료"
+_MAY_CITE = re2.compile(
+    r"(?i)[\[【［(¹²³⁴-⁹]|<sup|://|(?:passage|document|source|문서|자료) ?\p{Nd}"
+    rf"|(?:{_LIST_WORD})[*_ ]*(?:[^\pL ,.]|$)"
 )
 _LIST_HEADING = re.compile(
     rf"^[\s#>*_※\U0001f300-\U0001faff-]{{0,12}}"
@@ -100,7 +103,7 @@ class Citations:
 
 def may_cite(text: str) -> bool:
     """A quick test that is False for most answers that cite nothing, and True for all that do."""
-    return _MAY_CITE.search(text.lower()) is not None
+    return _MAY_CITE.search(text.encode(errors="replace")) is not None
 
 
 def distinct_urls(text: str) -> list[str]:

@@ -5,13 +5,12 @@ Two packs that are joined end to end are one pack.
 
 import sys
 from collections.abc import Iterable, Iterator
-from datetime import datetime
 
-import orjson
+import msgspec
 
 from pentad.formats.otlp.grouping import SpanGroup
 from pentad.formats.otlp.notes import Arrived
-from pentad.model.run import Source, Span
+from pentad.model.run import Span
 from pentad.text.masking import masked_json
 
 if sys.version_info >= (3, 14):
@@ -19,7 +18,8 @@ if sys.version_info >= (3, 14):
 else:
     from backports import zstd
 
-_LEVEL = 1  # quicker than writing what it saves
+_COMPRESSOR = zstd.ZstdCompressor(level=1)  # quicker than writing what it saves
+_LINE = msgspec.json.Decoder(tuple[str, list[Span]])
 
 
 def pack(groups: Iterable[SpanGroup]) -> tuple[bytes, int]:
@@ -27,17 +27,20 @@ def pack(groups: Iterable[SpanGroup]) -> tuple[bytes, int]:
     lines = b"".join(
         b'["%b",%b]\n' % (group.trace_ids[0].encode(), masked_json(group.spans)) for group in groups
     )
-    return zstd.compress(lines, _LEVEL), len(lines)
+    return _COMPRESSOR.compress(lines, _COMPRESSOR.FLUSH_FRAME), len(lines)
+
+
+def mentions(packed: bytes, name: str) -> bool:
+    """Whether an id, such as a trace's or a user's, stands in it. Of a damaged pack, yes."""
+    try:
+        return masked_json(name) in zstd.decompress(packed)
+    except zstd.ZstdError:
+        return True
 
 
 def unpack(packed: bytes) -> Iterator[Arrived]:
     """Each under the first trace of its run. Their links tell the others."""
     for line in zstd.decompress(packed).split(b"\n")[:-1]:
-        trace_id, spans = orjson.loads(line)
-        for fields in spans:
-            span = Span(**fields)
-            if started_at := fields["started_at"]:
-                span.started_at = datetime.fromisoformat(started_at)
-            if documents := fields["documents"]:
-                span.documents = [Source(**each) for each in documents]
+        trace_id, spans = _LINE.decode(line)
+        for span in spans:
             yield Arrived(trace_id, span)

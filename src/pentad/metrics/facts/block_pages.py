@@ -5,13 +5,15 @@ A block page is short and speaks to its visitor, or is little more than a status
 
 import re
 
+import re2
+
 _HTML_READ = 200_000
 _LONGEST_PAGE = 1500
 _LONGEST_STATUS = 400
 _OPENING = 500
 
 _INVISIBLE = re.compile(r"<(script|style)\b.*?(?:</\1>|\Z)|<[^<>]*>", re.S | re.I)
-_TO_THE_VISITOR = re.compile(
+_TO_THE_VISITOR = re2.compile(
     r"(?:detected|noticed) (?:some )?(?:unusual|suspicious|automated) (?:traffic|activity)"
     r"|unusual traffic (?:from your|detected)|bots use duckduckgo"
     r"|(?:verify|verifying|confirm|prove|make sure) (?:that )?you(?: are|['’]re) (?:a |not a )?"
@@ -52,6 +54,6 @@ def is_block_page(text: str) -> bool:
         return False
     opening = text[:_OPENING].strip().lower()
     blocks = (len(text) <= _LONGEST_STATUS and _STATUS_LINE.match(opening)) or (
-        _TO_THE_VISITOR.search(opening)
+        _TO_THE_VISITOR.search(opening.encode(errors="replace"))
     )
     return bool(blocks) and not _EXPLAINS.search(opening)

@@ -15,6 +15,7 @@ from pentad.server.api.wire import Id, Wire, api_router, ok
 from pentad.store.queue import jobs
 from pentad.store.queue.state import QueueState, queue_by_kind
 from pentad.store.queue.workers import live_workers
+from pentad.store.runs import arrivals
 
 router = api_router("Operations")
 
@@ -26,6 +27,7 @@ def prometheus(workspace: CallerWorkspace) -> Response:
     """The depth and lag of the project's queue, in Prometheus' text format."""
     with workspace.store.read() as tx:
         found, workers = queue_by_kind(tx, workspace.project_id), len(live_workers(tx))
+        unsettled = arrivals.unsettled(tx, arrivals.reach_of(tx, workspace.project_id))
     queues = {kind: QueueState() for kind in KINDS} | found
     depths = {
         f'{{kind="{kind}",state="{state}"}}': getattr(queue, state)
@@ -36,6 +38,7 @@ def prometheus(workspace: CallerWorkspace) -> Response:
     text = (
         _gauge("pentad_jobs", "Jobs that are not done.", depths)
         + _gauge("pentad_job_lag_seconds", "How long the oldest job in hand has been due.", lags)
+        + _gauge("pentad_unsettled_spans", "Acknowledged, and in no trace yet.", {"": unsettled})
         + _gauge("pentad_workers", "Live `pentad worker` processes.", {"": workers})
     )
     return Response(text, media_type="text/plain; version=0.0.4")

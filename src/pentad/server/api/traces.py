@@ -16,7 +16,7 @@ from pentad.model.problems import problems, refusal
 from pentad.model.records import grouped_by
 from pentad.model.run import Run
 from pentad.model.selection import Selection
-from pentad.server.access import CallerWorkspace
+from pentad.server.access import CallerWorkspace, caller_of
 from pentad.server.api import replies
 from pentad.server.api.parts import reported_scores
 from pentad.server.api.queries import CursorQuery
@@ -43,13 +43,13 @@ _ORDERS: dict[str, Any] = {
 
 
 @router.post(OTLP_PATH)
-async def receive_traces(request: Request, workspace: CallerWorkspace) -> Response:
+async def receive_traces(request: Request) -> Response:
     """Store an OTLP export request, in protobuf or JSON. Or one trace, as JSON with the keys of
     POST /v2/traces or in deepeval's layout.
     """
     from pentad.server.api import otlp
 
-    body = await request.body()
+    workspace, body = caller_of(request).workspace, await request.body()
     sent = body if is_protobuf(request.scope) else await otlp.parse(request, body)
     if otlp.is_export(sent):
         return await otlp.receive(request, workspace, sent)

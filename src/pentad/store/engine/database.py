@@ -12,6 +12,7 @@ import sqlalchemy as sa
 
 from pentad.model.errors import BusyError, InputError, MissingExtraError, PentadError
 from pentad.store.engine.privacy import create_privately
+from pentad.store.engine.statements import copy_rows
 from pentad.store.engine.writer import SharedWriter, Write
 
 Tx = sa.Connection
@@ -167,7 +168,9 @@ def _sqlite(location: str, lock_wait: float) -> sa.Engine:
     @sa.event.listens_for(engine, "connect")
     def configure(connection: sqlite3.Connection, record: object) -> None:
         connection.executescript(
-            "PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA cache_size = -16000"
+            "PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA cache_size = -16000;"
+            # An index's page changes in many commits, and is copied from the log only once.
+            "PRAGMA wal_autocheckpoint = 16000"
         )
 
     return engine
@@ -181,7 +184,7 @@ def _postgresql(location: str) -> sa.Engine:
         )
     try:
         url = sa.make_url(location).set(drivername="postgresql+psycopg")
-        return sa.create_engine(
+        engine = sa.create_engine(
             url,
             connect_args={"connect_timeout": 10, "client_encoding": "utf8"},
             pool_pre_ping=True,
@@ -193,3 +196,5 @@ def _postgresql(location: str) -> sa.Engine:
         raise MissingExtraError("PostgreSQL", "postgres") from error
     except (ValueError, sa.exc.ArgumentError) as error:
         raise InputError("--db is not a URL like postgresql://user@host:5432/name.") from error
+    sa.event.listen(engine, "do_executemany", copy_rows)
+    return engine

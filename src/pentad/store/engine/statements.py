@@ -17,6 +17,7 @@ T = TypeVar("T")
 _Binder = Callable[[Sequence[Any]], Sequence[Any]]
 
 _ROWS_PER_STATEMENT = 128
+_FEWEST_COPIED = 8  # COPY takes one more round trip
 # SQLite stores NaN as NULL, and its driver binds a float many times faster than it does None.
 _SQLITE_NULL = math.nan
 
@@ -97,9 +98,11 @@ def insert_columns(tx: sa.Connection, table: sa.Table, given: Mapping[str, Seque
     columns = [_bound(given[name], binders[name], null) for name in names]
     listed = ", ".join(f'"{name}"' for name in names)
     if not is_sqlite:
-        marks = ", ".join(["%s"] * len(names))
-        statement = f"INSERT INTO {table.name} ({listed}) VALUES ({marks})"
-        tx.exec_driver_sql(statement, list(zip(*columns, strict=True)))
+        rows, marks = list(zip(*columns, strict=True)), ", ".join(["%s"] * len(names))
+        if len(rows) < _FEWEST_COPIED:
+            tx.exec_driver_sql(f"INSERT INTO {table.name} ({listed}) VALUES ({marks})", rows)
+        else:
+            tx.exec_driver_sql(f"COPY {table.name} ({listed}) FROM STDIN", rows)
         return
     # SQLite lets go of the interpreter for each statement, so another thread can work during a
     # long one. Their lengths are powers of two, since each length is compiled and kept.
@@ -113,6 +116,15 @@ def insert_columns(tx: sa.Connection, table: sa.Table, given: Mapping[str, Seque
         statement = f"INSERT INTO {table.name} ({listed}) VALUES {', '.join([marks] * count)}"
         tx.exec_driver_sql(statement, tuple(islice(cells, count * len(names))))
         left -= count
+
+
+def copy_rows(cursor: Any, statement: str, rows: Iterable[Any], context: object) -> bool:
+    """An engine's hook for `do_executemany`, so that COPY fails as any other statement does."""
+    if is_copy := statement.startswith("COPY "):
+        with cursor.copy(statement) as copy:
+            for row in rows:
+                copy.write_row(row)
+    return is_copy
 
 
 def _nulls(column: Sequence[Any]) -> Iterator[bool]:
@@ -136,5 +148,7 @@ def _binders(table: sa.Table, dialect: sa.Dialect) -> dict[str, _Binder | None]:
 def _binder(type_: Any, dialect: sa.Dialect) -> _Binder | None:
     if isinstance(type_, Text | Json | Time):
         return partial(type_.bind_all, dialect=dialect)
+    if isinstance(type_, sa.Integer) and dialect.name != "sqlite":
+        return lambda values: list(map(round, values))  # as INSERT would, and COPY would not
     process = type_.dialect_impl(dialect).bind_processor(dialect)
     return process and (lambda values: list(map(process, values)))

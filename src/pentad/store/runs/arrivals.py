@@ -1,6 +1,6 @@
 """The backlog: append acknowledged spans, count them, and take them out to be settled."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any, NamedTuple
@@ -132,6 +132,14 @@ def take_of_traces(
     state = ~_IN_BACKLOG if parked else _IN_BACKLOG
     query = _PACKS.where(_column.project_id == project_id, state, _column.set_aside == set_aside)
     return {row.id: row.packed for row in rows_among(tx, query, _column.trace_id, trace_ids)}
+
+
+def parked(tx: Tx, project_id: int) -> Iterator[sa.Row[Any]]:
+    query = sa.select(*_column["id", "trace_id", "arrived_at", "packed"])
+    rows = query.where(
+        _column.project_id == project_id, _column.trace_id.is_not(None), ~_IN_BACKLOG
+    )
+    yield from tx.execute(rows, execution_options={"yield_per": 100})
 
 
 def remove(tx: Tx, ids: Collection[int]) -> bool:

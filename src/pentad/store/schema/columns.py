@@ -65,7 +65,10 @@ class Time(sa.TypeDecorator[datetime]):
     def bind_all(self, values: Sequence[datetime], dialect: sa.Dialect) -> Sequence[Any]:
         if dialect.name != "sqlite":
             return list(map(in_utc, values))
-        return [in_utc(time).isoformat(" ", "microseconds")[:26] for time in values]
+        # As `isoformat(" ", "microseconds")` less the zone, in a fifth of the time.
+        written = orjson.dumps(list(map(in_utc, values)), option=orjson.OPT_UTC_Z)
+        texts = written.decode()[2:-3].replace("T", " ").split('Z","') if values else []
+        return [text if len(text) > 19 else f"{text}.000000" for text in texts]
 
     def process_result_value(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
         return None if value is None else in_utc(value)

@@ -32,6 +32,9 @@ class Key:
         self.tag = lru_cache(maxsize=4096)(self._tag)
         self.id = _letters(self._hash(b"id", ""), _KEY_LETTERS)  # every tag starts with it
 
+    def __reduce__(self) -> tuple[type["Key"], tuple[str]]:
+        return Key, (self._secret.decode(),)
+
     def _tag(self, value: str) -> str:
         """Values that differ in letter case alone get tags that differ in letter case alone, so
         that each comparison, however it treats case, comes out as it would have on the values.

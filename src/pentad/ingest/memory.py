@@ -1,0 +1,29 @@
+"""How a process that takes many spans treats its memory."""
+
+import ctypes
+import gc
+import platform
+
+from pentad.model.settings import MIB
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8  # from malloc.h
+
+
+def keep_one_heap() -> None:
+    """glibc gives threads heaps of their own, and each keeps the most that it ever held. It also
+    hands each request's buffers back to the system, which must then clear them for the next.
+    """
+    if platform.libc_ver()[0] == "glibc":
+        set_option = ctypes.CDLL(None).mallopt
+        set_option(_M_ARENA_MAX, 1)
+        set_option(_M_MMAP_THRESHOLD, 8 * MIB)
+        set_option(_M_TRIM_THRESHOLD, 32 * MIB)
+
+
+def collect_seldom() -> None:
+    """Spans make thousands of objects and no cycles. At Python's own threshold, looking for cycles
+    among them takes a fifth of the time.
+    """
+    gc.freeze()  # what is loaded by now stays, and need not lengthen each collection
+    gc.set_threshold(50_000)
+    gc.enable()
