@@ -14,8 +14,9 @@ from collections.abc import Iterator
 from contextlib import chdir, closing
 
 from benchmarks.harness import Measurement, main
-from tests.support.crashes import Postgres, Site, Tally
+from tests.support.crashes import Site, Tally
 from tests.support.fake_judge import FakeJudge
+from tests.support.postgres import Postgres
 from tests.support.server import until
 
 SETTINGS = "[online]\nquiet_seconds = 0.2\n[jobs]\nlease_seconds = 3\n"

@@ -11,8 +11,9 @@ from collections.abc import Iterator
 from contextlib import chdir, closing
 
 from benchmarks.harness import Measurement, main
-from tests.support.crashes import Postgres, Site
+from tests.support.crashes import Site
 from tests.support.fake_judge import FakeJudge
+from tests.support.postgres import Postgres
 from tests.support.production import arrive, scores, trace
 
 SETTINGS = "[judging]\nconcurrency = 4\n[jobs]\nat_once = 8\n"

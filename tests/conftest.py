@@ -9,6 +9,7 @@ import pytest
 from pentad.integrations.tracing import outbox
 from tests.support.browser import chromium, open_tab, site, visitor  # noqa: F401
 from tests.support.needs import SHARED, absent
+from tests.support.postgres import own_postgres, pooled_url  # noqa: F401
 from tests.support.server import any_api, api, serve  # noqa: F401
 
 POSTGRES_URL = os.environ.get("PENTAD_TEST_POSTGRES")

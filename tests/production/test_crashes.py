@@ -3,14 +3,11 @@
 import sys
 import time
 
-import pytest
-
 from pentad.ingest.record import prepare, record
 from pentad.store.queue import jobs
 from pentad.store.queue.workers import live_workers
-from tests.support.crashes import Postgres, Site, postgres_tools
+from tests.support.crashes import Site
 from tests.support.fake_judge import Answer
-from tests.support.needs import absent
 from tests.support.production import arrive, scores, trace
 from tests.support.server import until, with_settings
 
@@ -33,15 +30,6 @@ def test_killing_the_server_loses_no_span_and_doubles_no_score(fake_judge):
             site.kill(server)
         site.server()
         assert_whole(site.tally())
-
-
-@pytest.fixture
-def own_postgres():
-    if not postgres_tools():
-        absent("PostgreSQL's initdb is not installed")
-    postgres = Postgres()
-    yield postgres
-    postgres.close()
 
 
 def test_two_servers_outlive_a_killed_worker_and_a_crash_of_postgresql(fake_judge, own_postgres):

@@ -1,15 +1,12 @@
-"""Real servers, workers and a PostgreSQL of our own under OTLP load, to be killed and counted.
+"""Real servers and workers under OTLP load, to be killed and counted.
 
 A sender repeats a request until it is acknowledged, as an exporter does, and never afterwards.
 """
 
 import itertools
 import os
-import shutil
-import socket
 import subprocess
 import sys
-import tempfile
 import threading
 import time
 from collections import Counter
@@ -29,48 +26,6 @@ from tests.support.production import collection, rule, scores
 from tests.support.server import KEY_HEADER, Server, until
 
 KEY = "pentad_" + "c" * 43
-
-
-def postgres_tools():
-    """The folder of initdb and pg_ctl, or None."""
-    found = shutil.which("initdb") or max(
-        Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None
-    )
-    return found and Path(found).parent
-
-
-class Postgres:
-    """A server on loopback that is ours to stop."""
-
-    def __init__(self):
-        self._folder = Path(tempfile.mkdtemp(prefix="pentad-postgres-"))
-        self._user = "postgres" if os.getuid() == 0 else None  # it refuses to run as root
-        if self._user:
-            shutil.chown(self._folder, self._user)
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            self._port = free.getsockname()[1]
-        self.url = f"postgresql://postgres@127.0.0.1:{self._port}/postgres"
-        self._run("initdb", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-locale", "-N")
-        self.start()
-
-    def _run(self, tool, *arguments):
-        command = [postgres_tools() / tool, "-D", "data", *arguments]
-        subprocess.run(
-            command, cwd=self._folder, user=self._user, check=True, stdout=subprocess.DEVNULL
-        )
-
-    def start(self):
-        options = f"-p {self._port} -k {self._folder} -c listen_addresses=127.0.0.1"
-        self._run("pg_ctl", "-l", "log", "-w", "-o", f"{options} -c max_connections=200", "start")
-
-    def crash(self):
-        """With no checkpoint, so that it recovers from its log as after a power cut."""
-        self._run("pg_ctl", "-m", "immediate", "stop")
-
-    def close(self):
-        if (self._folder / "data" / "postmaster.pid").exists():
-            self.crash()
-        shutil.rmtree(self._folder)
 
 
 class Worker:

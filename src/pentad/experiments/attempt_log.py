@@ -1,14 +1,17 @@
 """Write attempts as they start, go on and end. Whatever waits together shares one commit."""
 
 import asyncio
-from collections.abc import Callable
+import time
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import NamedTuple
 
 from pentad.experiments.plan import Attempt, Stamp
 from pentad.experiments.transcript import Transcript
 from pentad.ingest.record import record
+from pentad.model.errors import BusyError
 from pentad.model.run import Run, Span
 from pentad.store.engine.database import Tx
 from pentad.store.runs.attempts import StoredAttempt, stored_attempts
@@ -18,6 +21,7 @@ from pentad.text.masking import mask_value
 from pentad.workspace import Workspace
 
 _SECONDS_BETWEEN_STEPS = 0.25  # how long a step can go unwritten
+OUTAGE_SECONDS = 60
 
 
 @dataclass(slots=True)
@@ -57,6 +61,16 @@ class _Steps(NamedTuple):
 _Entry = _Claim | _Steps | Prepared  # an attempt starts, goes on or ends
 
 
+async def _kept(submit: Callable[[], Awaitable[set[str]]]) -> set[str]:
+    """Attempts have been paid for, so they wait out a restart or a failover of the database."""
+    deadline = time.monotonic() + OUTAGE_SECONDS
+    while time.monotonic() < deadline:
+        with suppress(BusyError):
+            return await submit()
+        await asyncio.sleep(_SECONDS_BETWEEN_STEPS)
+    return await submit()
+
+
 class AttemptLog:
     """`keep` must run beside whatever calls the rest."""
 
@@ -65,6 +79,7 @@ class AttemptLog:
         self._open: dict[str, _Open] = {}
         self._writing: list[asyncio.Future[set[str]]] = []  # the ends of attempts
         self._closing = asyncio.Event()
+        self.dropped: dict[str, Run] = {}  # finished here, but no longer ours to store
 
     async def claim(self, attempt: Attempt, run: Run) -> bool:
         """Store the run as running. False if another process has run it, or is running it."""
@@ -99,7 +114,8 @@ class AttemptLog:
             self._advance(len(writing))
 
     def _write(self, *entries: _Entry) -> asyncio.Future[set[str]]:
-        return self._workspace.store.awrite_jointly(self, self._save, entries)
+        submit = partial(self._workspace.store.awrite_jointly, self, self._save, entries)
+        return submit() if self._workspace.store.is_sqlite else asyncio.create_task(_kept(submit))
 
     def _save(self, entries: list[_Entry], tx: Tx) -> set[str]:
         """Returns the ids of the runs whose claims were won."""
@@ -107,7 +123,7 @@ class AttemptLog:
         run_ids = [e.run_id if isinstance(e, _Steps) else str(e.run.run_id) for e in entries]
         lock_runs(tx, project_id, run_ids)
         stored = stored_attempts(tx, workspace.runs(run_ids))
-        # A run can be deleted while it runs, or taken over if our session was cut.
+        # A run can be deleted while it runs, or taken over if our connection was cut.
         ours = {id_ for id_, each in stored.items() if Stamp.of(each).owner == self._owner}
         starting, finished = {}, []
         for run_id, entry in zip(run_ids, entries, strict=True):
@@ -120,6 +136,8 @@ class AttemptLog:
                     put_spans(tx, project_id, run_id, masked)
                 case Prepared() if run_id in ours:
                     finished.append(entry)
+                case Prepared() if stored.get(run_id) != (entry.run.status, entry.content_hash):
+                    self.dropped[run_id] = entry.run
         if again := list(stored.keys() & starting):  # with their old steps and scores
             delete_runs(tx, workspace.runs(again))
         record(tx, workspace, [*starting.values(), *finished], assessed_next=True)
@@ -129,4 +147,6 @@ class AttemptLog:
         if stored is None or stored.status != "running":
             return stored in (None, attempt.found)
         owner = Stamp.of(stored).owner
+        if owner == self._owner:  # our claim was committed, and the answer was lost
+            return True
         return not (owner and is_present(self._workspace.store, tx, int(owner)))

@@ -33,6 +33,7 @@ class Tally:
     batch: str
     done_before: int
     elsewhere: int = 0
+    dropped: int = 0
     escalated: int = 0
     statuses: Counter[str] = field(default_factory=Counter)
     reasons: Counter[str] = field(default_factory=Counter)
@@ -40,11 +41,18 @@ class Tally:
     def add(self, run: Run | None) -> None:
         if run is None:
             self.elsewhere += 1
-            return
-        self.statuses[run.status] += 1
-        self.escalated += bool(run.escalated)
+        else:
+            self._count(run, 1)
+
+    def drop(self, run: Run) -> None:
+        self.dropped += 1
+        self._count(run, -1)
+
+    def _count(self, run: Run, times: int) -> None:
+        self.statuses[run.status] += times
+        self.escalated += times * bool(run.escalated)
         if run.status == "crashed":
-            self.reasons[(run.stop_reason or "")[:_REASON_SHOWN]] += 1
+            self.reasons[(run.stop_reason or "")[:_REASON_SHOWN]] += times
 
     def __str__(self) -> str:
         counts = {
@@ -53,10 +61,11 @@ class Tally:
             "timed out": self.statuses["timeout"],
             "done before": self.done_before,
             "left to another process": self.elsewhere,
+            "not stored, being deleted or taken over meanwhile": self.dropped,
         }
         said = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
         said += f"; {self.escalated:,} escalated" if self.escalated else ""
-        reasons = (f"{count:,} × {reason}" for reason, count in self.reasons.most_common(3))
+        reasons = (f"{count:,} × {reason}" for reason, count in (+self.reasons).most_common(3))
         return "\n  ".join([f"Attempts in batch '{self.batch}': {said}.", *reasons])
 
 
@@ -125,6 +134,8 @@ async def _run_due(
                 await asyncio.gather(working, *workers, return_exceptions=True)
                 ledger.close()
                 await keeper
+            for run in ledger.dropped.values():
+                tally.drop(run)
 
 
 def _regrade(workspace: Workspace, experiment: Experiment, changed: list[Attempt]) -> None:

@@ -16,6 +16,7 @@ from typing import Any
 
 from pentad.jobs.work import new_worker_name, work_off
 from pentad.model.errors import BusyError, InputError, MissingExtraError, PentadError
+from pentad.store.engine.migrate import making_schema
 from pentad.store.queue import jobs, workers
 from pentad.workspace import Workspace
 
@@ -35,6 +36,7 @@ VERSION = "1"  # pinned, or a new release would leave the workflows of the old o
 POLL_SECONDS = 0.25
 PAUSE_AFTER_ERROR_SECONDS = 1.0
 GRACE_SECONDS = 5
+CONNECTIONS = 5
 UNFINISHED = ("ENQUEUED", "PENDING")
 
 
@@ -88,9 +90,9 @@ class DbosEngine:
                 stopping.wait(PAUSE_AFTER_ERROR_SECONDS)
 
     def _launch(self) -> DBOSClient:
-        url = self._store.engine.url.render_as_string(hide_password=False)
+        from pentad.store.engine.postgresql import engine_for_a_library
+
         common: dict[str, Any] = {
-            "system_database_url": url,
             "dbos_system_schema": SCHEMA,
             "serializer": DBOSPortableJSONSerializer(),  # never pickle
         }
@@ -102,7 +104,9 @@ class DbosEngine:
             "executor_id": self.worker,
             "enable_otlp": False,
             "use_listen_notify": False,
-            "sys_db_pool_size": 5,
+            "system_database_engine": engine_for_a_library(
+                self._store.engine.url, CONNECTIONS, self._store.lock_wait
+            ),
             "log_level": "WARNING",
         }
         DBOS(config=config)
@@ -111,7 +115,8 @@ class DbosEngine:
         async def workflow(job_id: int, revision: int, holder: str) -> None:
             await self._work(job_id, revision, holder)
 
-        DBOS.launch()
+        with making_schema(self._store, SCHEMA):  # DBOS's own lock does not hold behind a pooler
+            DBOS.launch()
         DBOS.register_queue(
             NAME, worker_concurrency=self._settings.at_once, polling_interval_sec=POLL_SECONDS
         )

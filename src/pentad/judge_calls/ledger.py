@@ -6,6 +6,7 @@ from collections import Counter
 from datetime import date
 from typing import Any, NamedTuple
 
+from pentad.model.errors import BusyError
 from pentad.store.engine.database import Tx
 from pentad.store.engine.store import Store
 from pentad.store.schema.columns import now
@@ -35,8 +36,14 @@ class StoreLedger:
         return (await asyncio.shield(self._next_lookup[1])).get(key)
 
     async def record(self, judge: str, cost_usd: float, key: str, reply: Any) -> None:
-        call = _Call(judge, cost_usd, key, reply)
-        await self._store.awrite_jointly(("judge calls", self._project_id), self._write, [call])
+        """A reply that the cache refuses is still a verdict, and its cost still counts."""
+        call, kind = _Call(judge, cost_usd, key, reply), ("judge calls", self._project_id)
+        try:
+            await self._store.awrite_jointly(kind, self._write, [call])
+        except BusyError:
+            raise
+        except Exception:
+            await self._store.awrite_jointly(kind, self._write, [call._replace(reply=None)])
 
     async def spent_today(self) -> tuple[date, float]:
         today = now().date()

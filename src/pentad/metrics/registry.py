@@ -17,7 +17,7 @@ from typing import Any, overload
 from pentad.judges.judge import Judge, JudgeBusyError, JudgeError, Prompt, Reply
 from pentad.metrics.definition import Metric, read_signature
 from pentad.model.case import Case
-from pentad.model.errors import InputError, NotFoundError, PentadError, did_you_mean
+from pentad.model.errors import BusyError, InputError, NotFoundError, PentadError, did_you_mean
 from pentad.model.names import name_key
 from pentad.model.score import Axis, Failed, Result, Scored, Skipped
 from pentad.model.settings import Settings
@@ -175,8 +175,8 @@ async def run_metric(
 ) -> Result:
     """One metric on one case. Whatever goes wrong with this case alone is a Failed.
 
-    What would stop any case is raised: InputError for wrong arguments or no judge, and
-    JudgeBusyError or any other PentadError that the judge or the verifier raises.
+    What would stop any case is raised: InputError for wrong arguments or no judge,
+    the store's BusyError, and any PentadError that the judge or the verifier raises.
     """
     parsed = metric.check_arguments(arguments)
     if foregone := metric.foregone(case):
@@ -192,7 +192,7 @@ async def run_metric(
     given = {name: supplies[name] for name in metric.supplied}
     try:
         result = _as_result(await _call(metric, metric.fields_of(case) | given | parsed))
-    except JudgeBusyError:
+    except (JudgeBusyError, BusyError):
         raise
     except JudgeError as error:
         return Failed(str(error), error.raw)

@@ -110,7 +110,7 @@ class ServerSettings:
     cases_per_request: Positive = 10_000
     requests_per_second: Positive = 5000  # for each key, at each server
     backlog_spans: Positive = 100_000  # that are acknowledged and not yet settled
-    busy_seconds: Amount = 8.0  # how long a write waits for SQLite; exporters give up at 10
+    busy_seconds: Amount = 8.0  # how long a request waits for the store; exporters give up at 10
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -20,7 +20,8 @@ from pentad.server.api.openapi import openapi_document
 from pentad.server.api.wire import ok
 from pentad.server.errors import error_response
 from pentad.server.middleware import Admission
-from pentad.store.projects.names import project_names
+from pentad.server.refusal import RETRY_SOON, Refusal
+from pentad.store.engine.health import Health
 from pentad.workspace import Workspace
 
 # Modules of this package that have a `router`. Paths are tried in this order.
@@ -55,6 +56,7 @@ ROUTERS = [
 
 def create_app(workspace: Workspace, *, environment_key_id: str | None = None) -> FastAPI:
     """`environment_key_id` is the id of this server's PENTAD_API_KEY."""
+    store_health = Health(workspace.store)
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
@@ -63,6 +65,7 @@ def create_app(workspace: Workspace, *, environment_key_id: str | None = None) -
             app.state.engine = LeaseEngine(workspace)
             workers.append(app.state.engine)
         async with AsyncExitStack() as running:
+            running.callback(store_health.close)
             for worker in workers:
                 worker.start()
                 running.push_async_callback(asyncio.to_thread, worker.stop)
@@ -86,8 +89,9 @@ def create_app(workspace: Workspace, *, environment_key_id: str | None = None) -
 
     @app.get("/healthz", tags=["Health"])
     async def health() -> Response:
-        """200 while the store can be read, 503 otherwise. Needs no key."""
-        await workspace.store.aread(project_names)
+        """200 while the store answers and is not read-only, 503 otherwise. Needs no key."""
+        if trouble := await store_health.trouble():
+            raise Refusal(503, trouble, RETRY_SOON)
         return ok({"status": "ready"})
 
     for name in ROUTERS:

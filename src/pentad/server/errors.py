@@ -50,6 +50,9 @@ def refusal_for(error: Exception, scope: Scope) -> Refusal:
             message = f"pentad does not offer {route}. GET /openapi.json lists its routes."
             return Refusal(error.status_code, message, error.headers)
         return Refusal(error.status_code, error.detail, error.headers)
+    if isinstance(error, errors.BusyError) and not scope.get("caller"):
+        log.warning("%s", error)  # its name and what ails it are not for callers with no known key
+        return Refusal(503, "The server cannot use its store now. Try again.", RETRY_SOON)
     for kind, status in _STATUSES:
         if isinstance(error, kind):
             return Refusal(status, str(error), RETRY_SOON if status == 503 else None)

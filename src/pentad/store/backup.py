@@ -81,7 +81,7 @@ def restore(path: Path, location: str, *, replace: bool = False) -> int:
             closing(Store(str(draft), is_lasting=False)) as copy,
             closing(Store(location)) as store,
         ):
-            with store.write() as target:
+            with store.write(is_long=True) as target:
                 if not store.is_sqlite:
                     names = ", ".join(table.name for table in metadata.sorted_tables)
                     target.exec_driver_sql(f"LOCK TABLE {names}")

@@ -101,6 +101,8 @@ def error_page(
     request: Request, status: int, message: str, headers: Mapping[str, str] | None
 ) -> Response:
     _visitor.set(visitor := Visitor(request))  # it may not have reached any router
+    if status == 503:
+        visitor.project = "pentad"  # to ask the store for its name could stall every request
     if status == 401:
         return redirect(url(SIGN_IN, next=None if visitor.here == "/" else visitor.here))
     if message.startswith("pentad does not offer"):  # advice meant for callers of the API

@@ -1,22 +1,32 @@
-"""Opening the database, and its transactions. A write that has returned is on disk."""
+"""Opening the database, and its transactions. A write that has returned is on disk.
+
+Any failure of the database leaves a transaction as a BusyError.
+"""
 
 import asyncio
-import sqlite3
-import threading
+import time
 from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from contextvars import copy_context
 from pathlib import Path
 from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
-from pentad.model.errors import BusyError, InputError, MissingExtraError, PentadError
-from pentad.store.engine.privacy import create_privately
+from pentad.model.errors import BusyError, InputError, MissingExtraError
+from pentad.store.engine import sqlite
+from pentad.store.engine.turns import Turns
 from pentad.store.engine.writer import SharedWriter, Write
 
 Tx = sa.Connection
 T = TypeVar("T")
 Item = TypeVar("Item")
+
+# On PostgreSQL. The rest of the connections are for reads, however many writes are waiting.
+CONNECTIONS, WRITES_AT_ONCE = 19, 12
+_LEAST_WAIT_FOR_A_THREAD = 5.0
+_SQLITE_READERS = 6  # each has a cache of its own
 
 
 class Database:
@@ -25,11 +35,26 @@ class Database:
     def __init__(self, location: str, lock_wait: float) -> None:
         self.location = location
         self.is_sqlite = "://" not in location
-        self.engine = _sqlite(location, lock_wait) if self.is_sqlite else _postgresql(location)
-        self._lock_wait = lock_wait
-        # Threads queue here in turn, which SQLite's own polling for its lock does not promise.
-        self._write_turn = threading.Lock()
+        self.lock_wait = lock_wait
+        self._has_opened = False
+        self.engine = sqlite.new_engine(location, lock_wait) if self.is_sqlite else self._connect()
+        self._turns = Turns(1 if self.is_sqlite else WRITES_AT_ONCE)
         self._writer = SharedWriter(self.write)
+        self._readers = ThreadPoolExecutor(_SQLITE_READERS if self.is_sqlite else CONNECTIONS)
+        self._writers = ThreadPoolExecutor(WRITES_AT_ONCE)
+
+    def _connect(self) -> sa.Engine:
+        scheme = self.location.partition("://")[0]
+        if scheme not in ("postgresql", "postgres", "postgresql+psycopg"):
+            raise InputError(
+                f"--db takes a SQLite file's path or a postgresql:// URL, not {scheme}://."
+            )
+        try:
+            from pentad.store.engine import postgresql
+        except ImportError as error:
+            raise MissingExtraError("PostgreSQL", "postgres") from error
+        url = postgresql.parsed(self.location)
+        return postgresql.new_engine(url, CONNECTIONS, self.lock_wait)
 
     @property
     def path(self) -> Path:
@@ -38,48 +63,50 @@ class Database:
 
     @property
     def name(self) -> str:
-        """The location, without a password."""
+        """For messages. It has no host, user or password."""
         if self.is_sqlite:
             return self.location
-        url = self.engine.url.set(drivername="postgresql")
-        return str(url.difference_update_query(["password", "sslpassword"]))
+        database = self.engine.url.database
+        return f"PostgreSQL database '{database}'" if database else "PostgreSQL"
 
     @contextmanager
     def read(self) -> Iterator[Tx]:
         """A consistent snapshot. It blocks no writer."""
-        with self._explained(), self.engine.connect() as tx:
-            if self.is_sqlite:
-                tx.exec_driver_sql("BEGIN")
-            else:
-                tx.execution_options(isolation_level="REPEATABLE READ")
+        with self.explained(), self._begin_read() as tx:
             yield tx
 
     @contextmanager
-    def write(self) -> Iterator[Tx]:
-        """A transaction, committed on leaving. Keep it short: SQLite has one writer at a time."""
-        turn = self._turn() if self.is_sqlite else nullcontext()
-        with self._explained(), turn, self.engine.begin() as tx:
-            if self.is_sqlite:
-                tx.exec_driver_sql("BEGIN IMMEDIATE")
-            yield tx
+    def write(self, *, is_long: bool = False) -> Iterator[Tx]:
+        """A transaction, committed on leaving. Keep it short: SQLite has one writer at a time, and
+        PostgreSQL ends one that stalls, unless it `is_long`, as a migration or a restore is.
+        """
+        with self.explained(), self._turns.one(self.name, self.lock_wait):
+            try:
+                with self._begin_write(is_long) as tx:
+                    yield tx
+                    tx.commit()
+            except Exception as error:
+                self._end_stalled_writes_after(error)
+                raise
 
     @contextmanager
     def outside_transactions(self) -> Iterator[sa.Connection]:
         """For the statements that can run in none, such as VACUUM."""
-        with self._explained(), self.engine.connect() as connection:
+        with self.explained(), self._begin_read() as connection:
+            connection.rollback()
             if not self.is_sqlite:
                 connection.execution_options(isolation_level="AUTOCOMMIT")
             yield connection
 
     async def aread(self, work: Callable[[Tx], T]) -> T:
-        return await asyncio.to_thread(_within, self.read, work)
+        return await self._on(self._readers, self.read, work)
 
     async def awrite(self, work: Callable[[Tx], T]) -> T:
         """Run `work` in a transaction. On SQLite, callers that wait together share a commit, so
         `work` is rolled back and run again if another's fails.
         """
         if not self.is_sqlite:
-            return await asyncio.to_thread(_within, self.write, work)
+            return await self._on(self._writers, self.write, work)
         result: T = await self._submit(Write(object(), lambda _, tx: work(tx)))
         return result
 
@@ -103,93 +130,56 @@ class Database:
         self.engine.dispose()
 
     @contextmanager
-    def _turn(self) -> Iterator[None]:
-        if not self._write_turn.acquire(timeout=self._lock_wait):
-            raise BusyError(f"{self.name} is busy with another write. Try again.")
-        try:
-            yield
-        finally:
-            self._write_turn.release()
-
-    @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def explained(self) -> Iterator[None]:
+        """Also of the driver's own errors, which a COPY or a raw cursor raises."""
         try:
             yield
         except sa.exc.TimeoutError as error:
             raise BusyError(f"{self.name} has no free connection. Try again.") from error
-        except sa.exc.DBAPIError as error:
-            explained = self._explain(error)
+        except (sa.exc.DBAPIError, self.engine.dialect.loaded_dbapi.Error) as error:
+            cause = getattr(error, "orig", error)
+            if self.is_sqlite:
+                explained = sqlite.explain(cause, self.name, has_opened=self._has_opened)
+            else:
+                from pentad.store.engine import postgresql
+
+                explained = postgresql.explain(cause, self.name)
             if explained is None:
                 raise
             raise explained from error
 
-    def _explain(self, error: sa.exc.DBAPIError) -> PentadError | None:
-        cause = str(error.orig).partition("\n")[0]
-        if not self.is_sqlite:
-            if (getattr(error.orig, "sqlstate", None) or "").startswith(("54", "22")):
-                return InputError(f"A value cannot be stored: {cause}.")
-            if error.connection_invalidated or isinstance(error, sa.exc.OperationalError):
-                return BusyError(f"Cannot use {self.name} now: {cause}. Check it and try again.")
-            return None
-        match getattr(error.orig, "sqlite_errorcode", 0) & 0xFF:
-            case sqlite3.SQLITE_BUSY | sqlite3.SQLITE_LOCKED:
-                return BusyError(f"{self.name} is locked by another process. Try again.")
-            case sqlite3.SQLITE_FULL | sqlite3.SQLITE_IOERR:
-                return BusyError(f"Cannot write {self.name}: {cause}. Free some space and retry.")
-            case sqlite3.SQLITE_NOTADB | sqlite3.SQLITE_CANTOPEN | sqlite3.SQLITE_READONLY:
-                return InputError(f"{self.name}: {cause}. Give --db a file that pentad can write.")
-            case sqlite3.SQLITE_CORRUPT:
-                return PentadError(f"{self.name} is damaged ({cause}). Restore it from a backup.")
-        return None
+    def _begin_read(self) -> Tx:
+        if self.is_sqlite:
+            return sqlite.begin(self.engine, "BEGIN")
+        from pentad.store.engine import postgresql
 
+        return postgresql.begin_read(self.engine, self.lock_wait)
 
-def _within(transaction: Callable[[], Any], work: Callable[[Tx], T]) -> T:
-    with transaction() as tx:
-        return work(tx)
+    def _begin_write(self, is_long: bool) -> Tx:
+        if self.is_sqlite:
+            return sqlite.begin(self.engine, "BEGIN IMMEDIATE")
+        from pentad.store.engine import postgresql
 
+        return postgresql.begin_write(self.engine, self.lock_wait, is_long=is_long)
 
-def _sqlite(location: str, lock_wait: float) -> sa.Engine:
-    path = Path(location).expanduser().absolute()
-    try:
-        create_privately(path)
-    except OSError as error:
-        raise InputError(
-            f"Cannot create {error.filename}: {error.strerror}. Check --db."
-        ) from error
-    engine = sa.create_engine(
-        sa.URL.create("sqlite", database=str(path)),
-        # With no isolation level the driver leaves BEGIN to us, who know what is a write.
-        connect_args={"timeout": lock_wait, "isolation_level": None},
-        max_overflow=-1,
-        hide_parameters=True,  # or an error would print secrets
-    )
+    def _end_stalled_writes_after(self, error: Exception) -> None:
+        if self.is_sqlite:
+            return
+        from pentad.store.engine import postgresql
 
-    @sa.event.listens_for(engine, "connect")
-    def configure(connection: sqlite3.Connection, record: object) -> None:
-        connection.executescript(
-            "PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA cache_size = -16000"
-        )
+        if postgresql.sqlstate(error) == postgresql.LOCK_TIMED_OUT:
+            with suppress(BusyError), self.read() as tx:
+                postgresql.end_stalled_writes(tx)
 
-    return engine
+    async def _on(
+        self, threads: ThreadPoolExecutor, transaction: Callable[[], Any], work: Callable[[Tx], T]
+    ) -> T:
+        too_late = time.monotonic() + max(self.lock_wait, _LEAST_WAIT_FOR_A_THREAD)
 
+        def within() -> T:
+            if time.monotonic() > too_late:  # or the line would only grow during an outage
+                raise BusyError(f"{self.name} has no free connection. Try again.")
+            with transaction() as tx:
+                return work(tx)
 
-def _postgresql(location: str) -> sa.Engine:
-    if not location.startswith(("postgresql://", "postgres://", "postgresql+psycopg://")):
-        scheme = location.partition("://")[0]
-        raise InputError(
-            f"--db takes a SQLite file's path or a postgresql:// URL, not {scheme}://."
-        )
-    try:
-        url = sa.make_url(location).set(drivername="postgresql+psycopg")
-        return sa.create_engine(
-            url,
-            connect_args={"connect_timeout": 10, "client_encoding": "utf8"},
-            pool_pre_ping=True,
-            pool_size=20,
-            max_overflow=0,  # an overflow connection would be opened anew for each burst
-            hide_parameters=True,
-        )
-    except ImportError as error:
-        raise MissingExtraError("PostgreSQL", "postgres") from error
-    except (ValueError, sa.exc.ArgumentError) as error:
-        raise InputError("--db is not a URL like postgresql://user@host:5432/name.") from error
+        return await asyncio.get_running_loop().run_in_executor(threads, copy_context().run, within)

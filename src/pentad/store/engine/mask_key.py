@@ -1,5 +1,6 @@
 """The key that masks are made with. It is kept apart from them, since with both one can try
-guesses: in a file beside SQLite, and in a schema of its own on PostgreSQL.
+guesses: in a file beside SQLite, and in a schema of its own on PostgreSQL. For a role that may
+make no schema, it is in a table whose rows only its owner sees.
 """
 
 import os
@@ -18,6 +19,7 @@ VARIABLE = "PENTAD_MASK_KEY"
 SHORTEST = 32
 _SCHEMA = "pentad_key"
 _TABLE = f"{_SCHEMA}.mask_key"
+_OWNERS_TABLE = "pentad_mask_key"
 
 
 def key_file_of(path: Path) -> Path:
@@ -56,11 +58,9 @@ def keep_key(store: Database, key: str, *, replace: bool) -> str:
         lock(tx, "mask key")
         if (kept := _stored(tx, store)) and not replace:
             return kept
-        if kept is None:
-            _execute(tx, store, f"CREATE SCHEMA IF NOT EXISTS {_SCHEMA}")
-            _execute(tx, store, f"CREATE TABLE IF NOT EXISTS {_TABLE} (secret text NOT NULL)")
-        tx.exec_driver_sql(f"DELETE FROM {_TABLE}")
-        tx.exec_driver_sql(f"INSERT INTO {_TABLE} VALUES (%s)", (key,))
+        table = _table(tx) or _new_table(tx, store)
+        _execute(tx, store, f"DELETE FROM {table}")
+        _execute(tx, store, f"INSERT INTO {table} VALUES (%s)", key)
     return key
 
 
@@ -97,19 +97,36 @@ def _may_write(store: Database) -> bool:
         return bool(tx.exec_driver_sql(query).scalar())
 
 
-def _stored(tx: sa.Connection, store: Database) -> str | None:
+def _table(tx: sa.Connection) -> str | None:
+    if tx.exec_driver_sql(f"SELECT to_regclass('{_OWNERS_TABLE}')").scalar():
+        return _OWNERS_TABLE
     listed = f"SELECT 1 FROM pg_tables WHERE schemaname = '{_SCHEMA}' AND tablename = 'mask_key'"
-    if not tx.exec_driver_sql(listed).first():
-        return None
-    key: str | None = _execute(tx, store, f"SELECT secret FROM {_TABLE}").scalar()
-    return key
+    return _TABLE if tx.exec_driver_sql(listed).first() else None
 
 
-def _execute(tx: sa.Connection, store: Database, statement: str) -> sa.CursorResult[str]:
+def _new_table(tx: sa.Connection, store: Database) -> str:
+    if tx.exec_driver_sql("SELECT has_database_privilege(current_database(), 'CREATE')").scalar():
+        _execute(tx, store, f"CREATE SCHEMA IF NOT EXISTS {_SCHEMA}")
+        _execute(tx, store, f"CREATE TABLE {_TABLE} (secret text NOT NULL)")
+        return _TABLE
+    _execute(tx, store, f"CREATE TABLE {_OWNERS_TABLE} (secret text NOT NULL)")
+    # With no policy, a grant on all the schema's tables shows nothing of this one.
+    _execute(tx, store, f"ALTER TABLE {_OWNERS_TABLE} ENABLE ROW LEVEL SECURITY")
+    return _OWNERS_TABLE
+
+
+def _stored(tx: sa.Connection, store: Database) -> str | None:
+    table = _table(tx)
+    return _execute(tx, store, f"SELECT secret FROM {table}").scalar() if table else None
+
+
+def _execute(
+    tx: sa.Connection, store: Database, statement: str, *values: str
+) -> sa.CursorResult[str]:
     try:
-        return tx.exec_driver_sql(statement)
+        return tx.exec_driver_sql(statement, values)
     except sa.exc.ProgrammingError as error:
         raise InputError(
-            f"This role may not make or read {_TABLE} in {store.name}, which holds the key for "
-            f"masking secrets. Grant that, or give every process the same {VARIABLE}."
+            f"This role may not make or read the key for masking secrets in {store.name}. Use the "
+            f"role that owns the store, or give every process the same {VARIABLE}."
         ) from error

@@ -8,8 +8,13 @@ import sqlalchemy as sa
 
 from pentad.model.errors import InputError, PentadError
 from pentad.store.engine.database import Database
+from pentad.store.engine.locks import (
+    LOCK_TABLE,
+    create_lock_table,
+    lock_schema,
+    lock_without_a_snapshot,
+)
 from pentad.store.engine.privacy import FILE_MODE
-from pentad.store.engine.statements import lock
 from pentad.store.schema.base import metadata, projects
 from pentad.store.schema.columns import now
 from pentad.store.schema.vectors import pack_afresh
@@ -19,6 +24,7 @@ from pentad.text.masking.masker import Verbatim
 
 MIGRATIONS = Path(__file__).parents[1] / "migrations"
 VERSION_TABLE = "pentad_version"
+_SCHEMA_WAIT_SECONDS = 120
 
 
 def known_versions() -> list[str]:
@@ -30,8 +36,7 @@ def migrate(store: Database) -> None:
     with store.read() as tx:
         if _is_current(store, tx):
             return
-    with _sqlite_change(store) if store.is_sqlite else store.write() as tx:
-        lock(tx, "migration")
+    with _sqlite_change(store) if store.is_sqlite else _postgresql_change(store) as tx:
         if _is_current(store, tx):
             return  # another process was quicker
         if sa.inspect(tx).has_table(VERSION_TABLE):
@@ -41,6 +46,44 @@ def migrate(store: Database) -> None:
         else:
             _create(tx)
         create_views(tx)
+        if not store.is_sqlite:
+            create_lock_table(tx)
+
+
+@contextmanager
+def _postgresql_change(store: Database) -> Iterator[sa.Connection]:
+    from pentad.store.engine.postgresql import NOT_ALLOWED, sqlstate
+
+    with store.write(is_long=True) as tx:
+        lock_schema(tx)
+        schema = tx.exec_driver_sql("SELECT quote_ident(current_schema())").scalar() or "public"
+        try:
+            yield tx
+        except sa.exc.DBAPIError as error:
+            if sqlstate(error) not in (NOT_ALLOWED, "3F000"):  # or: no schema to create in
+                raise
+            raise InputError(
+                f"This role may not make or change pentad's tables in {store.name}. Use the role "
+                f"that owns them, or for a new store: GRANT USAGE, CREATE ON SCHEMA {schema} "
+                "TO the_role."
+            ) from error
+
+
+@contextmanager
+def making_schema(store: Database, schema: str) -> Iterator[None]:
+    """One process at a time, while a library makes or migrates a PostgreSQL schema of its own."""
+    with store.write(is_long=True) as tx:
+        allowed = (
+            f"SELECT to_regnamespace('{schema}') IS NOT NULL "
+            "OR has_database_privilege(current_database(), 'CREATE')"
+        )
+        if not tx.exec_driver_sql(allowed).scalar():
+            raise InputError(
+                f"This role may not make the schema {schema} in {store.name}. Have its owner run: "
+                f"CREATE SCHEMA {schema} AUTHORIZATION the_role."
+            )
+        lock_without_a_snapshot(tx, schema, _SCHEMA_WAIT_SECONDS)
+        yield
 
 
 @contextmanager
@@ -92,14 +135,18 @@ def _upgrade(tx: sa.Connection) -> None:
 def _is_current(store: Database, tx: sa.Connection) -> bool:
     tables = sa.inspect(tx).get_table_names()
     if VERSION_TABLE not in tables:
+        if not store.is_sqlite:  # the later schemas of the search path may be anyone's
+            own = tx.exec_driver_sql("SELECT current_schema()").scalar()
+            tables = sa.inspect(tx).get_table_names(own) if own else []
         if tables:
             raise InputError(
                 f"{store.name} holds another program's tables, such as '{tables[0]}'. "
-                "Give --db a new file or an empty database."
+                "Give --db a new file, an empty database, or a role with an empty schema."
             )
         return False
     version = tx.exec_driver_sql(f"SELECT version_num FROM {VERSION_TABLE}").scalar()
     known = known_versions()
     if version not in known:
         raise InputError(f"{store.name} was written by a newer pentad. Upgrade pentad to open it.")
-    return version == known[-1] and has_current_views(tx)
+    has_locks = store.is_sqlite or LOCK_TABLE in tables
+    return version == known[-1] and has_locks and has_current_views(tx)

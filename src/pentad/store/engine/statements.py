@@ -1,7 +1,6 @@
 """The few statements that differ between the two databases, or must be quick."""
 
 import math
-import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache, partial
 from itertools import chain, islice, repeat
@@ -11,6 +10,7 @@ from typing import Any, TypeVar
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
+from pentad.store.engine.locks import hold
 from pentad.store.schema.columns import Json, Text, Time
 
 T = TypeVar("T")
@@ -62,9 +62,7 @@ def upsert(tx: sa.Connection, table: sa.Table) -> postgresql.Insert | sqlite.Ins
 def lock(tx: sa.Connection, *names: str) -> None:
     """Hold these names until the transaction ends. A SQLite write holds everything already."""
     if tx.dialect.name == "postgresql" and names:
-        # Always in one order, so that two transactions cannot wait for each other.
-        keys = sorted({zlib.crc32(name.encode(errors="replace")) for name in names})
-        tx.exec_driver_sql("SELECT pg_advisory_xact_lock(k) FROM unnest(%s::bigint[]) k", (keys,))
+        hold(tx, names)
 
 
 def overwrite_what_is_freed(tx: sa.Connection) -> None:

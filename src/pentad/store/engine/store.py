@@ -19,6 +19,7 @@ class Store(Database):
     ) -> None:
         super().__init__(location, lock_wait)
         migrate(self)
+        self._has_opened = True
         if self.is_sqlite and is_lasting:
             keep_private(self.path)
 

@@ -70,6 +70,8 @@ def _query_postgresql(store: Store, query: str, limits: Limits) -> Rows:
         except ValueError as error:
             raise QueryError(f"The query failed: {error}.") from error
         except psycopg.Error as error:
+            if connection.broken or isinstance(error, psycopg.errors.LockNotAvailable):
+                raise  # the database's failure, not the query's
             cause = str(error).partition("\n")[0]
             raise QueryError(f"The query failed: {cause}. Give one SELECT statement.") from error
 
