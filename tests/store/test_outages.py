@@ -13,6 +13,10 @@ import pytest
 from google.rpc.status_pb2 import Status
 
 import pentad
+from pentad.formats.otlp.from_protobuf import spans_in_protobuf
+from pentad.formats.otlp.raw import Rejections
+from pentad.ingest.intake import Intake
+from pentad.ingest.settle import settle_some
 from pentad.model.errors import BusyError
 from pentad.model.settings import Settings
 from pentad.store.engine import health, postgresql, turns
@@ -162,27 +166,16 @@ def test_a_failed_write_to_the_cache_is_never_a_score(fake_judge, postgres_url, 
             assert [s.status for s in scores_of(workspace, numbered_cases(2))] == ["scored"] * 2
 
 
-def test_a_stalled_write_holds_up_only_what_needs_its_locks(postgres_url):
-    def work(names, tx):
-        lock(tx, *names)
-
-    async def write_beside_it():
-        def write(name):
-            return store.awrite_jointly("kind", work, [name], [name])
-
-        resent = [write("held") for _ in range(7)]
-        await asyncio.gather(*(write(f"free {n}") for n in range(20)))
-        assert not any(each.done() for each in resent)
-        for outcome in await asyncio.gather(*resent, return_exceptions=True):
-            assert isinstance(outcome, BusyError) and "locked by another process" in str(outcome)
-        once_more = write("held")
-        await asyncio.sleep(0.1)
-        stalled.commit()
-        await once_more
-
-    with closing(Store(postgres_url, lock_wait=2)) as store, store.write() as stalled:
-        lock(stalled, "held")
-        asyncio.run(write_beside_it())
+def test_a_failure_while_settling_leaves_the_spans_waiting_and_blames_no_trace(postgres_url):
+    workspace = open_workspace(db=postgres_url)
+    body, rejected = otlp.encoded([otlp.span(1)]), Rejections()
+    with closing(workspace.store):
+        asyncio.run(Intake().take(workspace, spans_in_protobuf(body, rejected), rejected, 1))
+        fail_writes(postgres_url, "53100", "spans")
+        with pytest.raises(BusyError):
+            settle_some(workspace)
+        execute(postgres_url, "DROP FUNCTION fail CASCADE")
+        assert settle_some(workspace) == 1 and len(otlp.stored(workspace)) == 1
 
 
 @pytest.mark.parametrize("within", ["between statements", "a copy"])

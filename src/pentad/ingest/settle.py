@@ -63,10 +63,11 @@ def settle_some(
 def _settle(workspace: Workspace, looking: Tx, packs: dict[int, bytes]) -> int:
     """If anything fails, each run is tried by itself, so that only the one at fault is left."""
     try:
-        groups = _with_what_waits(workspace, looking, packs)
-        batch = [pending(group, workspace.settings) for group in groups]
-        with _removing(workspace, looking, packs) as tx:
-            merge(workspace, batch, tx)
+        with workspace.store.explained():
+            groups = _with_what_waits(workspace, looking, packs)
+            batch = [pending(group, workspace.settings) for group in groups]
+            with _removing(workspace, looking, packs) as tx:
+                merge(workspace, batch, tx)
     except (BusyError, _Overtaken):
         raise
     except Exception:
@@ -115,8 +116,10 @@ def _settle_apart(workspace: Workspace, tx: Tx, packs: dict[int, bytes]) -> list
     for group in groups:
         as_it_came = _aside(group)
         try:
-            with tx.begin_nested():
+            with workspace.store.explained(), tx.begin_nested():
                 merge(workspace, [pending(group, workspace.settings)], tx)
+        except BusyError:
+            raise
         except Exception as error:
             log.warning("Trace %s is left to a job: %s", group.trace_ids[0], error)
             _leave_to_jobs(workspace, tx, [as_it_came])

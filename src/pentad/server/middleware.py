@@ -17,6 +17,7 @@ from pentad.model.settings import ServerSettings
 from pentad.server.access import READING_METHODS, Access, Caller, wants_page
 from pentad.server.body import Bodies
 from pentad.server.errors import error_response
+from pentad.store.runs.arrivals import reach_of
 
 log = logging.getLogger("pentad.server")
 
@@ -70,6 +71,9 @@ def _reads_runs(scope: Scope) -> bool:
 async def _catch_up(scope: Scope) -> None:
     """A page says what it lacks. A program would not notice, so it is asked to come back."""
     caller: Caller = scope["caller"]
+    project_id = caller.workspace.project_id
+    if await caller.workspace.store.aread(lambda tx: reach_of(tx, project_id)) is None:
+        return  # without queueing for a thread behind those who must wait
     workspace = await asyncio.to_thread(caught_up, caller.workspace)
     if not wants_page(scope):
         workspace.require_settled()

@@ -7,7 +7,7 @@ import asyncio
 import time
 from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from contextvars import copy_context
 from pathlib import Path
 from typing import Any, TypeVar
@@ -80,14 +80,10 @@ class Database:
         """A transaction, committed on leaving. Keep it short: SQLite has one writer at a time, and
         PostgreSQL ends one that stalls, unless it `is_long`, as a migration or a restore is.
         """
-        with self.explained(), self._turns.one(self.name, self.lock_wait):
-            try:
-                with self._begin_write(is_long) as tx:
-                    yield tx
-                    tx.commit()
-            except Exception as error:
-                self._end_stalled_writes_after(error)
-                raise
+        turn = self._turns.one(self.name, self.lock_wait)
+        with self.explained(), turn, self._begin_write(is_long) as tx:
+            yield tx
+            tx.commit()
 
     @contextmanager
     def outside_transactions(self) -> Iterator[sa.Connection]:
@@ -131,7 +127,9 @@ class Database:
 
     @contextmanager
     def explained(self) -> Iterator[None]:
-        """Also of the driver's own errors, which a COPY or a raw cursor raises."""
+        """Turns a failure of the database into a BusyError, as leaving a transaction does. For code
+        that catches errors within one, and must not blame its item for an outage.
+        """
         try:
             yield
         except sa.exc.TimeoutError as error:
@@ -161,15 +159,6 @@ class Database:
         from pentad.store.engine import postgresql
 
         return postgresql.begin_write(self.engine, self.lock_wait, is_long=is_long)
-
-    def _end_stalled_writes_after(self, error: Exception) -> None:
-        if self.is_sqlite:
-            return
-        from pentad.store.engine import postgresql
-
-        if postgresql.sqlstate(error) == postgresql.LOCK_TIMED_OUT:
-            with suppress(BusyError), self.read() as tx:
-                postgresql.end_stalled_writes(tx)
 
     async def _on(
         self, threads: ThreadPoolExecutor, transaction: Callable[[], Any], work: Callable[[Tx], T]

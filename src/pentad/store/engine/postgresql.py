@@ -9,6 +9,7 @@ import time
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import psycopg
 import sqlalchemy as sa
@@ -29,6 +30,7 @@ _DEFAULTS = {
     "keepalives_count": 3,
     "tcp_user_timeout": 30_000,
 }
+_swept_at = WeakKeyDictionary[sa.Engine, float]()
 
 
 class _Connection(psycopg.Connection[Any]):
@@ -142,8 +144,11 @@ def begin_write(engine: sa.Engine, wait: float, *, is_long: bool) -> sa.Connecti
         "SELECT set_config('synchronous_commit', 'on', true) "
         "WHERE current_setting('synchronous_commit') = 'off'"
     )
-    opening = "; ".join([*(_setting(*limit) for limit in limits.items()), durable])
-    return _begin(engine, wait, opening, lock_timeout=limits["lock_timeout"])
+    opening = [*(_setting(*limit) for limit in limits.items()), durable]
+    if time.monotonic() - _swept_at.get(engine, -math.inf) > STALLED_SECONDS / 10:
+        _swept_at[engine] = time.monotonic()
+        opening.append(_ending_stalled_writes())
+    return _begin(engine, wait, "; ".join(opening))
 
 
 def _setting(name: str, seconds: float) -> str:
@@ -172,14 +177,15 @@ def _opened(tx: Any, wait: float, opening: str, options: dict[str, Any]) -> sa.C
     return opened
 
 
-def end_stalled_writes(tx: sa.Connection) -> None:
+def _ending_stalled_writes() -> str:
     """The server's own timeout does not see a process that stalls within a COPY or a pipeline."""
-    tx.exec_driver_sql(
-        "SELECT pg_terminate_backend(pid) FROM pg_stat_activity "
+    return (
+        "DO $$ BEGIN PERFORM pg_terminate_backend(pid) FROM pg_stat_activity "
         "WHERE datname = current_database() AND usename = current_user "
         "AND application_name = 'pentad' AND backend_xid IS NOT NULL AND state = 'active' "
         "AND wait_event IN ('ClientRead', 'ClientWrite') "
-        f"AND query_start < now() - interval '{STALLED_SECONDS} seconds'"
+        f"AND query_start < now() - interval '{STALLED_SECONDS} seconds'; "
+        "EXCEPTION WHEN insufficient_privilege THEN NULL; END $$"
     )
 
 

@@ -12,7 +12,6 @@ from typing import Any
 import sqlalchemy as sa
 
 from pentad.model.errors import BusyError
-from pentad.store.engine.locks import HeldError, without_waiting
 
 MOST_WAITING = 2000
 # Writes, or else their keys: a commit keeps others waiting.
@@ -23,8 +22,7 @@ _MOST_THREADS = 20
 @dataclass(slots=True, eq=False)
 class Write:
     """Writes of one `kind` share a call of `work` too, which is then given the items of them all.
-    Two that have a key in common never do. One with keys may be overtaken, while another process
-    holds a lock that it needs.
+    Two that have a key in common never do.
     """
 
     kind: Hashable
@@ -33,14 +31,6 @@ class Write:
     keys: Collection[str] = ()
     committed: Future[Any] = field(default_factory=Future)  # with what `work` returned
     context: Context = field(default_factory=copy_context)  # which says how to mask
-    is_held_up: bool = False
-
-
-@dataclass(frozen=True, slots=True)
-class _HeldUp:
-    """The lane in which writes of a kind wait for locks, so that the others need not."""
-
-    kind: Hashable
 
 
 class SharedWriter:
@@ -55,10 +45,6 @@ class SharedWriter:
     def submit(self, write: Write, lane: Hashable) -> Future[Any]:
         """The write is made even if its caller leaves: it may hold a reply that was paid for."""
         write.committed.set_running_or_notify_cancel()
-        self._line_up(write, lane)
-        return write.committed
-
-    def _line_up(self, write: Write, lane: Hashable) -> None:
         with self._lock:
             if lane not in self._lanes:
                 self._threads.submit(self._drain, lane)
@@ -66,13 +52,13 @@ class SharedWriter:
             if len(waiting) >= MOST_WAITING:
                 raise BusyError("Too many writes are waiting. Try again shortly.")
             waiting.append(write)
+        return write.committed
 
     def close(self) -> None:
         """Returns once all that was waiting is written."""
-        for _ in range(2):  # the first round may set writes aside
-            with self._lock:
-                threads, self._threads = self._threads, ThreadPoolExecutor(_MOST_THREADS, "writer")
-            threads.shutdown()
+        with self._lock:
+            threads, self._threads = self._threads, ThreadPoolExecutor(_MOST_THREADS, "writer")
+        threads.shutdown()
 
     def _drain(self, lane: Hashable) -> None:
         while group := self._next_group(lane):
@@ -83,8 +69,7 @@ class SharedWriter:
                 with self._lock:
                     behind, self._lanes[lane] = self._lanes[lane], deque()
                 for write in (*group, *behind):
-                    has_left = write.is_held_up and not isinstance(lane, _HeldUp)
-                    if not write.committed.done() and not has_left:
+                    if not write.committed.done():
                         write.committed.set_exception(error)
 
     def _next_group(self, lane: Hashable) -> list[Write]:
@@ -113,32 +98,17 @@ class SharedWriter:
             by_kind.setdefault(write.kind, []).append(write)
         try:
             with self._transaction() as tx:
-                if all(write.keys and not write.is_held_up for write in group):
-                    without_waiting(tx)
                 results = {kind: _call(alike, tx) for kind, alike in by_kind.items()}
+        except BusyError:
+            raise
         except Exception as error:
-            is_held = isinstance(error, HeldError)
-            if isinstance(error, BusyError) and not is_held:
-                raise
-            if len(group) > 1:
-                self._commit(group[: len(group) // 2])
-                self._commit(group[len(group) // 2 :])
-            elif is_held:
-                self._set_aside(group[0])
-            else:
-                group[0].committed.set_exception(error)
+            if len(group) == 1:
+                return group[0].committed.set_exception(error)
+            self._commit(group[: len(group) // 2])
+            self._commit(group[len(group) // 2 :])
         else:
             for write in group:
                 write.committed.set_result(results[write.kind])
-
-    def _set_aside(self, write: Write) -> None:
-        write.is_held_up = True
-        try:
-            self._line_up(write, _HeldUp(write.kind))
-        except BusyError as error:
-            write.committed.set_exception(error)
-        except RuntimeError:  # the interpreter is ending, and starts no thread
-            write.committed.set_exception(BusyError("The process is stopping. Try again."))
 
 
 def _call(alike: list[Write], tx: sa.Connection) -> Any:
