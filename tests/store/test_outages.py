@@ -149,6 +149,16 @@ def test_a_sqlite_file_that_goes_bad_is_retryable_and_not_named_to_strangers():
         assert_recovers(api)
 
 
+def test_the_driver_logs_no_address(postgres_url, caplog):
+    """It does when a pipeline, which inserts many rows, meets a second error as it ends."""
+    with closing(Store(postgres_url)) as store, pytest.raises(BusyError), store.write() as tx:
+        connection = tx.connection.driver_connection
+        with connection.pipeline():
+            connection.execute("DO $$ BEGIN PERFORM pg_sleep(0.2); RAISE 'second'; END $$")
+            raise psycopg.OperationalError("first")
+    assert "host=" not in caplog.text
+
+
 def test_the_drivers_own_errors_are_explained_too(postgres_url):
     with closing(Store(postgres_url)) as store, pytest.raises(BusyError), store.write() as tx:
         tx.connection.driver_connection.execute("SELECT pg_terminate_backend(pg_backend_pid())")

@@ -20,6 +20,7 @@ from pentad.model.selection import Selection
 from pentad.model.settings import Settings
 from pentad.store.engine.store import Store
 from pentad.store.queue.jobs import count_jobs
+from pentad.store.runs.arrivals import backlog
 from pentad.store.runs.records import run_pages
 from pentad.workspace import Workspace
 from tests.support.production import collection, rule, scores
@@ -93,7 +94,12 @@ class Site(ExitStack):
         with self.workspace.store.read() as tx:
             return count_jobs(tx, self.workspace.project_id)
 
+    def backlog(self):
+        with self.workspace.store.read() as tx:
+            return backlog(tx)
+
     def drain(self, seconds=120):
+        until(self.backlog, lambda left: not left, seconds)
         until(self.jobs, lambda left: not left["queued"] + left["running"], seconds)
 
     def start_load(self, senders, pause):

@@ -3,6 +3,7 @@
 Nothing is set on a session, since a pooler hands each transaction another.
 """
 
+import logging
 import math
 import re
 import time
@@ -58,6 +59,15 @@ class _Connection(psycopg.Connection[Any]):
             return end.value
         self.pgconn.finish()
         raise psycopg.errors.ConnectionTimeout("connection failed: it does not answer")
+
+
+def _is_of_another_program(record: logging.LogRecord) -> bool:
+    """Beside an error that it raises, psycopg may log the connection, with its host and user."""
+    named = (getattr(each, "_conn", each) for each in record.args or ())
+    return not any(isinstance(each, _Connection) for each in named)
+
+
+logging.getLogger("psycopg").addFilter(_is_of_another_program)
 
 
 def parsed(location: str) -> sa.URL:
