@@ -2,7 +2,7 @@
 
 import threading
 from collections import deque
-from collections.abc import Callable, Collection, Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from contextvars import Context, copy_context
@@ -14,21 +14,18 @@ import sqlalchemy as sa
 from pentad.model.errors import BusyError
 
 MOST_WAITING = 2000
-# Writes, or else their keys: a commit keeps others waiting, and PostgreSQL has a lock for each key.
-MOST_PER_COMMIT = 400
+# Writes, or else their keys: a commit keeps others waiting.
+MOST_PER_COMMIT = 400  # a commit keeps others waiting
 _MOST_THREADS = 20
 
 
 @dataclass(slots=True, eq=False)
 class Write:
-    """Writes of one `kind` share a call of `work` too, which is then given the items of them all.
-    Two that have a key in common never do.
-    """
+    """Writes of one `kind` share a call of `work` too, which is then given the items of them all."""
 
     kind: Hashable
     work: Callable[[list[Any], sa.Connection], Any]
     items: Sequence[Any] = ()
-    keys: Collection[str] = ()
     committed: Future[Any] = field(default_factory=Future)  # with what `work` returned
     context: Context = field(default_factory=copy_context)  # which says how to mask
 
@@ -74,19 +71,9 @@ class SharedWriter:
 
     def _next_group(self, lane: Hashable) -> list[Write]:
         """Empty once the lane is, which ends it."""
-        group, later, size = list[Write](), list[Write](), 0
-        taken: set[str] = set()
         with self._lock:
             waiting = self._lanes[lane]
-            while waiting and (not group or size + len(waiting[0].keys) < MOST_PER_COMMIT):
-                write = waiting.popleft()
-                if taken.isdisjoint(write.keys):
-                    group.append(write)
-                    taken.update(write.keys)
-                    size += len(write.keys) or 1
-                else:
-                    later.append(write)
-            waiting.extendleft(reversed(later))
+            group = [waiting.popleft() for _ in range(min(len(waiting), MOST_PER_COMMIT))]
             if not group:
                 del self._lanes[lane]
         return group
