@@ -97,7 +97,7 @@ def test_a_read_that_lacks_spans_says_so(stuck, api, cli):
     said = "2 spans have arrived that are in no trace yet"
     reply = api.request("GET", f"/v2/traces/{trace_id(1)}")
     assert (reply.status_code, reply.headers["retry-after"]) == (503, "1") and said in reply.text
-    assert said in api.request("GET", "/", headers={"accept": "text/html"}).text
+    assert said in api.request("GET", "/production", headers={"accept": "text/html"}).text
     assert said in cli("sql", "SELECT 1").stderr
     refused = cli("delete", "--trace", trace_id(1), "--yes")
     assert refused.returncode == 3 and said in refused.stderr

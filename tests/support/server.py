@@ -109,10 +109,20 @@ def in_process(workspace, **tables):
 class Server(Api):
     """A `pentad serve` process on loopback. It inherits the test's environment and folder."""
 
-    def __init__(self, log_path, *arguments, key="pentad_" + "t" * 43, port=0, environment=None):
+    def __init__(
+        self,
+        log_path,
+        *arguments,
+        key="pentad_" + "t" * 43,
+        port=0,
+        environment=None,
+        default_grpc=False,
+    ):
         self.log_path = log_path
         env = os.environ | ({"PENTAD_API_KEY": key} if key else {}) | (environment or {})
         command = [sys.executable, "-m", "pentad", "serve", "--port", str(port), *arguments]
+        if not any("grpc" in str(each) for each in arguments) and not default_grpc:
+            command.append("--no-grpc")
         with log_path.open("w") as log:
             self.process = subprocess.Popen(command, env=env, stdout=log, stderr=log)
         try:
@@ -130,6 +140,10 @@ class Server(Api):
     @property
     def log(self):
         return self.log_path.read_text()
+
+    @property
+    def grpc_address(self):
+        return re.search(r"OTLP over gRPC: (\S+)", self.log)[1]
 
     def kill(self):
         self.process.kill()

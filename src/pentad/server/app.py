@@ -18,6 +18,7 @@ from pentad.model.errors import PentadError
 from pentad.server.access import Access
 from pentad.server.api.openapi import openapi_document
 from pentad.server.api.wire import ok
+from pentad.server.body import Bodies
 from pentad.server.errors import error_response
 from pentad.server.middleware import Admission
 from pentad.server.refusal import RETRY_SOON, Refusal
@@ -83,7 +84,8 @@ def create_app(workspace: Workspace, *, environment_key_id: str | None = None) -
     app.openapi = cache(lambda: openapi_document(app))  # type: ignore[method-assign]
     app.state.engine, app.state.intake = None, Intake()
     app.state.access = Access(workspace, environment_key_id)
-    app.add_middleware(Admission, access=app.state.access, settings=workspace.settings.server)
+    app.state.bodies = Bodies(workspace.settings.server)
+    app.add_middleware(Admission, access=app.state.access, bodies=app.state.bodies)
     for kind in (PentadError, RequestValidationError, HTTPException):
         app.add_exception_handler(kind, _answer_error)
 

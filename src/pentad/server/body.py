@@ -45,7 +45,7 @@ class Body:
             data = self._inflate(data)
         else:
             data = await asyncio.to_thread(self._inflate, data)
-        self._grow_to(len(data))
+        self.grow_to(len(data))
         return data
 
     async def _receive(self, receive: Receive) -> bytes:
@@ -59,7 +59,7 @@ class Body:
             if message["type"] == "http.disconnect":
                 raise ClientDisconnect
             parts.append(message.get("body", b""))
-            self._grow_to(self.size + len(parts[-1]))
+            self.grow_to(self.size + len(parts[-1]))
             if not message.get("more_body"):
                 return b"".join(parts)
 
@@ -82,7 +82,7 @@ class Body:
                 "or raise body_bytes under [server] in pentad.toml."
             )
 
-    def _grow_to(self, size: int) -> None:
+    def grow_to(self, size: int) -> None:
         self._check(size)
         self._bodies.held += size - self.size
         self.size = size

@@ -60,11 +60,16 @@ def refusal_for(error: Exception, scope: Scope) -> Refusal:
     return Refusal(500, "pentad failed on this request. The server's log says where.")
 
 
-def error_response(error: Exception, scope: Scope) -> Response:
-    refusal = refusal_for(error, scope)
+def message_of(refusal: Refusal) -> str:
     message = mask(str(refusal))
     if len(message) > LONGEST_MESSAGE:  # it quotes something long: the advice is at its end
         message = f"{message[: LONGEST_MESSAGE // 2]}…{message[-LONGEST_MESSAGE // 2 :]}"
+    return message
+
+
+def error_response(error: Exception, scope: Scope) -> Response:
+    refusal = refusal_for(error, scope)
+    message = message_of(refusal)
     if wants_page(scope):
         return error_page(Request(scope), refusal.status, message, refusal.headers)
     envelope = {"success": False, "error": message}

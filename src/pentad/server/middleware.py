@@ -13,7 +13,6 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from pentad.ingest.waiting import caught_up
-from pentad.model.settings import ServerSettings
 from pentad.server.access import READING_METHODS, Access, Caller, wants_page
 from pentad.server.body import Bodies
 from pentad.server.errors import error_response
@@ -27,10 +26,10 @@ _READS_NO_RUNS = re.compile(r"^/(metrics$|v\d/(datasets|prompts|metric-collectio
 
 
 class Admission:
-    def __init__(self, app: ASGIApp, access: Access, settings: ServerSettings) -> None:
+    def __init__(self, app: ASGIApp, access: Access, bodies: Bodies) -> None:
         self._app = app
         self._access = access
-        self._bodies = Bodies(settings)
+        self._bodies = bodies
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
@@ -61,7 +60,7 @@ class Admission:
                 raise  # too late to answer
             await error_response(error, scope)(scope, receive, send_noting_status)
         if scope["path"] != "/healthz" or status != 200:
-            _log(scope, status, time.perf_counter() - began)
+            log_request(scope, status, time.perf_counter() - began)
 
 
 def _reads_runs(scope: Scope) -> bool:
@@ -89,7 +88,7 @@ def _replay(data: bytes, receive: Receive) -> Receive:
     return replay
 
 
-def _log(scope: Scope, status: int, seconds: float) -> None:
+def log_request(scope: Scope, status: int, seconds: float) -> None:
     """No header, query or body: any of them can hold a secret."""
     caller = scope.get("caller")
     who = f" key {caller.key.id}" if caller else ""

@@ -1,10 +1,13 @@
 """Run the server as a process: its first key, its socket, its log and its end."""
 
+import asyncio
 import signal
 import socket
 import sys
+from typing import TYPE_CHECKING, cast
 
 import uvicorn
+from fastapi import FastAPI
 
 from pentad.ingest.memory import collect_seldom, keep_one_heap
 from pentad.model.errors import InputError
@@ -16,13 +19,21 @@ from pentad.store.projects.keys import adopt_key, create_key, list_keys
 from pentad.text.log import log_to_stderr
 from pentad.workspace import Workspace
 
+if TYPE_CHECKING:
+    import grpc
+
+# The port, and whether the operator chose it. None for no gRPC.
+GrpcPort = tuple[int, bool] | None
+
 SHUTDOWN_SECONDS = 10
 # SQLite lets go of the interpreter for every row, and while a job computes, getting it back
 # takes this long. Python's own 5 ms would make a page of 100 rows take half a second.
 THREAD_SWITCH_SECONDS = 0.0002
 
 
-def serve(workspace: Workspace, host: str, port: int, secret: str | None) -> None:
+def serve(
+    workspace: Workspace, host: str, port: int, secret: str | None, grpc_port: GrpcPort
+) -> None:
     """Returns after SIGINT or SIGTERM, once the requests in progress are answered."""
     keep_one_heap()
     with _listen(host, port) as listener:
@@ -39,24 +50,51 @@ def serve(workspace: Workspace, host: str, port: int, secret: str | None) -> Non
             timeout_keep_alive=75,  # longer than proxies and clients keep an idle connection
             timeout_graceful_shutdown=SHUTDOWN_SECONDS,
         )
-        server = uvicorn.Server(config)
+        server = _Server(config)
         # uvicorn raises the signal again when it has stopped. That must not end the process.
         for stop in (signal.SIGINT, signal.SIGTERM):
             signal.signal(stop, server.handle_exit)
         sys.setswitchinterval(THREAD_SWITCH_SECONDS)
         collect_seldom()
-        shown, port = f"[{host}]" if ":" in host else host, listener.getsockname()[1]
-        print(f"Serving {workspace.store.name} at http://{shown}:{port}", flush=True)
-        server.run([listener])
+        asyncio.run(server.serve_both(workspace.store.name, host, listener, grpc_port))
 
 
-def _listen(host: str, port: int) -> socket.socket:
+class _Server(uvicorn.Server):
+    _grpc: "grpc.aio.Server | None" = None
+
+    async def serve_both(
+        self, store: str, host: str, listener: socket.socket, grpc_port: GrpcPort
+    ) -> None:
+        shown = f"[{host}]" if ":" in host else host
+        said = await self._start_grpc(host, shown, *grpc_port) if grpc_port else ""
+        print(f"{said}Serving {store} at http://{shown}:{listener.getsockname()[1]}", flush=True)
+        await self.serve([listener])
+
+    async def _start_grpc(self, host: str, shown: str, port: int, is_chosen: bool) -> str:
+        from pentad.server.otlp_grpc import start_grpc
+
+        try:
+            _listen(host, port, "--grpc-port").close()  # gRPC's own error names no cause
+            self._grpc, port = await start_grpc(cast(FastAPI, self.config.app), f"{shown}:{port}")
+        except (InputError, RuntimeError) as error:
+            if is_chosen:
+                raise InputError(str(error)) from error
+            return f"Port {port} is taken, so OTLP over gRPC is off. Give --grpc-port another.\n"
+        return f"OTLP over gRPC: {shown}:{port}\n"
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        if self._grpc:  # first, so that what it still takes is settled too
+            await self._grpc.stop(SHUTDOWN_SECONDS)
+        await super().shutdown(sockets)
+
+
+def _listen(host: str, port: int, option: str = "--port") -> socket.socket:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         listener = socket.create_server((host, port), family=family, backlog=2048)
     except (OSError, UnicodeError) as error:
         raise InputError(
-            f"Cannot listen on {host}, port {port}: {error}. Give another --host or --port."
+            f"Cannot listen on {host}, port {port}: {error}. Give another --host or {option}."
         ) from error
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # connections inherit it
     return listener

@@ -1,9 +1,11 @@
-"""OTLP over HTTP: take an export request, and answer once its spans are committed."""
+"""OTLP: take an export request, and answer once what it holds is committed."""
 
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from typing import Any
 
 import orjson
-from fastapi import Request, Response
+from fastapi import FastAPI, Request, Response
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
 
 from pentad.formats.otlp.from_json import is_request, spans_in_json
@@ -12,10 +14,42 @@ from pentad.formats.otlp.raw import Rejections
 from pentad.ingest.intake import Intake
 from pentad.model.errors import InputError, TooLargeError
 from pentad.server.api.wire import json_body
-from pentad.server.errors import PROTOBUF
+from pentad.server.errors import OTLP_PATH, PROTOBUF
 from pentad.server.refusal import Refusal
 from pentad.text.masking import mask
 from pentad.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Signal:
+    """What differs between traces and logs."""
+
+    path: str
+    service: str  # gRPC's
+    in_protobuf: Callable[[bytes, Rejections], Iterable[Any]]
+    in_json: Callable[[Any, Rejections], Iterable[Any]]
+    counted: str  # the name of the rejected, in JSON
+
+    def protobuf_reply(self, rejected: Rejections) -> bytes:
+        reply = ExportTraceServiceResponse()  # on the wire, that of logs is the same
+        if rejected.count:
+            reply.partial_success.rejected_spans = rejected.count
+            reply.partial_success.error_message = mask(rejected.message)
+        return reply.SerializeToString()
+
+    def json_reply(self, rejected: Rejections) -> bytes:
+        partly = {self.counted: str(rejected.count), "errorMessage": mask(rejected.message)}
+        return orjson.dumps({"partialSuccess": partly} if rejected.count else {})
+
+
+TRACES = Signal(
+    OTLP_PATH,
+    "opentelemetry.proto.collector.trace.v1.TraceService",
+    spans_in_protobuf,
+    spans_in_json,
+    "rejectedSpans",
+)
+SIGNALS = (TRACES,)
 
 
 async def parse(request: Request, body: bytes) -> Any:
@@ -25,7 +59,7 @@ async def parse(request: Request, body: bytes) -> Any:
     except InputError as error:
         if body.startswith(b"\n") and not body.lstrip().startswith(b"{"):
             raise Refusal(415, f"Send protobuf with Content-Type: {PROTOBUF}.") from None
-        if b'"resourceSpans"' in body[:100] and not isinstance(error, TooLargeError):
+        if b'"resource' in body[:100] and not isinstance(error, TooLargeError):
             raise Refusal(400, str(error)) from None
         raise
 
@@ -34,30 +68,25 @@ def is_export(sent: Any) -> bool:
     return isinstance(sent, bytes) or is_request(sent) or sent == {}
 
 
-async def receive(request: Request, workspace: Workspace, sent: bytes | dict[str, Any]) -> Response:
-    """`sent` is protobuf, or parsed JSON. The reply is in the same encoding."""
-    rejected = Rejections()
+async def receive(
+    request: Request, workspace: Workspace, sent: Any, signal: Signal = TRACES
+) -> Response:
+    """Over HTTP. The reply is in the request's encoding."""
+    rejected = await export(request.app, workspace, signal, sent, len(await request.body()))
     if isinstance(sent, bytes):
-        spans = spans_in_protobuf(sent, rejected)
-    else:
-        spans = spans_in_json(sent, rejected)
-    intake: Intake = request.app.state.intake
+        return Response(signal.protobuf_reply(rejected), media_type=PROTOBUF)
+    return Response(signal.json_reply(rejected), media_type="application/json")
+
+
+async def export(
+    app: FastAPI, workspace: Workspace, signal: Signal, sent: Any, size: int
+) -> Rejections:
+    """`sent` is protobuf, or parsed JSON, of `size` bytes."""
+    rejected = Rejections()
+    read = signal.in_protobuf if isinstance(sent, bytes) else signal.in_json
+    intake: Intake = app.state.intake
     try:
-        await intake.take(workspace, spans, rejected, len(await request.body()))
+        await intake.take(workspace, read(sent, rejected), rejected, size)
     except InputError as error:
         raise Refusal(400, str(error)) from None
-    return _protobuf_reply(rejected) if isinstance(sent, bytes) else _json_reply(rejected)
-
-
-def _protobuf_reply(rejected: Rejections) -> Response:
-    reply = ExportTraceServiceResponse()
-    if rejected.count:
-        reply.partial_success.rejected_spans = rejected.count
-        reply.partial_success.error_message = mask(rejected.message)
-    return Response(reply.SerializeToString(), media_type=PROTOBUF)
-
-
-def _json_reply(rejected: Rejections) -> Response:
-    partly = {"rejectedSpans": str(rejected.count), "errorMessage": mask(rejected.message)}
-    reply = {"partialSuccess": partly} if rejected.count else {}
-    return Response(orjson.dumps(reply), media_type="application/json")
+    return rejected

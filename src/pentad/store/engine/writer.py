@@ -14,14 +14,13 @@ import sqlalchemy as sa
 from pentad.model.errors import BusyError
 
 MOST_WAITING = 2000
-# Writes, or else their keys: a commit keeps others waiting.
 MOST_PER_COMMIT = 400  # a commit keeps others waiting
 _MOST_THREADS = 20
 
 
 @dataclass(slots=True, eq=False)
 class Write:
-    """Writes of one `kind` share a call of `work` too, which is then given the items of them all."""
+    """Writes of one `kind` share a call of `work` too, which is given the items of them all."""
 
     kind: Hashable
     work: Callable[[list[Any], sa.Connection], Any]
