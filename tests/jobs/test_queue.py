@@ -74,11 +74,23 @@ def test_a_lapsed_lease_is_taken_over_and_a_renewed_one_is_not(queue):
     assert len(queue.list_jobs(1, EVERYTHING).items) == 1
 
 
-def test_a_job_that_keeps_killing_its_workers_ends_as_failed(queue, monkeypatch):
-    monkeypatch.setattr(jobs, "MOST_TAKEOVERS", 3)
+def test_no_number_of_dead_workers_fails_a_job_or_uses_an_attempt(queue, monkeypatch):
+    monkeypatch.setattr(jobs, "SPREAD_SECONDS", 0)
     queue.add()
-    assert [len(queue.claim(f"w{n}", 10, -1)) for n in range(5)] == [1, 1, 1, 0, 0]
-    assert "worker stopped" in queue.list_jobs(1, EVERYTHING, status="failed").items[0].error
+    claimed = [queue.claim(f"w{n}", 10, -1)[0] for n in range(30)]
+    assert [job.is_suspect for job in claimed] == [False] * 3 + [True] * 27
+    assert claimed[-1].attempts == 0
+
+
+def test_grading_prose_gives_way_to_scoring_and_takes_only_a_few_places(queue):
+    queue.enqueue(1, [NewJob(jobs.BULK_KIND, "bulk", {}, -60)])
+    queue.enqueue(1, jobs.grade_jobs(f"run {n}" for n in range(160)))
+    queue.add("score")
+    assert queue.count_jobs(1)["queued"] == 12
+    assert [job.key for job in queue.claim("w", 1, 60)] == ["score"]
+    kinds = sorted(job.kind for job in queue.claim("w", 32, 60))
+    assert kinds == ["grade"] * jobs.GRADES_AT_ONCE + [jobs.BULK_KIND]
+    assert queue.claim("w", 32, 60) == []
 
 
 def test_a_failed_job_keeps_its_error_until_its_own_project_retries_it(queue):

@@ -13,7 +13,7 @@ import pytest
 
 from pentad.judge_calls.judges import judge_for
 from pentad.judges import throttle
-from pentad.judges.judge import JudgeBusyError
+from pentad.judges.judge import JudgeDefeated
 from pentad.metric_collections.plan import plan
 from pentad.model.case import Case
 from pentad.model.errors import InputError
@@ -94,10 +94,11 @@ def test_exhausted_retries_are_visible_errors(either, fake_judge):
     scores = scores_of(workspace, numbered_cases(3))
     assert outcomes(scores) == [1, "error", "error"]
     assert "503" in scores[1].reason and "after 3 tries" in scores[1].reason
-    assert len(fake_judge.calls) == 7
+    assert "answers other questions" in scores[1].reason
+    assert sum("case " in prompt for prompt in fake_judge.prompts) == 1 + 2 * 4
     _, steps = plan(workspace, collection_of())
     [task] = tasks_for(numbered_cases(2)[1], steps)
-    assert isinstance(asyncio.run(perform(task)).busy, JudgeBusyError)  # so a job is tried again
+    assert isinstance(asyncio.run(perform(task)).busy, JudgeDefeated)  # so a job is tried again
 
 
 def test_a_server_may_say_whether_to_retry(either, fake_judge):
@@ -160,14 +161,15 @@ def test_a_model_that_takes_no_temperature_is_asked_without(workspace, fake_judg
 def test_a_fault_of_one_request_is_not_retried_and_spares_the_rest(workspace, fake_judge):
     fake_judge.respond = by_case(Answer("Too long", status=400), Answer(body=b"<html>"), None)
     scores = scores_of(configured(workspace, concurrency=1), numbered_cases(3))
-    assert outcomes(scores) == ["error", "error", 1] and len(fake_judge.calls) == 3
+    assert outcomes(scores) == ["error", "error", 1]
+    assert sum("case 0." in prompt for prompt in fake_judge.prompts) == 1
     assert "Too long" in scores[0].reason and scores[1].raw == "<html>"
 
 
 @pytest.mark.parametrize(
     ("answer", "most_calls"),
     [
-        (Answer(status=500), 2 * throttle.DOWN_AFTER_CALLS),
+        (Answer(status=500), 3),  # two tries and a probe
         (Answer(status=429, retry_after=86400), 1),
         (Answer(status=429, error={"code": "insufficient_quota"}), 1),
         (Answer(status=429, error={"error_code": "enforced_spend_limit_reached"}), 1),

@@ -1,14 +1,19 @@
-"""benchmarks/durability.py does the same with twenty kills."""
+"""benchmarks/durability.py does the same at length."""
 
 import sys
 import time
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
 
 from pentad.ingest.record import prepare, record
 from pentad.store.queue import jobs
 from pentad.store.queue.workers import live_workers
+from pentad.store.schema.jobs import jobs as job_table
 from tests.support.crashes import Site
 from tests.support.fake_judge import Answer
-from tests.support.production import arrive, scores, trace
+from tests.support.production import arrive, queued, scores, trace
 from tests.support.server import until, with_settings
 
 QUICK = "[online]\nquiet_seconds = 0.1\n[jobs]\nlease_seconds = 1.5\nretry_seconds = 0.1\n"
@@ -73,13 +78,22 @@ def test_workers_share_a_rate_limit_and_keep_failed_jobs(fake_judge, postgres_ur
         # Without a shared limit these would take half as long. The first can be late and bunched.
         assert calls[-1] - calls[8] > 15 / 6 * 0.75
 
-        fake_judge.script(Answer(status=503))
+        # Each worker sits out an outage, which uses no attempt.
+        fake_judge.respond = lambda call: Answer(status=401)
+        arrive(workspace, trace("patient"))
+        until(lambda: any(job.wait_cause for job in queued(workspace)))
+        fake_judge.respond = None
+        site.drain()
+        assert len(scores(workspace)) == 25
+
+        fake_judge.respond = lambda call: None if call.is_probe else Answer(status=503)
         arrive(workspace, trace("unlucky"))
         site.drain()
         assert "0 running, 1 failed" in cli("jobs", "list", "--db", postgres_url).stdout
+        fake_judge.respond = None
         assert cli("jobs", "retry", "--db", postgres_url).returncode == 0
         site.drain()
-        assert len(scores(workspace)) == 25
+        assert len(scores(workspace)) == 26
 
         def workflows():
             with workspace.store.read() as tx:
@@ -93,7 +107,36 @@ def test_workers_share_a_rate_limit_and_keep_failed_jobs(fake_judge, postgres_ur
             record(tx, workspace, [prepare(trace("lost"), workspace.settings)])
             assert jobs.claim(tx, "dbos/before", 1, None)
         site.drain()
-        assert len(scores(workspace)) == 26
+        assert len(scores(workspace)) == 27
+
+
+JUDGE_THAT_KILLS = """\
+#!/bin/sh
+if grep -q poison; then kill -9 $PPID; else sleep 0.3; fi
+echo '{"reason": "Done.", "score": 1}'
+"""
+
+
+@pytest.mark.parametrize("engine", ["server", "worker"])
+def test_only_the_item_that_kills_its_process_is_set_aside(fake_judge, request, engine):
+    Path("judge").write_text(JUDGE_THAT_KILLS)
+    Path("judge").chmod(0o700)
+    db = request.getfixturevalue("postgres_url") if engine == "worker" else "pentad.db"
+    settings = "[jobs]\nlease_seconds = 0.6\nattempts = 1\n[judging]\nconcurrency = 8\n"
+    with Site(db, fake_judge, settings) as site:
+        site.environment["PENTAD_JUDGE"] = f"command:{Path('judge').resolve()}"
+        workspace = with_settings(site.workspace, online={"quiet_seconds": 0})
+        arrive(workspace, *map(trace, ["t1", "t2", "poison", "t3"]))
+        with workspace.store.write() as tx:  # all have been in hand at two deaths already
+            tx.execute(job_table.update().values(takeovers=jobs.SUSPECT_AFTER_TAKEOVERS - 1))
+        with suppress(AssertionError):  # it may be dead before it has said where it listens
+            assert getattr(site, engine)().process.wait(60) == -9
+        survivor = getattr(site, engine)()
+        site.drain()
+        (failed,) = queued(workspace)
+        assert failed.payload["run_id"] == "poison" and "even alone" in failed.error
+        assert sorted(score.run_id for score in scores(workspace)) == ["t1", "t2", "t3"]
+        assert survivor.process.poll() is None
 
 
 def test_a_worker_says_what_it_lacks(cli, monkeypatch):

@@ -271,7 +271,7 @@ def test_switching_a_rule_off_or_deleting_a_trace_drops_its_job(fake_judge, work
 def test_a_job_that_keeps_failing_is_listed_and_can_be_retried(fake_judge, workspace, cli):
     workspace = with_settings(workspace, jobs={"attempts": 1}, judging={"retries": 0})
     collection(workspace)
-    fake_judge.script(Answer(status=503))
+    fake_judge.script(Answer(status=503), None, Answer(status=503))  # and a probe between
     arrive(workspace, trace(metric_collection="watch"))
     [failed] = work(workspace)
     listed = json.loads(cli("jobs", "list", "--status", "failed", "--json").stdout)

@@ -20,8 +20,8 @@ from tests.promises.tour import printed, server, write_lines
 from tests.support.routes import trace
 from tests.support.server import Api
 
-# These hold what lapses by itself: a sign-in, a heartbeat, a judge's turn.
-PASSING = {"sign_ins", "workers", "judge_turns"}
+# These hold what lapses by itself: a sign-in, a heartbeat, a judge's turn, a kept reply.
+PASSING = {"sign_ins", "workers", "judge_turns", "requests"}
 
 each_release = pytest.mark.parametrize("release", releases(), ids=lambda folder: folder.name)
 

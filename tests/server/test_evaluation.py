@@ -75,10 +75,10 @@ def test_a_metric_with_no_judge_is_an_error_and_the_others_still_run(api):
     assert (only["success"], done["testsPassed"], done["testsFailed"]) == (False, 0, 1)
 
 
-def test_a_judge_that_stays_down_leaves_a_test_run_errored_until_it_is_retried(
+def test_a_case_that_defeats_the_judge_leaves_a_test_run_errored_until_it_is_retried(
     fake_judge, workspace
 ):
-    fake_judge.respond = lambda call: Answer(status=503)
+    fake_judge.respond = lambda call: None if call.is_probe else Answer(status=503)
     settings = {"jobs": {"attempts": 2, "retry_seconds": 0}, "judging": {"retries": 0}}
     with in_process(workspace, **settings) as api:
         api.post("/v2/metric-collections", collection("chat", "Turn Relevancy", multiTurn=True))

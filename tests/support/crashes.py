@@ -10,7 +10,7 @@ import sys
 import threading
 import time
 from collections import Counter
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -50,12 +50,22 @@ class Worker:
         self.process.wait()
 
 
+def descendants(pid):
+    """The ids of the processes that this one has started, and theirs."""
+    found = []
+    for listed in Path(f"/proc/{pid}/task").glob("*/children"):
+        with suppress(OSError):  # it has just ended
+            found += map(int, listed.read_text().split())
+    return [each for child in found for each in (child, *descendants(child))]
+
+
 class Tally(NamedTuple):
     acknowledged_spans: int
     lost_spans: int
     doubled_spans: int
     missing_scores: int
     doubled_scores: int
+    error_scores: int
     failed_jobs: int
     answers_500: int
 
@@ -135,13 +145,19 @@ class Site(ExitStack):
         self.statuses.append(status)
         return status == 200
 
+    def _stored(self):
+        runs = [run for page in run_pages(self.workspace.store, Selection()) for run in page]
+        return runs, Counter(span.span_id for run in runs for span in run.spans if span.span_id)
+
     def tally(self, seconds=120):
         """Once the senders have finished their traces, and the queue is empty."""
         self._stopping.set()
         until(lambda: not any(sender.is_alive() for sender in self._senders))
+        deadline = time.monotonic() + 30  # for what is acknowledged to be put together
+        while self.acknowledged - self._stored()[1].keys() and time.monotonic() < deadline:
+            time.sleep(1)
         self.drain(seconds)
-        runs = [run for page in run_pages(self.workspace.store, Selection()) for run in page]
-        spans = Counter(span.span_id for run in runs for span in run.spans if span.span_id)
+        runs, spans = self._stored()
         made = scores(self.workspace)
         scored = {score.run_id for score in made if score.status == "scored"}
         return Tally(
@@ -150,6 +166,7 @@ class Site(ExitStack):
             doubled_spans=spans.total() - len(spans),
             missing_scores=len({run.run_id for run in runs} - scored),
             doubled_scores=len(made) - len({score.run_id for score in made}),
+            error_scores=sum(score.status == "error" for score in made),
             failed_jobs=self.jobs()["failed"],
             answers_500=self.statuses.count(500),
         )

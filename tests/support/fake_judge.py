@@ -58,6 +58,11 @@ class Call:
         return "\n".join(text for text in texts if text)
 
     @property
+    def is_probe(self):
+        """Whether it only asks if the judge is there."""
+        return "This checks that you can be reached" in self.prompt
+
+    @property
     def data(self):
         """The fenced texts, by name."""
         return {tag.rpartition(" ")[0]: text for tag, text in _FENCE.findall(self.prompt)}

@@ -49,7 +49,9 @@ def scores_of(workspace, cases, collection=None):
 
 def by_case(*answers):
     """For `fake_judge.respond`: the answer for each of `numbered_cases`, every time."""
-    return lambda call: next(a for n, a in enumerate(answers) if f"case {n}." in call.prompt)
+    return lambda call: next(
+        (a for n, a in enumerate(answers) if f"case {n}." in call.prompt), None
+    )
 
 
 def store_runs(workspace, runs, batch="b"):

@@ -30,6 +30,7 @@ from pentad.stats.correction import Corrected
 from pentad.stats.repeats import repeats
 from pentad.store.engine.database import Tx
 from pentad.store.engine.store import Store
+from pentad.store.queue.state import Setbacks, setbacks
 from pentad.store.runs.batches import CLAIMS_SAMPLE, noted
 from pentad.store.runs.facts import count_running, load_facts
 from pentad.store.runs.records import grade_errors, model_graders
@@ -73,6 +74,7 @@ class Board:
     n_errored: int
     n_running: int
     unfinished: list[str]  # what a batch still lacks, and what to do about that
+    jobs: Setbacks  # those of the batch, or of production, that wait for a judge or have failed
     grade_errors: dict[str, tuple[int, str]]  # by grader: how many, and one of the reasons
     figures: dict[str, Estimate]  # every figure of `all_figures`
     remarks: dict[str, str]  # by figure
@@ -95,6 +97,11 @@ class Board:
     @property
     def batch(self) -> str | None:
         return self.selection.batch
+
+    def awaits(self, figure: Figure) -> bool:
+        """Whether it may lack only a model's work, and nothing of the user's."""
+        by_model = figure.by_verifier or figure.of_grades
+        return bool(self.unfinished) and by_model and self.figures[figure.name].value is None
 
     def leading_figures(self, axis: Axis) -> list[Figure]:
         """The headlines, each with its twin. An unchecked overlap figure shows the gap."""
@@ -119,6 +126,7 @@ class Board:
             "n_errored": self.n_errored,
             "n_running": self.n_running,
             "unfinished": self.unfinished,
+            "jobs": asdict(self.jobs),
             "figures": self._figures_json(self.figures, self.remarks),
             "pass_k": [row.to_json() for row in self.pass_k],
             "flaky_tasks": self.flaky_tasks,
@@ -195,6 +203,7 @@ def build_board(
         verifiers = verifiers_of(tx, selection) if (runs["n_claims"] > 0).any() else []
         n_running = count_running(tx, selection)
         lacks = left_to_do(tx, selection)
+        jobs = setbacks(tx, selection.project_id, selection.batch)
         lacks_grades = selection.batch is not None and not runs.known("success").all()
         errors = grade_errors(tx, selection) if lacks_grades else {}
         corrected = labelled_metrics(tx, selection, scores)
@@ -212,6 +221,7 @@ def build_board(
         n_errored=int((runs["errored"] == 1).sum()),
         n_running=n_running,
         unfinished=lacks,
+        jobs=jobs,
         grade_errors=errors,
         figures=figures,
         remarks={f.name: said for f in measured if f.remark and (said := f.remark(runs.count))},
@@ -282,6 +292,8 @@ def _sampled(board: Board, is_sample: bool) -> list[str]:
 
 def _notes(board: Board) -> list[str]:
     notes = [f"The batch is not finished. {' '.join(board.unfinished)}"] * bool(board.unfinished)
+    if board.batch is None:
+        notes += board.jobs.sentences()
     if board.n_running and not board.unfinished:
         notes.append(_running(board.n_running))
     if board.n_errored:

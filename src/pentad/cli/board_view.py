@@ -84,7 +84,8 @@ def _figure_lines(board: Board, figure: Figure, width: int) -> Iterator[Line]:
     name = figure.name + ("*" if figure.by_verifier and found.value is not None else "")
     line = Text(f"  {name:<{width}}")
     if found.value is None:
-        first, *rest = textwrap.wrap(f"{NOT_MEASURED}: needs {figure.needs}", WIDTH - len(line))
+        why = "the batch is not finished" if board.awaits(figure) else f"needs {figure.needs}"
+        first, *rest = textwrap.wrap(f"{NOT_MEASURED}: {why}", WIDTH - len(line))
     else:
         line.append(f"{shown(found.value, figure.unit):>8}", "bold" if figure.headline else "")
         line.append(f"  {_interval(found, figure):<20} ")

@@ -11,6 +11,8 @@ from pentad.cli.output import print_json, print_table
 from pentad.model.errors import NotFoundError
 from pentad.store.engine.paging import Paging
 from pentad.store.queue.jobs import JobStatus, count_jobs, list_jobs, retry_failed, summary_of
+from pentad.store.queue.state import Setbacks, waits_of
+from pentad.text.terminal import printable
 from pentad.workspace import Workspace
 
 app = typer.Typer(help="List queued evaluations, and retry failed ones.", no_args_is_help=True)
@@ -50,14 +52,17 @@ def list_(
     with workspace.store.read() as tx:
         counts = count_jobs(tx, workspace.project_id)
         page = list_jobs(tx, workspace.project_id, Paging(size=limit), status)
+        waits = waits_of(tx, workspace.project_id)
     found = page.of(summary_of).items
     if json:
-        return print_json({"counts": counts, "jobs": found})
+        return print_json({"counts": counts, "jobs": found, "waiting": waits})
     if found:
-        rows = (job | {"due": f"{job['due']:%m-%d %H:%M:%S}"} for job in found)
+        rows = (job | {"due": job["due"] and f"{job['due']:%m-%d %H:%M:%S}"} for job in found)
         print_table(list(found[0]), (list(row.values()) for row in rows))
     advice = " `pentad jobs retry` queues the failed ones again." if counts["failed"] else ""
     print(", ".join(f"{count:,} {name}" for name, count in counts.items()) + f".{advice}")
+    for sentence in Setbacks(waits).sentences():
+        print(printable(sentence))
 
 
 @app.command()
@@ -68,12 +73,12 @@ def retry(
     ] = None,
     workspace: Workspace = OPENED,
 ) -> None:
-    """Queue failed jobs again."""
+    """Queue failed jobs again, and those that wait for a judge."""
     with workspace.store.write() as tx:
         count = retry_failed(tx, workspace.project_id, ids or None)
         if ids and count < len(set(ids)):
             raise NotFoundError(
-                "Not all of those are failed jobs, so none was queued. "
+                "Not all of those are failed or waiting jobs, so none was queued. "
                 "`pentad jobs list --status failed` shows which are."
             )
-    print(f"Failed jobs queued again: {count:,}.")
+    print(f"Jobs queued again: {count:,}.")

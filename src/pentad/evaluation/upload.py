@@ -15,6 +15,7 @@ from pentad.evaluation.arguments import batch_name
 from pentad.evaluation.pipeline import assess
 from pentad.formats.read import read_files, read_tasks
 from pentad.ingest.batch import ingest_batch
+from pentad.judge_calls.waiting import Waiting
 from pentad.metric_collections.check import warnings_about
 from pentad.metric_collections.stored import resolve_collection
 from pentad.model.collection import Collection
@@ -150,13 +151,14 @@ async def assess_upload(workspace: Workspace, payload: dict[str, Any]) -> None:
         batch = await workspace.store.aread(lambda tx: find_batch(tx, project_id, batch_id))
     except NotFoundError:
         return  # it was deleted meanwhile
-    selection = workspace.batch(batch.name)
+    selection, waiting = workspace.batch(batch.name), Waiting(is_job=True)
     if payload.get("only_scores"):
-        await score_stored(workspace, selection, collection)
+        await score_stored(workspace, selection, collection, waiting)
     else:
-        await assess(workspace, selection, collection, options)
+        await assess(workspace, selection, collection, options, waiting)
     with suppress(NotFoundError):
         await workspace.store.awrite(lambda tx: _set_notices(tx, workspace, batch_id, notices.said))
+    waiting.raise_any()
 
 
 def _as_asked(workspace: Workspace, progress: Progress, options: Options) -> Workspace:

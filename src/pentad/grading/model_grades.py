@@ -11,6 +11,7 @@ from typing import Any
 
 from pentad.grading.revise import Change, revise_runs, say_estimate
 from pentad.judge_calls.judges import judge_for
+from pentad.judge_calls.waiting import GRADE, Waiting
 from pentad.judges.entailment.local import LocalVerifier, core_count
 from pentad.judges.grader import FAILED, judged_grade, question_for
 from pentad.judges.judge import Prompt
@@ -41,8 +42,12 @@ def _graded(settings: Settings, meta: dict[str, Any] | None, error: str | None, 
     add_grades(run, settings)
 
 
-async def grade_with_judge(workspace: Workspace, selection: Selection) -> None:
-    """The runs whose grader is `judge` and that have no verdict."""
+async def grade_with_judge(
+    workspace: Workspace, selection: Selection, waiting: Waiting | None = None
+) -> None:
+    """The runs whose grader is `judge` and that have no verdict. With no `waiting`, nothing
+    comes later, so an outage is a run's error.
+    """
     settings, errors = workspace.settings, Counter[str]()
     run_ids = await workspace.store.aread(
         lambda tx: ungraded_run_ids(tx, selection, JUDGE, AWAITING_JUDGE, FAILED)
@@ -58,15 +63,19 @@ async def grade_with_judge(workspace: Workspace, selection: Selection) -> None:
     def prompts(run: Run) -> Iterator[Prompt]:
         return (question_for(run, text) for text in _awaiting(run, settings, AWAITING_JUDGE))
 
-    async def ask(run: Run) -> Change:
+    async def ask(run: Run) -> Change | None:
         output = run.output or ""
         grade = await judged_grade(judge, run, output)
+        if waiting and waiting.holds(grade.busy, GRADE):
+            return None
         if grade.error:
             errors[f"stay ungraded. {grade.error}"] += 1
             return partial(_graded, settings, grade.meta, grade.error)
         rulings = {grade_key(run, output): {"right": grade.success}}
         for draft in _awaiting(run, settings, AWAITING_JUDGE)[1:]:
             if (of_draft := await judged_grade(judge, run, draft)).error:
+                if waiting and waiting.holds(of_draft.busy, GRADE):
+                    return None  # a graded run is not come back to; its verdict is in the cache
                 errors[f"have an ungraded draft. {of_draft.error}"] += 1
                 break
             rulings[grade_key(run, draft)] = {"right": of_draft.success, **(of_draft.meta or {})}
@@ -109,9 +118,8 @@ async def grade_with_model(workspace: Workspace, selection: Selection) -> Except
 
 
 async def grade_job(workspace: Workspace, payload: dict[str, Any]) -> None:
-    """The "grade" job, for a run that reached the server."""
-    selection = Selection(project_id=workspace.project_id, run_ids=[payload["run_id"]])
-    if error := await grade_with_model(workspace, selection):
+    """The "grade" job, for runs that reached the server."""
+    if error := await grade_with_model(workspace, workspace.runs(payload["run_ids"])):
         raise error
 
 

@@ -13,7 +13,7 @@ from pentad.model.run import Run
 from pentad.model.settings import Settings
 from pentad.production.wanted import queue_online_jobs
 from pentad.store.engine.database import Tx
-from pentad.store.queue.jobs import NewJob, enqueue
+from pentad.store.queue.jobs import enqueue, grade_jobs
 from pentad.store.runs.records import Prepared, save_runs
 from pentad.workspace import Workspace
 
@@ -40,9 +40,7 @@ def record(
     queue_online_jobs(tx, workspace, runs)
     waiting = [str(run.run_id) for run in runs if run.grade_error == AWAITING_MODEL]
     if waiting and not assessed_next and workspace.settings.verifier.lower() != "none":
-        enqueue(
-            tx, workspace.project_id, [NewJob("grade", id_, {"run_id": id_}) for id_ in waiting]
-        )
+        enqueue(tx, workspace.project_id, grade_jobs(waiting))
 
 
 def rewrite(tx: Tx, workspace: Workspace, run: Run) -> None:

@@ -13,6 +13,7 @@ from pentad.model.errors import InputError
 from pentad.model.records import stated
 from pentad.model.run import Run
 from pentad.model.score import Score
+from pentad.model.settings import Settings
 from pentad.model.test_run import TestRun
 from pentad.scoring.on_demand import Items, check_fit, request_scores, request_summary
 from pentad.store.engine.database import Tx
@@ -35,25 +36,14 @@ class ReadyCase:
     place: str | None = None  # in the test run, by which a resent case is known
 
 
-def start_test_run(
-    workspace: Workspace,
-    runs: Sequence[Run],
-    collection: Collection,
-    *,
-    identifier: str | None = None,
-    details: dict[str, Any] | None = None,
-) -> TestRun:
-    """Store the runs and their jobs in one commit. Blocks, so call it in a thread."""
+def ready_for(collection: Collection, runs: Sequence[Run], settings: Settings) -> list[ReadyCase]:
+    """Cases that the server is to score."""
     if not runs:
         raise InputError("There are no test cases to evaluate. Send at least one.")
     for multi_turn in {run.turns is not None for run in runs}:
         what = "test cases with turns" if multi_turn else "test cases without turns"
         check_fit(collection, what, multi_turn=multi_turn)
-    cases = [ReadyCase(prepare(run, workspace.settings)) for run in runs]
-    with workspace.store.write() as tx:
-        test_run = open_test_run(tx, workspace, collection, identifier=identifier, details=details)
-        add_cases(tx, workspace, test_run.id, cases)
-    return test_run
+    return [ReadyCase(prepare(run, settings)) for run in runs]
 
 
 def open_test_run(

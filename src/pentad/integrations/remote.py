@@ -133,9 +133,10 @@ class Remote:
         return name, content
 
     def _wait(self, batch_id: str, job: str) -> None:
-        pause = 0.02
+        pause, held_since = 0.02, None
         with self._progress.task("Waiting for the server"):
             while (state := self._request("GET", f"api/batches/{batch_id}"))["pending"]:
+                held_since = self._note_waiting(state, held_since)
                 time.sleep(pause := min(pause * 1.3, LONGEST_PAUSE))
         for notice in state["notices"]:
             self._progress.say(notice)
@@ -144,6 +145,21 @@ class Remote:
                 f"The server stored batch '{state['batch']}', but could not finish its work: "
                 f"{state['failed'][job]} Once that is put right, send the runs again."
             )
+
+    def _note_waiting(self, state: dict[str, Any], since: float | None) -> float | None:
+        """Since when the server has waited for a judge. It does so for ever, and we do not."""
+        if not state.get("waiting"):
+            return None
+        said = f"The server waits for a judge. {state['waiting'][0]['reason']}"
+        if since is None:
+            self._progress.say(said)
+            since = time.monotonic()
+        if time.monotonic() - since >= self.settings.judging.wait_seconds:
+            raise errors.BusyError(
+                f"{said} It has stored batch '{state['batch']}', and finishes it once the judge "
+                "is back. Run this again for the board."
+            )
+        return since
 
     def _request(self, method: str, path: str, **parts: Any) -> Any:
         deadline = None

@@ -5,6 +5,7 @@ claims it. From then on it has no lease. Workers tell DBOS which of them have di
 only a job whose workflow has ended without it.
 """
 
+import asyncio
 import logging
 import os
 import secrets
@@ -14,7 +15,9 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from pentad.jobs.work import new_worker_name, work_off
+from pentad.jobs.apart import Runner
+from pentad.jobs.watch import watch_judges
+from pentad.jobs.work import new_worker_name
 from pentad.model.errors import BusyError, InputError, MissingExtraError, PentadError
 from pentad.store.engine.migrate import making_schema
 from pentad.store.queue import jobs, workers
@@ -60,6 +63,7 @@ class DbosEngine:
         self._workspace = workspace
         self._store = workspace.store
         self._settings = workspace.settings.jobs
+        self._jobs = Runner(workspace)
         self._others = 0
 
     def run(self, stopping: threading.Event) -> None:
@@ -67,9 +71,11 @@ class DbosEngine:
         self._beat(self._settings.lease_seconds)
         client = self._launch()
         log.info("Worker %s takes jobs from %s", self.worker, self._store.name)
-        # On a thread, since a call of DBOS's waits for as long as the database is away.
+        # On a thread, since a call of DBOS's may wait for as long as the database is away.
         tending = threading.Thread(target=self._tend, args=(client, stopping), daemon=True)
         tending.start()
+        watching = watch_judges(self._workspace)
+        threading.Thread(target=asyncio.run, args=(watching,), daemon=True).start()
         stopping.wait()
         tending.join(GRACE_SECONDS)
         DBOS.destroy(destroy_registry=True, workflow_completion_timeout_sec=GRACE_SECONDS)
@@ -81,7 +87,7 @@ class DbosEngine:
         while not stopping.wait(POLL_SECONDS):
             try:
                 if time.monotonic() - swept_at > self._settings.lease_seconds / 4:
-                    self._sweep()
+                    self._sweep(client)
                     swept_at = time.monotonic()
                 self._hand_over(client)
             except Exception as error:
@@ -120,18 +126,26 @@ class DbosEngine:
         DBOS.register_queue(
             NAME, worker_concurrency=self._settings.at_once, polling_interval_sec=POLL_SECONDS
         )
-        return DBOSClient(**common, system_database_engine=self._store.engine)
+        return DBOSClient(
+            **common, system_database_engine=self._store.engine, retry_connection_errors=False
+        )
 
     async def _work(self, job_id: int, revision: int, holder: str) -> None:
-        try:
-            job = await self._store.aread(lambda tx: workers.held_job(tx, job_id, holder))
-            if job and job.revision == revision:
-                await work_off(self._workspace, job)
-            elif job:  # its quiet time has started over, so it goes back to wait
-                as_claimed = replace(job, revision=revision)
-                await self._store.awrite(lambda tx: jobs.finish(tx, as_claimed))
-        except BusyError as error:
-            log.warning("Job %s will be claimed again: %s", job_id, error)
+        """It sits out an outage of the database here, since DBOS's own waits grow to 90 s."""
+        while True:
+            try:
+                return await self._try(job_id, revision, holder)
+            except BusyError as error:
+                log.debug("Job %s waits for the store: %s", job_id, error)
+                await asyncio.sleep(PAUSE_AFTER_ERROR_SECONDS)
+
+    async def _try(self, job_id: int, revision: int, holder: str) -> None:
+        job = await self._store.aread(lambda tx: workers.held_job(tx, job_id, holder))
+        if job and job.revision == revision:
+            await self._jobs.run(job)
+        elif job:  # its quiet time has started over, so it goes back to wait
+            as_claimed = replace(job, revision=revision)
+            await self._store.awrite(lambda tx: jobs.finish(tx, as_claimed))
 
     def _hand_over(self, client: DBOSClient) -> None:
         """Keep DBOS's queue a little ahead of the workers. The rest waits where it can be seen."""
@@ -153,21 +167,25 @@ class DbosEngine:
                 }
                 client.enqueue_in_transaction(tx, options, job.job_id, job.revision, holder)
 
-    def _sweep(self) -> None:
+    def _sweep(self, client: DBOSClient) -> None:
         """DBOS neither notices a dead worker nor deletes a finished workflow by itself."""
         self._beat(self._settings.lease_seconds)
         with self._store.read() as tx:  # first, so that each of these jobs has its workflow
             handed = workers.handed_over(tx)
-        found = DBOS.list_workflows(load_input=False, load_output=False)
+        found = client.list_workflows(load_input=False, load_output=False)
         unfinished = {each.workflow_id for each in found if each.status in UNFINISHED}
+        busy = {
+            each.workflow_id: str(each.executor_id) for each in found if each.status == "PENDING"
+        }
         with self._store.write() as tx:
-            for job_id, holder in sorted(handed):
-                if _workflow_id(job_id, holder) not in unfinished:
-                    workers.take_back(tx, job_id, holder)
             alive = workers.live_workers(tx)
+            for job_id, holder in sorted(handed):
+                if (id_ := _workflow_id(job_id, holder)) not in unfinished:
+                    workers.take_back(tx, job_id, holder)
+                elif id_ in busy and busy[id_] not in alive:
+                    workers.note_takeover(tx, job_id, holder)
         self._others = len(alive - {self.worker})
-        busy = {str(each.executor_id) for each in found if each.status == "PENDING"}
-        if dead := sorted(busy - alive):
+        if dead := sorted(set(busy.values()) - alive):
             log.warning("Taking over the jobs of %s", ", ".join(dead))
             DBOS.recover_workflows(dead)
         if finished := [each.workflow_id for each in found if each.status not in UNFINISHED]:

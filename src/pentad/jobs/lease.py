@@ -10,7 +10,9 @@ import threading
 import time
 from concurrent.futures import Future
 
-from pentad.jobs.work import new_worker_name, work_off
+from pentad.jobs.apart import Runner
+from pentad.jobs.watch import watch_judges
+from pentad.jobs.work import new_worker_name
 from pentad.model.errors import PentadError
 from pentad.store.queue import jobs
 from pentad.workspace import Workspace
@@ -30,6 +32,7 @@ class LeaseEngine:
         self._workspace = workspace
         self._store = workspace.store
         self._settings = workspace.settings.jobs
+        self._jobs = Runner(workspace)
         self._running: dict[int, Future[None]] = {}
         self._renewed_at = 0.0
         self._giving_way_until = 0.0
@@ -69,7 +72,9 @@ class LeaseEngine:
     def _run_loop(self) -> None:
         # On leaving, the runner cancels the jobs that are left and closes the loop.
         with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
+            watching = runner.get_loop().create_task(watch_judges(self._workspace))
             runner.get_loop().run_forever()
+            watching.cancel()
 
     def _claim_loop(self) -> None:
         while not self._stopping.is_set():
@@ -109,6 +114,6 @@ class LeaseEngine:
         with self._store.write() as tx:
             claimed = jobs.claim(tx, self.worker, room, lease)
         for job in claimed:
-            work = asyncio.run_coroutine_threadsafe(work_off(self._workspace, job), self._loop)
+            work = asyncio.run_coroutine_threadsafe(self._jobs.run(job), self._loop)
             work.add_done_callback(lambda _: self._wake.set())
             self._running[job.job_id] = work

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import date
 
-from pentad.judges.judge import JudgeError
+from pentad.judges.judge import JudgeBusyError
 from pentad.model.settings import JudgingSettings
 
 
-class CapReached(JudgeError):
+class CapReached(JudgeBusyError):
     """A spending cap leaves no room for this call."""
 
 
@@ -42,7 +42,8 @@ class Budget:
             if cap is not None and estimate > 0 and spent + needed > cap:
                 raise CapReached(
                     f"The spending cap of ${cap:g} is reached. Raise {key} under [judging] in "
-                    "pentad.toml, or run this again later: only what is missing is paid for."
+                    "pentad.toml, or run this again later: only what is missing is paid for.",
+                    cause="cap",
                 )
         self._in_flight += estimate
         try:

@@ -24,6 +24,7 @@ _HOW = "Use openai:MODEL, anthropic:MODEL, command:CMD or a name under [judges] 
 
 @dataclass(frozen=True, kw_only=True)
 class JudgeConfig:
+    asked_as: str = field(compare=False, repr=False)  # its name in settings or a collection
     provider: str
     model: str  # or the command line
     base_url: str | None
@@ -66,6 +67,7 @@ def judge_config(name: str | None, settings: Settings) -> JudgeConfig:
     else:
         (base_url, api_key), concurrency = _address(name, provider, named), usual.concurrency
     return JudgeConfig(
+        asked_as=name,
         provider=provider,
         model=model,
         base_url=base_url,

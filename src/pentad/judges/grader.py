@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from pentad.judges.judge import JudgeError, Prompt
+from pentad.judges.judge import JudgeBusyError, JudgeError, Prompt
 from pentad.judges.llm import LlmJudge
 from pentad.model.run import Run
 
@@ -33,6 +33,7 @@ class JudgeGrade:
     success: bool | None = None
     error: str | None = None
     meta: dict[str, Any] | None = None
+    busy: JudgeBusyError | None = None  # the error, where a later try may mend it
 
 
 def question_for(run: Run, answer: str) -> Prompt:
@@ -55,7 +56,9 @@ async def judged_grade(judge: LlmJudge, run: Run, answer: str) -> JudgeGrade:
         ruling = await judge.ask(question_for(run, answer), Ruling)
     except JudgeError as error:
         return JudgeGrade(
-            error=f"{FAILED} {error}", meta=meta | {"raw": error.raw} | asdict(judge.usage)
+            error=f"{FAILED} {error}",
+            meta=meta | {"raw": error.raw} | asdict(judge.usage),
+            busy=error if isinstance(error, JudgeBusyError) else None,
         )
     return JudgeGrade(
         ruling.verdict == "correct", meta=meta | ruling.model_dump() | asdict(judge.usage)

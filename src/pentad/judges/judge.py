@@ -1,8 +1,8 @@
 """What a metric knows of a judge: ask a question, get a validated reply."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol, TypeVar
+from typing import TYPE_CHECKING, Literal, Protocol, TypeVar
 
 from pentad.model.errors import PentadError
 
@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from pydantic import BaseModel
 
 Reply = TypeVar("Reply", bound="BaseModel")
+Cause = Literal["down", "rate_limit", "key", "credit", "cap"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,7 +35,27 @@ class JudgeError(PentadError):
 
 
 class JudgeBusyError(JudgeError):
-    """The judge was rate-limited, down or slow on every try. Asking again later may work."""
+    """The judge cannot be had now, whatever it is asked. Asking again later may work."""
+
+    def __init__(
+        self,
+        message: str,
+        raw: str | None = None,
+        *,
+        cause: Cause = "down",
+        judges: Iterable[str] = (),
+    ) -> None:
+        super().__init__(message, raw)
+        self.cause = cause
+        self.judges = tuple(judges)  # by the names that they were asked for by
+
+    def again(self, judge: str) -> "JudgeBusyError":
+        """The same for another caller, with a traceback of its own."""
+        return type(self)(str(self), self.raw, cause=self.cause, judges=[judge])
+
+
+class JudgeDefeated(JudgeBusyError):
+    """The judge fails on this question every time, while it answers another."""
 
 
 class Judge(Protocol):

@@ -8,21 +8,30 @@ from dataclasses import replace
 from datetime import date
 from typing import Any, Protocol
 
+from pydantic import BaseModel
+
 from pentad.judges.budget import Budget
 from pentad.judges.config import JudgeConfig
 from pentad.judges.cut_prompts import lengthened, may_be_cut, was_cut
-from pentad.judges.judge import JudgeError, Prompt, Reply
+from pentad.judges.judge import JudgeBusyError, JudgeError, Prompt, Reply
 from pentad.judges.loop import on_judge_loop
 from pentad.judges.prompts import Request, request_for
 from pentad.judges.providers import Completion
 from pentad.judges.replies import NoObject, read_reply, validated
-from pentad.judges.throttle import Throttle, throttle_of
-from pentad.model.errors import InputError
+from pentad.judges.throttle import Throttle, Unexplained, throttle_of
+from pentad.model.errors import BusyError, InputError
 from pentad.model.prices import cost_of
 from pentad.model.settings import Settings
 from pentad.model.usage import Usage
 
 USUAL_OUTPUT_TOKENS = 300  # for estimates, which come before the reply
+
+
+class _Ready(BaseModel):
+    ready: bool
+
+
+_PROBE = Prompt("This checks that you can be reached. Say that you are ready.", {"note": "None."})
 
 
 class Ledger(Protocol):
@@ -89,7 +98,53 @@ class LlmJudge:
         )
 
     async def ask(self, prompt: Prompt, reply: type[Reply]) -> Reply:
-        return await on_judge_loop(self._ask(request_for(prompt, reply), reply))
+        try:
+            return await on_judge_loop(self._ask(request_for(prompt, reply), reply))
+        except JudgeBusyError as error:
+            raise error.again(self.config.asked_as) from None
+
+    async def outage(self) -> JudgeBusyError | None:
+        """Ask it something trivial. None if it answers, and then calls are let through again."""
+        return await on_judge_loop(self._probe())
+
+    async def has_answered(self) -> bool:
+        """Any call of this process."""
+
+        async def on_its_loop() -> bool:
+            return self._throttle.has_answered
+
+        return await on_judge_loop(on_its_loop())
+
+    async def _probe(self) -> JudgeBusyError | None:
+        try:
+            done = await self._throttle.probe(request_for(_PROBE, _Ready))
+        except JudgeBusyError as error:
+            return error
+        if done:
+            self._budget.charge(cost := self._cost_of(done) or 0.0)
+            with suppress(BusyError):
+                await self._ledger.record(self.name, cost, "", None)
+        return None
+
+    async def _raise_any_outage(self) -> None:
+        """Calls that fail together share a probe."""
+        throttle = self._throttle
+        if throttle.probing is None or throttle.probing.done():
+            throttle.probing = asyncio.create_task(self._probe())
+        if outage := await asyncio.shield(throttle.probing):
+            raise outage.again(self.config.asked_as)
+
+    async def _call(self, request: Request) -> Completion:
+        """A question is blamed only if it fails between two probes that are answered."""
+        try:
+            return await self._throttle.call(request, self._ledger.book_turn)
+        except Unexplained as failure:
+            own = failure.own
+        await self._raise_any_outage()
+        if done := await self._throttle.last_try(request, self._ledger.book_turn):
+            return done
+        await self._raise_any_outage()
+        raise own
 
     @property
     def _throttle(self) -> Throttle:
@@ -156,7 +211,7 @@ class LlmJudge:
             expected = self.config.max_output_tokens or USUAL_OUTPUT_TOKENS
             estimate = self.price(request.rough_tokens, expected) if budget.is_capped else None
             with budget.reserved(estimate or 0.0):
-                done = await self._throttle.call(request, self._ledger.book_turn)
+                done = await self._call(request)
             cost = self._cost_of(done)
             for usage in filter(None, (self.usage, self._meter)):
                 usage.add(Usage(1, done.input_tokens, done.output_tokens, cost))

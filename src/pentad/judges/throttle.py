@@ -7,23 +7,32 @@ import asyncio
 import random
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from functools import cache, cached_property
 
 from pentad.judges.config import JudgeConfig
-from pentad.judges.judge import JudgeBusyError, JudgeError
+from pentad.judges.judge import JudgeBusyError, JudgeDefeated, JudgeError
 from pentad.judges.prompts import Request
-from pentad.judges.providers import Completion, Provider, TryAgain, Unusable
+from pentad.judges.providers import Completion, Doubtful, Provider, TryAgain, Unusable
 
 FIRST_BACKOFF_SECONDS = 0.5
 LONGEST_WAIT_SECONDS = 120.0
-UNUSABLE_SECONDS = 60.0  # how long a 401 answers for every call
-DOWN_AFTER_CALLS = 5  # that ran out of retries, with no reply to any call meanwhile
-DOWN_SECONDS = 10.0
+CLOSED_SECONDS = 20.0  # how long an outage answers for every call, unless a probe finds it over
 _IDLE_SECONDS = 5.0
 
 # Books the next turn of a judge, given the seconds between turns; returns the seconds until it.
 Limiter = Callable[[str, float], Awaitable[float]]
+
+
+class Unexplained(Exception):
+    """A call has failed for good. Only a probe can tell whether it or the judge is at fault."""
+
+    def __init__(self, own: JudgeError) -> None:
+        self.own = own  # the call's error, if the judge proves to be working
+
+
+class _NoReply(TryAgain):
+    pass
 
 
 class Throttle:
@@ -34,9 +43,9 @@ class Throttle:
         self._slots = asyncio.Semaphore(config.concurrency)
         self._paused_until = 0.0
         self._closed_until = 0.0
-        self._closed_by = JudgeError("")
+        self._closed_by = JudgeBusyError("")
         self._answered_at = 0.0
-        self._given_up = 0
+        self.probing: asyncio.Task[JudgeBusyError | None] | None = None
         self._resting: asyncio.Task[None] | None = None
 
     @cached_property
@@ -57,14 +66,25 @@ class Throttle:
     @asynccontextmanager
     async def slot(self) -> AsyncIterator[None]:
         """Held through a call's retries too, so that a struggling server gets no new calls."""
-        async with self._slots:
-            try:
-                yield
-            finally:
-                if self._resting is None:
-                    self._resting = asyncio.create_task(self._rest())
+        async with self._slots, self._connected():
+            yield
+
+    @asynccontextmanager
+    async def _connected(self) -> AsyncIterator[None]:
+        try:
+            yield
+        finally:
+            if self._resting is None:
+                self._resting = asyncio.create_task(self._rest())
+
+    @property
+    def has_answered(self) -> bool:
+        return self._answered_at > 0
 
     async def call(self, request: Request, limiter: Limiter) -> Completion:
+        """Raises JudgeBusyError for an outage, JudgeError for a fault of this request, and
+        Unexplained where it could be either.
+        """
         started, tries = time.monotonic(), 0
         while True:
             await self._wait_for_turn(limiter)
@@ -73,11 +93,39 @@ class Throttle:
                 return await self._try(request)
             except TryAgain as error:
                 await self._back_off(error, tries, started)
+            except Doubtful as error:
+                raise Unexplained(JudgeError(f"{self._said(error)}.", error.raw)) from None
+            except Unusable as error:
+                raise self._close(error) from None
             except JudgeError as error:
-                failure = JudgeError(f"Judge {self.config.name} {error}.", error.raw)
-                if isinstance(error, Unusable):
-                    self._close(failure, UNUSABLE_SECONDS)
-                raise failure from None
+                raise JudgeError(f"{self._said(error)}.", error.raw) from None
+
+    async def last_try(self, request: Request, limiter: Limiter) -> Completion | None:
+        await self._wait_for_turn(limiter)
+        with suppress(JudgeError):
+            return await self._try(request)
+        return None
+
+    async def probe(self, request: Request) -> Completion | None:
+        """One try, even while it is closed. Raises JudgeBusyError unless the judge is there.
+
+        None where it is, and finds fault with the request.
+        """
+        started, completion = time.monotonic(), None
+        try:
+            async with self._connected():
+                completion = await self._try(request)
+        except (TryAgain, Unusable) as error:
+            # One that hung through the outage must not close what a later one has opened.
+            if not isinstance(error, _NoReply) or self._answered_at < started:
+                raise self._close(error) from None
+        except JudgeError:
+            pass
+        self._closed_until = 0.0
+        return completion
+
+    def _said(self, error: JudgeError) -> str:
+        return f"Judge {self.config.name} {error}"
 
     async def _try(self, request: Request) -> Completion:
         provider = self._provider
@@ -85,8 +133,8 @@ class Throttle:
             async with asyncio.timeout(self.config.timeout_seconds):
                 completion = await provider.complete(request)
         except TimeoutError:
-            raise TryAgain(f"gave no reply in {self.config.timeout_seconds:g} s") from None
-        self._answered_at, self._given_up = time.monotonic(), 0
+            raise _NoReply(f"gave no reply in {self.config.timeout_seconds:g} s") from None
+        self._answered_at = time.monotonic()
         return completion
 
     async def _wait_for_turn(self, limiter: Limiter) -> None:
@@ -103,30 +151,33 @@ class Throttle:
                 return
 
     async def _back_off(self, error: TryAgain, tries: int, started: float) -> None:
-        said = f"Judge {self.config.name} {error}"
         if error.wait is not None and error.wait > LONGEST_WAIT_SECONDS:
-            wait = f"{said} and asks for a wait of {error.wait:,.0f} s. Run this again later."
-            raise self._close(JudgeBusyError(wait, error.raw), min(error.wait, 3600))
+            asks = f" and asks for a wait of {error.wait:,.0f} s"
+            raise self._close(error, asks, min(error.wait, 3600))
         if error.wait is not None:
             self._paused_until = max(self._paused_until, time.monotonic() + error.wait)
-        if tries > self.config.retries:
-            count = "1 try" if tries == 1 else f"{tries} tries"
-            failure = JudgeBusyError(f"{said}, after {count}. Run this again later.", error.raw)
-            self._given_up += self._answered_at < started
-            if self._given_up >= DOWN_AFTER_CALLS:
-                self._close(failure, DOWN_SECONDS)
-            raise failure
+        is_silent = self._answered_at < started
+        if tries > self.config.retries or (isinstance(error, _NoReply) and is_silent and tries > 1):
+            after = ", after 1 try" if tries == 1 else f", after {tries} tries"
+            if error.cause != "rate_limit":
+                said = f"{self._said(error)}{after}, though it answers other questions."
+                raise Unexplained(JudgeDefeated(said, error.raw))
+            raise self._close(error, after, CLOSED_SECONDS if is_silent else 0)
         if error.wait is None:
             backoff = FIRST_BACKOFF_SECONDS * 2 ** min(tries - 1, 6)
             await asyncio.sleep(backoff * random.uniform(0.75, 1.0))
 
-    def _close(self, error: JudgeError, seconds: float) -> JudgeError:
-        self._closed_by, self._closed_until = error, time.monotonic() + seconds
-        return error
+    def _close(
+        self, error: TryAgain | Unusable, more: str = "", seconds: float | None = None
+    ) -> JudgeBusyError:
+        outage = JudgeBusyError(f"{self._said(error)}{more}.", error.raw, cause=error.cause)
+        until = time.monotonic() + (CLOSED_SECONDS if seconds is None else seconds)
+        self._closed_by, self._closed_until = outage, max(self._closed_until, until)
+        return outage
 
     def _refuse_if_closed(self) -> None:
         if time.monotonic() < self._closed_until:
-            raise type(self._closed_by)(str(self._closed_by), self._closed_by.raw)
+            raise self._closed_by.again(self.config.asked_as)
 
     async def _rest(self) -> None:
         try:

@@ -12,6 +12,7 @@ from pentad.board.build import Board
 from pentad.evaluation import arguments
 from pentad.evaluation.pipeline import evaluate_batch
 from pentad.library.report import Report, report_from
+from pentad.metric_collections.stored import resolve_collection
 from pentad.model.errors import InputError
 from pentad.model.options import Options
 from pentad.model.progress import Progress
@@ -86,7 +87,9 @@ async def report_on(
     with closing(workspace.store):
         board = await work(workspace)
         scores = await workspace.store.aread(lambda tx: load_scores(tx, board.selection))
-    return report_from(board, scores)
+        asked = options.collection if board.unfinished else None
+        awaited = resolve_collection(workspace, asked).active if asked else ()
+    return report_from(board, scores, [setting.metric for setting in awaited])
 
 
 def blocking(function: Callable[P, Coroutine[Any, Any, T]], name: str) -> Callable[P, T]:

@@ -87,6 +87,7 @@ class JudgingSettings:
     requests_per_minute: PositiveAmount | None = None
     timeout_seconds: PositiveAmount = 120.0
     retries: Count = 5  # after a rate limit, a server's error or a timeout
+    wait_seconds: Amount = 300.0  # how long a command waits for a judge that went away
     cache: bool = True
     max_cost_usd: Amount | None = None  # for one command
     daily_cost_usd: Amount | None = None  # for everything that shares the store, by UTC day

@@ -9,6 +9,8 @@ from functools import partial
 from typing import Any
 
 from pentad.judge_calls.estimate import CostEstimate, Question, estimate
+from pentad.judge_calls.waiting import Waiting
+from pentad.judges.judge import JudgeBusyError
 from pentad.metric_collections.plan import plan, steps_regardless
 from pentad.model.collection import Collection
 from pentad.model.errors import InputError, TooLargeError
@@ -76,29 +78,35 @@ def queue_sweep(workspace: Workspace, sweep: Sweep) -> tuple[str, int]:
     return sweep_id, len(ids)
 
 
-async def score_part(workspace: Workspace, payload: dict[str, Any]) -> None:
-    """The "stored" job."""
+async def score_part(workspace: Workspace, payload: dict[str, Any], waiting: Waiting) -> None:
+    """One job's part of a sweep."""
     collection = Collection.from_json(payload["collection"], "The job's collection")
     since, until = (end and datetime.fromisoformat(end) for end in payload.get("range", [None] * 2))
     asked = {name: payload[name] for name in _IN_A_JOB}
     asked["filters"] = Filter.stored(asked["filters"])
     sweep = Sweep(collection=collection, since=since, until=until, **asked)
-    await score_wanted(workspace, partial(_wanted, workspace.project_id, sweep, payload["ids"]))
+    choose = partial(_wanted, workspace.project_id, sweep, payload["ids"])
+    await score_wanted(workspace, choose, waiting)
 
 
 async def run_sweep(workspace: Workspace, sweep: Sweep) -> ScoreCounts:
     """Here and now, saving as it goes. Running it again takes up what is left."""
     sweep, ids = await asyncio.to_thread(_candidates, workspace, sweep)
     steps = await asyncio.to_thread(steps_regardless, workspace, sweep.collection)
-    quiet = replace(workspace, progress=Progress())
+    quiet, waiting = replace(workspace, progress=Progress()), Waiting()
 
     async def pages() -> AsyncIterator[list[Owed]]:
         for part in chunks(ids, _IDS_A_PAGE):
-            yield await owed_to(quiet, partial(_wanted, workspace.project_id, sweep, part))
+            if waiting.error:
+                return
+            yield await owed_to(quiet, partial(_wanted, workspace.project_id, sweep, part), waiting)
             advance(len(part))
 
     with workspace.progress.task("Scoring", len(ids)) as advance:
-        return await keep_scored(workspace, pages(), steps, raise_busy=True)
+        counts = await keep_scored(workspace, pages(), steps, waiting)
+    if waiting.error:
+        raise JudgeBusyError(f"{waiting.error} Run this again later: what is scored is kept.")
+    return counts
 
 
 def estimate_sweep(workspace: Workspace, sweep: Sweep) -> tuple[int, CostEstimate]:

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from pentad.judge_calls.estimate import LARGE_RUN_CALLS, CostEstimate, estimate
 from pentad.judge_calls.parallel import off_the_loop
+from pentad.judge_calls.waiting import Waiting
 from pentad.metric_collections.plan import Step, plan
 from pentad.metrics.shapes.replies import together
 from pentad.model.case import Case, case_from_run
@@ -34,9 +35,16 @@ async def score_cases(
 
 
 async def score_stored(
-    workspace: Workspace, selection: Selection, collection: Collection
+    workspace: Workspace,
+    selection: Selection,
+    collection: Collection,
+    waiting: Waiting | None = None,
 ) -> ScoreCounts:
-    """Make and save the scores that the selected runs lack, or have only as errors."""
+    """Make and save the scores that the selected runs lack, or have only as errors.
+
+    What a judge's outage prevents is left to `waiting`. With none, the outage is raised at the end.
+    """
+    left = waiting or Waiting()
     settled, steps = await asyncio.to_thread(plan, workspace, collection)
     if not steps:
         workspace.progress.say(f"{settled.name} has no active metric, so nothing was scored.")
@@ -49,8 +57,11 @@ async def score_stored(
             workspace.progress.say(str(expected))
     pages = off_the_loop([page] for page in _owed(workspace, selection, settled, steps))
     with workspace.progress.task("Scoring", total * len(steps)) as advance:
-        summary = await keep_scored(workspace, pages, steps, advance=advance)
-    workspace.progress.say(f"{settled.name}: {summary}")
+        summary = await keep_scored(workspace, pages, steps, left, advance=advance)
+    if summary.scored + summary.skipped + summary.errors or not left.error:
+        workspace.progress.say(f"{settled.name}: {summary}")
+    if waiting is None:
+        left.raise_any()
     return summary
 
 

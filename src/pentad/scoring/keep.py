@@ -15,8 +15,10 @@ from typing import NamedTuple
 
 from pentad.judge_calls.estimate import dollars
 from pentad.judge_calls.parallel import each_in_parallel
-from pentad.judges.judge import JudgeBusyError
+from pentad.judge_calls.waiting import GRADE, SCORE, Waiting
 from pentad.metric_collections.plan import Step
+from pentad.metrics.graders import AWAITING_JUDGE
+from pentad.metrics.graders.default import AWAITING_MODEL
 from pentad.metrics.shapes.replies import together
 from pentad.model.case import Case
 from pentad.model.score import Score
@@ -141,24 +143,20 @@ async def keep_scored(
     workspace: Workspace,
     pages: AsyncIterable[Sequence[Owed]],
     steps: Iterable[Step],
+    waiting: Waiting,
     *,
-    raise_busy: bool = False,
     advance: Callable[[int], None] = lambda scores: None,
 ) -> ScoreCounts:
     """Make what is due, and save as it goes. `steps` are all that the pages hold.
 
-    With `raise_busy`, a judge that stays rate-limited or down makes no errors of its scores. The
-    page in hand is finished, so that other judges' scores are not held up, and JudgeBusyError is
-    raised, for the work to be tried again.
+    A score whose judge cannot be had is left to `waiting`, and all others are still made.
     """
-    summary, busy = ScoreCounts(), list[JudgeBusyError]()
+    summary = ScoreCounts()
     unsaved: list[tuple[Due, Score]] = []
     saved_at = time.monotonic()
 
     async def all_due() -> AsyncIterator[list[tuple[ScoringTask, Due]]]:
         async for page in pages:
-            if busy:
-                return
             summary.matched += len(page)
             missing = await asyncio.to_thread(list, due_in(workspace, page))
             advance(sum(len(owed.steps) for owed in page) - sum(map(len, missing)))
@@ -170,9 +168,7 @@ async def keep_scored(
         outcomes = await together(perform(task) for task, _ in of_item)
         advance(len(outcomes))
         for (_, due), outcome in zip(of_item, outcomes, strict=True):
-            if raise_busy and outcome.busy:
-                busy.append(outcome.busy)
-            else:
+            if not _waits(outcome, waiting):
                 summary.add(outcome)
                 unsaved.append((due, outcome.score))
         if len(unsaved) >= _SCORES_A_WRITE or time.monotonic() > saved_at + _SECONDS_BETWEEN_WRITES:
@@ -188,19 +184,28 @@ async def keep_scored(
         await each_in_parallel(all_due(), work, _width(steps))
     finally:
         await save()
-    if busy:
-        raise busy[0]
     return summary
 
 
-async def keep_page_scored(workspace: Workspace, owed: list[Owed]) -> None:
-    """A job's one page. A busy judge raises, so that the job is tried again."""
+def _waits(outcome: Outcome, waiting: Waiting) -> bool:
+    """For its own judge, or for the grade that it rests on."""
+    score = outcome.score
+    lacks = score.reason if score.status == "error" else None
+    if lacks == AWAITING_MODEL and waiting.ungraded is not None and score.run_id:
+        waiting.ungraded.add(score.run_id)
+        return True
+    is_graded_later = lacks == AWAITING_JUDGE and waiting.counts[GRADE] > 0
+    return waiting.holds(waiting.error if is_graded_later else outcome.busy, SCORE)
+
+
+async def keep_page_scored(workspace: Workspace, owed: list[Owed], waiting: Waiting) -> None:
+    """A job's one page."""
 
     async def one_page() -> AsyncIterator[list[Owed]]:
         yield owed
 
     steps = (step for one in owed for step in one.steps)
-    await keep_scored(workspace, one_page(), steps, raise_busy=True)
+    await keep_scored(workspace, one_page(), steps, waiting)
 
 
 def _width(steps: Iterable[Step]) -> int:

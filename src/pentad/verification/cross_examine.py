@@ -8,8 +8,8 @@ from functools import partial
 from itertools import takewhile
 
 from pentad.judge_calls.parallel import each_in_parallel, off_the_loop
-from pentad.judges.budget import CapReached
-from pentad.judges.judge import JudgeError
+from pentad.judge_calls.waiting import CLAIMS, Waiting
+from pentad.judges.judge import JudgeBusyError, JudgeDefeated, JudgeError
 from pentad.metrics.facts.derivation import derive
 from pentad.metrics.grounding.brief import Brief, brief_of
 from pentad.metrics.grounding.scores import claim_verdicts
@@ -32,6 +32,7 @@ FAILURES_BEFORE_STOPPING = 20  # in a row
 # Of a log's runs that have only tools' results to go by, this many are checked unless more are
 # asked for. Those results are long, and the other figures should not wait for them.
 SAMPLE_OF_A_LOG = 40
+_OUTAGE = 2
 
 
 @dataclass(slots=True)
@@ -43,7 +44,7 @@ class Examined:
     claims: int = 0
     already: int = 0  # runs whose verdicts were current
     left: int = 0  # runs that were due and got no verdicts; running again takes them up
-    error: Exception | None = None  # the last reason for that
+    error: Exception | None = None  # the reason for that: an outage if there was one, or the last
     uncalibrated: Counter[str] = field(default_factory=Counter)  # claims, by language
 
 
@@ -61,7 +62,11 @@ async def examine_run(workspace: Workspace, run: Run) -> Run:
 
 
 async def cross_examine(
-    workspace: Workspace, selection: Selection, *, sample: int | None = None
+    workspace: Workspace,
+    selection: Selection,
+    *,
+    sample: int | None = None,
+    waiting: Waiting | None = None,
 ) -> Examined:
     """`sample` is a number of runs.
 
@@ -107,7 +112,7 @@ async def cross_examine(
             await _examine_all(workspace, examiner, due, summary, advance)
         summary.left = len(due) - summary.runs
         say_uncalibrated(workspace.progress, summary.uncalibrated)
-        if summary.left:
+        if summary.left and not (waiting and waiting.holds(summary.error, CLAIMS, summary.left)):
             say_left(workspace.progress, summary.left, summary.error)
     return summary
 
@@ -147,6 +152,9 @@ async def _examine_all(
     def hopeful(_: object = None) -> bool:
         return failures < FAILURES_BEFORE_STOPPING
 
+    def note_error(error: Exception) -> None:
+        summary.error = max(error, summary.error, key=_weight)
+
     async def work(item: tuple[Run, Brief]) -> None:
         nonlocal failures
         run, brief = item
@@ -156,11 +164,11 @@ async def _examine_all(
         try:
             examined = await examiner.examined(run, brief, advance)
         except VerifierUnavailable as error:
-            summary.error = error
+            note_error(error)
             no_model.add(languages)
         except JudgeError as error:
-            summary.error = error
-            failures += FAILURES_BEFORE_STOPPING if isinstance(error, CapReached) else 1
+            note_error(error)
+            failures += FAILURES_BEFORE_STOPPING if _weight(error) == _OUTAGE else 1
         else:
             failures = 0 if hopeful() else failures
             derived = await asyncio.to_thread(derive, examined, workspace.settings)
@@ -169,6 +177,13 @@ async def _examine_all(
                 _count(summary, examined)
 
     await each_in_parallel(_briefs(workspace, takewhile(hopeful, run_ids)), work, RUNS_AT_ONCE)
+
+
+def _weight(error: Exception | None) -> int:
+    """An error that a later try may mend must not be hidden by one that it will not."""
+    if isinstance(error, JudgeBusyError):
+        return 1 if isinstance(error, JudgeDefeated) else _OUTAGE
+    return 0
 
 
 def _save(workspace: Workspace, before: Run, examined: Prepared, tx: Tx) -> bool:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
-from pentad.judges.judge import JudgeError
+from pentad.judges.judge import Cause, JudgeError
 from pentad.judges.prompts import Request
 
 Ending = Literal["whole", "cut_off", "refused", "off_schema"]
@@ -22,13 +22,24 @@ class Completion:
 class TryAgain(JudgeError):
     """A rate limit, a server's error or a timeout."""
 
-    def __init__(self, message: str, raw: str | None = None, wait: float | None = None) -> None:
+    def __init__(
+        self, message: str, raw: str | None = None, wait: float | None = None, cause: Cause = "down"
+    ) -> None:
         super().__init__(message, raw)
         self.wait = wait  # the seconds that the server asked for
+        self.cause = cause
 
 
 class Unusable(JudgeError):
     """Every other call would fail in the same way: a wrong key, say."""
+
+    def __init__(self, message: str, raw: str | None = None, cause: Cause = "down") -> None:
+        super().__init__(message, raw)
+        self.cause = cause
+
+
+class Doubtful(Unusable):
+    """Either every call would fail so, or only this one: a revoked key, or a content filter."""
 
 
 class Provider(Protocol):

@@ -17,9 +17,9 @@ import httpx2
 import orjson
 
 from pentad.judges.config import JudgeConfig
-from pentad.judges.judge import JudgeError
+from pentad.judges.judge import Cause, JudgeError
 from pentad.judges.prompts import Request
-from pentad.judges.providers import Completion, TryAgain, Unusable
+from pentad.judges.providers import Completion, Doubtful, TryAgain, Unusable
 from pentad.text.masking import MASK, mask
 
 NO_KEY = "none"  # the SDKs insist on one, and would otherwise take it from the environment
@@ -83,7 +83,7 @@ class SdkProvider(ABC):
                 raise self._explained(response, status)
             completion = self.completion(reply)
         except (ValueError, LookupError, TypeError, AttributeError):
-            raise JudgeError(
+            raise Doubtful(
                 f"answered with something other than a reply of {self.path}. Check its address",
                 self._without_key(response.text),
             ) from None
@@ -142,17 +142,23 @@ class SdkProvider(ABC):
     def _explained(self, response: httpx2.Response, status: int) -> JudgeError:
         raw = self._without_key(response.text)
         said = f"answered {status} ({self._without_key(_message(response))[:300].rstrip('. ')})"
-        if status == 401 or (not self._has_answered and _WRONG_KEY.search(response.text)):
-            return Unusable(f"{said}. Check its key", raw)
+        # Once the judge has worked, some of these may be about one request: a content filter, say.
+        refusal = Doubtful if self._has_answered else Unusable
+        if status == 401:
+            return Unusable(f"{said}. Check its key", raw, "key")
+        if _WRONG_KEY.search(response.text):
+            return refusal(f"{said}. Check its key", raw, "key")
         if status == 402 or _OUT_OF_CREDIT.search(raw):
-            return Unusable(f"{said}. Check the account's credit", raw)
-        # Once the judge has worked, these are about one request: a content filter, say.
-        if status in (403, 404) and not self._has_answered:
-            return Unusable(f"{said}. Check the model's name, the address and the key", raw)
+            return Unusable(f"{said}. Check the account's credit", raw, "credit")
+        if status in (403, 404):
+            advice = "Check the model's name, the address and the key"
+            return refusal(f"{said}. {advice}", raw, "key" if status == 403 else "down")
         passing = status in (408, 409, 429) or status >= 500
         if {"true": True, "false": False}.get(response.headers.get("x-should-retry", ""), passing):
             wait, in_body = seconds_to_wait(response.headers), _RETRY_DELAY.search(raw)
-            return TryAgain(said, raw, float(in_body[1]) if wait is None and in_body else wait)
+            cause: Cause = "rate_limit" if status == 429 else "down"
+            wait = float(in_body[1]) if wait is None and in_body else wait
+            return TryAgain(said, raw, wait, cause)
         return JudgeError(said, raw)
 
     def _without_key(self, text: str) -> str:

@@ -10,10 +10,12 @@ from pentad.model.annotation import Annotation, FieldType
 from pentad.model.errors import InputError
 from pentad.model.records import stated
 from pentad.server.access import CallerWorkspace
+from pentad.server.api.once import Once
 from pentad.server.api.parts import Text
 from pentad.server.api.queries import ListQuery
 from pentad.server.api.replies import annotation_reply
 from pentad.server.api.wire import BOTH, Id, Wire, api_router, ok
+from pentad.store.engine.database import Tx
 from pentad.store.review import annotations
 from pentad.store.runs.listing import run_id_of_span
 
@@ -54,12 +56,13 @@ class NewRemark(Remark):
 
 
 @router.post(f"{BOTH}/annotations")
-def create_annotation(body: NewRemark, workspace: CallerWorkspace) -> Response:
+def create_annotation(body: NewRemark, workspace: CallerWorkspace, once: Once) -> Response:
     """On one stored trace, span or thread. A test case's id serves as `traceUuid`."""
     if [body.trace_uuid, body.span_uuid, body.thread_id].count(None) != 2:
         raise InputError("Name one target: `traceUuid`, `spanUuid` or `threadId`.")
     project_id, span_id = workspace.project_id, body.span_uuid
-    with workspace.store.write() as tx:
+
+    def create(tx: Tx) -> Response:
         blank = Annotation(
             value=None,
             run_id=run_id_of_span(tx, project_id, span_id) if span_id else body.trace_uuid,
@@ -68,7 +71,9 @@ def create_annotation(body: NewRemark, workspace: CallerWorkspace) -> Response:
             user_id=body.user_id,
         )
         (made,) = annotations.add_annotations(tx, project_id, [body.applied_to(blank)])
-    return ok({"id": made})
+        return ok({"id": made})
+
+    return once.write(create)
 
 
 class AnnotationQuery(ListQuery):

@@ -98,7 +98,10 @@ def list_batches(
 
 @router.get("/api/batches/{name:path}")
 def get_batch(name: str, workspace: CallerWorkspace) -> Response:
-    """By name or id. Its figures are final once `pending` is 0 and `failed` is empty."""
+    """By name or id. Its figures are final once `pending` is 0 and `failed` is empty.
+
+    `waiting` says how many of the pending jobs wait for a judge, and why.
+    """
     with workspace.store.read() as tx:
         batch = batches.find_batch(tx, workspace.project_id, name)
         work = work_on(tx, workspace.project_id, [batch.name])[batch.name]

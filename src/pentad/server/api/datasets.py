@@ -1,20 +1,24 @@
 """Datasets. /v1 names one by its alias and /v2 by its id; either works under both."""
 
 from dataclasses import replace
+from functools import partial
+from typing import Any
 
 from fastapi import Request, Response
 
-from pentad.ingest.test_runs import start_test_run
+from pentad.ingest.test_runs import open_test_run, ready_for
 from pentad.model.constraint import Many
 from pentad.model.dataset import Dataset, Golden, is_conversation, version_name
 from pentad.model.errors import InputError
 from pentad.server.access import CallerWorkspace
 from pentad.server.api.collections import named_collection
 from pentad.server.api.goldens import WireGolden, golden_reply
-from pentad.server.api.test_runs import created
+from pentad.server.api.once import Once
+from pentad.server.api.test_runs import start_once
 from pentad.server.api.wire import BOTH, Id, Wire, api_router, ok
 from pentad.store.engine.database import Tx
 from pentad.store.projects import dataset_changes, datasets
+from pentad.text.masking import digest
 from pentad.workspace import Workspace
 
 router = api_router("Datasets")
@@ -62,12 +66,19 @@ def _to_change(tx: Tx, workspace: Workspace, name: str) -> Dataset:
     return datasets.find_dataset(tx, workspace.project_id, name, to_change=True)
 
 
+def _goldens_now(tx: Tx, made: list[Any], workspace: Workspace) -> object:
+    dataset_id, ids = made
+    dataset = datasets.find_dataset(tx, workspace.project_id, dataset_id)
+    return [dataset.latest, datasets.golden_rows(tx, dataset, ids)]
+
+
 def _push(
-    workspace: Workspace, name: str, body: Push, *, create: bool = True, by_id: bool = False
+    once: Once, name: str, body: Push, *, create: bool = True, by_id: bool = False
 ) -> Response:
-    given = body.all()
+    workspace, given = once.workspace, body.all()
     goldens = [Golden(each.task(), body.finalized is not False) for each in given]
-    with workspace.store.write() as tx:
+
+    def push(tx: Tx) -> tuple[Response, object]:
         if create:
             multi_turn = is_conversation(goldens[0].task)
             dataset = datasets.ensure_dataset(tx, workspace.project_id, name, multi_turn=multi_turn)
@@ -79,8 +90,10 @@ def _push(
         for place, each in enumerate(given):
             if each.id in stored:
                 goldens[place] = each.in_place_of(stored[each.id], body.finalized)
-        datasets.save_goldens(tx, dataset, goldens, body.version)
-    return ok({"id": dataset.id})
+        made = datasets.save_goldens(tx, dataset, goldens, body.version)
+        return ok({"id": dataset.id}), [dataset.id, made]
+
+    return once.make(push, partial(_goldens_now, workspace=workspace))
 
 
 @router.get("/api/datasets/{name:path}/changes")
@@ -93,10 +106,11 @@ def list_changes(name: str, workspace: CallerWorkspace) -> Response:
 
 
 @router.post("/api/datasets/{name:path}/undo")
-def undo_change(name: str, workspace: CallerWorkspace, redo: bool = False) -> Response:
+def undo_change(name: str, workspace: CallerWorkspace, once: Once, redo: bool = False) -> Response:
     """Take back the last change, even a deletion, or with `?redo=true` the last undo."""
-    with workspace.store.write() as tx:
-        return ok(dataset_changes.undo(tx, workspace.project_id, name, redo=redo))
+    return once.write(
+        lambda tx: ok(dataset_changes.undo(tx, workspace.project_id, name, redo=redo))
+    )
 
 
 @router.get(f"{BOTH}/datasets")
@@ -108,22 +122,24 @@ def list_datasets(workspace: CallerWorkspace) -> Response:
 
 
 @router.post("/v2/datasets")
-def push_dataset(body: NamedPush, workspace: CallerWorkspace) -> Response:
+def push_dataset(body: NamedPush, once: Once) -> Response:
     """Create the dataset if need be, and append. A golden with a stored `id` is updated."""
-    return _push(workspace, body.alias, body, by_id=True)
+    return _push(once, body.alias, body, by_id=True)
 
 
 @router.post(f"{ONE}/queue")
-def queue_goldens(version: int, name: str, body: Goldens, workspace: CallerWorkspace) -> Response:
+def queue_goldens(version: int, name: str, body: Goldens, once: Once) -> Response:
     """Append goldens that wait for review."""
-    return _push(workspace, name, Push(goldens=body.all(), finalized=False), create=version == 1)
+    return _push(once, name, Push(goldens=body.all(), finalized=False), create=version == 1)
 
 
 @router.post(f"{ONE}/versions")
-def create_version(name: str, workspace: CallerWorkspace) -> Response:
-    with workspace.store.write() as tx:
+def create_version(name: str, workspace: CallerWorkspace, once: Once) -> Response:
+    def create(tx: Tx) -> Response:
         made = datasets.create_version(tx, _to_change(tx, workspace, name))
-    return ok({"id": made.id, "version": made.version})
+        return ok({"id": made.id, "version": made.version})
+
+    return once.write(create)
 
 
 @router.get(f"{ONE}/versions")
@@ -136,7 +152,7 @@ def list_versions(name: str, workspace: CallerWorkspace) -> Response:
 
 @router.post(f"{ONE}/run")
 def evaluate_dataset(
-    name: str, body: DatasetRun, request: Request, workspace: CallerWorkspace
+    name: str, body: DatasetRun, request: Request, workspace: CallerWorkspace, once: Once
 ) -> Response:
     """Start a test run on the outputs that the finalized goldens hold."""
     advice = "Push them with outputs, or run your application on them with `pentad run`."
@@ -147,22 +163,30 @@ def evaluate_dataset(
         runs = [golden.task for golden in datasets.load_goldens(tx, dataset, body.version)]
     if not any(run.output is not None or run.turns for run in runs):
         raise InputError(f"No finalized golden of '{dataset.alias}' has an output. {advice}")
-    test_run = start_test_run(
-        workspace,
-        [replace(run, turns=run.turns or [] if dataset.multi_turn else None) for run in runs],
-        named_collection(workspace, body.metric_collection),
+    collection = named_collection(workspace, body.metric_collection)
+    read = digest([collection.to_json(), runs])
+    runs = [replace(run, turns=run.turns or [] if dataset.multi_turn else None) for run in runs]
+    opened = partial(
+        open_test_run,
+        workspace=workspace,
+        collection=collection,
         identifier=body.identifier,
         details={"dataset_alias": dataset.alias},
     )
-    return created(test_run.id, request, testCaseCount=len(runs))
+    cases = ready_for(collection, runs, workspace.settings)
+    return start_once(once, request, cases, opened, read, testCaseCount=len(runs))
 
 
 @router.post(f"{ONE}/goldens")
-def create_golden(name: str, body: NewGolden, workspace: CallerWorkspace) -> Response:
+def create_golden(name: str, body: NewGolden, workspace: CallerWorkspace, once: Once) -> Response:
     golden = Golden(body.golden.task(), body.golden.finalized is not False)
-    with workspace.store.write() as tx:
-        (made,) = datasets.save_goldens(tx, _to_change(tx, workspace, name), [golden], body.version)
-    return ok({"id": made})
+
+    def create(tx: Tx) -> tuple[Response, object]:
+        dataset = _to_change(tx, workspace, name)
+        made = datasets.save_goldens(tx, dataset, [golden], body.version)
+        return ok({"id": made[0]}), [dataset.id, made]
+
+    return once.make(create, partial(_goldens_now, workspace=workspace))
 
 
 @router.get(GOLDEN)
@@ -191,9 +215,9 @@ def delete_golden(name: str, golden_id: str, workspace: CallerWorkspace) -> Resp
 
 
 @router.post("/v1/datasets/{name:path}")
-def push_dataset_by_alias(name: str, body: Push, workspace: CallerWorkspace) -> Response:
+def push_dataset_by_alias(name: str, body: Push, once: Once) -> Response:
     """Create the dataset if need be, and append."""
-    return _push(workspace, name, body)
+    return _push(once, name, body)
 
 
 @router.get(ONE)

@@ -1,17 +1,19 @@
 """Remote evaluation. A request is committed and answered; its results are fetched later."""
 
+from functools import partial
 from typing import Any
 
 from fastapi import Request, Response
 
-from pentad.ingest.test_runs import start_test_run
+from pentad.ingest.test_runs import open_test_run, ready_for
 from pentad.model.constraint import Many
 from pentad.model.errors import NotFoundError
 from pentad.scoring.on_demand import Items, check_fit, request_scores
 from pentad.server.access import CallerWorkspace
 from pentad.server.api.case_input import WireCase
 from pentad.server.api.collections import named_collection
-from pentad.server.api.test_runs import created
+from pentad.server.api.once import Once
+from pentad.server.api.test_runs import start_once
 from pentad.server.api.wire import BOTH, Id, Wire, api_router, ok
 from pentad.store.runs.listing import find_thread, run_id_of_span
 from pentad.store.runs.records import run_pks
@@ -30,17 +32,22 @@ class Evaluation(Wire):
 
 
 @router.post(f"{BOTH}/evaluate")
-def evaluate(body: Evaluation, request: Request, workspace: CallerWorkspace) -> Response:
+def evaluate(
+    body: Evaluation, request: Request, workspace: CallerWorkspace, once: Once
+) -> Response:
     """Start a test run. Poll GET /v2/test-runs/{id} for its results."""
     lists = (body.test_cases, body.llm_test_cases, body.conversational_test_cases)
-    test_run = start_test_run(
-        workspace,
-        [case.run() for cases in lists for case in cases or ()],
-        named_collection(workspace, body.metric_collection),
+    runs = [case.run() for cases in lists for case in cases or ()]
+    collection = named_collection(workspace, body.metric_collection)
+    opened = partial(
+        open_test_run,
+        workspace=workspace,
+        collection=collection,
         identifier=body.identifier,
         details={"hyperparameters": body.hyperparameters},
     )
-    return created(test_run.id, request)
+    cases = ready_for(collection, runs, workspace.settings)
+    return start_once(once, request, cases, opened, collection.to_json())
 
 
 class OnDemand(Wire):

@@ -13,7 +13,7 @@ from pentad.server.access import CallerWorkspace
 from pentad.server.api.collections import named_collection
 from pentad.server.api.wire import Id, Instant, Wire, api_router, ok
 from pentad.store.queue.jobs import BULK_KIND
-from pentad.store.queue.state import queue_by_kind
+from pentad.store.queue.state import queue_by_kind, waits_of
 
 router = api_router("Evaluation")
 
@@ -57,5 +57,6 @@ def stored_progress(workspace: CallerWorkspace, id: Id | None = None) -> Respons
     """The jobs that are left of one such request, or of all. None are once it is done."""
     with workspace.store.read() as tx:
         queue = queue_by_kind(tx, workspace.project_id, id).get(BULK_KIND)
+        waits = waits_of(tx, workspace.project_id, kind=BULK_KIND, batch_id=id)
     left, failed = (queue.waiting + queue.due + queue.running, queue.failed) if queue else (0, 0)
-    return ok({"jobsLeft": left, "jobsFailed": failed})
+    return ok({"jobsLeft": left, "jobsFailed": failed, "waiting": waits})

@@ -1,6 +1,6 @@
 """The job queue, in JSON and for Prometheus, and deletion."""
 
-from typing import Annotated
+from typing import Annotated, get_args
 
 from fastapi import Query, Response
 from pydantic import ConfigDict, Field, StrictBool
@@ -8,12 +8,13 @@ from pydantic import ConfigDict, Field, StrictBool
 from pentad import deletion
 from pentad.board.window import parse_time
 from pentad.jobs.work import KINDS
+from pentad.judges.judge import Cause
 from pentad.server.access import CallerWorkspace
 from pentad.server.api.queries import ListQuery
 from pentad.server.api.replies import in_camel_case
 from pentad.server.api.wire import Id, Wire, api_router, ok
 from pentad.store.queue import jobs
-from pentad.store.queue.state import QueueState, queue_by_kind
+from pentad.store.queue.state import QueueState, queue_by_kind, waits_of
 from pentad.store.queue.workers import live_workers
 from pentad.store.runs import arrivals
 
@@ -28,6 +29,11 @@ def prometheus(workspace: CallerWorkspace) -> Response:
     with workspace.store.read() as tx:
         found, workers = queue_by_kind(tx, workspace.project_id), len(live_workers(tx))
         unsettled = arrivals.unsettled(tx, arrivals.reach_of(tx, workspace.project_id))
+        waits = waits_of(tx, workspace.project_id)
+    held: dict[str, float] = {
+        f'{{cause="{cause}"}}': sum(wait.jobs for wait in waits if wait.cause == cause)
+        for cause in get_args(Cause)
+    }
     queues = {kind: QueueState() for kind in KINDS} | found
     depths = {
         f'{{kind="{kind}",state="{state}"}}': getattr(queue, state)
@@ -37,6 +43,7 @@ def prometheus(workspace: CallerWorkspace) -> Response:
     lags = {f'{{kind="{kind}"}}': round(queue.lag_seconds, 3) for kind, queue in queues.items()}
     text = (
         _gauge("pentad_jobs", "Jobs that are not done.", depths)
+        + _gauge("pentad_jobs_awaiting_judge", "Jobs that wait for a judge to return.", held)
         + _gauge("pentad_job_lag_seconds", "How long the oldest job in hand has been due.", lags)
         + _gauge("pentad_unsettled_spans", "Acknowledged, and in no trace yet.", {"": unsettled})
         + _gauge("pentad_workers", "Live `pentad worker` processes.", {"": workers})
@@ -58,7 +65,8 @@ def list_jobs(query: Annotated[JobQuery, Query()], workspace: CallerWorkspace) -
     """The jobs that are not done, oldest first."""
     with workspace.store.read() as tx:
         page = jobs.list_jobs(tx, workspace.project_id, query.paging, query.status)
-    return ok(query.reply("jobs", page.of(jobs.summary_of)))
+        waits = waits_of(tx, workspace.project_id)
+    return ok(query.reply("jobs", page.of(jobs.summary_of)) | {"waiting": waits})
 
 
 JobId = Annotated[int, Field(ge=1, le=2**62)]
@@ -70,7 +78,7 @@ class Retry(Wire):
 
 @router.post("/v2/jobs/retry")
 def retry_jobs(body: Retry, workspace: CallerWorkspace) -> Response:
-    """Queue these failed jobs again; with no `ids`, all of them."""
+    """Queue these failed or waiting jobs again; with no `ids`, all of them."""
     with workspace.store.write() as tx:
         return ok({"retried": jobs.retry_failed(tx, workspace.project_id, body.ids)})
 

@@ -1,6 +1,6 @@
 """Test runs: upload those that a client scored, open an empty one, and read them all."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Annotated, Any, Literal
 
 from fastapi import Query, Request, Response
@@ -18,9 +18,12 @@ from pentad.server.access import CallerWorkspace
 from pentad.server.api import replies
 from pentad.server.api.case_input import ScoredCase
 from pentad.server.api.collections import named_collection
+from pentad.server.api.once import Once
 from pentad.server.api.queries import ListQuery
 from pentad.server.api.wire import BOTH, Amount, Count, Id, Wire, api_router, ok
-from pentad.store.runs.records import load_runs
+from pentad.store.engine.database import Tx
+from pentad.store.queue.state import work_on
+from pentad.store.runs.records import count_runs, load_runs
 from pentad.store.scoring import test_runs
 from pentad.store.scoring.score_listing import list_scores
 from pentad.store.scoring.scores import load_scores
@@ -32,6 +35,29 @@ router = api_router("Test runs")
 def created(test_run_id: str, request: Request, **more: int) -> Response:
     """With a link to the board, which deepeval opens in a browser."""
     return ok({"id": test_run_id, **more}, link=f"{request.base_url}batches/{test_run_id}")
+
+
+def start_once(
+    once: Once,
+    request: Request,
+    cases: Sequence[ReadyCase],
+    opened: Callable[[Tx], TestRun],
+    read: object = None,
+    **more: int,
+) -> Response:
+    """Open a test run with these cases. `read` is what it rests on besides the request."""
+    workspace = once.workspace
+
+    def start(tx: Tx) -> tuple[Response, str]:
+        test_run = opened(tx)
+        add_cases(tx, workspace, test_run.id, cases)
+        return created(test_run.id, request, **more), test_run.id
+
+    def state(tx: Tx, test_run_id: str) -> object:
+        batch = test_runs.find_test_run(tx, workspace.project_id, test_run_id).batch
+        return [read, sum(count_runs(tx, workspace.batch(batch)).values())]
+
+    return once.make(start, state)
 
 
 class ScoredCases(Wire):
@@ -64,14 +90,17 @@ class MoreCases(ScoredCases):
 
 
 @router.post("/v1/test-run")
-def upload_test_run(body: Upload, request: Request, workspace: CallerWorkspace) -> Response:
+def upload_test_run(
+    body: Upload, request: Request, workspace: CallerWorkspace, once: Once
+) -> Response:
     """Store results that deepeval computed. The totals say how many cases are still to come."""
     cases = body.ready(workspace)
     if not cases:
         raise InputError("There are no testCases or conversationalTestCases. Send at least one.")
     kept = {"hyperparameters", "test_file", "dataset_alias", "dataset_id", "dataset_version"}
-    with workspace.store.write() as tx:
-        test_run = open_test_run(
+
+    def opened(tx: Tx) -> TestRun:
+        return open_test_run(
             tx,
             workspace,
             None,
@@ -81,17 +110,22 @@ def upload_test_run(body: Upload, request: Request, workspace: CallerWorkspace) 
             cases_awaited=(body.test_passed or 0) + (body.test_failed or 0),
             seconds=body.run_duration or 0.0,
         )
-        add_cases(tx, workspace, test_run.id, cases)
-    return created(test_run.id, request)
+
+    return start_once(once, request, cases, opened)
 
 
 @router.put("/v1/test-run")
-def extend_test_run(body: MoreCases, request: Request, workspace: CallerWorkspace) -> Response:
+def extend_test_run(
+    body: MoreCases, request: Request, workspace: CallerWorkspace, once: Once
+) -> Response:
     """Add cases. One with the `order` of a stored case replaces it."""
     cases = body.ready(workspace)
-    with workspace.store.write() as tx:
+
+    def extend(tx: Tx) -> Response:
         add_cases(tx, workspace, body.test_run_id, cases)
-    return created(body.test_run_id, request)
+        return created(body.test_run_id, request)
+
+    return once.write(extend)
 
 
 class Opening(Wire):
@@ -100,15 +134,21 @@ class Opening(Wire):
 
 
 @router.post(f"{BOTH}/test-runs")
-def create_test_run(body: Opening, request: Request, workspace: CallerWorkspace) -> Response:
+def create_test_run(
+    body: Opening, request: Request, workspace: CallerWorkspace, once: Once
+) -> Response:
     """Open an empty test run. Each trace that is sent with its `testRunId` becomes a case."""
     collection = None
     if body.metric_collection:
         collection = named_collection(workspace, body.metric_collection)
         check_fit(collection, "traces", multi_turn=False)
-    with workspace.store.write() as tx:
+
+    def open_empty(tx: Tx) -> Response:
         test_run = open_test_run(tx, workspace, collection, identifier=body.identifier)
-    return created(test_run.id, request)
+        return created(test_run.id, request)
+
+    # With no key, a resend cannot be told from a second test run, whose cases must stay apart.
+    return once.write(open_empty)
 
 
 class TestRunQuery(ListQuery):
@@ -142,9 +182,11 @@ def get_test_run(test_run_id: str, workspace: CallerWorkspace) -> Response:
         runs = load_runs(tx, selection, with_spans=False)
         scores = grouped_by("run_id", load_scores(tx, selection))
         error = test_runs.failure_of(tx, workspace.project_id, test_run.batch)
+        waits = work_on(tx, workspace.project_id, [test_run.batch])[test_run.batch].waiting
     summary = summarise([_result(run, scores[run.run_id]) for run in runs])
     cases = [_case_reply(test_run, run, scores[run.run_id], n) for n, run in enumerate(runs)]
-    return ok(_test_run_reply(test_run, summary) | {"error": error, "testCases": cases})
+    more = {"error": error, "waiting": waits, "testCases": cases}
+    return ok(_test_run_reply(test_run, summary) | more)
 
 
 def _result(run: Run, scores: Sequence[Score]) -> CaseResult:

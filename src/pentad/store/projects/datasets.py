@@ -148,6 +148,13 @@ def goldens_to_change(
     return found
 
 
+def golden_rows(tx: Tx, dataset: Dataset, ids: Sequence[str]) -> dict[str, Any]:
+    """All that is stored of those of `ids` that the dataset has, in any version."""
+    query = sa.select(*goldens.c["id", "task", "finalized"])
+    found = rows_among(tx, query.where(goldens.c.dataset_id == dataset.id), goldens.c.id, ids)
+    return dict(sorted((row.id, [row.task, row.finalized]) for row in found))
+
+
 def find_golden(tx: Tx, dataset: Dataset, golden_id: str, *, to_change: bool = False) -> Golden:
     if to_change:
         goldens_to_change(tx, dataset, [golden_id])

@@ -4,24 +4,34 @@ A job is enqueued in the transaction that makes it necessary. It runs at least o
 that dies loses its lease, and another takes the job over.
 """
 
+import random
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, fields, replace
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from typing import Any, Literal
 
 import sqlalchemy as sa
 
 from pentad.store.engine.database import Tx
 from pentad.store.engine.paging import Page, Paging, page_of
-from pentad.store.engine.statements import upsert
+from pentad.store.engine.statements import chunks, upsert
 from pentad.store.schema.columns import now
 from pentad.store.schema.jobs import jobs, workers
+from pentad.text.masking import digest
 
 JobStatus = Literal["queued", "running", "failed"]
 
-# Past this, it is likely the job itself that kills its workers.
-MOST_TAKEOVERS = 25
+# A job that was in hand at this many deaths may be their cause, and runs in a process of its own.
+SUSPECT_AFTER_TAKEOVERS = 3
+# Past this, even that has not spared its worker, as where a container is killed whole. Such jobs
+# are spread out in time, so that each meets its fate alone and the others get done in between.
+SPREAD_AFTER_TAKEOVERS, SPREAD_SECONDS = 8, 45.0
 BULK_KIND = "stored"  # one request makes thousands of these, so they give way to other jobs
+GRADE_KIND = "grade"  # these keep the processor busy, so they give way too
+GRADES_AT_ONCE = 4  # jobs for each worker
+RUNS_PER_GRADE_JOB = 16
+# The due time of a job that waits for a judge, by which the index keeps it out of a claim's way.
+NEVER = datetime(9000, 1, 1, tzinfo=UTC)
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,11 +58,19 @@ class Job:
     due_at: datetime
     worker: str | None
     error: str | None
+    takeovers: int
+    wait_cause: str | None
+
+    @property
+    def is_suspect(self) -> bool:
+        return self.takeovers >= SUSPECT_AFTER_TAKEOVERS
 
 
 JOB_COLUMNS = [jobs.c[field.name] for field in fields(Job)]
 _UNHELD = {"worker": None, "leased_until": None}
-_AFRESH = {"attempts": 0, "takeovers": 0, "error": None}
+NOT_WAITING = {"waits_for": None, "wait_cause": None}
+TAKEN_OVER = {"takeovers": jobs.c.takeovers + 1, "error": "Its worker stopped in the middle of it."}
+_AFRESH = {"attempts": 0, "takeovers": 0, "error": None, **NOT_WAITING}
 
 
 def clock(tx: Tx) -> datetime:
@@ -61,6 +79,11 @@ def clock(tx: Tx) -> datetime:
         return now()
     time: datetime = tx.execute(sa.select(sa.func.clock_timestamp())).scalar_one()
     return time
+
+
+def grade_jobs(run_ids: Iterable[str]) -> list[NewJob]:
+    parts = chunks(run_ids, RUNS_PER_GRADE_JOB)
+    return [NewJob(GRADE_KIND, digest(part), {"run_ids": part}) for part in parts]
 
 
 def enqueue(tx: Tx, project_id: int, new: Iterable[NewJob]) -> None:
@@ -112,17 +135,7 @@ def any_claimable(tx: Tx, worker: str) -> bool:
 def claim(tx: Tx, worker: str, most: int, lease_seconds: float | None) -> list[Job]:
     """Take the jobs whose turn it is, those of dead workers included."""
     time = clock(tx)
-    worn_out = jobs.c.takeovers + 1 >= MOST_TAKEOVERS
-    tx.execute(
-        jobs.update()
-        .where(jobs.c.job_id.in_(_unlocked(_lapsed(time, worker))))
-        .values(
-            status=sa.case((worn_out, "failed"), else_="queued"),
-            takeovers=jobs.c.takeovers + 1,
-            error="Its worker stopped in the middle of it.",
-            **_UNHELD,
-        )
-    )
+    _take_over(tx, time, worker)
     ids = _next_ids(tx, time, most)
     until = None if lease_seconds is None else time + timedelta(seconds=lease_seconds)
     taken = jobs.c.job_id.in_(ids)
@@ -132,15 +145,42 @@ def claim(tx: Tx, worker: str, most: int, lease_seconds: float | None) -> list[J
     return [Job(*row) for row in tx.execute(sa.select(*JOB_COLUMNS).where(taken))]
 
 
+def _take_over(tx: Tx, time: datetime, worker: str) -> None:
+    """A worker's death is held against no job: see `jobs.apart` for how the guilty one is found."""
+    lapsed = _unlocked(_lapsed(time, worker)).add_columns(jobs.c.takeovers, jobs.c.due_at)
+    rows = [
+        {"id": job.job_id, "due": job.due_at}
+        if job.takeovers < SPREAD_AFTER_TAKEOVERS
+        else {"id": job.job_id, "due": time + timedelta(seconds=random.uniform(0, SPREAD_SECONDS))}
+        for job in tx.execute(lapsed)
+    ]
+    if rows:
+        freed = jobs.update().where(jobs.c.job_id == sa.bindparam("id")).values(_UNHELD)
+        tx.execute(freed.values(status="queued", due_at=sa.bindparam("due"), **TAKEN_OVER), rows)
+
+
 def _next_ids(tx: Tx, time: datetime, most: int) -> list[int]:
-    """Those that have been due longest, with bulk jobs last."""
+    """Those that have been due longest, but bulk jobs last and only a few that grade."""
     due = _unlocked(_due(time)).order_by(jobs.c.due_at).limit(most)
     oldest = tx.execute(due.add_columns(jobs.c.kind, jobs.c.due_at)).all()
-    bulk = [job for job in oldest if job.kind == BULK_KIND]
-    ids = [job.job_id for job in oldest if job.kind != BULK_KIND]
-    if bulk:  # a request's jobs fall due at one instant, so the index leaps over all of them
-        ids += tx.scalars(due.where(jobs.c.due_at > bulk[0].due_at, jobs.c.kind != BULK_KIND))
-    return list(dict.fromkeys([*ids, *(job.job_id for job in bulk)]))[:most]
+    slow = [job for job in oldest if job.kind in (BULK_KIND, GRADE_KIND)]
+    ids = [job.job_id for job in oldest if job not in slow]
+    if not slow:
+        return ids
+    # A request's bulk jobs fall due at one instant, so the index leaps over all of them.
+    first, others = slow[0], jobs.c.kind.not_in([BULK_KIND, GRADE_KIND])
+    later = jobs.c.due_at > first.due_at if first.kind == BULK_KIND else sa.true()
+    ids += tx.scalars(due.where(later, others))
+    ids += tx.scalars(due.where(jobs.c.kind == GRADE_KIND, later).limit(_room_to_grade(tx)))
+    ids += (job.job_id for job in slow if job.kind == BULK_KIND)
+    return list(dict.fromkeys(ids))[:most]
+
+
+def _room_to_grade(tx: Tx) -> int:
+    grading = sa.select(sa.func.count()).where(jobs.c.status == "running")
+    running = tx.execute(grading.where(jobs.c.kind == GRADE_KIND)).scalar_one()
+    alive = tx.execute(sa.select(sa.func.count()).select_from(workers)).scalar_one()
+    return max(0, GRADES_AT_ONCE * max(1, alive) - running)
 
 
 def _held_by(worker: str) -> sa.ColumnElement[bool]:
@@ -178,16 +218,44 @@ def fail(tx: Tx, job: Job, error: str, *, retry_in: float | None, counts: bool =
     changed: dict[str, Any] = {"status": "failed", "error": error, **_UNHELD}
     if retry_in is not None:
         changed.update(status="queued", due_at=clock(tx) + timedelta(seconds=retry_in))
-    update = jobs.update().where(_mine(job), _as_claimed(job))
-    if not tx.execute(update.values(attempts=job.attempts + counts, **changed)).rowcount:
+    _end(tx, job, changed | {"attempts": job.attempts + counts})
+
+
+def wait(tx: Tx, job: Job, error: str, waits_for: str, cause: str) -> None:
+    """Until `waits.release`, however long that takes. It has just run and killed nothing."""
+    waiting = {"waits_for": waits_for, "wait_cause": cause, "due_at": NEVER, "takeovers": 0}
+    _end(tx, job, {"status": "queued", "error": error, **waiting, **_UNHELD})
+
+
+def _end(tx: Tx, job: Job, changed: dict[str, Any]) -> None:
+    if not tx.execute(jobs.update().where(_mine(job), _as_claimed(job)).values(changed)).rowcount:
         _give_back(tx, job)
 
 
-def retry_failed(tx: Tx, project_id: int, job_ids: Sequence[int] | None = None) -> int:
-    """Queue these failed jobs again, or all of the project's. Returns how many they were."""
-    failed = jobs.update().where(jobs.c.project_id == project_id, jobs.c.status == "failed")
+def split(tx: Tx, job: Job, payloads: Sequence[dict[str, Any]]) -> None:
+    """Put a job for each of its items in its place. They are suspects if it was."""
+    if not tx.execute(jobs.delete().where(_mine(job), _as_claimed(job))).rowcount:
+        return _give_back(tx, job)
+    parts = [NewJob(job.kind, digest([job.key, p]), p, batch_id=job.batch_id) for p in payloads]
+    enqueue(tx, job.project_id, parts)
+    made = jobs.update().where(jobs.c.project_id == job.project_id, jobs.c.kind == job.kind)
+    for keys in chunks(part.key for part in parts):
+        tx.execute(made.where(jobs.c.key.in_(keys)).values(takeovers=job.takeovers))
+
+
+def retry_failed(
+    tx: Tx, project_id: int, job_ids: Sequence[int] | None = None, *, batch_id: str | None = None
+) -> int:
+    """Queue these again, or all of the project's, if they have failed or wait for a judge.
+
+    Returns how many they were. A suspect stays one.
+    """
+    stuck = (jobs.c.status == "failed") | jobs.c.waits_for.is_not(None)
+    failed = jobs.update().where(jobs.c.project_id == project_id, stuck)
     chosen = failed if job_ids is None else failed.where(jobs.c.job_id.in_(job_ids))
-    return tx.execute(chosen.values(status="queued", due_at=clock(tx), **_AFRESH)).rowcount
+    chosen = chosen if batch_id is None else chosen.where(jobs.c.batch_id == batch_id)
+    afresh = _AFRESH | {"takeovers": jobs.c.takeovers}
+    return tx.execute(chosen.values(status="queued", due_at=clock(tx), **afresh)).rowcount
 
 
 def list_jobs(
@@ -209,6 +277,11 @@ def count_jobs(tx: Tx, project_id: int) -> dict[JobStatus, int]:
 
 def summary_of(job: Job) -> dict[str, Any]:
     """What people are shown of a job."""
-    about = job.payload.get("run_id") or job.payload.get("thread_id") or job.batch_id
+    payload = job.payload
+    ids = payload.get("items", payload).get("run_ids") or payload.get("ids") or []
+    only = ids[0] if len(ids) == 1 else None
+    about = payload.get("run_id") or payload.get("thread_id") or only or job.batch_id
     shown = {"id": job.job_id, "kind": job.kind, "about": about, "status": job.status}
-    return shown | {"attempts": job.attempts, "due": job.due_at, "error": job.error}
+    due = None if job.wait_cause else job.due_at
+    waits = {"waiting": job.wait_cause}
+    return shown | {"attempts": job.attempts, "due": due, "error": job.error} | waits

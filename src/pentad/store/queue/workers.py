@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from pentad.store.engine.database import Tx
 from pentad.store.engine.statements import upsert
-from pentad.store.queue.jobs import JOB_COLUMNS, Job, clock
+from pentad.store.queue.jobs import JOB_COLUMNS, TAKEN_OVER, Job, clock
 from pentad.store.schema.jobs import jobs, workers
 
 
@@ -35,6 +35,12 @@ def held_job(tx: Tx, job_id: int, holder: str) -> Job | None:
     query = sa.select(*JOB_COLUMNS)
     row = tx.execute(query.where(jobs.c.job_id == job_id, jobs.c.worker == holder)).first()
     return Job(*row) if row else None
+
+
+def note_takeover(tx: Tx, job_id: int, holder: str) -> None:
+    """DBOS is about to give the job to another worker."""
+    still = (jobs.c.job_id == job_id, jobs.c.worker == holder)
+    tx.execute(jobs.update().where(*still).values(TAKEN_OVER))
 
 
 def take_back(tx: Tx, job_id: int, holder: str) -> None:

@@ -5,20 +5,21 @@ Work is noted in the commit that begins it, so that the note outlasts a kill.
 
 import shlex
 from collections.abc import Container, Iterable, Sequence
+from typing import Any
 
 import sqlalchemy as sa
 
 from pentad.store.engine.database import Tx
 from pentad.store.engine.statements import chunks
-from pentad.store.queue.state import work_on
-from pentad.store.runs.batches import change_details
+from pentad.store.queue.state import setbacks_of, work_on
+from pentad.store.runs.batches import change_details, note
 from pentad.store.schema.runs import batches
 from pentad.store.schema.test_runs import test_runs
 from pentad.text.wording import counted
 
 # Two kinds of work. Any other is the storing of some runs, under the id of the last of them.
 ASSESSING, TESTING = "assessing", "testing"
-_BEGUN = "begun"
+_BEGUN, _WAITING = "begun", "waiting"
 
 
 def note_begun(tx: Tx, project_id: int, batch: str, work: Iterable[str]) -> None:
@@ -30,6 +31,11 @@ def note_ended(tx: Tx, project_id: int, batch: str, work: Container[str]) -> Non
         return [each for each in begun or () if each not in work] or None
 
     change_details(tx, project_id, batch, _BEGUN, left)
+
+
+def note_waiting(tx: Tx, project_id: int, batch: str, said: str | None) -> None:
+    """What its last assessment left for want of a judge, and why."""
+    note(tx, project_id, batch, _WAITING, said)
 
 
 def unfinished(tx: Tx, project_id: int, names: Sequence[str]) -> dict[str, list[str]]:
@@ -44,22 +50,20 @@ def unfinished(tx: Tx, project_id: int, names: Sequence[str]) -> dict[str, list[
             lacks = found[name]
             if (received or 0) < (awaited or 0):
                 lacks.append(f"Its test run has {received:,} of {awaited:,} cases.")
-            if failed := list(jobs[name].failed.values()):
-                lacks.append(
-                    f"{counted(len(failed), 'job')} failed, which `pentad jobs retry` queues "
-                    f"again: {failed[0][:300]}"
-                )
-            if pending := jobs[name].pending:
+            lacks += setbacks_of(jobs[name]).sentences()
+            if pending := jobs[name].pending - jobs[name].n_waiting:
                 lacks.append(f"The server has {counted(pending, 'job')} left for it.")
             if not lacks:
-                lacks += _stopped(name, set((details or {}).get(_BEGUN) or ()))
+                lacks += _stopped(name, details or {})
     return found
 
 
-def _stopped(name: str, begun: set[str]) -> list[str]:
+def _stopped(name: str, details: dict[str, Any]) -> list[str]:
+    begun = set(details.get(_BEGUN) or ())
     if begun - {ASSESSING, TESTING}:
         return ["Storing its runs was stopped, or is still going on. Run that command again."]
     if TESTING in begun:
         return ["pytest has not got to the end of its tests. Run them again."]
     again = f"Run that command again, or `pentad rescore {shlex.quote(name)}`."
-    return [f"Grading and scoring it was stopped, or is still going on. {again}"] if begun else []
+    why = details.get(_WAITING) or "Grading and scoring it was stopped, or is still going on."
+    return [f"{why} {again}"] if begun else []

@@ -6,6 +6,7 @@ from pentad.store.schema import datasets as datasets
 from pentad.store.schema import jobs as jobs
 from pentad.store.schema import judging as judging
 from pentad.store.schema import keys as keys
+from pentad.store.schema import requests as requests
 from pentad.store.schema import runs as runs
 from pentad.store.schema import scores as scores
 from pentad.store.schema import test_runs as test_runs

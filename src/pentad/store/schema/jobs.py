@@ -23,9 +23,12 @@ jobs = sa.Table(
     sa.Column("worker", Text),
     sa.Column("error", Text),
     sa.Column("payload", Json, nullable=False),
+    sa.Column("waits_for", Text),  # the judges whose return makes it due, one on a line
+    sa.Column("wait_cause", Text),
     sa.UniqueConstraint("project_id", "kind", "key"),
     sa.Index(None, "status", "due_at"),
     partial_index("ix_jobs_batch", "project_id batch_id", where="batch_id IS NOT NULL"),
+    partial_index("ix_jobs_waiting", "waits_for wait_cause", where="waits_for IS NOT NULL"),
     one_of("status", ("queued", "running", "failed")),
     sqlite_autoincrement=True,  # or a late worker could mistake a new job for its own
 )

@@ -1,5 +1,7 @@
 """The job queue, and the page on which to wait for one batch."""
 
+from urllib.parse import urlencode
+
 from fastapi import Response
 
 from pentad.server.access import CallerWorkspace
@@ -8,7 +10,7 @@ from pentad.server.web.form import Posted
 from pentad.server.web.frame import page_router, redirect, render
 from pentad.server.web.words import _n
 from pentad.store.queue import jobs
-from pentad.store.queue.state import work_on
+from pentad.store.queue.state import waits_of, work_on
 from pentad.store.queue.workers import live_workers
 from pentad.store.runs.batches import find_batch
 
@@ -22,11 +24,13 @@ def show(
     with workspace.store.read() as tx:
         found = jobs.list_jobs(tx, workspace.project_id, numbered(page), status)
         counts = jobs.count_jobs(tx, workspace.project_id)
+        waits = waits_of(tx, workspace.project_id)
         attended = workspace.settings.jobs.in_server or bool(live_workers(tx))
     return render(
         "project/jobs.html",
         jobs=found.of(jobs.summary_of).items,
         counts=counts,
+        waits=waits,
         chosen=status or "all",
         page=page,
         more=found.next_cursor,
@@ -36,7 +40,12 @@ def show(
 
 @router.post("/jobs/retry")
 def retry(workspace: CallerWorkspace, form: Posted) -> Response:
-    """One job, or without an id every failed one."""
+    """A batch's jobs, one job, or every one that has failed or waits for a judge."""
+    if "batch" in form:
+        with workspace.store.write() as tx:
+            batch = find_batch(tx, workspace.project_id, form.text("batch")).name
+            jobs.retry_failed(tx, workspace.project_id, batch_id=batch)
+        return redirect(f"/jobs/batch?{urlencode({'name': batch})}")
     chosen = [int(form.number("id", 1, 2**53) or 0)] if "id" in form else None
     with workspace.store.write() as tx:
         n = jobs.retry_failed(tx, workspace.project_id, chosen)

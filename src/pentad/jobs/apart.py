@@ -1,0 +1,124 @@
+"""Run a job that may be what kills its workers in a process of its own.
+
+From inside, a kill by an operator looks like one by a job. Apart, they differ: only the second
+ends the child and spares its parent. So a worker's death counts against no job, and a child's
+against the one job that it had.
+
+The child reads pickles from its parent on standard input, and answers each job with a line.
+"""
+
+import asyncio
+import os
+import pickle
+import queue
+import signal
+import subprocess
+import sys
+import threading
+from contextlib import suppress
+from typing import IO
+
+from pentad.jobs.work import Crash, record_failure, work_off
+from pentad.model.errors import BusyError, PentadError
+from pentad.model.settings import Settings
+from pentad.store.engine.store import Store
+from pentad.store.queue.jobs import Job
+from pentad.text.log import log_to_stderr
+from pentad.workspace import Workspace
+
+CHILDREN = 2
+_ENDED, _NO_STORE = b"ended\n", b"no store\n"
+
+
+class Runner:
+    """An engine's way to run its jobs, on one event loop."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._turns = asyncio.Semaphore(CHILDREN)
+        self._idle: list[_Child] = []
+        self._suspects = 0
+
+    async def run(self, job: Job) -> None:
+        """Run a claimed job, and write how it ended. Raises only if that cannot be written."""
+        if not job.is_suspect:
+            return await work_off(self._workspace, job)
+        self._suspects += 1
+        try:
+            async with self._turns:
+                await self._run_apart(job)
+        finally:
+            self._suspects -= 1
+            while self._idle and not self._suspects:
+                self._idle.pop().end()
+
+    async def _run_apart(self, job: Job) -> None:
+        child = self._idle.pop() if self._idle else _Child()
+        answer = None
+        try:
+            answer = await asyncio.to_thread(child.ask, self._workspace, job)
+        finally:
+            if answer == _ENDED:
+                self._idle.append(child)
+            else:
+                status = child.end()
+        if answer == _NO_STORE:
+            raise BusyError(f"The process of job {job.job_id} cannot use the store.")
+        if answer != _ENDED:
+            how = signal.strsignal(-status) if status < 0 else f"status {status}"
+            crash = Crash(f"It ends the process that runs it ({how}), even alone.")
+            await record_failure(self._workspace, job, crash)
+
+
+class _Child:
+    def __init__(self) -> None:
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-m", __name__],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            start_new_session=True,  # or a terminal's Ctrl-C would look like a crash
+        )
+
+    def ask(self, workspace: Workspace, job: Job) -> bytes:
+        """Empty if it died."""
+        process = self._process
+        assert process.stdin and process.stdout
+        with suppress(OSError, ValueError):
+            pickle.dump((workspace.store.location, workspace.settings, job), process.stdin)
+            process.stdin.flush()
+            return process.stdout.readline()
+        return b""
+
+    def end(self) -> int:
+        with suppress(OSError), self._process as process:
+            process.kill()
+        return self._process.wait()
+
+
+def _read_jobs(pipe: IO[bytes], asked: "queue.Queue[tuple[str, Settings, Job]]") -> None:
+    with suppress(EOFError, pickle.UnpicklingError):
+        while True:
+            asked.put(pickle.load(pipe))
+    os._exit(0)  # the parent is gone, and its leases with it
+
+
+def _serve() -> None:
+    answers = os.fdopen(os.dup(1), "wb", buffering=0)
+    os.dup2(2, 1)  # so that what a metric prints is no answer
+    asked: queue.Queue[tuple[str, Settings, Job]] = queue.Queue()
+    threading.Thread(target=_read_jobs, args=(sys.stdin.buffer, asked), daemon=True).start()
+    log_to_stderr()
+    workspace = None
+    while True:
+        location, settings, job = asked.get()
+        try:
+            workspace = workspace or Workspace(Store(location), settings)
+            asyncio.run(work_off(workspace, job))
+        except PentadError:
+            answers.write(_NO_STORE)
+        else:
+            answers.write(_ENDED)
+
+
+if __name__ == "__main__":
+    _serve()
