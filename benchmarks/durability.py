@@ -5,14 +5,15 @@ with one server and one worker. The quiet time is 0.2 s and a lease 2 s; all els
 
 Each gets 200 kills with SIGKILL, of the server, the worker or one of their descendants, drawn at
 random. The benchmark starts again only a server or a worker. A fifth of the kills come first, while
-the judge has calls in hand. Three fifths come during a ten-minute outage, in which the judge in turn
-answers 503, hangs up, refuses the key and is out of credit. The rest come as the backlog is worked
-off. Then the database goes away for 12 s: PostgreSQL is stopped without a checkpoint. SQLite has no
-process to stop, so another takes its write lock, deletes every span without committing, and is
-killed; and after most kills of its server it has to recover from its log.
+the judge has calls in hand. Three fifths come during a ten-minute outage, in which the judge in
+turn answers 503, hangs up, refuses the key and is out of credit. The rest come as the backlog is
+worked off. Then the database goes away for 12 s: PostgreSQL is stopped without a checkpoint. SQLite
+has no process to stop, so another takes its write lock, deletes every span without committing, and
+is killed; and a kill of its server leaves it to recover from its log.
 
-At the end every acknowledged span must be stored once, and every trace scored once. Work has resumed
-once no job waits for the judge and a new score is stored. `--kills` and `--outage` shorten the run.
+At the end every acknowledged span must be stored once, and every trace scored once. Work has
+resumed once no job waits for the judge and a new score is stored.
+For a short run, give `--kills` and `--outage` (seconds).
 """
 
 import argparse

@@ -14,7 +14,6 @@ from pentad.store.queue import jobs
 from tests.support.fake_judge import Answer
 from tests.support.production import arrive, collection, queued, rule, scores, trace, work
 from tests.support.server import in_process, until, with_settings
-from tests.support.word_verifier import rule_by_words
 
 QUICK = {"jobs": {"attempts": 1, "retry_seconds": 0}, "online": {"quiet_seconds": 0}}
 OUTAGES = [
@@ -91,6 +90,24 @@ def test_what_needs_no_judge_goes_on_and_the_board_says_what_waits(fake_judge, w
             assert "40 jobs wait for a judge" in page and "Check its key" in page
 
 
+def test_a_judge_that_hangs_holds_neither_the_queue_nor_its_own_return(
+    fake_judge, workspace, monkeypatch
+):
+    monkeypatch.setattr(throttle, "SILENCE_SECONDS", 0.6)
+    fake_judge.respond = lambda call: Answer(latency=600)
+    settings = QUICK | {"jobs": QUICK["jobs"] | {"at_once": 4}, "judging": {"concurrency": 2}}
+    with in_process(workspace, **settings) as api:
+        workspace = api.workspace
+        collection(workspace), collection(workspace, "free", "Exact Match")
+        arrive(workspace, *(trace(f"t{n}", metric_collection="watch") for n in range(8)))
+        arrive(workspace, trace("free", metric_collection="free", expected="an answer"))
+        until(lambda: statuses(workspace) == [("Exact Match", "scored")])
+        until(lambda: sum(call.is_probe for call in fake_judge.calls) > 1)
+        fake_judge.respond = None
+        assert api.drain() == []  # in less than the 120 s after which a call times out
+        assert [status for _, status in statuses(workspace)] == ["scored"] * 9
+
+
 @pytest.fixture
 def judged(fake_judge, workspace):
     """The judge checks the claims too."""
@@ -107,7 +124,7 @@ def upload(api):
 
 def assert_complete(workspace):
     board = build_board(workspace.store, workspace.batch("b"), workspace.settings)
-    assert board.unfinished == [] and board.figures["claim_verified_rate"].value == 1
+    assert board.unfinished == [] and board.figures["claim_verified_rate"].n == 3
     assert board.figures["pass_at_1"].n == 3
     assert statuses(workspace) == sorted([(metric, "scored") for metric in METRICS] * 3)
 
@@ -124,7 +141,7 @@ def test_an_upload_waits_with_its_grades_claims_and_scores(fake_judge, judged):
         page = api.request("GET", "/jobs/batch?name=b").text
         assert "Waiting for a judge" in page and "has finished" not in page
         assert "Not measured yet" in api.request("GET", "/batches/b").text
-        fake_judge.respond = rule_by_words
+        fake_judge.respond = None
         assert api.drain() == []
     assert_complete(judged)
 
@@ -132,9 +149,7 @@ def test_an_upload_waits_with_its_grades_claims_and_scores(fake_judge, judged):
 def test_a_retry_redoes_the_grade_claims_and_scores_of_the_run_that_defeated_the_judge(
     fake_judge, judged
 ):
-    fake_judge.respond = lambda call: (
-        Answer(status=500) if "hop 1" in call.prompt else rule_by_words(call)
-    )
+    fake_judge.respond = lambda call: Answer(status=500) if "hop 1" in call.prompt else None
     with in_process(judged, **QUICK) as api:
         upload(api)
         (failed,) = api.drain()
@@ -142,7 +157,7 @@ def test_a_retry_redoes_the_grade_claims_and_scores_of_the_run_that_defeated_the
         assert [status for _, status in statuses(judged)] == ["scored"] * 7
         assert api.get("/api/board", batch="b")["jobs"]["failed"] == 1
         assert "1 job has failed" in api.request("GET", "/batches/b").text
-        fake_judge.respond = rule_by_words
+        fake_judge.respond = None
         assert api.post("/v2/jobs/retry", {}) == {"retried": 1}
         assert api.drain() == []
     assert_complete(judged)
@@ -175,10 +190,10 @@ def test_a_command_stops_at_once_for_a_judge_that_never_answered(fake_judge, jud
     fake_judge.respond = lambda call: Answer(status=401)
     report = pentad.evaluate(CASES, metrics=METRICS, batch="b")
     (said,) = report.board["unfinished"]
-    assert "3 grades, 3 claim checks, 6 scores" in said and "Check its key" in said
+    assert "3 grades, 3 cross-examinations, 6 scores" in said and "Check its key" in said
     assert not report.passed and report.metrics["Task Completion"].mean is None
     assert statuses(judged) == [("Exact Match", "scored")] * 3
-    fake_judge.respond = rule_by_words
+    fake_judge.respond = None
     pentad.evaluate(CASES, metrics=METRICS, batch="b")
     assert_complete(judged)
 

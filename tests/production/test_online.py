@@ -9,6 +9,7 @@ import pytest
 import sqlalchemy as sa
 
 from pentad.jobs.work import run_job
+from pentad.judge_calls.waiting import Waiting
 from pentad.model.collection import MetricSetting
 from pentad.model.run import MISSING_ROOT, Source, Span
 from pentad.model.score import Score
@@ -151,7 +152,7 @@ def test_two_rates_multiply_in_every_process_and_on_demand_ignores_both(workspac
         watching = Rulebook(tx, workspace.project_id)
         return [one for run in load_runs(tx, Selection()) for one in watching.of_trace(run)]
 
-    asyncio.run(score_wanted(workspace, choose))
+    asyncio.run(score_wanted(workspace, choose, Waiting()))
     assert {score.run_id for score in scores(workspace)} == set(picked)
 
     swept = asyncio.run(run_sweep(workspace, Sweep(collection=watch)))

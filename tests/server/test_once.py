@@ -137,14 +137,11 @@ def losing_a_reply(server, *, to):
 
 
 RESENDS = """\
-import asyncio
-from confident_ai.api import Api, HttpMethods
-import os
-asyncio.run(Api._a_http_request(
-    "POST", os.environ["CONFIDENT_BASE_URL"] + "/v2/datasets",
-    Api(api_key=os.environ["CONFIDENT_API_KEY"])._headers, None,
-    {"alias": "rivers", "goldens": [{"input": "Which river?"}]}, 30,
-))
+import asyncio, os
+from confident_ai import ConfidentAI
+from confident_ai.datasets import SingleTurnGolden
+client = ConfidentAI(project_api_key=os.environ["CONFIDENT_API_KEY"])
+asyncio.run(client.datasets.a_push("rivers", [SingleTurnGolden(input="Which river?")]))
 """
 
 

@@ -30,6 +30,7 @@ from pentad.tasks.datasets import names_a_file
 from pentad.text.masking import masking_by
 from pentad.text.masking.masker import Verbatim
 
+HANG_UP_SECONDS = 15.0  # with one that took the first request and hung up, and may not be pentad
 PATIENCE_SECONDS = 120.0  # with a server that is busy, or that has gone away after answering
 LONGEST_PAUSE = 2.0
 GZIP_ABOVE = 1 << 16
@@ -168,7 +169,8 @@ class Remote:
                 reply = self._http.request(method, path, **parts)
             except httpx2.HTTPError as error:
                 trouble = f"No answer from {self._url} ({error}). Check that `pentad serve` runs."
-                if not self._has_answered:
+                hung_up = isinstance(error, httpx2.ReadError | httpx2.RemoteProtocolError)
+                if not (self._has_answered or hung_up or deadline):
                     raise errors.BusyError(trouble) from error
                 pause = LONGEST_PAUSE / 4
             else:
@@ -179,7 +181,9 @@ class Remote:
                 asked = reply.headers.get("Retry-After", "")
                 pause = max(float(asked), 0.05) if asked.isdecimal() else LONGEST_PAUSE
             if deadline is None:
-                deadline = time.monotonic() + PATIENCE_SECONDS
+                deadline = time.monotonic() + (
+                    PATIENCE_SECONDS if self._has_answered else HANG_UP_SECONDS
+                )
             if time.monotonic() + pause > deadline:
                 raise errors.BusyError(trouble)
             time.sleep(pause)

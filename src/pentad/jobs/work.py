@@ -9,7 +9,7 @@ import socket
 from typing import Any
 
 from pentad.jobs.watch import awaited_by
-from pentad.judges.judge import JudgeBusyError, JudgeDefeated
+from pentad.judges.judge import CAN_COME_BACK, JudgeBusyError, JudgeDefeated
 from pentad.model.errors import BusyError, InputError, PentadError
 from pentad.store.queue import jobs
 from pentad.store.queue.jobs import Job
@@ -49,6 +49,7 @@ def new_worker_name() -> str:
 
 async def work_off(workspace: Workspace, job: Job) -> None:
     """Run a claimed job, and write how it ended. Raises only if that cannot be written."""
+    CAN_COME_BACK.set(True)
     try:
         await run_job(workspace, job.project_id, job.kind, job.payload)
     except Exception as error:

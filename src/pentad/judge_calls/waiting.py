@@ -11,7 +11,7 @@ from pentad.judges.judge import JudgeBusyError, JudgeDefeated
 from pentad.text.wording import counted
 from pentad.workspace import Workspace
 
-GRADE, CLAIMS, SCORE = "grade", "claim check", "score"
+GRADE, CLAIMS, SCORE = "grade", "cross-examination", "score"
 PROBE_SECONDS = 2.0  # for a command, whose user is watching
 
 

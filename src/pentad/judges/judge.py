@@ -1,6 +1,7 @@
 """What a metric knows of a judge: ask a question, get a validated reply."""
 
 from collections.abc import Iterable, Mapping
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal, Protocol, TypeVar
 
@@ -11,6 +12,9 @@ if TYPE_CHECKING:
 
 Reply = TypeVar("Reply", bound="BaseModel")
 Cause = Literal["down", "rate_limit", "key", "credit", "cap"]
+
+# Set in a job, which holds a place that others need, and can come back later.
+CAN_COME_BACK = ContextVar("can_come_back", default=False)
 
 
 @dataclass(frozen=True, slots=True)

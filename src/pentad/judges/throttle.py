@@ -11,13 +11,14 @@ from contextlib import asynccontextmanager, suppress
 from functools import cache, cached_property
 
 from pentad.judges.config import JudgeConfig
-from pentad.judges.judge import JudgeBusyError, JudgeDefeated, JudgeError
+from pentad.judges.judge import CAN_COME_BACK, JudgeBusyError, JudgeDefeated, JudgeError
 from pentad.judges.prompts import Request
 from pentad.judges.providers import Completion, Doubtful, Provider, TryAgain, Unusable
 
 FIRST_BACKOFF_SECONDS = 0.5
 LONGEST_WAIT_SECONDS = 120.0
 CLOSED_SECONDS = 20.0  # how long an outage answers for every call, unless a probe finds it over
+SILENCE_SECONDS = 30.0  # after which a job gives up its place in line behind calls that hang
 _IDLE_SECONDS = 5.0
 
 # Books the next turn of a judge, given the seconds between turns; returns the seconds until it.
@@ -45,6 +46,8 @@ class Throttle:
         self._closed_until = 0.0
         self._closed_by = JudgeBusyError("")
         self._answered_at = 0.0
+        self._sent_at: dict[asyncio.Timeout, float] = {}  # of each try in flight
+        self._probed_at: set[float] = set()  # of each probe in flight
         self.probing: asyncio.Task[JudgeBusyError | None] | None = None
         self._resting: asyncio.Task[None] | None = None
 
@@ -66,8 +69,24 @@ class Throttle:
     @asynccontextmanager
     async def slot(self) -> AsyncIterator[None]:
         """Held through a call's retries too, so that a struggling server gets no new calls."""
-        async with self._slots, self._connected():
-            yield
+        await self._take_slot()
+        try:
+            async with self._connected():
+                yield
+        finally:
+            self._slots.release()
+
+    async def _take_slot(self) -> None:
+        while self._slots.locked() and CAN_COME_BACK.get():
+            since = max(self._answered_at, min(self._sent_at.values(), default=time.monotonic()))
+            if (left := since + SILENCE_SECONDS - time.monotonic()) <= 0:
+                silent = f"has answered nothing for {SILENCE_SECONDS:g} s"
+                raise JudgeBusyError(f"Judge {self.config.name} {silent}.")
+            with suppress(TimeoutError):
+                async with asyncio.timeout(left):
+                    await self._slots.acquire()
+                return
+        await self._slots.acquire()
 
     @asynccontextmanager
     async def _connected(self) -> AsyncIterator[None]:
@@ -112,6 +131,7 @@ class Throttle:
         None where it is, and finds fault with the request.
         """
         started, completion = time.monotonic(), None
+        self._probed_at.add(started)
         try:
             async with self._connected():
                 completion = await self._try(request)
@@ -121,19 +141,34 @@ class Throttle:
                 raise self._close(error) from None
         except JudgeError:
             pass
+        finally:
+            self._probed_at.discard(started)
         self._closed_until = 0.0
+        self._end_lost_tries(started - SILENCE_SECONDS / 6)
         return completion
+
+    def _end_lost_tries(self, before: float) -> None:
+        """A probe that a much later one has overtaken is lost, and so is all that was sent before
+        it. They need not hold their slots until they time out.
+        """
+        lost = max((at for at in self._probed_at if at < before), default=None)
+        for timeout, sent_at in self._sent_at.items():
+            if lost and sent_at <= lost and not timeout.expired():
+                timeout.reschedule(0)
 
     def _said(self, error: JudgeError) -> str:
         return f"Judge {self.config.name} {error}"
 
     async def _try(self, request: Request) -> Completion:
-        provider = self._provider
+        provider, timeout = self._provider, asyncio.timeout(self.config.timeout_seconds)
+        self._sent_at[timeout] = time.monotonic()
         try:
-            async with asyncio.timeout(self.config.timeout_seconds):
+            async with timeout:
                 completion = await provider.complete(request)
         except TimeoutError:
             raise _NoReply(f"gave no reply in {self.config.timeout_seconds:g} s") from None
+        finally:
+            del self._sent_at[timeout]
         self._answered_at = time.monotonic()
         return completion
 
