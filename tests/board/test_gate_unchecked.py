@@ -149,7 +149,7 @@ def test_a_test_run_is_unfinished_while_a_job_waits_or_has_failed(workspace, gat
     monkeypatch.setattr(keep, "due_in", only_the_first)
     work(api.workspace)
     found = gate(batch, "--min", "Tool Correctness=1")
-    assert "5 jobs failed" in str(found) and "80 runs of 96" in found["Tool Correctness"]
+    assert "80 jobs failed" in str(found) and "80 runs of 96" in found["Tool Correctness"]
 
 
 def test_a_clients_test_run_awaits_its_cases_and_each_has_its_own_metrics(api, gate):

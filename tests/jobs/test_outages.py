@@ -10,10 +10,10 @@ import pentad
 from pentad.board.build import build_board
 from pentad.judge_calls import waiting
 from pentad.judges import throttle
-from pentad.store.queue import jobs
 from tests.support.fake_judge import Answer
 from tests.support.production import arrive, collection, queued, rule, scores, trace, work
 from tests.support.server import in_process, until, with_settings
+from tests.support.verifier import real_verifier
 
 QUICK = {"jobs": {"attempts": 1, "retry_seconds": 0}, "online": {"quiet_seconds": 0}}
 OUTAGES = [
@@ -170,8 +170,24 @@ def test_of_a_jobs_cases_only_the_one_at_fault_is_set_aside(fake_judge, workspac
         collection(workspace)
         api.post("/v2/evaluate", {"metricCollection": "watch", "testCases": cases})
         (failed,) = api.drain()
-        assert api.get(f"/api/runs/{jobs.summary_of(failed)['about']}")["input"] == "poison?"
+        run_id = failed.error.removeprefix("On ").partition(":")[0]
+        assert api.get(f"/api/runs/{run_id}")["input"] == "poison?"
         assert statuses(workspace) == [("Task Completion", "scored")] * 2
+
+
+def test_a_score_that_rests_on_a_prose_grade_does_not_run_ahead_of_it(workspace, monkeypatch):
+    real_verifier("en")
+    monkeypatch.setattr(jobs, "GRADES_AT_ONCE", 0)  # as behind a long backlog of them
+    workspace = replace(workspace, settings=replace(workspace.settings, verifier="local"))
+    collection(workspace, "watch", "success")
+    prose = {
+        "input": "What is the capital of France?",
+        "expected": "Paris is the capital of France.",
+    }
+    output = "The French capital has long been the city of Paris."
+    arrive(workspace, trace(**prose, output=output, metric_collection="watch"))
+    assert [job.kind for job in work(workspace)] == ["grade"]
+    assert [(score.status, score.value) for score in scores(workspace)] == [("scored", 1)]
 
 
 def test_a_spending_cap_makes_jobs_wait(fake_judge, workspace):

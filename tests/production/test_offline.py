@@ -37,7 +37,7 @@ def test_a_request_scores_what_matches_in_its_range(fake_judge, any_api):
     for _ in range(2):
         started = any_api.post(STORED, asked)
         assert started["inRange"] == 2 and any_api.drain() == []
-    assert any_api.get(STORED, id=started["id"]) == {"jobsLeft": 0, "jobsFailed": 0}
+    assert any_api.get(STORED, id=started["id"]) == {"jobsLeft": 0, "jobsFailed": 0, "waiting": []}
     assert [score.run_id for score in scores(any_api.workspace)] == ["vip"]
 
     any_api.post(STORED, asked | {"metricCollection": "chat", "dataModel": "THREAD"})

@@ -200,6 +200,17 @@ def test_a_failed_job_is_retried_by_its_own_project_only(visitor):
         assert said in someone.get("/jobs").text
 
 
+def test_an_upload_that_stopped_is_retried_from_its_own_page(visitor):
+    upload(visitor, RUNS, batch="b")
+    visitor.api.drain()
+    with visitor.api.workspace.store.write() as tx:
+        jobs.enqueue(tx, 1, [jobs.NewJob("unheard of", b, {}, batch_id=b) for b in "bc"])
+    before = [job.due_at for job in visitor.api.drain()]
+    assert 'name="batch" value="b"' in visitor.get("/jobs/batch", name="b").text
+    assert visitor.post("/jobs/retry", {"batch": "b"}).headers["location"] == "/jobs/batch?name=b"
+    assert [job.due_at in before for job in visitor.api.drain()] == [False, True]
+
+
 def fill_project(visitor, text):
     """Returns a body that names everything stored, and the ids that a path could hold."""
     upload(visitor, RUNS + f"c,{text},{text},x\n".encode(), batch=text)

@@ -19,6 +19,7 @@ log = logging.getLogger("pentad.jobs")
 
 LONGEST_BACKOFF_SECONDS = 600.0
 LONGEST_WAIT_FOR_STORE_SECONDS = 10.0
+_LISTS = ("run_ids", "ids")  # where a payload names the items that share its job
 
 # Each is `async def (workspace, payload) -> None`. They are named and not imported, so that an
 # idle server has loaded no metric.
@@ -74,6 +75,8 @@ async def record_failure(workspace: Workspace, job: Job, error: Exception) -> No
     if is_unexplained and len(parts := _item_by_item(job.payload)) > 1:
         log.warning("Job %s: %s (Its items go on one by one)", job.job_id, message)
         return await store.awrite(lambda tx: jobs.split(tx, job, parts))
+    if is_unexplained and (ids := _ids_in(job.payload)):
+        message = f"On {ids[0]}: {message}"
     counts = not isinstance(error, BusyError)
     spent = counts and job.attempts + 1 >= settings.attempts
     backoff = min(settings.retry_seconds * 4**job.attempts, LONGEST_BACKOFF_SECONDS)
@@ -84,7 +87,11 @@ async def record_failure(workspace: Workspace, job: Job, error: Exception) -> No
     await store.awrite(lambda tx: jobs.fail(tx, job, message, retry_in=retry_in, counts=counts))
 
 
+def _ids_in(payload: dict[str, Any]) -> list[str]:
+    return [id_ for name in _LISTS for id_ in payload.get("items", payload).get(name, ())]
+
+
 def _item_by_item(payload: dict[str, Any]) -> list[dict[str, Any]]:
     if "items" in payload:
         return [payload | {"items": each} for each in _item_by_item(payload["items"])]
-    return [payload | {name: [id_]} for name in ("run_ids", "ids") for id_ in payload.get(name, ())]
+    return [payload | {name: [id_]} for name in _LISTS for id_ in payload.get(name, ())]

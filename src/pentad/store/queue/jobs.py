@@ -277,10 +277,7 @@ def count_jobs(tx: Tx, project_id: int) -> dict[JobStatus, int]:
 
 def summary_of(job: Job) -> dict[str, Any]:
     """What people are shown of a job."""
-    payload = job.payload
-    ids = payload.get("items", payload).get("run_ids") or payload.get("ids") or []
-    only = ids[0] if len(ids) == 1 else None
-    about = payload.get("run_id") or payload.get("thread_id") or only or job.batch_id
+    about = job.payload.get("run_id") or job.payload.get("thread_id") or job.batch_id
     shown = {"id": job.job_id, "kind": job.kind, "about": about, "status": job.status}
     due = None if job.wait_cause else job.due_at
     waits = {"waiting": job.wait_cause}
