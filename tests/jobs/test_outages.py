@@ -10,6 +10,7 @@ import pentad
 from pentad.board.build import build_board
 from pentad.judge_calls import waiting
 from pentad.judges import throttle
+from pentad.store.queue import jobs
 from tests.support.fake_judge import Answer
 from tests.support.production import arrive, collection, queued, rule, scores, trace, work
 from tests.support.server import in_process, until, with_settings
