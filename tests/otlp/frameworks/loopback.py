@@ -1,0 +1,124 @@
+"""A scripted model behind OpenAI's two APIs, and a collector that keeps what it is sent."""
+
+import gzip
+import json
+import threading
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import count
+
+ANSWER = "The ferry to Skerry leaves at noon. A ticket costs 12 euros."
+THINKING = "Perhaps it leaves at midnight."
+ARGUMENTS = '{"query": "Skerry"}'
+TOKENS_IN, TOKENS_OUT = 100, 20  # of every call
+_numbers = count(1)
+
+
+def _tool_to_call(request):
+    said = json.dumps(request.get("messages") or request.get("input"))
+    if not request.get("tools"):
+        return None
+    if "Refund my" in said:
+        return "refund"
+    return "timetable" if "Keep looking" in said or "pier 4" not in said else None
+
+
+def _chat(request):
+    number, tool = next(_numbers), _tool_to_call(request)
+    message = {"role": "assistant", "content": ANSWER, "reasoning_content": THINKING}
+    if tool:
+        function = {"name": tool, "arguments": ARGUMENTS}
+        call = {"index": 0, "id": f"call_{number}", "type": "function", "function": function}
+        message = {"role": "assistant", "content": None, "tool_calls": [call]}
+    end = {"index": 0, "finish_reason": "tool_calls" if tool else "stop"}
+    usage = {"prompt_tokens": TOKENS_IN, "completion_tokens": TOKENS_OUT}
+    usage["total_tokens"] = TOKENS_IN + TOKENS_OUT
+    head = {"id": f"chat_{number}", "created": 1, "model": request["model"]}
+    if not request.get("stream"):
+        choices = [end | {"message": message}]
+        return head | {"object": "chat.completion", "choices": choices, "usage": usage}
+    head["object"] = "chat.completion.chunk"
+    pieces = [{"content": ANSWER[:20]}, {"content": ANSWER[20:]}]
+    deltas = [message] if tool else [message | {"content": None}, *pieces]
+    return [
+        *(head | {"choices": [{"index": 0, "delta": delta}]} for delta in deltas),
+        head | {"choices": [end | {"delta": {}}]},
+        head | {"choices": [], "usage": usage},
+    ]
+
+
+def _response(request):
+    number, tool = next(_numbers), _tool_to_call(request)
+    summary = [{"type": "summary_text", "text": THINKING}]
+    said = "It was polite." if "Was that polite?" in json.dumps(request) else ANSWER
+    text = [{"type": "output_text", "text": said, "annotations": []}]
+    item = {"type": "message", "role": "assistant", "content": text}
+    if tool:
+        item = {"type": "function_call", "call_id": f"call_{number}", "name": tool}
+        item["arguments"] = ARGUMENTS
+    output = [
+        {"type": "reasoning", "id": f"rs_{number}", "summary": summary},
+        item | {"id": f"item_{number}", "status": "completed"},
+    ]
+    usage = {
+        "input_tokens": TOKENS_IN,
+        "output_tokens": TOKENS_OUT,
+        "total_tokens": TOKENS_IN + TOKENS_OUT,
+        "input_tokens_details": {"cached_tokens": 0},
+        "output_tokens_details": {"reasoning_tokens": 5},
+    }
+    whole = {"id": f"resp_{number}", "object": "response", "created_at": 1, "usage": usage}
+    whole |= {"model": request["model"], "status": "completed", "output": output}
+    whole |= {"parallel_tool_calls": True, "tool_choice": "auto", "tools": []}
+    if not request.get("stream"):
+        return whole
+    events = [{"type": "response.created", "response": whole | {"output": [], "usage": None}}]
+    for place, each in enumerate(output):
+        at = {"output_index": place, "item_id": each["id"]}
+        events.append({"type": "response.output_item.added", "item": each} | at)
+        if each["type"] == "message":
+            delta = {"delta": ANSWER, "content_index": 0, "logprobs": []}
+            events.append({"type": "response.output_text.delta"} | delta | at)
+        events.append({"type": "response.output_item.done", "item": each} | at)
+    events.append({"type": "response.completed", "response": whole})
+    return [event | {"sequence_number": place} for place, event in enumerate(events)]
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        body, kind, reply = self._body(), "application/json", ""
+        if self.path.endswith(("/chat/completions", "/responses")):
+            answer = (_chat if "chat" in self.path else _response)(json.loads(body))
+            reply = json.dumps(answer)
+            if isinstance(answer, list):
+                kind = "text/event-stream"
+                reply = "".join(f"data: {json.dumps(event)}\n\n" for event in answer)
+        else:
+            kind = "application/x-protobuf"
+            self.server.exports.append((self.path, body))
+        self.send_response(200)
+        self.send_header("content-type", kind)
+        self.send_header("content-length", str(len(reply)))
+        self.end_headers()
+        self.wfile.write(reply.encode())
+
+    def _body(self):
+        body = self.rfile.read(int(self.headers.get("content-length", 0)))
+        while "transfer-encoding" in self.headers and (size := int(self.rfile.readline(), 16)):
+            body += self.rfile.read(size + 2)[:-2]
+        return gzip.decompress(body) if self.headers.get("content-encoding") == "gzip" else body
+
+    def log_message(self, *_):
+        pass
+
+
+@contextmanager
+def loopback():
+    """Yields a server with its `url`, and the `exports` that it got: each a path and a body."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as server:
+        server.url, server.exports = f"http://127.0.0.1:{server.server_port}", []
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            yield server
+        finally:
+            server.shutdown()

@@ -1,0 +1,176 @@
+"""Each framework in an environment of its own, and the ways of tracing it.
+
+`python -m tests.otlp.frameworks.setups` installs those that the tests run live.
+"""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+from benchmarks.harness import ROOT
+
+APPS = Path(__file__).parent / "apps"
+RECORDINGS = Path(__file__).parent / "recordings"
+_OPENTELEMETRY = ["opentelemetry-sdk", "opentelemetry-exporter-otlp"]
+REQUIREMENTS = {
+    "langgraph": [
+        "langgraph==1.3.6",
+        "langchain==1.7.1",
+        "langchain-openai==1.8.11",
+        "openinference-instrumentation-langchain==0.1.90",
+        "opentelemetry-instrumentation-langchain==0.62.4",
+        "langsmith==0.18.5",
+        "langfuse==5.4.0",
+    ],
+    "openai-agents": [
+        "openai-agents==0.30.0",
+        "openinference-instrumentation-openai-agents==2.6.0",
+        "opentelemetry-instrumentation-openai-agents==0.62.4",
+    ],
+    "pydantic-ai": ["pydantic-ai-slim[openai]==2.85.0"],
+    "llamaindex": [
+        "llama-index-core==0.14.26",
+        "llama-index-llms-openai==0.9.1",
+        "openinference-instrumentation-llama-index==4.6.1",
+    ],
+    "crewai": [
+        "crewai==1.15.44",
+        "openinference-instrumentation-crewai==1.1.21",
+        "openinference-instrumentation-openai==0.1.81",
+    ],
+    "adk": [
+        "google-adk==2.17.1",
+        "litellm==1.115.1",
+        "openinference-instrumentation-google-adk==1.1.2",
+    ],
+    "strands": ["strands-agents[openai]==1.72.0"],
+    "openai": [
+        "openai==3.77.0",
+        "httpx",
+        "opentelemetry-util-genai==0.4b0",
+        "opentelemetry-instrumentation-openai-v2==2.4b0",
+    ],
+    "vercel": [
+        "ai@7.0.185",
+        "@ai-sdk/openai@3.0.141",
+        "@ai-sdk/otel@1.0.185",
+        "@opentelemetry/sdk-node@0.223.3",
+        "zod@4.6.7",
+    ],
+}
+LIVE = ("langgraph", "pydantic-ai")
+
+
+class Setup(NamedTuple):
+    environment: str
+    command: str
+    variables: dict[str, str] | None = None
+
+
+_CAPTURE = "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT"
+_LATEST = {"OTEL_SEMCONV_STABILITY_OPT_IN": "gen_ai_latest_experimental"}
+_LANGSMITH = {"LANGSMITH_TRACING": "true", "LANGSMITH_TRACING_MODE": "otel"}
+SETUPS = {
+    "langgraph-openinference": Setup("langgraph", "with_langgraph.py openinference"),
+    "langgraph-openllmetry": Setup("langgraph", "with_langgraph.py openllmetry"),
+    "langgraph-langsmith": Setup("langgraph", "with_langgraph.py langsmith", _LANGSMITH),
+    "langgraph-langfuse": Setup("langgraph", "with_langgraph.py langfuse"),
+    "langfuse": Setup("langgraph", "with_langfuse.py"),
+    "openai-agents-openinference": Setup("openai-agents", "with_openai_agents.py openinference"),
+    "openai-agents-openllmetry": Setup("openai-agents", "with_openai_agents.py openllmetry"),
+    "pydantic-ai": Setup("pydantic-ai", "with_pydantic_ai.py"),
+    "llamaindex": Setup("llamaindex", "with_llamaindex.py"),
+    "crewai": Setup("crewai", "with_crewai.py"),
+    "google-adk": Setup("adk", "with_google_adk.py own", {_CAPTURE: "SPAN_ONLY"}),
+    "google-adk-logs": Setup("adk", "with_google_adk.py own", {_CAPTURE: "true"}),
+    "google-adk-no-content": Setup("adk", "with_google_adk.py own"),
+    "google-adk-openinference": Setup("adk", "with_google_adk.py openinference"),
+    "strands": Setup("strands", "with_strands.py"),
+    "strands-latest": Setup("strands", "with_strands.py", _LATEST),
+    "vercel-ai": Setup("vercel", "with_vercel_ai.mjs current"),
+    "vercel-ai-legacy": Setup("vercel", "with_vercel_ai.mjs legacy"),
+    "openai": Setup("openai", "with_openai.py", {_CAPTURE: "true"}),
+    "openai-latest": Setup("openai", "with_openai.py", _LATEST | {_CAPTURE: "event_only"}),
+}
+_NO_TELEMETRY = {
+    "CREWAI_DISABLE_TELEMETRY": "true",
+    "CREWAI_DISABLE_VERSION_CHECK": "true",
+    "CREWAI_TRACING_ENABLED": "false",
+    "LITELLM_LOCAL_MODEL_COST_MAP": "true",
+    "TRACELOOP_TELEMETRY": "false",
+    "ANONYMIZED_TELEMETRY": "false",
+    "DO_NOT_TRACK": "1",
+    "OTEL_METRICS_EXPORTER": "none",
+}
+
+
+def folder_of(environment):
+    return ROOT / ".venv-frameworks" / environment
+
+
+def is_installed(environment):
+    note = folder_of(environment) / "installed.json"
+    return note.exists() and json.loads(note.read_text()) == REQUIREMENTS[environment]
+
+
+def install(environment):
+    if is_installed(environment):
+        return
+    folder, wanted = folder_of(environment), REQUIREMENTS[environment]
+    folder.mkdir(parents=True, exist_ok=True)
+    if environment == "vercel":
+        quietly = ["--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error"]
+        subprocess.run(["npm", "install", "--prefix", folder, *quietly, *wanted], check=True)
+    else:
+        uv = [sys.executable, "-m", "uv", "--quiet"]
+        subprocess.run([*uv, "venv", "--clear", "--python", sys.executable, folder], check=True)
+        packages = [*_OPENTELEMETRY, *wanted]
+        subprocess.run([*uv, "pip", "install", "--python", folder, *packages], check=True)
+    (folder / "installed.json").write_text(json.dumps(wanted))
+
+
+def run_app(name, model_url, collector_url, key="none", **variables):
+    """It inherits no variable, so it knows no key and no address but these."""
+    environment, command, own = SETUPS[name]
+    script, *arguments = command.split()
+    folder = folder_of(environment)
+    program = [folder / "bin" / "python", APPS / script]
+    if environment == "vercel":  # Node looks for packages beside the script
+        program = ["node", shutil.copy(APPS / script, folder)]
+    addresses = {
+        "OPENAI_API_KEY": "none",
+        "OPENAI_BASE_URL": f"{model_url}/v1",
+        "OPENAI_API_BASE": f"{model_url}/v1",
+        "LANGSMITH_ENDPOINT": model_url,
+        "OTEL_EXPORTER_OTLP_ENDPOINT": collector_url,
+        "OTEL_EXPORTER_OTLP_PROTOCOL": "http/protobuf",
+        "OTEL_EXPORTER_OTLP_HEADERS": f"authorization=Bearer%20{key}",
+        "OTEL_RESOURCE_ATTRIBUTES": "service.name=desk,service.version=1.4.2",
+        "LANGFUSE_BASE_URL": collector_url,
+        "LANGFUSE_PUBLIC_KEY": "pentad",
+        "LANGFUSE_SECRET_KEY": key,
+        "LANGFUSE_RELEASE": "1.4.2",
+    }
+    with TemporaryDirectory() as home:
+        place = {"HOME": home, "PATH": os.environ["PATH"]}
+        done = subprocess.run(
+            [*program, *arguments],
+            env=place | _NO_TELEMETRY | addresses | (own or {}) | variables,
+            cwd=home,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=300,
+        )
+    if done.returncode:
+        raise RuntimeError(f"{name} failed:\n{done.stderr[-2000:]}")
+
+
+if __name__ == "__main__":
+    for each in LIVE:
+        install(each)
