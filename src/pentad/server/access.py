@@ -1,10 +1,12 @@
 """Who is calling, and whether they may. A path needs a key unless it is listed here."""
 
 import asyncio
+import base64
 import dataclasses
 import re
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -17,6 +19,7 @@ from pentad.store.projects.keys import ApiKey, key_by_secret, key_signed_in
 from pentad.workspace import Workspace
 
 SIGN_IN, SIGN_OUT, LANGUAGE = "/sign-in", "/sign-out", "/language"
+LANGFUSE_PATH = "/api/public/otel/v1/traces"  # where its SDK sends OTLP, with the key as password
 STATIC = {"/static/pentad.css", "/static/pentad.js", "/static/pentad.svg"}
 OPEN_PATHS = {"/healthz", SIGN_IN, LANGUAGE, *STATIC}
 LARGEST_OPEN_BODY = 1 << 14
@@ -51,7 +54,7 @@ class Access:
         if scope["path"] in OPEN_PATHS:
             _refuse_large_body(headers)
             return None
-        if secret := _secret_in(headers):
+        if secret := _secret_in(headers, scope["path"]):
             key = await self.find_key(secret)
         elif token := _session_in(scope):
             key = await self._look_up(key_signed_in, token)
@@ -105,9 +108,13 @@ class Access:
         self._allowances[key_id] = (left - 1, moment)
 
 
-def _secret_in(headers: dict[bytes, bytes]) -> str:
+def _secret_in(headers: dict[bytes, bytes], path: str) -> str:
     scheme, _, token = headers.get(b"authorization", b"").partition(b" ")
     bearer = token if scheme.lower() == b"bearer" else b""
+    # A browser would repeat Basic credentials by itself, so they open no other path.
+    if scheme.lower() == b"basic" and path == LANGFUSE_PATH:
+        with suppress(ValueError):
+            bearer = base64.b64decode(token).partition(b":")[2]
     found = next((headers[name] for name in KEY_HEADERS if headers.get(name)), bearer)
     return found.decode(errors="replace").strip()
 

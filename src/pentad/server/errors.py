@@ -77,7 +77,7 @@ def error_response(error: Exception, scope: Scope) -> Response:
     if is_protobuf(scope):
         from google.rpc.status_pb2 import Status
 
-        if scope["path"] != OTLP_PATH:  # an exporter's logs or metrics, as a rule
+        if not scope["path"].endswith(OTLP_PATH):  # an exporter's logs or metrics, as a rule
             message = f"pentad takes OTLP traces only, at {OTLP_PATH}."
         status = Status(message=message).SerializeToString()
         return Response(status, refusal.status, refusal.headers, PROTOBUF)

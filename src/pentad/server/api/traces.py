@@ -16,7 +16,7 @@ from pentad.model.problems import problems, refusal
 from pentad.model.records import grouped_by
 from pentad.model.run import Run
 from pentad.model.selection import Selection
-from pentad.server.access import CallerWorkspace, caller_of
+from pentad.server.access import LANGFUSE_PATH, CallerWorkspace, caller_of
 from pentad.server.api import replies
 from pentad.server.api.parts import reported_scores
 from pentad.server.api.queries import CursorQuery
@@ -58,6 +58,18 @@ async def receive_traces(request: Request) -> Response:
     except ValidationError as error:
         raise refusal("The trace", problems(error.errors())) from None
     return await create_trace(trace, workspace)
+
+
+@router.post(LANGFUSE_PATH)
+async def receive_from_langfuse(request: Request, workspace: CallerWorkspace) -> Response:
+    """Store an OTLP export request of the Langfuse SDK. The key may be Basic auth's password."""
+    from pentad.server.api import otlp
+
+    body = await request.body()
+    sent = body if is_protobuf(request.scope) else await otlp.parse(request, body)
+    if not otlp.is_export(sent):
+        raise InputError('This is not OTLP JSON, which reads {"resourceSpans": […]}.')
+    return await otlp.receive(request, workspace, sent)
 
 
 @router.post("/v2/traces")
