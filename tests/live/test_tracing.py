@@ -122,7 +122,7 @@ def test_a_provider_that_is_set_later_works_and_runs_are_stored_at_exit():
     """)
     assert (done.stdout.split(), done.stderr) == (["inner", "step", "request"], "")
     runs = [([span.name for span in run.spans], run.marks) for run in stored()]
-    assert runs == [(["step", "inner"], None)] * 2
+    assert runs == [(["step", "inner"], ["no_question", "no_answer"])] * 2
 
 
 def test_a_server_takes_traces_and_teams(serve, monkeypatch, tmp_path):

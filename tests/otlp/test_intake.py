@@ -54,7 +54,9 @@ def children_of(pid):
 
 def test_a_trace_in_parts_is_put_together_once(any_workspace, monkeypatch):
     sizes, assemble = [], merge.assemble
-    monkeypatch.setattr(merge, "assemble", lambda g: sizes.append(len(g.spans)) or assemble(g))
+    monkeypatch.setattr(
+        merge, "assemble", lambda g, s: sizes.append(len(g.spans)) or assemble(g, s)
+    )
     for number in range(2, 12):
         take(any_workspace, span(number, 1, llm()))
         assert settle.settle_some(any_workspace) == 0

@@ -41,6 +41,9 @@ def test_usage_that_a_parent_repeats_counts_once(any_api, operation):
     assert totals == [(100, pytest.approx(90 * 2.5e-6 + 10 * 10e-6))] * 3
 
 
+NO_TEXT = ["no_question", "no_answer"]
+
+
 def test_cached_tokens_are_priced_once_in_either_style(any_api):
     any_api.workspace.settings.prices["m"] = Price(input=3, output=15, cached=0.3)
     styles = [
@@ -83,7 +86,7 @@ def test_escaped_json_is_readable_and_plain_text_is_left_alone(any_api):
     more = {"output.value": r"C:\users\uc548", "own": json.dumps(["서울"])}
     send(any_api, span(1, None, said | more))
     trace = any_api.get(f"/v2/traces/{trace_id(1)}")
-    assert (trace["input"], trace["output"]) == ('{"q":"안녕하세요"}', r"C:\users\uc548")
+    assert (trace["input"], trace["output"]) == ("안녕하세요", r"C:\users\uc548")
     assert stored(any_api.workspace)[0].spans[0].attributes["own"] == '["서울"]'
 
 
@@ -98,7 +101,7 @@ def test_unstorable_characters_are_replaced(any_api, bad):
     [run] = stored(any_api.workspace)
     assert len(run.spans) == 10
     assert run.name == run.thread_id == run.spans[0].attributes["a\ufffdb"] == "a\ufffdb"
-    assert json.loads(run.output)["k"] in ("a\ufffdb", "a\0b")  # JSON's own escape can be stored
+    assert json.loads(run.spans[0].content)["k"] in ("a\ufffdb", "a\0b")  # JSON can escape it
 
 
 def test_a_key_is_stored_nowhere(any_api):
@@ -124,8 +127,10 @@ def test_cycles_and_absurd_clocks_are_stored_and_marked(any_api):
     for trace, (start, end) in enumerate(clocks, 2):
         send(any_api, span(1, trace=trace, start_time_unix_nano=start, end_time_unix_nano=end))
     looped, *untimed = stored(any_api.workspace)
-    assert (looped.marks, looped.total_tokens) == (["parent_cycle", "missing_root"], 100)
-    assert [(run.marks, run.latency_ms) for run in untimed] == [(["absurd_clock"], None)] * 4
+    assert (looped.marks, looped.total_tokens) == (["parent_cycle", "missing_root", *NO_TEXT], 100)
+    assert [(run.marks, run.latency_ms) for run in untimed] == [
+        (["absurd_clock", *NO_TEXT], None)
+    ] * 4
     for run in (looped, *untimed):
         assert len(any_api.get(f"/v2/traces/{run.run_id}")["spans"]) == len(run.spans)
     assert len(any_api.get("/v2/spans", start="2020-01-01T00:00:00Z")["spans"]) == 7
@@ -182,7 +187,7 @@ def test_senders_that_share_traces_lose_nothing(any_api):
 
     with ThreadPoolExecutor(12) as senders:
         list(senders.map(deliver, range(len(spans))))
-    assert [(len(run.spans), run.marks) for run in stored(any_api.workspace)] == [(8, None)] * 5
+    assert [(len(run.spans), run.marks) for run in stored(any_api.workspace)] == [(8, NO_TEXT)] * 5
 
 
 def test_a_span_is_found_by_its_id_in_any_block_of_runs(any_api):

@@ -15,9 +15,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
 
+from pentad.formats.otlp.conventions.rules import RULES
 from pentad.formats.otlp.from_json import spans_in_json
 from pentad.formats.otlp.raw import Rejections
-from pentad.formats.otlp.translate import _RULES
 from pentad.store.engine.store import Store
 from tests.support.clients import run_with_clients
 from tests.support.otlp import (
@@ -132,7 +132,7 @@ _JSON = st.recursive(
     max_leaves=6,
 )
 _ENDINGS = ["0.message.content", "0.message.tool_calls.0.tool_call.id", "0.document.id", "x", "0"]
-_KEYS = [k + end for k in _RULES for end in (_ENDINGS if k.endswith(".") else [""])]
+_KEYS = [k + end for k in RULES for end in (_ENDINGS if k.endswith(".") else [""])]
 _VALUES = _JSON.map(json.dumps) | _WORDS | st.integers(-(2**63), 2**63 - 1) | st.floats()
 _ATTRIBUTES = st.dictionaries(
     st.sampled_from([*_KEYS, "_otel", "message", "recipient_agent_class"]),

@@ -23,6 +23,7 @@ from pentad.board.verifiers import (
 from pentad.figures.figure import GRADE_FACTS, GRADED_ANSWER, Figure, all_figures
 from pentad.figures.runs import Runs
 from pentad.model.facts import AgentUse, ToolUse
+from pentad.model.run import NO_ANSWER, NO_QUESTION, PAUSED
 from pentad.model.score import Axis
 from pentad.model.selection import Selection
 from pentad.model.settings import Settings
@@ -33,6 +34,7 @@ from pentad.store.engine.store import Store
 from pentad.store.queue.state import Setbacks, setbacks
 from pentad.store.runs.batches import CLAIMS_SAMPLE, noted
 from pentad.store.runs.facts import count_running, load_facts
+from pentad.store.runs.lookups import count_unread
 from pentad.store.runs.records import grade_errors, model_graders
 from pentad.store.runs.unfinished import unfinished
 from pentad.store.runs.uses import UseTotals
@@ -41,6 +43,12 @@ from pentad.text.wording import counted
 
 _EVERY_K_UP_TO = 16  # beyond it: the powers of two, and the most attempts that a task has
 _TOOL_KEYS = ("tool_name", "calls", "errors", "failed", "empty", "avg_latency")
+_WHAT_TO_DO = "Have the tracer capture content, or name the place with `{}` under [traces]."
+_UNREAD = {
+    NO_QUESTION: "Not scored, since no question was found: {}. " + _WHAT_TO_DO.format("input"),
+    NO_ANSWER: "Not scored, since no answer was found: {}. " + _WHAT_TO_DO.format("output"),
+    PAUSED: "Not scored, since they wait for a person or a tool: {}.",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,6 +81,7 @@ class Board:
     n_ungraded: int
     n_errored: int
     n_running: int
+    unread: dict[str, int]  # the traces whose words no metric scores, by mark
     unfinished: list[str]  # what a batch still lacks, and what to do about that
     jobs: Setbacks  # those of the batch, or of production, that wait for a judge or have failed
     grade_errors: dict[str, tuple[int, str]]  # by grader: how many, and one of the reasons
@@ -125,6 +134,7 @@ class Board:
             "n_ungraded": self.n_ungraded,
             "n_errored": self.n_errored,
             "n_running": self.n_running,
+            "unread": self.unread,
             "unfinished": self.unfinished,
             "jobs": asdict(self.jobs),
             "figures": self._figures_json(self.figures, self.remarks),
@@ -202,6 +212,7 @@ def build_board(
         runs, scores = load(tx, selection, [] if by is None else [column_for(by)], uses)
         verifiers = verifiers_of(tx, selection) if (runs["n_claims"] > 0).any() else []
         n_running = count_running(tx, selection)
+        unread = count_unread(tx, selection) if (runs["has_steps"] == 1).any() else {}
         lacks = left_to_do(tx, selection)
         jobs = setbacks(tx, selection.project_id, selection.batch)
         lacks_grades = selection.batch is not None and not runs.known("success").all()
@@ -220,6 +231,7 @@ def build_board(
         n_ungraded=int((~runs.known("success")).sum()),
         n_errored=int((runs["errored"] == 1).sum()),
         n_running=n_running,
+        unread=unread,
         unfinished=lacks,
         jobs=jobs,
         grade_errors=errors,
@@ -298,6 +310,7 @@ def _notes(board: Board) -> list[str]:
         notes.append(_running(board.n_running))
     if board.n_errored:
         notes.append(f"Crashed or timed out: {counted(board.n_errored, 'run')}.")
+    notes += [_UNREAD[mark].format(counted(n, "trace")) for mark, n in board.unread.items()]
     if 0 < board.n_ungraded < board.n_runs:
         notes.append(f"Ungraded, and in no outcome figure: {counted(board.n_ungraded, 'run')}.")
     for grader, (count, reason) in sorted(board.grade_errors.items()):

@@ -13,7 +13,7 @@ from pentad.formats.otlp.calls import end_of
 from pentad.formats.otlp.notes import Arrived, notes_of, start_of
 from pentad.formats.otlp.raw import RawSpan
 from pentad.formats.otlp.translate import translate
-from pentad.model.run import Run, Span
+from pentad.model.run import UNREAD, Run, Span
 
 _FROM_TEAM = ("stop_reason", "model_name", "temperature", "seed", "max_messages")
 
@@ -47,6 +47,8 @@ class Transcript:
         """The run that the spans and the team tell of. It is not completed or graded."""
         self.news()
         traced = next(iter(runs_of(self._traced)), None) if self._traced else None
+        if traced and traced.is_unread:  # whoever ran it knows the question and the answer
+            traced.marks = [mark for mark in traced.marks or () if mark not in UNREAD] or None
         for span in traced.spans if traced else ():
             span.parent_id = None if span.parent_id == NO_SPAN else span.parent_id
         team = self._team.finish() if self._team else None

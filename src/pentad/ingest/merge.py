@@ -11,7 +11,8 @@ from pentad.formats.otlp.grouping import SpanGroup, connected, distinct, grouped
 from pentad.formats.otlp.notes import Arrived, as_it_arrived
 from pentad.formats.otlp.raw import Rejections
 from pentad.ingest import trace_limit
-from pentad.ingest.record import prepare, record
+from pentad.ingest.record import prepare
+from pentad.ingest.test_runs import record_traces
 from pentad.model.errors import TooLargeError
 from pentad.model.run import Run, Span
 from pentad.model.settings import Settings
@@ -34,7 +35,7 @@ class Pending:
 
 def pending(group: SpanGroup, settings: Settings) -> Pending:
     """The work that needs no database."""
-    run = assemble(group) if group.spans else None
+    run = assemble(group, settings.traces) if group.spans else None
     return Pending(group, prepare(run, settings) if run else None)
 
 
@@ -78,7 +79,7 @@ def _load(tx: Tx, workspace: Workspace, run_ids: list[str]) -> dict[str | None, 
 
 def _record(tx: Tx, workspace: Workspace, ready: list[tuple[Prepared, list[str]]]) -> None:
     if ready:
-        record(tx, workspace, [prepared for prepared, _ in ready])
+        record_traces(tx, workspace, [prepared for prepared, _ in ready])
     for prepared, trace_ids in ready:
         if len(trace_ids) > 1:
             growing.link_traces(tx, workspace.project_id, str(prepared.run.run_id), trace_ids)
@@ -106,7 +107,7 @@ def _merged(tx: Tx, workspace: Workspace, stored: list[Run], group: SpanGroup) -
     linked = (trace_id for link in links_of(group.spans) for trace_id in link)
     group.trace_ids = sorted({*group.trace_ids, *linked})
 
-    run = assemble(group)
+    run = assemble(group, workspace.settings.traces)
     if run and is_resend and masked_json([_traced(run)]) == before:
         return None
     kept = next((each for each in stored if run and each.run_id == run.run_id), None)

@@ -2,16 +2,16 @@
 
 import re
 import secrets
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from pentad.ingest.record import prepare, record
 from pentad.model.collection import Collection
-from pentad.model.errors import InputError
+from pentad.model.errors import InputError, NotFoundError
 from pentad.model.records import stated
-from pentad.model.run import Run
+from pentad.model.run import EXTRAS, Run
 from pentad.model.score import Score
 from pentad.model.settings import Settings
 from pentad.model.test_run import TestRun
@@ -88,6 +88,23 @@ def add_cases(tx: Tx, workspace: Workspace, test_run_id: str, cases: Sequence[Re
         request_scores(tx, project_id, items, collection, overwrite=True, test_run=test_run)
     else:
         request_summary(tx, project_id, test_run)
+
+
+def record_traces(tx: Tx, workspace: Workspace, traces: Sequence[Prepared]) -> None:
+    """A whole trace that names a test run is one of its cases. The others are production."""
+    by_test_run: defaultdict[str | None, list[Prepared]] = defaultdict(list)
+    for trace in traces:
+        extras = (trace.run.metadata or {}).get(EXTRAS)
+        is_case = isinstance(extras, dict) and "test_run_id" in extras and trace.run.is_whole
+        by_test_run[str(extras["test_run_id"]) if extras and is_case else None].append(trace)
+    production = by_test_run.pop(None, [])
+    for test_run_id, cases in by_test_run.items():
+        try:
+            add_cases(tx, workspace, str(test_run_id), [ReadyCase(case) for case in cases])
+        except NotFoundError:  # the sender has had its answer, so nothing can be refused
+            production += cases
+    if production:
+        record(tx, workspace, production)
 
 
 def _identify(case: ReadyCase, test_run: TestRun) -> str:

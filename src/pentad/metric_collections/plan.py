@@ -24,7 +24,7 @@ from pentad.text.masking import digest, mask
 from pentad.verification.examiner import verifier_for
 from pentad.workspace import Workspace
 
-_NOT_READ_BY_METRICS = {"db", "judge", "verifier", "judges", "judging", "masking"}
+_NOT_READ_BY_METRICS = {"db", "judge", "verifier", "judges", "judging", "masking", "traces"}
 
 
 @dataclass(frozen=True, eq=False)

@@ -17,6 +17,7 @@ from pydantic import ConfigDict, TypeAdapter, ValidationError
 from pentad.model.case import CASE_FIELDS, FIELD_ALIASES, Case, as_text
 from pentad.model.errors import InputError, did_you_mean
 from pentad.model.problems import problems
+from pentad.model.run import NO_ANSWER, NO_QUESTION, PAUSED, Run
 from pentad.model.score import Axis, Scored, Skipped
 from pentad.text.thinking import without_thinking
 
@@ -25,6 +26,12 @@ SUPPLIED = ("case", "judge", "verifier", "settings")
 
 ArgumentType = Literal["text", "number", "integer", "boolean", "list", "choice", "json"]
 _TYPES: dict[Any, ArgumentType] = {str: "text", float: "number", int: "integer", bool: "boolean"}
+
+_UNREAD = {
+    PAUSED: "The run has no answer yet: it waits for a person or a tool.",
+    NO_ANSWER: "No answer was found in the trace. `output` under [traces] can name its place.",
+    NO_QUESTION: "No question was found in the trace. `input` under [traces] can name its place.",
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -129,6 +136,8 @@ class Metric:
 
     def foregone(self, case: Case) -> Scored | Skipped | None:
         """The result, where that is plain before any call."""
+        if case.run and case.run.is_unread and (why := self._unread(case.run)):
+            return Skipped(why, missing_field=True)
         missing = [name for name in self.needs if getattr(case, name) is None]
         if missing == ["run"]:
             return Skipped(f"This metric scores whole runs, not a {case.target}.")
@@ -142,6 +151,13 @@ class Metric:
                 reason = f"The case's {name} is empty, so there is nothing to judge."
                 return Skipped(reason, missing_field=True)
         return None
+
+    def _unread(self, run: Run) -> str | None:
+        """Its tools, tokens and time are known all the same."""
+        reads_words = not {"input", "output", "turns"}.isdisjoint(self.needs + self.uses)
+        if not (reads_words or self.judged or self.verified or not self.builtin):
+            return None
+        return next(why for mark, why in _UNREAD.items() if mark in (run.marks or ()))
 
     def _fails_unanswered(self, case: Case) -> bool:
         """A model finds no fault in an empty answer. A rule is left to say what it makes of one,

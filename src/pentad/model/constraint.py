@@ -12,7 +12,7 @@ T = TypeVar("T")
 class Constraint:
     """As in `Annotated[int, Constraint(ge=0)]`."""
 
-    def __init__(self, **limits: float) -> None:
+    def __init__(self, **limits: float | str) -> None:
         self._limits = limits
 
     def __get_pydantic_core_schema__(self, source: Any, schema_of: Callable[[Any], Any]) -> Any:

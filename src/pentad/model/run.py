@@ -48,6 +48,10 @@ MISSING_ROOT = "missing_root"
 MISSING_END = "missing_end"  # an AutoGen team's root arrives long before its last span
 PARENT_CYCLE = "parent_cycle"
 ABSURD_CLOCK = "absurd_clock"
+NO_QUESTION = "no_question"
+NO_ANSWER = "no_answer"  # none was found, or only a framework's state
+PAUSED = "paused"  # it waits for a person, or for a tool that its caller runs
+UNREAD = frozenset({NO_QUESTION, NO_ANSWER, PAUSED})  # its words are not scored
 MASKED_ALIKE = "masked_alike"  # by 0.1.0, whose masks did not tell values apart
 
 
@@ -314,6 +318,11 @@ class Run:
     def is_whole(self) -> bool:
         """Whether a trace's last span has arrived, as far as anyone can tell."""
         return not self.marks or {MISSING_ROOT, MISSING_END}.isdisjoint(self.marks)
+
+    @property
+    def is_unread(self) -> bool:
+        """Whether it is a trace in which no question or no answer was found."""
+        return bool(self.marks) and not UNREAD.isdisjoint(self.marks or ())
 
     @property
     def is_undercounted(self) -> bool:

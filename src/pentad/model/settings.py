@@ -132,6 +132,18 @@ class OnlineSettings:
     thread_idle_seconds: Amount = 300.0  # a thread, unless its rule says otherwise
 
 
+# An attribute, a JSON path such as $.steps[-1].text, or an attribute and then a path.
+Place = Annotated[str, Constraint(min_length=1, pattern=r"^[^$]*(\$(\.[^.\[]+|\[-?\d{1,9}\])*)?$")]
+
+
+@dataclass(frozen=True, kw_only=True)
+class TraceSettings:
+    """Where an application's traces have the question and the answer."""
+
+    input: tuple[Place, ...] = ()
+    output: tuple[Place, ...] = ()
+
+
 @dataclass(frozen=True, kw_only=True)
 class Settings:
     db: Text = ".pentad/pentad.db"
@@ -148,3 +160,4 @@ class Settings:
     server: ServerSettings = field(default_factory=ServerSettings)
     jobs: JobSettings = field(default_factory=JobSettings)
     online: OnlineSettings = field(default_factory=OnlineSettings)
+    traces: TraceSettings = field(default_factory=TraceSettings)

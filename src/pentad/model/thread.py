@@ -90,7 +90,7 @@ def _new_turns(stated: list[Turn], so_far: list[Turn]) -> list[Turn]:
 
 def _exchange(run: Run, logs_replies: bool) -> list[Turn]:
     """A turn that got no answer has an empty reply, unless replies are not being recorded."""
-    if run.status == "running":
+    if run.status == "running" or (run.is_unread and run.status == "completed"):
         return []
     turns = [Turn("user", last_said(run.input, "user"))] if run.input else []
     # What a run that failed has as its output is the error, or a part that was cut off.

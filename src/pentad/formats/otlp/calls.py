@@ -84,6 +84,9 @@ def join_calls(spans: list[Span], told: list[Span]) -> list[Span]:
 
 
 def _complete(span: Span, call: Span) -> None:
+    # Of a call with one argument, LangChain's tracers log only the value.
+    if isinstance(call.tool_args, dict) and [*call.tool_args.values()] == [span.tool_args]:
+        span.tool_args = call.tool_args
     fill(span, tool_args=call.tool_args, tool_name=call.tool_name)
     if span.tool_result is None and span.tool_error is None:
         fill(span, tool_result=call.tool_result, tool_error=call.tool_error)

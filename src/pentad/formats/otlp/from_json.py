@@ -10,6 +10,7 @@ from functools import cache
 from typing import Any
 
 from pentad.formats.otlp.raw import (
+    IS_REMOTE,
     SPAN_ID_BYTES,
     STATUS_ERROR,
     TRACE_ID_BYTES,
@@ -108,6 +109,7 @@ def _raw(span: dict[str, Any], resource: dict[str, Any]) -> RawSpan:
         _text(status, "message"),
         [(_text(event, "name"), _attributes(event)) for event in _list(span, "events")],
         [_id(link, "traceId", TRACE_ID_BYTES).hex() for link in _list(span, "links")],
+        bool(int(span.get("flags") or 0) & IS_REMOTE),
     )
 
 

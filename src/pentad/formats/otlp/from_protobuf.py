@@ -11,6 +11,7 @@ from opentelemetry.proto.resource.v1.resource_pb2 import Resource
 from opentelemetry.proto.trace.v1.trace_pb2 import Span, TracesData
 
 from pentad.formats.otlp.raw import (
+    IS_REMOTE,
     SPAN_ID_BYTES,
     STATUS_ERROR,
     TRACE_ID_BYTES,
@@ -91,6 +92,8 @@ def _raw(span: Span, resource: dict[str, Any]) -> RawSpan:
         raw.events = [(event.name, _attributes(event.attributes)) for event in events]
     if links := span.links:
         raw.links = [link.trace_id.hex() for link in links]
+    if span.flags & IS_REMOTE:
+        raw.remote_parent = True
     return raw
 
 

@@ -8,6 +8,14 @@ from pentad.model.case import as_text
 
 Message = dict[str, Any]
 
+ROLES = {
+    **dict.fromkeys(("user", "human", "HumanMessage"), "user"),
+    **dict.fromkeys(("assistant", "ai", "model", "AIMessage", "AIMessageChunk"), "assistant"),
+    **dict.fromkeys(("system", "developer", "SystemMessage"), "system"),
+    **dict.fromkeys(("tool", "ToolMessage"), "tool"),
+}
+THINKING = frozenset({"reasoning", "thinking", "redacted_thinking", "reasoning_content"})
+
 _WRITTEN_START = '[{"role":'
 
 
@@ -18,7 +26,8 @@ def message(
     call_id: Any = None,
     name: Any = None,
 ) -> Message:
-    found: Message = {"role": text(role or "user")}
+    role = role if type(role) is str and role else text(role or "user")
+    found: Message = {"role": ROLES.get(role) or ROLES.get(role.lower(), role)}
     if content is not None:
         found["content"] = text(content)
     if calls:
@@ -54,8 +63,23 @@ def read_back(written_input: str | None) -> list[Message]:
 
 
 def said(messages: list[Message]) -> str | None:
-    contents = [each["content"] for each in messages if "content" in each]
-    return "\n".join(contents) if contents else None
+    contents = [m["content"] for m in messages if "content" in m and m["role"] != "tool"]
+    return "\n".join(filter(None, contents)) if contents else None
+
+
+def last_words(messages: list[Message] | None) -> str | None:
+    return messages[-1].get("content") if messages else None
+
+
+def last_reply(messages: list[Message]) -> str | None:
+    """None where the chat ends otherwise: with the user, a call or its result."""
+    reply = None
+    for each in reversed(messages):
+        if each["role"] != "assistant" or "tool_calls" in each:
+            break
+        if reply := each.get("content", reply):
+            break
+    return reply
 
 
 def last_request(messages: list[Message]) -> str | None:

@@ -8,6 +8,12 @@ can take away again, and whatever it reads is in the span's fields or in its not
     calls     the tool calls that a model asked for
     filled    the fields that were taken from other spans
     clock     a start and an end that cannot be true, in nanoseconds
+    remote    that its parent is in another service, and may never be sent
+    dump      which of its input and output are a program's data, and not words
+    stated    that the application itself gave a root its input, or else its output
+    paused    that it waits for a person
+    limit     that it ran out of steps
+    check     that it is a guardrail, whose model calls give no answer
     set_up    that it only creates an agent
     runtime, recipient, link, messages    see conventions/autogen.py
 """
@@ -64,7 +70,9 @@ def as_it_arrived(span: Span) -> Span:
 
 
 def is_root(span: Span) -> bool:
-    return span.parent_id is None and "link" not in notes_of(span)
+    """One with a remote parent is the root for as long as that parent has not arrived."""
+    notes = notes_of(span)
+    return (span.parent_id is None or "remote" in notes) and "link" not in notes
 
 
 def start_of(span: Span) -> datetime:

@@ -7,6 +7,7 @@ from typing import Any
 TRACE_ID_BYTES = 16
 SPAN_ID_BYTES = 8
 STATUS_ERROR = 2
+IS_REMOTE = 0x200  # among a span's flags
 _REASONS_SHOWN = 3
 
 
@@ -24,6 +25,7 @@ class RawSpan:
     status_message: str = ""
     events: Sequence[tuple[str, dict[str, Any]]] = ()  # each a name with its attributes
     links: Sequence[str] = ()  # the traces that it links to
+    remote_parent: bool = False  # its parent is in another service
 
 
 @dataclass(slots=True)

@@ -1,6 +1,7 @@
 """Converters of attribute values. One that raises leaves its attribute as it was sent."""
 
 import json
+import re
 from typing import Any
 
 import orjson
@@ -14,8 +15,18 @@ from pentad.text.masking import storable
 LONGEST_LABEL = 256
 _DEEPEST = 100
 _JSON_STARTS = ("{", "[", '"')
+# JSON, whole or cut off; a list, a dict or an object as Python prints it; JavaScript's object.
+_DUMP = re.compile(
+    r"""\{\s*["'}]|\[\s*(?:[\[{"'\]]|[A-Z]\w*\()|[A-Z]\w+\(\s*(?:\w+=|\)$)|[a-z_]+=['"]"""
+    r"|<[\w.]+(?:\(\w+=| object| [\w.]+ at 0x|>$)|\[object Object\]|(?:null|None)$"
+)
 
 amount = v.amount
+
+
+def is_dump(logged: str) -> bool:
+    """Whether this is a program's data, and not someone's words."""
+    return _DUMP.match(logged) is not None
 
 
 def parsed(value: Any) -> Any:

@@ -12,6 +12,7 @@ from pentad.formats.otlp.notes import Arrived
 from pentad.formats.otlp.raw import RawSpan, Rejections
 from pentad.model.errors import InputError
 from pentad.model.run import Located
+from pentad.model.settings import TraceSettings
 from pentad.text.masking import storable
 
 _LEAST_BYTES_A_SPAN = 256  # as it is counted, since even an empty one takes room in memory
@@ -38,14 +39,15 @@ def read_together(files: Iterable[InputFile]) -> Iterator[Located]:
     from pentad.formats.otlp.translate import translate
 
     arrived: list[Arrived] = []
-    file_of, held = {}, 0
+    file_of, held, named = {}, 0, TraceSettings()
     for file in files:
+        named = file.settings.traces
         file.check_held(held := held + file.size, " and any OTLP files before it")
         for raw in _spans(file):
             file.check_held(len(arrived) * _LEAST_BYTES_A_SPAN, " and any OTLP files before it")
             file_of[raw.trace_id] = file.name
             arrived.append(translate(raw))
-    runs = runs_of(arrived)
+    runs = runs_of(arrived, named)
     for run in sorted(runs, key=lambda run: (str(run.spans[0].started_at), run.run_id)):
         trace_id, run.run_id = str(run.run_id), None
         run.metadata = {"trace_id": trace_id} | (run.metadata or {})

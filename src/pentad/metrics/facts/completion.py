@@ -6,7 +6,7 @@ from pentad.metrics.facts.ending import complete_times, terminated_by
 from pentad.metrics.facts.usage import complete_usage, tokens_of
 from pentad.metrics.graders import NEED_FINAL_ANSWER, grader_of, grades_to_keep, kept_grade
 from pentad.metrics.graders.marker import final_answer
-from pentad.model.run import BY_MODEL, REPORTED, Run
+from pentad.model.run import BY_MODEL, NO_ANSWER, PAUSED, REPORTED, Run
 from pentad.model.settings import Settings
 
 _KOREAN_ROLES = {"사용자": "user", "유저": "user", "시스템": "system"}
@@ -19,7 +19,7 @@ def complete(run: Run, settings: Settings, *, require_final_answer: bool = False
         return
     _set_verdicts_apart(run)
     _read_korean_roles(run)
-    from_log = run.output is None
+    from_log = run.output is None and {NO_ANSWER, PAUSED}.isdisjoint(run.marks or ())
     dialogue = read_dialogue(run, settings) if from_log or run.terminated_by is None else None
     if dialogue and from_log:
         said = [turn.content for turn in run.turns or () if turn.role == "assistant"]
@@ -53,6 +53,9 @@ def answers_in(run: Run, settings: Settings, dialogue: Dialogue | None = None) -
 def add_grades(run: Run, settings: Settings, dialogue: Dialogue | None = None) -> None:
     """The one time that a run is graded, unless its task changes or a model adds its grades."""
     grader = grader_of(run)
+    if grader and run.is_unread and run.status == "completed" and run.success is None:
+        run.grade_error = "The trace's question or answer was not found."
+        return
     run.grades = (
         grades_to_keep(answers_in(run, settings, dialogue), run, settings) if grader else None
     )

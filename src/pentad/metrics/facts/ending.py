@@ -2,13 +2,16 @@
 
 import re
 
-from pentad.model.run import Run, TerminatedBy
+from pentad.metrics.facts.approval import approves
+from pentad.model.run import PAUSED, Run, TerminatedBy
 from pentad.model.settings import Settings
 
 _STEPS = r"(?:messages?|turns?|rounds?|steps?|iterations?|iters?)"
 _STEPS_IN_KOREAN = "(?:메시지|턴|라운드|단계|스텝|반복|대화)"
 _CAP = re.compile(
     rf"\bmax(?:imum)? ?(?:number of |num )?{_STEPS}|\b(?:{_STEPS}|recursion) (?:limit|cap)\b"
+    r"|graphrecursionerror|maxturnsexceeded|exceed the (?:request|tool calls) limit of"
+    r"|\b(?:llm|model) calls? limits?\b"
     rf"|최대 ?{_STEPS_IN_KOREAN}|{_STEPS_IN_KOREAN} ?(?:수|횟수)? ?(?:한도|제한|상한|초과)"
 )
 _ERROR = re.compile(
@@ -27,15 +30,19 @@ _LONGEST_REASON = 2000
 
 def terminated_by(run: Run, settings: Settings, *, approved: bool) -> TerminatedBy | None:
     """The first kind that fits. `approved`: the critic's last word was an approval."""
+    reason = _reason(run)
+    if _CAP.search(reason) and not (approved and _ends_with_approval(run, settings)):
+        return "max_messages"
+    if run.status == "crashed" and _raised_at_cap(run):
+        return "max_messages"
     if approved:
         return "approve"
-    if reason := _reason(run):
-        if _CAP.search(reason):
-            return "max_messages"
-    elif run.max_messages and (run.total_turns or 0) >= run.max_messages:
+    if not reason and run.max_messages and (run.total_turns or 0) >= run.max_messages:
         return "max_messages"
     if run.status == "crashed":
         return "error"
+    if PAUSED in (run.marks or ()):
+        return "other"
     if run.status == "timeout":
         return "other"
     if not reason:  # a bare answer does not show how its run ended
@@ -43,6 +50,18 @@ def terminated_by(run: Run, settings: Settings, *, approved: bool) -> Terminated
     if _ERROR.search(reason):
         return "error"
     return "other" if word_ended(run, settings) or _OTHER_LIMIT.search(reason) else "finished"
+
+
+def _ends_with_approval(run: Run, settings: Settings) -> bool:
+    """An approval after which the talk went on did not end it."""
+    last = next((s.content for s in reversed(run.spans) if s.is_turn and s.content), "")
+    return word_ended(run, settings) or bool(approves(last, settings.critic.approval_word))
+
+
+def _raised_at_cap(run: Run) -> bool:
+    """Frameworks end at a cap with an exception, which the outermost step that failed tells."""
+    error = next((span.error for span in run.spans if span.error and span.kind != "llm"), "")
+    return bool(_CAP.search(_plain(error)))
 
 
 def hit_its_cap(run: Run) -> bool:
@@ -59,7 +78,11 @@ def word_ended(run: Run, settings: Settings) -> bool:
 
 
 def _reason(run: Run) -> str:
-    return (run.stop_reason or "")[:_LONGEST_REASON].lower().replace("_", " ").strip()
+    return _plain(run.stop_reason or "")
+
+
+def _plain(reason: str) -> str:
+    return reason[:_LONGEST_REASON].lower().replace("_", " ").strip()
 
 
 def complete_times(run: Run) -> None:

@@ -98,6 +98,8 @@ class Brief:
 
 def brief_of(run: Run, settings: Settings) -> Brief | None:
     """None for a run that has nothing to hold its claims against. A brief may have no claims."""
+    if run.is_unread:
+        return None
     answer, sources = run.output or "", citable_sources(run, settings)
     citations, known = citations_of(run, sources)
     if run.claims:

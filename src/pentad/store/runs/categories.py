@@ -165,6 +165,7 @@ CATEGORIES: dict[str, Category] = {
     ),
     "Trace Tags": _TAGS,
     "Tags": _TAGS,
+    "Mark": Category(of_trace=lambda run, _: [_elements(run.marks)]),
     "Trace Count": Category(
         of_thread=lambda traces: _number(
             traces.with_only_columns(sa.func.count()).scalar_subquery()

@@ -1,10 +1,10 @@
-"""Small look-ups that only the web pages need."""
+"""Small look-ups for the board and the web pages."""
 
 from collections.abc import Sequence
 
 import sqlalchemy as sa
 
-from pentad.model.run import MISSING_END, MISSING_ROOT, TOKENS_LOWER_BOUND
+from pentad.model.run import MISSING_END, MISSING_ROOT, TOKENS_LOWER_BOUND, UNREAD
 from pentad.model.selection import Selection
 from pentad.store.engine.database import Tx
 from pentad.store.runs.selection import selected
@@ -27,6 +27,15 @@ def count_undercounted(tx: Tx, selection: Selection) -> int:
     marked = (marks.contains(mark) for mark in (MISSING_ROOT, MISSING_END, TOKENS_LOWER_BOUND))
     query = sa.select(sa.func.count()).where(selected(selection, runs), sa.or_(*marked))
     return tx.scalar(query) or 0
+
+
+def count_unread(tx: Tx, selection: Selection) -> dict[str, int]:
+    """How many runs have each of the marks for which metrics skip a run."""
+    marks = sa.cast(runs.c.marks, sa.Text)
+    query = sa.select(marks, sa.func.count()).where(selected(selection, runs))
+    found = tx.execute(query.where(runs.c.marks.is_not(None)).group_by(marks)).all()
+    counts = {mark: sum(n for listed, n in found if mark in listed) for mark in sorted(UNREAD)}
+    return {mark: n for mark, n in counts.items() if n}
 
 
 def claim_counts(tx: Tx, project_id: int, run_ids: Sequence[str]) -> dict[str, tuple[int, int]]:

@@ -36,6 +36,10 @@ _ON_BOTH: Table = {
     "tools_called": ("tools_called", _calls),
     "expected_tools": ("expected_tools", _calls),
 }
+_OF_TEST_CASE = (
+    *("input", "expected_output", "context", "retrieval_context"),
+    *("tools_called", "expected_tools"),
+)
 _ON_TRACE: Table = _ON_BOTH | {
     "environment": ("environment", v.label),
     "tags": ("tags", v.texts),
@@ -51,6 +55,9 @@ _ON_TRACE: Table = _ON_BOTH | {
     "customer.name": ("customer_name", v.label),
     "test_case_id": ("test_case_id", v.label),
     "turn_id": ("turn_id", v.label),
+    "test_run_id": ("test_run_id", v.label),
+    "llm_test_case.actual_output": _ON_BOTH["output"],
+    **{f"llm_test_case.{key}": _ON_BOTH[key] for key in _OF_TEST_CASE},
 }
 
 KEYS: Table = {

@@ -2,9 +2,10 @@
 
 from typing import Any
 
+from pentad.formats.otlp import chat
 from pentad.formats.otlp import values as v
-from pentad.formats.otlp.conventions import Table
-from pentad.formats.otlp.messages import Message, last_request, message, tool_call
+from pentad.formats.otlp.conventions import SEVERAL, Table
+from pentad.formats.otlp.messages import last_request
 from pentad.model.run import Source
 
 ENVIRONMENT_KEYS = ("deployment.environment.name", "deployment.environment")
@@ -12,32 +13,22 @@ _KINDS = {
     **dict.fromkeys(("chat", "text_completion", "generate_content"), "llm"),
     **dict.fromkeys(("invoke_agent", "invoke_workflow"), "agent"),
     "execute_tool": "tool",
-    "retrieval": "retriever",
+    **dict.fromkeys(("retrieval", "vector_db_retrieve"), "retriever"),
+    **dict.fromkeys(("execute_task", "agent_step", "execute_event_loop_cycle"), "other"),
     "embeddings": "embedding",
     "create_agent": "set_up",
 }
 
 
-def messages(value: Any) -> list[Message]:
-    found = []
-    for sent in v.records(value):
-        said, calls, results = [], [], []
-        for part in sent.get("parts") or ():
-            kind = part.get("type")
-            if kind == "tool_call":
-                calls.append(tool_call(part.get("id"), part.get("name"), part.get("arguments")))
-            elif kind == "tool_call_response":
-                result = part.get("response", part.get("result"))
-                results.append(message("tool", result, (), part.get("id"), part.get("name")))
-            elif kind == "text":
-                said.append(v.text(part.get("content", part.get("text", ""))))
-            elif kind not in ("reasoning", "thinking"):
-                said.append(f"[{kind}]")  # a picture, say, which is not stored
-        found += results
-        if said or calls or not results:
-            content = "\n".join(said) if said else sent.get("content")
-            found.append(message(sent["role"], content, calls, name=sent.get("name")))
-    return found
+def _reply(value: Any) -> dict[str, Any]:
+    sent = v.records(value)
+    reply = chat.messages(sent)
+    reason = sent[-1].get("finish_reason") if sent else None
+    return {"output_messages": reply, "finish_reason": reason if type(reason) is str else None}
+
+
+def _request(value: Any) -> str | None:
+    return last_request(chat.messages(value))
 
 
 def _instructions(value: Any) -> str:
@@ -65,8 +56,8 @@ KEYS: Table = {
     "gen_ai.usage.details.cache_read_tokens": ("cached_tokens", v.count),
     "gen_ai.usage.cost": ("cost", v.amount),
     "gen_ai.system_instructions": ("instructions", _instructions),
-    "gen_ai.input.messages": ("input_messages", messages),
-    "gen_ai.output.messages": ("output_messages", messages),
+    "gen_ai.input.messages": ("input_messages", chat.messages),
+    "gen_ai.output.messages": (SEVERAL, _reply),
     "gen_ai.tool.name": ("tool_name", v.label),
     "gen_ai.tool.description": ("description", v.text),
     "gen_ai.tool.call.id": ("call_id", v.label),
@@ -86,7 +77,8 @@ KEYS: Table = {
     "tool_arguments": ("input", v.text),
     "tool_response": ("output", v.text),
     "final_result": ("output", v.text),
-    "pydantic_ai.all_messages": ("input", lambda value: last_request(messages(value))),
+    "pydantic_ai.all_messages": ("input", _request),
+    "pydantic_ai.tool.deferral.name": ("paused", bool),
     "logfire.json_schema": ("unused", str),
     "logfire.msg": ("unused", str),
 }

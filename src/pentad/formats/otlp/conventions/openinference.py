@@ -4,7 +4,7 @@ from typing import Any
 
 from pentad.formats.otlp import values as v
 from pentad.formats.otlp.conventions import Table
-from pentad.formats.otlp.messages import Message, message, tool_call
+from pentad.formats.otlp.messages import THINKING, Message, message, tool_call
 from pentad.model.run import Source
 
 _KINDS = {
@@ -13,7 +13,8 @@ _KINDS = {
     "AGENT": "agent",
     "RETRIEVER": "retriever",
     "EMBEDDING": "embedding",
-    "CHAIN": "other",
+    **dict.fromkeys(("CHAIN", "PROMPT"), "other"),
+    **dict.fromkeys(("GUARDRAIL", "EVALUATOR"), "check"),
 }
 
 
@@ -23,9 +24,11 @@ def _messages(numbered: dict[str, Any]) -> list[Message]:
 
 def _message(sent: dict[str, Any]) -> Message:
     content = sent.get("content")
-    if content is None and "contents" in sent:
+    if "contents" in sent:
         parts = [part["message_content"] for part in v.in_order(sent["contents"])]
-        content = "\n".join(part.get("text", f"[{part.get('type')}]") for part in parts)
+        said = [part for part in parts if part.get("type") not in THINKING]
+        if said and (content is None or len(said) < len(parts)):
+            content = "\n".join(part.get("text", f"[{part.get('type')}]") for part in said)
     calls = []
     for item in v.in_order(sent.get("tool_calls")):
         call_id, function = item["tool_call"].get("id"), item["tool_call"].get("function", {})

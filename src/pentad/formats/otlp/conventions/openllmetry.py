@@ -3,11 +3,13 @@
 from typing import Any
 
 from pentad.formats.otlp import values as v
-from pentad.formats.otlp.conventions import Table
+from pentad.formats.otlp.conventions import SEVERAL, Table
 from pentad.formats.otlp.messages import Message, message, tool_call
 
 _ENTITIES = {"agent": "agent", "tool": "tool", "workflow": "other", "task": "other"}
 _REQUESTS = {"chat": "llm", "completion": "llm", "embedding": "embedding"}
+_STEP_TAGS = ("seq:step:", "graph:step:", "map:key:", "langsmith:")
+_WRAPPED_INPUTS = ('{"input', '{"query"')
 
 
 def _messages(numbered: dict[str, Any]) -> list[Message]:
@@ -24,12 +26,35 @@ def _messages(numbered: dict[str, Any]) -> list[Message]:
     return found
 
 
+def users_tags(tags: Any) -> list[str] | None:
+    """Without those that LangChain gives each step."""
+    return [tag for tag in v.texts(tags) if tag and not tag.startswith(_STEP_TAGS)] or None
+
+
+def _input(value: Any) -> dict[str, Any]:
+    """LangChain's instrumentor puts a step's tags and metadata beside its input."""
+    sent = v.parsed(value) if type(value) is str and value.startswith(_WRAPPED_INPUTS) else None
+    if type(sent) is not dict or not sent.keys() >= {"tags", "metadata", "kwargs"}:
+        return {"raw_input": v.json_text(value)}
+    given = sent.get("inputs") or sent.get("input_str") or sent.get("query") or ""
+    return {"raw_input": v.text(given), "trace.tags": users_tags(sent["tags"] or [])}
+
+
+def _output(value: Any) -> str:
+    sent = v.parsed(value) if type(value) is str and value.startswith('{"output') else None
+    if type(sent) is dict and len(sent) == 2 and "kwargs" in sent:
+        return v.text(next(iter(sent.values())))
+    return v.json_text(value)
+
+
 KEYS: Table = {
     "traceloop.span.kind": ("kind", _ENTITIES.__getitem__),
     "llm.request.type": ("kind", _REQUESTS.__getitem__),
     "traceloop.entity.name": ("entity", v.label),
-    "traceloop.entity.input": ("input", v.json_text),
-    "traceloop.entity.output": ("output", v.json_text),
+    "traceloop.entity.input": (SEVERAL, _input),
+    "traceloop.entity.output": ("raw_output", _output),
+    "gen_ai.task.input": ("raw_input", v.text),
+    "gen_ai.task.output": ("raw_output", v.text),
     "gen_ai.prompt": ("raw_input", v.text),
     "gen_ai.completion": ("raw_output", v.text),
     "gen_ai.usage.prompt_tokens": ("input_tokens", v.count),
@@ -38,6 +63,9 @@ KEYS: Table = {
     # Named as by a provider whose input count leaves them out.
     "gen_ai.usage.cache_read_input_tokens": ("cache_reads_apart", v.count),
     "gen_ai.usage.cache_creation_input_tokens": ("cache_writes_apart", v.count),
+    "gen_ai.usage.cache_write_input_tokens": ("cache_writes_apart", v.count),
+    "traceloop.prompt.key": ("prompt_alias", v.label),
+    "traceloop.prompt.version": ("prompt_version", v.label),
     "traceloop.association.properties.thread_id": ("trace.thread_id", v.label),
     "traceloop.association.properties.session_id": ("trace.thread_id", v.label),
     "traceloop.association.properties.conversation_id": ("trace.thread_id", v.label),

@@ -74,4 +74,5 @@ def _board_page(request: Request, workspace: Workspace, choice: Choice, by: str)
     form = Form(request.query_params)
     unknown = [] if board.batch else unknown_collections(workspace, choice.selection)
     values = board_values(workspace.store, board, choice.query)
-    return render("board.html", form=form, unknown_collections=unknown, **values)
+    values["unknown_collections"] = unknown
+    return render("board.html", form=form, **values)

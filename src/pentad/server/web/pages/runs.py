@@ -7,7 +7,7 @@ from fastapi import Request, Response
 
 from pentad.metrics.facts.usage import known_cost
 from pentad.model.filter import containing, equal
-from pentad.model.run import Run
+from pentad.model.run import UNREAD, Run
 from pentad.model.selection import Selection
 from pentad.server.access import CallerWorkspace
 from pentad.server.web.choice import PAGE_SIZE, Chosen, Number
@@ -28,6 +28,7 @@ RESULTS = {
     "failed": equal({"Grade": "FAILED"}),
     "crashed": equal({"Trace Status": "ERRORED"}),
     "running": equal({"Progress": "RUNNING"}),
+    **{mark: equal({"Mark": mark}) for mark in UNREAD},
 }
 
 router = page_router()
@@ -39,7 +40,9 @@ def runs(
     workspace: CallerWorkspace,
     choice: Chosen,
     q: str = "",
-    result: Literal["", "passed", "failed", "crashed", "running"] = "",
+    result: Literal[
+        "", "passed", "failed", "crashed", "running", "no_question", "no_answer", "paused"
+    ] = "",
     cursor: str = "",
     page: Number = 1,
 ) -> Response:

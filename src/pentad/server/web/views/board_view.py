@@ -70,6 +70,7 @@ def board_values(store: Store, board: Board, scope: dict[str, object] | None) ->
         n_undercounted = count_undercounted(tx, board.selection)
     return {
         "board": board,
+        "unknown_collections": [],
         "n_undercounted": n_undercounted,
         "partly_counted": n_undercounted or not board.runs.known("total_tokens").all(),
         "partly_priced": n_undercounted or not board.runs.known("cost_usd").all(),

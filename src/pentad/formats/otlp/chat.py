@@ -1,0 +1,165 @@
+"""Chat messages in any usual shape: the GenAI conventions', OpenAI's two, Anthropic's, Gemini's,
+Bedrock's, LangChain's and the AI SDK's. Thinking is left out, and a picture is only named.
+"""
+
+from typing import Any
+
+from pentad.formats.otlp.messages import ROLES, THINKING, Message, message, tool_call
+from pentad.formats.otlp.values import parsed, records, text
+
+# Where a request, a reply or a graph's state keeps its messages.
+_HOLDERS = (
+    *("messages", "contents", "choices", "generations", "candidates", "message", "new_message"),
+    *("content", "output", "outputs", "input", "inputs", "update"),
+)
+_DEEPEST = 8
+_TEXTS = frozenset({"text", "input_text", "output_text"})
+_CALLS = frozenset({"tool_call", "tool_use", "tool-call", "function_call"})
+_RESULTS = frozenset({"tool_call_response", "tool_result", "tool-result", "function_call_output"})
+# Gemini and Bedrock give a part no type: its one key says what it is.
+_KEYED = {
+    **dict.fromkeys(("function_call", "functionCall", "toolUse"), "tool_call"),
+    **dict.fromkeys(("function_response", "functionResponse", "toolResult"), "tool_result"),
+    **dict.fromkeys(("thought", "reasoningContent", "reasoning", "cachePoint"), "reasoning"),
+    "text": "text",
+}
+_PAUSES = frozenset({"tool_approval_request", "tool-approval-request"})
+_CALL_IDS = ("call_id", "toolCallId", "toolUseId", "tool_use_id", "id")
+_TOOL_NAMES = ("name", "toolName", "tool_name")
+_ARGUMENTS = ("arguments", "args", "input")
+
+
+def messages(value: Any) -> list[Message]:
+    """For an attribute that should hold nothing else."""
+    sent = records(value)
+    if not (found := messages_in(sent)) and sent:
+        raise ValueError("no messages")
+    return found
+
+
+def messages_in(value: Any, depth: int = 0) -> list[Message]:
+    """Empty for a value that is no message, and has none in a usual place."""
+    if depth > _DEEPEST:
+        return []
+    if type(value) is list:
+        if depth and len(value) == 2 and _role(value[0]) and type(value[1]) is str:
+            return [message(*value)]
+        return [found for item in value for found in messages_in(item, depth + 1)]
+    if type(value) is not dict:
+        return []
+    if type(role := value.get("role")) is str:
+        return _message(role, value)
+    kind = value.get("type")
+    if "lc" in value and type(value.get("kwargs")) is dict:
+        return messages_in(value["kwargs"], depth + 1)
+    if role := _role(kind):
+        fields = value["data"] if type(value.get("data")) is dict else value
+        return _message(role, fields) if "content" in fields else []
+    if kind in ("function_call", "function_call_output"):  # an item of the Responses API
+        return _message("assistant", {"content": [value]})
+    if kind != "reasoning":
+        for key in _HOLDERS:
+            if key in value and (found := messages_in(value[key], depth + 1)):
+                return found
+    return []
+
+
+def _role(name: Any) -> str | None:
+    return ROLES.get(name) if type(name) is str else None
+
+
+def _message(role: str, sent: dict[str, Any]) -> list[Message]:
+    """Each result among its parts is a message of its own."""
+    content = sent.get("parts") or sent.get("content")
+    listed = sent.get("tool_calls")
+    calls = calls_in(listed) if type(listed) is list else []
+    name, call_id = sent.get("name"), sent.get("tool_call_id")
+    if type(content) is not list:
+        return [message(role, content, calls, call_id, name)]
+    found: list[Message] = []
+    said: list[str] = []
+    for part in content:
+        kind, fields = _part(part)
+        if kind in _TEXTS:
+            said.append(text(fields.get("content", fields.get("text")) or ""))
+        elif kind in _CALLS and not listed:
+            calls.append(_call(fields))
+        elif kind in _RESULTS:
+            if said or calls:
+                found.append(message(role, _joined(said), calls, name=name))
+                said, calls = [], []
+            found.append(_result(fields))
+        elif kind not in THINKING and kind not in _CALLS and kind not in _PAUSES:
+            said.append(f"[{kind}]" if kind else text(part))
+    if said or calls or not found:
+        found.append(message(role, _joined(said), calls, call_id, name))
+    return found
+
+
+def _joined(said: list[str]) -> str | None:
+    return "\n".join(filter(None, said)) if said else None
+
+
+def _part(part: Any) -> tuple[str, dict[str, Any]]:
+    if type(part) is not dict:
+        return "text", {"text": part}
+    if type(kind := part.get("type")) is str:
+        return kind, part
+    for key, kind in _KEYED.items():
+        if (held := part.get(key)) not in (None, False):
+            return kind, held if type(held) is dict else part
+    return next((key for key in ("image", "inline_data", "inlineData") if key in part), ""), part
+
+
+def _first(fields: dict[str, Any], keys: tuple[str, ...]) -> Any:
+    for key in keys:
+        if (value := fields.get(key)) is not None:
+            return value
+    return None
+
+
+def calls_in(value: Any) -> list[Message]:
+    return [_call(call) for call in records(value) if type(call) is dict]
+
+
+def _call(sent: dict[str, Any]) -> Message:
+    named = sent["function"] if type(sent.get("function")) is dict else sent
+    return tool_call(_first(sent, _CALL_IDS), _first(named, _TOOL_NAMES), _first(named, _ARGUMENTS))
+
+
+def _result(sent: dict[str, Any]) -> Message:
+    result = unboxed(sent.get("response"))
+    result = _first(sent, ("result", "output", "content")) if result is None else result
+    if type(result) is dict and result.keys() == {"type", "value"}:  # the AI SDK's
+        result = result["value"]
+    return message("tool", plain(result), (), _first(sent, _CALL_IDS), _first(sent, _TOOL_NAMES))
+
+
+def plain(result: Any) -> Any:
+    """A tool's result, as text where it is a list of text parts."""
+    if type(result) is list and result and all(map(_is_text_part, result)):
+        return "\n".join(part["text"] for part in result)
+    return result
+
+
+def unboxed(response: Any) -> Any:
+    """Gemini takes only objects from a tool, so any other result is put into one."""
+    is_boxed = type(response) is dict and response.keys() == {"result"}
+    return response["result"] if is_boxed else response
+
+
+def _is_text_part(part: Any) -> bool:
+    return type(part) is dict and type(part.get("text")) is str and part.keys() <= {"type", "text"}
+
+
+def with_instructions(request: Any) -> list[Message]:
+    """The messages of a request that keeps its system prompt apart, and may have a bare prompt."""
+    sent = parsed(request)
+    found = messages_in(sent)
+    if type(sent) is not dict:
+        return found
+    if not found and (prompt := sent.get("prompt")):
+        found = [message("user", prompt)] if type(prompt) is str else messages_in(prompt)
+    config = sent["config"] if type(sent.get("config")) is dict else {}
+    system = _first(sent, ("system", "instructions")) or config.get("system_instruction")
+    return [message("system", system), *found] if found and type(system) is str else found

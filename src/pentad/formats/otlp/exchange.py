@@ -1,0 +1,177 @@
+"""What a run was asked, what it answered, and how it ended. What is not found is marked.
+
+The question and the answer are the outermost ones: the root's, or else those of the spans that
+enclose the model calls, or else the model calls' own.
+"""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+from pentad.formats.otlp import state
+from pentad.formats.otlp.calls import end_of
+from pentad.formats.otlp.endings import STEP_LIMIT, gave_up, was_told_to_stop
+from pentad.formats.otlp.messages import last_request, read_back
+from pentad.formats.otlp.notes import is_root, notes_of, start_of
+from pentad.formats.otlp.places import text_at
+from pentad.formats.otlp.values import is_dump
+from pentad.model.case import as_text
+from pentad.model.run import NO_ANSWER, NO_QUESTION, PAUSED, Run, Span
+from pentad.model.settings import TraceSettings
+from pentad.text.thinking import without_thinking
+
+
+class _Trace:
+    def __init__(self, run: Run, root: Span) -> None:
+        self.root, self.spans = root, run.spans
+
+    @cached_property
+    def models(self) -> list[Span]:
+        models = [s for s in self.spans if s.kind == "llm" and s.span_id and not s.overhead]
+        # Where two tracers saw one call, the inner one may have recorded no text.
+        with_text = {span.span_id for span in models if span.input or span.content}
+        return [s for s in models if s.span_id in with_text or s.parent_id not in with_text]
+
+    @cached_property
+    def outer(self) -> list[Span]:
+        """The root, and then each span that encloses every model call, the outermost first."""
+        if not self.models:
+            agents = [span for span in self.spans if span.kind == "agent"]
+            return [self.root, *agents] if len(agents) == 1 else [self.root]
+        by_id = {span.span_id: span for span in self.spans}
+        first, last = (_above(self.models[end], by_id) for end in (0, -1))
+        shared = [span for id_, span in reversed(last.items()) if id_ in first]
+        return [self.root, *(span for span in shared if span.kind in ("agent", "other"))]
+
+    def is_late(self, span: Span) -> bool:
+        """Whether it had not ended when the last model call began."""
+        began, ended = self.models[-1].started_at if self.models else None, end_of(span)
+        return began is None or ended is None or ended >= began
+
+    def replies(self) -> list[str]:
+        """A model may give a structured answer as the arguments of a call."""
+        replies = [span.content for span in self.models if span.content and not _is_state(span)]
+        calls = notes_of(self.models[-1]).get("calls") if self.models else None
+        return [*replies, as_text(calls[-1]["arguments"])] if calls else replies
+
+
+def _is_state(span: Span) -> bool:
+    return "output" in notes_of(span).get("dump", ())
+
+
+def _above(span: Span, by_id: Mapping[str | None, Span]) -> dict[str | None, Span]:
+    above: dict[str | None, Span] = {}
+    while span.parent_id and span.parent_id in by_id and span.parent_id not in above:
+        span = by_id[span.parent_id]
+        above[span.span_id] = span
+    return above
+
+
+def add_exchange(
+    run: Run, root: Span, stated: Mapping[str, Any], named: TraceSettings, marks: list[str]
+) -> None:
+    """`stated` is what the spans say of their trace. The run has any input and output from that."""
+    trace = _Trace(run, root)
+    is_stated = "input" in stated or "output" in stated or "stated" in notes_of(root)
+    if named.input:
+        run.input = text_at(named.input, "input", [root, *run.spans]) or run.input
+    if named.output:
+        run.output = text_at(named.output, "output", [root, *run.spans[::-1]]) or run.output
+    if run.input is None:
+        run.input = _question(trace, stated.get("raw_input"))
+    if run.input is None and not is_stated:
+        marks.append(NO_QUESTION)
+    if run.output is None:
+        mark = _add_answer(run, trace, stated.get("raw_output"))
+        marks += [mark] if mark and not (is_stated and mark == NO_ANSWER) else []
+
+
+def _question(trace: _Trace, logged: str | None) -> str | None:
+    if logged and (found := state.question_in(logged) if is_dump(logged) else logged):
+        return found
+    if found := _request(trace.root) or next(filter(None, map(_request, trace.outer[1:])), None):
+        return found
+    asked = (s for s in trace.spans if s.kind in ("agent", "llm") and s.input and not s.overhead)
+    return next(filter(None, map(_request, asked)), None)
+
+
+def _request(span: Span) -> str | None:
+    if span.tool_args is not None:
+        return as_text(span.tool_args)
+    if span.input and "input" in notes_of(span).get("dump", ()):
+        return state.question_in(span.input)
+    said = read_back(span.input)
+    return last_request(said) if said else span.input
+
+
+def _add_answer(run: Run, trace: _Trace, logged: str | None) -> str | None:
+    """Returns the mark of a run that has none."""
+    root = trace.root
+    if root.is_call:
+        run.output = root.tool_result
+        return NO_ANSWER if run.output is None and run.status == "completed" else None
+    is_state = logged is not None and is_dump(logged)
+    if logged is None:
+        speakers = [root] if root.content is not None else trace.outer
+        if speaker := next((span for span in speakers if span.content is not None), None):
+            logged, is_state = speaker.content, _is_state(speaker)
+    is_words = bool(logged) and not is_dump(logged or "")
+    if not is_words and any("paused" in notes_of(s) and trace.is_late(s) for s in trace.spans):
+        return PAUSED if run.status == "completed" else None
+
+    if logged is not None:
+        run.output = state.answer_in(logged, trace.replies()) if is_state else logged
+        is_answered = run.output is not None
+        if root.kind == "llm" and "calls" in notes_of(root) and "stated" not in notes_of(root):
+            run.output, is_answered = None, False  # its words only announce the calls
+    elif trace.models:  # `complete` finds it among their turns, and tells a critic from an author
+        last = trace.models[-1]
+        is_answered = bool(last.content) and "calls" not in notes_of(last) and not _is_state(last)
+        if is_answered and last.content != _spoken(last.content):
+            run.output = last.content
+    else:
+        is_answered = any(span.is_turn and span.content for span in trace.spans)
+    run.output = _spoken(run.output)
+    return _add_ending(run, trace, is_answered=is_answered)
+
+
+def _spoken(reply: str | None) -> str | None:
+    if reply is None or "<" not in reply or (rest := without_thinking(reply)) == reply:
+        return reply
+    return rest.strip()
+
+
+def _add_ending(run: Run, trace: _Trace, *, is_answered: bool) -> str | None:
+    if run.status != "completed":
+        return None
+    prompts = (span.input for span in reversed(trace.spans) if span.kind == "llm")
+    is_cut = gave_up(run.output) or was_told_to_stop(next(prompts, None))
+    if is_cut or any("limit" in notes_of(span) for span in ([] if run.output else trace.outer)):
+        run.stop_reason = STEP_LIMIT
+        run.output = run.output if is_answered else ""
+        return None
+    if is_answered:
+        return None
+    # Some tracers tell an agent's failure on its own span, and not on the root.
+    failed = (span for span in trace.spans if span.kind == "agent" and span.error)
+    if is_root(trace.root) and any(map(trace.is_late, failed)):
+        run.status = "crashed"
+        return None
+    return _after_calls(run, trace)
+
+
+def _after_calls(run: Run, trace: _Trace) -> str | None:
+    """A run whose last reply asked for tools waits for them, or was stopped after them."""
+    asked = [notes_of(span).get("calls", ()) for span in trace.models]
+    if not asked or not asked[-1] or not is_root(trace.root):
+        return NO_ANSWER
+    began = start_of(trace.models[-1])
+    late = (span for span in trace.spans if span.is_call and start_of(span) >= began)
+    if sum((span.tool_result, span.tool_error) != (None, None) for span in late) < len(asked[-1]):
+        return PAUSED
+    # A tool that gives the answer ends a run too, but then it is called only once.
+    earlier = {call["name"] for calls in asked[:-1] for call in calls}
+    if not earlier.issuperset(call["name"] for call in asked[-1]):
+        return NO_ANSWER
+    run.stop_reason, run.output = STEP_LIMIT, ""
+    return None

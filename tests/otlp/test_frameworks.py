@@ -1,0 +1,207 @@
+"""What real frameworks export, replayed from `frameworks/recordings/` and for two of them live."""
+
+import json
+import random
+import re
+from pathlib import Path
+
+import pytest
+
+from pentad.formats.otlp.assemble import runs_of
+from pentad.formats.otlp.translate import translate
+from pentad.ingest.record import prepare
+from pentad.metrics.grounding.sources import has_evidence
+from pentad.model.case import case_from_run
+from pentad.model.settings import Settings
+from tests.otlp.frameworks import setups
+from tests.otlp.frameworks.loopback import ANSWER, THINKING, loopback
+from tests.otlp.frameworks.replay import raw_spans, recorded
+from tests.support.needs import ROOT, absent
+from tests.support.otlp import encoded, post, recorded_spans, stored
+from tests.support.server import until
+from tests.support.verifier import real_verifier
+
+QUESTION = "When does the ferry to Skerry leave?"
+ENDLESS, REFUND = "Keep looking until you find a night ferry.", "Refund my ticket."
+TIMETABLE = "The ferry to Skerry leaves at noon from pier 4. A ticket costs 12 euros."
+CALL = ("timetable", {"query": "Skerry"}, TIMETABLE)
+WITH_TEXT = [name for name in setups.SETUPS if name != "google-adk-no-content"]
+ONE_RUN = ("langfuse", "openai", "openai-latest")
+WITH_LIMIT = [name for name in WITH_TEXT if name not in ONE_RUN]
+WITH_PAUSE = [name for name in WITH_LIMIT if name not in ("llamaindex", "crewai")]
+WITH_RETRIEVER = [name for name in WITH_TEXT if name.startswith(("lang", "llama"))]
+
+
+def replayed(name, question=None):
+    runs = sorted(runs_of(map(translate, raw_spans(name))), key=lambda r: r.spans[0].started_at)
+    prepared = [prepare(run, Settings()) for run in runs]
+    return [each.run for each in prepared if question in (None, each.run.input)]
+
+
+def calls(run):
+    return [(c.name, c.input_parameters, c.output) for c in case_from_run(run).tools_called]
+
+
+@pytest.mark.parametrize("name", WITH_TEXT)
+def test_question_answer_calls_cost_and_labels_arrive(name):
+    assert {run.input for run in replayed(name)} <= {QUESTION, ENDLESS, REFUND}
+    first, *_ = answered = replayed(name, QUESTION)
+    assert (calls(first), first.total_turns) == ([CALL], 2)
+    assert (first.total_tokens, first.cost_usd) == (240, pytest.approx(2 * (15e-6 + 12e-6)))
+    for run in answered:  # streamed, guarded, or a chain without tools
+        assert (run.output, run.marks, run.terminated_by) == (ANSWER, None, "finished")
+        assert has_evidence(run) and run.cost_usd
+        assert not any(THINKING in (span.content or "") for span in run.spans if span.is_turn)
+        assert (run.thread_id, run.user_id, run.tags) == ("thread-7", "user-3", ["ferries"])
+        labels = [run.metadata[key] for key in ("desk", "prompt_version", "release")]
+        assert labels == ["north", "3", "1.4.2"]
+
+
+@pytest.mark.parametrize("name", WITH_RETRIEVER)
+def test_retrieved_documents_arrive(name):
+    run = replayed(name, QUESTION)[-1]
+    assert {doc.text for span in run.spans for doc in span.documents or ()} == {TIMETABLE}
+
+
+@pytest.mark.parametrize("name", WITH_LIMIT)
+def test_a_limit_of_steps_is_a_loop(name):
+    [run] = replayed(name, ENDLESS)
+    assert (run.terminated_by, run.marks) == ("max_messages", None)
+    assert (run.output or None) == (ANSWER if name == "crewai" else None)  # it forces an answer
+
+
+@pytest.mark.parametrize("name", WITH_PAUSE)
+def test_a_pause_for_a_person_is_no_error_and_no_answer(name):
+    [run] = replayed(name, REFUND)
+    assert (run.status, run.marks, run.output) == ("completed", ["paused"], None)
+    assert calls(run) == [("refund", {"query": "Skerry"}, None)]
+    assert not any(span.error or span.tool_error for span in run.spans)
+
+
+def test_a_guardrails_model_is_overhead():
+    guarded = replayed("openai-agents-openinference")[-1]
+    assert (guarded.output, guarded.total_tokens, guarded.overhead_tokens) == (ANSWER, 360, 120)
+
+
+def test_a_tracer_that_captures_no_content_is_marked():
+    run = replayed("google-adk-no-content")[0]
+    assert (run.marks, run.total_tokens) == (["no_question", "no_answer"], 240)
+
+
+@pytest.mark.parametrize(
+    "name", ["langgraph-openllmetry", "openai-agents-openinference", "strands"]
+)
+def test_spans_that_arrive_one_by_one_make_the_same_runs(api, name):
+    def outline(runs):
+        return {
+            run.run_id: (run.input, run.output, run.status, run.marks, run.metadata, calls(run))
+            for run in runs
+        }
+
+    Path("all.pb").write_bytes(recorded(name))
+    spans = recorded_spans(Path("all.pb"))
+    random.Random(1).shuffle(spans)
+    resource = {"service.name": "desk", "service.version": "1.4.2"}
+    for start in range(0, len(spans), 3):
+        assert post(api, encoded(spans[start : start + 3], resource)).status_code == 200
+        stored(api.workspace)  # which settles them
+    assert outline(stored(api.workspace)) == outline(replayed(name))
+
+
+@pytest.mark.parametrize("name", setups.SETUPS)
+def test_a_recording_names_no_machine(name):
+    sent = recorded(name) + recorded(name, "logs")
+    assert not re.search(rb'File "/|host\.name|process\.', sent)
+
+
+def test_the_manual_has_the_recorded_versions():
+    manual = (ROOT / "docs" / "tracing.md").read_text()
+    pins = [re.split("==|(?<=.)@", pins[0])[1] for pins in setups.REQUIREMENTS.values()]
+    assert [version for version in pins if version not in manual] == []
+
+
+def live(name, server, **variables):
+    if not setups.is_installed(setups.SETUPS[name].environment):
+        absent("The frameworks are not installed: run `make test-tools`")
+    with loopback() as model:
+        setups.run_app(name, model.url, server.url, server.key, **variables)
+
+
+def board(server):
+    return server.get("/api/board", production=1)
+
+
+def test_a_live_langgraph_agent_gets_a_right_board_and_supported_claims(serve, cli):
+    real_verifier("en")
+    Path("pentad.toml").write_text("[online]\nquiet_seconds = 0\n")
+    server = serve("--grpc-port", "0", environment={"PENTAD_VERIFIER": "local"})
+    Path("claims.yaml").write_text("name: claims\nmetricSettings: [Claim Verified Rate]\n")
+    assert cli("collections", "import", "claims.yaml").returncode == 0
+    assert cli("rules", "create", "all", "traces", "--collection", "claims").returncode == 0
+    grpc = {"OTEL_EXPORTER_OTLP_PROTOCOL": "grpc"}
+    grpc["OTEL_EXPORTER_OTLP_ENDPOINT"] = f"http://{server.grpc_address}"
+    live("langgraph-openinference", server, **grpc)
+
+    def is_scored(found):
+        counts = found["metrics"].get("Claim Verified Rate", {})
+        return counts.get("scored", 0) + counts.get("skipped", 0) == 4
+
+    found = until(lambda: board(server), is_scored)
+    figures = {name: figure["value"] for name, figure in found["figures"].items()}
+    assert (found["n_runs"], found["unread"], figures["loop_rate"]) == (4, {"paused": 1}, 0.25)
+    assert figures["claim_verified_rate"] == 1
+    assert found["metrics"]["Claim Verified Rate"]["mean"] == pytest.approx(2 / 3)  # one crashed
+
+
+@pytest.mark.parametrize("name", ["pydantic-ai", "langfuse"])
+def test_a_live_app_needs_only_the_address_and_the_key(serve, name):
+    server = serve()
+    live(name, server)
+    traces = server.get("/v2/traces")["traces"]
+    [trace] = [server.get(f"/v2/traces/{each['uuid']}") for each in traces][-1:]
+    assert (trace["input"], trace["output"], trace["threadId"]) == (QUESTION, ANSWER, "thread-7")
+
+
+def evaluated(cli, shared, name):
+    done = cli("eval", shared / "data/cases/traces" / name, "--batch", "cases", "--json")
+    return json.loads(done.stdout)
+
+
+def test_the_shared_langgraph_runs(cli, shared, workspace):
+    evaluated(cli, shared, "langgraph.pb.gz")
+    runs = stored(workspace)
+    asked = "What is the refund window, and where is order A17?"
+    assert sorted(run.input for run in runs) == ["And for sale items?", asked, asked, asked]
+    for run in runs:
+        said = "Refunds are accepted within 30 days of delivery."
+        assert run.output == f"{said} Order A17 has shipped."
+        assert said in case_from_run(run).retrieval_context
+
+
+@pytest.mark.parametrize("name", ["openai-agents.pb.gz", "pydantic-ai.pb.gz"])
+def test_the_shared_claims_are_supported_by_tools(cli, shared, workspace, monkeypatch, name):
+    real_verifier("en")
+    monkeypatch.setenv("PENTAD_VERIFIER", "local")
+    evaluated(cli, shared, name)
+    assert [[v.supported for v in run.verdicts] for run in stored(workspace)] == [[True] * 2] * 2
+
+
+@pytest.mark.parametrize(
+    ("name", "tokens", "cost"),
+    [
+        ("google-adk.json", 18, 0.0000142),
+        ("thinking-tokens.json", 3100, 0.00555),
+        ("cache-write.json", 100_200, 0.3768),
+    ],
+)
+def test_the_shared_usage(cli, shared, workspace, name, tokens, cost):
+    assert evaluated(cli, shared, name)["unread"] == {}
+    for run in stored(workspace):
+        assert (run.total_tokens, run.cost_usd) == (tokens, pytest.approx(cost))
+    if name == "google-adk.json":
+        assert (run.input, run.output) == ("When does the ferry leave?", "At noon.")
+
+
+def test_the_shared_interrupt_is_no_tool_error(cli, shared):
+    [tool] = evaluated(cli, shared, "graph-interrupt.json")["tools"]
+    assert (tool["calls"], tool["errors"]) == (1, 0)
