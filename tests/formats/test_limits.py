@@ -102,9 +102,9 @@ def test_values_are_counted_but_not_within_text():
 def test_a_server_holds_only_as_many_large_bodies_as_fit():
     bodies = Bodies(ServerSettings())
     with bodies.one() as first, bodies.one() as second:
-        first._grow_to(bodies.limit)
+        first.grow_to(bodies.limit)
         with pytest.raises(BusyError):
-            second._grow_to(bodies.limit)
+            second.grow_to(bodies.limit)
 
 
 def test_a_request_of_too_many_values_is_refused(api):

@@ -8,14 +8,13 @@ from pathlib import Path
 import pytest
 
 from pentad.formats.otlp.assemble import runs_of
-from pentad.formats.otlp.translate import translate
 from pentad.ingest.record import prepare
 from pentad.metrics.grounding.sources import has_evidence
 from pentad.model.case import case_from_run
 from pentad.model.settings import Settings
 from tests.otlp.frameworks import setups
 from tests.otlp.frameworks.loopback import ANSWER, THINKING, loopback
-from tests.otlp.frameworks.replay import raw_spans, recorded
+from tests.otlp.frameworks.replay import arrived, recorded
 from tests.support.needs import ROOT, absent
 from tests.support.otlp import encoded, post, recorded_spans, stored
 from tests.support.server import until
@@ -33,7 +32,7 @@ WITH_RETRIEVER = [name for name in WITH_TEXT if name.startswith(("lang", "llama"
 
 
 def replayed(name, question=None):
-    runs = sorted(runs_of(map(translate, raw_spans(name))), key=lambda r: r.spans[0].started_at)
+    runs = sorted(runs_of(arrived(name)), key=lambda r: r.spans[0].started_at)
     prepared = [prepare(run, Settings()) for run in runs]
     return [each.run for each in prepared if question in (None, each.run.input)]
 
@@ -131,26 +130,18 @@ def board(server):
     return server.get("/api/board", production=1)
 
 
-def test_a_live_langgraph_agent_gets_a_right_board_and_supported_claims(serve, cli):
+def test_a_live_langgraph_agent_gets_a_right_board_and_supported_claims(serve):
     real_verifier("en")
-    Path("pentad.toml").write_text("[online]\nquiet_seconds = 0\n")
     server = serve("--grpc-port", "0", environment={"PENTAD_VERIFIER": "local"})
-    Path("claims.yaml").write_text("name: claims\nmetricSettings: [Claim Verified Rate]\n")
-    assert cli("collections", "import", "claims.yaml").returncode == 0
-    assert cli("rules", "create", "all", "traces", "--collection", "claims").returncode == 0
     grpc = {"OTEL_EXPORTER_OTLP_PROTOCOL": "grpc"}
     grpc["OTEL_EXPORTER_OTLP_ENDPOINT"] = f"http://{server.grpc_address}"
     live("langgraph-openinference", server, **grpc)
-
-    def is_scored(found):
-        counts = found["metrics"].get("Claim Verified Rate", {})
-        return counts.get("scored", 0) + counts.get("skipped", 0) == 4
-
-    found = until(lambda: board(server), is_scored)
+    assert board(server)["n_runs"] == 4
+    until(lambda: server.get("/v2/jobs")["jobs"] == [])
+    found = board(server)
     figures = {name: figure["value"] for name, figure in found["figures"].items()}
     assert (found["n_runs"], found["unread"], figures["loop_rate"]) == (4, {"paused": 1}, 0.25)
     assert figures["claim_verified_rate"] == 1
-    assert found["metrics"]["Claim Verified Rate"]["mean"] == pytest.approx(2 / 3)  # one crashed
 
 
 @pytest.mark.parametrize("name", ["pydantic-ai", "langfuse"])

@@ -193,10 +193,9 @@ def test_confident_trace_is_read_back_and_scored_online(serve, shared):
     assert done.returncode == 0, done.stdout + done.stderr
 
 
-@pytest.mark.parametrize(("path", "status"), [("/v1/logs", 404), ("/v1/metrics", 422)])
-def test_other_signals_are_refused_for_good_in_the_exporters_encoding(api, path, status):
-    reply = api.request("POST", path, content=b"\n\x00", headers=PROTOBUF)
-    assert "traces only" in refusal(reply, status)
+def test_metrics_are_refused_for_good_in_the_exporters_encoding(api):
+    reply = api.request("POST", "/v1/metrics", content=b"\n\x00", headers=PROTOBUF)
+    assert "traces and logs only" in refusal(reply, 422)
 
 
 @pytest.mark.parametrize("text", ["+/8=", "-_8"])

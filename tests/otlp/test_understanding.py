@@ -9,8 +9,8 @@ from google.protobuf.json_format import MessageToDict
 from opentelemetry.proto.logs.v1.logs_pb2 import LogsData
 
 from pentad.formats.otlp.from_json import spans_in_json
-from pentad.formats.otlp.logs import logs_in_json, logs_in_protobuf, with_logs
-from pentad.formats.otlp.raw import RawSpan, Rejections
+from pentad.formats.otlp.logs import logs_in_json, logs_in_protobuf
+from pentad.formats.otlp.raw import Rejections
 from pentad.ingest.record import prepare
 from pentad.model.errors import InputError
 from pentad.model.run import Run, Span
@@ -267,13 +267,12 @@ def test_basic_auth_opens_the_langfuse_route_alone(api):
     assert [run.input for run in stored(api.workspace)] == [Q]
 
 
-def test_logs_read_alike_in_json_and_count_once():
+def test_logs_read_alike_in_json():
     body = recorded("openai", "logs")
-    records = list(logs_in_protobuf(body))
-    assert list(logs_in_json(MessageToDict(LogsData.FromString(body)))) == records
-    bare = RawSpan("t", "s", None, "chat", 0, 0, {})
-    assert with_logs(bare, [*reversed(records), *records]) == with_logs(bare, records)
-    assert len(with_logs(bare, records).events) == 12 and not bare.events
+    records = list(logs_in_protobuf(body, Rejections()))
+    assert (
+        list(logs_in_json(MessageToDict(LogsData.FromString(body)), Rejections())) == records != []
+    )
 
 
 def test_other_logs_are_passed_over_and_bad_ones_are_told():
@@ -282,4 +281,4 @@ def test_other_logs_are_passed_over_and_bad_ones_are_told():
     assert list(logs_in_json(request, rejected)) == [] and rejected.count == 2
     for read, bad in ((logs_in_json, {"resourceLogs": 1}), (logs_in_protobuf, b"\n\xff")):
         with pytest.raises(InputError, match="not"):
-            list(read(bad))
+            list(read(bad, rejected))

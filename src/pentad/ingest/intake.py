@@ -1,4 +1,4 @@
-"""Take spans in, by whatever transport: mask them, append them to the backlog, and commit.
+"""Take spans and their log records in, by any transport: mask, append to the backlog, and commit.
 
 What makes runs of them comes afterwards, in `settle.py`.
 """
@@ -13,7 +13,7 @@ from functools import partial
 from pentad.formats.otlp.grouping import SpanGroup, grouped
 from pentad.formats.otlp.notes import is_root
 from pentad.formats.otlp.packed import pack
-from pentad.formats.otlp.raw import RawSpan, Rejections
+from pentad.formats.otlp.raw import LogRecord, RawSpan, Rejections
 from pentad.formats.otlp.translate import translate
 from pentad.ingest.trace_limit import keep_within_limit, keep_within_stored
 from pentad.model.errors import BusyError
@@ -42,7 +42,11 @@ class Intake:
         self._backlog, self._counted_at = 0, 0.0
 
     async def take(
-        self, workspace: Workspace, spans: Iterable[RawSpan], rejected: Rejections, size: int
+        self,
+        workspace: Workspace,
+        spans: Iterable[RawSpan | LogRecord],
+        rejected: Rejections,
+        size: int,
     ) -> None:
         """Returns once all but the `rejected` are committed. BusyError means: send them again.
 
@@ -80,11 +84,13 @@ class Intake:
             await asyncio.to_thread(lend_a_hand, workspace)  # this core has nothing else to do
 
 
-def _read(spans: Iterable[RawSpan], rejected: Rejections) -> tuple[list[Arrival], list[SpanGroup]]:
+def _read(
+    spans: Iterable[RawSpan | LogRecord], rejected: Rejections
+) -> tuple[list[Arrival], list[SpanGroup]]:
     """What can be settled at once, and the groups whose root is not among them."""
     rooted: list[SpanGroup] = []
     rootless: list[SpanGroup] = []
-    for group in grouped(map(translate, spans)):
+    for group in grouped(translate(each) if isinstance(each, RawSpan) else each for each in spans):
         (rooted if any(map(is_root, group.spans)) else rootless).append(group)
     for group in rooted:
         keep_within_limit(group, 0, rejected)
@@ -104,7 +110,7 @@ def _to_wait(
     root_wait = min(ROOT_WAIT_SECONDS, workspace.settings.online.rootless_seconds)
     rows = []
     for group, stored in zip(groups, joined, strict=True):
-        if group.spans:
+        if group.spans or group.logs:
             rows.append(row := _packed([group]))
             row.trace_id = group.trace_ids[0]
             row.wait = sum(run.spans for run in stored) / SPANS_PER_SECOND_OF_WAIT

@@ -11,6 +11,7 @@ from pentad.metrics.facts.derivation import derive
 from pentad.metrics.graders.default import AWAITING_MODEL
 from pentad.model.run import Run
 from pentad.model.settings import Settings
+from pentad.production.light_traffic import queue_checks
 from pentad.production.wanted import queue_online_jobs
 from pentad.store.engine.database import Tx
 from pentad.store.queue.jobs import enqueue, grade_jobs
@@ -38,6 +39,7 @@ def record(
     save_runs(tx, workspace.project_id, prepared)
     runs = [item.run for item in prepared]
     queue_online_jobs(tx, workspace, runs)
+    queue_checks(tx, workspace, prepared)
     waiting = [str(run.run_id) for run in runs if run.grade_error == AWAITING_MODEL]
     if waiting and not assessed_next and workspace.settings.verifier.lower() != "none":
         enqueue(tx, workspace.project_id, grade_jobs(waiting))

@@ -16,6 +16,7 @@ from typing import Any
 from pentad.formats.otlp.grouping import SpanGroup, grouped
 from pentad.formats.otlp.notes import Arrived
 from pentad.formats.otlp.packed import pack, unpack
+from pentad.formats.otlp.raw import LogRecord
 from pentad.ingest.merge import merge, pending
 from pentad.model.errors import BusyError, PentadError
 from pentad.store.engine.database import Tx
@@ -73,7 +74,7 @@ def _settle(workspace: Workspace, looking: Tx, packs: dict[int, bytes]) -> int:
     except Exception:
         with _removing(workspace, looking, packs) as tx:
             groups = _settle_apart(workspace, tx, packs)
-    return sum(len(group.spans) for group in groups) or 1
+    return sum(len(group.spans) for group in groups) or len(groups) or 1
 
 
 def _with_what_waits(workspace: Workspace, tx: Tx, packs: dict[int, bytes]) -> list[SpanGroup]:
@@ -87,7 +88,7 @@ def _with_what_waits(workspace: Workspace, tx: Tx, packs: dict[int, bytes]) -> l
     return grouped([*(each for g in groups for each in g.arrived()), *_arrived_in(more)])
 
 
-def _arrived_in(packs: Iterable[bytes]) -> Iterator[Arrived]:
+def _arrived_in(packs: Iterable[bytes]) -> Iterator[Arrived | LogRecord]:
     return (arrived for packed in packs for arrived in unpack(packed))
 
 
@@ -127,7 +128,7 @@ def _settle_apart(workspace: Workspace, tx: Tx, packs: dict[int, bytes]) -> list
 
 
 def _readable(workspace: Workspace, tx: Tx, packs: dict[int, bytes]) -> list[SpanGroup]:
-    arrived = []
+    arrived: list[Arrived | LogRecord] = []
     for id_, packed in packs.items():
         try:
             arrived += list(unpack(packed))

@@ -30,6 +30,7 @@ KINDS = {
     jobs.GRADE_KIND: "pentad.grading.model_grades:grade_job",
     "summary": "pentad.scoring.on_demand:keep_summary",
     "settle_trace": "pentad.ingest.settle:settle_job",
+    "check": "pentad.production.light_traffic:check_job",
     "match": "pentad.production.wanted:match_traces",
 }
 

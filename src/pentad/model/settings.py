@@ -125,10 +125,11 @@ class JobSettings:
 
 @dataclass(frozen=True, kw_only=True)
 class OnlineSettings:
-    """How long nothing must have arrived for something before it is scored."""
+    """Mostly, how long nothing must have arrived for something before it is scored."""
 
     quiet_seconds: Amount = 5.0  # a trace; exporters send a batch this often
     rootless_seconds: Amount = 300.0  # a trace whose root has not come
+    light_traffic: Count = 60  # traces a minute, whose claims are checked while there is no rule
     thread_idle_seconds: Amount = 300.0  # a thread, unless its rule says otherwise
 
 

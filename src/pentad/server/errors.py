@@ -23,6 +23,7 @@ log = logging.getLogger("pentad.server")
 LONGEST_MESSAGE = 1000
 PROBLEMS_SHOWN = 3
 OTLP_PATH = "/v1/traces"
+LOGS_PATH = "/v1/logs"
 PROTOBUF = "application/x-protobuf"
 
 _STATUSES = [
@@ -77,11 +78,11 @@ def error_response(error: Exception, scope: Scope) -> Response:
     if is_protobuf(scope):
         from google.rpc.status_pb2 import Status
 
-        if not scope["path"].endswith(OTLP_PATH):  # an exporter's logs or metrics, as a rule
-            message = f"pentad takes OTLP traces only, at {OTLP_PATH}."
+        if not scope["path"].endswith((OTLP_PATH, LOGS_PATH)):  # an exporter's metrics, as a rule
+            message = f"pentad takes OTLP traces and logs only, at {OTLP_PATH} and {LOGS_PATH}."
         status = Status(message=message).SerializeToString()
         return Response(status, refusal.status, refusal.headers, PROTOBUF)
-    if (scope["method"], scope["path"]) == ("POST", OTLP_PATH):
+    if scope["method"] == "POST" and scope["path"] in (OTLP_PATH, LOGS_PATH):
         envelope["message"] = message
     return Response(orjson.dumps(envelope), refusal.status, refusal.headers, "application/json")
 

@@ -1,11 +1,12 @@
 """Recordings as runs."""
 
 import gzip
-from collections import defaultdict
 
 from pentad.formats.otlp.from_protobuf import spans_in_protobuf
-from pentad.formats.otlp.logs import logs_in_protobuf, with_logs
+from pentad.formats.otlp.joining import join_logs
+from pentad.formats.otlp.logs import logs_in_protobuf
 from pentad.formats.otlp.raw import Rejections
+from pentad.formats.otlp.translate import translate
 from tests.otlp.frameworks.setups import RECORDINGS
 
 
@@ -14,10 +15,9 @@ def recorded(name, signal="traces"):
     return gzip.decompress(path.read_bytes()) if path.exists() else b""
 
 
-def raw_spans(name):
-    """Each with its log records."""
-    records = defaultdict(list)
-    for record in logs_in_protobuf(recorded(name, "logs")):
-        records[record.span_id].append(record)
-    spans = spans_in_protobuf(recorded(name), Rejections())
-    return [with_logs(span, records[span.span_id]) for span in spans]
+def arrived(name):
+    """Its spans, each with its log records."""
+    spans = list(map(translate, spans_in_protobuf(recorded(name), Rejections())))
+    records = logs_in_protobuf(recorded(name, "logs"), Rejections())
+    join_logs([each.span for each in spans], records)
+    return spans

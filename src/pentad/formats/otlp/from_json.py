@@ -21,7 +21,7 @@ from pentad.formats.otlp.raw import (
 )
 from pentad.model.errors import InputError
 
-_WRONG_SHAPE = (AttributeError, TypeError, ValueError, OverflowError)
+WRONG_SHAPE = (AttributeError, TypeError, ValueError, OverflowError)
 
 
 def is_request(value: Any) -> bool:
@@ -36,7 +36,7 @@ def spans_in_json(request: dict[str, Any], rejected: Rejections) -> Iterator[Raw
             number += 1
             try:
                 yield _raw(span, resource)
-            except _WRONG_SHAPE as error:
+            except WRONG_SHAPE as error:
                 why = error if isinstance(error, ValueError) else "a field is of the wrong type"
                 rejected.add(f"Span {number}: {str(why)[:200]}.")
 
@@ -44,11 +44,11 @@ def spans_in_json(request: dict[str, Any], rejected: Rejections) -> Iterator[Raw
 def _resources(request: dict[str, Any]) -> list[tuple[dict[str, Any], list[Any]]]:
     try:
         return [
-            (_attributes(group.get("resource") or {}), _list(scope, "spans"))
-            for group in _list(request, "resourceSpans")
-            for scope in _list(group, "scopeSpans")
+            (attributes_of(group.get("resource") or {}), list_at(scope, "spans"))
+            for group in list_at(request, "resourceSpans")
+            for scope in list_at(group, "scopeSpans")
         ]
-    except _WRONG_SHAPE:
+    except WRONG_SHAPE:
         raise InputError(
             'This is not OTLP JSON, which reads {"resourceSpans": [{"resource": {…}, '
             '"scopeSpans": [{"spans": […]}]}]}.'
@@ -65,59 +65,59 @@ def _get(record: dict[str, Any], key: str) -> Any:
     return record.get(_snake(key)) if value is None else value
 
 
-def _list(record: dict[str, Any], key: str) -> list[Any]:
+def list_at(record: dict[str, Any], key: str) -> list[Any]:
     items = _get(record, key) or []
     if not isinstance(items, list):
         raise ValueError(f"'{key}' must be a list")
     return items
 
 
-def _text(record: dict[str, Any], key: str) -> str:
+def text_at(record: dict[str, Any], key: str) -> str:
     text = _get(record, key) or ""
     if not isinstance(text, str):
         raise ValueError(f"'{key}' must be text")
     return text
 
 
-def _id(record: dict[str, Any], key: str, size: int) -> bytes:
-    text = _text(record, key)
+def id_at(record: dict[str, Any], key: str, size: int) -> bytes:
+    text = text_at(record, key)
     try:
         return bytes.fromhex(text) if len(text) == size * 2 else base64.b64decode(text)
     except ValueError:
         raise ValueError(f"'{key}' must be {size * 2} hex digits") from None
 
 
-def _nanoseconds(span: dict[str, Any], key: str) -> int:
+def nanoseconds_at(span: dict[str, Any], key: str) -> int:
     try:
         return min(max(int(_get(span, key) or 0), 0), 2**64 - 1)
-    except _WRONG_SHAPE:
+    except WRONG_SHAPE:
         raise ValueError(f"'{key}' must be a whole number of nanoseconds") from None
 
 
 def _raw(span: dict[str, Any], resource: dict[str, Any]) -> RawSpan:
     status = span.get("status") or {}
     return RawSpan(
-        hex_id(_id(span, "traceId", TRACE_ID_BYTES), TRACE_ID_BYTES, "trace id"),
-        hex_id(_id(span, "spanId", SPAN_ID_BYTES), SPAN_ID_BYTES, "span id"),
-        parent_hex(_id(span, "parentSpanId", SPAN_ID_BYTES)),
-        _text(span, "name"),
-        _nanoseconds(span, "startTimeUnixNano"),
-        _nanoseconds(span, "endTimeUnixNano"),
-        _attributes(span),
+        hex_id(id_at(span, "traceId", TRACE_ID_BYTES), TRACE_ID_BYTES, "trace id"),
+        hex_id(id_at(span, "spanId", SPAN_ID_BYTES), SPAN_ID_BYTES, "span id"),
+        parent_hex(id_at(span, "parentSpanId", SPAN_ID_BYTES)),
+        text_at(span, "name"),
+        nanoseconds_at(span, "startTimeUnixNano"),
+        nanoseconds_at(span, "endTimeUnixNano"),
+        attributes_of(span),
         resource,
         status.get("code") in (STATUS_ERROR, str(STATUS_ERROR), "STATUS_CODE_ERROR"),
-        _text(status, "message"),
-        [(_text(event, "name"), _attributes(event)) for event in _list(span, "events")],
-        [_id(link, "traceId", TRACE_ID_BYTES).hex() for link in _list(span, "links")],
+        text_at(status, "message"),
+        [(text_at(event, "name"), attributes_of(event)) for event in list_at(span, "events")],
+        [id_at(link, "traceId", TRACE_ID_BYTES).hex() for link in list_at(span, "links")],
         bool(int(span.get("flags") or 0) & IS_REMOTE),
     )
 
 
-def _attributes(record: dict[str, Any], key: str = "attributes") -> dict[str, Any]:
-    return {_text(pair, "key"): _value(pair.get("value")) for pair in _list(record, key)}
+def attributes_of(record: dict[str, Any], key: str = "attributes") -> dict[str, Any]:
+    return {text_at(pair, "key"): value_of(pair.get("value")) for pair in list_at(record, key)}
 
 
-def _value(value: dict[str, Any] | None) -> Any:
+def value_of(value: dict[str, Any] | None) -> Any:
     for kind, held in (value or {}).items():
         if held is None:
             continue
@@ -129,9 +129,9 @@ def _value(value: dict[str, Any] | None) -> Any:
             case "double":
                 return float(held)
             case "array":
-                return [_value(item) for item in _list(held, "values")]
+                return [value_of(item) for item in list_at(held, "values")]
             case "kvlist":
-                return _attributes(held, "values")
+                return attributes_of(held, "values")
             case "bytes":
                 return base64.urlsafe_b64decode(held + "==").hex()  # either alphabet, padded or not
     return None

@@ -29,7 +29,7 @@ def spans_in_protobuf(body: bytes, rejected: Rejections) -> Iterator[RawSpan]:
     """A bad span is added to `rejected`. A body that is no request at all is an InputError."""
     number = 0
     for resource, spans in _resources(body):
-        shared = _attributes(resource.attributes)
+        shared = attributes_of(resource.attributes)
         for span in spans:
             number += 1
             try:
@@ -83,13 +83,13 @@ def _raw(span: Span, resource: dict[str, Any]) -> RawSpan:
         span.name,
         span.start_time_unix_nano,
         span.end_time_unix_nano,
-        _attributes(span.attributes),
+        attributes_of(span.attributes),
         resource,
     )
     if span.status.code == STATUS_ERROR:
         raw.failed, raw.status_message = True, span.status.message
     if events := span.events:
-        raw.events = [(event.name, _attributes(event.attributes)) for event in events]
+        raw.events = [(event.name, attributes_of(event.attributes)) for event in events]
     if links := span.links:
         raw.links = [link.trace_id.hex() for link in links]
     if span.flags & IS_REMOTE:
@@ -97,18 +97,18 @@ def _raw(span: Span, resource: dict[str, Any]) -> RawSpan:
     return raw
 
 
-def _attributes(pairs: Any) -> dict[str, Any]:
+def attributes_of(pairs: Any) -> dict[str, Any]:
     # A slice is made in one call, and most values are text: both save a third of the time.
     listed: list[KeyValue] = pairs[:]
-    return {pair.key: (value := pair.value).string_value or _value(value) for pair in listed}
+    return {pair.key: (value := pair.value).string_value or value_of(value) for pair in listed}
 
 
-def _value(value: AnyValue) -> Any:
+def value_of(value: AnyValue) -> Any:
     kind = value.WhichOneof("value")
     if kind == "array_value":
-        return [_value(item) for item in value.array_value.values]
+        return [value_of(item) for item in value.array_value.values]
     if kind == "kvlist_value":
-        return _attributes(value.kvlist_value.values)
+        return attributes_of(value.kvlist_value.values)
     if kind == "bytes_value":
         return value.bytes_value.hex()
     return getattr(value, kind) if kind else None

@@ -2,9 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from pentad.formats.otlp.notes import Arrived, notes_of, version_of
+from pentad.formats.otlp.raw import LogRecord
 from pentad.model.run import Span
 
 
@@ -12,10 +13,11 @@ from pentad.model.run import Span
 class SpanGroup:
     trace_ids: list[str]  # with those that are only linked to so far
     spans: list[Span]
+    logs: list[LogRecord] = field(default_factory=list)  # that are not joined to a span yet
 
-    def arrived(self) -> list[Arrived]:
-        """To be grouped again with others. Their links tell the other traces."""
-        return [Arrived(self.trace_ids[0], span) for span in self.spans]
+    def arrived(self) -> list[Arrived | LogRecord]:
+        """To be grouped again with others. The spans' links tell the other traces."""
+        return [*(Arrived(self.trace_ids[0], span) for span in self.spans), *self.logs]
 
 
 def connected(nodes: Iterable[str], ties: Iterable[Sequence[str]]) -> list[list[str]]:
@@ -43,14 +45,22 @@ def links_of(spans: Iterable[Span]) -> list[list[str]]:
     return [link for span in spans if (link := notes_of(span).get("link"))]
 
 
-def grouped(arrived: Iterable[Arrived]) -> list[SpanGroup]:
+def grouped(arrived: Iterable[Arrived | LogRecord]) -> list[SpanGroup]:
     by_trace: defaultdict[str, list[Span]] = defaultdict(list)
+    logs: defaultdict[str, list[LogRecord]] = defaultdict(list)
     for item in arrived:
-        by_trace[item.trace_id].append(item.span)
+        if isinstance(item, Arrived):
+            by_trace[item.trace_id].append(item.span)
+        else:
+            logs[item.trace_id].append(item)
     links = links_of(span for spans in by_trace.values() for span in spans)
     return [
-        SpanGroup(traces, distinct(span for trace in traces for span in by_trace.get(trace, ())))
-        for traces in connected(by_trace, links)
+        SpanGroup(
+            traces,
+            distinct(span for trace in traces for span in by_trace.get(trace, ())),
+            [record for trace in traces for record in logs.get(trace, ())] if logs else [],
+        )
+        for traces in connected([*by_trace, *logs], links)
     ]
 
 

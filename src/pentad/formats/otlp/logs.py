@@ -1,39 +1,25 @@
 """An ExportLogsServiceRequest, for the GenAI messages in it. Other records are passed over."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
 from typing import Any
 
 from google.protobuf.message import DecodeError
 from opentelemetry.proto.logs.v1.logs_pb2 import LogsData
 
 from pentad.formats.otlp import events, from_json, from_protobuf
-from pentad.formats.otlp.raw import SPAN_ID_BYTES, TRACE_ID_BYTES, RawSpan, Rejections, hex_id
+from pentad.formats.otlp.raw import (
+    SPAN_ID_BYTES,
+    TRACE_ID_BYTES,
+    LogRecord,
+    Rejections,
+    hex_id,
+)
 from pentad.model.errors import InputError
 
 _NAME = "event.name"  # an attribute, from before a record had a field for it
 
 
-@dataclass(slots=True)
-class LogRecord:
-    trace_id: str
-    span_id: str
-    time_ns: int
-    name: str
-    fields: dict[str, Any]  # its attributes and its body's
-
-
-def with_logs(span: RawSpan, records: Iterable[LogRecord]) -> RawSpan:
-    """A copy, with its records as further events. A record that was sent twice counts once.
-
-    Records of one moment stay in the order given, which should be the order of their arrival.
-    """
-    distinct = {(each.time_ns, each.name, repr(each.fields)): each for each in records}
-    ordered = sorted(distinct.values(), key=lambda record: record.time_ns)
-    return replace(span, events=[*span.events, *((each.name, each.fields) for each in ordered)])
-
-
-def logs_in_protobuf(body: bytes, rejected: Rejections | None = None) -> Iterator[LogRecord]:
+def logs_in_protobuf(body: bytes, rejected: Rejections) -> Iterator[LogRecord]:
     """A message that names no span is added to `rejected`. Any other fault is an InputError."""
     try:
         whole = LogsData.FromString(body)  # on the wire, the same as a request
@@ -43,44 +29,44 @@ def logs_in_protobuf(body: bytes, rejected: Rejections | None = None) -> Iterato
         ) from None
     scopes = (scope for group in whole.resource_logs for scope in group.scope_logs)
     for number, sent in enumerate((each for scope in scopes for each in scope.log_records), 1):
-        attributes = from_protobuf._attributes(sent.attributes)
+        attributes = from_protobuf.attributes_of(sent.attributes)
         if name := _message_name(sent.event_name, attributes):
             ids, time_ns = (sent.trace_id, sent.span_id), sent.time_unix_nano
-            fields = _fields(attributes, from_protobuf._value(sent.body))
+            fields = _fields(attributes, from_protobuf.value_of(sent.body))
             try:
                 yield _record(*ids, time_ns or sent.observed_time_unix_nano, name, fields)
             except ValueError as error:
-                (rejected or Rejections()).add(f"Log record {number}: {error}.")
+                rejected.add(f"Log record {number}: {error}.")
 
 
-def logs_in_json(request: Any, rejected: Rejections | None = None) -> Iterator[LogRecord]:
+def logs_in_json(request: Any, rejected: Rejections) -> Iterator[LogRecord]:
     """A bad record is added to `rejected`. A fault above the records is an InputError."""
-    listed = from_json._list
+    listed = from_json.list_at
     try:
         scopes = [
             s for group in listed(request, "resourceLogs") for s in listed(group, "scopeLogs")
         ]
         records = [each for scope in scopes for each in listed(scope, "logRecords")]
-    except from_json._WRONG_SHAPE:
+    except from_json.WRONG_SHAPE:
         raise InputError(
             'This is not OTLP JSON, which reads {"resourceLogs": [{"scopeLogs": '
             '[{"logRecords": […]}]}]}.'
         ) from None
     for number, sent in enumerate(records, 1):
         try:
-            attributes = from_json._attributes(sent)
-            if name := _message_name(from_json._text(sent, "eventName"), attributes):
+            attributes = from_json.attributes_of(sent)
+            if name := _message_name(from_json.text_at(sent, "eventName"), attributes):
                 yield _record(
-                    from_json._id(sent, "traceId", TRACE_ID_BYTES),
-                    from_json._id(sent, "spanId", SPAN_ID_BYTES),
-                    from_json._nanoseconds(sent, "timeUnixNano")
-                    or from_json._nanoseconds(sent, "observedTimeUnixNano"),
+                    from_json.id_at(sent, "traceId", TRACE_ID_BYTES),
+                    from_json.id_at(sent, "spanId", SPAN_ID_BYTES),
+                    from_json.nanoseconds_at(sent, "timeUnixNano")
+                    or from_json.nanoseconds_at(sent, "observedTimeUnixNano"),
                     name,
-                    _fields(attributes, from_json._value(sent.get("body"))),
+                    _fields(attributes, from_json.value_of(sent.get("body"))),
                 )
-        except from_json._WRONG_SHAPE as error:
+        except from_json.WRONG_SHAPE as error:
             why = error if isinstance(error, ValueError) else "a field is of the wrong type"
-            (rejected or Rejections()).add(f"Log record {number}: {str(why)[:200]}.")
+            rejected.add(f"Log record {number}: {str(why)[:200]}.")
 
 
 def _message_name(stated: str, attributes: dict[str, Any]) -> str | None:

@@ -10,6 +10,7 @@ import msgspec
 
 from pentad.formats.otlp.grouping import SpanGroup
 from pentad.formats.otlp.notes import Arrived
+from pentad.formats.otlp.raw import LogRecord
 from pentad.model.run import Span
 from pentad.text.masking import masked_json
 
@@ -19,15 +20,20 @@ else:
     from backports import zstd
 
 _COMPRESSOR = zstd.ZstdCompressor(level=1)  # quicker than writing what it saves
-_LINE = msgspec.json.Decoder(tuple[str, list[Span]])
+_LINE = msgspec.json.Decoder(tuple[str, list[Span], list[LogRecord]])
 
 
 def pack(groups: Iterable[SpanGroup]) -> tuple[bytes, int]:
     """With its size before compression. Spans are masked together, as a run is."""
     lines = b"".join(
-        b'["%b",%b]\n' % (group.trace_ids[0].encode(), masked_json(group.spans)) for group in groups
+        b'["%b",%b,%b]\n' % (each.trace_ids[0].encode(), masked_json(each.spans), _logs_of(each))
+        for each in groups
     )
     return _COMPRESSOR.compress(lines, _COMPRESSOR.FLUSH_FRAME), len(lines)
+
+
+def _logs_of(group: SpanGroup) -> bytes:
+    return masked_json(group.logs) if group.logs else b"[]"
 
 
 def mentions(packed: bytes, name: str) -> bool:
@@ -38,9 +44,10 @@ def mentions(packed: bytes, name: str) -> bool:
         return True
 
 
-def unpack(packed: bytes) -> Iterator[Arrived]:
+def unpack(packed: bytes) -> Iterator[Arrived | LogRecord]:
     """Each under the first trace of its run. Their links tell the others."""
     for line in zstd.decompress(packed).split(b"\n")[:-1]:
-        trace_id, spans = _LINE.decode(line)
+        trace_id, spans, logs = _LINE.decode(line)
         for span in spans:
             yield Arrived(trace_id, span)
+        yield from logs

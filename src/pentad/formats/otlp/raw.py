@@ -29,6 +29,15 @@ class RawSpan:
 
 
 @dataclass(slots=True)
+class LogRecord:
+    trace_id: str
+    span_id: str
+    time_ns: int
+    name: str
+    fields: dict[str, Any]  # its attributes and its body's
+
+
+@dataclass(slots=True)
 class Rejections:
     """The spans that were left out, and why."""
 

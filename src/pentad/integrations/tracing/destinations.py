@@ -46,7 +46,8 @@ class Finished:
 class LocalStore:
     def __init__(self, settings: Settings) -> None:
         self.name = "its database"
-        self._settings = settings
+        # No server may be there to work off a job that nobody asked for.
+        self._settings = replace(settings, online=replace(settings.online, light_traffic=0))
         self._workspace: Workspace | None = None
 
     def deliver(self, finished: list[Finished]) -> None:

@@ -10,11 +10,12 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 
 from pentad.formats.otlp.from_json import is_request, spans_in_json
 from pentad.formats.otlp.from_protobuf import spans_in_protobuf
+from pentad.formats.otlp.logs import logs_in_json, logs_in_protobuf
 from pentad.formats.otlp.raw import Rejections
 from pentad.ingest.intake import Intake
 from pentad.model.errors import InputError, TooLargeError
 from pentad.server.api.wire import json_body
-from pentad.server.errors import OTLP_PATH, PROTOBUF
+from pentad.server.errors import LOGS_PATH, OTLP_PATH, PROTOBUF
 from pentad.server.refusal import Refusal
 from pentad.text.masking import mask
 from pentad.workspace import Workspace
@@ -49,7 +50,14 @@ TRACES = Signal(
     spans_in_json,
     "rejectedSpans",
 )
-SIGNALS = (TRACES,)
+LOGS = Signal(
+    LOGS_PATH,
+    "opentelemetry.proto.collector.logs.v1.LogsService",
+    logs_in_protobuf,
+    logs_in_json,
+    "rejectedLogRecords",
+)
+SIGNALS = (TRACES, LOGS)
 
 
 async def parse(request: Request, body: bytes) -> Any:

@@ -22,7 +22,7 @@ from pentad.server.api.parts import reported_scores
 from pentad.server.api.queries import CursorQuery
 from pentad.server.api.trace_input import SpanSetup, WireSpanType, WireTrace
 from pentad.server.api.wire import BOTH, api_router, ok
-from pentad.server.errors import OTLP_PATH, is_protobuf
+from pentad.server.errors import LOGS_PATH, OTLP_PATH, is_protobuf
 from pentad.store.engine.database import Tx
 from pentad.store.engine.paging import Paging
 from pentad.store.review.annotations import load_annotations, thread_annotations
@@ -70,6 +70,16 @@ async def receive_from_langfuse(request: Request, workspace: CallerWorkspace) ->
     if not otlp.is_export(sent):
         raise InputError('This is not OTLP JSON, which reads {"resourceSpans": […]}.')
     return await otlp.receive(request, workspace, sent)
+
+
+@router.post(LOGS_PATH)
+async def receive_logs(request: Request) -> Response:
+    """Join the GenAI messages of an OTLP export request to their spans. Drop other records."""
+    from pentad.server.api import otlp
+
+    body = await request.body()
+    sent = body if is_protobuf(request.scope) else await otlp.parse(request, body)
+    return await otlp.receive(request, caller_of(request).workspace, sent, otlp.LOGS)
 
 
 @router.post("/v2/traces")

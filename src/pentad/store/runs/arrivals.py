@@ -16,7 +16,7 @@ from pentad.store.engine.statements import (
     rows_among,
 )
 from pentad.store.queue.jobs import clock
-from pentad.store.schema.arrivals import arrivals
+from pentad.store.schema.arrivals import WAITS_FOR_SPAN, arrivals
 
 BYTES_PER_SPAN = 4096  # a larger span counts as several, since it is as much work
 ROWS_SEEN_AT_ONCE = 400
@@ -40,7 +40,7 @@ class Arrival:
 
     @property
     def weight(self) -> int:
-        return max(self.spans, self.size // BYTES_PER_SPAN)
+        return max(self.spans, self.size // BYTES_PER_SPAN, 1)
 
 
 class Portion(NamedTuple):
@@ -85,10 +85,11 @@ def reach_of(tx: Tx, project_id: int) -> Reach | None:
 
 
 def unsettled(tx: Tx, reach: Reach | None) -> int:
-    """How many spans."""
+    """How many spans. A row of log records counts as the one span that it would change."""
     if reach is None:
         return 0
-    return int(tx.scalar(sa.select(sa.func.sum(_column.spans)).where(*_within(reach))) or 0)
+    spans = sa.case((_column.spans == 0, 1), else_=_column.spans)
+    return int(tx.scalar(sa.select(sa.func.sum(spans)).where(*_within(reach))) or 0)
 
 
 def _within(reach: Reach) -> tuple[sa.ColumnElement[bool], ...]:
@@ -140,6 +141,12 @@ def parked(tx: Tx, project_id: int) -> Iterator[sa.Row[Any]]:
         _column.project_id == project_id, _column.trace_id.is_not(None), ~_IN_BACKLOG
     )
     yield from tx.execute(rows, execution_options={"yield_per": 100})
+
+
+def forget_parked(tx: Tx, age: timedelta) -> None:
+    """The log records that have waited this long for their spans."""
+    old = sa.select(_column.id).where(sa.text(WAITS_FOR_SPAN), _column.arrived_at < clock(tx) - age)
+    tx.execute(arrivals.delete().where(_column.id.in_(old.with_for_update(skip_locked=True))))
 
 
 def remove(tx: Tx, ids: Collection[int]) -> bool:

@@ -1,6 +1,7 @@
 """Small look-ups for the board and the web pages."""
 
 from collections.abc import Sequence
+from datetime import datetime
 
 import sqlalchemy as sa
 
@@ -54,3 +55,12 @@ def runs_with_tool_errors(
     query = sa.select(runs.c.run_id).select_from(runs.join(run_tools))
     query = query.where(selected(selection, runs), run_tools.c.tool_name == tool_name, errors > 0)
     return list(tx.scalars(query.order_by(errors.desc(), runs.c.pk)))
+
+
+def has_more_traces_since(tx: Tx, project_id: int, count: int, since: datetime) -> bool:
+    """Whether the latest `count` traces and one more have all arrived since then."""
+    latest = sa.select(runs.c.recorded_at).order_by(runs.c.listed_at.desc()).limit(count + 1)
+    times = tx.scalars(
+        latest.where(selected(Selection(project_id=project_id, production=True), runs))
+    )
+    return sum(time >= since for time in times) > count

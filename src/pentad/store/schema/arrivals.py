@@ -5,6 +5,8 @@ import sqlalchemy as sa
 from pentad.store.schema.base import metadata, partial_index, project_column
 from pentad.store.schema.columns import Key, Text, Time
 
+WAITS_FOR_SPAN = "due_at IS NULL AND NOT set_aside"
+
 arrivals = sa.Table(
     "arrivals",
     metadata,
@@ -19,5 +21,6 @@ arrivals = sa.Table(
     sa.Column("packed", sa.LargeBinary, nullable=False),  # masked: see formats/otlp/packed.py
     partial_index("ix_arrivals_due", "due_at id project_id weight", where="due_at IS NOT NULL"),
     partial_index("ix_arrivals_trace", "project_id trace_id spans", where="trace_id IS NOT NULL"),
+    partial_index("ix_arrivals_early", "arrived_at", where=WAITS_FOR_SPAN),
     sqlite_autoincrement=True,  # a reader waits for the ids up to the last one that it saw
 )

@@ -61,6 +61,7 @@ runs = sa.Table(
         unique=True,
     ),
     partial_index("ix_runs_running", "project_id batch_id", where="status = 'running'"),
+    partial_index("ix_runs_marked", "project_id batch_id listed_at", where="marks IS NOT NULL"),
     # With these, a page of a long list is read without reading the list. `pk` breaks ties. What
     # follows it is there to be filtered on without a look at the row. Were the first narrower
     # than the next, SQLite would use it for production too.

@@ -1,4 +1,4 @@
-"""Spans are acknowledged before they are settled."""
+"""Spans are acknowledged before they are settled, and a board counts the runs that have marks."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -26,5 +26,9 @@ def upgrade() -> None:
         partial_index(
             "ix_arrivals_trace", "project_id trace_id spans", where="trace_id IS NOT NULL"
         ),
+        partial_index("ix_arrivals_early", "arrived_at", where="due_at IS NULL AND NOT set_aside"),
         sqlite_autoincrement=True,
     )
+    marked = sa.text("marks IS NOT NULL")
+    columns = ["project_id", "batch_id", "listed_at"]
+    op.create_index("ix_runs_marked", "runs", columns, sqlite_where=marked, postgresql_where=marked)

@@ -1,0 +1,37 @@
+"""Claims are checked with no rule, while traces are few. The live LangGraph test sees it done."""
+
+from dataclasses import replace
+
+import pytest
+
+from pentad.ingest.record import prepare, record
+from pentad.model.run import Run, Source
+from tests.support.production import queued
+from tests.support.server import with_settings
+
+
+def checks_after(workspace, ids, verifier="local", **fields):
+    light = with_settings(workspace, online={"light_traffic": 2})
+    light = replace(light, settings=replace(light.settings, verifier=verifier))
+    fields = {"output": "It is open.", "sources": [Source("1", "It is open.")]} | fields
+    with light.store.write() as tx:
+        record(tx, light, [prepare(Run(run_id=id_, **fields), light.settings) for id_ in ids])
+    return [job.payload["run_ids"] for job in queued(workspace) if job.kind == "check"]
+
+
+def test_only_light_traffic_is_checked(any_workspace):
+    assert checks_after(any_workspace, "ab") == [["a", "b"]]
+    assert checks_after(any_workspace, "c") == [["a", "b"]]
+
+
+@pytest.mark.parametrize(
+    "other",
+    [{"verifier": "none"}, {"verifier": "openai:m"}, {"sources": None}, {"metric_collection": "x"}],
+)
+def test_nothing_is_paid_for_or_done_in_vain(workspace, other):
+    assert checks_after(workspace, "a", **other) == []
+
+
+def test_a_rule_takes_over(workspace, cli):
+    assert cli("rules", "create", "all", "traces", "--collection", "basic").returncode == 0
+    assert checks_after(workspace, "a") == []
