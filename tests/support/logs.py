@@ -1,5 +1,8 @@
 """A small made-up log in each format."""
 
+import json
+from pathlib import Path
+
 TAU = {
     "task_id": 3,
     "trial": 0,
@@ -150,7 +153,44 @@ RUN_FILE = {
     ],
 }
 
+LANGFUSE = {
+    "id": "t",
+    "timestamp": "2026-12-20T10:00:00.000Z",
+    "bookmarked": False,
+    "sessionId": "s",
+    "tags": ["vip"],
+    "level": "DEFAULT",
+    "input": {"args": ["2 * 3?"], "kwargs": {}},
+    "output": {"answer": "6", "documents": [{"page_content": "six"}]},
+    "latency": 1.5,
+    "totalCost": 0,
+    "help": [1, 0.5],
+    "tone": ["warm"],
+}
+
+_STEP = {"traceId": "t", "input": "2 * 3?", "output": "6", "endTime": "2026-12-20T10:00:02Z"}
+LANGFUSE_STEPS = [
+    _STEP
+    | {"id": "b", "type": "GENERATION", "parentObservationId": "a"}
+    | {"startTime": "2026-12-20T10:00:01Z", "usageDetails": {"input": 5, "output": 2}},
+    _STEP
+    | {"id": "a", "type": "SPAN", "parentObservationId": None, "startTime": "2026-12-20T10:00:00Z"},
+]
+
+
+def _written(name, lines=4):
+    text = (Path(__file__).parents[1] / "formats/written" / name).read_text()
+    return [json.loads(line) for line in text.splitlines()[:lines]]
+
+
 ALL = {
+    "langfuse": [LANGFUSE],
+    "langfuse steps": LANGFUSE_STEPS,
+    "langsmith": _written("langsmith-runs.jsonl"),
+    "langchain": _written("langchain-messages.jsonl"),
+    "promptfoo": _written("promptfoo.jsonl", 1),
+    "deepeval": _written("deepeval-run.json"),
+    "ragas": _written("ragas-turns.jsonl") + _written("ragas-scored.json"),
     "tau": [TAU],
     "tau2": TAU2,
     "inspect": INSPECT,

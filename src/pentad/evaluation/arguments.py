@@ -9,7 +9,8 @@ from pathlib import Path, PurePath
 from typing import Any
 
 from pentad.formats.read import read_files, read_tasks
-from pentad.formats.runs.run_file import run_from_mapping, run_to_mapping
+from pentad.formats.row_reader import RowReader, prepared
+from pentad.formats.runs.run_file import run_to_mapping
 from pentad.metrics.definition import Metric
 from pentad.metrics.registry import find_metric, metric
 from pentad.model.collection import Collection, MetricSetting
@@ -38,9 +39,9 @@ def located(cases: Cases, settings: Settings, *, task: bool = False) -> Iterator
         or not isinstance(cases, Iterable)
     ):
         raise InputError("Give a list of cases, or a file's path. One case goes in a list: [case].")
-    for number, case in enumerate(cases, start=1):
-        where = f"{'Task' if task else 'Case'} {number}"
-        yield Located(run_from_mapping(case_mapping(case), where, task=task), where)
+    reader, what = RowReader(task=task), "Task" if task else "Case"
+    rows = ((f"{what} {number}", case_mapping(case)) for number, case in enumerate(cases, start=1))
+    yield from filter(None, (reader.read(where, row) for where, row in prepared(rows)))
 
 
 def tasks_of(workspace: Workspace, tasks: Cases) -> Iterable[Located]:

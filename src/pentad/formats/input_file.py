@@ -49,11 +49,11 @@ class InputFile:
         self._check_size("the file", self.size, "file_bytes")
         with self._open() as stream:
             self.head = stream.read(_HEAD_BYTES)
-            self._is_gzip = isinstance(stream, gzip.GzipFile)
-            if self._is_gzip:
+            self.is_gzip = isinstance(stream, gzip.GzipFile)
+            if self.is_gzip:
                 # Seeking inflates and keeps nothing, so a bomb is refused before it is parsed.
                 self.size = stream.seek(self.limits.decompressed_bytes) + len(stream.read(1))
-                self._check_size("decompressed, it", self.size, "decompressed_bytes")
+                self.check_unpacked(self.size)
         self._encoding = json.detect_encoding(self.head)
         self._start = self.head.decode(self._encoding, "replace").lstrip()
         if not self._start and len(self.head) < _HEAD_BYTES:
@@ -101,7 +101,7 @@ class InputFile:
         with self._zip_errors():
             sizes = {info.filename: info.file_size for info in self._archive.infolist()}
         # The zip module reads no more of a member than the size that it declares.
-        self._check_size("decompressed, it", sum(sizes.values()), "decompressed_bytes")
+        self.check_unpacked(sum(sizes.values()))
         self._check_size("a member", max(sizes.values(), default=0), "document_bytes")
         return sizes
 
@@ -115,7 +115,7 @@ class InputFile:
 
     @cached_property
     def _archive(self) -> zipfile.ZipFile:
-        archive = zipfile.ZipFile(io.BytesIO(self.content()) if self._is_gzip else self.path)
+        archive = zipfile.ZipFile(io.BytesIO(self.content()) if self.is_gzip else self.path)
         weakref.finalize(self, archive.close)
         return archive
 
@@ -221,6 +221,9 @@ class InputFile:
 
     def check_held(self, size: int, place: str = "") -> None:
         self._check_size("the part that must be read at once", size, "document_bytes", place)
+
+    def check_unpacked(self, size: int) -> None:
+        self._check_size("decompressed, it", size, "decompressed_bytes")
 
     def _check_size(self, what: str, size: int, limit: str, place: str = "") -> None:
         most = getattr(self.limits, limit)

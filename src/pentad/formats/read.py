@@ -1,30 +1,31 @@
 """Read runs, tasks or plain rows from a file, whose format is told from its content."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
 from pentad.formats.input_file import InputFile
+from pentad.formats.json_rows import json_rows
 from pentad.formats.readers import all_readers, otlp
+from pentad.formats.row_reader import RowReader, prepared
 from pentad.formats.runs import column_names as names
 from pentad.formats.runs.left_out import UnreadColumns, rows_of_sheets
-from pentad.formats.runs.run_file import run_from_mapping
 from pentad.formats.runs.whole_table import tidy_table, with_values
 from pentad.formats.tables.csv_text import text_rows
+from pentad.formats.tables.parquet import is_parquet, parquet_rows
 from pentad.formats.tables.rows import IsKnown, Row, Shown
 from pentad.formats.tables.workbook import is_workbook, workbook_sheets
-from pentad.formats.values import folded, reading
+from pentad.formats.values import reading
 from pentad.model.errors import InputError, did_you_mean
 from pentad.model.progress import Progress
 from pentad.model.run import Located
 from pentad.model.settings import Settings
 
 _LOGGED = Progress()
-_WRAPPERS = ("runs", "testcases", "goldens", "tasks", "rows", "data", "results", "items")
 _NOT_READ = {
     b"\xd0\xcf\x11\xe0": "is an old or password-protected Office file. Save it as .xlsx or CSV",
-    b"PAR1": "is Parquet. Write it as JSON Lines or CSV",
     b"%PDF": "is a PDF. Give the runs as JSON Lines, CSV or .xlsx",
     b"SQLite format 3": "is a SQLite database. If pentad made it, name it with --db",
     b"\x28\xb5\x2f\xfd": "is compressed with Zstandard. Unpack it, or use gzip",
@@ -126,24 +127,37 @@ def _run_file(
     mapped = dict(columns or {})
     wanted = [one.strip() for column in mapped.values() for one in (column, *column.split(","))]
     unseen, present = dict(mapped), []
-    rows = _rows(file, lambda column: names.is_known(column, wanted), mapped, progress, task=task)
+    scored = mapped.pop(names.SCORES, None)
+    is_table = not (file.is_json or is_parquet(file))
+    known = partial(names.is_known, mapped=wanted)
+    rows = prepared(
+        _rows(file, known, mapped, progress, task=task), lambda: file.check_held(file.size)
+    )
     unread = UnreadColumns(mapped, task=task, is_table=not file.is_json)
-    for where, row in rows if file.is_json else tidy_table(rows, mapped, progress):
+    reader = RowReader(
+        task=task,
+        mapped=mapped,
+        score_columns=[name.strip() for name in scored.split(",")] if scored else [],
+        folder=file.path.parent,
+        trusted=trusted,
+        in_text=not file.is_json,
+        unread=unread,
+    )
+    for where, row in tidy_table(rows, mapped, progress) if is_table else rows:
         if unseen and isinstance(row, dict):
-            present = list(names.with_nested(row, mapped.values()))
+            present = list(names.with_nested(row, wanted))
             unseen = {f: c for f, c in unseen.items() if _absent(f, c, present)}
             # In a workbook, another sheet may have the column.
-            if "output" in unseen and not (task or file.is_json or is_workbook(file)):
+            if "output" in unseen and is_table and not (task or is_workbook(file)):
                 break
-        run = run_from_mapping(
-            row, where, columns=mapped, folder=file.path.parent, trusted=trusted, task=task
-        )
-        unread.note(where, row, run)
+        if (located := reader.read(where, row)) is None:
+            continue
+        run = located.run
         # An id from elsewhere could be that of a stored run, which this one must not replace.
         if run.run_id is not None and run.batch_id is None:
             run.metadata = {"run_id": run.run_id} | (run.metadata or {})
         run.run_id = run.batch_id = None
-        yield Located(run, where)
+        yield located
     if unseen and present:
         field, column = next(iter(unseen.items()))
         missing = _absent(field, column, present)[0]
@@ -151,7 +165,7 @@ def _run_file(
             f"{file.name} has no column '{missing}' for --map {field}={column}."
             f"{did_you_mean(missing, present)} It has: {', '.join(present[:20])}."
         )
-    if notice := unread.notice(file.name):
+    for notice in filter(None, (*reader.notices(file.name), unread.notice(file.name))):
         progress.say(notice)
 
 
@@ -169,7 +183,9 @@ def _rows(
     task: bool = False,
 ) -> Iterator[tuple[str, Any]]:
     if file.is_json:
-        return _json_rows(file, is_known)
+        return json_rows(file, is_known, is_mapped=bool(mapped))
+    if is_parquet(file):
+        return parquet_rows(file)
     if is_workbook(file):
         return rows_of_sheets(
             workbook_sheets(file, is_known), is_known, mapped, progress, task=task
@@ -182,23 +198,3 @@ def _rows(
         if file.head.startswith(signature):
             raise InputError(f"{file.name} {advice}.")
     return iter(text_rows(file, is_known))
-
-
-def _json_rows(file: InputFile, is_known: IsKnown) -> Iterator[tuple[str, Any]]:
-    """An object that only wraps the rows, as {"test_cases": […]} does, gives those."""
-    lists = [
-        key
-        for key, value in file.first.items()
-        if folded(key) in _WRAPPERS and isinstance(value, list)
-        if all(isinstance(item, dict) and any(map(is_known, item)) for item in value)
-    ]
-    fields = names.plan_for(tuple(file.first), (), False).fields
-    if len(lists) != 1 or "input" in fields or not names.ANSWER_FIELDS.isdisjoint(fields):
-        yield from file.records()
-        return
-    for where, wrapper in file.records():
-        rows = wrapper.get(lists[0]) if isinstance(wrapper, dict) else None
-        if not isinstance(rows, list):
-            raise InputError(f"{where}: it has no list '{lists[0]}', as the first object has.")
-        for number, row in enumerate(rows, 1):
-            yield f"{file.name}, '{lists[0]}' item {number}", row

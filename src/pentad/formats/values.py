@@ -4,13 +4,11 @@ Each function takes a value that is not None. It returns None for "unknown", and
 `Unreadable` rather than guess.
 """
 
-import ast
 import json
 import math
 import re
 import reprlib
 import unicodedata
-import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import date, datetime
@@ -18,6 +16,7 @@ from functools import lru_cache
 from typing import Any, TypeVar
 
 from pentad.formats.json_text import json_or_text
+from pentad.formats.printed import STARTS_A_LIST, printed_or_text
 from pentad.model.errors import InputError, did_you_mean
 from pentad.model.spelling import is_unknown, yes_or_no
 from pentad.text.times import AmbiguousDate, read_time
@@ -241,9 +240,6 @@ def one_of(*names: str, **others: str) -> Callable[[Any], Any]:
     return convert
 
 
-chat_role = one_of("system", "user", "assistant", "tool", developer="system", function="tool")
-
-
 def moment(value: Any) -> datetime | None:
     """In UTC. A time with no zone is taken as UTC."""
     if is_unknown(value):
@@ -261,20 +257,9 @@ def moment(value: Any) -> datetime | None:
 
 
 def structure(value: Any) -> Any:
-    """The list or object in a cell, as JSON or as Python prints it. Other values pass."""
+    """The list or object in a cell, as JSON, Python or NumPy writes it. Other values pass."""
     value = json_or_text(value)
-    if isinstance(value, str) and re.match(r"""\s*[\[{]+\s*['"]""", value):
-        # NumPy prints no commas, and Python would join such neighbours into one string.
-        if re.search(r"""['"]\s+['"]""", value):
-            return value
-        if sum(map(value.count, ",[{(+-")) > MOST_ITEMS:  # the parser takes a kilobyte for each
-            return value
-        try:
-            with warnings.catch_warnings(action="ignore"):
-                return json_or_text(json.dumps(ast.literal_eval(value.strip())))
-        except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
-            pass
-    return value
+    return printed_or_text(value) if isinstance(value, str) else value
 
 
 def mapping(value: Any) -> dict[str, Any] | None:
@@ -298,7 +283,7 @@ def each(
             return None
         items = structure(value)
         if not isinstance(items, list | tuple):
-            broken = isinstance(items, str) and re.match(r"""\s*\[\s*["'{]""", items)
+            broken = isinstance(items, str) and STARTS_A_LIST.match(items)
             if split is None or broken:
                 raise _refuse(value, "a list. Write it as JSON")
             items = split(items) if isinstance(items, str) else [items]

@@ -17,6 +17,7 @@ from tempfile import SpooledTemporaryFile
 from pentad.ingest.first_release import KnownRuns, as_first_released
 from pentad.ingest.placing import Placing
 from pentad.ingest.record import prepare, record
+from pentad.ingest.reported import WaitingScores
 from pentad.ingest.run_limits import within_limits
 from pentad.ingest.second_core import pickled_results
 from pentad.metrics.graders import grader_of
@@ -93,6 +94,7 @@ def ingest_batch(
         for item, content in _identified(placing.placed(arriving), batch, known):
             advance(1)
             given[str(item.run.run_id)] = None
+            reported.add(item.run.run_id, item.scores)
             run, task = item.run, finder.find(item.run)
             asked = [task and task_fields(task), require_final_answer]
             grading = digest(asked)
@@ -122,7 +124,8 @@ def ingest_batch(
                 raise InputError(f"{item.where}: {error}") from error
             yield Prepared(run, None, f"{content}:{grading}", item.size)
 
-    with SpooledTemporaryFile(HELD_IN_MEMORY) as checked:
+    with SpooledTemporaryFile(HELD_IN_MEMORY) as checked, SpooledTemporaryFile(MIB) as spool:
+        reported = WaitingScores(spool)
         with workspace.progress.task("Reading") as advance:
             chunks = chunks_by_size(to_write(), attrgetter("size"), PAGE_BYTES, RUNS_PER_COMMIT)
             work = partial(_prepare_all, workspace.settings, require_final_answer)
@@ -154,6 +157,7 @@ def ingest_batch(
         if not changed:
             with workspace.store.write() as tx:
                 note_progress(tx)
+        reported.save(workspace)
     if unlabelled:
         workspace.progress.say(f"Runs whose labels went with their old answer: {unlabelled:,}.")
     return ingested

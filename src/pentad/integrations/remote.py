@@ -126,7 +126,8 @@ class Remote:
             name, content, packed = file.name, file.path.read_bytes(), file.is_zip
         else:
             with masking_by(Verbatim()):  # as a file is sent: the server masks, with its own key
-                content, packed = b"".join(json_lines((item.run, ()) for item in runs)), False
+                lines = json_lines((item.run, item.scores) for item in runs)
+                content, packed = b"".join(lines), False
             if not content:
                 raise errors.InputError(f"There are no {name} to send. Give at least one.")
         if len(content) > GZIP_ABOVE and not (packed or content.startswith(b"\x1f\x8b")):

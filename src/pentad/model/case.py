@@ -77,7 +77,7 @@ def case_from_run(run: Run) -> Case:
         tools_called=_called_in_run(run),
         expected_tools=run.expected_tools,
         trace=run.spans or None,
-        turns=run.turns or _turns_of_chat(run.spans),
+        turns=run.turns or turns_of_chat(run.spans),
         scenario=run.scenario,
         expected_outcome=run.expected_outcome,
         chatbot_role=run.chatbot_role,
@@ -118,7 +118,7 @@ def case_from_span(run: Run, span: Span, children: Children | None = None) -> Ca
     )
 
 
-def _turns_of_chat(spans: Sequence[Span]) -> list[Turn] | None:
+def turns_of_chat(spans: Sequence[Span]) -> list[Turn] | None:
     """A chat log as a conversation. A reply carries the calls made since the turn before it."""
     turns: list[Turn] = []
     steps: list[Span] = []

@@ -4,7 +4,7 @@ Every format is read into these types. None means unknown. Times are timezone-aw
 """
 
 from collections import defaultdict
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal
@@ -12,6 +12,7 @@ from typing import Any, Literal
 from pentad.model.constraint import Many
 from pentad.model.failures import tells_of_failure
 from pentad.model.records import quick_to_copy
+from pentad.model.score import Score
 
 Status = Literal["running", "completed", "crashed", "timeout"]
 TerminatedBy = Literal["approve", "max_messages", "error", "finished", "other"]
@@ -337,3 +338,4 @@ class Located:
     run: Run
     where: str
     size: int = 0  # in bytes of JSON, once that is checked
+    scores: Sequence[Score] = ()  # that came with it

@@ -77,4 +77,34 @@ class Score:
     @property
     def is_fault(self) -> bool:
         """Whether it failed, or should have been checked and was not."""
-        return bool(self.missing_field) if self.status == "skipped" else not self.passed
+        if self.status == "skipped":
+            return bool(self.missing_field)
+        return self.status == "error" or self.passed is False  # another tool's may have no verdict
+
+
+def reported_score(
+    metric: str,
+    value: float | None,
+    *,
+    passed: bool | None = None,
+    threshold: float | None = None,
+    reason: str | None = None,
+    error: str | None = None,
+    flaky: bool = False,
+    **more: Any,
+) -> Score:
+    """As another tool computed it, on that tool's scale."""
+    is_scored = value is not None and not error
+    if passed is None and value is not None and threshold is not None:
+        passed = value >= threshold
+    return Score(
+        metric=metric,
+        status="scored" if is_scored else "error" if error else "skipped",
+        value=value if is_scored else None,
+        passed=passed if is_scored else None,
+        reason=error or reason,
+        missing_field=not (is_scored or error) or None,  # all that deepeval skips for
+        threshold=threshold,
+        settings={"reported": True, "flaky": flaky},
+        **more,
+    )

@@ -6,10 +6,10 @@ from typing import Any
 
 from pentad.formats import values as v
 from pentad.formats.input_file import InputFile
+from pentad.formats.runs.chat import AGENT, add_message
 from pentad.formats.runs.timeline import Timeline
 from pentad.model.run import REPORTED, Located, Run, Span
 
-_AGENT = "agent"
 _HEADERS = ("header.json", "_journal/start.json")  # an interrupted log has only the second
 _LETTER_GRADES = {"C": True, "I": False, "P": False, "N": False}
 
@@ -148,7 +148,7 @@ class _Transcript:
         v.each_record(sample, "messages", self._add_message)
         for unshown in self._model_events.values():  # of a sub-agent, or of a retry
             for event in unshown:
-                self.timeline.add(Span(kind="thought", agent_name=_AGENT, **_model_call(event)))
+                self.timeline.add(Span(kind="thought", agent_name=AGENT, **_model_call(event)))
 
     def _text(self, content: Any) -> str:
         text = v.message_text(content)
@@ -157,34 +157,14 @@ class _Transcript:
         return text
 
     def _add_message(self, message: dict[str, Any]) -> None:
-        role, content = v.need(message, "role", v.chat_role), v.take(message, "content", self._text)
-        if role == "assistant":
-            self._add_reply(message, content)
-        elif role == "tool":
-            error = v.part(message, "error")
-            self.timeline.answer(
-                v.take(message, "tool_call_id", v.label),
-                result=None if error else content or "",
-                error=(v.take(error, "message", v.text) or "error") if error else None,
-                tool_name=v.take(message, "function", v.label),
-                agent_name=_AGENT,
-            )
-        else:
-            span = Span(kind="message", agent_name=role, agent_role=role, content=content)
-            self.timeline.add(span)
-
-    def _add_reply(self, message: dict[str, Any], content: str | None) -> None:
-        events = self._model_events.get(v.take(message, "id", v.label))
-        measured = _model_call(events.pop(0)) if events else {}
-        self.timeline.add(Span(kind="llm", agent_name=_AGENT, content=content or None, **measured))
-        for call in v.parts(message, "tool_calls"):
-            span = Span(kind="tool", agent_name=_AGENT, call_id=v.take(call, "id", v.label))
-            span.tool_name = v.take(call, "function", v.label)
-            span.tool_args = call.get("arguments")
-            event = self._tool_events.get(span.call_id, {})
-            span.started_at = v.take(event, "timestamp", v.moment)
-            span.latency_ms = v.take(event, "working_time", v.milliseconds)
-            self.timeline.call(span)
+        content, measured = v.take(message, "content", self._text), {}
+        if message.get("role") == "assistant":
+            events = self._model_events.get(v.take(message, "id", v.label))
+            content, measured = content or None, _model_call(events.pop(0)) if events else {}
+        for call in add_message(self.timeline, message | {"content": content}, **measured):
+            event = self._tool_events.get(call.call_id, {})
+            call.started_at = v.take(event, "timestamp", v.moment)
+            call.latency_ms = v.take(event, "working_time", v.milliseconds)
 
 
 def _before_scoring(event: dict[str, Any]) -> bool:

@@ -5,7 +5,8 @@ from typing import Any
 
 from pentad.formats import values as v
 from pentad.formats.input_file import InputFile
-from pentad.formats.readers.tau_bench import AGENT, is_success
+from pentad.formats.readers.tau_bench import is_success
+from pentad.formats.runs.chat import add_message, speaker
 from pentad.formats.runs.timeline import Timeline
 from pentad.model.run import REPORTED, Located, Run, Span, TerminatedBy, ToolCall
 
@@ -81,42 +82,24 @@ def _add_task(run: Run, task: dict[str, Any]) -> None:
         ]
 
 
-def _speaker(role: Any) -> dict[str, Any]:
-    """The simulated user has usage and calls tools too; its role keeps those out of the totals."""
-    if role in ("user", "system"):
-        return {"agent_name": role, "agent_role": role}
-    return {"agent_name": AGENT}
-
-
 def _add_message(timeline: Timeline, message: dict[str, Any], model: str | None) -> None:
-    role = v.need(message, "role", v.chat_role)
-    content = v.take(message, "content", v.message_text)
+    role = message.get("role")
     if role == "tool":
         for result in v.parts(message, "tool_messages") or [message]:
-            _add_result(timeline, result)
+            add_message(timeline, result | {"role": role, "call_id": result.get("id")})
         return
-    speaker, time = _speaker(role), v.take(message, "timestamp", v.moment)
-    usage = v.part(message, "usage")
+    time, usage = v.take(message, "timestamp", v.moment), v.part(message, "usage")
     if reasoning := v.take(message, "reasoning", v.text):
-        timeline.add(Span(kind="thought", content=reasoning, started_at=time, **speaker))
-    spoken = Span(kind="message", content=content, started_at=time, **speaker)
-    if role == "assistant" and (usage or message.get("tool_calls")):
-        spoken.kind, spoken.model_name = "llm", model
-    spoken.input_tokens = v.take(usage, "prompt_tokens", v.count)
-    spoken.output_tokens = v.take(usage, "completion_tokens", v.count)
-    spoken.cost_usd = v.take(message, "cost", _priced)
-    timeline.add(spoken)
-    for call in v.parts(message, "tool_calls"):
-        span = Span(kind="tool", tool_args=call.get("arguments"), started_at=time, **speaker)
-        span.call_id, span.tool_name = v.take(call, "id", v.label), v.take(call, "name", v.label)
-        timeline.call(span)
-
-
-def _add_result(timeline: Timeline, message: dict[str, Any]) -> None:
-    content = v.take(message, "content", v.message_text) or ""
-    timeline.answer(
-        v.take(message, "id", v.label),
-        result=None if message.get("error") else content,
-        error=(content or "error") if message.get("error") else None,
-        **_speaker(message.get("requestor")),
-    )
+        timeline.add(Span(kind="thought", content=reasoning, started_at=time, **speaker(role)))
+    is_model = role == "assistant" and (usage or message.get("tool_calls"))
+    for call in add_message(
+        timeline,
+        message,
+        kind="llm" if is_model else "message",
+        model_name=model if is_model else None,
+        started_at=time,
+        input_tokens=v.take(usage, "prompt_tokens", v.count),
+        output_tokens=v.take(usage, "completion_tokens", v.count),
+        cost_usd=v.take(message, "cost", _priced),
+    ):
+        call.started_at = time

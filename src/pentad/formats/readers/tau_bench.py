@@ -5,10 +5,9 @@ from typing import Any
 
 from pentad.formats import values as v
 from pentad.formats.input_file import InputFile
+from pentad.formats.runs.chat import add_message
 from pentad.formats.runs.timeline import Timeline
-from pentad.model.run import REPORTED, Located, Run, Span, ToolCall
-
-AGENT = "agent"
+from pentad.model.run import REPORTED, Located, Run, ToolCall
 
 
 def recognises(file: InputFile) -> bool:
@@ -31,7 +30,7 @@ def _run(record: dict[str, Any]) -> Run:
     reward = v.need(record, "reward", v.signed)
     v.need(record, "traj", v.anything)
     timeline = Timeline()
-    v.each_record(record, "traj", lambda message: _add_message(timeline, message))
+    v.each_record(record, "traj", lambda message: add_message(timeline, message))
     info, task = v.part(record, "info"), v.part(record, "info", "task")
     run = Run(
         task_id=v.take(record, "task_id", v.label),
@@ -57,21 +56,3 @@ def _run(record: dict[str, Any]) -> Run:
 def _action(value: Any) -> ToolCall:
     action = v.mapping(value) or {}
     return ToolCall(v.take(action, "name", v.label) or "", action.get("kwargs"))
-
-
-def _add_message(timeline: Timeline, message: dict[str, Any]) -> None:
-    role = v.need(message, "role", v.chat_role)
-    content = v.take(message, "content", v.message_text)
-    if role == "tool":
-        call_id, name = v.take(message, "tool_call_id", v.label), v.take(message, "name", v.label)
-        timeline.answer(call_id, result=content or "", tool_name=name, agent_name=AGENT)
-    elif role == "assistant":
-        timeline.add(Span(kind="llm", agent_name=AGENT, content=content))
-        for call in v.parts(message, "tool_calls"):
-            function = v.part(call, "function")
-            span = Span(kind="tool", agent_name=AGENT, call_id=v.take(call, "id", v.label))
-            span.tool_name = v.take(function, "name", v.label)
-            span.tool_args = function.get("arguments")
-            timeline.call(span)
-    else:
-        timeline.add(Span(kind="message", agent_name=role, agent_role=role, content=content))

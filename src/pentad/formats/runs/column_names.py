@@ -72,11 +72,13 @@ FIELDS = v.field_table(
 )
 FIELDS["completiontime"] = ("latency_ms", v.milliseconds)  # DeepEval's, in seconds
 
+SCORES = "scores"  # what `--map` calls the columns that hold them
 ANSWER_FIELDS = frozenset({"output", "events", "spans", "turns"})
 _FIELD_NAMES = sorted({name for name, _ in FIELDS.values()})
 _RANK = {name: rank for rank, name in enumerate(FIELDS)}
 _EITHER_ANSWER = ("answer", "finalanswer", "답", "답안")  # the given answer, or the right one
 _GAIA = {"question", "level", "finalanswer"}
+_FROM_END = re.compile(r"[.\[]-\d")
 _NUMBERED = re.compile(r"(\D+)(\d{1,4})")
 _PASSAGE_STEMS = {name for name, entry in FIELDS.items() if entry[0] == "sources"}
 _PASSAGE_STEMS |= {"source", "doc", "context", "chunk", "retrievedcontext", "청크"}
@@ -99,8 +101,8 @@ def parse_map(pairs: Iterable[str]) -> dict[str, str]:
         name, _, column = (side.strip() for side in pair.partition("="))
         if not name or not column:
             raise InputError(f"--map {pair}: write FIELD=COLUMN, as in --map output=answer.")
-        field = _mapped_field(name)[0]
-        if field in columns and field != "sources":
+        field = SCORES if name == SCORES else _mapped_field(name)[0]
+        if field in columns and field not in ("sources", SCORES):
             raise InputError(f"--map names '{field}' twice. Keep one.")
         columns[name] = f"{columns[name]},{column}" if name in columns else column
     return columns
@@ -127,14 +129,18 @@ def passage_number(column: str) -> str | None:
 
 
 def find_column(wanted: str, columns: Iterable[str]) -> str | None:
-    """By its exact name, or else by its folded one."""
+    """By its exact name, or else by its folded one, in which index -1 would be index 1."""
+    from_end = _FROM_END.findall(wanted)
     alike = [column for column in columns if v.folded(column) == v.folded(wanted)]
+    alike = [column for column in alike if _FROM_END.findall(column) == from_end]
     return wanted if wanted in alike else next(iter(alike), None)
 
 
 def mapped_columns(field: str, wanted: str, columns: Iterable[str]) -> list[str]:
-    """Only `sources` can be mapped to several columns, with commas between them."""
-    if _mapped_field(field)[0] == "sources" and find_column(wanted, columns) is None:
+    """Only `sources` and `scores` can be mapped to several columns, with commas between."""
+    if (field == SCORES or _mapped_field(field)[0] == "sources") and find_column(
+        wanted, columns
+    ) is None:
         return [name.strip() for name in wanted.split(",")]
     return [wanted]
 
@@ -183,13 +189,16 @@ def plan_for(
 
 
 def with_nested(row: Mapping[str, Any], mapped: Iterable[str]) -> Mapping[str, Any]:
-    """The row, with a column for each mapped path, such as `result.text`, that it holds."""
+    """The row, with a column for each mapped path, such as `messages.-1.text`, that it holds."""
     for path in mapped:
-        if "." in path and path not in row:
+        if ("." in path or "[" in path) and path not in row:
             value: Any = row
-            for step in path.split("."):
-                if isinstance(value, list):
-                    value = {str(index): item for index, item in enumerate(value)}
+            for step in re.sub(r"\[(-?\d+)\]", r".\1", path).split("."):
+                value = v.structure(value)
+                if isinstance(value, list) and re.fullmatch(r"-?\d{1,9}", step):
+                    value = (
+                        {step: value[int(step)]} if -len(value) <= int(step) < len(value) else {}
+                    )
                 if not isinstance(value, Mapping) or step not in value:
                     break
                 value = value[step]

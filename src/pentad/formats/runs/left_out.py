@@ -1,9 +1,10 @@
 """The sheets and columns of a file that are not read. None is passed over in silence."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from typing import Any
 
 from pentad.formats.runs.column_names import ANSWER_FIELDS, ColumnPlan, is_known, plan_for
+from pentad.formats.runs.envelopes import QUESTION_KEYS, is_envelope
 from pentad.formats.tables.rows import IsKnown, Row
 from pentad.formats.tables.workbook import Worksheet
 from pentad.model.dataset import TASK_FIELDS
@@ -13,6 +14,7 @@ from pentad.model.run import Run
 from pentad.text.wording import listed
 
 _MOST_NAMED = 12
+_OF_SCORES = ("metricsData", "metrics_data")
 
 
 def rows_of_sheets(
@@ -73,9 +75,10 @@ class UnreadColumns:
         self._paths = {column.partition(".")[0] for column in mapped.values()}
         self._found: dict[str, None] = {}
 
-    def note(self, where: str, row: Mapping[str, Any], run: Run) -> None:
+    def note(self, where: str, row: Mapping[str, Any], run: Run, scored: Container[str]) -> None:
         plan = plan_for(tuple(row), self._mapped, self._task)
         unread = [key for key in plan.unknown if row[key] is not None and key not in self._paths]
+        unread = [key for key in unread if key not in scored and key not in _OF_SCORES]
         if not unread:
             return
         said = (getattr(run, name) for name in (*TASK_FIELDS, "turns") if name != "level")
@@ -86,7 +89,7 @@ class UnreadColumns:
             )
         lacks = run.input is None or run.expected is None or run.sources is None
         for key in unread if len(self._found) < 1000 else ():
-            if self._is_table or is_known(key) or (lacks and _is_text(row[key])):
+            if self._is_table or is_known(key) or (lacks and _is_text(row[key])) or (run.input is None and is_envelope(row[key], QUESTION_KEYS)):
                 self._found[key] = None
 
     def notice(self, name: str) -> str | None:
@@ -94,7 +97,7 @@ class UnreadColumns:
             return None
         return (
             f"{name}: kept as metadata, and not read: {_named(list(self._found))}. If one holds "
-            "questions, answers or passages, name it, as with --map sources=COLUMN."
+            "questions, answers, passages or scores, name it, as with --map sources=COLUMN."
         )
 
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from pentad.formats import values as v
 from pentad.formats.runs.column_names import ANSWER_FIELDS, ColumnPlan, plan_for, with_nested
+from pentad.formats.runs.envelopes import text_paths
 from pentad.formats.runs.run_parts import cites_a_later_source, is_unmarked_lines
 from pentad.model.errors import InputError
 from pentad.model.run import REPORTED, Run, Source
@@ -109,6 +110,8 @@ def _is_metadata(key: str, value: Any) -> bool:
 def _no_output(row: Mapping[str, Any], plan: ColumnPlan) -> str:
     shown = ", ".join(repr(column[:40]) for column in list(row)[:12]) or "none"
     example = plan.unknown[-1][:40] if len(plan.unknown) == 1 else "COLUMN"
+    if paths := text_paths(row):
+        shown += f", with text at {', '.join(paths)}"
     return (
         f"there is no 'output' or 'events'. The columns are: {shown}. If one holds the answer, "
         f"name it with --map output={example}. If these are tasks, pass them with --tasks. "

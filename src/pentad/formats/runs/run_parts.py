@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from pentad.formats import values as v
+from pentad.formats.printed import STARTS_A_LIST
 from pentad.model.run import Claim, Source, ToolCall, Turn
 from pentad.text.citations import may_cite, read_citations
 
@@ -52,7 +53,9 @@ def one_passage(cell: Any) -> Any:
 def is_unmarked_lines(cell: Any) -> bool:
     """Whether a cell could be one passage with line breaks, or a passage on each line."""
     text = cell.strip() if isinstance(cell, str) else ""
-    return "\n" in text and not _MARK.match(text) and not re.match(r"""[\[{]\s*["'{\[]""", text)
+    if "\n" not in text or _MARK.match(text) or STARTS_A_LIST.match(text):
+        return False
+    return not re.match(r"""[\[{]\s*["'{\[]""", text)
 
 
 def cites_a_later_source(answer: Any) -> bool | None:
@@ -106,11 +109,11 @@ def claims(value: Any) -> list[Claim] | None:
 
 tool_calls = v.each(lambda item: ToolCall(**_required(item, "name", _TOOL_CALL)), v.by_comma)
 
-_OTHER_ROLES = dict.fromkeys(("human", "사용자", "유저", "고객"), "user") | dict.fromkeys(
+OTHER_ROLES = dict.fromkeys(("human", "사용자", "유저", "고객"), "user") | dict.fromkeys(
     ("ai", "agent", "어시스턴트", "챗봇", "상담원"), "assistant"
 )
 _TURN = v.field_table(
-    (v.one_of("user", "assistant", **_OTHER_ROLES), "role"),
+    (v.one_of("user", "assistant", **OTHER_ROLES), "role"),
     (v.text, "content/text"),
     (passages, "retrieval_context"),
     (tool_calls, "tools_called"),

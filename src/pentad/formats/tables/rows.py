@@ -157,5 +157,8 @@ def _names(header: Cells, where: str, is_known: IsKnown) -> list[str]:
             seen[key] += 1
             names[place] = f"{name} {seen[key]}"
             if is_known(name) and not is_known(names[place]):
-                raise InputError(f"{where}: two columns are called '{name}'. Rename one.")
+                raise InputError(
+                    f"{where}: two columns are called '{name}'. Rename one, or, if they are of "
+                    "several models, give each answer a row, as promptfoo's JSON does."
+                )
     return names

@@ -1,19 +1,17 @@
 """Shapes that cases and traces share, as they come in, with what they become."""
 
-from collections import Counter
 from collections.abc import Sequence
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
-from pentad.metrics.registry import axis_of
+from pentad.ingest.reported import as_stored
 from pentad.model.case import as_text
 from pentad.model.constraint import Many
 from pentad.model.records import stated
 from pentad.model.run import EXTRAS, Source, ToolCall, Turn
-from pentad.model.score import Score
+from pentad.model.score import Score, reported_score
 from pentad.server.api.wire import Amount, Count, Id, Wire
-from pentad.text.masking import digest
 
 
 def text_of(value: Any) -> str | None:
@@ -86,36 +84,23 @@ def with_extras(metadata: dict[str, Any] | None, **extras: Any) -> dict[str, Any
 def reported_scores(
     results: Sequence[WireMetricData] | None, run_id: str | None = None, span_id: str | None = None
 ) -> list[Score]:
-    """As the client computed them. A name that it used twice gets a number."""
-    scores, uses = [], Counter[str]()
-    for result in results or ():
-        uses[result.name] += 1
-        scored = result.score is not None and not result.error
-        passed = result.success
-        if passed is None and result.score is not None and result.threshold is not None:
-            passed = result.score >= result.threshold
-        score = Score(
-            target="run" if span_id is None else "span",
-            run_id=run_id,
-            span_id=span_id,
-            metric=result.name
-            if uses[result.name] == 1
-            else f"{result.name} ({uses[result.name]})",
-            axis=axis_of(result.name),
-            status="scored" if scored else "error" if result.error else "skipped",
-            value=result.score if scored else None,
-            passed=passed if scored else None,
-            reason=result.error or result.reason,
-            missing_field=not (scored or result.error) or None,  # all that deepeval skips for
-            raw=result.verbose_logs,
+    """As the client computed them."""
+    scores = (
+        reported_score(
+            result.name,
+            result.score,
+            passed=result.success,
             threshold=result.threshold,
+            reason=result.reason,
+            error=result.error,
+            flaky=bool(result.flaky),
+            raw=result.verbose_logs,
             strict_mode=bool(result.strict_mode),
-            settings={"reported": True, "flaky": bool(result.flaky)},
             judge=result.evaluation_model,
-            fingerprint=digest(dict(result)),
             input_tokens=result.input_token_count,
             output_tokens=result.output_token_count,
             cost_usd=result.evaluation_cost,
         )
-        scores.append(score)
-    return scores
+        for result in results or ()
+    )
+    return as_stored(scores, run_id, span_id)

@@ -1,0 +1,197 @@
+"""Rows as runs, whichever tool wrote them, with the scores that they bring."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any, get_args
+
+from pentad.formats import values as v
+from pentad.formats.runs import column_names as names
+from pentad.formats.runs.conversation import conversation_in
+from pentad.formats.runs.envelopes import ANSWER_KEYS, QUESTION_KEYS, is_envelope, text_paths
+from pentad.formats.runs.left_out import UnreadColumns
+from pentad.formats.runs.run_file import run_from_mapping
+from pentad.formats.runs.translated import Translated, number_in
+from pentad.formats.shapes import shape_of
+from pentad.model.errors import InputError
+from pentad.model.run import Located, Status
+from pentad.model.score import Score, reported_score
+from pentad.text.wording import counted, listed
+
+_HELD = {"input": QUESTION_KEYS, "output": ANSWER_KEYS, "expected": ANSWER_KEYS}
+_STATUSES = get_args(Status)
+_PARENTS = {"parentid", "parentspanid", "parentspanids", "spanparents", "parentrunid"}
+_STEP_IDS = {"spanid", "traceid", "rootspanid", "contextspanid", "contexttraceid"}
+
+
+def prepared(
+    rows: Iterable[tuple[str, Any]], hold: Callable[[], None] = lambda: None
+) -> Iterator[tuple[str, Any]]:
+    """By the shape of the first, which may join several rows into one."""
+    rows = iter(rows)
+    first = list(islice(rows, 1))
+    prepare = getattr(shape_of(first[0][1]), "prepared", None) if first else None
+    yield from prepare(chain(first, rows), hold) if prepare else chain(first, rows)
+
+
+@dataclass(kw_only=True)
+class RowReader:
+    """`unread` is given for a file, where `--map` can say what a doubtful column holds."""
+
+    task: bool
+    mapped: Mapping[str, str] = field(default_factory=dict)
+    score_columns: list[str] = field(default_factory=list)
+    folder: Path | None = None
+    trusted: bool = True
+    in_text: bool = False  # lists and objects are spelt out, as in a table's cells
+    unread: UnreadColumns | None = None
+
+    def __post_init__(self) -> None:
+        self._pairs = tuple(self.mapped.items())
+        self._chosen = {names.FIELDS.get(v.folded(name), ("",))[0] for name in self.mapped}
+        self._read = self._left_out = 0
+        self._first_left_out = ""
+        self._as_json: dict[str, tuple[str, Any]] = {}
+
+    def read(self, where: str, given: Any) -> Located | None:
+        """None for a trace that holds no answer."""
+        if not isinstance(given, Mapping) or not all(isinstance(key, str) for key in given):
+            return Located(run_from_mapping(given, where, task=self.task), where)
+        with v.reading(where):
+            made = self._translated(given)
+        if made.unanswered and not self.task and "output" not in self._chosen:
+            why = f"{where}: {made.unanswered}. {_where_text_is(given, 'output')}"
+            if self.unread is None:
+                raise InputError(why)
+            self._left_out, self._first_left_out = self._left_out + 1, self._first_left_out or why
+            return None
+        run = run_from_mapping(
+            made.row,
+            where,
+            columns=self.mapped,
+            folder=self.folder,
+            trusted=self.trusted,
+            task=self.task,
+        )
+        run.spans = run.spans or made.spans
+        if self.unread:
+            self.unread.note(where, made.row, run, {score.metric for score in made.scores})
+        self._read += 1
+        return Located(run, where, scores=() if self.task else made.scores)
+
+    def notices(self, name: str) -> Iterator[str]:
+        """Raises where every row was left out."""
+        if self._left_out and not self._read:
+            raise InputError(self._first_left_out)
+        if self._left_out:
+            rows = counted(self._left_out, "row")
+            yield f"Left out, with no answer to read: {rows}. The first is {self._first_left_out}"
+        for field_name, (column, value) in self._as_json.items():
+            yield (
+                f"{name}: '{column}' holds objects or lists, which are read whole, as JSON. "
+                f"If a part is meant: {_where_text_is({column: value}, field_name)}"
+            )
+
+    def _translated(self, given: Mapping[str, Any]) -> Translated:
+        shape = shape_of(given)
+        made: Translated = shape.read(given) if shape else Translated(given)
+        if self.mapped or self.score_columns:
+            self._add_mapped(made, given)
+        made.scores += _exported_scores(made.row.get("scores"))
+        if shape is None and _is_own(given):
+            return made
+        plan = names.plan_for(tuple(made.row), self._pairs, self.task)
+        if chat := conversation_in(made.row, plan, task=self.task, in_text=self.in_text):
+            made.row, made.spans = chat[0], made.spans or chat[1]
+            plan = names.plan_for(tuple(made.row), self._pairs, self.task)
+        if self.unread and not made.unanswered:
+            self._refuse_unknown_shape(made.row, plan)
+        return made
+
+    def _add_mapped(self, made: Translated, given: Mapping[str, Any]) -> None:
+        """`--map` names the file's own columns, and not those that they were translated to."""
+        wanted = [one.strip() for c in self.mapped.values() for one in (c, *c.split(","))]
+        cells = names.with_nested(given, [*wanted, *self.score_columns])
+        found = filter(None, (names.find_column(name, cells) for name in wanted))
+        made.row = {**made.row, **{name: cells[name] for name in found}}
+        known = {score.metric for score in made.scores}
+        for name in filter(None, (names.find_column(one, cells) for one in self.score_columns)):
+            if (value := number_in(cells[name])) is None:
+                v.take(cells, name, v.real(-1e12, 1e12))  # to say what is wrong with it
+            elif name not in known:
+                made.scores.append(reported_score(name, value))
+
+    def _refuse_unknown_shape(self, row: Mapping[str, Any], plan: names.ColumnPlan) -> None:
+        if "output" not in self._chosen and plan.unknown and _is_step(row):
+            raise v.Unreadable(
+                "it is a step of a trace, with a parent, and pentad does not know this tool's "
+                f"steps. It has {listed([repr(name[:40]) for name in row], 12)}. Keep one row for "
+                "each trace, or send the traces as OTLP."
+            )
+        cells = {name: row[plan.fields[name][0]] for name in _HELD if name in plan.fields}
+        for name, cell in cells.items():
+            value, column = v.structure(cell), plan.fields[name][0]
+            is_compared = name != "input" and "grader" in plan.fields
+            if not isinstance(value, dict | list) or name in self._chosen or is_compared:
+                continue
+            if _is_doubtful(name, cells):
+                raise v.Unreadable(
+                    f"it holds {'a list' if isinstance(value, list) else 'an object'} that pentad "
+                    f"does not know, and no text. {_where_text_is({column: value}, name)} To read "
+                    f"all of it as JSON, give --map {name}={column}.",
+                    column,
+                )
+            if name != "expected" and (value is cell or is_envelope(value, _HELD[name])):
+                self._as_json.setdefault(name, (column, value))
+
+
+def _is_doubtful(name: str, cells: Mapping[str, Any]) -> bool:
+    cell, output = cells[name], cells.get("output")
+    if name == "output":  # as text, JSON may well be what the model wrote
+        return is_envelope(cell, ANSWER_KEYS)
+    value = v.structure(cell)
+    if name == "expected":
+        is_prose = isinstance(output, str) and "{" not in output
+        return is_prose and isinstance(value, dict) and is_envelope(value, ANSWER_KEYS, 1)
+    are_columns = all(isinstance(one, list) and one for one in (value, output))
+    return are_columns or is_envelope(value, QUESTION_KEYS)
+
+
+def _is_own(row: Mapping[str, Any]) -> bool:
+    """As pentad writes a run, whose texts may be any JSON."""
+    if "output" not in row or row.get("status") not in _STATUSES or "messages" in row:
+        return False
+    are_text = all(isinstance(row.get(name), str | None) for name in ("input", "output"))
+    return are_text and not _is_step(row)
+
+
+def _is_step(row: Mapping[str, Any]) -> bool:
+    filled = {v.folded(name) for name, cell in row.items() if cell and cell != "[]"}
+    return not filled.isdisjoint(_PARENTS) and not filled.isdisjoint(_STEP_IDS)
+
+
+def _where_text_is(row: Mapping[str, Any], name: str) -> str:
+    paths = text_paths(row)
+    likely = next((path for path in paths if path.startswith(name)), paths[0] if paths else "PATH")
+    found = f"There is text at {', '.join(paths)}. " if paths else ""
+    return f"{found}Name the {name}, as with --map {name}={likely}."
+
+
+def _exported_scores(listed_scores: Any) -> list[Score]:
+    """Those that came with a run go where it goes. pentad's own are made afresh."""
+    return [
+        reported_score(
+            v.need(one, "metric", v.label),
+            v.take(one, "value", v.real(-1e12, 1e12)),
+            passed=v.take(one, "passed", v.boolean),
+            threshold=v.take(one, "threshold", v.signed),
+            error=v.take(one, "reason", v.text) if one.get("status") == "error" else None,
+            reason=v.take(one, "reason", v.text),
+            judge=v.take(one, "judge", v.label),
+            cost_usd=v.take(one, "cost_usd", v.amount),
+        )
+        for one in (listed_scores if isinstance(listed_scores, list) else ())
+        if isinstance(one, dict) and "metric" in one and one.get("target") == "run"
+        if v.part(one, "settings").get("reported")
+    ]

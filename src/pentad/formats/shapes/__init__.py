@@ -1,0 +1,34 @@
+"""Other tools' rows, whatever file holds them. A module added here is found by itself.
+
+It has `recognises(columns) -> bool`, which gets the columns' names by their folded names, and
+`read(row) -> Translated`. It may have `LISTS`, the paths at which a JSON document lists such rows,
+and `prepared(rows, hold)`, which is handed all the rows first, and calls `hold` before it keeps
+them in memory. Any other row is the run file's.
+"""
+
+import importlib
+import pkgutil
+from collections.abc import Mapping
+from functools import cache, lru_cache
+from types import ModuleType
+from typing import Any
+
+from pentad.formats.values import folded
+
+
+@cache
+def all_shapes() -> list[ModuleType]:
+    names = sorted(module.name for module in pkgutil.iter_modules(__path__))
+    return [importlib.import_module(f"{__name__}.{name}") for name in names]
+
+
+def shape_of(row: Any) -> ModuleType | None:
+    return _shape_for(tuple(row)) if isinstance(row, Mapping) else None
+
+
+@lru_cache(maxsize=256)
+def _shape_for(names: tuple[Any, ...]) -> ModuleType | None:
+    if not all(isinstance(name, str) for name in names):
+        return None
+    columns = {folded(name): name for name in names}
+    return next((shape for shape in all_shapes() if shape.recognises(columns)), None)

@@ -1,0 +1,239 @@
+"""Other tools' files, as they write them, and the scores that come with them."""
+
+import csv
+import io
+import json
+import sys
+from pathlib import Path
+
+import pytest
+
+import pentad
+from pentad.formats.read import read_files, read_tasks
+from pentad.model.case import case_from_run
+from pentad.model.errors import InputError, TooLargeError
+from pentad.model.settings import Settings
+from tests.support import logs
+from tests.support.files import read, runs_in, write
+
+WRITTEN = Path(__file__).with_name("written")
+ASK, SAY = "When does the ferry leave?", "At noon."
+PASSAGES = [
+    "The ferry leaves at noon.\nIt takes an hour.",
+    'The pier\'s shop sells "day" tickets. ',
+    "Bicycles travel free.",
+]
+
+
+def named(*patterns):
+    names = sorted(path.name for pattern in patterns for path in WRITTEN.glob(pattern))
+    assert names
+    return pytest.mark.parametrize("name", names)
+
+
+def scores_in(path, **options):
+    located = read_files([path], Settings(), **options)
+    return [{s.metric: (s.value, s.passed) for s in item.scores} for item in located]
+
+
+@named("ragas.*", "ragas-[ns]*", "deepeval-[fgr]*")
+def test_two_cases_read_alike_from_every_file(name):
+    first, second = runs_in(WRITTEN / name)
+    assert (first.input, first.output, first.expected) == (ASK, SAY, SAY)
+    assert [source.text for source in first.sources] == PASSAGES
+    assert (second.output, second.expected, len(second.sources)) == ("No.", "Yes.", 1)
+
+
+@named("ragas-s*")
+def test_ragas_scores(name):
+    assert scores_in(WRITTEN / name) == [
+        {"exact_match": (value, None), "string_present": (value, None)} for value in (1, 0)
+    ]
+
+
+@named("ragas-turns*", "deepeval-turns*", "deepeval-conv*", "langchain*")
+def test_conversations(name):
+    for run in runs_in(WRITTEN / name):
+        asked, replied = case_from_run(run).turns
+        (call,) = replied.tools_called
+        assert (asked.content, replied.content) == (ASK, SAY)
+        assert (call.input_parameters, call.output, run.expected) == ({"q": "ferry"}, "noon", None)
+
+
+def test_ragas_old_names_and_a_score_that_failed():
+    row = {"question": "q", "answer": "a", "contexts": ["c"], "ground_truths": ["a"]}
+    path = write([row | {"faithfulness": float("nan"), "rouge_score(mode=fmeasure)": 0.5}])
+    assert runs_in(path)[0].expected == "a"
+    assert scores_in(path) == [{"rouge_score(mode=fmeasure)": (0.5, None)}]
+
+
+@named("deepeval-[fr]*")
+def test_deepeval_scores(name):
+    assert scores_in(WRITTEN / name) == [{"Exact Match": (1, True)}, {"Exact Match": (0, False)}]
+
+
+def test_a_metrics_error_is_no_score_and_no_metric_is_no_pass():
+    failed = {"name": "Bias", "score": 0, "success": False, "error": "timeout"}
+    case = {"input": "q", "actualOutput": "a", "success": True}
+    path = write({"testCases": [case | {"metricsData": [failed]}, case | {"metricsData": []}]})
+    assert scores_in(path) == [{"Bias": (None, None)}, {}]
+    assert runs_in(path)[1].success is None
+
+
+@named("promptfoo.json*")
+def test_promptfoo(name):
+    located = list(read_files([WRITTEN / name], Settings()))
+    for label in ("brief", "chat"):
+        asked = {item.run.input: item for item in located if item.run.team.endswith(label)}
+        ends = {question: (item.run.status, item.run.success) for question, item in asked.items()}
+        assert ends == {
+            ASK: ("completed", True),
+            "Are bicycles free?": ("completed", False),
+            "May dogs come?": ("crashed", False),
+            "Is there a cafe?": ("completed", None),
+        }
+        run = asked[ASK].run
+        assert (run.output, run.total_tokens, run.cost_usd) == (SAY, 12, 2.7e-06)
+        values = {score.metric: score.value for score in asked[ASK].scores}
+        assert values == {"promptfoo score": 0.9, "icontains": 1, "Tone": 0.8}
+        assert not asked["May dogs come?"].scores
+    with pytest.raises(InputError, match="promptfoo's JSON"):
+        runs_in(WRITTEN / "promptfoo.csv")
+
+
+def test_langsmith():
+    right, _, crashed = runs_in(WRITTEN / "langsmith-results.csv")
+    assert (right.input, right.output, right.expected, crashed.status) == (ASK, SAY, SAY, "crashed")
+    assert scores_in(WRITTEN / "langsmith-results.csv")[:2] == [
+        {"correct": (1, None)},
+        {"correct": (0, None)},
+    ]
+    examples = WRITTEN / "langsmith-examples.jsonl"
+    report = pentad.evaluate(
+        WRITTEN / "langsmith-runs.jsonl", tasks=examples, metrics=["Exact Match"]
+    )
+    assert (report.n_runs, report.figures["pass_at_1"].value) == (2, 0.5)
+    run, _ = runs_in(WRITTEN / "langsmith-runs.jsonl")
+    case = case_from_run(run)
+    assert case.retrieval_context == ["The ferry leaves at noon."]
+    assert [(call.name, call.output) for call in case.tools_called] == [("clock", "11:00")]
+    assert [(s.content, s.tokens) for s in run.spans if s.kind == "llm"] == [(SAY, 12)]
+    with pytest.raises(InputError, match="for --tasks"):
+        runs_in(examples)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        f"input_question,output_answer\n{ASK},{SAY}\n",
+        [{"inputs": {"question": ASK}, "outputs": {"answer": SAY}}],
+        [
+            {"id": "i", "status": "ACTIVE", "datasetId": "d", "sourceTraceId": None}
+            | {"input": {"text": ASK}, "expectedOutput": SAY}
+        ],
+    ],
+)
+def test_datasets_are_tasks(content):
+    (task,) = read_tasks(write(content), Settings())
+    assert (task.run.input, task.run.expected, task.run.output) == (ASK, SAY, None)
+
+
+@pytest.mark.parametrize(
+    "cell", [None, json.dumps, lambda x: x if type(x) is str else json.dumps(x)]
+)
+def test_langfuse_traces_in_json_and_csv(cell):
+    text = io.StringIO()
+    csv.writer(text).writerows([logs.LANGFUSE, map(cell or str, logs.LANGFUSE.values())])
+    path = write(text.getvalue() if cell else [logs.LANGFUSE])
+    (run,) = runs_in(path)
+    assert (run.input, run.output, run.thread_id, run.tags) == ("2 * 3?", "6", "s", ["vip"])
+    assert (run.latency_ms, run.cost_usd, run.level) == (1500, None, None)
+    assert run.metadata == {"tone": ["warm"]}
+    assert scores_in(path) == [{"help": (0.75, None)}]
+
+
+def test_langfuse_observations_are_one_run():
+    (run,) = read(logs.LANGFUSE_STEPS)
+    assert (run.input, run.output, run.latency_ms) == ("2 * 3?", "6", 2000)
+    assert [(span.kind, span.tokens) for span in run.spans] == [("other", None), ("llm", 7)]
+    with pytest.raises(InputError, match="has 0 top steps"):
+        read(logs.LANGFUSE_STEPS[:1])
+
+
+def test_a_trace_with_no_answer_is_left_out_and_counted(cli):
+    state = logs.LANGFUSE | {"id": "u", "output": {"plan": "p", "notes": "n"}}
+    done = cli("eval", write([logs.LANGFUSE, state]), "--json")
+    assert json.loads(done.stdout)["n_runs"] == 1
+    assert "Left out, with no answer to read: 1 row" in done.stderr
+    with pytest.raises(InputError, match=r"\['plan', 'notes'\].*--map output=output.plan"):
+        read([state])
+    assert read([state], columns={"output": "output.notes"})[0].output == "n"
+
+
+def test_parquet_names_its_extra_and_keeps_to_the_limits(monkeypatch):
+    import pyarrow.parquet
+
+    pyarrow.parquet.write_table(pyarrow.table({"output": ["a" * 50_000] * 200}), "big.parquet")
+    with pytest.raises(TooLargeError, match="decompressed"):
+        runs_in("big.parquet", {"decompressed_bytes": 1_000_000})
+    with pytest.raises(InputError, match="cut off or damaged"):
+        read(Path("big.parquet").read_bytes()[:-9])
+    monkeypatch.setitem(sys.modules, "pyarrow", None)
+    with pytest.raises(InputError, match=r"pentad\[parquet\]"):
+        runs_in("big.parquet")
+
+
+def board(cli, *arguments):
+    return json.loads(cli("eval", *arguments, "--json").stdout)["metrics"]
+
+
+def test_scores_are_stored_once_replaced_with_their_run_and_exported(cli):
+    def sheet(*ratings):
+        rows = "".join(f"{n},answer {rating},{rating}\n" for n, rating in enumerate(ratings))
+        return write(f"id,output,stars\n{rows}", "rated.csv")
+
+    assert board(cli, sheet(5, 4, 3, "")) == {}
+    for _ in range(2):  # the runs are known, and the scores are new only once
+        stars = board(cli, "rated.csv", "--map", "scores=stars")["stars"]
+    assert (stars["mean"], stars["scored"], stars["pass_rate"]) == (4, 3, None)
+    assert stars["low"] is None or stars["low"] <= 4 <= stars["high"]
+    assert "3" in cli("sql", "SELECT count(*) FROM scores").stdout
+    assert board(cli, sheet(1, 1, 1), "--map", "scores=stars", "--replace")["stars"]["mean"] == 1
+    cli("export", "rated", "-o", "copy.jsonl")
+    assert board(cli, "copy.jsonl")["stars"]["mean"] == 1
+    with pytest.raises(InputError, match="'stars': 'good' is not a number"):
+        runs_in(sheet("good"), columns={"scores": "stars"})
+
+
+def test_pentads_own_score_outlasts_the_files():
+    said = {"name": "Exact Match", "score": 0.25, "success": False}
+    cases = [{"input": "q", "actual_output": "a", "expected_output": "a", "metrics_data": [said]}]
+
+    def mean(**options):
+        return pentad.evaluate(cases, db="a.db", batch="b", **options).metrics["Exact Match"].mean
+
+    assert [mean(), mean(metrics=["Exact Match"]), mean()] == [0.25, 1, 1]
+
+
+def test_a_score_with_no_verdict_fails_nothing():
+    row = {"user_input": "q", "response": "a", "reference": "a", "faithfulness": 0.4}
+    report = pentad.evaluate([row], metrics=["Exact Match"])
+    assert report.passed
+    assert report.metrics["faithfulness"].mean == 0.4
+    assert not pentad.evaluate([row]).passed
+
+
+def test_the_recorded_cases(shared):
+    folder = shared / "data/cases/files"
+    assert len(runs_in(folder / "ragas-columns.json")) == 2
+    assert [len(run.sources) for run in runs_in(folder / "ragas.parquet")] == [2]
+    assert [len(run.sources) for run in runs_in(folder / "numpy-list-cell.csv")] == [3]
+    for name in ("promptfoo-results.json", "deepeval-test-run.json"):
+        assert [run.success for run in runs_in(folder / name)] == [True, False]
+        (metric,) = pentad.evaluate(folder / name).metrics.values()
+        assert (metric.scored, metric.pass_rate) == (2, 0.5)
+    run, _ = runs_in(folder / "langfuse-export.jsonl")
+    assert (run.input, run.output[:7]) == ("What is the refund window?", "Refunds")
+    assert (run.latency_ms, run.cost_usd, run.input_tokens) == (1420, 0.002, 100)
+    assert (run.thread_id, run.tags, run.started_at.day) == ("s1", ["vip"], 20)
+    assert scores_in(folder / "langfuse-export.jsonl")[0] == {"helpfulness": (0.9, None)}
