@@ -28,7 +28,7 @@ def test_an_export_reads_back_as_the_stored_runs(cli, db, any_workspace):
     files = [write(log, name) for name, log in logs.ALL.items() if name != "alce"]
     assert cli("eval", *files, "--batch", "b", "--db", db).returncode == 0
     runs = [replace(run, run_id=None, batch_id=None) for run in stored(any_workspace, "b")]
-    assert len(runs) == 5
+    assert len(runs) == 18
     for name in ("out.jsonl", "out.json", "out.jsonl.gz"):
         assert cli("export", "b", "-o", name, "--db", db).returncode == 0
         assert runs_in(name) == runs

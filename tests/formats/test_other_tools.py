@@ -60,6 +60,14 @@ def test_conversations(name):
         assert (call.input_parameters, call.output, run.expected) == ({"q": "ferry"}, "noon", None)
 
 
+@named("ragas-scored.csv", "deepeval-goldens.csv")
+def test_a_header_in_capitals_changes_nothing(name):
+    header, rest = (WRITTEN / name).read_bytes().split(b"\n", 1)
+    path = write(header.upper().replace(b"_", b" ") + b"\n" + rest)
+    assert [source.text for source in runs_in(path)[0].sources] == PASSAGES
+    assert scores_in(path) == scores_in(WRITTEN / name)
+
+
 def test_ragas_old_names_and_a_score_that_failed():
     row = {"question": "q", "answer": "a", "contexts": ["c"], "ground_truths": ["a"]}
     path = write([row | {"faithfulness": float("nan"), "rouge_score(mode=fmeasure)": 0.5}])
@@ -196,11 +204,15 @@ def test_scores_are_stored_once_replaced_with_their_run_and_exported(cli):
     for _ in range(2):  # the runs are known, and the scores are new only once
         stars = board(cli, "rated.csv", "--map", "scores=stars")["stars"]
     assert (stars["mean"], stars["scored"], stars["pass_rate"]) == (4, 3, None)
-    assert stars["low"] is None or stars["low"] <= 4 <= stars["high"]
+    assert 1 < stars["low"] < 4 < stars["high"] <= 5
     assert "3" in cli("sql", "SELECT count(*) FROM scores").stdout
     assert board(cli, sheet(1, 1, 1), "--map", "scores=stars", "--replace")["stars"]["mean"] == 1
     cli("export", "rated", "-o", "copy.jsonl")
     assert board(cli, "copy.jsonl")["stars"]["mean"] == 1
+    board(cli, sheet(5, 4, 3), "--map", "scores=stars", "--batch", "better")
+    change = json.loads(cli("compare", "copy", "better", "--json").stdout)["metrics"]["stars"]
+    assert change["low"] < change["difference"] == pytest.approx(3)
+    assert change["high"] > 3
     with pytest.raises(InputError, match="'stars': 'good' is not a number"):
         runs_in(sheet("good"), columns={"scores": "stars"})
 

@@ -119,3 +119,11 @@ def test_an_upload_names_no_file_or_command_and_a_bad_one_stores_nothing(api, tm
         assert upload(api, **options).status_code == status, options
     assert upload(api, LINES + "\n{").json()["error"].startswith("runs.jsonl, line 5")
     assert api.get("/api/batches")["batches"] == []
+
+
+def test_scores_that_come_with_cases_reach_the_server(server, monkeypatch):
+    monkeypatch.setenv("PENTAD_API_KEY", server.key)
+    row = {"user_input": "q", "response": "a", "faithfulness": 0.4}
+    Path("ragas.json").write_text(json.dumps(row))
+    for cases in ([row], "ragas.json"):
+        assert pentad.evaluate(cases, server=server.url).metrics["faithfulness"].mean == 0.4

@@ -168,7 +168,7 @@ LANGFUSE = {
     "tone": ["warm"],
 }
 
-_STEP = {"traceId": "t", "input": "2 * 3?", "output": "6", "endTime": "2026-12-20T10:00:02Z"}
+_STEP = {"traceId": "u", "input": "2 * 3?", "output": "6", "endTime": "2026-12-20T10:00:02Z"}
 LANGFUSE_STEPS = [
     _STEP
     | {"id": "b", "type": "GENERATION", "parentObservationId": "a"}

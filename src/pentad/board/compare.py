@@ -10,7 +10,7 @@ import numpy as np
 from pentad.board.build import left_to_do, load
 from pentad.board.metric_scores import MetricScores
 from pentad.board.pairing import pairing
-from pentad.board.sample import Sample
+from pentad.board.sample import Sample, scale_of
 from pentad.board.wording import shown, shown_change, shown_interval, shown_p
 from pentad.figures.figure import PERCENTILES, Better, Unit, all_figures
 from pentad.figures.runs import Runs, numbered
@@ -290,7 +290,14 @@ class _Tasks:
 def _change(a: Sample, b: Sample) -> paired.Change:
     if a.method in PERCENTILES:
         return paired.percentile_change(a.values, a.tasks, b.values, b.tasks, PERCENTILES[a.method])
-    if a.method in ("rate", "score"):
+    if a.method == "score":
+        least, width = scale_of(a, b)
+        found = paired.bounded_change(
+            *a.scaled(least, width).by_task(), *b.scaled(least, width).by_task()
+        )
+        interval = found.interval and (found.interval[0] * width, found.interval[1] * width)
+        return paired.Change(found.difference * width, interval, found.p_value, found.least_p)
+    if a.method == "rate":
         return paired.bounded_change(*a.by_task(), *b.by_task())
     if a.method == "mean":
         return paired.ratio_change(*a.by_task(), *b.by_task())

@@ -1,7 +1,7 @@
 """The values under one figure, and the estimate that they give."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -69,6 +69,9 @@ class Sample:
         totals, sizes = np.bincount(self.tasks, self.values), np.bincount(self.tasks, self.sizes)
         return totals[present].astype(np.float64), sizes[present].astype(np.float64)
 
+    def scaled(self, least: float, width: float) -> "Sample":
+        return replace(self, values=(self.values - least * self.sizes) / width)
+
     def estimate(self) -> Estimate:
         value = self.value
         if value is None:
@@ -81,7 +84,9 @@ class Sample:
         if self.method in PERCENTILES:
             return intervals.percentile_interval(self.values, self.tasks, PERCENTILES[self.method])
         if self.method == "score":
-            return intervals.score_interval(*self.by_task())
+            least, width = scale_of(self)
+            low, high = intervals.score_interval(*self.scaled(least, width).by_task())
+            return (least + low * width, least + high * width)
         is_rate = self.method in ("rate", "count")
         found = (intervals.rate_interval if is_rate else intervals.ratio_interval)(*self.by_task())
         if found and self.method == "count":
@@ -89,3 +94,10 @@ class Sample:
         if found and self.method == "total":
             return (found[0] * len(self.values), found[1] * len(self.values))
         return found
+
+
+def scale_of(*samples: Sample) -> tuple[float, float]:
+    """Its least value and its width: 0 to 1, unless another tool's scores go beyond."""
+    each = np.concatenate([s.values[s.sizes > 0] / s.sizes[s.sizes > 0] for s in samples])
+    least = float(each.min(initial=0))
+    return least, float(each.max(initial=1)) - least

@@ -76,7 +76,9 @@ class RowReader:
         )
         run.spans = run.spans or made.spans
         if self.unread:
-            self.unread.note(where, made.row, run, {score.metric for score in made.scores})
+            self.unread.note(
+                where, made.row, run, {v.folded(score.metric) for score in made.scores}
+            )
         self._read += 1
         return Located(run, where, scores=() if self.task else made.scores)
 

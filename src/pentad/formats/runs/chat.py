@@ -13,7 +13,7 @@ AGENT = "agent"
 _ROLES = (
     dict.fromkeys(("system", "developer"), "system")
     | dict.fromkeys(("user", "human"), "user")
-    | dict.fromkeys(("assistant", "ai", "gpt", "chatgpt", "model", "bot"), "assistant")
+    | dict.fromkeys(("assistant", "ai", "gpt", "chatgpt", "model"), "assistant")
     | dict.fromkeys(("tool", "function", "observation", "functionresponse", "ipython"), "tool")
     | run_parts.OTHER_ROLES
 )
@@ -76,7 +76,7 @@ def add_message(timeline: Timeline, value: Any, **measured: Any) -> list[Span]:
     if role == "tool":
         _add_result(timeline, message, message.get(key))
         return []
-    who, content, listed = speaker(role), message.get(key), []
+    who, content, listed = speaker(role), message.get(key), list[dict[str, Any]]()
     if isinstance(content, list):
         said = v.within(key, lambda blocks: _add_blocks(timeline, blocks, who, listed), content)
         if not said and content and role == "user" and not listed:

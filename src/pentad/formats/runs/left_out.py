@@ -7,6 +7,7 @@ from pentad.formats.runs.column_names import ANSWER_FIELDS, ColumnPlan, is_known
 from pentad.formats.runs.envelopes import QUESTION_KEYS, is_envelope
 from pentad.formats.tables.rows import IsKnown, Row
 from pentad.formats.tables.workbook import Worksheet
+from pentad.formats.values import folded
 from pentad.model.dataset import TASK_FIELDS
 from pentad.model.errors import InputError
 from pentad.model.progress import Progress
@@ -78,7 +79,7 @@ class UnreadColumns:
     def note(self, where: str, row: Mapping[str, Any], run: Run, scored: Container[str]) -> None:
         plan = plan_for(tuple(row), self._mapped, self._task)
         unread = [key for key in plan.unknown if row[key] is not None and key not in self._paths]
-        unread = [key for key in unread if key not in scored and key not in _OF_SCORES]
+        unread = [key for key in unread if folded(key) not in scored and key not in _OF_SCORES]
         if not unread:
             return
         said = (getattr(run, name) for name in (*TASK_FIELDS, "turns") if name != "level")
@@ -89,7 +90,8 @@ class UnreadColumns:
             )
         lacks = run.input is None or run.expected is None or run.sources is None
         for key in unread if len(self._found) < 1000 else ():
-            if self._is_table or is_known(key) or (lacks and _is_text(row[key])) or (run.input is None and is_envelope(row[key], QUESTION_KEYS)):
+            asks = run.input is None and is_envelope(row[key], QUESTION_KEYS)
+            if self._is_table or is_known(key) or asks or (lacks and _is_text(row[key])):
                 self._found[key] = None
 
     def notice(self, name: str) -> str | None:

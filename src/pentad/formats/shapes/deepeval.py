@@ -29,10 +29,14 @@ def recognises(columns: Mapping[str, str]) -> bool:
 def prepared(rows: Iterable[Row], hold: Callable[[], None]) -> Iterator[Row]:
     """In CSV and JSON Lines it joins passages with bars, so a line break parts none."""
     for where, row in rows:
-        for name in ("retrieval_context", "context") if isinstance(row, dict) else ():
+        for name in filter(_holds_passages, row if isinstance(row, dict) else ()):
             if isinstance(row.get(name), str) and isinstance(v.structure(row[name]), str):
                 row = {**row, name: _split(row[name]) or None}
         yield where, row
+
+
+def _holds_passages(column: str) -> bool:
+    return v.folded(column) in ("retrievalcontext", "context")
 
 
 def _split(cell: str) -> list[str]:
@@ -46,8 +50,8 @@ def read(row: Mapping[str, Any]) -> Translated:
     row = {_COUNTS.get(name, name): value for name, value in row.items()}
     if not results and row.keys() & {"metricsData", "metrics_data", "runDuration"}:
         row["success"] = None  # it passes a case on which nothing was measured
-    for name in ("retrieval_context", "retrievalContext"):
-        if isinstance(row.get(name), list):
+    for name in filter(_holds_passages, row):
+        if isinstance(row[name], list):
             row[name] = [_passage(item) for item in row[name]]
     return Translated(row, [_score(by_folded_name(result)) for result in results])
 

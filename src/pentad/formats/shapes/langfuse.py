@@ -138,7 +138,7 @@ def _scores(row: Mapping[str, Any], metadata: dict[str, Any]) -> list[Score]:
     scores = []
     for name, values in given.items():
         if values and isinstance(values, list):
-            numbers = [None if isinstance(one, str) else t.number_in(one) for one in values]
+            numbers = [t.number_in(one) for one in values]
             if None in numbers:
                 metadata[name] = values
             else:

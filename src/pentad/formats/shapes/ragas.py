@@ -23,21 +23,22 @@ _METRIC = re.compile(
 
 
 def recognises(columns: Mapping[str, str]) -> bool:
-    names = set(columns.values())
-    is_old = "question" in names and bool(names & {"contexts", "ground_truth", "ground_truths"})
-    return "user_input" in names or is_old
+    names = columns.keys()
+    is_old = "question" in names and bool(names & {"contexts", "groundtruth", "groundtruths"})
+    return "userinput" in names or is_old
 
 
 def read(row: Mapping[str, Any]) -> Translated:
+    spelt = {re.sub(r"[ -]", "_", name[:100].strip().lower()): cell for name, cell in row.items()}
     scores = [
         reported_score(name, value)
-        for name in row
-        if _METRIC.fullmatch(name[:100]) and (value := number_in(row[name])) is not None
+        for name, cell in spelt.items()
+        if _METRIC.fullmatch(name) and (value := number_in(cell)) is not None
     ]
     row = dict(row)
     if row.get("ground_truth") is None and row.get("ground_truths") is not None:
-        truths = v.take(row, "ground_truths", v.each(v.text, lambda cell: [cell])) or [None]
-        row["ground_truth"] = truths if truths[1:] else truths[0]
+        truths = v.take(row, "ground_truths", v.each(v.text, lambda cell: [cell])) or []
+        row["ground_truth"] = truths if truths[1:] else next(iter(truths), None)
         del row["ground_truths"]
     if messages := messages_in(v.structure(row.get("user_input"))):
         row["user_input"] = messages
