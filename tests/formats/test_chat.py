@@ -141,6 +141,11 @@ def test_what_is_no_exchange_is_refused(messages, says):
         read([{"messages": messages}])
 
 
+def test_messages_in_text_and_a_reference_that_is_a_message():
+    (run,) = read([{"input": json.dumps([USER]), "output": json.dumps(REPLY), "gold": [REPLY]}])
+    assert (run.input, run.output, run.expected) == (ASK, SAY, SAY)
+
+
 def test_an_answers_own_json_is_no_message():
     (run,) = read([{"output": REPLY, "expected": REPLY, "grader": "fields"}])
     assert json.loads(run.output) == REPLY

@@ -121,7 +121,8 @@ def test_an_upload_names_no_file_or_command_and_a_bad_one_stores_nothing(api, tm
     assert api.get("/api/batches")["batches"] == []
 
 
-def test_scores_that_come_with_cases_reach_the_server(server, monkeypatch):
+def test_scores_that_come_with_cases_reach_the_server(serve, tmp_path, monkeypatch):
+    server = serve("--db", str(tmp_path / "server.db"))
     monkeypatch.setenv("PENTAD_API_KEY", server.key)
     row = {"user_input": "q", "response": "a", "faithfulness": 0.4}
     Path("ragas.json").write_text(json.dumps(row))

@@ -26,10 +26,9 @@ def json_rows(file: InputFile, is_known: IsKnown, *, is_mapped: bool) -> Iterato
         yield from _bare_conversations(file)
         return
     paths = _wrapped_lists(file.first, is_known)
-    is_by_column = not paths and _columns(file.first, file.name, is_known) is not None
     for where, record in file.records():
         document = record if isinstance(record, dict) else {}
-        if is_by_column and (columns := _columns(document, where, is_known)) is not None:
+        if not paths and (columns := _columns(document, where, is_known)) is not None:
             for number, cells in enumerate(zip(*columns.values(), strict=True), 1):
                 yield f"{where}, row {number}", dict(zip(columns, cells, strict=True))
         elif not paths:
@@ -85,6 +84,8 @@ def _is_row(item: dict[str, Any], is_known: IsKnown) -> bool:
 
 def _columns(document: dict[str, Any], where: str, is_known: IsKnown) -> dict[str, Any] | None:
     """As Hugging Face's `to_dict` and pandas's `to_json` write a table."""
+    if not all(isinstance(value, list | dict) for value in document.values()):
+        return None
     if document.keys() - {"index"} == {"columns", "data"}:
         header, rows = document["columns"], document["data"]
         if not isinstance(header, list) or not isinstance(rows, list):

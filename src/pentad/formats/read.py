@@ -140,7 +140,6 @@ def _run_file(
         score_columns=[name.strip() for name in scored.split(",")] if scored else [],
         folder=file.path.parent,
         trusted=trusted,
-        in_text=not file.is_json,
         unread=unread,
     )
     for where, row in tidy_table(rows, mapped, progress) if is_table else rows:

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, get_args
 
 from pentad.formats import values as v
 from pentad.formats.runs import column_names as names
-from pentad.formats.runs.conversation import conversation_in
+from pentad.formats.runs.conversation import CHAT_COLUMNS, conversation_in, last_reply
 from pentad.formats.runs.envelopes import ANSWER_KEYS, QUESTION_KEYS, is_envelope, text_paths
 from pentad.formats.runs.left_out import UnreadColumns
 from pentad.formats.runs.run_file import run_from_mapping
@@ -44,7 +45,6 @@ class RowReader:
     score_columns: list[str] = field(default_factory=list)
     folder: Path | None = None
     trusted: bool = True
-    in_text: bool = False  # lists and objects are spelt out, as in a table's cells
     unread: UnreadColumns | None = None
 
     def __post_init__(self) -> None:
@@ -56,10 +56,13 @@ class RowReader:
 
     def read(self, where: str, given: Any) -> Located | None:
         """None for a trace that holds no answer."""
-        if not isinstance(given, Mapping) or not all(isinstance(key, str) for key in given):
+        if not isinstance(given, Mapping):
             return Located(run_from_mapping(given, where, task=self.task), where)
-        with v.reading(where):
-            made = self._translated(given)
+        if not self.mapped and not self.score_columns and _is_plain(given, self.task):
+            made = Translated(given)
+        else:
+            with v.reading(where):
+                made = self._translated({str(key): cell for key, cell in given.items()})
         if made.unanswered and not self.task and "output" not in self._chosen:
             why = f"{where}: {made.unanswered}. {_where_text_is(given, 'output')}"
             if self.unread is None:
@@ -76,9 +79,8 @@ class RowReader:
         )
         run.spans = run.spans or made.spans
         if self.unread:
-            self.unread.note(
-                where, made.row, run, {v.folded(score.metric) for score in made.scores}
-            )
+            scored = {v.folded(score.metric) for score in made.scores}
+            self.unread.note(where, made.row, run, scored)
         self._read += 1
         return Located(run, where, scores=() if self.task else made.scores)
 
@@ -104,9 +106,13 @@ class RowReader:
         if shape is None and _is_own(given):
             return made
         plan = names.plan_for(tuple(made.row), self._pairs, self.task)
-        if chat := conversation_in(made.row, plan, task=self.task, in_text=self.in_text):
+        if chat := conversation_in(made.row, plan, task=self.task):
             made.row, made.spans = chat[0], made.spans or chat[1]
             plan = names.plan_for(tuple(made.row), self._pairs, self.task)
+        if "expected" in plan.fields and "grader" not in plan.fields:
+            column = plan.fields["expected"][0]
+            if reply := v.within(column, last_reply, v.structure(made.row[column])):
+                made.row = {**made.row, column: reply}
         if self.unread and not made.unanswered:
             self._refuse_unknown_shape(made.row, plan)
         return made
@@ -146,6 +152,26 @@ class RowReader:
                 )
             if name != "expected" and (value is cell or is_envelope(value, _HELD[name])):
                 self._as_json.setdefault(name, (column, value))
+
+
+def _is_plain(row: Mapping[str, Any], task: bool) -> bool:
+    """Most rows are, and need none of the work of translating."""
+    columns = _plain_texts(tuple(row), task)
+    return columns is not None and all(
+        isinstance(cell := row[column], str) and cell[:40].lstrip()[:1] not in ("[", "{")
+        for column in columns
+    )
+
+
+@lru_cache(maxsize=256)
+def _plain_texts(columns: tuple[Any, ...], task: bool) -> list[str] | None:
+    """Those of the question and the answers. None where the columns alone call for more."""
+    if not all(isinstance(name, str) for name in columns) or shape_of(dict.fromkeys(columns)):
+        return None
+    if not {*_PARENTS, *CHAT_COLUMNS, "turns", "scores"}.isdisjoint(map(v.folded, columns)):
+        return None
+    fields = names.plan_for(columns, (), task).fields
+    return [fields[name][0] for name in _HELD if name in fields]
 
 
 def _is_doubtful(name: str, cells: Mapping[str, Any]) -> bool:

@@ -12,7 +12,7 @@ from pentad.model.case import turns_of_chat
 from pentad.model.run import Span
 from pentad.text.masking import digest
 
-_COLUMNS = ("messages", "conversations", "conversation", "contents")
+CHAT_COLUMNS = ("messages", "conversations", "conversation", "contents")
 _HOLDERS = ("messages", "contents", "choices", "candidates", "generations", "message")
 _TELLING = {*QUESTION_KEYS, *ANSWER_KEYS} - {*_HOLDERS}
 
@@ -42,20 +42,25 @@ def messages_in(value: Any) -> list[Any] | None:
     return messages_in(held)
 
 
-def conversation_in(
-    row: Mapping[str, Any], plan: ColumnPlan, *, task: bool, in_text: bool
-) -> tuple[dict[str, Any], list[Span]] | None:
-    """The row with text for its messages, and their steps. None where it has none.
+def last_reply(value: Any) -> str | None:
+    """The value's text if it is that, or else that of the last reply among its messages."""
+    timeline = Timeline()
+    for message in messages_in(value) or ():
+        add_message(timeline, message)
+    spoken = (span.content for span in reversed(timeline.spans) if span.is_turn)
+    return value if isinstance(value, str) else next(spoken, None)
 
-    `in_text` says that a cell may spell out a list, as those of a table do.
-    """
+
+def conversation_in(
+    row: Mapping[str, Any], plan: ColumnPlan, *, task: bool
+) -> tuple[dict[str, Any], list[Span]] | None:
+    """The row with text for its messages, and their steps. None where it has none."""
     column = {field: plan.fields[field][0] for field in plan.fields}
     if "events" in column or "spans" in column:
         return None
-    given = {field: row[column[field]] for field in ("input", "output", "turns") if field in column}
-    if in_text:
-        given = {field: v.structure(value) for field, value in given.items()}
-    history = next((name for name in plan.unknown if v.folded(name) in _COLUMNS), None)
+    said_in = (field for field in ("input", "output", "turns") if field in column)
+    given = {field: v.structure(row[column[field]]) for field in said_in}
+    history = next((name for name in plan.unknown if v.folded(name) in CHAT_COLUMNS), None)
     if given.get("turns") is not None and _is_more_than_turns(given["turns"]):
         history = column["turns"]
     elif "input" in given and (task or "output" in given):
@@ -74,7 +79,9 @@ def conversation_in(
     if system := rest.pop("system", None):
         add_message(timeline, {"role": "system", "content": system})
     if not any(map(_is_question, replies)):  # otherwise they repeat what came before
-        opening = before or [{"role": "user", "content": given.get("input")}]
+        opening = before or [
+            {"role": "user", "content": v.take(row, column.get("input", ""), v.text)}
+        ]
         _steps(str(history), opening, timeline)
     if before:
         del rest[str(history)]

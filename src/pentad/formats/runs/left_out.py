@@ -90,8 +90,9 @@ class UnreadColumns:
             )
         lacks = run.input is None or run.expected is None or run.sources is None
         for key in unread if len(self._found) < 1000 else ():
-            asks = run.input is None and is_envelope(row[key], QUESTION_KEYS)
-            if self._is_table or is_known(key) or asks or (lacks and _is_text(row[key])):
+            is_telling = run.input is None and is_envelope(row[key], QUESTION_KEYS)
+            is_telling |= key == "scores" and isinstance(row[key], dict)
+            if self._is_table or is_known(key) or is_telling or (lacks and _is_text(row[key])):
                 self._found[key] = None
 
     def notice(self, name: str) -> str | None:

@@ -112,6 +112,7 @@ def _no_output(row: Mapping[str, Any], plan: ColumnPlan) -> str:
     example = plan.unknown[-1][:40] if len(plan.unknown) == 1 else "COLUMN"
     if paths := text_paths(row):
         shown += f", with text at {', '.join(paths)}"
+        example = "PATH"
     return (
         f"there is no 'output' or 'events'. The columns are: {shown}. If one holds the answer, "
         f"name it with --map output={example}. If these are tasks, pass them with --tasks. "

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from pentad.formats import values as v
-from pentad.formats.runs.chat import AGENT, add_message
-from pentad.formats.runs.conversation import messages_in
+from pentad.formats.runs.chat import AGENT
+from pentad.formats.runs.conversation import last_reply, messages_in
 from pentad.formats.runs.envelopes import ANSWER_KEYS, documents, opened
 from pentad.formats.runs.run_parts import sources
 from pentad.formats.runs.timeline import Timeline
@@ -66,7 +66,7 @@ def traced_steps(steps: Iterable[dict[str, Any]]) -> list[Span]:
         span, error = Span(agent_name=AGENT, **step), v.within("error", v.text, error)
         if not span.is_call:
             span.error = error
-            span.content = _said(made) if span.kind == "llm" else None
+            span.content = last_reply(opened(made, ANSWER_KEYS)) if span.kind == "llm" else None
             timeline.add(span)
             continue
         made = opened(made, ("output", "content", "documents"))
@@ -77,14 +77,6 @@ def traced_steps(steps: Iterable[dict[str, Any]]) -> list[Span]:
             span.documents, made = sources(documents(made)), None
         timeline.answer(span.call_id, result=v.within("output", v.text, made), error=error)
     return timeline.spans
-
-
-def _said(outputs: Any) -> str | None:
-    said, timeline = opened(outputs, ANSWER_KEYS), Timeline()
-    for message in messages_in(said) or ():
-        add_message(timeline, message)
-    spoken = (span.content for span in reversed(timeline.spans) if span.is_turn)
-    return said if isinstance(said, str) else next(spoken, None)
 
 
 def under_roots(
