@@ -63,8 +63,6 @@ def test_a_path_counts_from_either_end_and_goes_into_a_cell(path):
 @pytest.mark.parametrize(
     ("row", "says"),
     [
-        ({"input": {"question": "q", "k": 3}, "output": "a"}, "--map input=input.question"),
-        ({"input": '{"vars": {"query": "q"}}', "output": "a"}, "--map input=input.vars.query"),
         ({"input": "q", "output": {"answer": "a", "ms": 3}}, "--map output=output.answer"),
         ({"input": "q", "output": [{"text": "a"}]}, "--map output=output.0.text"),
         ({"output": "a", "expected": {"answer": "a"}}, "--map expected=expected.answer"),
@@ -82,5 +80,7 @@ def test_an_unknown_shape_is_refused_with_what_it_holds(row, says):
 def test_an_object_is_read_whole_when_asked_or_with_a_notice(cli):
     (run,) = read([{"output": {"answer": "a"}}], columns={"output": "output"})
     assert run.output == '{"answer": "a"}'
-    done = cli("eval", write([{"input": {"city": "Oslo"}, "output": "3 C"}]))
+    (run,) = read([{"output": {"answer": "a"}, "expected": {"answer": "a"}}])
+    assert (run.output, run.expected) == ('{"answer": "a"}', {"answer": "a"})
+    done = cli("eval", write([{"input": {"question": "Oslo?", "k": 3}, "output": "3 C"}]))
     assert "'input' holds objects or lists, which are read whole" in " ".join(done.stderr.split())

@@ -7,6 +7,7 @@ import textwrap
 from contextlib import closing
 from pathlib import Path
 
+from pentad.ingest.waiting import caught_up
 from pentad.model.selection import Selection
 from pentad.store.runs.records import load_runs
 from pentad.workspace import open_workspace
@@ -29,7 +30,7 @@ def module(name, source):
 
 
 def stored(db=None, **chosen):
-    with closing(open_workspace(db=db).store) as store, store.read() as tx:
+    with closing(caught_up(open_workspace(db=db)).store) as store, store.read() as tx:
         return load_runs(tx, Selection(**chosen))
 
 

@@ -177,13 +177,13 @@ def _plain_texts(columns: tuple[Any, ...], task: bool) -> list[str] | None:
 def _is_doubtful(name: str, cells: Mapping[str, Any]) -> bool:
     cell, output = cells[name], cells.get("output")
     if name == "output":  # as text, JSON may well be what the model wrote
-        return is_envelope(cell, ANSWER_KEYS)
+        wanted = v.structure(cells.get("expected"))  # an object is held against one, by field
+        return is_envelope(cell, ANSWER_KEYS) and not isinstance(wanted, dict)
     value = v.structure(cell)
     if name == "expected":
         is_prose = isinstance(output, str) and "{" not in output
         return is_prose and isinstance(value, dict) and is_envelope(value, ANSWER_KEYS, 1)
-    are_columns = all(isinstance(one, list) and one for one in (value, output))
-    return are_columns or is_envelope(value, QUESTION_KEYS)
+    return all(isinstance(one, list) and one for one in (value, output))  # these are columns
 
 
 def _is_own(row: Mapping[str, Any]) -> bool:
