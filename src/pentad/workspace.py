@@ -2,12 +2,10 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
-from pentad.board.window import parse_window
 from pentad.formats.settings_file import load_settings
-from pentad.model.errors import BusyError, InputError
-from pentad.model.filter import equal
+from pentad.model.errors import BusyError
 from pentad.model.progress import Progress
 from pentad.model.selection import DEFAULT_PROJECT, Selection
 from pentad.model.settings import Settings
@@ -61,22 +59,6 @@ class Workspace:
         with self.store.read() as tx:
             batch = find_batch(tx, self.project_id, name)
         return self.batch(batch.name)
-
-    def selection(
-        self,
-        *,
-        batch: str | None,
-        production: bool,
-        since: str | None,
-        until: str | None,
-        environment: str | None,
-    ) -> Selection:
-        """From a command's options or a request's query: a batch, the latest, or production."""
-        if production and batch is not None:
-            raise InputError("Give a batch or production, not both: traces are in no batch.")
-        start, end = parse_window(since, until)
-        chosen = self.traces if production else self.batch_selection(batch)
-        return replace(chosen, since=start, until=end).where(equal({"Environment": environment}))
 
 
 def open_workspace(

@@ -1,4 +1,4 @@
-"""The condition that nothing is worse than in another batch."""
+"""The condition that nothing is worse than in another batch, or in other traffic."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -7,10 +7,12 @@ from pentad.board.build import Board
 from pentad.board.checks import Check, Gated, find_gated
 from pentad.board.compare import Comparison, Difference
 from pentad.board.coverage import Covered
+from pentad.board.series import TOO_FEW
 from pentad.board.wording import NOT_MEASURED
 from pentad.figures.figure import all_figures
 from pentad.model.errors import InputError
 from pentad.stats.paired import FEWEST_TASKS, beyond_chance
+from pentad.stats.unpaired import FEWEST_THREADS
 from pentad.text.wording import counted, listed
 
 UNCHANGED = "unchanged"
@@ -33,7 +35,11 @@ class Baseline:
         comparison = self.comparison
         condition = f"not worse than {comparison.a}"
         fewer = min(self.old.runs.n_tasks, self.new.runs.n_tasks)
-        if 2 * comparison.n_tasks < max(fewer, 1):
+        if self._is_traffic and comparison.n_tasks < FEWEST_THREADS:
+            message = f"{TOO_FEW}: each side needs {FEWEST_THREADS} threads or traces"
+            yield Check("traces", condition, False, None, message)
+            return
+        if not self._is_traffic and 2 * comparison.n_tasks < max(fewer, 1):
             shared = counted(comparison.n_tasks, "task")
             message = f"the batches share {shared} of {self.old.runs.n_tasks:,}"
             yield Check("tasks", condition, False, None, message)
@@ -46,6 +52,10 @@ class Baseline:
             else:
                 passed, message = self._reading(gated, found, excused)
             yield Check(gated.name, condition, passed, found.b, message)
+
+    @property
+    def _is_traffic(self) -> bool:
+        return self.board.selection.production
 
     def _is_major(self, gated: Gated) -> bool:
         return bool(self.watch) or gated.is_metric or all_figures()[gated.name].headline
@@ -70,6 +80,7 @@ class Baseline:
             # The other figures that rest on a grade have the pass rate's errors.
             is_own = gated.is_metric or gated == _FIRST or all_figures()[gated.name].of_claims
             has_errors = is_own and gated.errors(self.board, self.new)
+            is_lost |= self._is_traffic and is_own and found.a is not None  # or too few
             return found.difference is not None or is_lost or bool(has_errors)
         # Of a figure that nobody named, and that the baseline hardly has, nothing is said.
         is_thin = gated.coverage(self.old).shortfall and found.verdict != "worse"
@@ -78,12 +89,14 @@ class Baseline:
     def _unchecked(self, gated: Gated, found: Difference) -> str | None:
         if fault := gated.unchecked(self.board, self.new):
             return fault
+        if found.difference is None and self._is_traffic:
+            return f"{TOO_FEW}: {found.description}"
         if found.difference is None:
             return f"{NOT_MEASURED} on the same tasks in both: {found.description}"
         new, old = gated.coverage(self.new), gated.coverage(self.old)
         if old.shortfall and found.verdict != "worse":
             return f"in the baseline it {old.shortfall}."
-        if new.is_clearly_under(old, self.old.runs.n_tasks):
+        if not self._is_traffic and new.is_clearly_under(old, self.old.runs.n_tasks):
             return f"it rests on {counted(new.runs, 'run')}, and in the baseline on {old.runs:,}."
         return None
 

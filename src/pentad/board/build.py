@@ -1,7 +1,7 @@
 """The board of some stored runs."""
 
 import shlex
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
@@ -9,10 +9,12 @@ import numpy as np
 
 from pentad.board.causes import CauseCount, count_causes
 from pentad.board.findings import Evidence, Finding, find_all
-from pentad.board.groups import Key, column_for, grouped, members
+from pentad.board.groups import MOST_VALUES, Groups, Key, columns_for, grouped
 from pentad.board.labelled import Calibration, labelled_metrics
 from pentad.board.metric_scores import MetricScores, MetricSummary, by_metric
+from pentad.board.regression import find_regressions
 from pentad.board.sample import Estimate, Sample
+from pentad.board.series import TOO_FEW
 from pentad.board.verifiers import (
     VerifierUse,
     corrected_share,
@@ -28,7 +30,9 @@ from pentad.model.score import Axis
 from pentad.model.selection import Selection
 from pentad.model.settings import Settings
 from pentad.stats.correction import Corrected
+from pentad.stats.intervals import Indices
 from pentad.stats.repeats import repeats
+from pentad.stats.unpaired import FEWEST_THREADS
 from pentad.store.engine.database import Tx
 from pentad.store.engine.store import Store
 from pentad.store.queue.state import Setbacks, setbacks
@@ -144,7 +148,7 @@ class Board:
             "agents": [asdict(agent) for agent in self.agents],
             "metrics": {name: self._metric_json(name) for name in self.metrics},
             "causes": [{k: getattr(c, k) for k in c.__slots__} for c in self.causes],
-            "findings": [{k: getattr(f, k) for k in f.__slots__} for f in self.findings],
+            "findings": [finding.to_json() for finding in self.findings],
             "verifiers": [asdict(use) for use in self.verifiers],
             "notes": self.notes,
         }
@@ -209,7 +213,10 @@ def build_board(
     """`by` is one of `groups.GROUPINGS`. Everything is read from one snapshot."""
     uses = UseTotals()
     with store.read() as tx:
-        runs, scores = load(tx, selection, [] if by is None else [column_for(by)], uses)
+        columns = {*columns_for(by), *["listed_at"] * selection.production}
+        runs, scores = load(tx, selection, sorted(columns), uses)
+        split = [] if by is None else grouped(tx, runs, by)
+        regressions = find_regressions(tx, selection, runs, scores) if selection.production else []
         verifiers = verifiers_of(tx, selection) if (runs["n_claims"] > 0).any() else []
         n_running = count_running(tx, selection)
         unread = count_unread(tx, selection) if (runs["has_steps"] == 1).any() else {}
@@ -239,7 +246,10 @@ def build_board(
         remarks={f.name: said for f in measured if f.remark and (said := f.remark(runs.count))},
         pass_k=_pass_k(runs),
         flaky_tasks=list(runs.task_ids[runs.flaky]),
-        findings=find_all(Evidence(runs, settings.findings, false_rejections(verifiers))),
+        findings=[
+            *regressions,
+            *find_all(Evidence(runs, settings.findings, false_rejections(verifiers))),
+        ],
         metrics={name: found.summary(runs) for name, found in scores.items()},
         corrected=corrected,
         corrected_figures={"claim_verified_rate": supported} if supported else {},
@@ -249,13 +259,14 @@ def build_board(
         verifiers=verifiers,
         notes=[],
         by=by,
-        groups=[] if by is None else _groups(runs, scores, measured, by),
+        groups=_groups(runs, scores, measured, split or []),
         runs=runs,
         scores=scores,
     )
-    return replace(
-        board, notes=[*_notes(board), *grader_notes(graded), *_sampled(board, sample is not None)]
-    )
+    notes = [*_notes(board), *grader_notes(graded), *_sampled(board, sample is not None)]
+    if split is None:
+        notes.append(f"Not grouped: {by} has over {MOST_VALUES} values, and so each has {TOO_FEW}.")
+    return replace(board, notes=notes)
 
 
 def _estimates(runs: Runs, figures: Iterable[Figure]) -> dict[str, Estimate]:
@@ -264,14 +275,15 @@ def _estimates(runs: Runs, figures: Iterable[Figure]) -> dict[str, Estimate]:
 
 
 def _groups(
-    runs: Runs, scores: dict[str, MetricScores], measured: list[Figure], by: str
+    runs: Runs, scores: dict[str, MetricScores], measured: list[Figure], split: Groups
 ) -> list[BoardGroup]:
-    numbers, keys = grouped(runs, by)
-    scored = {name: members(numbers[found.rows], len(keys)) for name, found in scores.items()}
-    groups = []
-    for key, rows in zip(keys, members(numbers, len(keys)), strict=True):
+    groups, by_run = (
+        [],
+        {name: _by_run(found, len(runs)) for name, found in scores.items() if split},
+    )
+    for key, rows in split:
         part = runs.take(rows)
-        metrics = {name: scores[name].take(next(scored[name])).summary(runs) for name in scores}
+        metrics = {name: scores[name].take(by_run[name](rows)).summary(runs) for name in scores}
         figures = _estimates(part, measured)
         groups.append(
             BoardGroup(
@@ -279,6 +291,18 @@ def _groups(
             )
         )
     return groups
+
+
+def _by_run(scores: MetricScores, n_runs: int) -> Callable[[Indices], Indices]:
+    """From some runs' rows to the places of their scores, without a look at all the others."""
+    order, counts = np.argsort(scores.rows, kind="stable"), np.bincount(scores.rows, None, n_runs)
+    ends = np.cumsum(counts)
+
+    def places(rows: Indices) -> Indices:
+        shifts = np.repeat(ends[rows] - np.cumsum(counts[rows]), counts[rows])
+        return order[shifts + np.arange(len(shifts))]
+
+    return places
 
 
 def _pass_k(runs: Runs) -> list[PassK]:
@@ -306,6 +330,8 @@ def _notes(board: Board) -> list[str]:
     notes = [f"The batch is not finished. {' '.join(board.unfinished)}"] * bool(board.unfinished)
     if board.batch is None:
         notes += board.jobs.sentences()
+    if board.selection.production and board.n_runs < 2 * FEWEST_THREADS:
+        notes.append(f"{counted(board.n_runs, 'trace')}: {TOO_FEW} whether anything got worse.")
     if board.n_running and not board.unfinished:
         notes.append(_running(board.n_running))
     if board.n_errored:

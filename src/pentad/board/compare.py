@@ -18,6 +18,7 @@ from pentad.model.score import Axis
 from pentad.model.selection import Selection
 from pentad.stats import paired
 from pentad.stats.intervals import Indices
+from pentad.store.engine.database import Tx
 from pentad.store.engine.store import Store
 from pentad.store.runs.facts import coordinates, verifier_totals
 from pentad.store.scoring.measurements import measured_otherwise
@@ -144,17 +145,14 @@ class Comparison:
         if self.improved or self.regressed:
             improved = counted(len(self.improved), "task")
             said.append(f"It rose on {improved} and fell on {len(self.regressed) or 'none'}.")
-        said += self._other_changes()
-        if not any(found.changed for found in (*self.figures.values(), *self.metrics.values())):
-            said.append("No figure gives evidence of a change, which does not prove there is none.")
-        return " ".join(said)
+        return " ".join([*said, *self._other_changes(self.b, besides="pass_at_1")])
 
-    def _other_changes(self) -> list[str]:
+    def _other_changes(self, judged: str, besides: str | None) -> list[str]:
         figures = all_figures()
         labelled = {
             f"{figures[name].label[0].lower()}{figures[name].label[1:]}": found
             for name, found in self.distinct_figures.items()
-            if name != "pass_at_1"
+            if name != besides
         } | self.metrics
 
         def moves(chosen: Callable[[Difference], bool]) -> str:
@@ -168,11 +166,13 @@ class Comparison:
 
         said = []
         if worse := moves(lambda found: found.verdict == "worse"):
-            said.append(f"{self.b} is worse on {worse}.")
+            said.append(f"{judged} is worse on {worse}.")
         if better := moves(lambda found: found.verdict == "better"):
-            said.append(f"{self.b} is better on {better}.")
+            said.append(f"{judged} is better on {better}.")
         if close := moves(lambda found: paired.ALPHA < (found.p_value or 0) <= 2 * paired.ALPHA):
             said.append(f"The evidence falls just short for {close}.")
+        if not any(found.changed for found in (*self.figures.values(), *self.metrics.values())):
+            said.append("No figure gives evidence of a change, which does not prove there is none.")
         return said
 
     def to_json(self) -> dict[str, Any]:
@@ -198,11 +198,7 @@ def compare(store: Store, a: Selection, b: Selection) -> Comparison:
         notes += _confounded(coordinates(tx, a), coordinates(tx, b))
         pairs = pairing(tx, a, b)
         b_runs, notes = pairs.applied(b_runs), notes + pairs.notes
-        for name, (one, other) in measured_otherwise(tx, a, b).items():
-            notes.append(f"{name} was measured in two ways ({one}; {other}), which can move it.")
-        a_verifiers, b_verifiers = ({row[0] for row in verifier_totals(tx, s)} for s in (a, b))
-    if a_verifiers and b_verifiers and a_verifiers != b_verifiers:
-        notes.append("Different verifiers checked the batches, which alone can move their figures.")
+        notes += made_otherwise(tx, a, b)
     numbers, task_ids = numbered(np.concatenate([a_runs.task_ids, b_runs.task_ids]))
     tasks = _Tasks(numbers[: a_runs.n_tasks], numbers[a_runs.n_tasks :], len(task_ids))
     a_name, b_name = a.batch or "A", b.batch or "B"
@@ -247,6 +243,20 @@ def compare(store: Store, a: Selection, b: Selection) -> Comparison:
         notes=notes,
         ids_in_b={paired_as: own for own, paired_as in pairs.renamed.items()},
     )
+
+
+def made_otherwise(tx: Tx, a: Selection, b: Selection) -> list[str]:
+    notes = [
+        f"{name} was measured in two ways ({one}; {other}), which can move it."
+        for name, (one, other) in measured_otherwise(tx, a, b).items()
+    ]
+    a_verifiers, b_verifiers = ({row[0] for row in verifier_totals(tx, s)} for s in (a, b))
+    if a_verifiers and b_verifiers and a_verifiers != b_verifiers:
+        sides = "two sides" if a.production else "batches"
+        notes.append(
+            f"Different verifiers checked the {sides}, which alone can move their figures."
+        )
+    return notes
 
 
 @dataclass(frozen=True, slots=True)

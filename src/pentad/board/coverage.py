@@ -102,6 +102,8 @@ class Covered:
 def covered(tx: Tx, selection: Selection, runs: Runs, scores: dict[str, MetricScores]) -> Covered:
     batch = (tx, selection.project_id, str(selection.batch))
     blank, claimless = np.zeros((2, len(runs)), dtype=bool)
+    if selection.production:  # rules score a sample, so what they passed over was not due
+        return Covered(runs, scores, blank, ~(runs["n_claims"] > 0), None, 0, by_case=True)
     # No fact tells a refusal from an answer that was not checked, so those answers are read.
     is_checked = runs["n_claims"] > 0
     rows = np.flatnonzero(~is_checked & is_checked.any())

@@ -1,7 +1,8 @@
 """Cross-checks: a shallow figure is held against a deeper one, and a disagreement is a finding."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -21,6 +22,10 @@ class Finding:
     # What `message` was worded from, so that it can be told in another language.
     template: str = ""
     parameters: dict[str, int | float] = field(default_factory=dict)  # a count stays whole
+
+    def to_json(self) -> dict[str, Any]:
+        # `asdict` would copy each of many ids.
+        return asdict(replace(self, run_ids=[])) | {"run_ids": self.run_ids}
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,11 +10,14 @@ from pentad.board.build import Board, build_board, left_to_do, load
 from pentad.board.checks import Check, find_gated
 from pentad.board.compare import Comparison, compare
 from pentad.board.coverage import Covered, covered
+from pentad.board.series import TOO_FEW
+from pentad.board.unpaired import compare_selections
 from pentad.board.wording import NOT_MEASURED
 from pentad.figures.figure import Unit, all_figures
 from pentad.model.errors import InputError
 from pentad.model.selection import Selection
 from pentad.model.settings import Settings
+from pentad.stats.unpaired import FEWEST_THREADS
 from pentad.store.engine.store import Store
 from pentad.text.wording import counted
 
@@ -43,12 +46,16 @@ class GateResult:
         return self.board.notes + (self.comparison.notes if self.comparison else [])
 
     @property
+    def subject(self) -> str:
+        return self.board.selection.description
+
+    @property
     def headline(self) -> str:
         checks = counted(len(self.checks), "check")
         if self.passed:
-            return f"{self.board.batch} passed the gate: {checks}"
+            return f"{self.subject} passed the gate: {checks}"
         failed = sum(not check.passed for check in self.checks)
-        return f"{self.board.batch} failed the gate: {failed} of {checks}"
+        return f"{self.subject} failed the gate: {failed} of {checks}"
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -90,13 +97,18 @@ def gate(
     board = build_board(store, selection, settings)
     new = _covered(store, selection)
     checks = _finished(selection, board.unfinished)
+    if selection.production and board.n_runs < FEWEST_THREADS:
+        message = f"{counted(board.n_runs, 'trace')}: {TOO_FEW}"
+        checks.append(Check("traces", f"at least {FEWEST_THREADS}", False, board.n_runs, message))
+        return GateResult(board=board, comparison=None, checks=checks)
     checks += [_within(board, new, limit) for limit in limits]
     if baseline is None:
         return GateResult(board=board, comparison=None, checks=checks)
     if baseline != selection:
         with store.read() as tx:
             checks += _finished(baseline, left_to_do(tx, baseline))
-    comparison, old = compare(store, baseline, selection), _covered(store, baseline)
+    comparing = compare_selections if selection.production else compare
+    comparison, old = comparing(store, baseline, selection), _covered(store, baseline)
     checks += Baseline(board, comparison, new, old, watch, allow_chance).checks()
     return GateResult(board=board, comparison=comparison, checks=checks)
 

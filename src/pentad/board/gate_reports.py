@@ -14,7 +14,7 @@ _ACTIVE = re.compile(r"[\\`*\[\]<>|~&$#!]|(?<![^\W_])_|_(?![^\W_])|:(?=\S)|(?<=w
 
 def junit_xml(result: GateResult) -> bytes:
     """One test case for each check."""
-    name = _xml_text(f"pentad.{result.board.batch}")
+    name = _xml_text(f"pentad.{result.board.batch or 'production'}")
     failures = sum(not check.passed for check in result.checks)
     counts = {"tests": str(len(result.checks)), "failures": str(failures), "errors": "0"}
     suites = ElementTree.Element("testsuites", counts)

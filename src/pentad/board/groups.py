@@ -1,6 +1,6 @@
-"""A board split by a column of its runs, or into a series by hour or day."""
+"""A board split by a column of its runs, by a filter's category, or into a series in time."""
 
-from collections.abc import Iterator
+from collections import defaultdict
 from datetime import UTC, datetime
 from typing import Any
 
@@ -8,47 +8,91 @@ import numpy as np
 
 from pentad.figures.runs import Runs, numbered
 from pentad.model.errors import InputError, did_you_mean
+from pentad.model.names import name_key
 from pentad.stats.intervals import Indices
+from pentad.store.engine.database import Tx
+from pentad.store.runs.attributes import metadata_of, values_in
+from pentad.store.runs.categories import CATEGORIES
+from pentad.text.wording import listed
 
-PERIOD_SECONDS = {"hour": 3600, "day": 86400}
-GROUPINGS = ("team", "level", "hops", "model_name", "environment", *PERIOD_SECONDS)
+PERIOD_SECONDS = {"hour": 3600, "day": 86400, "week": 7 * 86400}
+COLUMNS = ("team", "level", "hops", "model_name", "environment")
 MOST_GROUPS = 2000
+MOST_VALUES = 500  # of a category
+
+_A_MONDAY = 4 * 86400
+_CATEGORIES = {
+    name.lower().replace(" ", "_") + ".KEY" * each.has_key: name
+    for name, each in CATEGORIES.items()
+    if each.groups and name.lower() not in COLUMNS
+}
+GROUPINGS = (*PERIOD_SECONDS, *COLUMNS, *_CATEGORIES)
 
 Key = str | int | None  # a period is its start in UTC, in ISO 8601
+Groups = list[tuple[Key, Indices]]  # in order, each with its rows; unknown comes last
 
 
-def column_for(by: str) -> str:
-    if by not in GROUPINGS:
-        hint = did_you_mean(by, GROUPINGS)
-        raise InputError(f"Cannot group by '{by}'.{hint} Choose from {', '.join(GROUPINGS)}.")
-    return "listed_at" if by in PERIOD_SECONDS else by
-
-
-def grouped(runs: Runs, by: str) -> tuple[Indices, list[Key]]:
-    """Each run's group as a number, and the groups' keys in order. Unknown comes last."""
-    column = runs.extra[column_for(by)]
-    keys: list[Key]
+def columns_for(by: str | None) -> list[str]:
+    """What the runs must be loaded with. An unknown grouping is refused."""
     if by in PERIOD_SECONDS:
-        periods, numbers = np.unique(column // PERIOD_SECONDS[by], return_inverse=True)
-        starts = (periods * PERIOD_SECONDS[by]).tolist()
-        keys = [datetime.fromtimestamp(start, UTC).isoformat() for start in starts]
+        return ["listed_at"]
+    if by is not None and by not in COLUMNS:
+        _category(by)
+    return [by] if by in COLUMNS else []
+
+
+def _category(by: str) -> tuple[str, str]:
+    name, _, key = by.partition(".")
+    for spelt, category in _CATEGORIES.items():
+        if name_key(spelt) == name_key(name + ".KEY" * bool(key)):
+            return category, key
+    hint = did_you_mean(by, GROUPINGS)
+    raise InputError(f"Cannot group by '{by[:200]}'.{hint} Choose from {', '.join(GROUPINGS)}.")
+
+
+def grouped(tx: Tx, runs: Runs, by: str) -> Groups | None:
+    """A run with two tags is in two groups. None where a category has too many values."""
+    if by not in PERIOD_SECONDS and by not in COLUMNS:
+        return _by_category(tx, runs, by)
+    keys: list[Key]
+    if seconds := PERIOD_SECONDS.get(by):
+        times = runs.extra["listed_at"]
+        starts, numbers = np.unique(times - (times - _A_MONDAY) % seconds, return_inverse=True)
+        keys = [datetime.fromtimestamp(start, UTC).isoformat() for start in starts.tolist()]
     else:
-        numbers, names = numbered(column)
-        ranks = [_natural(name) for name in names]
-        order = sorted(range(len(names)), key=ranks.__getitem__)
-        numbers, keys = np.argsort(order).astype(np.intp)[numbers], list(names[order])
+        numbers, names = numbered(runs.extra[by])
+        keys = list(names)
     if len(keys) > MOST_GROUPS:
         raise InputError(
             f"Grouping by {by} makes {len(keys):,} groups, and the limit is {MOST_GROUPS:,}. "
             "Choose a shorter time or another grouping."
         )
-    return numbers, keys
-
-
-def members(numbers: Indices, n_groups: int) -> Iterator[Indices]:
-    """For each group in turn, the positions that have its number."""
     order = np.argsort(numbers.astype(np.int16), kind="stable")
-    yield from np.split(order, np.cumsum(np.bincount(numbers, minlength=n_groups)))[:n_groups]
+    rows = np.split(order, np.cumsum(np.bincount(numbers, minlength=len(keys))))
+    return sorted(zip(keys, rows, strict=False), key=lambda group: _natural(group[0]))
+
+
+def _by_category(tx: Tx, runs: Runs, by: str) -> Groups | None:
+    pks, (category, key) = runs.extra["run_pk"], _category(by)
+    holders = defaultdict(list)
+    for pk, value in values_in(tx, pks.tolist(), category, key):
+        holders[value].append(pk)
+    if len(holders) > MOST_VALUES:
+        return None
+    if key and len(pks) and not holders:
+        recent = metadata_of(tx, pks[-1000:].tolist()).values()
+        known = sorted({trait.attribute for traits in recent for trait in traits})
+        raise InputError(
+            f"None of these runs has {by[:200]}.{did_you_mean(by, known)} "
+            f"They have {listed(known, 30) or 'no metadata'}."
+        )
+    groups: Groups = [(v, np.searchsorted(pks, sorted(some))) for v, some in holders.items()]
+    lacks = np.ones(len(pks), bool)
+    for _, rows in groups:
+        lacks[rows] = False
+    if lacks.any():
+        groups.append((None, np.flatnonzero(lacks)))
+    return sorted(groups, key=lambda group: _natural(group[0]))
 
 
 def _natural(key: Key) -> tuple[Any, ...]:

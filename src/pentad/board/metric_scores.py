@@ -1,5 +1,7 @@
 """The scores of a collection's metrics, summed up. Only scored results enter a mean."""
 
+from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +11,10 @@ from numpy.typing import NDArray
 from pentad.board.sample import Sample
 from pentad.figures.runs import Runs, numbered
 from pentad.model.score import Axis
+from pentad.model.selection import Selection
 from pentad.stats.intervals import Floats, Indices
+from pentad.store.engine.database import Tx
+from pentad.store.scoring.measurements import variants
 from pentad.text.wording import counted
 
 
@@ -88,3 +93,22 @@ def by_metric(scores: NDArray[Any], runs: Runs) -> dict[str, MetricScores]:
         axis = scores["axis"][mine[-1]]
         found[name] = MetricScores(axis, rows[mine], *(column[mine] for column in columns))
     return found
+
+
+def joined_variants(
+    tx: Tx, selection: Selection, scores: Mapping[str, MetricScores]
+) -> Mapping[str, MetricScores]:
+    """Each metric as one, though several judges or versions made its scores."""
+    if not any(name.endswith(")") for name in scores):
+        return scores
+    metric_of = {name: way[0] for way, name in variants(tx, selection).items()}
+    parts = defaultdict(list)
+    for name, found in scores.items():
+        parts[metric_of.get(name, name)].append(found)
+    columns = MetricScores.__slots__[1:]
+    return {
+        name: MetricScores(
+            some[0].axis, *(np.concatenate([getattr(one, c) for one in some]) for c in columns)
+        )
+        for name, some in parts.items()
+    }

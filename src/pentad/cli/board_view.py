@@ -1,5 +1,6 @@
 """A board in the terminal, laid out for 80 columns."""
 
+import shlex
 import textwrap
 from collections.abc import Iterator
 from itertools import chain
@@ -10,6 +11,7 @@ from rich.text import Text
 from pentad.board.build import Board, BoardGroup
 from pentad.board.findings import Finding
 from pentad.board.groups import PERIOD_SECONDS
+from pentad.board.regression import Regression
 from pentad.board.sample import Estimate
 from pentad.board.wording import NOT_MEASURED, shown, shown_interval
 from pentad.cli.columns import WIDTH, Line, aligned, name_list, one_line, print_lines
@@ -44,10 +46,7 @@ def _heading(board: Board) -> Iterator[Line]:
         size = f"{counted(board.n_runs, 'run')} of {counted(board.n_tasks, 'task')}"
     else:
         title, size = "production", counted(board.n_runs, "trace")
-    size += "".join(f" where {each}" for each in chosen.filters)
-    for word, time in (("from", chosen.since), ("until", chosen.until)):
-        if time is not None:
-            size += f" {word} {time:%Y-%m-%d %H:%M %Z}"
+    size += chosen.narrowing
     if board.n_runs and board.n_ungraded == board.n_runs:
         size += ", none graded"
     heading = Text.assemble((one_line(title), "bold"), f": {one_line(size)}")
@@ -132,11 +131,30 @@ def _findings(board: Board, everything: bool) -> Iterator[Line]:
     else:
         yield Text("Findings", "bold")
     for finding in board.findings:
-        text = Text.assemble((finding.code, "bold yellow"), f": {finding.message}")
+        text = Text.assemble((finding.code, "bold yellow"), f": {one_line(finding.message)}")
         yield (2, text)
-        yield from _behind(finding, everything)
+        if isinstance(finding, Regression):
+            yield from _explained(board, finding)
+        else:
+            yield from _behind(finding, everything)
     if board.flaky_tasks and not any(finding.task_ids for finding in board.findings):
         yield (2, name_list("flaky tasks: ", board.flaky_tasks, lines=1))
+
+
+def _explained(board: Board, found: Regression) -> Iterator[Line]:
+    for entry in found.explained_by[1:]:
+        said = f"The same runs have {entry.where}." if entry.same_runs_as else None
+        yield (4, Text(one_line(said or entry.sentence(found.unit))))
+    if found.also:
+        yield (4, name_list("with it: ", found.also, lines=2))
+    yield (4, name_list("runs: ", found.run_ids, lines=1))
+    where = next((entry.where for entry in found.explained_by if entry.where), None)
+    if not found.is_metric and all_figures()[found.figure].of_claims:
+        conditions = [each.on_one_line() for each in board.selection.filters] + [where or ""]
+        words = ["pentad", "claims", "--production", "--since", found.since[:19]]
+        words += ["--until", found.until[:19]] if found.until else []
+        words += [word for each in conditions if each for word in ("--where", each)]
+        yield (4, Text(one_line(f"`{shlex.join(words)}` lists the claims."), "dim"))
 
 
 def _behind(finding: Finding, everything: bool) -> Iterator[Line]:
@@ -257,7 +275,7 @@ def _groups(board: Board) -> Iterator[Line]:
 
 def _key(group: BoardGroup, by: str | None) -> str:
     if by in PERIOD_SECONDS:
-        return str(group.key)[:10] if by == "day" else f"{str(group.key)[:16].replace('T', ' ')}Z"
+        return str(group.key)[:10] if by != "hour" else f"{str(group.key)[:16].replace('T', ' ')}Z"
     return "(none)" if group.key is None else one_line(str(group.key), 28)
 
 

@@ -1,4 +1,4 @@
-"""`claims`: list the claims of a batch that their sources do not support."""
+"""`claims`: list the claims that their sources do not support."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -31,13 +31,19 @@ COLUMNS = (
 def claims(
     batch: Annotated[str | None, typer.Argument(help="The latest by default.")] = None,
     every: Annotated[bool, flag("--all", "List supported claims too.")] = False,
+    production: options.Production = False,
+    since: options.Since = None,
+    until: options.Until = None,
+    environment: options.Environment = None,
+    where: options.Where = None,
+    view: options.View = None,
     json: options.Json = False,
     csv: Annotated[Path | None, option("FILE", "Write them for a spreadsheet.")] = None,
     workspace: Workspace = OPENED,
 ) -> None:
-    """List a batch's unsupported claims, each with its question and evidence."""
+    """List the unsupported claims of a batch or of production, each with its question and evidence."""
+    selection = options.choice(locals()).selection(workspace)
     listed: list[tuple[Run, list[Verdict]]] = []
-    selection = workspace.batch_selection(batch)
     with workspace.store.read() as tx:
         facts = load_facts(tx, selection)
         unchecked = facts.ids(~(facts["n_claims"] > 0))
@@ -61,16 +67,18 @@ def claims(
         print_json(rows)
     elif not csv:
         print_listing(listed)
-    name = selection.batch
+    name = selection.description if selection.production else f"batch '{selection.description}'"
     checked, supported = int(facts["n_claims"].sum()), int(facts["n_supported"].sum())
-    summary = f"{checked - supported:,} of {checked:,} claims in batch '{name}' are not supported."
+    summary = f"{checked - supported:,} of {checked:,} claims in {name} are not supported."
     if not checked:
-        summary = (
-            f"No claim in batch '{name}' has been checked. Give its runs their sources, and "
-            "run `pentad eval` or `pentad rescore` with --verifier local."
-        )
+        remedy = "run `pentad eval` or `pentad rescore` with --verifier local"
+        if selection.production:
+            remedy = "run `pentad score traces` with a collection that has Claim Verified Rate"
+        summary = f"No claim in {name} has been checked. Give its runs their sources, and {remedy}."
     elif len(unchecked):
-        names = ", ".join(f"{run.task_id}/{run.attempt}" for run in examples)
+        names = ", ".join(
+            f"{run.task_id}/{run.attempt}" if run.batch_id else str(run.run_id) for run in examples
+        )
         summary += (
             f" Nothing was checked in {counted(len(unchecked), 'run')} "
             f"({names}{', …' * (len(unchecked) > _EXAMPLES)}): a run has no sources, or states "

@@ -45,7 +45,7 @@ def print_listing(listed: Sequence[tuple[Run, list[Verdict]]]) -> None:
     """Some claims of each of many runs, under its question."""
     for run, claims in listed:
         question = textwrap.shorten((run.input or "")[:2000], _QUESTION_CHARACTERS, placeholder="…")
-        place = f"{run.batch_id}/{run.task_id}/{run.attempt}"
+        place = f"{run.batch_id}/{run.task_id}/{run.attempt}" if run.batch_id else str(run.run_id)
         console().print(Text.assemble((printable(place), "bold"), "  ", printable(question)))
         print_verdicts(claims, answer=run.output or "")
     print_verifiers([claim for _, claims in listed for claim in claims])

@@ -7,6 +7,7 @@ from rich.text import Text
 from pentad.board.baseline import UNCHANGED
 from pentad.board.compare import Comparison, Difference
 from pentad.board.gate import GateResult
+from pentad.board.unpaired import UnpairedComparison
 from pentad.board.wording import shown, shown_interval
 from pentad.cli.columns import Line, aligned, name_list, one_line, print_lines
 from pentad.figures.figure import all_figures
@@ -23,24 +24,25 @@ def print_comparison(comparison: Comparison, *, everything: bool = False) -> Non
         if (found.a, found.b) != (None, None)
         and (everything or found.changed or all_figures()[name].headline)
     }
+    lacking = "too few" if isinstance(comparison, UnpairedComparison) else "not paired"
     sides = [("A", comparison.a), ("B", comparison.b)]
     print_lines(
         [Text(f"{side}: {one_line(name)}", "bold") for side, name in sides],
-        _table("Figures", figures),
-        _table("Metrics", comparison.metrics),
+        _table("Figures", figures, lacking),
+        _table("Metrics", comparison.metrics, lacking),
         _flips(comparison, everything),
         [Text(one_line(comparison.summary))],
         [Text(one_line(note), "yellow") for note in comparison.notes],
     )
 
 
-def _table(title: str, differences: dict[str, Difference]) -> Iterator[Line]:
+def _table(title: str, differences: dict[str, Difference], lacking: str) -> Iterator[Line]:
     rows = [
         [
             name,
             *("-" if value is None else shown(value, found.unit) for value in (found.a, found.b)),
             shown_interval(found.low, found.high, found.unit, change=True),
-            _reading(found),
+            _reading(found, lacking),
         ]
         for name, found in differences.items()
     ]
@@ -50,9 +52,9 @@ def _table(title: str, differences: dict[str, Difference]) -> Iterator[Line]:
         yield line
 
 
-def _reading(found: Difference) -> str:
+def _reading(found: Difference, lacking: str) -> str:
     if found.difference is None:
-        return "not paired"
+        return lacking
     if not found.changed:
         return "no evidence"
     if found.better is None:

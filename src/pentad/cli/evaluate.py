@@ -13,6 +13,7 @@ from pentad.cli.options import flag, option
 from pentad.cli.output import TerminalProgress
 from pentad.evaluation.arguments import batch_name
 from pentad.evaluation.demo import evaluate_demo
+from pentad.evaluation.demo.traffic import load_demo_traffic
 from pentad.evaluation.pipeline import evaluate_batch, rescore_batch
 from pentad.formats.read import read_files
 from pentad.formats.runs.column_names import parse_map
@@ -82,10 +83,15 @@ def rescore(
 
 
 def demo(
+    production: Annotated[
+        bool, flag("--production", "Load two weeks of traces, in which quality falls.")
+    ] = False,
     verifier: options.Verifier = None,
     json: options.Json = False,
     db: options.Db = None,
     project: options.Project = None,
 ) -> None:
     """Evaluate a small made-up example, and print its board."""
-    show_board(asyncio.run(evaluate_demo(options.workspace(db, project, verifier=verifier))), json)
+    workspace = options.workspace(db, project, verifier=verifier)
+    board = load_demo_traffic(workspace) if production else asyncio.run(evaluate_demo(workspace))
+    show_board(board, json)

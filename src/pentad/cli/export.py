@@ -1,7 +1,6 @@
 """`pentad export`."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -24,21 +23,27 @@ _FORMATS = ("jsonl", "json", "csv")
 
 
 def export(
-    batch: Annotated[str, typer.Argument(metavar="BATCH")],
+    batch: Annotated[str | None, typer.Argument(metavar="[BATCH]")] = None,
     output: Annotated[
         Path | None, option("FILE", "Write here, not to standard output.", "--output", "-o")
     ] = None,
     format_: Annotated[
         str | None, option("jsonl|json|csv", "By default, the file's ending or jsonl.", "--format")
     ] = None,
+    production: options.Production = False,
+    since: options.Since = None,
+    until: options.Until = None,
+    environment: options.Environment = None,
+    where: options.Where = None,
+    view: options.View = None,
     as_json: options.Json = False,
     db: options.Db = None,
     project: options.Project = None,
 ) -> None:
-    """Write a batch's runs and scores: JSON Lines that `eval` reads back, or CSV."""
+    """Write runs and their scores: JSON Lines that `eval` reads back, or CSV."""
     chosen = format_of(format_, output, as_json)
     workspace = options.workspace(db, project)
-    selection = workspace.batch_selection(batch)
+    selection = options.choice(locals(), needs_one=True).selection(workspace)
     with workspace.store.read() as tx:
         total = sum(count_runs(tx, selection).values())
         metrics = sorted(scored_metrics(tx, selection)) if chosen == "csv" else []
@@ -70,7 +75,7 @@ def format_of(asked: str | None, output: Path | None, as_json: bool) -> str:
 def _scored_runs(workspace: Workspace, selection: Selection, total: int) -> Iterator[Scored]:
     with workspace.progress.task("Exporting", total) as advance:
         for page in run_pages(workspace.store, selection):
-            of_page = replace(selection, batch=None, run_ids=[str(run.run_id) for run in page])
+            of_page = workspace.runs([str(run.run_id) for run in page])
             with workspace.store.read() as tx:
                 by_run = grouped_by("run_id", load_scores(tx, of_page))
             yield from ((run, by_run[run.run_id]) for run in page)

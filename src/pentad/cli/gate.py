@@ -1,5 +1,6 @@
 """`pentad gate`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -13,40 +14,66 @@ from pentad.cli.options import flag, option
 from pentad.cli.output import print_json
 from pentad.formats.runs.export import whole_file
 from pentad.model.errors import InputError
+from pentad.production.choice import earlier
 
 
 def gate(
-    batch: Annotated[str, typer.Argument(metavar="BATCH")],
+    batch: Annotated[str | None, typer.Argument(metavar="[BATCH]")] = None,
     minimums: Annotated[
         list[str] | None, option("FIGURE=X", "A figure or metric is at least X.", "--min")
     ] = None,
     maximums: Annotated[
         list[str] | None, option("FIGURE=X", "A figure or metric is at most X.", "--max")
     ] = None,
-    baseline: Annotated[str | None, option("BATCH", "Nothing is worse than in this batch.")] = None,
+    baseline: Annotated[
+        str | None,
+        option(
+            "BATCH|FILTER",
+            "Nothing is worse than in this batch, or in the "
+            "traces that meet this filter in place of --where.",
+        ),
+    ] = None,
     watch: Annotated[
         list[str] | None, option("FIGURE", "Hold only these against the baseline.")
     ] = None,
     allow_chance: Annotated[
         bool, flag("--allow-chance", "Let metrics and headlines, too, be `worse` by chance.")
     ] = False,
+    production: options.Production = False,
+    since: options.Since = None,
+    until: options.Until = None,
+    environment: options.Environment = None,
+    where: options.Where = None,
+    view: options.View = None,
+    against: options.Against = None,
     junit: Annotated[Path | None, option("FILE", "Write JUnit XML.")] = None,
     markdown: Annotated[Path | None, option("FILE", "Write a summary for a pull request.")] = None,
     as_json: options.Json = False,
     db: options.Db = None,
     project: options.Project = None,
 ) -> None:
-    """Exit 1 unless a batch meets every condition. For CI."""
+    """Exit 1 unless a batch, or production, meets every condition. For CI."""
     limits = [gating.parse_limit("min", text) for text in minimums or ()]
     limits += [gating.parse_limit("max", text) for text in maximums or ()]
     workspace = options.workspace(db, project)
     workspace.require_settled()
+    selection = options.choice(locals(), needs_one=True).selection(workspace)
+    old = None
+    if selection.production and baseline is not None:
+        wider = options.choice(locals() | {"where": [baseline]}).selection(workspace)
+        old = replace(wider, since=selection.since, until=selection.until)
+    elif baseline is not None:
+        old = options.choice(locals() | {"batch": baseline}).selection(workspace)
+    if against is not None:
+        if not selection.production:
+            raise InputError("--against is for --production. For a batch, give --baseline.")
+        old, _ = earlier(old or selection, against)
     result = gating.gate(
         workspace.store,
-        workspace.batch_selection(batch),
+        selection,
         workspace.settings,
         limits=limits,
-        baseline=None if baseline is None else workspace.batch_selection(baseline),
+        baseline=old,
         watch=watch or (),
         allow_chance=allow_chance,
     )

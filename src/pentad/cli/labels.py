@@ -165,17 +165,23 @@ def causes(
         bool, flag("--ask", "Ask the judge about failures that nobody has explained.")
     ] = False,
     modes: Annotated[bool, flag("--list", "List the causes and stages.")] = False,
+    production: options.Production = False,
+    since: options.Since = None,
+    until: options.Until = None,
+    environment: options.Environment = None,
+    where: options.Where = None,
+    view: options.View = None,
     judge: options.Judge = None,
     as_json: options.Json = False,
     db: options.Db = None,
     project: options.Project = None,
 ) -> None:
-    """Show why a batch's runs failed. With --ask or --judge, a judge says why."""
+    """Show why runs failed. With --ask or --judge, a judge says why."""
     if modes:
         print_json({"causes": CAUSES, "stages": STAGES}) if as_json else print_modes()
         return
     workspace = options.workspace(db, project, judge=judge)
-    selection = workspace.batch_selection(batch)
+    selection = options.choice(locals()).selection(workspace)
     if ask or judge:
         from pentad.review.causes import diagnose
 

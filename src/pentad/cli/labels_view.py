@@ -65,7 +65,7 @@ def print_causes(board: Board) -> None:
     runs = board.runs
     failed = runs["success"] == 0
     without = runs.ids(failed & ~runs.known("cause_number"))
-    heading = f"{one_line(str(board.batch))}: {counted(int(failed.sum()), 'failed run')}"
+    heading = f"{one_line(board.selection.description)}: {counted(int(failed.sum()), 'failed run')}"
     behind = [(count.id or count.root_cause, count.run_ids) for count in board.causes]
     print_lines(
         [Text(f"{heading}, {len(without):,} with no cause", "bold")],

@@ -7,7 +7,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from pentad.model.errors import InputError
+
 if TYPE_CHECKING:
+    from pentad.production.choice import Choice
     from pentad.workspace import Workspace
 
 
@@ -56,6 +59,27 @@ VerifySample = Annotated[
     int | None,
     typer.Option("--verify-sample", metavar="N", min=1, help="Verify a seeded sample of N runs."),
 ]
+_WHEN = "a time ago (30m, 24h, 7d), or an ISO date or time (UTC unless it names a zone)."
+Production = Annotated[bool, flag("--production", "The traces that are in no batch.")]
+Since = Annotated[str | None, option("WHEN", f"From {_WHEN}", "--since")]
+Until = Annotated[str | None, option("WHEN", f"Before {_WHEN}", "--until")]
+Environment = Annotated[str | None, option("NAME", "Only this environment's.", "--environment")]
+Where = Annotated[
+    list[str] | None, option("FILTER", "Such as tags=vip or 'metadata.tier>=2'.", "--where")
+]
+View = Annotated[str | None, option("NAME", "A saved view of production.", "--view")]
+By = Annotated[
+    str | None,
+    option(
+        "GROUP",
+        "hour, day, week, team, model, prompt_version, release, tags, metadata.KEY, "
+        "or another category of --where.",
+        "--by",
+    ),
+]
+Against = Annotated[
+    str | None, option("previous", "Against as long a time just before --since.", "--against")
+]
 Json = Annotated[bool, flag("--json", "Print one JSON value and nothing else.")]
 
 
@@ -79,6 +103,17 @@ def workspace(
     if opened.unsettled:
         progress.say(UNSETTLED.format(count=opened.unsettled))
     return opened
+
+
+def choice(arguments: dict[str, Any], *, needs_one: bool = False) -> "Choice":
+    """From a command's `locals()`: its workspace, and those of its options that choose runs."""
+    from pentad.production.choice import Choice
+
+    given = {name: arguments.get(name) for name in Choice.__annotations__}
+    found = Choice(**given | {"where": given["where"] or ()})  # type: ignore[arg-type]
+    if needs_one and found.batch is None and not (found.production or arguments["view"]):
+        raise InputError("Name a batch, or give --production.")
+    return found.within(arguments["workspace"], arguments["view"])
 
 
 # The default of a command's `workspace`, for one that has nothing to refuse before a store is made.

@@ -39,9 +39,6 @@ class ItemKind(StrEnum):
 
 
 What = Annotated[ItemKind, typer.Argument(case_sensitive=False, help="What to score.")]
-Where = Annotated[
-    list[str] | None, option("FILTER", "Such as tags=vip or 'metadata.tier>=2'.", "--where")
-]
 OfType = Annotated[
     str | None, option("TYPE", "llm, agent, retriever, tool or span.", "--span-type")
 ]
@@ -57,7 +54,7 @@ def score(
     since: Annotated[str | None, option("WHEN", f"From {_WHEN}")] = None,
     until: Annotated[str | None, option("WHEN", f"Before {_WHEN}")] = None,
     environment: Annotated[str | None, option("NAME", "Only this one.")] = None,
-    where: Where = None,
+    where: options.Where = None,
     span_type: OfType = None,
     overwrite: Overwrite = False,
     dry_run: Annotated[bool, flag("--dry-run", "Only count and estimate.")] = False,
@@ -110,7 +107,7 @@ def create(
     what: What,
     collection: Annotated[str, option("NAME", "A stored or built-in one.")],
     sample_rate: Annotated[float, typer.Option(help="The share to score, from 0 to 1.")] = 1.0,
-    where: Where = None,
+    where: options.Where = None,
     span_type: OfType = None,
     idle: Annotated[int | None, option("SECONDS", "How long a thread must be idle.")] = None,
     overwrite: Overwrite = False,

@@ -13,7 +13,7 @@ from pentad.metric_collections.plan import steps_regardless
 from pentad.model.collection import Collection
 from pentad.model.errors import NotFoundError
 from pentad.production.offline import score_part
-from pentad.production.online import wanted_by_rules
+from pentad.production.online import wanted_after_scores, wanted_by_rules
 from pentad.production.owed import score_wanted
 from pentad.scoring.keep import Owed, keep_page_scored
 from pentad.scoring.on_demand import Items, note_scored
@@ -25,7 +25,11 @@ async def score_job(workspace: Workspace, payload: dict[str, Any]) -> None:
     store, project_id = workspace.store, workspace.project_id
     if "collection" not in payload:
         choose = partial(wanted_by_rules, project_id, payload)
-        return await _with_grades(workspace, partial(score_wanted, workspace, choose))
+        await _with_grades(workspace, partial(score_wanted, workspace, choose))
+        choose = partial(wanted_after_scores, project_id, payload)
+        if await store.aread(choose):
+            await _with_grades(workspace, partial(score_wanted, workspace, choose))
+        return
     await _with_grades(workspace, partial(_score_asked, workspace, payload))
     if test_run_id := payload["test_run_id"]:
         with suppress(NotFoundError):  # it was deleted meanwhile

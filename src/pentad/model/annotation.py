@@ -17,6 +17,7 @@ FieldType = Literal[
     "CHOICE",
     "MULTIPLE_CHOICE",
 ]
+FROM_CLIENTS = "api"  # the source of what end users said; any other is a label
 RATINGS = {"THUMBS_RATING": range(2), "FIVE_STAR_RATING": range(1, 6)}
 
 
@@ -36,7 +37,7 @@ class Annotation:
     explanation: str | None = None
     expected: str | None = None  # the output, or a thread's outcome, that would have been right
     user_id: str | None = None
-    source: str = "api"  # where it came from: api, web, label, or a file's name
+    source: str = FROM_CLIENTS  # where it came from: api, web, label, or a file's name
     id: str | None = None
     created_at: datetime | None = None
 

@@ -98,6 +98,7 @@ class RunFacts:
     output_tokens: int | None = stated(lambda run: run.output_tokens)
     tool_calls: int | None = None  # None where the run records neither steps nor calls
     tool_errors: int | None = None
+    user_rating: float | None = None  # from 0 to 1; set by the store, as end users rate the run
 
 
 FACT_TYPES: dict[str, type] = {fact.name: get_args(fact.type)[0] for fact in fields(RunFacts)}

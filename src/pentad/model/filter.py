@@ -90,6 +90,10 @@ class Filter:
         ]
         return cls(operator=written["operator"], groups=groups)
 
+    @property
+    def conditions(self) -> list[Condition]:
+        return [one for group in self.groups for one in group.filters]
+
     def __hash__(self) -> int:
         return hash(str(self))
 

@@ -25,3 +25,15 @@ class Selection:
 
     def where(self, *more: Filter | None) -> Self:
         return replace(self, filters=(*self.filters, *filter(None, more)))
+
+    @property
+    def description(self) -> str:
+        """A batch's name or "production", with any conditions and times."""
+        return (self.batch or "production") + self.narrowing
+
+    @property
+    def narrowing(self) -> str:
+        said = " AND ".join(each.on_one_line() for each in self.filters)
+        times = (("from", self.since), ("until", self.until))
+        said = said and f" where {said}"
+        return said + "".join(f" {word} {time:%Y-%m-%d %H:%M %Z}" for word, time in times if time)

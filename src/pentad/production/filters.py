@@ -10,6 +10,7 @@ from dataclasses import replace
 
 from pydantic import TypeAdapter, ValidationError
 
+from pentad.figures.figure import all_figures
 from pentad.formats.json_text import json_or_text
 from pentad.model.case import as_text
 from pentad.model.errors import InputError, did_you_mean
@@ -154,7 +155,7 @@ def checked_filter(given: Filter | None, target: Target) -> Filter | None:
     """In the one spelling that is stored, or None if it has no condition. Raises InputError."""
     if given is None:
         return None
-    conditions = [one for group in given.groups for one in group.filters]
+    conditions = given.conditions
     # Each text that is looked for is a search of its own.
     size = sum(len(one.texts) if name_key(one.condition) in _SEARCHES else 1 for one in conditions)
     if size > MOST_CONDITIONS or sum(len(one.texts) for one in conditions) > MOST_VALUES:
@@ -185,16 +186,21 @@ def _one_of(given: str, known: Iterable[str], advice: str = "") -> str:
 
 
 def _checked(one: Condition, target: Target) -> Condition:
+    if one.category in all_figures() and not one.key:
+        one = replace(one, category="Figure", key=one.category)
     name = _one_of(one.category, CATEGORIES, " A key of the metadata is written metadata.KEY.")
     category, key = CATEGORIES[name], one.key or None
     if category.of_thread and target != "thread":
         raise ValueError(f"{name} is a thread's, not a {NOUNS[target]}'s.")
     if category.has_key != bool(key):
+        example = {"Score": "Faithfulness", "Figure": "avg_cost"}.get(name, "tier")
         raise ValueError(
-            f"{name} takes no key." if key else f"{name} needs a key, as in {name}.tier."
+            f"{name} takes no key." if key else f"{name} needs a key, as in {name}.{example}."
         )
     if key and len(key) > LONGEST_KEY:
         raise ValueError(f"a key can have {LONGEST_KEY} characters.")
+    if name == "Figure":
+        key = _one_of(str(key), all_figures())
     one = replace(one, category=name, condition=_one_of(one.condition, CONDITIONS), key=key)
     return replace(one, value="" if one.condition.endswith("empty") else _checked_value(one))
 
@@ -215,6 +221,9 @@ def _checked_value(one: Condition) -> object:
     not_numbers = (wanted or category.is_number) and None in map(number_of, texts)
     if not_numbers or wanted not in (None, len(texts)):
         raise ValueError(f"give {'two numbers' if wanted == 2 else 'a number'}, with no unit.")
+    if one.category == "Figure" and all_figures()[str(one.key)].unit in ("share", "score"):
+        if not all(0 <= float(text) <= 1 for text in texts):
+            raise ValueError(f"{one.key} goes from 0 to 1, so write 80% as 0.8.")
     if category.words:
         texts = [_one_of(text, category.words) for text in texts]
     return texts if is_list else texts[0] if isinstance(one.value, str | bool) else one.value

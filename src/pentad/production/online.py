@@ -6,10 +6,11 @@ from typing import Any
 
 from pentad.model.names import name_key
 from pentad.model.selection import Selection
-from pentad.production.wanted import Rulebook, Wanted
+from pentad.production.wanted import Rulebook, Wanted, waits_for_results
 from pentad.store.engine.database import Tx
 from pentad.store.runs.records import load_runs
 from pentad.store.runs.visits import load_visits
+from pentad.store.scoring.rules import load_rules
 from pentad.store.scoring.scores import item_key
 
 
@@ -24,6 +25,14 @@ def wanted_by_rules(project_id: int, payload: dict[str, Any], tx: Tx) -> list[Wa
     visits = load_visits(tx, project_id, payload["thread_id"])
     wanted = _without_repeats(rulebook.of_thread(visits) if visits else ())
     return [one for one in wanted if one.rule_id == payload["rule_id"]]
+
+
+def wanted_after_scores(project_id: int, payload: dict[str, Any], tx: Tx) -> list[Wanted]:
+    """What the rules that filter on results want, now that the others have scored the trace."""
+    late = {rule.id for rule in load_rules(tx, project_id) if waits_for_results(rule)}
+    if not late or "run_id" not in payload:
+        return []
+    return [one for one in wanted_by_rules(project_id, payload, tx) if one.rule_id in late]
 
 
 def _without_repeats(wanted: Iterable[Wanted]) -> list[Wanted]:

@@ -22,6 +22,7 @@ from pentad.production.sampling import drawn, sampled_metrics
 from pentad.store.engine.database import Tx
 from pentad.store.engine.statements import chunks
 from pentad.store.queue.jobs import NewJob, enqueue
+from pentad.store.runs.categories import CATEGORIES
 from pentad.store.runs.ids import matching
 from pentad.store.runs.records import load_runs
 from pentad.store.scoring.rules import load_rules
@@ -190,6 +191,19 @@ def queue_online_jobs(tx: Tx, workspace: Workspace, runs: Sequence[Run]) -> None
             if rulebook.draw(rule, thread_id)
         ]
     enqueue(tx, workspace.project_id, jobs)
+
+
+def waits_for_results(rule: Rule) -> bool:
+    """Whether its filters name what a trace may get only after it has arrived."""
+    named = (CATEGORIES[one.category] for each in rule.where for one in each.conditions)
+    return rule.enabled and any(category.is_late for category in named)
+
+
+def queue_rated(tx: Tx, project_id: int, run_ids: Iterable[str | None]) -> None:
+    """For runs that have just been rated or labelled, which a rule's filters may ask about."""
+    if any(map(waits_for_results, load_rules(tx, project_id))):
+        jobs = [_job("match", 0, run_ids=some) for some in chunks(filter(None, run_ids))]
+        enqueue(tx, project_id, jobs)
 
 
 async def match_traces(workspace: Workspace, payload: dict[str, Any]) -> None:

@@ -38,6 +38,7 @@ ROUTERS = [
     "api.operations",
     "api.rules",
     "api.test_runs",
+    "api.views",
     "api.whole_runs",
     "web.pages.sign_in",
     "web.pages.boards",

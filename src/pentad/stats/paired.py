@@ -45,13 +45,13 @@ def sign_flip_p(differences: Floats) -> float:
     changed = changed / np.abs(changed).max()
     total = float(changed.sum())
     if len(changed) > _DRAWN_UP_TO:
-        return _normal_p(total / math.sqrt(np.square(changed).sum()))
+        return normal_p(total / math.sqrt(np.square(changed).sum()))
     flipped = total - 2 * (_subsets(len(changed)) @ changed)
     # Flipping nothing is the one subset that is not drawn.
     return float(1 + np.count_nonzero(np.abs(flipped) >= abs(total) - 1e-9)) / (1 + len(flipped))
 
 
-def _normal_p(z: float) -> float:
+def normal_p(z: float) -> float:
     return math.erfc(abs(z) / math.sqrt(2))
 
 
@@ -119,7 +119,7 @@ def percentile_change(
         return Change(0.0, (0.0, 0.0) if tasks >= FEWEST_TASKS else None, 1.0, 1.0)
     if max(len(a), len(b)) > _RESAMPLED_UP_TO and tasks > _DRAWN_UP_TO:
         error = math.hypot(_standard_error(a, a_tasks, share), _standard_error(b, b_tasks, share))
-        p_value = _normal_p(difference / error) if error else float(difference == 0)
+        p_value = normal_p(difference / error) if error else float(difference == 0)
         return Change(
             difference, (difference - Z * error, difference + Z * error), p_value, least_p
         )

@@ -98,4 +98,18 @@ def structure_pass_rate() -> Formula:
     return Formula(fact.structure_pass)
 
 
+@figure(
+    "End users' rating",
+    axis="outcome",
+    better="higher",
+    method="score",
+    needs="end users' thumbs or stars",
+    due=fact.user_rating.known,
+    stands_in=True,
+)
+def user_rating() -> Formula:
+    """Mean of the rated runs: a thumb up or five stars is 100%, a thumb down or one star 0%."""
+    return Formula(fact.user_rating)
+
+
 fact_as_metric("format_valid", "outcome", "Whether text follows a required `FINAL ANSWER:`.")

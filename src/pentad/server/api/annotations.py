@@ -9,6 +9,7 @@ from pydantic import AliasChoices, Field
 from pentad.model.annotation import Annotation, FieldType
 from pentad.model.errors import InputError
 from pentad.model.records import stated
+from pentad.production.wanted import queue_rated
 from pentad.server.access import CallerWorkspace
 from pentad.server.api.once import Once
 from pentad.server.api.parts import Text
@@ -71,6 +72,7 @@ def create_annotation(body: NewRemark, workspace: CallerWorkspace, once: Once) -
             user_id=body.user_id,
         )
         (made,) = annotations.add_annotations(tx, project_id, [body.applied_to(blank)])
+        queue_rated(tx, project_id, [blank.run_id])
         return ok({"id": made})
 
     return once.write(create)
@@ -113,6 +115,7 @@ def update_annotation(annotation_id: str, body: Remark, workspace: CallerWorkspa
     with workspace.store.write() as tx:
         found = annotations.find_annotation(tx, workspace.project_id, annotation_id)
         annotations.update_annotation(tx, workspace.project_id, body.applied_to(found))
+        queue_rated(tx, workspace.project_id, [found.run_id])
     return ok({"id": found.id})
 
 

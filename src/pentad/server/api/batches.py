@@ -14,6 +14,7 @@ from pentad.model.filter import containing, equal
 from pentad.model.options import Options
 from pentad.model.run import Run
 from pentad.model.selection import Selection
+from pentad.production.choice import Choice, compared
 from pentad.server.access import CallerWorkspace
 from pentad.server.api.queries import LARGEST_PAGE
 from pentad.server.api.wire import api_router, ok, parse_json
@@ -119,14 +120,22 @@ class Chosen(Strict):
     since: str | None = None
     until: str | None = None
     environment: str | None = None
+    where: list[str] = Field([], description="Conditions, as `--where` takes them. All must hold.")
+    view: str | None = Field(None, description="A saved view of production.")
+
+    def choice(self, workspace: Workspace) -> Choice:
+        given = self.model_dump(include=set(Choice.__annotations__))
+        return Choice(**given).within(workspace, self.view)
 
     def selection(self, workspace: Workspace) -> Selection:
-        return workspace.selection(**self.model_dump(include=set(Chosen.model_fields)))
+        return self.choice(workspace).selection(workspace)
 
-    def board(self, workspace: Workspace, by: str | None = None) -> "Board":
+    def board(self, workspace: Workspace) -> "Board":
         from pentad.board.build import build_board
 
-        return build_board(workspace.store, self.selection(workspace), workspace.settings, by=by)
+        choice = self.choice(workspace)
+        selection = choice.selection(workspace)
+        return build_board(workspace.store, selection, workspace.settings, by=choice.by)
 
 
 class BoardQuery(Chosen):
@@ -136,7 +145,7 @@ class BoardQuery(Chosen):
 
 @router.get("/api/board")
 def get_board(query: Annotated[BoardQuery, Query()], workspace: CallerWorkspace) -> Response:
-    board = query.board(workspace, query.by)
+    board = query.board(workspace)
     if query.native:
         return ok({each.name: getattr(board, each.name) for each in fields(board) if each.compare})
     return ok(board.to_json())
@@ -147,13 +156,19 @@ def get_findings(query: Annotated[Chosen, Query()], workspace: CallerWorkspace) 
     return ok({"findings": query.board(workspace).findings})
 
 
-@router.get("/api/compare")
-def compare_batches(a: str, b: str, workspace: CallerWorkspace) -> Response:
-    """Batch `b` against batch `a`, task by task."""
-    from pentad.board.compare import compare
+class CompareQuery(Chosen):
+    a: list[str] = Field([], description="A batch, or with `production` conditions.")
+    b: list[str] = []
+    against: str | None = Field(None, description="`previous`: A is as long a time before `since`.")
 
-    selections = map(workspace.batch_selection, (a, b))
-    return ok(compare(workspace.store, *selections).to_json())
+
+@router.get("/api/compare")
+def compare_batches(
+    query: Annotated[CompareQuery, Query()], workspace: CallerWorkspace
+) -> Response:
+    """Batch `b` against batch `a`, task by task, or two selections of production, unpaired."""
+    choice = query.choice(workspace)
+    return ok(compared(workspace, choice, query.a, query.b, query.against).to_json())
 
 
 class RunQuery(Chosen):

@@ -1,13 +1,13 @@
 """Which runs a page is about, as its address says."""
 
 from dataclasses import replace
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import Depends, Query
 
-from pentad.board.window import parse_window
 from pentad.model.filter import equal
 from pentad.model.selection import Selection
+from pentad.production.choice import Choice as Typed
 from pentad.server.access import CallerWorkspace
 from pentad.store.engine.paging import Paging
 
@@ -29,18 +29,30 @@ class Choice:
         environment: str = "",
         since: str = "",
         until: str = "",
+        where: Annotated[list[str] | None, Query()] = None,
+        view: str = "",
     ) -> None:
-        start, end = parse_window(since or None, until or None)
-        self.selection = Selection(
+        typed = Typed(
+            production=production,
+            since=since or None,
+            until=until or None,
+            environment=environment or None,
+            where=[each for each in where or () if each.strip()],
+        ).within(workspace, view or None)
+        self.by = typed.by  # the view's
+        place = Selection(
             project_id=workspace.project_id,
             batch=batch or None,
-            production=production and not batch,
-            since=start,
-            until=end,
-        ).where(equal({"Task Id": task or None, "Environment": environment or None}))
+            production=typed.production and not batch,
+        )
+        self.selection = typed.narrowed(workspace, place.where(equal({"Task Id": task or None})))
         # The same choice, for a link to another page.
-        self.query: dict[str, object] = {"batch": batch, "production": "1" if production else None}
-        self.query |= {"task": task, "environment": environment, "since": since, "until": until}
+        self.query: dict[str, Any] = {
+            "batch": batch,
+            "production": "1" if typed.production else None,
+        }
+        self.query |= {"task": task, "environment": typed.environment, "where": list(typed.where)}
+        self.query |= {"since": typed.since, "until": typed.until}
 
     def narrow(self, batch: str | None) -> None:
         """To a batch, or with None to production."""

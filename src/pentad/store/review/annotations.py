@@ -7,12 +7,14 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from pentad.model.annotation import Annotation, checked_value
+from pentad.model.annotation import FROM_CLIENTS, Annotation, checked_value
 from pentad.model.errors import NotFoundError
 from pentad.model.selection import Selection
 from pentad.store.engine.database import Tx
 from pentad.store.engine.paging import Page, Paging, page_of
+from pentad.store.engine.statements import chunks
 from pentad.store.runs.listing import find_thread
+from pentad.store.runs.ratings import RATED_PK, update_ratings
 from pentad.store.runs.records import lock_runs, run_pks
 from pentad.store.runs.selection import Period, between, selected
 from pentad.store.schema.annotations import annotations
@@ -41,16 +43,34 @@ def add_annotations(tx: Tx, project_id: int, new: Sequence[Annotation]) -> list[
     ]
     if rows:
         tx.execute(annotations.insert(), rows)
-    return [str(row["id"]) for row in rows]
+    ids = [str(row["id"]) for row in rows]
+    update_ratings(tx, _locked_rated(tx, project_id, ids))
+    return ids
 
 
 def update_annotation(tx: Tx, project_id: int, changed: Annotation) -> None:
     tx.execute(annotations.update().where(_is(project_id, str(changed.id))).values(_row(changed)))
+    update_ratings(tx, _locked_rated(tx, project_id, [str(changed.id)]))
 
 
 def delete_annotation(tx: Tx, project_id: int, annotation_id: str) -> None:
     find_annotation(tx, project_id, annotation_id)
+    rated = _locked_rated(tx, project_id, [annotation_id])
     tx.execute(annotations.delete().where(_is(project_id, annotation_id)))
+    update_ratings(tx, rated)
+
+
+def _locked_rated(tx: Tx, project_id: int, ids: Sequence[str]) -> set[int]:
+    """The keys of the runs whose rating these may count in."""
+    found: dict[int, str] = {}
+    for some in chunks(ids):
+        rated = sa.select(RATED_PK).where(
+            annotations.c.id.in_(some), annotations.c.source == FROM_CLIENTS
+        )
+        query = sa.select(runs.c.pk, runs.c.run_id).where(runs.c.pk.in_(rated))
+        found.update((pk, run_id) for pk, run_id in tx.execute(query))
+    lock_runs(tx, project_id, found.values())
+    return set(found)
 
 
 def find_annotation(tx: Tx, project_id: int, annotation_id: str) -> Annotation:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from pentad.model.annotation import Annotation
+from pentad.model.annotation import FROM_CLIENTS, Annotation
 from pentad.model.cause import Blame
 from pentad.model.run import REPORTED, Run
 from pentad.model.selection import Selection
@@ -20,11 +20,10 @@ from pentad.store.scoring.scores import OF_LAST_VISIT, of_runs, of_threads
 from pentad.text.masking import mask
 
 _label = annotations.c
-_FROM_CLIENTS = "api"  # end users' thumbs are many voices, and none replaces another
 _SAME = ("run_pk", "span_id", "thread_id", "name", "claim_text")
 _REPLACED = annotations.delete().where(
     _label.project_id == sa.bindparam("project"),
-    _label.source != _FROM_CLIENTS,
+    _label.source != FROM_CLIENTS,
     *(_label[name].is_not_distinct_from(sa.bindparam(f"{name}_")) for name in _SAME[1:]),
 )
 

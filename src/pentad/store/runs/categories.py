@@ -6,9 +6,14 @@ from typing import Any, get_args
 
 import sqlalchemy as sa
 
+from pentad.figures.figure import all_figures
+from pentad.model.annotation import FROM_CLIENTS
 from pentad.model.run import CALL_KINDS, EXTRAS, NOT_AGENT_ROLES, SpanType
 from pentad.store.engine.expressions import Elements, Sql, kind_at, list_at
-from pentad.store.schema.runs import spans
+from pentad.store.schema.annotations import annotations
+from pentad.store.schema.figure_sql import of_one_run
+from pentad.store.schema.runs import run_facts, spans
+from pentad.store.schema.scores import scores
 
 
 @dataclass(frozen=True)
@@ -39,6 +44,20 @@ class Category:
     has_key: bool = False  # then its values are of any type
     words: tuple[str, ...] = ()  # all that its value can be, if those are few
     column: str = ""  # the only one that it reads, so that any table with that one will do
+    groups: bool = True  # a board can be split by it
+    is_late: bool = False  # its values may come after the trace has
+
+
+def is_set(id_: Sql) -> Sql:
+    return sa.func.length(id_) > 0  # IS NOT NULL would draw SQLite to the wrong index
+
+
+def of_spans(read: Read | None, run: Any, key: str) -> list[Values]:
+    """A trace has the values of all its spans. pentad's own steps have no id."""
+    assert read, "a thread's category is refused for anything else"
+    span = spans.alias()
+    its = (span.c.run_pk == run.pk) & is_set(span.c.span_id)
+    return [each.where(its, span) for each in read(span.c, key)]
 
 
 def _text(*names: str) -> Read:
@@ -138,6 +157,52 @@ def _tools_of_span(span: Any, _: str) -> list[Values]:
     ]
 
 
+def _current_scores(run: Any) -> tuple[sa.FromClause, Sql]:
+    """Of a trace and of its spans."""
+    score = scores.alias()
+    return score, (score.c.run_pk == run.pk) & score.c.is_current.is_(True)
+
+
+def _score(run: Any, metric: str) -> list[Values]:
+    score, its = _current_scores(run)
+    named = sa.func.lower(score.c.metric) == sa.func.lower(sa.literal(metric, score.c.metric.type))
+    return [each.where(its & named, score) for each in _number(score.c.value)]
+
+
+def _failed_metrics(run: Any, _: str) -> list[Values]:
+    score, its = _current_scores(run)
+    return [Values(score.c.metric).where(its & score.c.passed.is_(False), score)]
+
+
+def _figure(run: Any, name: str) -> list[Values]:
+    value = sa.select(sa.literal_column(of_one_run(all_figures()[name]), sa.Double))
+    value = value.select_from(run_facts).where(run_facts.c.run_pk == run.pk)
+    return _number(value.correlate_except(run_facts).scalar_subquery())
+
+
+def _said(*, by_end_users: bool, good: str, bad: str) -> Category:
+    """As `Annotation.passed` reads a thumb, a yes or no, or stars."""
+
+    def read(run: Any, _: str) -> list[Values]:
+        said = annotations.alias()
+        value, kind = sa.cast(said.c.value, sa.Text), said.c.field_type
+        is_stars, is_binary = kind == "FIVE_STAR_RATING", kind.in_(["THUMBS_RATING", "BOOLEAN"])
+        word = sa.case(
+            ((is_stars & value.in_(["4", "5"])) | (is_binary & value.in_(["1", "true"])), good),
+            ((is_stars & value.in_(["1", "2"])) | is_binary, bad),
+        )
+        whose = (said.c.source == FROM_CLIENTS) if by_end_users else (said.c.source != FROM_CLIENTS)
+        return [Values(word).where((said.c.run_pk == run.pk) & whose, said)]
+
+    return Category(of_trace=read, words=(good, bad), is_late=True)
+
+
+def _also_of_trace(of_span: Read, own: Read) -> Category:
+    return Category(
+        of_trace=lambda run, key: [*own(run, key), *of_spans(of_span, run, key)], of_span=of_span
+    )
+
+
 _STATUSES = ("SUCCESS", "ERRORED")
 _TAGS = Category(of_trace=lambda run, _: [_elements(run.tags)])
 _TOOLS = Category(of_trace=_tools_of_trace, of_span=_tools_of_span)
@@ -161,8 +226,17 @@ CATEGORIES: dict[str, Category] = {
         words=("PASSED", "FAILED"),
     ),
     "Text": Category(
-        of_trace=_text("input", "output", "name", "run_id", "task_id", "thread_id", "user_id")
+        of_trace=_text("input", "output", "name", "run_id", "task_id", "thread_id", "user_id"),
+        groups=False,
     ),
+    "Input": Category(of_trace=_text("input"), of_span=_text("input"), groups=False),
+    "Output": Category(of_trace=_text("output"), of_span=_text("content"), groups=False),
+    "Score": Category(of_trace=_score, is_number=True, has_key=True, groups=False, is_late=True),
+    "Figure": Category(of_trace=_figure, is_number=True, has_key=True, groups=False, is_late=True),
+    "Failed Metric": Category(of_trace=_failed_metrics, is_late=True),
+    "Label": _said(by_end_users=False, good="PASSED", bad="FAILED"),
+    "Feedback": _said(by_end_users=True, good="POSITIVE", bad="NEGATIVE"),
+    "Release": Category(of_trace=_in_json("metadata", key="release")),
     "Trace Tags": _TAGS,
     "Tags": _TAGS,
     "Mark": Category(of_trace=lambda run, _: [_elements(run.marks)]),
@@ -171,24 +245,28 @@ CATEGORIES: dict[str, Category] = {
             traces.with_only_columns(sa.func.count()).scalar_subquery()
         ),
         is_number=True,
+        groups=False,
     ),
     "Span UUID": Category(of_span=_text("span_id")),
     "Span Name": Category(of_span=_text("name")),
     "Span Type": Category(of_span=_word(_span_type), words=get_args(SpanType)),
     "Span Status": Category(of_span=_word(_span_status), words=_STATUSES),
-    "Model": Category(of_span=_text("model_name")),
+    "Model": _also_of_trace(_text("model_name"), _text("model_name")),
     "Provider": _attribute("provider"),
     "Integration": _attribute("integration"),
     "Embedder": _attribute("embedder"),
     "Top-K": _attribute("top_k", is_number=True),
     "Chunk Size": _attribute("chunk_size", is_number=True),
     "Prompt Alias": _attribute("prompt_alias"),
-    "Prompt Version": _attribute("prompt_version"),
+    "Prompt Version": _also_of_trace(
+        _in_json("details", "attributes", key="prompt_version"),
+        _in_json("metadata", key="prompt_version"),
+    ),
     "Prompt Label": _attribute("prompt_label"),
     "Prompt Commit Hash": _attribute("prompt_commit_hash"),
     "Name": Category(of_trace=_text("name"), of_span=_text("name")),
     "Status": Category(of_trace=_word(_trace_status), of_span=_word(_span_status), words=_STATUSES),
-    "Latency": Category(of_trace=_latency, of_span=_latency, is_number=True),
+    "Latency": Category(of_trace=_latency, of_span=_latency, is_number=True, groups=False),
     "Metadata": Category(
         of_trace=_in_json("metadata"),
         of_span=_in_json("details", "attributes", "metadata"),

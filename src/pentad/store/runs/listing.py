@@ -19,9 +19,10 @@ from pentad.store.engine.database import Tx
 from pentad.store.engine.expressions import Sql, either
 from pentad.store.engine.paging import Page, Paging, page_of
 from pentad.store.engine.statements import chunks
+from pentad.store.runs.categories import is_set
 from pentad.store.runs.records import load_runs
 from pentad.store.runs.rows import run_from, span_from
-from pentad.store.runs.selection import is_set, met, selected
+from pentad.store.runs.selection import met, selected
 from pentad.store.schema.columns import Text
 from pentad.store.schema.runs import RUNS_PER_BLOCK, runs, spans
 

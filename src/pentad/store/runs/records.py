@@ -16,6 +16,7 @@ from pentad.store.engine.database import Tx
 from pentad.store.engine.statements import chunks, insert_many, lock
 from pentad.store.engine.store import Store
 from pentad.store.runs.facts import delete_derived, insert_derived
+from pentad.store.runs.ratings import update_ratings
 from pentad.store.runs.rows import (
     insert_spans,
     insert_verdicts,
@@ -94,6 +95,7 @@ def save_runs(tx: Tx, project_id: int, prepared: Sequence[Prepared]) -> None:
     insert_verdicts(tx, {pk_of[run_id]: item.run.verdicts for run_id, item in by_id.items()})
     derived = [(pk_of[i], rows[i], item.derived) for i, item in by_id.items() if item.derived]
     insert_derived(tx, derived)
+    update_ratings(tx, (stored.pk for stored in known.values()), were_unrated=True)
 
 
 def save_verdicts(tx: Tx, project_id: int, item: Prepared) -> None:
@@ -110,6 +112,7 @@ def save_verdicts(tx: Tx, project_id: int, item: Prepared) -> None:
     }
     delete_derived(tx, [stored.pk])
     insert_derived(tx, [(stored.pk, row, derived)])
+    update_ratings(tx, [stored.pk], were_unrated=True)
 
 
 def _settle_cause(item: Prepared, stored: sa.Row[Any] | None) -> None:

@@ -16,7 +16,7 @@ from pentad.model.filter import NEGATIONS, ORDERS, Condition, Filter, number_of
 from pentad.model.score import Target
 from pentad.model.selection import Selection
 from pentad.store.engine.expressions import Sql, contains, number_in
-from pentad.store.runs.categories import CATEGORIES, Category, Values
+from pentad.store.runs.categories import CATEGORIES, Category, Values, is_set, of_spans
 from pentad.store.schema.columns import Text
 from pentad.store.schema.runs import runs, spans
 
@@ -40,7 +40,7 @@ def selected(selection: Selection, table: sa.FromClause, target: Target = "run")
     if selection.run_ids is not None:
         conditions.append(column.run_id.in_(selection.run_ids))
     conditions += between(column.listed_at, selection.since, selection.until)
-    named = (one for each in selection.filters for group in each.groups for one in group.filters)
+    named = (one for each in selection.filters for one in each.conditions)
     if "pk" in column or all(CATEGORIES[one.category].column in column for one in named):
         conditions += [met(each, column, target) for each in selection.filters]
     else:
@@ -70,10 +70,6 @@ def selected_among(selection: Selection, target: Target) -> sa.Select[Any, Any]:
     thread = threads.where(among, selected(replace(selection, filters=()), runs)).subquery().c
     filters = (met(each, thread, "thread") for each in selection.filters)
     return sa.select(thread.thread_id, sa.null()).where(*filters)
-
-
-def is_set(id_: Sql) -> Sql:
-    return sa.func.length(id_) > 0  # IS NOT NULL would draw SQLite to the wrong index
 
 
 def met(filter: Filter, run: Any, target: Target) -> Sql:
@@ -118,10 +114,7 @@ def _some(category: Category, key: str, run: Any, target: Target, test: Test) ->
         return among(category.of_span(spans.c, key))
     if category.of_trace:
         return among(category.of_trace(run, key))
-    assert category.of_span, "a thread's category is refused for anything else"
-    span = spans.alias()
-    its = (span.c.run_pk == run.pk) & is_set(span.c.span_id)  # pentad's own steps have no id
-    return _exists([span], its, among(category.of_span(span.c, key)))
+    return among(of_spans(category.of_span, run, key))
 
 
 def _exists(rows: Sequence[sa.FromClause], *conditions: Sql) -> Sql:

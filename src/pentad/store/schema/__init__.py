@@ -8,6 +8,7 @@ from pentad.store.schema import judging as judging
 from pentad.store.schema import keys as keys
 from pentad.store.schema import requests as requests
 from pentad.store.schema import runs as runs
+from pentad.store.schema import saved_views as saved_views
 from pentad.store.schema import scores as scores
 from pentad.store.schema import test_runs as test_runs
 from pentad.store.schema.base import metadata as metadata

@@ -53,6 +53,12 @@ def _values(figure: Figure) -> str:
     return f"CASE WHEN {sql_of(figure.counted)} THEN {_real(number)} END"
 
 
+def of_one_run(figure: Figure) -> str:
+    """Its value in one row, and NULL for a run that does not count."""
+    sizes = figure.formula.out_of
+    return _values(figure) if sizes is None else ratio(_values(figure), sql_of(sizes))
+
+
 def aggregate(figure: Figure) -> str:
     """Its value in a group of rows. A percentile needs the rows of `ranked`."""
     formula, pooled = figure.formula, _pooled(figure)

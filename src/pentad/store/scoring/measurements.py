@@ -24,17 +24,22 @@ _MADE_WITH: list[sa.ColumnElement[Any]] = [
 
 def measurement_name(tx: Tx, selection: Selection) -> sa.ColumnElement[Any]:
     """A score's metric, followed by what sets it apart if the selection has it in several ways."""
-    cases: list[tuple[sa.ColumnElement[bool], sa.ColumnElement[str]]] = []
+    cases = []
+    for made_with, name in variants(tx, selection).items():
+        same = sa.and_(*(c == value for c, value in zip(_MADE_WITH, made_with, strict=True)))
+        cases.append((same, sa.literal(name, sa.Text)))
+    return sa.case(*cases[:_MOST_TOLD_APART], else_=_score.metric) if cases else _score.metric
+
+
+def variants(tx: Tx, selection: Selection) -> dict[tuple[str, ...], str]:
+    """The name of each way that has to be told apart. A way starts with its metric."""
+    found = {}
     for metric, ways in _ways(tx, selection).items():
         scored = [way for way, has_value in ways.items() if has_value]
-        if not any(said for _, said in _differences(scored, selection)):
-            continue  # what was skipped is in no mean
-        for made_with, said in _differences(list(ways), selection):
-            pairs = zip(_MADE_WITH, made_with, strict=True)
-            if said:
-                same = sa.and_(*(column == value for column, value in pairs))
-                cases.append((same, sa.literal(f"{metric} ({said})", sa.Text)))
-    return sa.case(*cases[:_MOST_TOLD_APART], else_=_score.metric) if cases else _score.metric
+        if any(said for _, said in _differences(scored, selection)):  # a skip is in no mean
+            told = _differences(list(ways), selection)
+            found |= {way: f"{metric} ({said})" for way, said in told if said}
+    return found
 
 
 def measured_otherwise(tx: Tx, a: Selection, b: Selection) -> dict[str, tuple[str, str]]:

@@ -177,6 +177,16 @@ def scored_metrics(tx: Tx, selection: Selection) -> set[str]:
     )
 
 
+def has_metric(tx: Tx, project_id: int, name: str) -> bool:
+    named = sa.func.lower(scores.c.metric) == sa.func.lower(sa.literal(name, scores.c.metric.type))
+    return bool(tx.scalar(sa.select(sa.exists().where(scores.c.project_id == project_id, named))))
+
+
+def metric_names(tx: Tx, project_id: int) -> list[str]:
+    names = sa.select(scores.c.metric).where(scores.c.project_id == project_id, IS_CURRENT)
+    return sorted(tx.scalars(names.distinct()))
+
+
 def score_columns(tx: Tx, selection: Selection, pks: "NDArray[Any]") -> "NDArray[Any]":
     """The current scores of the selected finished runs, whose keys are `pks`, and of their spans.
     Those of their threads too, each under the run that opened its visit.

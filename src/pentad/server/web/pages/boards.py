@@ -6,6 +6,7 @@ from fastapi import Request, Response
 
 from pentad.metric_collections.stored import unknown_collections
 from pentad.model.selection import Selection
+from pentad.production.choice import list_views
 from pentad.server.access import CallerWorkspace
 from pentad.server.web.choice import Choice, Chosen, Number, numbered
 from pentad.server.web.form import Form
@@ -54,7 +55,8 @@ def production(
     request: Request, workspace: CallerWorkspace, choice: Chosen, by: str = ""
 ) -> Response:
     choice.narrow(None)
-    return _board_page(request, workspace, choice, by or _period(workspace, choice.selection))
+    by = by or choice.by or _period(workspace, choice.selection)
+    return _board_page(request, workspace, choice, by)
 
 
 def _period(workspace: Workspace, selection: Selection) -> str:
@@ -72,7 +74,8 @@ def _board_page(request: Request, workspace: Workspace, choice: Choice, by: str)
 
     board = build_board(workspace.store, choice.selection, workspace.settings, by=by or None)
     form = Form(request.query_params)
+    views = [] if board.batch else [view["name"] for view in list_views(workspace)]
     unknown = [] if board.batch else unknown_collections(workspace, choice.selection)
     values = board_values(workspace.store, board, choice.query)
     values["unknown_collections"] = unknown
-    return render("board.html", form=form, **values)
+    return render("board.html", form=form, views=views, **values)

@@ -129,7 +129,7 @@ def over_time(board: Board, scope: dict[str, object] | None) -> Iterator[Chart]:
     step = timedelta(seconds=PERIOD_SECONDS[board.by])
     starts = [datetime.fromisoformat(str(group.key)) for group in board.groups]
     last = (starts[-1] - starts[0]) // step
-    form = "%m-%d" if board.by == "day" else "%m-%d %H:%M"
+    form = "%m-%d" if board.by != "hour" else "%m-%d %H:%M"
     ticks = [(at, f"{starts[0] + at * step:{form}}") for at in sorted({0, last})]
     x = Scale(-0.5 - last / 20, last + 0.5 + last / 20, ticks, "UTC")
 

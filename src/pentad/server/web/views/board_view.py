@@ -5,6 +5,7 @@ from typing import Any
 from pentad.board.build import Board
 from pentad.board.findings import Finding
 from pentad.board.groups import PERIOD_SECONDS
+from pentad.board.regression import Regression
 from pentad.figures.figure import AXES, all_figures
 from pentad.server.web.views.board_charts import charts_of, over_time
 from pentad.server.web.views.charts import from_zero, reach
@@ -15,6 +16,10 @@ from pentad.text.wording import worded
 
 # By code: what was found, and what to do about it.
 FINDINGS = {
+    "regression": (
+        later("Something got worse"),
+        later("Read the runs behind the first explanation before you roll anything back."),
+    ),
     "rubber_stamp_critic": (
         later("The critic approves wrong answers"),
         later("Its approval says little. Give it the sources, or something to test."),
@@ -52,10 +57,17 @@ GROUPINGS = {
     "environment": later("Environment"),
     "hour": later("Hour"),
     "day": later("Day"),
+    "week": later("Week"),
+    "tags": later("Tags"),
+    "prompt_version": later("Prompt version"),
+    "release": later("Release"),
 }
 
 
 def told(finding: Finding) -> str:
+    if isinstance(finding, Regression):
+        name = finding.figure if finding.is_metric else _(all_figures()[finding.figure].label)
+        return _(finding.template, **finding.words | {"name": name})
     return worded(_(finding.template), finding.parameters)
 
 
@@ -85,4 +97,5 @@ def board_values(store: Store, board: Board, scope: dict[str, object] | None) ->
         "GROUPINGS": GROUPINGS,
         "scale_for": lambda estimates, unit: from_zero(reach(estimates), unit),
         "told": told,
+        "all_figures": all_figures(),
     }

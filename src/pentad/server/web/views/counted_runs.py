@@ -8,9 +8,10 @@ import numpy as np
 from pentad.board.build import load
 from pentad.board.causes import count_causes
 from pentad.board.findings import Evidence, find_all
-from pentad.board.groups import column_for, grouped
-from pentad.board.metric_scores import MetricScores
+from pentad.board.groups import columns_for, grouped
+from pentad.board.metric_scores import MetricScores, joined_variants
 from pentad.board.pairing import pairing
+from pentad.board.regression import find_regressions
 from pentad.board.sample import Sample
 from pentad.board.verifiers import false_rejections, verifiers_of
 from pentad.figures.figure import find_figure
@@ -42,12 +43,13 @@ def runs_behind(
         if empty:
             about = _("Runs in which this tool returned nothing.")
         return CountedRuns(tool, about, runs_with_tool_errors(tx, selection, tool, empty=empty))
-    by = asked.get("by")
-    runs, scores = load(tx, selection, [column_for(by)] if by else [])
-    if code := asked.get("finding"):
+    by, code = asked.get("by") or None, asked.get("finding")
+    runs, scores = load(tx, selection, ["listed_at"] if code else columns_for(by))
+    if code:
         allowed = false_rejections(verifiers_of(tx, selection))
         title = _(FINDINGS[code][0]) if code in FINDINGS else code
-        for finding in find_all(Evidence(runs, settings.findings, allowed)):
+        worse = find_regressions(tx, selection, runs, scores) if code == "regression" else []
+        for finding in [*worse, *find_all(Evidence(runs, settings.findings, allowed))]:
             if finding.code == code:
                 return CountedRuns(title, told(finding), finding.run_ids)
         return CountedRuns(title, _("This finding does not hold for these runs now."), [])
@@ -56,9 +58,8 @@ def runs_behind(
         return CountedRuns(cause, "", [run_id for count in counts for run_id in count.run_ids])
     rows = np.arange(len(runs))
     if by:
-        numbers, keys = grouped(runs, by)
-        names = ["" if key is None else str(key) for key in keys]
-        rows = rows[np.isin(numbers, np.flatnonzero([n == asked.get("key", "") for n in names]))]
+        groups = {"" if key is None else str(key): its for key, its in grouped(tx, runs, by) or ()}
+        rows = groups.get(asked.get("key", ""), rows[:0])
     if other := asked.get("paired"):
         beside = replace(selection, batch=other)
         mine = pairing(tx, beside, selection).applied(runs)
@@ -66,7 +67,7 @@ def runs_behind(
         rows = rows[np.array([task in both for task in mine.task_ids[mine.tasks[rows]]], bool)]
     if metric := asked.get("metric"):
         ids = []
-        if found := scores.get(metric):
+        if found := scores.get(metric) or joined_variants(tx, selection, scores).get(metric):
             rank = np.where(found.errors > 0, -1, np.nan_to_num(found.values, nan=2))
             ranked = found.rows[np.argsort(rank, kind="stable")]
             ids = list(dict.fromkeys(runs.ids(ranked[np.isin(ranked, rows)])))

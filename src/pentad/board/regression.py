@@ -1,0 +1,146 @@
+"""The finding `regression`: what got worse within a board's time, and why."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from functools import cache
+
+import numpy as np
+
+from pentad.board.explain import Explainer, Explanation
+from pentad.board.findings import Finding
+from pentad.board.metric_scores import MetricScores, joined_variants
+from pentad.board.series import Series, all_series, thread_numbers
+from pentad.board.wording import shown, shown_change, shown_interval
+from pentad.board.worsening import Worsening, find_worsenings
+from pentad.figures.figure import Unit, all_figures
+from pentad.figures.runs import Runs
+from pentad.model.selection import Selection
+from pentad.stats.intervals import Indices
+from pentad.store.engine.database import Tx
+from pentad.store.runs.bulk import chunked_columns
+
+MOST_RUN_IDS = 1000
+_MOVE_TOGETHER = 0.7  # the correlation, run by run, from which two figures tell one story
+_SETTLED = 0.9  # of the earlier runs; the last may be of the change, whose time is an estimate
+
+LASTING = "{name} went from {before} to {after} on {since} ({change}, 95% interval {interval})."
+PASSED = (
+    "{name} went from {before} to {after} on {since} ({change}, 95% interval {interval}), "
+    "and got better on {until}."
+)
+UNEXPLAINED = "No model, prompt, release, tool, tag or metadata explains it."
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Regression(Finding):
+    figure: str  # or a metric's name
+    is_metric: bool
+    unit: Unit
+    since: str  # in ISO 8601
+    until: str | None  # None while it lasts
+    before: float | None
+    after: float | None
+    difference: float
+    low: float | None
+    high: float | None
+    p_value: float
+    n_before: int
+    n_after: int
+    explained_by: list[Explanation]
+    also: list[str]  # figures that fell with it, in the same runs
+
+    @property
+    def words(self) -> dict[str, str]:
+        """What `template` takes."""
+        times = {"since": self.since, "until": self.until or ""}
+        return {end: f"{time[:16].replace('T', ' ')} UTC" for end, time in times.items()} | {
+            "name": self.figure,
+            "before": shown(self.before, self.unit),
+            "after": shown(self.after, self.unit),
+            "change": shown_change(self.difference, self.unit),
+            "interval": shown_interval(self.low, self.high, self.unit, change=True),
+        }
+
+
+def find_regressions(
+    tx: Tx, selection: Selection, runs: Runs, scores: Mapping[str, MetricScores]
+) -> list[Regression]:
+    """The runs were loaded with `listed_at`. Headlines and metrics come first."""
+    pks, figures = runs.extra["run_pk"], all_figures()
+
+    @cache
+    def threads() -> Indices:
+        ids = [id_ for _, (some,) in chunked_columns(tx, pks, ["thread_id"]) for id_ in some]
+        return thread_numbers(np.array(ids, dtype=object))
+
+    def with_threads(series: Series) -> Series:
+        return replace(series, threads=threads()[np.searchsorted(pks, series.pks)])
+
+    def rank(worse: Worsening) -> tuple[int, float]:
+        series = worse.after
+        return 1 if series.is_metric else 0 if figures[series.name].headline else 2, worse.p_value
+
+    every = all_series(runs, joined_variants(tx, selection, scores))
+    every = [series for series in every if series.is_metric or not figures[series.name].echoes]
+    stories: list[list[Worsening]] = []
+    for worse in sorted(find_worsenings(every, with_threads), key=rank):
+        if story := next((each for each in stories if _is_echo(worse, each[0])), None):
+            story.append(worse)
+        else:
+            stories.append([worse])
+    explainer = Explainer(tx)
+    return [_finding(runs, explainer, first, rest) for first, *rest in stories]
+
+
+def _is_echo(worse: Worsening, of: Worsening) -> bool:
+    mine, other = worse.after, of.after
+    if mine.is_metric or other.is_metric:
+        return False
+    _, here, there = np.intersect1d(mine.pks, other.pks, assume_unique=True, return_indices=True)
+    if 2 * len(here) < max(len(mine), len(other)):
+        return False
+    first, second = (s.harm()[at] - s.harm()[at].mean() for s, at in ((mine, here), (other, there)))
+    return bool(first @ second >= _MOVE_TOGETHER * np.sqrt((first @ first) * (second @ second)))
+
+
+def settled(before: Series) -> Series:
+    """The runs that surely came before the change."""
+    return before.take(before.times <= np.quantile(before.times, _SETTLED))
+
+
+def _finding(
+    runs: Runs, explainer: Explainer, worse: Worsening, echoes: list[Worsening]
+) -> Regression:
+    before, after = worse.before, worse.after
+    harm = after.harm(before.sample.value)
+    worst = np.argsort(-harm, kind="stable")[: min(MOST_RUN_IDS, int((harm > 0).sum()))]
+    rows = np.searchsorted(runs.extra["run_pk"], after.pks[worst])
+    low, high = worse.change.interval or (None, None)
+    found = Regression(
+        code="regression",
+        message="",
+        run_ids=list(dict.fromkeys(runs.ids(rows))),
+        template=LASTING if worse.until is None else PASSED,
+        figure=after.name,
+        is_metric=after.is_metric,
+        unit=after.unit,
+        since=_iso(worse.since),
+        until=None if worse.until is None else _iso(worse.until),
+        before=before.sample.value,
+        after=after.sample.value,
+        difference=worse.change.difference,
+        low=low,
+        high=high,
+        p_value=worse.p_value,
+        n_before=len(before),
+        n_after=len(after),
+        explained_by=explainer.explain(settled(before), after),
+        also=[each.after.name for each in echoes],
+    )
+    why = found.explained_by[0].sentence(found.unit) if found.explained_by else UNEXPLAINED
+    return replace(found, message=f"{found.template.format(**found.words)} {why}")
+
+
+def _iso(seconds: int) -> str:
+    return datetime.fromtimestamp(seconds, UTC).isoformat()

@@ -1,0 +1,137 @@
+"""Find the stretch of time in which a ratio rose, from sums by bucket of time."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from pentad.stats.intervals import Floats, Indices
+from pentad.stats.paired import normal_p
+from pentad.stats.unpaired import FEWEST_THREADS
+
+_BUCKETS = 48
+_HOUR, _DAY = 3600, 86400
+_RHYTHM_FROM = 2 * _DAY  # over a shorter time, an hour has too few others like it
+_POOLED = (1, 4)  # buckets; a wobble that lasts for several shows only once they are pooled
+
+
+@dataclass(frozen=True)
+class Sums:
+    """A row for each bucket, in order of time, and a column for each hour of the day. Rows add
+    up, so they can come from runs or from stored totals.
+    """
+
+    counts: Floats
+    totals: Floats
+    sizes: Floats
+    squares: Floats  # of each total less the overall ratio's share of its size
+
+
+@dataclass(frozen=True, slots=True)
+class Shift:
+    first: int  # bucket
+    end: int  # the bucket after its last
+    z: float
+    tries: int
+
+    def chance(self, z: float) -> float:
+        """Of so high a z somewhere, had nothing changed."""
+        return min(1.0, self.tries * normal_p(z) / 2) if z > 0 else 1.0
+
+
+@dataclass(frozen=True)
+class Buckets:
+    """Of equal traffic, so that a wrong clock spoils none; the last is split to see what is new."""
+
+    times: Indices  # in seconds
+
+    @cached_property
+    def starts(self) -> Indices:
+        n = len(self.times)
+        last = n - (n // _BUCKETS >> np.arange(1, 9))
+        places = np.concatenate([np.arange(_BUCKETS) * n // _BUCKETS, last[last <= n - 20]])
+        return np.unique(np.sort(self.times)[places])
+
+    @cached_property
+    def numbers(self) -> Indices:
+        return np.searchsorted(self.starts, self.times, side="right") - 1
+
+    @cached_property
+    def _hours(self) -> int:
+        return 24 if self.starts[-1] - self.starts[:2][-1] >= _RHYTHM_FROM else 1
+
+    @cached_property
+    def _cells(self) -> Indices:
+        return self.numbers * self._hours + self.times // _HOUR % self._hours
+
+    def sums(self, values: Floats, sizes: Floats) -> Sums:
+        shape = (len(self.starts), self._hours)
+        squares = np.square(values - values.sum() / sizes.sum() * sizes)
+        summed = (
+            np.bincount(self._cells, each, shape[0] * shape[1]).reshape(shape).astype(np.float64)
+            for each in (None, values, sizes, squares)
+        )
+        return Sums(*summed)
+
+
+def find_shift(sums: Sums) -> Shift | None:
+    """The stretch that stands highest above all that came before it, hour for like hour."""
+    n = len(sums.counts)
+    variance = float(sums.squares.sum() / sums.sizes.sum())
+    if n < 2 or variance <= 0:
+        return None
+    counts, totals, sizes = (
+        np.concatenate([np.zeros_like(each[:1]), each.cumsum(axis=0)])
+        for each in (sums.counts.sum(axis=1), sums.totals, sums.sizes)
+    )
+    first, end = np.triu_indices(n + 1, 1)
+    enough = (counts[first] >= FEWEST_THREADS) & (counts[end] - counts[first] >= FEWEST_THREADS)
+    first, end = first[enough], end[enough]
+    expected = _over(totals[end], sizes[end]) * sizes[first]
+    weight = _over(sizes[first] * (sizes[end] - sizes[first]), sizes[end]).sum(axis=1)
+    z = _over((expected - totals[first]).sum(axis=1), np.sqrt(weight * variance))
+    # A rise that lasts and one that has passed each get half of the allowance for chance.
+    lasts = end == n
+    tries = 2 * np.where(lasts, lasts.sum(), (~lasts).sum())
+    if not (z > 0).any():
+        return None
+    best = int(np.argmax(np.where(z > 0, z * z / 2 - np.log(tries), -np.inf)))
+    start, stop = int(first[best]), int(end[best])
+    wobble = _wobble(sums, start, stop) / variance
+    return Shift(start, stop, float(z[best] / np.sqrt(max(wobble, 1))), int(tries[best]))
+
+
+def _wobble(sums: Sums, first: int, end: int) -> float:
+    """The variance that the buckets show around the shift and the daily rhythm. Where traffic
+    drifts from day to day, it is far above that of single runs.
+    """
+    sizes, left = sums.sizes[:end], sums.totals[:end].copy()
+    for _ in range(3):
+        for part in (slice(first), slice(first, end)):
+            left[part] -= sizes[part] * left[part].sum() / sizes[part].sum()
+        left -= sizes * _over(left.sum(axis=0), sizes.sum(axis=0))
+    found = [0.0]
+    for pooled in _POOLED:
+        starts = np.concatenate([np.arange(0, first, pooled), np.arange(first, end, pooled)])
+        if len(starts) >= 6:
+            off, size = (np.add.reduceat(each.sum(axis=1), starts) for each in (left, sizes))
+            found.append(float(_over(off * off, size).sum()) / (len(starts) - 2))
+    return max(found)
+
+
+def best_split(times: Indices, values: Floats, sizes: Floats, earliest: int, latest: int) -> int:
+    """The time between these two from which the values stand highest above the earlier ones."""
+    near = np.flatnonzero((times >= earliest) & (times <= latest))
+    moments, at = np.unique(times[near], return_inverse=True)
+    total, size = (
+        each[times < earliest].sum() + np.concatenate([[0], np.bincount(at, each[near]).cumsum()])
+        for each in (values, sizes)
+    )
+    whole = sizes.sum()
+    z = _over(values.sum() / whole * size - total, np.sqrt(np.abs(size * (whole - size))))
+    return int(moments[np.argmax(z[:-1])])
+
+
+def _over(above: Floats, below: Floats) -> Floats:
+    found: Floats = np.divide(above, below, out=np.zeros(above.shape), where=below > 0)
+    return found
