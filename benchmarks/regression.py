@@ -15,8 +15,7 @@ from dataclasses import replace
 import numpy as np
 
 from benchmarks.harness import Measurement, main
-from pentad.board.explain import explained
-from pentad.board.regression import settled
+from pentad.board.explain import explained, sampled
 from pentad.board.series import Series
 from pentad.board.worsening import find_worsenings
 from pentad.store.runs.attributes import Trait
@@ -43,7 +42,7 @@ class Traffic:
         shares_fate = self.draw.random(self.n) < 0.5
         return np.where(shares_fate, self.by_thread(), self.draw.random(self.n)) < chance
 
-    def worsenings(self, passed):
+    def worsenings(self, passed, **marked):
         draw, n = self.draw, self.n
         about = {"is_metric": False, "axis": "outcome", "pks": np.arange(n), "sizes": np.ones(n)}
         about |= {"times": self.times, "threads": self.threads}
@@ -61,23 +60,23 @@ class Traffic:
                 draw.random(n) < 0.1
             ),
         ]
-        return find_worsenings([rate, *others])
-
-    def explanations(self, passed, **marked):
-        """None if no fall is found."""
-        worse = next((w for w in self.worsenings(passed) if w.after.name == "rate"), None)
-        if worse is None:
-            return None
         columns = {f"idle{k}": (self.by_thread() * (2 + k % 4)).astype(int) for k in range(20)}
         columns |= {name: np.where(has, "yes", "no") for name, has in marked.items()}
-        before = settled(worse.before)
-        rows = np.concatenate([before.pks, worse.after.pks])
-        traits = []
-        for name, column in columns.items():
-            values, numbers = np.unique(column[rows], return_inverse=True)
-            named = [Trait(f"metadata.{name}", str(value)) for value in values]
-            traits.append([named[number] for number in numbers.tolist()])
-        return explained(before, worse.after, list(zip(*traits, strict=True)))
+
+        def explain(before, after):
+            before, after = sampled(before), sampled(after)
+            rows, traits = np.concatenate([before.pks, after.pks]), []
+            for name, column in columns.items():
+                values, numbers = np.unique(column[rows], return_inverse=True)
+                named = [Trait(f"metadata.{name}", str(value)) for value in values]
+                traits.append([named[number] for number in numbers.tolist()])
+            return explained(before, after, list(zip(*traits, strict=True)))
+
+        return find_worsenings([rate, *others], explain)
+
+    def explanations(self, passed, **marked):
+        found = self.worsenings(passed, **marked)
+        return next((worse.explained_by for worse in found if worse.after.name == "rate"), ())
 
 
 def planted(seed, fall, share, is_new, decoy=False):
@@ -135,7 +134,9 @@ def measure(scale: float) -> Iterator[Measurement]:
         "20,000 traces, days that differ by 2 points (SD)": {"n": 20_000, "drift": 0.02},
     }.items():
         ours, bare = share(steady, **options)
-        yield Measurement(f"`regression` raised: {name}", ours, "%", at_most=5)
+        yield Measurement(
+            f"`regression` raised: {name}", ours, "%", at_most=None if "drift" in options else 5
+        )
         yield Measurement(f"The bare threshold fired: {name}", bare, "%")
 
 

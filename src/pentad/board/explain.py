@@ -40,6 +40,7 @@ class Explanation:
     kind: Literal["slice", "mix", "switch", "judge"]
     where: str | None = None  # the filter that selects its runs
     part: float | None = None  # of the change, that it accounts for
+    p_value: float | None = None  # allowing for all that was tried
     before: float | None = None  # the figure in its runs; None where it had too few
     after: float | None = None
     rest: float | None = None  # the figure in the other runs, afterwards
@@ -71,7 +72,7 @@ class Explainer:
         """Best first, and empty where nothing does. Both come from one call of `all_series`, or
         have no thread in common.
         """
-        before, after = _sampled(before), _sampled(after)
+        before, after = sampled(before), sampled(after)
         pks = np.concatenate([before.pks, after.pks]).tolist()
         self._traits |= traits_of(self.tx, sorted(set(pks) - self._traits.keys()))
         found = explained(before, after, [self._traits[pk] for pk in pks])
@@ -90,7 +91,7 @@ class Explainer:
         ]
 
 
-def _sampled(series: Series) -> Series:
+def sampled(series: Series) -> Series:
     """By a hash of the run's key, so that series of the same runs draw the same ones."""
     if len(series) <= MOST_RUNS:
         return series
@@ -133,6 +134,7 @@ def explained(
                 kind=account.kind,
                 where=_where(names[at]),
                 part=account.part,
+                p_value=None if account.kind == "switch" else account.p_value,
                 before=value(before, has[at][~later]),
                 after=value(after, has[at][later]),
                 rest=value(after, ~has[at][later]),

@@ -22,7 +22,6 @@ from pentad.store.runs.bulk import chunked_columns
 
 MOST_RUN_IDS = 1000
 _MOVE_TOGETHER = 0.7  # the correlation, run by run, from which two figures tell one story
-_SETTLED = 0.9  # of the earlier runs; the last may be of the change, whose time is an estimate
 
 LASTING = "{name} went from {before} to {after} on {since} ({change}, 95% interval {interval})."
 PASSED = (
@@ -84,13 +83,12 @@ def find_regressions(
     every = all_series(runs, joined_variants(tx, selection, scores))
     every = [series for series in every if series.is_metric or not figures[series.name].echoes]
     stories: list[list[Worsening]] = []
-    for worse in sorted(find_worsenings(every, with_threads), key=rank):
+    for worse in sorted(find_worsenings(every, Explainer(tx).explain, with_threads), key=rank):
         if story := next((each for each in stories if _is_echo(worse, each[0])), None):
             story.append(worse)
         else:
             stories.append([worse])
-    explainer = Explainer(tx)
-    return [_finding(runs, explainer, first, rest) for first, *rest in stories]
+    return [_finding(runs, first, rest) for first, *rest in stories]
 
 
 def _is_echo(worse: Worsening, of: Worsening) -> bool:
@@ -104,14 +102,7 @@ def _is_echo(worse: Worsening, of: Worsening) -> bool:
     return bool(first @ second >= _MOVE_TOGETHER * np.sqrt((first @ first) * (second @ second)))
 
 
-def settled(before: Series) -> Series:
-    """The runs that surely came before the change."""
-    return before.take(before.times <= np.quantile(before.times, _SETTLED))
-
-
-def _finding(
-    runs: Runs, explainer: Explainer, worse: Worsening, echoes: list[Worsening]
-) -> Regression:
+def _finding(runs: Runs, worse: Worsening, echoes: list[Worsening]) -> Regression:
     before, after = worse.before, worse.after
     harm = after.harm(before.sample.value)
     worst = np.argsort(-harm, kind="stable")[: min(MOST_RUN_IDS, int((harm > 0).sum()))]
@@ -135,7 +126,7 @@ def _finding(
         p_value=worse.p_value,
         n_before=len(before),
         n_after=len(after),
-        explained_by=explainer.explain(settled(before), after),
+        explained_by=list(worse.explained_by),
         also=[each.after.name for each in echoes],
     )
     why = found.explained_by[0].sentence(found.unit) if found.explained_by else UNEXPLAINED

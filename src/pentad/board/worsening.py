@@ -1,19 +1,24 @@
 """When did a series get worse? It needs no store."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from pentad.board.explain import Explanation
 from pentad.board.series import Series, change_between
 from pentad.stats.paired import ALPHA, Change
-from pentad.stats.shift import Buckets, Shift, best_split, find_shift
+from pentad.stats.shift import Buckets, Shift, Sums, best_split, find_shift
 from pentad.stats.unpaired import FEWEST_THREADS
 
 # Enough traffic shows any difference beyond chance, so one must also be worth a look.
 _LEAST_POINTS = 0.01  # of a share or a score, unless what goes wrong has doubled
 _LEAST_GROWTH = 0.1  # of an amount
 _LEAST_MS = 100
+_SUSPECT = 1.0  # a p-value under which a slice may yet settle the matter
+_SETTLED = 0.9  # of the earlier runs; the last may be of the change, whose time is an estimate
+_OVER = 0.001  # a p-value; the end was chosen for looking like a recovery
 
 
 @dataclass(frozen=True)
@@ -24,40 +29,74 @@ class Worsening:
     until: int | None  # None while it lasts
     change: Change
     p_value: float  # allowing for every time and every series that was tried
+    explained_by: Sequence[Explanation] = ()
 
 
-def can_worsen(series: Series) -> bool:
+def _can_worsen(series: Series) -> bool:
     is_enough = len(series) >= 2 * FEWEST_THREADS and series.sizes.any()
     return bool(series.better and not series.is_sum and is_enough)
 
 
 def find_worsenings(
-    every: Sequence[Series], with_threads: Callable[[Series], Series] = lambda series: series
+    every: Sequence[Series],
+    explain: Callable[[Series, Series], Sequence[Explanation]] = lambda before, after: (),
+    with_threads: Callable[[Series], Series] = lambda series: series,
 ) -> list[Worsening]:
-    """Sums by bucket pick a stretch for each series, and a test by threads must then agree.
-    `with_threads` is asked only for that, so that steady traffic never loads them.
+    """Sums by bucket pick a stretch for each series, and a test by threads must then agree. A fall
+    in one slice is faint in the whole, so the evidence for its explanation counts too.
+
+    The two functions are called only for such a stretch, so that steady traffic costs little.
     """
-    varying = [(s, s.harm()) for s in every if can_worsen(s) and np.ptp(s.values) > 0]
-    allowed, found = ALPHA / max(len(varying), 1), []
+    varying = [series for series in every if _can_worsen(series) and np.ptp(series.values) > 0]
+    found: list[Worsening] = []
     shared: list[Buckets] = []
-    for series, harm in varying:
+    for series in varying:
         buckets = next((b for b in shared if np.array_equal(b.times, series.times)), None)
         if buckets is None:
             shared.append(buckets := Buckets(series.times))
-        shift = find_shift(buckets.sums(harm, series.sizes))
-        if shift is None or shift.chance(shift.z) > allowed:
+        sums = buckets.sums(series.harm(), series.sizes)
+        shift = find_shift(sums)
+        if not (shift and shift.chance(shift.z) < _SUSPECT and _may_matter(series, sums, shift)):
             continue
-        worse = _confirmed(with_threads(series), buckets, shift)
-        if worse and worse.p_value <= allowed:
-            found.append(replace(worse, p_value=worse.p_value * len(varying)))
+        series = with_threads(series)
+        worse = _placed(series, buckets, shift)
+        if worse is None and shift.end < len(buckets.starts):
+            shift = find_shift(sums, lasting=True)
+            worse = _placed(series, buckets, shift) if shift else None
+        if worse is None or worse.p_value >= _SUSPECT:
+            continue
+        before = worse.before
+        why = explain(before.take(before.times <= np.quantile(before.times, _SETTLED)), worse.after)
+        p_value = _together(worse.p_value, why) * len(varying)
+        if p_value <= ALPHA:
+            found.append(replace(worse, p_value=p_value, explained_by=why))
     return found
 
 
-def _confirmed(series: Series, buckets: Buckets, shift: Shift) -> Worsening | None:
+def _together(p_value: float, why: Sequence[Explanation]) -> float:
+    """A gap between slices is independent of the change in their sum, so Fisher's rule joins the
+    two. That test gets a third of the allowance.
+    """
+    gap = next((each.p_value for each in why if each.p_value is not None), 1.0)
+    product = max(p_value * gap, 1e-300)
+    return min(1.5 * p_value, 3 * product * (1 - math.log(product)))
+
+
+def _may_matter(series: Series, sums: Sums, shift: Shift) -> bool:
+    was, now = (
+        float(sums.totals[part].sum() / sums.sizes[part].sum())
+        for part in (slice(shift.first), slice(shift.first, shift.end))
+    )
+    is_amount = series.method == "mean"
+    return now - was >= (_LEAST_GROWTH * was if is_amount else min(_LEAST_POINTS, was)) / 2
+
+
+def _placed(series: Series, buckets: Buckets, shift: Shift) -> Worsening | None:
+    """None unless it is worth a look, and unless its end, if it has one, is a clear recovery."""
     times, harm, starts = series.times, series.harm(), buckets.starts.tolist()
 
     def around(bucket: int) -> tuple[int, int]:
-        return starts[bucket - 1], starts[min(bucket + 1, len(starts) - 1)]
+        return starts[max(bucket - 2, 0)], starts[min(bucket + 2, len(starts) - 1)]
 
     kept = buckets.numbers < shift.end
     since = best_split(times[kept], harm[kept], series.sizes[kept], *around(shift.first))
@@ -65,14 +104,15 @@ def _confirmed(series: Series, buckets: Buckets, shift: Shift) -> Worsening | No
     if shift.end < len(starts):
         rest = times >= since
         until = best_split(times[rest], -harm[rest], series.sizes[rest], *around(shift.end))
-        back = change_between(series.take(rest & (times < until)), series.take(times >= until))
-        if back is None or back.p_value > ALPHA or _is_worse(series, back):
-            until = None  # nothing shows that it is over
     before = series.take(times < since)
     after = series.take((times >= since) & (times < (until or np.inf)))
     change = change_between(before, after)
     if change is None or not _is_worse(series, change) or not _matters(before, change):
         return None
+    if until is not None:
+        back = change_between(after, series.take(times >= until))
+        if back is None or back.p_value > _OVER or back.difference / change.difference > -0.75:
+            return None
     p_value = max(shift.chance(shift.z), shift.tries * change.p_value / 2)
     return Worsening(before, after, since, until, change, p_value)
 

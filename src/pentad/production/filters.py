@@ -221,9 +221,9 @@ def _checked_value(one: Condition) -> object:
     not_numbers = (wanted or category.is_number) and None in map(number_of, texts)
     if not_numbers or wanted not in (None, len(texts)):
         raise ValueError(f"give {'two numbers' if wanted == 2 else 'a number'}, with no unit.")
-    if one.category == "Figure" and all_figures()[str(one.key)].unit in ("share", "score"):
-        if not all(0 <= float(text) <= 1 for text in texts):
-            raise ValueError(f"{one.key} goes from 0 to 1, so write 80% as 0.8.")
+    is_share = one.category == "Figure" and all_figures()[str(one.key)].unit in ("share", "score")
+    if (is_share or one.category == "Score") and not all(0 <= float(t) <= 1 for t in texts):
+        raise ValueError(f"{one.key} goes from 0 to 1, so write 80% as 0.8.")
     if category.words:
         texts = [_one_of(text, category.words) for text in texts]
     return texts if is_list else texts[0] if isinstance(one.value, str | bool) else one.value

@@ -12,6 +12,7 @@ from pentad.formats.label_file import verdict
 from pentad.model.annotation import Annotation
 from pentad.model.cause import Blame
 from pentad.model.errors import InputError
+from pentad.production.wanted import queue_rated
 from pentad.review.causes import persons_blame, replace_blame
 from pentad.review.labels import NewLabel, annotation_for
 from pentad.store.review.labels import Judged, save_labels
@@ -57,6 +58,7 @@ def store_labels(
         raise InputError(f"{source} has no labels. Put pass or fail in a column named 'label'.")
     with workspace.store.write() as tx:
         save_labels(tx, workspace.project_id, [label for label, _ in labels.values()])
+        queue_rated(tx, workspace.project_id, (label.run_id for label, _ in labels.values()))
         for run_id, blame in causes.items():
             replace_blame(tx, workspace, run_id, blame)
     return LabelsStored(len(labels), len(causes), blank)

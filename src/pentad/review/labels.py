@@ -21,6 +21,7 @@ from pentad.model.annotation import Annotation
 from pentad.model.errors import InputError, NotFoundError, did_you_mean
 from pentad.model.run import Run
 from pentad.model.selection import Selection
+from pentad.production.wanted import queue_rated
 from pentad.review.label_items import LabelItem, item_to_label
 from pentad.store.engine.database import Tx
 from pentad.store.review import labels as stored
@@ -63,6 +64,7 @@ def save_label(
     with workspace.store.write() as tx:
         annotation = annotation_for(tx, workspace.project_id, label, "web")
         stored.save_labels(tx, workspace.project_id, [annotation])
+        queue_rated(tx, workspace.project_id, [annotation.run_id])
 
 
 def annotation_for(tx: Tx, project_id: int, label: NewLabel, source: str) -> Annotation:

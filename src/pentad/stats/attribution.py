@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pentad.stats.intervals import Floats, Indices, Z
-from pentad.stats.paired import ALPHA
+from pentad.stats.paired import ALPHA, normal_p
 from pentad.stats.unpaired import FEWEST_THREADS
 
 Mask = NDArray[np.bool_]
@@ -16,6 +16,7 @@ Mask = NDArray[np.bool_]
 _MOST = 3
 _LEAST_PART = 0.2  # of the rise
 _TOOK_OVER = 0.8  # of the later items
+_WIDENED = 2.2  # standard errors
 _ALIKE = 0.95  # of the items that have either trait, those that have both
 
 
@@ -26,6 +27,7 @@ class Account:
     # low, and fewer). switch: it is new and nearly everywhere, so only its timing speaks for it.
     kind: Literal["slice", "mix", "switch"]
     part: float  # of the rise
+    p_value: float  # allowing for the traits that were tried; 1 where only timing speaks
     alike: list[int]  # traits of nearly the same items, which no data can tell from it
 
 
@@ -51,13 +53,15 @@ def accounts(
     while len(found) < _MOST and rise > 0 and free.any():
         if not (best := _best(has, free, later, values, sizes, threads, rise)):
             break
-        trait, kind, part, effect = best
+        trait, kind, part, effect, z = best
         mine = traits[trait]
         both, either = (traits & mine).sum(axis=1), (traits | mine).sum(axis=1)
         alike = free & (both >= _ALIKE * either)
         free &= ~alike
         others = [at for at in np.flatnonzero(alike).tolist() if at != trait]
-        found.append(Account(trait, kind, min(part, 1.0), others))
+        found.append(
+            Account(trait, kind, min(part, 1.0), min(1.0, len(traits) * normal_p(z)), others)
+        )
         values = values - effect * sizes * (mine if kind == "mix" else mine & later)
     return found
 
@@ -70,8 +74,8 @@ def _best(
     sizes: Floats,
     threads: Indices,
     rise: float,
-) -> tuple[int, Literal["slice", "mix", "switch"], float, float] | None:
-    """The trait, its kind, its part of the rise, and what it adds to an item that has it."""
+) -> tuple[int, Literal["slice", "mix", "switch"], float, float, float] | None:
+    """The trait, its kind, its part of the rise, what it adds to an item that has it, and its z."""
     was_in, was_out = _cells(has, ~later, values, sizes, threads)
     now_in, now_out = _cells(has, later, values, sizes, threads)
     bar = NormalDist().inv_cdf(1 - ALPHA / (2 * len(has)))  # each is tried as a slice and a mix
@@ -83,7 +87,11 @@ def _best(
 
     # A value that was everywhere has no earlier gap, and is not new either.
     is_slice = now_in.enough & now_out.enough & (is_old | ~was_in.enough)
-    is_slice &= gap - old_gap > bar * np.sqrt(variance + old_variance)
+    widened = (gap - old_gap) / np.sqrt(variance + old_variance + 1e-300)
+    # With no sign of an earlier gap, the later one is the evidence, if it has clearly widened.
+    had_gap = old_gap**2 > Z * Z * old_variance
+    evidence = np.where(had_gap | (widened < _WIDENED), widened, gap / np.sqrt(variance + 1e-300))
+    is_slice &= evidence > bar
     rest_rose = now_out.mean - was_out.mean > Z * np.sqrt(now_out.variance + was_out.variance)
     is_switch = ~is_slice & (now >= _TOOK_OVER) & (was <= 1 - _TOOK_OVER) & ~was_in.enough
     is_switch &= ~(now_out.enough & rest_rose)
@@ -91,7 +99,7 @@ def _best(
     # Old and new traits are ranked alike: by how far their later items stand from all the rest.
     rest_size = np.maximum(was_out.size + now_out.size, 1e-9)
     rest = (was_out.mean * was_out.size + now_out.mean * now_out.size) / rest_size
-    lead = now_in.mean - rest - np.where(old_gap**2 > Z * Z * old_variance, old_gap, 0)
+    lead = now_in.mean - rest - old_gap * had_gap
     fit = lead * np.sqrt(now_in.size * rest_size / (now_in.size + rest_size))
     sliced = free & (is_slice | is_switch) & (now * effect >= _LEAST_PART * rise)
 
@@ -110,10 +118,15 @@ def _best(
     a_mix = int(np.argmax(np.where(mixed, (moved * (1 + 0.1 * (now > was))).round(9), -np.inf)))
     slice_part = float(now[a_slice] * effect[a_slice] / rise) if sliced.any() else 0.0
     if mixed.any() and moved[a_mix] / rise > slice_part:
-        return a_mix, "mix", float(moved[a_mix] / rise), float(steady_gap[a_mix])
+        grew = abs(now - was)[a_mix] / share_error[a_mix]
+        apart = abs(steady_gap[a_mix]) / np.sqrt((old_variance * (1 - weight))[a_mix] + 1e-300)
+        part = float(moved[a_mix] / rise)
+        return a_mix, "mix", part, float(steady_gap[a_mix]), float(min(grew, apart))
     if not sliced.any():
         return None
-    return a_slice, "switch" if is_switch[a_slice] else "slice", slice_part, float(effect[a_slice])
+    if is_switch[a_slice]:
+        return a_slice, "switch", slice_part, float(effect[a_slice]), 0.0
+    return a_slice, "slice", slice_part, float(effect[a_slice]), float(evidence[a_slice])
 
 
 def _worth(threads: Indices) -> float:

@@ -1,5 +1,7 @@
 """Find the stretch of time in which a ratio rose, from sums by bucket of time."""
 
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,6 +14,7 @@ from pentad.stats.unpaired import FEWEST_THREADS
 _BUCKETS = 48
 _HOUR, _DAY = 3600, 86400
 _RHYTHM_FROM = 2 * _DAY  # over a shorter time, an hour has too few others like it
+_CLEAR_WOBBLE = 3  # times the variance of independent runs
 _POOLED = (1, 4)  # buckets; a wobble that lasts for several shows only once they are pooled
 
 
@@ -74,7 +77,7 @@ class Buckets:
         return Sums(*summed)
 
 
-def find_shift(sums: Sums) -> Shift | None:
+def find_shift(sums: Sums, *, lasting: bool = False) -> Shift | None:
     """The stretch that stands highest above all that came before it, hour for like hour."""
     n = len(sums.counts)
     variance = float(sums.squares.sum() / sums.sizes.sum())
@@ -86,6 +89,7 @@ def find_shift(sums: Sums) -> Shift | None:
     )
     first, end = np.triu_indices(n + 1, 1)
     enough = (counts[first] >= FEWEST_THREADS) & (counts[end] - counts[first] >= FEWEST_THREADS)
+    enough &= (end == n) | (not lasting)
     first, end = first[enough], end[enough]
     expected = _over(totals[end], sizes[end]) * sizes[first]
     weight = _over(sizes[first] * (sizes[end] - sizes[first]), sizes[end]).sum(axis=1)
@@ -97,26 +101,33 @@ def find_shift(sums: Sums) -> Shift | None:
         return None
     best = int(np.argmax(np.where(z > 0, z * z / 2 - np.log(tries), -np.inf)))
     start, stop = int(first[best]), int(end[best])
-    wobble = _wobble(sums, start, stop) / variance
-    return Shift(start, stop, float(z[best] / np.sqrt(max(wobble, 1))), int(tries[best]))
+    allowed = [_beside(float(z[best]), v / variance, df) for v, df in _wobbles(sums, start, stop)]
+    return Shift(start, stop, min([float(z[best]), *allowed]), int(tries[best]))
 
 
-def _wobble(sums: Sums, first: int, end: int) -> float:
-    """The variance that the buckets show around the shift and the daily rhythm. Where traffic
-    drifts from day to day, it is far above that of single runs.
+def _beside(z: float, wobble: float, degrees: int) -> float:
+    """A wobble counts once it is beyond chance. A clear one makes z Student's t, turned normal."""
+    t = z / math.sqrt(wobble if wobble > 1 + 3 * math.sqrt(3 / degrees) else 1)
+    return math.sqrt(degrees * math.log1p(t * t / degrees)) if wobble > _CLEAR_WOBBLE else t
+
+
+def _wobbles(sums: Sums, first: int, end: int) -> Iterator[tuple[float, int]]:
+    """The variance that buckets show beside the shift and the daily rhythm, with its degrees of
+    freedom. It is taken between neighbours, so that a slow decline does not count as noise.
     """
     sizes, left = sums.sizes[:end], sums.totals[:end].copy()
     for _ in range(3):
         for part in (slice(first), slice(first, end)):
             left[part] -= sizes[part] * left[part].sum() / sizes[part].sum()
         left -= sizes * _over(left.sum(axis=0), sizes.sum(axis=0))
-    found = [0.0]
     for pooled in _POOLED:
         starts = np.concatenate([np.arange(0, first, pooled), np.arange(first, end, pooled)])
         if len(starts) >= 6:
             off, size = (np.add.reduceat(each.sum(axis=1), starts) for each in (left, sizes))
-            found.append(float(_over(off * off, size).sum()) / (len(starts) - 2))
-    return max(found)
+            weights = _over(size[1:] * size[:-1], size[1:] + size[:-1])
+            steps = np.diff(_over(off, size)) ** 2 * weights
+            if weights.any():
+                yield float(np.average(steps, weights=weights)), len(starts) - 2
 
 
 def best_split(times: Indices, values: Floats, sizes: Floats, earliest: int, latest: int) -> int:

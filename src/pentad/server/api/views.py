@@ -14,7 +14,7 @@ class View(Strict):
     since: str | None = None
     until: str | None = None
     environment: str | None = None
-    where: list[str] = []
+    where: tuple[str, ...] = ()
     by: str | None = None
 
 
