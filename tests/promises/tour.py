@@ -128,6 +128,7 @@ collections export quality
 datasets list
 datasets show rivers@1
 rules list
+views list
 keys list
 jobs list
 sql 'SELECT run_id, seq, message_type, content, tool_result FROM events ORDER BY run_id, seq'

@@ -60,7 +60,7 @@ def test_every_figure_and_axis_has_its_korean():
 
 
 def test_every_finding_has_a_title():
-    assert {check.__name__ for check in CHECKS} == set(FINDINGS)
+    assert {check.__name__ for check in CHECKS} | {"regression"} == set(FINDINGS)
 
 
 def test_every_wording_of_a_finding_is_told_in_korean_from_its_parameters():

@@ -41,7 +41,7 @@ def claims(
     csv: Annotated[Path | None, option("FILE", "Write them for a spreadsheet.")] = None,
     workspace: Workspace = OPENED,
 ) -> None:
-    """List the unsupported claims of a batch or of production, each with its question and evidence."""
+    """List unsupported claims, each with its question and evidence."""
     selection = options.choice(locals()).selection(workspace)
     listed: list[tuple[Run, list[Verdict]]] = []
     with workspace.store.read() as tx:
