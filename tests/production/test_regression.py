@@ -30,7 +30,7 @@ V7, V8 = "metadata.prompt_version=v7", "metadata.prompt_version=v8"
 
 
 def traffic(workspace, make, n=900):
-    """`make` gives a trace's chance of a good score and its fields, from how far on in time it is."""
+    """`make` gives a trace's chance of a good score and its fields, by its place in time."""
     draw, runs, made, start = random.Random(1), [], [], now() - timedelta(days=14)
     for number in range(n):
         chance, fields = make(number / n, draw)
@@ -246,7 +246,7 @@ def test_the_demo_keeps_out_of_real_traffic(workspace):
 def test_the_api_and_the_page_take_a_view_and_lead_to_the_runs(api, visitor):
     load_demo_traffic(api.workspace)
     api.put("/api/views/eu", {"where": ["metadata.region=eu"], "by": "week"})
-    api.refused(400, "PUT", "/api/views/bad", {"where": ["colour=red"]})
+    api.refused(422, "PUT", "/api/views/bad", {"where": ["colour=red"]})
     assert [view["name"] for view in api.get("/api/views")["views"]] == ["eu"]
     found = api.get("/api/findings", view="eu")["findings"][0]
     assert found["explained_by"][0]["value"] == "v8"

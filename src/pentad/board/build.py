@@ -300,7 +300,8 @@ def _by_run(scores: MetricScores, n_runs: int) -> Callable[[Indices], Indices]:
 
     def places(rows: Indices) -> Indices:
         shifts = np.repeat(ends[rows] - np.cumsum(counts[rows]), counts[rows])
-        return order[shifts + np.arange(len(shifts))]
+        found: Indices = order[shifts + np.arange(len(shifts))]
+        return found
 
     return places
 

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from functools import cache
 
 import numpy as np
 
@@ -16,12 +15,10 @@ from pentad.board.worsening import Worsening, find_worsenings
 from pentad.figures.figure import Unit, all_figures
 from pentad.figures.runs import Runs
 from pentad.model.selection import Selection
-from pentad.stats.intervals import Indices
 from pentad.store.engine.database import Tx
 from pentad.store.runs.bulk import chunked_columns
 
 MOST_RUN_IDS = 1000
-_MOVE_TOGETHER = 0.7  # the correlation, run by run, from which two figures tell one story
 
 LASTING = "{name} went from {before} to {after} on {since} ({change}, 95% interval {interval})."
 PASSED = (
@@ -68,41 +65,26 @@ def find_regressions(
     """The runs were loaded with `listed_at`. Headlines and metrics come first."""
     pks, figures = runs.extra["run_pk"], all_figures()
 
-    @cache
-    def threads() -> Indices:
-        ids = [id_ for _, (some,) in chunked_columns(tx, pks, ["thread_id"]) for id_ in some]
-        return thread_numbers(np.array(ids, dtype=object))
+    thread_ids, is_read = np.empty(len(pks), object), np.zeros(len(pks), bool)
 
     def with_threads(series: Series) -> Series:
-        return replace(series, threads=threads()[np.searchsorted(pks, series.pks)])
+        rows = np.searchsorted(pks, series.pks)
+        unread = np.unique(rows[~is_read[rows]])
+        for some, (ids,) in chunked_columns(tx, pks[unread], ["thread_id"]):
+            thread_ids[unread[some]] = ids
+        is_read[unread] = True
+        return replace(series, threads=thread_numbers(thread_ids[rows], series.pks))
 
-    def rank(worse: Worsening) -> tuple[int, float]:
-        series = worse.after
-        return 1 if series.is_metric else 0 if figures[series.name].headline else 2, worse.p_value
+    def rank(series: Series) -> int:
+        return 1 if series.is_metric else 0 if figures[series.name].headline else 2
 
     every = all_series(runs, joined_variants(tx, selection, scores))
     every = [series for series in every if series.is_metric or not figures[series.name].echoes]
-    stories: list[list[Worsening]] = []
-    for worse in sorted(find_worsenings(every, Explainer(tx).explain, with_threads), key=rank):
-        if story := next((each for each in stories if _is_echo(worse, each[0])), None):
-            story.append(worse)
-        else:
-            stories.append([worse])
-    return [_finding(runs, first, rest) for first, *rest in stories]
+    found = find_worsenings(sorted(every, key=rank), Explainer(tx).explain, with_threads)
+    return [_finding(runs, worse) for worse in found]
 
 
-def _is_echo(worse: Worsening, of: Worsening) -> bool:
-    mine, other = worse.after, of.after
-    if mine.is_metric or other.is_metric:
-        return False
-    _, here, there = np.intersect1d(mine.pks, other.pks, assume_unique=True, return_indices=True)
-    if 2 * len(here) < max(len(mine), len(other)):
-        return False
-    first, second = (s.harm()[at] - s.harm()[at].mean() for s, at in ((mine, here), (other, there)))
-    return bool(first @ second >= _MOVE_TOGETHER * np.sqrt((first @ first) * (second @ second)))
-
-
-def _finding(runs: Runs, worse: Worsening, echoes: list[Worsening]) -> Regression:
+def _finding(runs: Runs, worse: Worsening) -> Regression:
     before, after = worse.before, worse.after
     harm = after.harm(before.sample.value)
     worst = np.argsort(-harm, kind="stable")[: min(MOST_RUN_IDS, int((harm > 0).sum()))]
@@ -127,7 +109,7 @@ def _finding(runs: Runs, worse: Worsening, echoes: list[Worsening]) -> Regressio
         n_before=len(before),
         n_after=len(after),
         explained_by=list(worse.explained_by),
-        also=[each.after.name for each in echoes],
+        also=list(worse.also),
     )
     why = found.explained_by[0].sentence(found.unit) if found.explained_by else UNEXPLAINED
     return replace(found, message=f"{found.template.format(**found.words)} {why}")

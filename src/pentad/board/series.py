@@ -60,14 +60,16 @@ class Series:
         """
         values = self.values
         if self.method in PERCENTILES:
-            values = (values > (self.sample.value if bar is None else bar)).astype(np.float64)
+            beyond = self.sample.value if bar is None else bar
+            values = (values > (beyond or 0.0)).astype(np.float64)
         return self.sizes - values if self.better == "higher" else values
 
 
-def thread_numbers(thread_ids: Names) -> Indices:
+def thread_numbers(thread_ids: Names, pks: Indices) -> Indices:
+    """Entries of a trace with no thread, such as its spans' scores, get that trace's own number."""
     numbers, _ = numbered(thread_ids)
     is_alone = np.equal(thread_ids, np.array(None))
-    return np.where(is_alone, len(numbers) + np.arange(len(numbers)), numbers)
+    return np.where(is_alone, len(numbers) + np.unique(pks, return_inverse=True)[1], numbers)
 
 
 def all_series(runs: Runs, scores: Mapping[str, MetricScores]) -> list[Series]:
@@ -75,7 +77,7 @@ def all_series(runs: Runs, scores: Mapping[str, MetricScores]) -> list[Series]:
     and with `thread_id` unless threads are to be ignored.
     """
     pks, times, ids = runs.extra["run_pk"], runs.extra["listed_at"], runs.extra.get("thread_id")
-    threads = np.arange(len(runs)) if ids is None else thread_numbers(ids)
+    threads = np.arange(len(runs)) if ids is None else thread_numbers(ids, pks)
 
     def made(name: str, figure: Figure | None, axis: Axis, found: Sample) -> Series:
         rows = slice(None) if figure and len(found.tasks) == len(runs) else found.tasks

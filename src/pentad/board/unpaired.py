@@ -66,7 +66,8 @@ def compare_selections(store: Store, a: Selection, b: Selection) -> UnpairedComp
         found[either.is_metric][either.name] = one
         if one.better and one.difference is None and (one.a, one.b) != (None, None):
             thin.append(either.name)
-    n_threads = min(len(np.unique(thread_numbers(r.extra["thread_id"]))) for r in (a_runs, b_runs))
+    threads = (thread_numbers(r.extra["thread_id"], r.extra["run_pk"]) for r in (a_runs, b_runs))
+    n_threads = min(len(np.unique(each)) for each in threads)
     if thin and n_threads >= FEWEST_THREADS:
         notes.append(f"Measured on {TOO_FEW} on one side or both: {listed(thin, 5)}.")
     return UnpairedComparison(

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -16,7 +16,10 @@ from pentad.stats.unpaired import FEWEST_THREADS
 _LEAST_POINTS = 0.01  # of a share or a score, unless what goes wrong has doubled
 _LEAST_GROWTH = 0.1  # of an amount
 _LEAST_MS = 100
-_SUSPECT = 1.0  # a p-value under which a slice may yet settle the matter
+_MOVE_TOGETHER = 0.7  # the correlation, run by run, from which two figures tell one story
+# The bounds on chance under which a slice may yet settle the matter. To look costs time, and much
+# traffic shows a slice's fall in the whole.
+_SUSPECT, _SUSPECT_IN_MUCH, _MUCH = 5.0, 0.1, 6000
 _SETTLED = 0.9  # of the earlier runs; the last may be of the change, whose time is an estimate
 _OVER = 0.001  # a p-value; the end was chosen for looking like a recovery
 
@@ -30,6 +33,7 @@ class Worsening:
     change: Change
     p_value: float  # allowing for every time and every series that was tried
     explained_by: Sequence[Explanation] = ()
+    also: list[str] = field(default_factory=list)  # later figures that fell with it
 
 
 def _can_worsen(series: Series) -> bool:
@@ -55,15 +59,20 @@ def find_worsenings(
         if buckets is None:
             shared.append(buckets := Buckets(series.times))
         sums = buckets.sums(series.harm(), series.sizes)
-        shift = find_shift(sums)
-        if not (shift and shift.chance(shift.z) < _SUSPECT and _may_matter(series, sums, shift)):
-            continue
-        series = with_threads(series)
-        worse = _placed(series, buckets, shift)
-        if worse is None and shift.end < len(buckets.starts):
-            shift = find_shift(sums, lasting=True)
-            worse = _placed(series, buckets, shift) if shift else None
-        if worse is None or worse.p_value >= _SUSPECT:
+        suspect, worse = _SUSPECT if len(series) < _MUCH else _SUSPECT_IN_MUCH, None
+        for lasting in (False, True):
+            shift = find_shift(sums, lasting=lasting)
+            if shift is None or shift.chance(shift.z) >= suspect:
+                break
+            is_clear = shift.chance(shift.z) * len(varying) <= ALPHA
+            if is_clear and (told := next((w for w in found if _echoes(series, w)), None)):
+                told.also.append(series.name)
+                break
+            if _may_matter(series, sums, shift):
+                worse = _placed(with_threads(series), buckets, shift)
+            if worse or shift.end == len(buckets.starts):
+                break
+        if worse is None or worse.p_value >= suspect:
             continue
         before = worse.before
         why = explain(before.take(before.times <= np.quantile(before.times, _SETTLED)), worse.after)
@@ -73,12 +82,26 @@ def find_worsenings(
     return found
 
 
+def _echoes(series: Series, worse: Worsening) -> bool:
+    other = worse.after
+    if series.is_metric or other.is_metric:
+        return False
+    places = np.searchsorted(series.pks, other.pks).clip(max=len(series) - 1)
+    both = series.pks[places] == other.pks
+    if 2 * both.sum() < len(other):
+        return False
+    mine, theirs = (
+        harm - harm.mean() for harm in (series.harm()[places[both]], other.harm()[both])
+    )
+    return bool(mine @ theirs > _MOVE_TOGETHER * np.sqrt((mine @ mine) * (theirs @ theirs)))
+
+
 def _together(p_value: float, why: Sequence[Explanation]) -> float:
     """A gap between slices is independent of the change in their sum, so Fisher's rule joins the
     two. That test gets a third of the allowance.
     """
     gap = next((each.p_value for each in why if each.p_value is not None), 1.0)
-    product = max(p_value * gap, 1e-300)
+    product = max(min(p_value, 1) * gap, 1e-300)
     return min(1.5 * p_value, 3 * product * (1 - math.log(product)))
 
 

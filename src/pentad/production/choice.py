@@ -44,7 +44,9 @@ class Choice:
         with workspace.store.read() as tx:
             _, saved = _find(tx, workspace.project_id, view)
         given = {name: getattr(self, name) or value for name, value in saved.items()}
-        return replace(self, production=True, **given | {"where": (*saved["where"], *self.where)})
+        return replace(
+            replace(self, **given), production=True, where=(*saved["where"], *self.where)
+        )
 
     def selection(self, workspace: Workspace) -> Selection:
         if self.production and self.batch is not None:

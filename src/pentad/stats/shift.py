@@ -38,8 +38,8 @@ class Shift:
     tries: int
 
     def chance(self, z: float) -> float:
-        """Of so high a z somewhere, had nothing changed."""
-        return min(1.0, self.tries * normal_p(z) / 2) if z > 0 else 1.0
+        """Bonferroni's bound on the chance of so high a z somewhere, which can pass 1."""
+        return self.tries * normal_p(max(z, 0)) / 2
 
 
 @dataclass(frozen=True)

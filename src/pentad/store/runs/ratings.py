@@ -15,7 +15,7 @@ from pentad.store.schema.runs import run_facts, runs
 from pentad.store.schema.vectors import packed_facts
 
 _said, _trace = annotations.c, runs.alias("trace")
-_PKS = sa.bindparam("pks", expanding=True)
+_PKS: sa.BindParameter[list[int]] = sa.bindparam("pks", expanding=True)
 # A thread's rating counts with the last trace that its user can have seen.
 _LAST_SEEN = (
     sa.select(_trace.c.pk)

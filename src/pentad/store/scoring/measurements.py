@@ -33,7 +33,7 @@ def measurement_name(tx: Tx, selection: Selection) -> sa.ColumnElement[Any]:
 
 def variants(tx: Tx, selection: Selection) -> dict[tuple[str, ...], str]:
     """The name of each way that has to be told apart. A way starts with its metric."""
-    found = {}
+    found: dict[tuple[str, ...], str] = {}
     for metric, ways in _ways(tx, selection).items():
         scored = [way for way, has_value in ways.items() if has_value]
         if any(said for _, said in _differences(scored, selection)):  # a skip is in no mean
