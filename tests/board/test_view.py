@@ -67,4 +67,5 @@ def test_a_board_that_cannot_be_meant_is_a_usage_error(cli, arguments, message):
 
 def test_an_empty_stretch_of_production_says_so(cli):
     result = cli("board", "--production", "--since", "2025-03-01T09:00+09:00")
-    assert result.stdout == "production: 0 traces from 2025-03-01 00:00 UTC\n"
+    heading, note = result.stdout.splitlines()
+    assert heading == "production: 0 traces from 2025-03-01 00:00 UTC" and "too few to say" in note

@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from pentad.board.series import Series
+from pentad.board.series import Series, iso_time
 from pentad.board.wording import shown
 from pentad.figures.figure import Unit, all_figures
 from pentad.figures.runs import Mask
@@ -46,6 +46,7 @@ class Explanation:
     rest: float | None = None  # the figure in the other runs, afterwards
     share_before: float  # of the runs
     share_after: float
+    first_seen: str | None = None  # in ISO 8601, if it was not there from the start
     same_runs_as: str | None = None  # an entry above, which the data cannot tell from this one
 
     @property
@@ -125,6 +126,13 @@ def explained(
         some = series.take(chosen)
         return some.sample.value if some.n_threads >= FEWEST_THREADS else None
 
+    times = np.concatenate([before.times, after.times])
+
+    def first_seen(chosen: Mask) -> str | None:
+        first = int(times[chosen].min())
+        missed = np.count_nonzero(times < first) * chosen[times >= first].mean()
+        return iso_time(first) if missed >= FEWEST_THREADS else None
+
     found: list[Explanation] = []
     for account in accounts(has, later, harm, sizes, threads):
         entries = [
@@ -134,6 +142,7 @@ def explained(
                 kind=account.kind,
                 where=_where(names[at]),
                 part=account.part,
+                first_seen=first_seen(has[at]),
                 p_value=None if account.kind == "switch" else account.p_value,
                 before=value(before, has[at][~later]),
                 after=value(after, has[at][later]),

@@ -1,11 +1,11 @@
 """A board split by a column of its runs, by a filter's category, or into a series in time."""
 
 from collections import defaultdict
-from datetime import UTC, datetime
 from typing import Any
 
 import numpy as np
 
+from pentad.board.series import iso_time
 from pentad.figures.runs import Runs, numbered
 from pentad.model.errors import InputError, did_you_mean
 from pentad.model.names import name_key
@@ -24,7 +24,7 @@ _A_MONDAY = 4 * 86400
 _CATEGORIES = {
     name.lower().replace(" ", "_") + ".KEY" * each.has_key: name
     for name, each in CATEGORIES.items()
-    if each.groups and name.lower() not in COLUMNS
+    if each.groups and each.column not in COLUMNS
 }
 GROUPINGS = (*PERIOD_SECONDS, *COLUMNS, *_CATEGORIES)
 
@@ -58,7 +58,7 @@ def grouped(tx: Tx, runs: Runs, by: str) -> Groups | None:
     if seconds := PERIOD_SECONDS.get(by):
         times = runs.extra["listed_at"]
         starts, numbers = np.unique(times - (times - _A_MONDAY) % seconds, return_inverse=True)
-        keys = [datetime.fromtimestamp(start, UTC).isoformat() for start in starts.tolist()]
+        keys = [iso_time(start) for start in starts.tolist()]
     else:
         numbers, names = numbered(runs.extra[by])
         keys = list(names)

@@ -2,14 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
 
 import numpy as np
 
 from pentad.board.explain import Explainer, Explanation
 from pentad.board.findings import Finding
 from pentad.board.metric_scores import MetricScores, joined_variants
-from pentad.board.series import Series, all_series, thread_numbers
+from pentad.board.series import Series, all_series, iso_time, thread_numbers
 from pentad.board.wording import shown, shown_change, shown_interval
 from pentad.board.worsening import Worsening, find_worsenings
 from pentad.figures.figure import Unit, all_figures
@@ -98,8 +97,8 @@ def _finding(runs: Runs, worse: Worsening) -> Regression:
         figure=after.name,
         is_metric=after.is_metric,
         unit=after.unit,
-        since=_iso(worse.since),
-        until=None if worse.until is None else _iso(worse.until),
+        since=iso_time(worse.since),
+        until=None if worse.until is None else iso_time(worse.until),
         before=before.sample.value,
         after=after.sample.value,
         difference=worse.change.difference,
@@ -113,7 +112,3 @@ def _finding(runs: Runs, worse: Worsening) -> Regression:
     )
     why = found.explained_by[0].sentence(found.unit) if found.explained_by else UNEXPLAINED
     return replace(found, message=f"{found.template.format(**found.words)} {why}")
-
-
-def _iso(seconds: int) -> str:
-    return datetime.fromtimestamp(seconds, UTC).isoformat()

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from typing import Self
 
 import numpy as np
@@ -116,3 +117,7 @@ def change_between(a: Series, b: Series) -> Change | None:
             return None
         ends.append((found.value, (found.low, found.high)))
     return unpaired_change(*ends[0], *ends[1])
+
+
+def iso_time(seconds: int) -> str:
+    return datetime.fromtimestamp(seconds, UTC).isoformat()

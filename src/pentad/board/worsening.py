@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 
 import numpy as np
 
@@ -21,6 +22,7 @@ _MOVE_TOGETHER = 0.7  # the correlation, run by run, from which two figures tell
 # traffic shows a slice's fall in the whole.
 _SUSPECT, _SUSPECT_IN_MUCH, _MUCH = 5.0, 0.1, 6000
 _SETTLED = 0.9  # of the earlier runs; the last may be of the change, whose time is an estimate
+_AS_CLEAR = 300  # times the p-value; roughly a 99% interval for the date
 _OVER = 0.001  # a p-value; the end was chosen for looking like a recovery
 
 
@@ -69,17 +71,37 @@ def find_worsenings(
                 told.also.append(series.name)
                 break
             if _may_matter(series, sums, shift):
-                worse = _placed(with_threads(series), buckets, shift)
+                series = with_threads(series)
+                worse = _placed(series, buckets, shift)
             if worse or shift.end == len(buckets.starts):
                 break
         if worse is None or worse.p_value >= suspect:
             continue
         before = worse.before
         why = explain(before.take(before.times <= np.quantile(before.times, _SETTLED)), worse.after)
+        if why and why[0].kind == "mix" and (earlier := _dated_from(series, worse, why[0])):
+            worse, why = earlier, explain(earlier.before, earlier.after)
         p_value = _together(worse.p_value, why) * len(varying)
         if p_value <= ALPHA:
             found.append(replace(worse, p_value=p_value, explained_by=why))
     return found
+
+
+def _dated_from(series: Series, worse: Worsening, cause: Explanation) -> Worsening | None:
+    """Dated too late, a new value looks like an old one that grew. Its arrival is the better date,
+    if the change is about as clear from there.
+    """
+    if cause.first_seen is None:
+        return None
+    since = int(datetime.fromisoformat(cause.first_seen).timestamp())
+    before = series.take(series.times < since)
+    after = series.take((series.times >= since) & (series.times < (worse.until or np.inf)))
+    change = change_between(before, after)
+    if change is None or not _is_worse(series, change) or not _matters(before, change):
+        return None
+    if not 0 < change.p_value <= _AS_CLEAR * worse.change.p_value:
+        return None
+    return replace(worse, before=before, after=after, since=since, change=change)
 
 
 def _echoes(series: Series, worse: Worsening) -> bool:

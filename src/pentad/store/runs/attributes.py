@@ -23,11 +23,13 @@ _MOST_OF_METADATA = 200  # values in one run
 _EXPLAINING = {
     "prompt_version": "Prompt Version",
     "model": "Model",
+    "model_name": "Model Name",
     "environment": "Environment",
     "tags": "Tags",
     "tools_called": "Tools Called",
     "trace_name": "Trace Name",
 }
+_SAID_TWICE = {"prompt_version": "metadata.prompt_version", "model_name": "model"}
 _DEPLOYED = ("prompt", "model", "release", "version")
 
 
@@ -70,7 +72,8 @@ def traits_of(tx: Tx, pks: Sequence[int]) -> dict[int, list[Trait]]:
     found = metadata_of(tx, pks)
     for attribute, category in _EXPLAINING.items():
         for pk, value in values_in(tx, pks, category):
-            if len(value) <= _LONGEST_VALUE and (f"metadata.{attribute}", value) not in found[pk]:
+            twin = _SAID_TWICE.get(attribute, ""), value
+            if len(value) <= _LONGEST_VALUE and twin not in found[pk]:
                 found[pk].append(Trait(attribute, value))
     return found
 

@@ -209,6 +209,7 @@ _TOOLS = Category(of_trace=_tools_of_trace, of_span=_tools_of_span)
 
 CATEGORIES: dict[str, Category] = {
     "Environment": _column("environment"),
+    "Model Name": _column("model_name"),
     "User Id": _column("user_id"),
     "Customer Id": Category(of_trace=_in_json("metadata", EXTRAS, key="customer_id")),
     "Customer Name": Category(of_trace=_in_json("metadata", EXTRAS, key="customer_name")),
@@ -251,7 +252,7 @@ CATEGORIES: dict[str, Category] = {
     "Span Name": Category(of_span=_text("name")),
     "Span Type": Category(of_span=_word(_span_type), words=get_args(SpanType)),
     "Span Status": Category(of_span=_word(_span_status), words=_STATUSES),
-    "Model": _also_of_trace(_text("model_name"), _text("model_name")),
+    "Model": Category(of_span=_text("model_name")),
     "Provider": _attribute("provider"),
     "Integration": _attribute("integration"),
     "Embedder": _attribute("embedder"),
