@@ -1,8 +1,11 @@
+import gzip
 import html
 import json
 import random
 import re
 import shlex
+import sqlite3
+from contextlib import closing
 from datetime import timedelta
 from pathlib import Path
 
@@ -264,3 +267,18 @@ def test_the_api_and_the_page_take_a_view_and_lead_to_the_runs(api, visitor):
 def test_every_sentence_has_its_korean():
     said = {*explain.SENTENCES.values(), regression.LASTING, regression.PASSED}
     assert said <= korean().keys()
+
+
+def test_ratings_stored_by_the_first_release_become_the_figure(cli):
+    released = Path(__file__).parents[1] / "promises/releases/0.1.0/store.db.gz"
+    Path("old.db").write_bytes(gzip.decompress(released.read_bytes()))
+    with closing(sqlite3.connect("old.db")) as old, old:
+        old.execute("DELETE FROM annotations")
+        old.execute(
+            "INSERT INTO annotations (id, project_id, run_pk, created_at, source, field_type, "
+            "value) "
+            "SELECT 'a', 1, pk, recorded_at, 'api', 'FIVE_STAR_RATING', '2' "
+            "FROM runs WHERE run_id = 't1'"
+        )
+    board = json.loads(cli("board", "--production", "--json", "--db", "old.db").stdout)
+    assert board["figures"]["user_rating"]["value"] == 0.25

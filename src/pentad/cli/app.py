@@ -65,7 +65,7 @@ class _Commands(TyperGroup):
 
 
 def load_command(name: str) -> Any:
-    from pentad.cli.options import with_workspace
+    from pentad.cli.options import with_chosen, with_workspace
 
     gc.disable()  # loading makes many objects and hardly any garbage
     try:
@@ -79,7 +79,7 @@ def load_command(name: str) -> Any:
             each.callback = with_workspace(each.callback)
         holder.add_typer(found, name=name)
     else:
-        holder.command(name)(with_workspace(found))
+        holder.command(name)(with_workspace(with_chosen(found)))
     return typer.main.get_group(holder).commands[name]
 
 

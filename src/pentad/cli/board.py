@@ -22,18 +22,13 @@ def board(
     ] = None,
     by: options.By = None,
     everything: Annotated[bool, flag("--all", "Show every figure, tool and agent.")] = False,
-    production: options.Production = False,
-    since: options.Since = None,
-    until: options.Until = None,
-    environment: options.Environment = None,
-    where: options.Where = None,
-    view: options.View = None,
+    chosen: options.Chosen = options.CHOSEN,
     html: Html = None,
     as_json: options.Json = False,
     workspace: Workspace = OPENED,
 ) -> None:
     """Show the board of a stored batch, or of production traffic."""
-    choice = options.choice(locals())
+    choice = chosen.choice(workspace, batch, by)
     built = build_board(
         workspace.store, choice.selection(workspace), workspace.settings, by=choice.by
     )

@@ -31,18 +31,13 @@ COLUMNS = (
 def claims(
     batch: Annotated[str | None, typer.Argument(help="The latest by default.")] = None,
     every: Annotated[bool, flag("--all", "List supported claims too.")] = False,
-    production: options.Production = False,
-    since: options.Since = None,
-    until: options.Until = None,
-    environment: options.Environment = None,
-    where: options.Where = None,
-    view: options.View = None,
+    chosen: options.Chosen = options.CHOSEN,
     json: options.Json = False,
     csv: Annotated[Path | None, option("FILE", "Write them for a spreadsheet.")] = None,
     workspace: Workspace = OPENED,
 ) -> None:
     """List unsupported claims, each with its question and evidence."""
-    selection = options.choice(locals()).selection(workspace)
+    selection = chosen.choice(workspace, batch).selection(workspace)
     listed: list[tuple[Run, list[Verdict]]] = []
     with workspace.store.read() as tx:
         facts = load_facts(tx, selection)

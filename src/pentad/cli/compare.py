@@ -21,12 +21,7 @@ def compare(
     b: Annotated[
         str | None, typer.Argument(metavar="[B]", help="The batch that is judged.")
     ] = None,
-    production: options.Production = False,
-    since: options.Since = None,
-    until: options.Until = None,
-    environment: options.Environment = None,
-    where: options.Where = None,
-    view: options.View = None,
+    chosen: options.Chosen = options.CHOSEN,
     in_a: Annotated[
         list[str] | None, option("FILTER", "The traces to compare against.", "--a")
     ] = None,
@@ -42,7 +37,7 @@ def compare(
     workspace: Workspace = OPENED,
 ) -> None:
     """Compare batch B with batch A, task by task, or two selections of production."""
-    choice = options.choice(locals())
+    choice = chosen.choice(workspace)
     if choice.production and (a is not None or html is not None):
         raise InputError("With --production, give neither batches nor --html.")
     if not choice.production and (in_a or in_b):

@@ -30,12 +30,7 @@ def export(
     format_: Annotated[
         str | None, option("jsonl|json|csv", "By default, the file's ending or jsonl.", "--format")
     ] = None,
-    production: options.Production = False,
-    since: options.Since = None,
-    until: options.Until = None,
-    environment: options.Environment = None,
-    where: options.Where = None,
-    view: options.View = None,
+    runs: options.Chosen = options.CHOSEN,
     as_json: options.Json = False,
     db: options.Db = None,
     project: options.Project = None,
@@ -43,7 +38,7 @@ def export(
     """Write runs and their scores: JSON Lines that `eval` reads back, or CSV."""
     chosen = format_of(format_, output, as_json)
     workspace = options.workspace(db, project)
-    selection = options.choice(locals(), needs_one=True).selection(workspace)
+    selection = runs.named(workspace, batch)
     with workspace.store.read() as tx:
         total = sum(count_runs(tx, selection).values())
         metrics = sorted(scored_metrics(tx, selection)) if chosen == "csv" else []

@@ -39,12 +39,7 @@ def gate(
     allow_chance: Annotated[
         bool, flag("--allow-chance", "Let metrics and headlines, too, be `worse` by chance.")
     ] = False,
-    production: options.Production = False,
-    since: options.Since = None,
-    until: options.Until = None,
-    environment: options.Environment = None,
-    where: options.Where = None,
-    view: options.View = None,
+    chosen: options.Chosen = options.CHOSEN,
     against: options.Against = None,
     junit: Annotated[Path | None, option("FILE", "Write JUnit XML.")] = None,
     markdown: Annotated[Path | None, option("FILE", "Write a summary for a pull request.")] = None,
@@ -57,13 +52,13 @@ def gate(
     limits += [gating.parse_limit("max", text) for text in maximums or ()]
     workspace = options.workspace(db, project)
     workspace.require_settled()
-    selection = options.choice(locals(), needs_one=True).selection(workspace)
+    selection = chosen.named(workspace, batch)
     old = None
     if selection.production and baseline is not None:
-        wider = options.choice(locals() | {"where": [baseline]}).selection(workspace)
+        wider = replace(chosen, where=[baseline]).named(workspace, None)
         old = replace(wider, since=selection.since, until=selection.until)
     elif baseline is not None:
-        old = options.choice(locals() | {"batch": baseline}).selection(workspace)
+        old = chosen.named(workspace, baseline)
     if against is not None:
         if not selection.production:
             raise InputError("--against is for --production. For a batch, give --baseline.")

@@ -165,12 +165,7 @@ def causes(
         bool, flag("--ask", "Ask the judge about failures that nobody has explained.")
     ] = False,
     modes: Annotated[bool, flag("--list", "List the causes and stages.")] = False,
-    production: options.Production = False,
-    since: options.Since = None,
-    until: options.Until = None,
-    environment: options.Environment = None,
-    where: options.Where = None,
-    view: options.View = None,
+    chosen: options.Chosen = options.CHOSEN,
     judge: options.Judge = None,
     as_json: options.Json = False,
     db: options.Db = None,
@@ -181,7 +176,7 @@ def causes(
         print_json({"causes": CAUSES, "stages": STAGES}) if as_json else print_modes()
         return
     workspace = options.workspace(db, project, judge=judge)
-    selection = options.choice(locals()).selection(workspace)
+    selection = chosen.choice(workspace, batch).selection(workspace)
     if ask or judge:
         from pentad.review.causes import diagnose
 

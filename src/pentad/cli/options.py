@@ -2,6 +2,7 @@
 
 import inspect
 from contextlib import closing
+from dataclasses import asdict, dataclass
 from functools import wraps
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -10,6 +11,7 @@ import typer
 from pentad.model.errors import InputError
 
 if TYPE_CHECKING:
+    from pentad.model.selection import Selection
     from pentad.production.choice import Choice
     from pentad.workspace import Workspace
 
@@ -105,15 +107,51 @@ def workspace(
     return opened
 
 
-def choice(arguments: dict[str, Any], *, needs_one: bool = False) -> "Choice":
-    """From a command's `locals()`: its workspace, and those of its options that choose runs."""
-    from pentad.production.choice import Choice
+@dataclass(frozen=True)
+class Chosen:
+    """The options that choose runs. A command with a parameter of this type takes them all."""
 
-    given = {name: arguments.get(name) for name in Choice.__annotations__}
-    found = Choice(**given | {"where": given["where"] or ()})  # type: ignore[arg-type]
-    if needs_one and found.batch is None and not (found.production or arguments["view"]):
-        raise InputError("Name a batch, or give --production.")
-    return found.within(arguments["workspace"], arguments["view"])
+    production: Production = False
+    since: Since = None
+    until: Until = None
+    environment: Environment = None
+    where: Where = None
+    view: View = None
+
+    def choice(
+        self, workspace: "Workspace", batch: str | None = None, by: str | None = None
+    ) -> "Choice":
+        from pentad.production.choice import Choice
+
+        given = asdict(self) | {"batch": batch, "by": by, "where": self.where or ()}
+        view = given.pop("view")
+        return Choice(**given).within(workspace, view)
+
+    def named(self, workspace: "Workspace", batch: str | None) -> "Selection":
+        """For a command that does not fall back on the latest batch."""
+        if batch is None and not (self.production or self.view):
+            raise InputError("Name a batch, or give --production.")
+        return self.choice(workspace, batch).selection(workspace)
+
+
+CHOSEN = Chosen()
+
+
+def with_chosen(command: Any) -> Any:
+    parameters = list(inspect.signature(command).parameters.values())
+    at = next((at for at, each in enumerate(parameters) if each.annotation is Chosen), None)
+    if at is None:
+        return command
+    name, parts = parameters[at].name, inspect.signature(Chosen).parameters
+
+    @wraps(command)
+    def choosing(**arguments: Any) -> None:
+        chosen = Chosen(**{part: arguments.pop(part) for part in parts})
+        command(**{name: chosen}, **arguments)
+
+    parameters[at : at + 1] = parts.values()
+    choosing.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    return choosing
 
 
 # The default of a command's `workspace`, for one that has nothing to refuse before a store is made.
