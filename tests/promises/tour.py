@@ -98,6 +98,7 @@ datasets changes spare
 verify claims.jsonl
 calibrate claims.jsonl
 keys create --project shop --read-only
+views save live --since 7d --where tags=vip
 metrics
 metrics 'Pattern Match'
 causes --list

@@ -123,9 +123,10 @@ class Chosen:
     ) -> "Choice":
         from pentad.production.choice import Choice
 
-        given = asdict(self) | {"batch": batch, "by": by, "where": self.where or ()}
-        view = given.pop("view")
-        return Choice(**given).within(workspace, view)
+        given = asdict(self)
+        del given["view"], given["where"]
+        typed = Choice(batch=batch, by=by, where=self.where or (), **given)
+        return typed.within(workspace, self.view)
 
     def named(self, workspace: "Workspace", batch: str | None) -> "Selection":
         """For a command that does not fall back on the latest batch."""

@@ -6,7 +6,7 @@ import typer
 
 from pentad.cli import options
 from pentad.cli.options import OPENED
-from pentad.cli.output import print_list
+from pentad.cli.output import print_json, print_list
 from pentad.production.choice import Choice, delete_view, list_views, save_view
 from pentad.workspace import Workspace
 
@@ -23,11 +23,14 @@ def save(
     environment: options.Environment = None,
     where: options.Where = None,
     by: options.By = None,
+    json: options.Json = False,
     workspace: Workspace = OPENED,
 ) -> None:
     """Save a view, in place of any with that name. A time ago moves with the clock."""
     choice = Choice(since=since, until=until, environment=environment, where=where or (), by=by)
-    save_view(workspace, name, choice)
+    saved = save_view(workspace, name, choice)
+    if json:
+        print_json(saved)
     workspace.progress.say(f"Saved the view '{name}'. Use it with --view.")
 
 

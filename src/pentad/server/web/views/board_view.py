@@ -67,7 +67,9 @@ GROUPINGS = {
 def told(finding: Finding) -> str:
     if isinstance(finding, Regression):
         name = finding.figure if finding.is_metric else _(all_figures()[finding.figure].label)
-        return _(finding.template, **finding.words | {"name": name})
+        low, _to, high = finding.words["interval"].partition(" to ")
+        interval = _("{low} to {high}", low=low, high=high)
+        return _(finding.template, **finding.words | {"name": name, "interval": interval})
     return worded(_(finding.template), finding.parameters)
 
 
