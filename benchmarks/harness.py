@@ -27,6 +27,8 @@ class Measurement:
 
     @property
     def target(self) -> str:
+        if self.at_least is not None and self.at_most is not None:
+            return f"{self.at_least:g} to {self.at_most:g}"
         if self.at_least is not None:
             return f"≥ {self.at_least:g}"
         return "" if self.at_most is None else f"≤ {self.at_most:g}"
@@ -34,7 +36,9 @@ class Measurement:
     @property
     def met(self) -> bool | None:
         if self.at_least is not None:
-            return self.value >= self.at_least
+            return self.value >= self.at_least and (
+                self.at_most is None or self.value <= self.at_most
+            )
         return None if self.at_most is None else self.value <= self.at_most
 
     def row(self) -> str:

@@ -54,6 +54,8 @@ def test_the_verifier_as_a_gate_passes_only_what_it_checked(fake_judge):
 
     asked = tasks("cites", "bare", expected="SECRET")
     verifier = fake_judge.environment["PENTAD_JUDGE"]
-    pentad.run(asked, cheap, escalate_to=strong, gate="verifier", verifier=verifier)
+    report = pentad.run(asked, cheap, escalate_to=strong, gate="verifier", verifier=verifier)
+    assert [row["threshold"] for row in report.board["gate_thresholds"]] == [1]
+    assert report.figures["gate_cost"].value > 0
     assert {id_: run.escalated for id_, run in by_task().items()} == {"cites": False, "bare": True}
     assert fake_judge.prompts and "SECRET" not in str(fake_judge.prompts)

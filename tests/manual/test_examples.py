@@ -24,6 +24,7 @@ from tests.manual.supplies import python_names, supply_files, supply_store
 from tests.promises.tour import printed, server
 from tests.support.commands import scratch
 from tests.support.fake_judge import FakeJudge
+from tests.support.needs import ROOT
 from tests.support.verifier import real_verifier
 from tests.support.word_verifier import rule_by_words
 
@@ -121,3 +122,12 @@ def read_json(text):
     else:
         Path("example.json").write_text(json.dumps({"output": "?"} | body), "utf-8")
         assert printed("eval example.json")["n_ungraded"] == 0
+
+
+def test_the_readmes_designs_lead_to_the_choice_that_it_names():
+    shutil.copytree(ROOT / "examples", "examples")
+    (example,) = (e for e in examples_of(ROOT / "README.md") if "designs.py" in e.content)
+    run_shell(example, None)
+    found = printed("compare small large cascade")
+    assert (found["contenders"], found["cheapest"]) == (["large", "cascade"], "cascade")
+    assert round(found["designs"][1]["low"], 2) == -0.09

@@ -15,6 +15,7 @@ from pentad.board.metric_scores import MetricScores, MetricSummary, by_metric
 from pentad.board.regression import find_regressions
 from pentad.board.sample import Estimate, Sample
 from pentad.board.series import TOO_FEW
+from pentad.board.thresholds import GateThreshold, gate_thresholds
 from pentad.board.verifiers import (
     VerifierUse,
     corrected_share,
@@ -45,6 +46,10 @@ from pentad.store.runs.uses import UseTotals
 from pentad.store.scoring.scores import score_columns
 from pentad.text.wording import counted
 
+_CASCADE = (
+    *("escalation_rate", "needless_escalation", "missed_escalation"),
+    *("cheap_pass_rate", "strong_pass_rate", "cheap_cost", "gate_cost", "strong_cost"),
+)
 _EVERY_K_UP_TO = 16  # beyond it: the powers of two, and the most attempts that a task has
 _TOOL_KEYS = ("tool_name", "calls", "errors", "failed", "empty", "avg_latency")
 _WHAT_TO_DO = "Have the tracer capture content, or name the place with `{}` under [traces]."
@@ -93,6 +98,7 @@ class Board:
     remarks: dict[str, str]  # by figure
     pass_k: list[PassK]
     flaky_tasks: list[str]
+    gate_thresholds: list[GateThreshold]
     findings: list[Finding]
     metrics: dict[str, MetricSummary]
     corrected: dict[str, Calibration]  # the metrics that have labels of their own
@@ -115,6 +121,13 @@ class Board:
         """Whether it may lack only a model's work, and nothing of the user's."""
         by_model = figure.by_verifier or figure.of_grades
         return bool(self.unfinished) and by_model and self.figures[figure.name].value is None
+
+    @property
+    def cascade_figures(self) -> list[Figure]:
+        """Those that are measured, unless no run was gated."""
+        if not self.figures["escalation_rate"].value and self.figures["gate_cost"].value is None:
+            return []
+        return [all_figures()[name] for name in _CASCADE if self.figures[name].value is not None]
 
     def leading_figures(self, axis: Axis) -> list[Figure]:
         """The headlines, each with its twin. An unchecked overlap figure shows the gap."""
@@ -144,6 +157,7 @@ class Board:
             "figures": self._figures_json(self.figures, self.remarks),
             "pass_k": [row.to_json() for row in self.pass_k],
             "flaky_tasks": self.flaky_tasks,
+            "gate_thresholds": list(map(asdict, self.gate_thresholds)),
             "tools": [{key: getattr(tool, key) for key in _TOOL_KEYS} for tool in self.tools],
             "agents": [asdict(agent) for agent in self.agents],
             "metrics": {name: self._metric_json(name) for name in self.metrics},
@@ -246,6 +260,7 @@ def build_board(
         remarks={f.name: said for f in measured if f.remark and (said := f.remark(runs.count))},
         pass_k=_pass_k(runs),
         flaky_tasks=list(runs.task_ids[runs.flaky]),
+        gate_thresholds=gate_thresholds(runs),
         findings=[
             *regressions,
             *find_all(Evidence(runs, settings.findings, false_rejections(verifiers))),

@@ -1,7 +1,7 @@
 """Batch B against batch A, task by task."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
@@ -11,6 +11,8 @@ from pentad.board.build import left_to_do, load
 from pentad.board.metric_scores import MetricScores
 from pentad.board.pairing import pairing
 from pentad.board.sample import Sample, scale_of
+from pentad.board.spending import costs
+from pentad.board.standards import graded_otherwise
 from pentad.board.wording import shown, shown_change, shown_interval, shown_p
 from pentad.figures.figure import PERCENTILES, Better, Unit, all_figures
 from pentad.figures.runs import Runs, numbered
@@ -21,6 +23,7 @@ from pentad.stats.intervals import Indices
 from pentad.store.engine.database import Tx
 from pentad.store.engine.store import Store
 from pentad.store.runs.facts import coordinates, verifier_totals
+from pentad.store.runs.gradings import gradings
 from pentad.store.scoring.measurements import measured_otherwise
 from pentad.text.wording import counted, listed
 
@@ -51,6 +54,7 @@ class Difference:
     p_value: float | None = None
     least_p: float = 1.0
     n_tasks: int = 0
+    samples: tuple[Sample, Sample] | None = field(default=None, repr=False, compare=False)
 
     @property
     def changed(self) -> bool:
@@ -113,6 +117,7 @@ class Comparison:
     regressed: list[Flip]
     notes: list[str]
     ids_in_b: dict[str, str] = field(default_factory=dict)  # of the tasks that B numbers otherwise
+    prices: Sequence[tuple[float, float | None]] = ()  # each side's runs a task, and cost a run
 
     @property
     def distinct_figures(self) -> dict[str, Difference]:
@@ -198,10 +203,12 @@ def compare(store: Store, a: Selection, b: Selection) -> Comparison:
         notes += _confounded(coordinates(tx, a), coordinates(tx, b))
         pairs = pairing(tx, a, b)
         b_runs, notes = pairs.applied(b_runs), notes + pairs.notes
+        names = (a.batch or "A", b.batch or "B")
+        notes += map(str, graded_otherwise(names, gradings(tx, a), gradings(tx, b), pairs.renamed))
         notes += made_otherwise(tx, a, b)
     numbers, task_ids = numbered(np.concatenate([a_runs.task_ids, b_runs.task_ids]))
     tasks = _Tasks(numbers[: a_runs.n_tasks], numbers[a_runs.n_tasks :], len(task_ids))
-    a_name, b_name = a.batch or "A", b.batch or "B"
+    a_name, b_name = names
     only_in_a = list(task_ids[np.setdiff1d(tasks.of_a, tasks.of_b)])
     only_in_b = list(task_ids[np.setdiff1d(tasks.of_b, tasks.of_a)])
     n_tasks = a_runs.n_tasks - len(only_in_a)
@@ -242,6 +249,7 @@ def compare(store: Store, a: Selection, b: Selection) -> Comparison:
         regressed=[flip for flip in flips if flip.b < flip.a],
         notes=notes,
         ids_in_b={paired_as: own for own, paired_as in pairs.renamed.items()},
+        prices=[(len(runs) / max(runs.n_tasks, 1), costs(runs).value) for runs in (a_runs, b_runs)],
     )
 
 
@@ -294,6 +302,7 @@ class _Tasks:
             p_value=change.p_value,
             least_p=change.least_p,
             n_tasks=int(both.sum()),
+            samples=(a_paired, b_paired),
         )
 
 

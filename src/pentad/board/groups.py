@@ -16,7 +16,7 @@ from pentad.store.runs.categories import CATEGORIES
 from pentad.text.wording import listed
 
 PERIOD_SECONDS = {"hour": 3600, "day": 86400, "week": 7 * 86400}
-COLUMNS = ("team", "level", "hops", "model_name", "environment")
+COLUMNS = ("team", "level", "hops", "model_name", "environment", "escalated")
 MOST_GROUPS = 2000
 MOST_VALUES = 500  # of a category
 
@@ -62,6 +62,8 @@ def grouped(tx: Tx, runs: Runs, by: str) -> Groups | None:
     else:
         numbers, names = numbered(runs.extra[by])
         keys = list(names)
+        if by == "escalated":  # SQLite gives 0 and 1
+            keys = [None if key is None else bool(key) for key in keys]
     if len(keys) > MOST_GROUPS:
         raise InputError(
             f"Grouping by {by} makes {len(keys):,} groups, and the limit is {MOST_GROUPS:,}. "

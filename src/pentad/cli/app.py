@@ -24,7 +24,7 @@ COMMANDS = {
     "run": ("run:run", "Run an agent over tasks, and evaluate its attempts."),
     "rescore": ("evaluate:rescore", "Grade and score stored runs again."),
     "board": ("board:board", "Show the board of a batch, or of production traffic."),
-    "compare": ("compare:compare", "Compare two batches, or two selections of production."),
+    "compare": ("compare:compare", "Compare batches, or two selections of production."),
     "gate": ("gate:gate", "Exit 1 unless a batch, or production, meets every condition."),
     "batches": ("stored:batches", "List the stored batches."),
     "show": ("stored:show", "Show one run, with its scores and claims."),

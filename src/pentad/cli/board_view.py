@@ -14,6 +14,7 @@ from pentad.board.groups import PERIOD_SECONDS
 from pentad.board.regression import Regression
 from pentad.board.sample import Estimate
 from pentad.board.wording import NOT_MEASURED, shown, shown_interval
+from pentad.cli.cascade_view import threshold_lines
 from pentad.cli.columns import WIDTH, Line, aligned, name_list, one_line, print_lines
 from pentad.cli.output import print_json
 from pentad.figures.figure import AXES, Figure, all_figures
@@ -33,6 +34,7 @@ def show_board(board: Board, as_json: bool, *, everything: bool = False) -> None
         return print_lines(_heading(board))
     print_lines(
         chain(_heading(board), _figures(board, everything)),
+        _cascade(board, everything),
         _groups(board),
         chain(_findings(board, everything), _causes(board, everything)),
         chain(_metrics(board), _tools(board, everything), _agents(board, everything)),
@@ -75,6 +77,15 @@ def _figures(board: Board, everything: bool) -> Iterator[Line]:
         yield (2, Text("`pentad claims` lists the unsupported claims, with their evidence.", "dim"))
     for use in board.verifiers:
         yield (2, Text(f"* {one_line(use.description)}", "dim"))
+
+
+def _cascade(board: Board, everything: bool) -> Iterator[Line]:
+    if board.cascade_figures and not everything:
+        yield Text.assemble(("Cascade", "bold cyan"), ("  Is the gate worth it?", "dim"))
+        width = 2 + max(len(figure.name) for figure in board.cascade_figures)
+        for figure in board.cascade_figures:
+            yield from _figure_lines(board, figure, width)
+    yield from threshold_lines(board.gate_thresholds)
 
 
 def _figure_lines(board: Board, figure: Figure, width: int) -> Iterator[Line]:
@@ -276,6 +287,8 @@ def _groups(board: Board) -> Iterator[Line]:
 def _key(group: BoardGroup, by: str | None) -> str:
     if by in PERIOD_SECONDS:
         return str(group.key)[:10] if by != "hour" else f"{str(group.key)[:16].replace('T', ' ')}Z"
+    if isinstance(group.key, bool):
+        return "yes" if group.key else "no"
     return "(none)" if group.key is None else one_line(str(group.key), 28)
 
 

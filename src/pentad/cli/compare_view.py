@@ -7,15 +7,19 @@ from rich.text import Text
 from pentad.board.baseline import UNCHANGED
 from pentad.board.compare import Comparison, Difference
 from pentad.board.gate import GateResult
+from pentad.board.settling import Settlements
 from pentad.board.unpaired import UnpairedComparison
 from pentad.board.wording import shown, shown_interval
 from pentad.cli.columns import Line, aligned, name_list, one_line, print_lines
+from pentad.cli.ranking_view import settling_lines
 from pentad.figures.figure import all_figures
 
 _STYLES = {"better": "bold green", "worse": "bold red"}
 
 
-def print_comparison(comparison: Comparison, *, everything: bool = False) -> None:
+def print_comparison(
+    comparison: Comparison, settlements: Settlements, *, everything: bool = False
+) -> None:
     """The headlines and what changed; with `everything`, all that either batch measured."""
     candidates = comparison.figures if everything else comparison.distinct_figures
     figures = {
@@ -25,6 +29,7 @@ def print_comparison(comparison: Comparison, *, everything: bool = False) -> Non
         and (everything or found.changed or all_figures()[name].headline)
     }
     lacking = "too few" if isinstance(comparison, UnpairedComparison) else "not paired"
+    unsettled = {name: it for name, it in settlements.figures.items() if name in figures}
     sides = [("A", comparison.a), ("B", comparison.b)]
     print_lines(
         [Text(f"{side}: {one_line(name)}", "bold") for side, name in sides],
@@ -32,6 +37,7 @@ def print_comparison(comparison: Comparison, *, everything: bool = False) -> Non
         _table("Metrics", comparison.metrics, lacking),
         _flips(comparison, everything),
         [Text(one_line(comparison.summary))],
+        settling_lines(unsettled | settlements.metrics),
         [Text(one_line(note), "yellow") for note in comparison.notes],
     )
 

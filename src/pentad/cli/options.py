@@ -74,7 +74,7 @@ By = Annotated[
     str | None,
     option(
         "GROUP",
-        "hour, day, week, team, model, prompt_version, release, tags, metadata.KEY, "
+        "hour, day, week, team, escalated, model, prompt_version, release, tags, metadata.KEY, "
         "or another category of --where.",
         "--by",
     ),

@@ -6,8 +6,10 @@ import orjson
 from rich.table import Table
 from rich.text import Text
 
+from pentad.cli.cascade_view import passage_rows
 from pentad.cli.claims_view import marked_answer, print_claims
 from pentad.cli.output import console
+from pentad.metrics.facts.cascade import Passage
 from pentad.metrics.grounding.scores import claim_verdicts
 from pentad.model.annotation import Annotation
 from pentad.model.run import Run, Span
@@ -21,10 +23,16 @@ Row = tuple[str, object]
 
 
 def print_run(
-    run: Run, scores: Sequence[Score], labels: Sequence[Annotation] = (), *, full: bool = False
+    run: Run,
+    scores: Sequence[Score],
+    labels: Sequence[Annotation] = (),
+    *,
+    passage: Passage | None = None,
+    full: bool = False,
 ) -> None:
     place = f"  {run.batch_id}/{run.task_id}/{run.attempt}" if run.batch_id else ""
     _section(f"Run {run.run_id}{place}", list(_summary(run)), full)
+    _section("Cascade", list(passage_rows(passage)) if passage else [], full)
     _section("Steps", [row for span in run.spans for row in _step(span)], full)
     _section("Scores", [(score.metric, _score(score)) for score in scores], full)
     _section("Labels", list(map(_label, labels)), full)

@@ -9,6 +9,7 @@ from pentad.cli.options import OPENED, flag
 from pentad.cli.output import print_json, print_list, print_rows
 from pentad.cli.run_view import print_run
 from pentad.formats.runs.run_file import run_to_mapping
+from pentad.metrics.facts.cascade import passage_of
 from pentad.store.engine.paging import EVERYTHING
 from pentad.store.review.annotations import load_annotations
 from pentad.store.runs.batches import list_batches
@@ -56,7 +57,7 @@ def show(
         beside = {"scores": scores, "earlier_scores": earlier, "labels": labels}
         print_json(place | run_to_mapping(found) | beside)
     else:
-        print_run(found, scores, labels, full=full)
+        print_run(found, scores, labels, passage=passage_of(found, workspace.settings), full=full)
 
 
 def sql(

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from pentad.experiments.gates import GateRuling
+from pentad.metrics.facts.cascade import TIERS
 from pentad.metrics.facts.usage import cost_of_spend, spends, tokens_of
 from pentad.model.run import Run, Span
 from pentad.model.settings import Settings
@@ -28,6 +29,7 @@ def kept(cheap: Run, ruling: GateRuling, name: str, settings: Settings) -> Run:
     run = replace(cheap, spans=[], escalated=False)
     append_steps(run, _steps(cheap, name, settings) if ruling.usage.calls else cheap.spans)
     _add_gate(run, ruling)
+    _note_tiers(ruling, cheap, None)
     return run
 
 
@@ -46,6 +48,7 @@ def escalated(
     )
     append_steps(run, _steps(cheap, names[0], settings))
     _add_gate(run, ruling)
+    _note_tiers(ruling, cheap, strong)
     append_steps(run, [handoff])
     append_steps(run, _steps(strong, names[1], settings))
     run.overhead_tokens = None  # the steps give it
@@ -53,6 +56,22 @@ def escalated(
         setattr(run, name, getattr(cheap, name))
     run.marks = sorted({*(cheap.marks or ()), *(strong.marks or ())}) or None
     return run
+
+
+def _note_tiers(ruling: GateRuling, cheap: Run, strong: Run | None) -> None:
+    """What the joined run could not tell apart afterwards."""
+    margin = ruling.check.margin
+    tiers = {
+        "cheap_errored": cheap.status != "completed",
+        "cheap_cost_usd": cheap.cost_usd,
+        "gate_cost_usd": ruling.usage.cost_usd if ruling.usage.calls else 0.0,
+        "strong_cost_usd": strong.cost_usd if strong else None,
+        "gate_margin": None if margin is None else round(margin, 12),
+        "gate_threshold": ruling.check.threshold,
+    }
+    ruling.verdict.attributes = {TIERS: {k: v for k, v in tiers.items() if v is not None}}
+    if strong and cheap.status == "completed":
+        ruling.verdict.input = cheap.output or ""
 
 
 def _add_gate(run: Run, ruling: GateRuling) -> None:

@@ -11,6 +11,7 @@ from pentad.judges.budget import CapReached
 from pentad.judges.judge import JudgeError
 from pentad.metric_collections.plan import plan
 from pentad.metric_collections.stored import resolve_collection
+from pentad.metrics.facts.cascade import GATE
 from pentad.metrics.graders.default import stated
 from pentad.metrics.grounding.scores import claim_verdicts, is_supported
 from pentad.model.case import case_from_run
@@ -18,6 +19,7 @@ from pentad.model.collection import Collection
 from pentad.model.errors import InputError
 from pentad.model.progress import Progress
 from pentad.model.run import Run, Span, Verdict
+from pentad.model.score import Score
 from pentad.model.usage import Usage
 from pentad.scoring.apply import score_cases
 from pentad.text.thinking import without_thinking
@@ -33,6 +35,8 @@ _FAULTS = {"scored": "failed", "error": "errored", "skipped": "lacked a field th
 class GateCheck:
     passed: bool
     reason: str
+    margin: float | None = None  # its worst score less the threshold; None if no threshold matters
+    threshold: float | None = None  # where there is only one
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,7 @@ class GateRuling:
     verdict: Span
     usage: Usage  # of its judges
     latency_ms: float
+    check: GateCheck
 
     @property
     def passed(self) -> bool:
@@ -60,7 +65,7 @@ class Gate:
         else:
             finding = await self.check(replace(self.workspace, meter=usage), run)
         latency_ms = (time.perf_counter() - started) * 1000
-        verdict = Verdict(ok=finding.passed, verifier=f"gate:{self.name}")
+        verdict = Verdict(ok=finding.passed, verifier=GATE + self.name)
         if run.status == "completed" and self.check is not _format:
             verdict.cost_usd, verdict.verify_latency_ms = usage.cost_usd, latency_ms
         span = Span(
@@ -70,7 +75,7 @@ class Gate:
             content=finding.reason,
             eval_meta=verdict,
         )
-        return GateRuling(span, usage, latency_ms)
+        return GateRuling(span, usage, latency_ms, finding)
 
 
 def open_gate(workspace: Workspace, given: Any) -> Gate:
@@ -114,7 +119,7 @@ async def _claims(workspace: Workspace, run: Run) -> GateCheck:
         return GateCheck(False, "There was no claim with sources to check.")
     supported = sum(map(is_supported, claims))
     reason = f"{supported} of {len(claims)} claims are supported."
-    return GateCheck(supported == len(claims), reason)
+    return GateCheck(supported == len(claims), reason, supported / len(claims) - 1, 1.0)
 
 
 def _without_answer_key(workspace: Workspace, given: str | Collection) -> Collection:
@@ -134,8 +139,22 @@ def _without_answer_key(workspace: Workspace, given: str | Collection) -> Collec
 
 async def _metrics(collection: Collection, workspace: Workspace, run: Run) -> GateCheck:
     scores = await score_cases(workspace, [case_from_run(run)], collection)
-    if faults := [f"{s.metric} {_FAULTS[s.status]}." for s in scores if s.is_fault]:
-        return GateCheck(False, " ".join(faults))
-    if not (passed := [score.metric for score in scores if score.passed]):
+    if faults := [f"{_named(s)} {_FAULTS[s.status]}." for s in scores if s.is_fault]:
+        return GateCheck(False, " ".join(faults), *_margin(scores))
+    if not (passed := [_named(score) for score in scores if score.passed]):
         return GateCheck(False, "Every metric was skipped, so nothing was checked.")
-    return GateCheck(True, f"Passed {', '.join(passed)}.")
+    return GateCheck(True, f"Passed {', '.join(passed)}.", *_margin(scores))
+
+
+def _named(score: Score) -> str:
+    return score.metric if score.value is None else f"{score.metric} ({score.value:.2f})"
+
+
+def _margin(scores: list[Score]) -> tuple[float | None, float | None]:
+    """No threshold would pass an error, and a strict metric keeps no score to hold against one."""
+    movable = [s for s in scores if s.value is not None and not s.strict_mode]
+    if not movable or any(s.is_fault and s not in movable for s in scores):
+        return None, None
+    margins = [(s.value or 0) - (s.threshold or 0) for s in movable]
+    worst = min(max(m, 0) if s.passed else m for m, s in zip(margins, movable, strict=True))
+    return worst, movable[0].threshold if len({s.threshold for s in scores}) == 1 else None

@@ -49,6 +49,7 @@ class Formula:
     out_of: Number | None = None  # where it is not one per run
     where: Predicate = ALWAYS
     if_any: Predicate = ALWAYS  # it is not measured unless some run meets this
+    if_none: Predicate | None = None  # nor if some run meets this
     by_task: Literal["any", "all"] | None = None  # a task counts once, as 1 if so many attempts are
 
     @cached_property
@@ -58,7 +59,11 @@ class Formula:
 
     @cached_property
     def facts(self) -> set[str]:
-        return self.known.facts | self.if_any.facts
+        return (
+            self.known.facts
+            | self.if_any.facts
+            | (ALWAYS if self.if_none is None else self.if_none).facts
+        )
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -84,8 +84,9 @@ class Runs:
         return self._guarded(known, figure)
 
     def _guarded(self, condition: Predicate, figure: Figure) -> Mask:
-        guard = figure.formula.if_any
-        return self.each(condition if guard is ALWAYS or self.count(guard) else ~ALWAYS)
+        guard, bar = figure.formula.if_any, figure.formula.if_none
+        holds = (guard is ALWAYS or self.count(guard)) and (bar is None or not self.count(bar))
+        return self.each(condition if holds else ~ALWAYS)
 
     def of_tasks(self, figure: Figure) -> Floats:
         """For a figure by task, each task's value. NaN where none of its runs counts."""

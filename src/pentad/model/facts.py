@@ -100,6 +100,14 @@ class RunFacts:
     tool_errors: int | None = None
     user_rating: float | None = None  # from 0 to 1; set by the store, as end users rate the run
 
+    cheap_success: bool | None = None  # of a cascade's first answer, whether it stood or not
+    cheap_errored: bool | None = None
+    cheap_cost_usd: float | None = None
+    gate_cost_usd: float | None = None
+    strong_cost_usd: float | None = None
+    gate_margin: float | None = None  # the gate's worst score less its threshold; below 0 fails
+    gate_threshold: float | None = None  # where it has only one
+
 
 FACT_TYPES: dict[str, type] = {fact.name: get_args(fact.type)[0] for fact in fields(RunFacts)}
 FACT_NAMES = tuple(FACT_TYPES)

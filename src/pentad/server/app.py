@@ -30,6 +30,7 @@ ROUTERS = [
     "api.traces",  # first, since most requests bring spans
     "api.annotations",
     "api.batches",
+    "api.ranking",
     "api.collections",
     "api.custom_metrics",
     "api.datasets",

@@ -15,7 +15,7 @@ class _WithNouns(Formatter):
         return counted(value, format_spec) if is_noun else format(value, format_spec)
 
 
-def worded(template: str, parameters: Mapping[str, float]) -> str:
+def worded(template: str, parameters: Mapping[str, Any]) -> str:
     """As `str.format`, and `{n:wrong answer}` is "1 wrong answer" or "2 wrong answers"."""
     return _WithNouns().format(template, **parameters)
 

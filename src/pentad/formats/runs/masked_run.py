@@ -43,6 +43,9 @@ def _mask_alike(run: Run) -> None:
     hidden = {tag: named[tag] for tag in repeated - _tags_of_words(evidence, named)}
     run.output, run.expected = hide(run.output, hidden), hide(run.expected, hidden)
     run.spans = [replace(span, content=hide(span.content, hidden)) for span in run.spans]
+    for span in run.spans:
+        if span.kind == "verdict":  # a gate's input is an answer too
+            span.input = hide(span.input, hidden)
 
 
 def _tags_of_words(text: str, named: dict[str, str]) -> set[str]:

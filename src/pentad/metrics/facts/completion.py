@@ -1,6 +1,7 @@
 """Fill in what a source leaves open. Whatever it states is kept, but for its secrets."""
 
 from pentad.formats.runs.masked_run import mask_run
+from pentad.metrics.facts.cascade import replaced_answer
 from pentad.metrics.facts.critics import Dialogue, critic_names, read_dialogue
 from pentad.metrics.facts.ending import complete_times, terminated_by
 from pentad.metrics.facts.usage import complete_usage, tokens_of
@@ -44,10 +45,11 @@ def complete(run: Run, settings: Settings, *, require_final_answer: bool = False
 
 
 def answers_in(run: Run, settings: Settings, dialogue: Dialogue | None = None) -> list[str]:
-    """The output, and then each other draft that a review is held against."""
+    """The output, and then each other draft that a review or a gate is held against."""
     reviews = (dialogue or read_dialogue(run, settings)).reviews
     drafts = (review.draft for review in reviews if review.draft and not review.may_be_of_a_plan)
-    return list(dict.fromkeys([run.output or "", *drafts]))
+    cheap = replaced_answer(run)
+    return list(dict.fromkeys([run.output or "", *drafts, *([] if cheap is None else [cheap])]))
 
 
 def add_grades(run: Run, settings: Settings, dialogue: Dialogue | None = None) -> None:

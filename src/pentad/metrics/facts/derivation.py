@@ -2,6 +2,7 @@
 
 from pentad.metrics.facts.agents import agent_use
 from pentad.metrics.facts.calls import add_search_facts, calls_of, tool_use
+from pentad.metrics.facts.cascade import add_cascade_facts
 from pentad.metrics.facts.causes import proven_cause
 from pentad.metrics.facts.critics import read_dialogue
 from pentad.metrics.facts.examiner import add_verification_facts
@@ -20,6 +21,7 @@ def derive(run: Run, settings: Settings) -> Derived:
     grade = kept_grade(run.output, run, settings)
     _add_outcome(run, grade, facts)
     add_verification_facts(run, settings, read_dialogue(run, settings), grade, facts)
+    add_cascade_facts(run, settings, facts)
 
     calls = calls_of(run)
     add_search_facts(run, settings, calls, facts)

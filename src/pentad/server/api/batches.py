@@ -160,6 +160,7 @@ class CompareQuery(Chosen):
     a: list[str] = Field([], description="A batch, or with `production` conditions.")
     b: list[str] = []
     against: str | None = Field(None, description="`previous`: A is as long a time before `since`.")
+    detect: float | None = Field(None, description="The difference that matters, in points.")
 
 
 @router.get("/api/compare")
@@ -167,8 +168,11 @@ def compare_batches(
     query: Annotated[CompareQuery, Query()], workspace: CallerWorkspace
 ) -> Response:
     """Batch `b` against batch `a`, task by task, or two selections of production, unpaired."""
+    from pentad.board.settling import comparison_json
+
     choice = query.choice(workspace)
-    return ok(compared(workspace, choice, query.a, query.b, query.against).to_json())
+    comparison = compared(workspace, choice, query.a, query.b, query.against)
+    return ok(comparison_json(comparison, query.detect))
 
 
 class RunQuery(Chosen):

@@ -1,4 +1,4 @@
-"""A board or a comparison as one HTML file, which needs no server, script or network."""
+"""A board, a comparison or a ranking as one HTML file, which needs no server, script or network."""
 
 import base64
 import os
@@ -12,12 +12,14 @@ from markupsafe import Markup
 
 from pentad.board.build import Board
 from pentad.board.compare import Comparison
+from pentad.board.ranking import Ranking
 from pentad.formats.runs.export import whole_file
 from pentad.server.web import words
 from pentad.server.web.assets import asset
 from pentad.server.web.templating import fill
 from pentad.server.web.views.board_view import board_values
 from pentad.server.web.views.compare_view import comparison_values
+from pentad.server.web.views.ranking_view import ranking_values
 from pentad.workspace import Workspace
 
 
@@ -26,9 +28,16 @@ def write_board(path: Path, board: Board, workspace: Workspace) -> None:
     _write(path, workspace, "board_body.html", board.batch, values)
 
 
-def write_comparison(path: Path, comparison: Comparison, workspace: Workspace) -> None:
-    values = partial(comparison_values, comparison, workspace, linked=False)
+def write_comparison(
+    path: Path, comparison: Comparison, workspace: Workspace, detect: float | None = None
+) -> None:
+    values = partial(comparison_values, comparison, workspace, linked=False, detect=detect)
     _write(path, workspace, "compare_body.html", f"{comparison.a} → {comparison.b}", values)
+
+
+def write_ranking(path: Path, ranking: Ranking, workspace: Workspace) -> None:
+    values = partial(ranking_values, ranking, linked=False)
+    _write(path, workspace, "ranking_body.html", ", ".join(ranking.batches), values)
 
 
 def _write(

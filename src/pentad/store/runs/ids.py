@@ -50,7 +50,11 @@ def awaiting_model(tx: Tx, selection: Selection, awaiting: str) -> list[str]:
     """Runs whose output the local model has yet to grade, or whose rejected drafts it may have."""
     run, fact = runs.c, run_facts.c
     reviewed = sa.select(fact.run_pk).where(
-        selected(selection, run_facts), fact.critic_engaged, fact.useful_rejection.is_(None)
+        selected(selection, run_facts),
+        sa.or_(
+            fact.critic_engaged & fact.useful_rejection.is_(None),
+            fact.cheap_errored.is_not(None) & fact.cheap_success.is_(None),
+        ),
     )
     drafts = sa.and_(run.pk.in_(reviewed), run.grader.is_(None), run.graded_by == "answer")
     query = sa.select(run.run_id).where(

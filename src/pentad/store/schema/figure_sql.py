@@ -65,8 +65,10 @@ def aggregate(figure: Figure) -> str:
     guards = [] if formula.if_any is ALWAYS else [sql_of(formula.if_any)]
     if formula.facts & GRADE_FACTS:
         guards.append(f"run_facts.batch_id IS NOT NULL OR {sql_of(GRADED_ANSWER)}")
-    measured = " AND ".join(f"{count(guard)} > 0" for guard in guards)
-    return f"CASE WHEN {measured} THEN {pooled} END" if guards else pooled
+    tests = [f"{count(guard)} > 0" for guard in guards]
+    if formula.if_none is not None:
+        tests.append(f"{count(sql_of(formula.if_none))} = 0")
+    return f"CASE WHEN {' AND '.join(tests)} THEN {pooled} END" if tests else pooled
 
 
 def _pooled(figure: Figure) -> str:

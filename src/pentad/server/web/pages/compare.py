@@ -1,8 +1,8 @@
-"""Two batches, compared."""
+"""Two batches compared, or several ranked."""
 
-from typing import Any
+from typing import Annotated, Any
 
-from fastapi import Response
+from fastapi import Query, Response
 
 from pentad.server.access import CallerWorkspace
 from pentad.server.web.choice import Number
@@ -16,19 +16,35 @@ router = page_router()
 
 @router.get("/compare")
 def compare_page(
-    workspace: CallerWorkspace, a: str = "", b: str = "", page: Number = 1
+    workspace: CallerWorkspace,
+    batch: Annotated[list[str], Query(default_factory=list)],
+    a: str = "",
+    b: str = "",
+    on: str = "",
+    detect: str = "",
+    page: Number = 1,
 ) -> Response:
     from pentad.board.compare import compare
+    from pentad.board.ranking import rank
     from pentad.server.web.views.compare_view import comparison_values
+    from pentad.server.web.views.ranking_view import ranking_values
 
     project_id = workspace.project_id
     with workspace.store.read() as tx:
         a, b = (name and find_batch(tx, project_id, name).name for name in (a, b))
-        names = list(dict.fromkeys(filter(None, [*batch_names(tx, project_id), a, b])))
-    values: dict[str, Any] = {"comparison": None}
-    if a and b:
-        sides = map(workspace.batch, (a, b))
-        values = comparison_values(compare(workspace.store, *sides), workspace, page, linked=True)
-    b = b or next((name for name in names if name != a), "")
-    a = a or next((name for name in names if name != b), "")
-    return render("compare.html", names=names, form=Form({"a": a, "b": b}), **values)
+        batch = [find_batch(tx, project_id, name).name for name in batch]
+        names = list(dict.fromkeys(filter(None, [*batch_names(tx, project_id), a, b, *batch])))
+    values: dict[str, Any] = {"comparison": None, "ranking": None}
+    shown_b = b or next((name for name in names if name != a), "")
+    shown_a = a or next((name for name in names if name != shown_b), "")
+    form = Form({"a": shown_a, "b": shown_b, "batch": batch, "on": on, "detect": detect})
+    points = form.number("detect", 0.1, 100)
+    if batch:
+        with form.blaming():
+            chosen = list(map(workspace.batch, batch))
+            ranking = rank(workspace.store, chosen, on=on.strip(), detect=points)
+            values |= ranking_values(ranking, linked=True)
+    elif a and b:
+        comparison = compare(workspace.store, *map(workspace.batch, (a, b)))
+        values |= comparison_values(comparison, workspace, page, linked=True, detect=points)
+    return render("compare.html", names=names, form=form, **values)

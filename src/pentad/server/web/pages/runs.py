@@ -84,6 +84,7 @@ def run(
     show: Literal["", "problems", "tools", "messages"] = "",
     step: Number | None = None,
 ) -> Response:
+    from pentad.metrics.facts.cascade import passage_of
     from pentad.server.web.views.claims import claims_of
     from pentad.server.web.views.timeline import timeline_of
 
@@ -100,6 +101,7 @@ def run(
         scores=scores,
         cost=known_cost(found, workspace.settings) if found.cost_usd is None else found.cost_usd,
         attempts=sorted(attempts, key=lambda attempt: attempt.attempt or 0)[:MOST_ATTEMPTS],
+        passage=passage_of(found, workspace.settings),
         answer=claims_of(found, workspace.settings),
         timeline=timeline_of(found, show, page, step),
         show=show,

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 import numpy as np
 
 from pentad.board.build import Board
-from pentad.board.groups import PERIOD_SECONDS
+from pentad.board.groups import PERIOD_SECONDS, Key
 from pentad.board.sample import Estimate
 from pentad.board.wording import shown
 from pentad.figures.figure import Unit, all_figures
@@ -58,7 +58,7 @@ def _against_cost(board: Board) -> Iterator[Chart]:
             continue
         figure = all_figures()[mean]
         points = [
-            Point(cost.value, passing, str(group.key or _("(none)")), cost)
+            Point(cost.value, passing, _named(group.key), cost)
             for group in board.groups[:MOST_POINTS]
             if (cost := group.figures[mean]).value is not None
             and (passing := group.figures["pass_at_1"]).value is not None
@@ -84,6 +84,12 @@ def _against_cost(board: Board) -> Iterator[Chart]:
             series=[Series(_("Pass rate"), points)],
         )
         return
+
+
+def _named(key: Key) -> str:
+    if isinstance(key, bool):
+        return _("escalated") if key else _("let it stand")
+    return _("(none)") if key is None else str(key)
 
 
 def _within_budgets(spent: Floats, n_runs: int, most: float, unit: Unit) -> list[Point]:

@@ -55,6 +55,7 @@ GROUPINGS = {
     "hops": later("Hops"),
     "model_name": later("Model"),
     "environment": later("Environment"),
+    "escalated": later("Escalated"),
     "hour": later("Hour"),
     "day": later("Day"),
     "week": later("Week"),
@@ -78,7 +79,8 @@ def board_values(store: Store, board: Board, scope: dict[str, object] | None) ->
     first = {axis: board.leading_figures(axis) for axis in AXES}
     leading = [figure for figures in first.values() for figure in figures]
     measured = [f for f in all_figures().values() if board.figures[f.name].value is not None]
-    rest = {axis: [f for f in measured if f.axis == axis and f not in leading] for axis in AXES}
+    placed = leading + board.cascade_figures
+    rest = {axis: [f for f in measured if f.axis == axis and f not in placed] for axis in AXES}
     grouped = bool(board.groups) and board.by not in PERIOD_SECONDS
     with store.read() as tx:
         n_undercounted = count_undercounted(tx, board.selection)

@@ -4,11 +4,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from pentad.board.compare import Comparison, Difference, Flip
+from pentad.board.settling import Settlement, Settlements
 from pentad.board.wording import shown_change, shown_interval, shown_p
 from pentad.figures.figure import all_figures
 from pentad.model.filter import equal
 from pentad.model.run import Run
 from pentad.server.web.views.charts import Scale
+from pentad.server.web.views.ranking_view import told
 from pentad.server.web.words import _
 from pentad.store.runs.records import load_runs
 from pentad.workspace import Workspace
@@ -21,6 +23,7 @@ class FigureRow:
     label: str
     found: Difference
     behind: dict[str, str]  # the query for its runs
+    settlement: Settlement | None
 
     @property
     def change(self) -> str:
@@ -37,19 +40,28 @@ class FigureRow:
 
 
 def comparison_values(
-    comparison: Comparison, workspace: Workspace, page: int = 1, *, linked: bool
+    comparison: Comparison,
+    workspace: Workspace,
+    page: int = 1,
+    *,
+    linked: bool,
+    detect: float | None = None,
 ) -> dict[str, Any]:
     figures, distinct = all_figures(), comparison.distinct_figures
+    unsettled = Settlements.of(comparison, detect)
     first: list[FigureRow] = []
     rest: list[FigureRow] = []
     for name, found in comparison.figures.items():
         if (found.a, found.b) != (None, None):
             leads = name in distinct and (found.changed or figures[name].headline)
             (first if leads else rest).append(
-                FigureRow(_(figures[name].label), found, {"figure": name})
+                FigureRow(
+                    _(figures[name].label), found, {"figure": name}, unsettled.figures.get(name)
+                )
             )
     first += [
-        FigureRow(name, found, {"metric": name}) for name, found in comparison.metrics.items()
+        FigureRow(name, found, {"metric": name}, unsettled.metrics.get(name))
+        for name, found in comparison.metrics.items()
     ]
     flips = [*comparison.regressed, *comparison.improved]
     shown = flips[(page - 1) * FLIPS_PER_PAGE : page * FLIPS_PER_PAGE]
@@ -69,6 +81,7 @@ def comparison_values(
         "page": page,
         "more": len(flips) > page * FLIPS_PER_PAGE,
         "scale_for": scale_for,
+        "told": told,
         "linked": linked,
     }
 
