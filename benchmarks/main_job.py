@@ -2,7 +2,7 @@
 
 The runs are generated JSON Lines of ten events each, with tokens, tool calls, a critic and
 citations, four attempts to a task. The store is SQLite with full sync, and the verifier is off.
-Memory is the peak resident size of the process. `--help` and the board are the best of three.
+Memory is the peak resident size of the larger process. `--help` and the board are the best of three.
 """
 
 import json
@@ -15,7 +15,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.harness import Measurement, main
+from benchmarks.harness import Measurement, main, released_source
 
 PENTAD = Path(sys.executable).with_name("pentad")
 SETTINGS = "limits = {file_bytes = 100_000_000_000, runs = 100_000_000}"  # for `--scale 10`
@@ -52,12 +52,13 @@ def write_runs(path: Path, count: int) -> None:
         file.writelines(json.dumps(generated_run(number)) + "\n" for number in range(count))
 
 
-def timed(*arguments: object) -> tuple[float, float]:
+def timed(*arguments: object, source: Path | None = None) -> tuple[float, float]:
     """Seconds and peak MiB of one command."""
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "pentad.toml").write_text(SETTINGS)
         command, started = [PENTAD, *map(str, arguments)], time.perf_counter()
-        process = subprocess.Popen(command, stdout=subprocess.DEVNULL, cwd=folder)
+        env = os.environ | ({"PYTHONPATH": str(source)} if source else {})
+        process = subprocess.Popen(command, stdout=subprocess.DEVNULL, cwd=folder, env=env)
         _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise SystemExit(f"pentad {arguments[0]} failed")
@@ -79,6 +80,9 @@ def measure(scale: float) -> Iterator[Measurement]:
             seconds[count], peak = timed("eval", runs, "--db", db, "--verifier", "none")
         rate = many / seconds[many]
         yield Measurement(f"Import of {many:,} runs", rate, "runs/s", at_least=500)
+        released = ("eval", runs, "--db", Path(name) / "released.db", "--verifier", "none")
+        against = timed(*released, source=released_source())[0] / seconds[many]
+        yield Measurement("Its speed against 0.1.0's", against, "times", at_least=2.5)
         yield Measurement(f"Its time over that of {few:,}", seconds[many] / seconds[few], "times")
         yield Measurement("Its peak memory", peak, "MiB", at_most=500)
         yield Measurement("Its board", best("board", "--db", db), "s", at_most=2)

@@ -13,6 +13,7 @@ from pentad.formats.otlp.from_protobuf import spans_in_protobuf
 from pentad.formats.otlp.packed import unpack
 from pentad.formats.otlp.raw import Rejections
 from pentad.ingest import intake, merge, settle, settler
+from pentad.model.errors import PentadError
 from pentad.model.selection import Selection
 from pentad.store.runs.records import load_runs
 from pentad.store.schema.arrivals import arrivals
@@ -138,6 +139,26 @@ def test_only_the_trace_that_cannot_be_settled_is_set_aside(no_settler, any_work
         monkeypatch.setattr(merge, "prepare", prepare)
         api.post("/v2/jobs/retry", {})
         assert api.drain() == [] and len(stored(api.workspace)) == 3
+
+
+def test_a_trace_is_set_aside_whole(any_workspace):
+    """Or its root would be scored alone, and then again."""
+    take(any_workspace, span(2, 1))
+    take(any_workspace, span(1))
+    settle.set_aside_first(any_workspace)
+    take(any_workspace, span(3, 1))
+    asyncio.run(settle.settle_job(any_workspace, {"run_id": trace_id(1)}))
+    assert len(as_sql_sees(any_workspace)[0].spans) == 3 and backlog(any_workspace) == 0
+
+
+def test_a_damaged_row_holds_up_no_other(any_workspace):
+    for trace in (1, 2):
+        take(any_workspace, span(1, trace=trace))
+    with any_workspace.store.write() as tx:
+        tx.execute(arrivals.update().where(arrivals.c.id == 1).values(packed=b"not zstd"))
+    assert [run.run_id for run in stored(any_workspace)] == [trace_id(2)]
+    with pytest.raises(PentadError, match="cannot be read back"):
+        asyncio.run(settle.settle_job(any_workspace, {"run_id": "arrival-1"}))
 
 
 def test_what_is_set_aside_is_deleted_too(workspace, cli):

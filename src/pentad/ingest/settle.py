@@ -15,7 +15,7 @@ from typing import Any
 
 from pentad.formats.otlp.grouping import SpanGroup, grouped
 from pentad.formats.otlp.notes import Arrived
-from pentad.formats.otlp.packed import pack, unpack
+from pentad.formats.otlp.packed import DamagedPack, pack, unpack
 from pentad.formats.otlp.raw import LogRecord
 from pentad.ingest.merge import merge, pending
 from pentad.model.errors import BusyError, PentadError
@@ -132,7 +132,7 @@ def _readable(workspace: Workspace, tx: Tx, packs: dict[int, bytes]) -> list[Spa
     for id_, packed in packs.items():
         try:
             arrived += list(unpack(packed))
-        except Exception:
+        except DamagedPack:
             damaged = Arrival(packed, 0, 0, f"arrival-{id_}", wait=None, set_aside=True)
             _leave_to_jobs(workspace, tx, [damaged])
     return grouped(arrived)
@@ -154,6 +154,8 @@ def set_aside_first(workspace: Workspace) -> None:
     with workspace.store.write() as tx:
         for project_id, ids in arrivals.portions(tx, SPANS_PER_COMMIT)[:1]:
             theirs, packs = replace(workspace, project_id=project_id), arrivals.take(tx, ids)
+            with suppress(DamagedPack):  # it is set aside as it is
+                _with_what_waits(theirs, tx, packs)
             arrivals.remove(tx, packs)
             _leave_to_jobs(theirs, tx, list(map(_aside, _readable(theirs, tx, packs))))
 
@@ -167,8 +169,8 @@ def _settle_aside(workspace: Workspace, trace_id: str, tx: Tx) -> None:
     packs = arrivals.take_of_traces(
         tx, workspace.project_id, [trace_id], parked=True, set_aside=True
     )
+    groups = _with_what_waits(workspace, tx, packs) or [SpanGroup([trace_id], [])]
     arrivals.remove(tx, packs)
-    groups = _groups_in(packs.values()) or [SpanGroup([trace_id], [])]
     merge(workspace, [pending(group, workspace.settings) for group in groups], tx)
 
 

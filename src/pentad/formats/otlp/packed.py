@@ -11,6 +11,7 @@ import msgspec
 from pentad.formats.otlp.grouping import SpanGroup
 from pentad.formats.otlp.notes import Arrived
 from pentad.formats.otlp.raw import LogRecord
+from pentad.model.errors import PentadError
 from pentad.model.run import Span
 from pentad.text.masking import masked_json
 
@@ -21,6 +22,10 @@ else:
 
 _COMPRESSOR = zstd.ZstdCompressor(level=1)  # quicker than writing what it saves
 _LINE = msgspec.json.Decoder(tuple[str, list[Span], list[LogRecord]])
+
+
+class DamagedPack(PentadError):
+    pass
 
 
 def pack(groups: Iterable[SpanGroup]) -> tuple[bytes, int]:
@@ -46,8 +51,11 @@ def mentions(packed: bytes, name: str) -> bool:
 
 def unpack(packed: bytes) -> Iterator[Arrived | LogRecord]:
     """Each under the first trace of its run. Their links tell the others."""
-    for line in zstd.decompress(packed).split(b"\n")[:-1]:
-        trace_id, spans, logs = _LINE.decode(line)
+    try:
+        runs = list(map(_LINE.decode, zstd.decompress(packed).split(b"\n")[:-1]))
+    except (zstd.ZstdError, msgspec.DecodeError) as error:
+        raise DamagedPack(f"These spans cannot be read back: {error}.") from error
+    for trace_id, spans, logs in runs:
         for span in spans:
             yield Arrived(trace_id, span)
         yield from logs
