@@ -31,6 +31,7 @@ class Workspace:
     unsettled: int = (
         0  # spans that were acknowledged before this work began, and that it cannot see
     )
+    author: str | None = None  # of labels and changes: a person or a key; None for a command
 
     def __post_init__(self) -> None:
         """Work on it starts here, so from here on secrets are masked with its store's key."""

@@ -99,6 +99,7 @@ verify claims.jsonl
 calibrate claims.jsonl
 keys create --project shop --read-only
 views save live --since 7d --where tags=vip
+users list
 metrics
 metrics 'Pattern Match'
 causes --list
@@ -199,6 +200,7 @@ def take_tour(folder):
         write_lines("claims.jsonl", CLAIMS)
         write_lines("tasks.jsonl", [{"task_id": "q1", "input": "Which river?", "expected": "Tarn"}])
         key, waiting = _send_traffic()
+        assert pentad("users", "create", "owner@corp.example").returncode == 0
         outputs = [(line, printed(line)) for line in COMMANDS.strip().splitlines()]
         with server(works=False) as api:
             replies = {path: api.get(path) for path in PATHS}

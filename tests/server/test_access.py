@@ -5,7 +5,8 @@ import pytest
 from tests.support.routes import API, PRIVATE, route_table, seed, stored_ids, stored_rows
 from tests.support.server import Api, in_process
 
-OPEN = {"/healthz", "/sign-in", "/language"} | {f"/static/pentad.{x}" for x in ("css", "js", "svg")}
+OPEN = {"/healthz", "/sign-in", "/sign-on", "/sign-on/callback", "/join", "/language"}
+OPEN |= {f"/static/pentad.{x}" for x in ("css", "js", "svg")}
 
 
 def test_no_route_answers_without_a_valid_key(api):

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 import pytest
 
 from tests.support.needs import absent
-from tests.support.server import Api, until
+from tests.support.server import Api, until, with_settings
 
 SERIOUS = ("serious", "critical")
 WIDE, NARROW = {"width": 1280, "height": 900}, {"width": 375, "height": 800}
@@ -40,9 +40,10 @@ def listening(workspace):
 
     from pentad.server.app import create_app
 
-    server = uvicorn.Server(uvicorn.Config(create_app(workspace), log_config=None, ws="none"))
     with socket.create_server(("127.0.0.1", 0)) as listener:
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        app = create_app(with_settings(workspace, server={"url": url}))
+        server = uvicorn.Server(uvicorn.Config(app, log_config=None, ws="none"))
         thread = threading.Thread(target=server.run, args=([listener],))
         thread.start()
         try:

@@ -6,11 +6,13 @@ import tomllib
 import numpy as np
 from jinja2 import nodes
 
+from pentad.accounts import joining, passwords, people, provider, sign_on
 from pentad.board.findings import CHECKS, Evidence, find_all
 from pentad.figures.figure import AXES, all_figures
 from pentad.figures.runs import Runs
 from pentad.model.facts import values_of
 from pentad.model.settings import FindingMargins
+from pentad.server import access
 from pentad.server.web.templating import TEMPLATES, environment
 from pentad.server.web.views.board_view import FINDINGS, told
 from pentad.server.web.words import CATALOGUES, korean, language, preferred
@@ -34,8 +36,15 @@ def messages_in_use():
                 yield call.args[at].value
 
 
+def refusals_of_accounts():
+    """They are raised below the pages, which translate them when they show them."""
+    for module in (access, joining, passwords, people, provider, sign_on):
+        constants = (said for name, said in vars(module).items() if name.isupper())
+        yield from (said for said in constants if isinstance(said, str) and " " in said)
+
+
 def test_every_message_has_its_korean():
-    used = set(messages_in_use())
+    used = {*messages_in_use(), *refusals_of_accounts()}
     assert len(used) > 30
     assert sorted(used - set(korean())) == []
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from pentad.board.metric_scores import MetricScores
 from pentad.board.sample import Estimate
 from pentad.formats.values import folded
-from pentad.model.annotation import Annotation
+from pentad.model.annotation import FROM_CLIENTS, Annotation
 from pentad.model.selection import Selection
 from pentad.stats.correction import (
     Confusion,
@@ -34,10 +34,11 @@ ItemKey = tuple[str | None, ...]
 class Label(NamedTuple):
     passed: bool
     sampled: bool
+    voices: Mapping[str, bool] = {}  # what each person said, oldest first
 
 
 def labels_by_subject(annotations: Iterable[Annotation]) -> dict[str, dict[ItemKey, Label]]:
-    """By folded subject. The latest label decides an item; with none, most of its ratings do."""
+    """By folded subject. An item's labels decide it; with none, most of its ratings do."""
     given: defaultdict[tuple[str, ItemKey], list[Annotation]] = defaultdict(list)
     for each in annotations:
         if each.passed is not None:
@@ -47,10 +48,26 @@ def labels_by_subject(annotations: Iterable[Annotation]) -> dict[str, dict[ItemK
             )
     found: defaultdict[str, dict[ItemKey, Label]] = defaultdict(dict)
     for (subject, item), said in given.items():
-        voices = [each for each in said if each.source != "api"][-1:] or said
-        if lead := sum(1 if each.passed else -1 for each in voices):
-            found[subject][item] = Label(lead > 0, bool(voices[-1].sampled))
+        if labels := [each for each in said if each.source != FROM_CLIENTS]:
+            found[subject][item] = _decided(labels)
+        elif lead := _lead(said):
+            found[subject][item] = Label(lead > 0, bool(said[-1].sampled))
     return dict(found)
+
+
+def _lead(said: Sequence[Annotation]) -> int:
+    return sum(1 if each.passed else -1 for each in said)
+
+
+def _decided(labels: Sequence[Annotation]) -> Label:
+    """Most people decide, unless the latest label is no person's, which then does.
+
+    In a tie the first stands: to drop what people dispute would leave a judge the easy items.
+    """
+    personal = {each.person: each for each in labels if each.person}
+    deciding = list(personal.values()) if labels[-1].person else labels[-1:]
+    voices = {person: bool(each.passed) for person, each in personal.items()}
+    return Label((_lead(deciding) or _lead(deciding[:1])) > 0, bool(deciding[0].sampled), voices)
 
 
 @dataclass(frozen=True, kw_only=True)

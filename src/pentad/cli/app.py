@@ -48,6 +48,7 @@ COMMANDS = {
     "jobs": ("jobs:app", "List queued evaluations, and retry failed ones."),
     "datasets": ("datasets:app", "Stored tasks."),
     "keys": ("keys:app", "Create, list and revoke the server's keys."),
+    "users": ("users:app", "Create, list, reset and remove accounts."),
 }
 
 

@@ -9,6 +9,7 @@ from pentad.cli import options
 from pentad.cli.options import flag, option
 from pentad.cli.output import TerminalProgress, print_json, print_table
 from pentad.model.names import check_name
+from pentad.store.accounts.audit import add_entry
 from pentad.store.projects.keys import ApiKey, create_key, key_by_secret, list_keys, revoke_key
 from pentad.store.projects.names import ensure_project, project_names
 
@@ -28,6 +29,7 @@ def create(
     check_name("--project: a project's", project)
     with closing(options.workspace(db).store) as store, store.write() as tx:
         key, secret = create_key(tx, ensure_project(tx, project), name=name, read_only=read_only)
+        add_entry(tx, "pentad keys create", None, key.project_id, f'key="{key.id}"')
     if json:
         return print_json(_shown(key, project) | {"key": secret})
     TerminalProgress().say(f"Key {key.id}, of project '{project}'. It is shown only this once:")
@@ -64,6 +66,7 @@ def revoke(
     with closing(options.workspace(db).store) as store, store.write() as tx:
         known = key_by_secret(tx, key)
         revoked = revoke_key(tx, known.id if known else key)
+        add_entry(tx, "pentad keys revoke", None, revoked.project_id, f'key="{revoked.id}"')
     print(f"Key {revoked.id} is revoked.")
 
 

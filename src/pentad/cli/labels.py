@@ -1,12 +1,13 @@
 """`label`, `calibrate` and `causes`: people's word on runs, and the judges held against it."""
 
 import asyncio
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from pentad.accounts.people import clean_email, current_person
 from pentad.board.build import build_board
 from pentad.board.labelled import GRADER, VERIFIER
 from pentad.cli import options
@@ -19,7 +20,7 @@ from pentad.model.cause import CAUSES, STAGES
 from pentad.model.errors import InputError
 from pentad.review.causes import set_cause
 from pentad.review.label_files import LabelsStored, calibrate_file, store_labels
-from pentad.review.labels import calibrations, next_items
+from pentad.review.labels import calibrations, next_items, subjects
 from pentad.text.wording import counted
 from pentad.workspace import Workspace
 
@@ -47,6 +48,7 @@ def label(
     ] = None,
     claims: Annotated[bool, flag("--claims", "Sample claims, not runs.")] = False,
     batch: Annotated[str | None, option("NAME", "The batch of --sample or --file.")] = None,
+    by: Annotated[str | None, option("EMAIL", "The account whose labels these are.")] = None,
     as_json: options.Json = False,
     db: options.Db = None,
     project: options.Project = None,
@@ -62,6 +64,10 @@ def label(
     if run is not None and not verdicts and (metric or claim or not (about_cause or clear_cause)):
         raise InputError("Say what you found: --pass, --fail, or --cause CAUSE.")
     workspace = options.workspace(db, project)
+    if by is not None:
+        with workspace.store.write() as tx:
+            author = current_person(tx, email=clean_email(by)).author
+        workspace = replace(workspace, author=author)
     if sample is not None:
         _print_sample(workspace, batch, metric, claims, sample, as_json)
         return
@@ -142,6 +148,7 @@ def calibrate(
     if verifier and file is None:
         raise InputError("Stored runs keep their verdicts. Use `pentad rescore --verifier` first.")
     workspace = options.workspace(db, project, verifier=verifier)
+    agreements = {}
     if file is not None:
         found = [asyncio.run(calibrate_file(workspace, file))]
         result = found[0].to_json()
@@ -149,14 +156,16 @@ def calibrate(
         selection = workspace.traces if production else workspace.batch_selection(batch)
         other = None if labels_from is None else workspace.batch_selection(labels_from)
         found = calibrations(workspace, selection, other)
+        agreements = {s.name: s.agreement for s in subjects(workspace, selection) if s.agreement}
         result = {"batch": selection.batch, "examiners": {c.subject: c.to_json() for c in found}}
+        result["agreement"] = {name: asdict(each) for name, each in agreements.items()}
     if as_json:
         print_json(result)
         for warned in found:
             for warning in warned.warnings:
                 workspace.progress.say(f"Warning, {warned.subject}: {warning}")
     else:
-        print_calibrations(found)
+        print_calibrations(found, agreements)
 
 
 def causes(

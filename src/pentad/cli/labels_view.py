@@ -1,6 +1,6 @@
 """Calibrations and causes, for the terminal."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from rich.text import Text
 
@@ -9,17 +9,18 @@ from pentad.board.labelled import VERIFIER, Calibration
 from pentad.board.wording import shown, shown_interval
 from pentad.cli.columns import Line, aligned, name_list, one_line, print_lines
 from pentad.model.cause import CAUSE_SOURCES, CAUSES, STAGES
+from pentad.review.agreement import Agreement
 from pentad.text.wording import counted
 
 
-def print_calibrations(found: Sequence[Calibration]) -> None:
+def print_calibrations(found: Sequence[Calibration], agreements: Mapping[str, Agreement]) -> None:
     if not found:
         print("Nothing here was judged by a model or has labels. See `pentad label --help`.")
         return
-    print_lines(*map(_calibration, found))
+    print_lines(*(_calibration(each, agreements.get(each.subject)) for each in found))
 
 
-def _calibration(found: Calibration) -> Iterator[Line]:
+def _calibration(found: Calibration, agreed: Agreement | None) -> Iterator[Line]:
     by = f" ({', '.join(found.examiners)})" if found.examiners else ""
     size = f"{by}: {counted(found.n_items, 'verdict')}, {counted(found.n, 'label')}"
     yield Text.assemble((one_line(found.subject), "bold"), " " * bool(by), one_line(size))
@@ -30,6 +31,9 @@ def _calibration(found: Calibration) -> Iterator[Line]:
         ):
             yield _row(name, rate.value, rate.low, rate.high, f"of {rate.n:,} {meaning}")
         yield _row("balanced_accuracy", found.balanced_accuracy)
+    if agreed:
+        for name, rate in (("people agree", agreed.people), ("it agrees", agreed.judge)):
+            yield _row(name, rate.value, rate.low, rate.high, f"on {agreed.n:,} that two labelled")
     yield _row("pass rate", found.raw_rate)
     if fixed := found.corrected:
         yield _row("corrected", fixed.value, fixed.low, fixed.high)

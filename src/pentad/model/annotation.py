@@ -19,6 +19,7 @@ FieldType = Literal[
 ]
 FROM_CLIENTS = "api"  # the source of what end users said; any other is a label
 RATINGS = {"THUMBS_RATING": range(2), "FIVE_STAR_RATING": range(1, 6)}
+PERSON = "person-"  # and their account's number, as an author. Any other author is a key's id.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -40,6 +41,11 @@ class Annotation:
     source: str = FROM_CLIENTS  # where it came from: api, web, label, or a file's name
     id: str | None = None
     created_at: datetime | None = None
+    author: str | None = None
+
+    @property
+    def person(self) -> str | None:
+        return person_in(self.author)
 
     @property
     def passed(self) -> bool | None:
@@ -47,6 +53,11 @@ class Annotation:
         if self.field_type == "FIVE_STAR_RATING":
             return None if self.value == 3 else bool(self.value > 3)
         return bool(self.value) if self.field_type in ("THUMBS_RATING", "BOOLEAN") else None
+
+
+def person_in(author: str | None) -> str | None:
+    """None for a key or the command line, which may be anyone."""
+    return author if author and author.startswith(PERSON) else None
 
 
 def checked_value(field_type: FieldType, value: Any) -> Any:

@@ -1,7 +1,7 @@
 """What `pentad.toml` can set, with the defaults. Each class is one table of that file."""
 
 from dataclasses import dataclass, field
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pentad.model.constraint import Constraint
 
@@ -14,6 +14,10 @@ Amount = Annotated[float, Constraint(allow_inf_nan=False, ge=0, le=10**15)]
 # Where 0 would leave nothing that could be done.
 Positive = Annotated[int, Constraint(gt=0, le=10**15)]
 PositiveAmount = Annotated[float, Constraint(allow_inf_nan=False, gt=0, le=10**15)]
+Origin = Annotated[str, Constraint(pattern=r"^https?://[^/?#@\s]+/?$")]
+
+Role = Literal["viewer", "reviewer", "editor", "admin"]
+ROLES: tuple[Role, ...] = ("viewer", "reviewer", "editor", "admin")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -112,6 +116,29 @@ class ServerSettings:
     requests_per_second: Positive = 5000  # for each key, at each server
     backlog_spans: Positive = 100_000  # that are acknowledged and not yet settled
     busy_seconds: Amount = 8.0  # how long a request waits for the store; exporters give up at 10
+    url: Origin | None = None  # at which people reach it, for links and single sign-on
+
+
+@dataclass(frozen=True, kw_only=True)
+class SignOnSettings:
+    """Single sign-on by OpenID Connect. It is on where there is an issuer."""
+
+    issuer: Text | None = None
+    client_id: Text | None = None
+    client_secret_env: Text = "PENTAD_SIGN_ON_SECRET"  # the variable, never the secret itself
+    scopes: tuple[Text, ...] = ("email", "profile")
+    trust_emails: bool = False  # where the provider does not say whether it verified them
+    # Who gets in with no invitation, and as what.
+    domains: tuple[Text, ...] = ()
+    groups: tuple[Text, ...] = ()
+    groups_claim: Text = "groups"
+    project: Text = "default"
+    role: Role = "viewer"
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReviewSettings:
+    overlap: Share = 0.2  # of the items, which are dealt to a second person too
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -159,6 +186,8 @@ class Settings:
     judging: JudgingSettings = field(default_factory=JudgingSettings)
     findings: FindingMargins = field(default_factory=FindingMargins)
     server: ServerSettings = field(default_factory=ServerSettings)
+    sign_on: SignOnSettings = field(default_factory=SignOnSettings)
+    review: ReviewSettings = field(default_factory=ReviewSettings)
     jobs: JobSettings = field(default_factory=JobSettings)
     online: OnlineSettings = field(default_factory=OnlineSettings)
     traces: TraceSettings = field(default_factory=TraceSettings)

@@ -42,7 +42,7 @@ def store_labels(
             cause, stage = fields.pop("root_cause", None), fields.pop("failure_stage", None)
             try:
                 new = NewLabel(**fields)
-                label = annotation_for(tx, workspace.project_id, new, source)
+                label = annotation_for(tx, workspace, new, source)
                 if blame := persons_blame(cause, stage, new.note):
                     if label.run_id is None:
                         raise InputError("A cause is about a run, not a thread.")

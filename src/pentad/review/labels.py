@@ -1,7 +1,9 @@
 """Label what a grader, a metric or the verifier judged, and hold each against those labels."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Any
 
 from pentad.board.labelled import (
@@ -22,9 +24,12 @@ from pentad.model.errors import InputError, NotFoundError, did_you_mean
 from pentad.model.run import Run
 from pentad.model.selection import Selection
 from pentad.production.wanted import queue_rated
+from pentad.review.agreement import Agreement, agreement
+from pentad.review.dealing import open_to
 from pentad.review.label_items import LabelItem, item_to_label
 from pentad.store.engine.database import Tx
 from pentad.store.review import labels as stored
+from pentad.store.review.holds import held_by_others, hold_item
 from pentad.store.review.labels import Judged
 from pentad.store.runs.records import find_run
 from pentad.store.scoring.scores import load_scores, thread_scores
@@ -37,6 +42,8 @@ class Subject:
     name: str  # GRADER, VERIFIER or a metric's
     n_items: int
     n_labelled: int
+    agreement: Agreement | None
+    by_person: Counter[str]  # how many labels each gave
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -56,19 +63,20 @@ class NewLabel:
 def save_label(
     workspace: Workspace, subject: str, passed: bool | None, *, run_id: str | None, **about: Any
 ) -> None:
-    """From a page. It replaces the item's earlier label. `about` is the rest of a `NewLabel`."""
+    """From a page. `about` is the rest of a `NewLabel`."""
     metric = None if subject in (GRADER, VERIFIER) else subject
     label = NewLabel(passed=passed, run=run_id, metric=metric, **about)
     if (subject == VERIFIER) != bool(label.claim_id):
         raise InputError("A label is about a claim only if it is for the verifier.")
     with workspace.store.write() as tx:
-        annotation = annotation_for(tx, workspace.project_id, label, "web")
+        annotation = annotation_for(tx, workspace, label, "web")
         stored.save_labels(tx, workspace.project_id, [annotation])
         queue_rated(tx, workspace.project_id, [annotation.run_id])
 
 
-def annotation_for(tx: Tx, project_id: int, label: NewLabel, source: str) -> Annotation:
+def annotation_for(tx: Tx, workspace: Workspace, label: NewLabel, source: str) -> Annotation:
     """Refuses a label whose run, claim or score does not exist."""
+    project_id = workspace.project_id
     if bool(label.run) == bool(label.thread_id):
         raise InputError("A label is about one run, or one thread. Name one of the two.")
     if label.metric and label.claim_id:
@@ -94,6 +102,7 @@ def annotation_for(tx: Tx, project_id: int, label: NewLabel, source: str) -> Ann
         explanation=label.note or None,
         source=source,
         sampled=label.sampled,
+        author=workspace.author,
     )
 
 
@@ -148,6 +157,15 @@ class _Evidence:
         note = "It has no labels of its own, so it is held against those of whole runs."
         return replace(overall, borrowed=True, notes=[note, *overall.notes]) if overall.n else found
 
+    def subject(self, name: str) -> Subject:
+        judged, labels = self.judged[name], self.labels(name)
+        given = [labels[each.item] for each in judged if each.item in labels]
+        by_person = Counter(person for label in given for person in label.voices)
+        return Subject(name, len(judged), len(given), agreement(judged, labels), by_person)
+
+    def in_order(self, subject: str, seed: int) -> list[Judged]:
+        return sorted(self.judged[subject], key=lambda each: digest([seed, each.item]))
+
     def in_doubt(self, subject: str) -> bool:
         """A rule needs no labels to be believed, but labels that it has are still counted."""
         examiners = {each.by for each in self.judged[subject]}
@@ -159,8 +177,8 @@ def subjects(workspace: Workspace, selection: Selection) -> list[Subject]:
     """Each judged metric, the grader and the verifier, where they gave verdicts."""
     evidence = _Evidence(workspace, selection)
     return [
-        Subject(name, len(judged), sum(each.item in evidence.labels(name) for each in judged))
-        for name, judged in evidence.judged.items()
+        evidence.subject(name)
+        for name in evidence.judged
         if name == GRADER or evidence.in_doubt(name)
     ]
 
@@ -168,14 +186,34 @@ def subjects(workspace: Workspace, selection: Selection) -> list[Subject]:
 def next_items(
     workspace: Workspace, selection: Selection, subject: str, *, count: int = 1, seed: int = 0
 ) -> list[LabelItem]:
-    """The first unlabelled items in a seeded random order, without their verdicts."""
+    """The first items that want a label, in a seeded random order, without their verdicts."""
     evidence = _Evidence(workspace, selection, subject)
     subject = evidence.named(subject)
-    labels = evidence.labels(subject)
-    waiting = [each for each in evidence.judged[subject] if each.item not in labels]
-    waiting.sort(key=lambda each: digest([seed, each.item]))
+    waiting = open_to(workspace, evidence.in_order(subject, seed), evidence.labels(subject), {})
     with workspace.store.read() as tx:
-        return [item_to_label(tx, workspace, subject, each) for each in waiting[:count]]
+        return [item_to_label(tx, workspace, subject, each) for each in islice(waiting, count)]
+
+
+def deal(
+    workspace: Workspace, selection: Selection, subject: str, *, skip: int = 0, seed: int = 0
+) -> LabelItem | None:
+    """As `next_items`, less those that others have before them. It is held for its reviewer."""
+    evidence = _Evidence(workspace, selection, subject)
+    subject = evidence.named(subject)
+    items, whose = (
+        evidence.in_order(subject, seed),
+        (workspace.project_id, subject, str(workspace.author)),
+    )
+    with workspace.store.write() as tx:
+        held = held_by_others(tx, *whose)
+        # Afresh, since someone may have labelled their item and moved on meanwhile.
+        labels = labels_by_subject(stored.load_labels(tx, selection)).get(folded(subject), {})
+        dealt = next(islice(open_to(workspace, items, labels, held), skip, None), None)
+        if dealt is None:
+            return None
+        hold_item(tx, *whose, digest(dealt.item))
+    with workspace.store.read() as tx:
+        return item_to_label(tx, workspace, subject, dealt)
 
 
 def calibration(workspace: Workspace, selection: Selection, subject: str) -> Calibration:

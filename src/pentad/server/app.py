@@ -11,6 +11,7 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
+from pentad.accounts.provider import Provider
 from pentad.ingest.intake import Intake
 from pentad.ingest.settler import Settler
 from pentad.jobs.lease import LeaseEngine
@@ -21,6 +22,7 @@ from pentad.server.api.wire import ok
 from pentad.server.body import Bodies
 from pentad.server.errors import error_response
 from pentad.server.middleware import Admission
+from pentad.server.permissions import Rights
 from pentad.server.refusal import RETRY_SOON, Refusal
 from pentad.store.engine.health import Health
 from pentad.workspace import Workspace
@@ -42,6 +44,12 @@ ROUTERS = [
     "api.views",
     "api.whole_runs",
     "web.pages.sign_in",
+    "web.pages.sign_on",
+    "web.pages.account",
+    "web.pages.projects",
+    "web.pages.members",
+    "web.pages.people",
+    "web.pages.audit",
     "web.pages.boards",
     "web.pages.runs",
     "web.pages.compare",
@@ -85,7 +93,8 @@ def create_app(workspace: Workspace, *, environment_key_id: str | None = None) -
     )
     app.openapi = cache(lambda: openapi_document(app))  # type: ignore[method-assign]
     app.state.engine, app.state.intake = None, Intake()
-    app.state.access = Access(workspace, environment_key_id)
+    app.state.access = Access(workspace, environment_key_id, Rights(app.router.routes))
+    app.state.provider = Provider(workspace.settings) if workspace.settings.sign_on.issuer else None
     app.state.bodies = Bodies(workspace.settings.server)
     app.add_middleware(Admission, access=app.state.access, bodies=app.state.bodies)
     for kind in (PentadError, RequestValidationError, HTTPException):

@@ -11,6 +11,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import Scope
 
+from pentad.accounts.provider import ProviderDown
 from pentad.model import errors
 from pentad.model.problems import problems
 from pentad.server.access import wants_page
@@ -33,6 +34,7 @@ _STATUSES = [
     (errors.InputError, 422),
     (errors.MissingExtraError, 501),
     (errors.BusyError, 503),
+    (ProviderDown, 503),
     (errors.VerifierUnavailable, 503),
 ]
 

@@ -1,4 +1,4 @@
-"""What every request passes before any route: the key, the limits, and the log.
+"""What every request passes before any route: the caller, the limits, and the logs.
 
 This is plain ASGI, since trace ingestion pays its cost on every request.
 """
@@ -14,6 +14,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from pentad.ingest.waiting import caught_up
 from pentad.server.access import READING_METHODS, Access, Caller, wants_page
+from pentad.server.audit import Change
 from pentad.server.body import Bodies
 from pentad.server.errors import error_response
 from pentad.store.runs.arrivals import reach_of
@@ -37,21 +38,27 @@ class Admission:
         if scope["type"] != "http":
             return await send({"type": "websocket.close"})
         began, status = time.perf_counter(), 0
+        change: Change | None = None
 
         async def send_noting_status(message: Message) -> None:
             nonlocal status
             status = message.get("status", status)
+            if change and "status" in message:
+                await change.end(status)
             await send(message)
 
         try:
-            scope["caller"] = await self._access.admit(scope)
+            await self._access.admit(scope)
             is_reading = scope["caller"] and scope["method"] in READING_METHODS
             if is_reading and (engine := scope["app"].state.engine):
                 engine.give_way()
             with self._bodies.one() as body:
                 data = await body.read(scope, receive)
+                if data and scope["caller"] and scope["caller"].person:
+                    await self._access.admit(scope)  # a slow body must not outlast their removal
                 if scope["caller"] and _reads_runs(scope):
                     await _catch_up(scope)
+                change = await Change.begin(scope, data)
                 await self._app(scope, _replay(data, receive), send_noting_status)
         except ClientDisconnect:
             return None
@@ -91,6 +98,6 @@ def _replay(data: bytes, receive: Receive) -> Receive:
 def log_request(scope: Scope, status: int, seconds: float) -> None:
     """No header, query or body: any of them can hold a secret."""
     caller = scope.get("caller")
-    who = f" key {caller.key.id}" if caller else ""
+    who = f"{' key' if caller.key else ''} {caller.workspace.author}" if caller else ""
     path = scope["raw_path"][:300].decode("ascii", errors="replace")
     log.info("%s %s %d %.0f ms%s", scope["method"], path, status, seconds * 1000, who)

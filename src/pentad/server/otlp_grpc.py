@@ -55,7 +55,7 @@ async def _export(
     scope |= {"headers": headers, "raw_path": f"{signal.path} (gRPC)".encode()}
     began, status = time.perf_counter(), 200
     try:
-        scope["caller"] = await app.state.access.admit(scope)
+        await app.state.access.admit(scope)
         with app.state.bodies.one() as body:
             message = await _read(sent, reading)
             body.grow_to(len(message))

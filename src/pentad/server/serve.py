@@ -1,4 +1,4 @@
-"""Run the server as a process: its first key, its socket, its log and its end."""
+"""Run the server as a process: its first key and link, its socket, its log and its end."""
 
 import asyncio
 import signal
@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, cast
 import uvicorn
 from fastapi import FastAPI
 
+from pentad.accounts.joining import link_address, owner_link
 from pentad.ingest.memory import collect_seldom, keep_one_heap
 from pentad.model.errors import InputError
 from pentad.model.selection import DEFAULT_PROJECT
@@ -39,6 +40,7 @@ def serve(
     with _listen(host, port) as listener:
         log_to_stderr(secret)
         app = create_app(workspace, environment_key_id=_settle_keys(workspace, secret))
+        _offer_ownership(workspace, host, listener.getsockname()[1])
         config = uvicorn.Config(
             app,
             http="httptools",
@@ -110,6 +112,16 @@ def _settle_keys(workspace: Workspace, secret: str | None) -> str | None:
     if adopted and adopted.revoked_at:
         raise InputError("PENTAD_API_KEY holds a key that was revoked. Change it, or unset it.")
     return adopted.id if adopted else None
+
+
+def _offer_ownership(workspace: Workspace, host: str, port: int) -> None:
+    with workspace.store.write() as tx:
+        token = owner_link(tx)
+    if token:
+        host = {"": "127.0.0.1", "0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+        own = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+        link = link_address(workspace.settings.server.url or own, token)
+        print(f"Make the owner's account within an hour: {link}", flush=True)
 
 
 def _first_secret(tx: Tx) -> str | None:

@@ -26,6 +26,7 @@ from pentad.store.engine.privacy import FILE_MODE, keep_private, sync
 from pentad.store.engine.statements import insert_many
 from pentad.store.engine.store import Store
 from pentad.store.schema import metadata
+from pentad.store.schema.accounts import links, sessions
 from pentad.store.schema.base import projects
 from pentad.store.schema.runs import runs
 from pentad.text.masking import masking_by
@@ -81,6 +82,9 @@ def restore(path: Path, location: str, *, replace: bool = False) -> int:
             closing(Store(str(draft), is_lasting=False)) as copy,
             closing(Store(location)) as store,
         ):
+            with copy.write() as tx:  # these may have been ended or used since the backup
+                for passing in (sessions, links):
+                    tx.execute(passing.delete())
             with store.write(is_long=True) as target:
                 if not store.is_sqlite:
                     names = ", ".join(table.name for table in metadata.sorted_tables)

@@ -70,6 +70,7 @@ def create_annotation(body: NewRemark, workspace: CallerWorkspace, once: Once) -
             span_id=span_id,
             thread_id=body.thread_id,
             user_id=body.user_id,
+            author=workspace.author,
         )
         (made,) = annotations.add_annotations(tx, project_id, [body.applied_to(blank)])
         queue_rated(tx, project_id, [blank.run_id])
@@ -114,7 +115,8 @@ def update_annotation(annotation_id: str, body: Remark, workspace: CallerWorkspa
     """What is left out stays."""
     with workspace.store.write() as tx:
         found = annotations.find_annotation(tx, workspace.project_id, annotation_id)
-        annotations.update_annotation(tx, workspace.project_id, body.applied_to(found))
+        changed = replace(body.applied_to(found), author=workspace.author)
+        annotations.update_annotation(tx, workspace.project_id, changed)
         queue_rated(tx, workspace.project_id, [found.run_id])
     return ok({"id": found.id})
 

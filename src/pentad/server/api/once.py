@@ -110,7 +110,7 @@ async def _once(
         return _Once(caller.workspace)
     asked = f"{request.method} {request.scope['path']} {request.scope['query_string']!r}"
     sent = _hash(asked, await request.body())
-    return _Once(caller.workspace, key, sent, caller.key.id if resends else None)
+    return _Once(caller.workspace, key, sent, caller.workspace.author if resends else None)
 
 
 # Annotate a route's parameter with this, and do the route's one write through it.

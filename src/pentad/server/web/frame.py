@@ -9,6 +9,7 @@ from starlette.datastructures import FormData
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
+from pentad.accounts.joining import JOIN
 from pentad.server.access import SIGN_IN
 from pentad.server.refusal import Refusal
 from pentad.server.web import words
@@ -36,7 +37,7 @@ _HEADINGS = {
     404: later("There is nothing here"),
     409: later("That has changed meanwhile"),
     413: later("That is too large"),
-    429: later("The server is busy"),
+    429: later("Wait a little"),
     500: later("Something went wrong"),
     503: later("The server is busy"),
 }
@@ -59,6 +60,7 @@ async def _enter(request: Request) -> AsyncIterator[None]:
         return
     async with request.form(max_fields=MOST_FIELDS, max_part_size=LONGEST_FIELD) as posted:
         _check_token(visitor, posted)
+        request.scope["posted"] = posted  # for the audit log
         yield
 
 
@@ -76,7 +78,7 @@ def render(template: str, /, *, status: int = 0, **values: object) -> Response:
     response = HTMLResponse(page, status, HEADERS)
     if FLASH_COOKIE in visitor.request.cookies:
         response.delete_cookie(FLASH_COOKIE)
-    if visitor.caller is None and visitor.request.scope["path"] == SIGN_IN:
+    if visitor.caller is None and visitor.request.scope["path"] in (SIGN_IN, JOIN):
         visitor.set_cookie(response, GUEST_COOKIE, visitor.secret, None)
     return response
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import orjson
 
 from pentad.model.cause import CAUSES, STAGES
+from pentad.model.settings import ROLES
 from pentad.server.web import words
 from pentad.server.web.assets import asset
 from pentad.server.web.form import Form, twice
@@ -63,6 +64,7 @@ def environment() -> "jinja2.Environment":
     made.globals |= {"_": words._, "_n": words._n, "url": url, "asset": asset}
     made.globals |= {"language": words.language.get, "LANGUAGES": words.LANGUAGES}
     made.globals |= {"Form": Form, "twice": twice, "CAUSES": CAUSES, "STAGES": STAGES}
+    made.globals["ROLES"] = ROLES
     made.filters |= {"clip": clip, "pretty": pretty, "when": when, "shown": shown}
     made.filters["in_page_words"] = words.in_page_words
     return made

@@ -4,12 +4,14 @@ import base64
 import hmac
 import secrets
 from functools import cached_property
+from urllib.parse import unquote
 
 from starlette.requests import Request
 from starlette.responses import Response
 
 from pentad.model.errors import PentadError
 from pentad.server.access import SESSION_COOKIE, Caller
+from pentad.server.permissions import EDIT, OPEN
 from pentad.server.web import words
 from pentad.server.web.links import local, url
 from pentad.store.projects.names import project_names
@@ -25,7 +27,8 @@ class Visitor:
     def __init__(self, request: Request) -> None:
         self.request = request
         self.caller: Caller | None = request.scope.get("caller")
-        self.read_only = bool(self.caller and self.caller.key.read_only)
+        self.read_only = bool(self.caller and self.caller.refusal(EDIT))
+        self.form_refusal: str | None = None  # why they may not send the form that is being written
         chosen = request.cookies.get(LANGUAGE_COOKIE, "")
         accepted = words.preferred(request.headers.get("accept-language", ""))
         self.language = chosen if chosen in words.LANGUAGES else accepted
@@ -37,7 +40,20 @@ class Visitor:
 
     @property
     def csrf(self) -> str:
-        return self._signed("form")
+        """It names the project, so that a form from before a switch changes nothing in another."""
+        return self._signed(f"form {self.caller and self.caller.workspace.project_id}")
+
+    def _refusal(self, address: str, method: str) -> str | None:
+        path = unquote(address.partition("?")[0])
+        right = self.request.app.state.access.rights.needed(method, path)
+        return self.caller.refusal(right) if self.caller and right and right is not OPEN else None
+
+    def may(self, address: str, method: str = "GET") -> bool:
+        return self._refusal(address, method) is None
+
+    def begin_form(self, action: str) -> str:
+        self.form_refusal = self._refusal(action, "POST")
+        return action
 
     @cached_property
     def project(self) -> str:
@@ -45,7 +61,7 @@ class Visitor:
             return ""
         try:
             with self.caller.workspace.store.read() as tx:
-                return project_names(tx)[self.caller.key.project_id]
+                return project_names(tx).get(self.caller.workspace.project_id, "pentad")
         except PentadError:  # the page that says the store is away has a frame too
             return "pentad"
 

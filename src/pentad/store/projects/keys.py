@@ -27,6 +27,7 @@ class ApiKey:
     from_environment: bool  # it works only on a server that was started with it
     created_at: datetime
     revoked_at: datetime | None
+    author: str | None
 
 
 _COLUMNS = [keys.c[field.name] for field in fields(ApiKey)]
@@ -39,11 +40,16 @@ def hash_of(secret: str) -> str:
 
 
 def create_key(
-    tx: Tx, project_id: int, *, name: str | None = None, read_only: bool = False
+    tx: Tx,
+    project_id: int,
+    *,
+    name: str | None = None,
+    read_only: bool = False,
+    author: str | None = None,
 ) -> tuple[ApiKey, str]:
     """The key's record, and its secret, which cannot be had again."""
     secret = f"pentad_{secrets.token_urlsafe(32)}"
-    details = {"name": name, "ending": secret[-4:], "read_only": read_only}
+    details = {"name": name, "ending": secret[-4:], "read_only": read_only, "author": author}
     return _add(tx, project_id, secret, from_environment=False, **details), secret
 
 

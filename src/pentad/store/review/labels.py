@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from pentad.model.annotation import FROM_CLIENTS, Annotation
+from pentad.model.annotation import FROM_CLIENTS, PERSON, Annotation
 from pentad.model.cause import Blame
 from pentad.model.run import REPORTED, Run
 from pentad.model.selection import Selection
@@ -25,6 +25,9 @@ _REPLACED = annotations.delete().where(
     _label.project_id == sa.bindparam("project"),
     _label.source != FROM_CLIENTS,
     *(_label[name].is_not_distinct_from(sa.bindparam(f"{name}_")) for name in _SAME[1:]),
+    sa.case((_label.author.startswith(PERSON), _label.author)).is_not_distinct_from(
+        sa.bindparam("person", type_=_label.author.type)
+    ),
 )
 
 
@@ -48,16 +51,20 @@ class Judged(NamedTuple):
 
 
 def save_labels(tx: Tx, project_id: int, labels: Sequence[Annotation]) -> None:
-    """Each replaces the earlier label of its item. One whose value is None only takes that back."""
+    """Each replaces its person's earlier label of the item, or else the one that has no person.
+
+    One whose value is None only takes that back.
+    """
     by_item = {(each.run_id, *(getattr(each, n) for n in _SAME[1:])): each for each in labels}
     run_ids = {each.run_id for each in labels if each.run_id}
     lock_runs(tx, project_id, run_ids)
     pks = run_pks(tx, project_id, run_ids)
     on_run = _REPLACED.where(_label.run_pk == sa.bindparam("run_pk_"))
     on_thread = _REPLACED.where(_label.run_pk.is_(None))
-    for run_id, *rest in by_item:
+    for (run_id, *rest), label in by_item.items():
         values = zip(_SAME, [pks.get(run_id or ""), *rest], strict=True)
-        given = {"project": project_id} | {f"{name}_": value for name, value in values}
+        given = {"project": project_id, "person": label.person}
+        given |= {f"{name}_": value for name, value in values}
         tx.execute(on_run if run_id else on_thread, given)
     add_annotations(tx, project_id, [each for each in by_item.values() if each.value is not None])
 

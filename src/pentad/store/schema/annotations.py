@@ -25,6 +25,7 @@ annotations = sa.Table(
     sa.Column("user_id", Text),
     sa.Column("explanation", Text),
     sa.Column("expected", Text),
+    sa.Column("author", Text),
     sa.CheckConstraint("(run_pk IS NULL) <> (thread_id IS NULL)", name="target"),
     sa.Index(None, "run_pk"),
     sa.Index(None, "project_id", "created_at"),
@@ -32,4 +33,16 @@ annotations = sa.Table(
         "ix_annotations_named", "project_id", where="name IS NOT NULL OR claim_id IS NOT NULL"
     ),
     partial_index("ix_annotations_thread", "project_id thread_id", where="thread_id IS NOT NULL"),
+)
+
+# The item that each reviewer has before them, which is dealt to nobody else meanwhile.
+holds = sa.Table(
+    "holds",
+    metadata,
+    project_column(),
+    sa.Column("subject", Text, nullable=False),
+    sa.Column("author", Text, nullable=False),
+    sa.Column("item", Text, nullable=False),  # a digest
+    sa.Column("expires_at", Time, nullable=False),
+    sa.PrimaryKeyConstraint("project_id", "subject", "author"),
 )

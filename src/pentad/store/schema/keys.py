@@ -17,6 +17,7 @@ keys = sa.Table(
     sa.Column("created_at", Time, nullable=False),
     sa.Column("revoked_at", Time),
     sa.Column("sha256", Text, nullable=False, unique=True),
+    sa.Column("author", Text),
 )
 
 

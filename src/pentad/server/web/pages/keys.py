@@ -7,6 +7,7 @@ from pentad.server.access import CallerWorkspace
 from pentad.server.web.form import Form, Posted
 from pentad.server.web.frame import page_router, redirect, render
 from pentad.server.web.words import _
+from pentad.store.accounts.people import author_names
 from pentad.store.projects.keys import create_key, list_keys, revoke_key
 from pentad.workspace import Workspace
 
@@ -25,7 +26,9 @@ def create(workspace: CallerWorkspace, form: Posted) -> Response:
     if form.errors:
         return _page(workspace, form)
     with workspace.store.write() as tx:
-        secret = create_key(tx, workspace.project_id, name=name, read_only=read_only)[1]
+        secret = create_key(
+            tx, workspace.project_id, name=name, read_only=read_only, author=workspace.author
+        )[1]
     return _page(workspace, Form(), secret)
 
 
@@ -38,5 +41,5 @@ def revoke(workspace: CallerWorkspace, key_id: str) -> Response:
 
 def _page(workspace: Workspace, form: Form, secret: str = "") -> Response:
     with workspace.store.read() as tx:
-        keys = list_keys(tx, workspace.project_id)
-    return render("project/keys.html", form=form, keys=keys, secret=secret)
+        keys, names = list_keys(tx, workspace.project_id), author_names(tx)
+    return render("project/keys.html", form=form, keys=keys, names=names, secret=secret)

@@ -5,12 +5,14 @@ from typing import Annotated
 from fastapi import Query, Request, Response
 
 from pentad.model.errors import InputError
-from pentad.server.access import CallerWorkspace
+from pentad.server.access import CallerWorkspace, caller_of
+from pentad.server.permissions import LABEL
 from pentad.server.web.choice import PAGE_SIZE, Chosen, Number
 from pentad.server.web.form import LONGEST_TEXT, Form, Posted
 from pentad.server.web.frame import page_router, redirect, render
 from pentad.server.web.links import url
 from pentad.server.web.words import _
+from pentad.store.accounts.people import author_names
 from pentad.store.runs.lookups import batch_names
 from pentad.store.runs.records import find_run, load_runs
 
@@ -27,7 +29,7 @@ def overview(request: Request, workspace: CallerWorkspace, chosen: Chosen) -> Re
     from pentad.review.causes import unexplained_runs
 
     with workspace.store.read() as tx:
-        batches = batch_names(tx, workspace.project_id)
+        batches, names = batch_names(tx, workspace.project_id), author_names(tx)
     asked = "batch" in request.query_params or chosen.selection.production
     chosen.narrow(chosen.selection.batch if asked else next(iter(batches), None))
     selection = chosen.selection
@@ -38,6 +40,7 @@ def overview(request: Request, workspace: CallerWorkspace, chosen: Chosen) -> Re
         batches=list(dict.fromkeys(filter(None, [*batches, selection.batch]))),
         subjects=labels.subjects(workspace, selection),
         calibrations={each.subject: each for each in labels.calibrations(workspace, selection)},
+        names=names,
         n_unexplained=len(unexplained_runs(workspace, selection)),
     )
 
@@ -58,14 +61,18 @@ def next_to_label(
     """The address also names the item that was labelled last, so that it can be taken back."""
     from pentad.review import labels
 
-    items = labels.next_items(workspace, chosen.selection, subject, count=skip + 1, seed=seed)
+    if caller_of(request).refusal(LABEL):  # one who only looks keeps nothing from the others
+        items = labels.next_items(workspace, chosen.selection, subject, count=skip + 1, seed=seed)
+        item = items[skip] if skip < len(items) else None
+    else:
+        item = labels.deal(workspace, chosen.selection, subject, skip=skip, seed=seed)
     calibration = labels.calibration(workspace, chosen.selection, subject)
     return render(
         "review/label.html",
         query=chosen.query,
         subject=calibration.subject,
         here=url("/review/label", **chosen.query, subject=subject, seed=seed or None),
-        item=items[skip] if skip < len(items) else None,
+        item=item,
         skip=skip,
         can_skip=skip < MOST_SKIPPED,
         last={name: request.query_params.get(name, "") for name in ITEM_FIELDS},

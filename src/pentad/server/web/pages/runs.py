@@ -6,6 +6,7 @@ from typing import Literal
 from fastapi import Request, Response
 
 from pentad.metrics.facts.usage import known_cost
+from pentad.model.annotation import FROM_CLIENTS
 from pentad.model.filter import containing, equal
 from pentad.model.run import UNREAD, Run
 from pentad.model.selection import Selection
@@ -13,8 +14,10 @@ from pentad.server.access import CallerWorkspace
 from pentad.server.web.choice import PAGE_SIZE, Chosen, Number
 from pentad.server.web.form import Form
 from pentad.server.web.frame import page_router, render
+from pentad.store.accounts.people import author_names
 from pentad.store.engine.database import Tx
 from pentad.store.engine.paging import Paging
+from pentad.store.review.annotations import load_annotations
 from pentad.store.runs.listing import find_thread, list_runs, list_threads, previews
 from pentad.store.runs.lookups import batch_names, claim_counts
 from pentad.store.runs.records import find_run, load_runs
@@ -91,6 +94,9 @@ def run(
     with workspace.store.read() as tx:
         found = find_run(tx, workspace.project_id, reference)
         scores = load_scores(tx, workspace.runs([str(found.run_id)]))
+        said = load_annotations(tx, workspace.runs([str(found.run_id)]))
+        labels = [each for each in said if each.source != FROM_CLIENTS]
+        authors = author_names(tx) if labels else {}
         attempts = []
         if found.batch_id is not None:
             batch = workspace.batch(found.batch_id)
@@ -98,6 +104,8 @@ def run(
     return render(
         "run.html",
         run=found,
+        labels=labels,
+        authors=authors,
         scores=scores,
         cost=known_cost(found, workspace.settings) if found.cost_usd is None else found.cost_usd,
         attempts=sorted(attempts, key=lambda attempt: attempt.attempt or 0)[:MOST_ATTEMPTS],

@@ -1,0 +1,1 @@
+"""People, their roles, sessions and links, and what they did."""
