@@ -10,6 +10,7 @@ import pytest
 from pentad.accounts import joining, passwords, people
 from pentad.model.errors import ConflictError
 from pentad.server.access import SESSION_COOKIE
+from pentad.server.permissions import OPEN, ROUTES
 from pentad.store.projects.names import project_id_of
 from pentad.store.schema import accounts
 from pentad.store.schema.columns import now
@@ -303,3 +304,24 @@ def test_the_operator_manages_accounts_from_the_command_line(cli):
     }.items():
         done = cli("users", *line.split())
         assert done.returncode == 2 and said in done.stderr, line
+
+
+def test_a_change_that_failed_half_way_keeps_its_entry(api, monkeypatch):
+    admin = member(api, "admin")
+    monkeypatch.setattr("pentad.server.web.pages.keys._page", lambda *_: 1 / 0)
+    assert admin.post("/keys", {"name": "ci"}).status_code == 500
+    assert 'POST /keys May not have finished name="ci"' in text_of(admin.get("/audit"))
+
+
+def test_odd_text_in_any_field_is_refused_or_taken_and_never_an_error(any_api):
+    fields = ("email", "password", "current", "again", "token", "next", "name", "project", "person")
+    for odd in ("", "a\0@b", "\u212a@한.kr", "9" * 30, "<b>'%@x"):
+        owner, guest = member(any_api, "owner"), Guest(any_api)
+        form = dict.fromkeys((*fields, "by", "state", "code"), odd) | {"role": "viewer"}
+        guest.get("/sign-in")
+        for path, row in ROUTES.items():
+            if re.match("/(sign-[io]n|join|account|projects|members|people|audit)", path):
+                who = guest if OPEN in row.values() else owner
+                for method in row:
+                    reply = who.get(path, **form) if method == "GET" else who.post(path, form)
+                    assert reply.status_code < 500 and "<b>" not in reply.text, (path, odd)

@@ -59,6 +59,7 @@ print(*sys.modules)
 """
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, check=True)
     heavy = {"numpy", "openai", "anthropic", "onnxruntime", "genai_prices", "huggingface_hub"}
+    heavy |= {"argon2", "authlib", "cryptography"}
     assert not heavy & set(loaded.stdout.decode().split())
 
 
