@@ -2,7 +2,8 @@
 
 The runs are generated JSON Lines of ten events each, with tokens, tool calls, a critic and
 citations, four attempts to a task. The store is SQLite with full sync, and the verifier is off.
-Memory is the peak resident size of the larger process. `--help` and the board are the best of three.
+Memory is the peak resident size of the larger process.
+`--help` and the board are the best of three.
 """
 
 import json

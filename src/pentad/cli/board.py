@@ -7,8 +7,8 @@ import typer
 
 from pentad.board.build import build_board
 from pentad.cli import options
-from pentad.cli.board_view import show_board
 from pentad.cli.options import OPENED, flag, option
+from pentad.cli.terminal.board_view import show_board
 from pentad.workspace import Workspace
 
 Html = Annotated[

@@ -7,9 +7,9 @@ from typing import Annotated, Any
 import typer
 
 from pentad.cli import options
-from pentad.cli.claims_view import print_listing
 from pentad.cli.options import OPENED, flag, option
-from pentad.cli.output import print_json, write_out
+from pentad.cli.terminal.claims_view import print_listing
+from pentad.cli.terminal.output import print_json, write_out
 from pentad.formats.runs.export import csv_table
 from pentad.metrics.grounding.marking import places_of
 from pentad.metrics.grounding.scores import claim_verdicts, is_supported, label_of

@@ -10,7 +10,7 @@ import typer
 
 from pentad.cli import options
 from pentad.cli.options import OPENED, flag, option
-from pentad.cli.output import console, print_json, print_table, write_out
+from pentad.cli.terminal.output import console, print_json, print_table, write_out
 from pentad.formats.collection_text import FORMATS, collections_as_text, read_collections
 from pentad.metric_collections.edits import edited
 from pentad.metric_collections.stored import (

@@ -10,10 +10,10 @@ from pentad.board.ranking import Ranking, rank
 from pentad.board.settling import Settlements, comparison_json
 from pentad.cli import options
 from pentad.cli.board import Html
-from pentad.cli.compare_view import print_comparison
 from pentad.cli.options import OPENED, flag, option
-from pentad.cli.output import print_json
-from pentad.cli.ranking_view import print_ranking
+from pentad.cli.terminal.compare_view import print_comparison
+from pentad.cli.terminal.output import print_json
+from pentad.cli.terminal.ranking_view import print_ranking
 from pentad.model.errors import InputError
 from pentad.production.choice import compared
 from pentad.workspace import Workspace

@@ -6,10 +6,10 @@ from typing import Annotated
 import typer
 
 from pentad.cli import options
-from pentad.cli.columns import one_line
 from pentad.cli.export import format_of
 from pentad.cli.options import OPENED, flag, option
-from pentad.cli.output import console, print_json, print_list, print_table, write_out
+from pentad.cli.terminal.columns import one_line
+from pentad.cli.terminal.output import console, print_json, print_list, print_table, write_out
 from pentad.evaluation.arguments import batch_name
 from pentad.formats.read import read_tasks
 from pentad.formats.runs.column_names import parse_map

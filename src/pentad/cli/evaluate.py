@@ -8,9 +8,9 @@ from typing import Annotated
 import typer
 
 from pentad.cli import options
-from pentad.cli.board_view import show_board
 from pentad.cli.options import flag, option
-from pentad.cli.output import TerminalProgress
+from pentad.cli.terminal.board_view import show_board
+from pentad.cli.terminal.output import TerminalProgress
 from pentad.evaluation.arguments import batch_name
 from pentad.evaluation.demo import evaluate_demo
 from pentad.evaluation.demo.traffic import load_demo_traffic

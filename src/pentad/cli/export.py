@@ -8,7 +8,7 @@ import typer
 
 from pentad.cli import options
 from pentad.cli.options import option
-from pentad.cli.output import print_json, write_out
+from pentad.cli.terminal.output import print_json, write_out
 from pentad.formats.runs import export as writers
 from pentad.formats.runs.export import Scored
 from pentad.model.errors import InputError

@@ -9,9 +9,9 @@ import typer
 from pentad.board import gate as gating
 from pentad.board import gate_reports
 from pentad.cli import options
-from pentad.cli.compare_view import print_gate
 from pentad.cli.options import flag, option
-from pentad.cli.output import print_json
+from pentad.cli.terminal.compare_view import print_gate
+from pentad.cli.terminal.output import print_json
 from pentad.formats.runs.export import whole_file
 from pentad.model.errors import InputError
 from pentad.production.choice import earlier

@@ -7,7 +7,7 @@ import typer
 
 from pentad.cli import options
 from pentad.cli.options import OPENED
-from pentad.cli.output import print_json, print_table
+from pentad.cli.terminal.output import print_json, print_table
 from pentad.model.errors import NotFoundError
 from pentad.store.engine.paging import Paging
 from pentad.store.queue.jobs import JobStatus, count_jobs, list_jobs, retry_failed, summary_of

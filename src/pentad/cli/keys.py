@@ -7,7 +7,7 @@ import typer
 
 from pentad.cli import options
 from pentad.cli.options import flag, option
-from pentad.cli.output import TerminalProgress, print_json, print_table
+from pentad.cli.terminal.output import TerminalProgress, print_json, print_table
 from pentad.model.names import check_name
 from pentad.store.accounts.audit import add_entry
 from pentad.store.projects.keys import ApiKey, create_key, key_by_secret, list_keys, revoke_key

@@ -11,9 +11,9 @@ from pentad.accounts.people import clean_email, current_person
 from pentad.board.build import build_board
 from pentad.board.labelled import GRADER, VERIFIER
 from pentad.cli import options
-from pentad.cli.labels_view import print_calibrations, print_causes, print_modes
 from pentad.cli.options import flag, option
-from pentad.cli.output import print_json, write_out
+from pentad.cli.terminal.labels_view import print_calibrations, print_causes, print_modes
+from pentad.cli.terminal.output import print_json, write_out
 from pentad.formats.label_file import read_labels
 from pentad.formats.runs.export import csv_table
 from pentad.model.cause import CAUSES, STAGES

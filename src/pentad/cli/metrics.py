@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from pentad.cli.options import Json
-from pentad.cli.output import TerminalProgress, console, print_json, print_table
+from pentad.cli.terminal.output import TerminalProgress, console, print_json, print_table
 from pentad.metrics.definition import Argument, Metric
 from pentad.metrics.registry import all_metrics, broken_plugins, find_metric
 from pentad.model.case import as_text

@@ -11,7 +11,7 @@ from pentad import deletion
 from pentad.board.window import parse_time
 from pentad.cli import options
 from pentad.cli.options import flag, option
-from pentad.cli.output import print_json
+from pentad.cli.terminal.output import print_json
 from pentad.deletion import Deleted
 from pentad.formats.settings_file import load_settings
 from pentad.model.errors import InputError

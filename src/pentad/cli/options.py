@@ -94,7 +94,7 @@ def workspace(
 ) -> "Workspace":
     """Open the store, with progress and notices going to standard error."""
     # Loaded here, for the sake of the commands that share these options and open no store.
-    from pentad.cli.output import TerminalProgress
+    from pentad.cli.terminal.output import TerminalProgress
     from pentad.ingest.waiting import caught_up
     from pentad.workspace import UNSETTLED, open_workspace
 

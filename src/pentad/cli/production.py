@@ -11,7 +11,7 @@ import typer
 from pentad.board.window import parse_window
 from pentad.cli import options
 from pentad.cli.options import OPENED, flag, option
-from pentad.cli.output import console, print_json, print_list
+from pentad.cli.terminal.output import console, print_json, print_list
 from pentad.judge_calls.estimate import dollars
 from pentad.metric_collections.stored import list_collections, resolve_collection
 from pentad.model.errors import PentadError

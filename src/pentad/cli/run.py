@@ -13,9 +13,9 @@ from typing import Annotated, TextIO
 import typer
 
 from pentad.cli import options
-from pentad.cli.board_view import show_board
 from pentad.cli.options import flag, option
-from pentad.cli.output import print_json
+from pentad.cli.terminal.board_view import show_board
+from pentad.cli.terminal.output import print_json
 from pentad.evaluation.arguments import batch_name
 from pentad.experiments.experiment import DEFAULT_AT_ONCE, DEFAULT_SECONDS, Experiment
 from pentad.experiments.isolation import gave_up

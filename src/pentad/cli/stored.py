@@ -6,8 +6,8 @@ import typer
 
 from pentad.cli import options
 from pentad.cli.options import OPENED, flag
-from pentad.cli.output import print_json, print_list, print_rows
-from pentad.cli.run_view import print_run
+from pentad.cli.terminal.output import print_json, print_list, print_rows
+from pentad.cli.terminal.run_view import print_run
 from pentad.formats.runs.run_file import run_to_mapping
 from pentad.metrics.facts.cascade import passage_of
 from pentad.store.engine.paging import EVERYTHING

@@ -10,7 +10,7 @@ from pentad.accounts import people
 from pentad.accounts.joining import link_address
 from pentad.cli import options
 from pentad.cli.options import flag, option
-from pentad.cli.output import TerminalProgress, print_json, print_table
+from pentad.cli.terminal.output import TerminalProgress, print_json, print_table
 from pentad.model.settings import Role
 from pentad.store.accounts.audit import add_entry
 from pentad.store.accounts.people import Person, find_person, list_people, memberships

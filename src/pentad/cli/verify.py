@@ -7,8 +7,8 @@ from typing import Annotated
 import typer
 
 from pentad.cli import options
-from pentad.cli.claims_view import print_verdicts, print_verifiers
-from pentad.cli.output import print_json
+from pentad.cli.terminal.claims_view import print_verdicts, print_verifiers
+from pentad.cli.terminal.output import print_json
 from pentad.formats.claim_file import read_claims
 from pentad.metrics.grounding.verdicts import verdict_of
 from pentad.verification.verify import verify_pairs

@@ -6,7 +6,7 @@ import typer
 
 from pentad.cli import options
 from pentad.cli.options import OPENED
-from pentad.cli.output import print_json, print_list
+from pentad.cli.terminal.output import print_json, print_list
 from pentad.production.choice import Choice, delete_view, list_views, save_view
 from pentad.workspace import Workspace
 

@@ -10,8 +10,8 @@ from pentad.board.gate import GateResult
 from pentad.board.settling import Settlements
 from pentad.board.unpaired import UnpairedComparison
 from pentad.board.wording import shown, shown_interval
-from pentad.cli.columns import Line, aligned, name_list, one_line, print_lines
-from pentad.cli.ranking_view import settling_lines
+from pentad.cli.terminal.columns import Line, aligned, name_list, one_line, print_lines
+from pentad.cli.terminal.ranking_view import settling_lines
 from pentad.figures.figure import all_figures
 
 _STYLES = {"better": "bold green", "worse": "bold red"}

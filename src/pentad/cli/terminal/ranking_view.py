@@ -7,7 +7,7 @@ from rich.text import Text
 from pentad.board.ranking import Design, Ranking
 from pentad.board.settling import Settlement
 from pentad.board.wording import shown, shown_interval
-from pentad.cli.columns import Line, aligned, one_line, print_lines
+from pentad.cli.terminal.columns import Line, aligned, one_line, print_lines
 
 
 def print_ranking(ranking: Ranking) -> None:

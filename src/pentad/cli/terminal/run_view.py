@@ -6,9 +6,9 @@ import orjson
 from rich.table import Table
 from rich.text import Text
 
-from pentad.cli.cascade_view import passage_rows
-from pentad.cli.claims_view import marked_answer, print_claims
-from pentad.cli.output import console
+from pentad.cli.terminal.cascade_view import passage_rows
+from pentad.cli.terminal.claims_view import marked_answer, print_claims
+from pentad.cli.terminal.output import console
 from pentad.metrics.facts.cascade import Passage
 from pentad.metrics.grounding.scores import claim_verdicts
 from pentad.model.annotation import Annotation

@@ -7,7 +7,7 @@ from rich.text import Text
 from pentad.board.build import Board
 from pentad.board.labelled import VERIFIER, Calibration
 from pentad.board.wording import shown, shown_interval
-from pentad.cli.columns import Line, aligned, name_list, one_line, print_lines
+from pentad.cli.terminal.columns import Line, aligned, name_list, one_line, print_lines
 from pentad.model.cause import CAUSE_SOURCES, CAUSES, STAGES
 from pentad.review.agreement import Agreement
 from pentad.text.wording import counted

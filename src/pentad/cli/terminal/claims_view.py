@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from rich.table import Table
 from rich.text import Text
 
-from pentad.cli.output import console
+from pentad.cli.terminal.output import console
 from pentad.judges.entailment.calibration import calibration_of
 from pentad.metrics.grounding.marking import stretches
 from pentad.metrics.grounding.scores import claim_verdicts, is_supported, label_of

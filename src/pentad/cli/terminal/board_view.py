@@ -14,9 +14,9 @@ from pentad.board.groups import PERIOD_SECONDS
 from pentad.board.regression import Regression
 from pentad.board.sample import Estimate
 from pentad.board.wording import NOT_MEASURED, shown, shown_interval
-from pentad.cli.cascade_view import threshold_lines
-from pentad.cli.columns import WIDTH, Line, aligned, name_list, one_line, print_lines
-from pentad.cli.output import print_json
+from pentad.cli.terminal.cascade_view import threshold_lines
+from pentad.cli.terminal.columns import WIDTH, Line, aligned, name_list, one_line, print_lines
+from pentad.cli.terminal.output import print_json
 from pentad.figures.figure import AXES, Figure, all_figures
 from pentad.text.wording import counted
 

@@ -6,7 +6,7 @@ from rich.text import Text
 
 from pentad.board.thresholds import GateThreshold
 from pentad.board.wording import shown, shown_interval
-from pentad.cli.columns import Line, aligned
+from pentad.cli.terminal.columns import Line, aligned
 from pentad.metrics.facts.cascade import Passage
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from rich.cells import cell_len, set_cell_size
 from rich.text import Text
 
-from pentad.cli.output import console
+from pentad.cli.terminal.output import console
 from pentad.text.terminal import printable
 
 WIDTH = 80

@@ -1,0 +1,1 @@
+"""How boards, runs and comparisons are printed."""
