@@ -81,6 +81,7 @@ def seed(api):
     post("/v1/test-run", {"testCases": [scored], "testPassed": 1})
     post("/v1/traces", trace(text=PRIVATE, threadId="chat1", metricsData=[result]))
     post("/v2/evaluate/traces/t1", {"metricCollection": "tools"})
+    post("/v2/prompts", {"alias": "helper", "text": PRIVATE})
     offered = {route.path for route in route_table(api.http.app)}
     rule = {"name": "watch", "dataModel": "TRACE", "metricCollectionId": made["id"]}
     note = {"traceUuid": "t1", "fieldType": "THUMBS_RATING", "value": 1, "explanation": PRIVATE}

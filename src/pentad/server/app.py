@@ -39,6 +39,7 @@ ROUTERS = [
     "api.evaluate",
     "api.offline",
     "api.operations",
+    "api.prompts",
     "api.rules",
     "api.test_runs",
     "api.views",
@@ -60,6 +61,7 @@ ROUTERS = [
     "web.pages.review",
     "web.pages.start",
     "web.pages.datasets",
+    "web.pages.prompts",
     "web.pages.keys",
     "web.pages.jobs",
 ]

@@ -12,12 +12,14 @@ from pentad.formats.otlp.notes import NOTES, Arrived
 from pentad.formats.otlp.raw import RawSpan
 from pentad.formats.otlp.usage import add_usage
 from pentad.model.run import Span
+from pentad.text.prompt_versions import version_in
 
 # Fields that stay among a span's attributes, under the names that the API and metrics read.
 _KEPT = frozenset(
     {"provider", "integration", "description", "metadata", "prompt_version", "prompt_alias"}
     | {"expected", "context", "retrieval_context", "tools_called", "expected_tools"}
     | {"cost_per_input_token", "cost_per_output_token", "embedder", "top_k", "chunk_size"}
+    | {"prompt_label", "prompt_commit_hash"}
     | {"available_tools", "agent_handoffs"}
 )
 _OF_TRACE = {r.field: r.field.partition(".")[2] for r in RULES.values() if "." in r.field}
@@ -71,6 +73,8 @@ def translate(raw: RawSpan) -> Arrived:
     _add_times(raw, span, notes)
     _add_content(raw, span, said, notes)
     add_usage(span, said, rest)
+    if "prompt_commit_hash" in said and (version := version_in(said["prompt_commit_hash"])):
+        said.setdefault("prompt_version", version)
     if "metadata" in said and "prompt_version" not in said:
         _add_prompt_version(said)
 

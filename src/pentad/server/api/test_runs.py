@@ -1,9 +1,12 @@
 """Test runs: upload those that a client scored, open an empty one, and read them all."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Annotated, Any, Literal
+from urllib.parse import urlencode
 
 from fastapi import Query, Request, Response
+from pydantic import Field
 
 from pentad.ingest.record import prepare
 from pentad.ingest.test_runs import ReadyCase, add_cases, open_test_run
@@ -30,6 +33,8 @@ from pentad.store.scoring.scores import load_scores
 from pentad.workspace import Workspace
 
 router = api_router("Test runs")
+
+MOST_CONTESTANTS = 100
 
 
 def created(test_run_id: str, request: Request, **more: int) -> Response:
@@ -84,6 +89,24 @@ class Upload(ScoredCases):
     dataset_id: str | None = None
     dataset_version: str | None = None
 
+    def cases(self, workspace: Workspace) -> list[ReadyCase]:
+        if cases := self.ready(workspace):
+            return cases
+        raise InputError("There are no testCases or conversationalTestCases. Send at least one.")
+
+    def open(self, workspace: Workspace, cases: Sequence[ReadyCase], tx: Tx) -> TestRun:
+        kept = {"hyperparameters", "test_file", "dataset_alias", "dataset_id", "dataset_version"}
+        return open_test_run(
+            tx,
+            workspace,
+            None,
+            identifier=self.identifier,
+            details={name: value for name, value in self if name in kept},
+            multi_turn=any(case.prepared.run.turns for case in cases),
+            cases_awaited=(self.test_passed or 0) + (self.test_failed or 0),
+            seconds=self.run_duration or 0.0,
+        )
+
 
 class MoreCases(ScoredCases):
     test_run_id: Id
@@ -94,24 +117,40 @@ def upload_test_run(
     body: Upload, request: Request, workspace: CallerWorkspace, once: Once
 ) -> Response:
     """Store results that deepeval computed. The totals say how many cases are still to come."""
-    cases = body.ready(workspace)
-    if not cases:
-        raise InputError("There are no testCases or conversationalTestCases. Send at least one.")
-    kept = {"hyperparameters", "test_file", "dataset_alias", "dataset_id", "dataset_version"}
+    return start_once(
+        once, request, cases := body.cases(workspace), partial(body.open, workspace, cases)
+    )
 
-    def opened(tx: Tx) -> TestRun:
-        return open_test_run(
-            tx,
-            workspace,
-            None,
-            identifier=body.identifier,
-            details={name: value for name, value in body if name in kept},
-            multi_turn=any(case.prepared.run.turns for case in cases),
-            cases_awaited=(body.test_passed or 0) + (body.test_failed or 0),
-            seconds=body.run_duration or 0.0,
+
+class Experiment(Wire):
+    test_runs: Annotated[Many[Upload], Field(min_length=1, max_length=MOST_CONTESTANTS)]
+
+
+@router.post("/v1/experiment")
+def upload_experiment(
+    body: Experiment, request: Request, workspace: CallerWorkspace, once: Once
+) -> Response:
+    """Store what deepeval's `compare()` found, as a test run for each contestant."""
+    for case in (case for each in body.test_runs for case in each.test_cases or ()):
+        # deepeval marks the loser a success too, and tells them apart only by the score.
+        for result in case.metrics_data or ():
+            case.success = result.success = None if result.score is None else result.score > 0
+    contestants = [(each, each.cases(workspace)) for each in body.test_runs]
+
+    def store(tx: Tx) -> tuple[Response, list[str]]:
+        ids = []
+        for each, cases in contestants:
+            ids.append(each.open(workspace, cases, tx).id)
+            add_cases(tx, workspace, ids[-1], cases)
+        query = urlencode(
+            dict(zip("ab", ids, strict=True)) if len(ids) == 2 else {"batch": ids}, True
         )
+        return ok({"testRunIds": ids}, link=f"{request.base_url}compare?{query}"), ids
 
-    return start_once(once, request, cases, opened)
+    def state(tx: Tx, ids: list[str]) -> object:
+        return [test_runs.find_test_run(tx, workspace.project_id, id_).batch for id_ in ids]
+
+    return once.make(store, state)
 
 
 @router.put("/v1/test-run")

@@ -28,6 +28,7 @@ from pentad.server.api.parts import (
     with_extras,
 )
 from pentad.server.api.wire import Amount, Count, Id, Instant, Wire
+from pentad.text.prompt_versions import version_in
 
 MOST_SPANS = 100_000
 
@@ -108,6 +109,8 @@ class WireSpan(_Step, _SpanAttributes):
             tools_called=self.tools_called,
             expected_tools=self.expected_tools,
         )
+        if not self.prompt_version and (version := version_in(self.prompt_commit_hash)):
+            attributes["prompt_version"] = version
         span = Span(
             kind=kind,
             span_id=self.uuid,

@@ -106,6 +106,15 @@ def _attribute(name: str, *, is_number: bool = False) -> Category:
     return Category(of_span=_in_json("details", "attributes", key=name), is_number=is_number)
 
 
+def _prompt(span: Any, _: str) -> list[Values]:
+    """Both from one span, since a trace may use several prompts."""
+    alias, version = (
+        _elements(list_at(span.details, "attributes", f"prompt_{key}"))
+        for key in ("alias", "version")
+    )
+    return [Values(alias.text.concat("@").concat(version.text), rows=[*alias.rows, *version.rows])]
+
+
 def _trace_status(run: Any) -> Sql:
     return sa.case((run.status.in_(["crashed", "timeout"]), "ERRORED"), else_="SUCCESS")
 
@@ -258,6 +267,7 @@ CATEGORIES: dict[str, Category] = {
     "Embedder": _attribute("embedder"),
     "Top-K": _attribute("top_k", is_number=True),
     "Chunk Size": _attribute("chunk_size", is_number=True),
+    "Prompt": Category(of_span=_prompt),
     "Prompt Alias": _attribute("prompt_alias"),
     "Prompt Version": _also_of_trace(
         _in_json("details", "attributes", key="prompt_version"),

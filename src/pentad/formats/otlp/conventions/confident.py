@@ -65,6 +65,10 @@ KEYS: Table = {
     **{f"confident.trace.{key}": (f"trace.{to}", how) for key, (to, how) in _ON_TRACE.items()},
     "confident.span.type": ("kind", lambda name: _KINDS.get(name.lower())),
     "confident.span.integration": ("integration", v.label),
+    **{
+        f"confident.span.prompt_{key}": (f"prompt_{key}", v.label)
+        for key in ("alias", "version", "label", "commit_hash")
+    },
     "confident.llm.model": ("model", v.label),
     "confident.llm.input_token_count": ("input_tokens", v.count),
     "confident.llm.output_token_count": ("output_tokens", v.count),
