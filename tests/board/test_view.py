@@ -15,7 +15,7 @@ def test_the_airline_board_has_the_papers_figures_on_one_screen(workspace, share
     text = cli("board").stdout
     assert "k=1 0.420  k=2 0.273  k=3 0.220  k=4 0.200" in text
     assert "pass_any is 0.72 but pass_all is 0.20" in text and "tasks: 1, 2, 5," in text
-    assert "34.0%" in text and "73 searched" in text
+    assert "Not measured: " in text and "searched" not in text
     lines = text.splitlines()
     assert any("tokens_per_success" in line and "not measured" in line for line in lines)
     assert len(lines) <= 36 and max(map(len, lines)) <= 80

@@ -11,7 +11,7 @@ WRONG = "FINAL ANSWER: 5"
 
 
 def evaluate(cli, *options, **fields):
-    row = {"task_id": "t", "expected": "4", "events": [said("solver", WRONG)]} | fields
+    row = {"task_id": "t", "expected": "4", "events": [said("solver", WRONG)] * 3} | fields
     Path("b.jsonl").write_text(json.dumps(row))
     return cli("eval", "b.jsonl", *options)
 
@@ -47,7 +47,7 @@ def test_a_critic_is_examined_on_the_drafts_that_it_rejected_too(workspace):
         ([call("f", str(n), tool_args={}) for n in range(3)], {}, None),
         ([say("solver", "Thinking.")] * 3, {}, "Step repetition"),
         ([say("a", "Hm.")], {"stop_reason": "max_steps"}, "Unaware of termination conditions"),
-        ([say("solver", WRONG)], {}, "No or incomplete verification"),
+        ([say("solver", WRONG)], {}, None),
         ([say("solver", WRONG), say("critic", "No.")], {}, None),
         ([say("solver", WRONG)], {"status": "crashed"}, None),
         ([say("solver", "Thinking.")] * 3, {"success": True}, None),
@@ -62,7 +62,7 @@ def test_rules_say_only_what_the_trace_proves(spans, fields, expected):
 def test_a_persons_cause_outlasts_rewrites_of_the_same_answer(cli, db):
     on = ("--db", db)
     evaluate(cli, *on)
-    by_rule = ("No or incomplete verification", "verification", "rule")
+    by_rule = ("Step repetition", "reasoning", "rule")
     assert cause(cli, *on) == by_rule
     refused = cli("label", "b/t", "--stage", "planning", *on)
     assert refused.returncode == 2 and "needs a cause" in refused.stderr

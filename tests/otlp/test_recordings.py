@@ -8,6 +8,7 @@ import pytest
 
 from pentad.formats.otlp.assemble import runs_of
 from pentad.ingest.merge import merge_spans
+from pentad.server.web.views.timeline import timeline_of
 from tests.support import otlp
 from tests.support.otlp import arrived, post, recorded_spans, send, stored
 
@@ -105,3 +106,13 @@ def test_json_gives_what_protobuf_does(api, recordings):
     send(api, *spans)
     assert post(other, otlp.as_json(spans), zipped=True).json() == {}
     assert stored(other.workspace) == stored(api.workspace)
+
+
+def test_a_teams_timeline_leaves_out_its_plumbing(workspace, recordings):
+    merge_spans(workspace, arrived(recorded_spans(*recordings["autogen_native"]["files"])))
+    [run] = stored(workspace)
+    shown, every = (timeline_of(run, show, 1, None).steps for show in ("", "all"))
+    assert len(every) > 3 * len(shown)
+    assert all(
+        span in [step.span for step in shown] for span in run.spans if span.is_call or span.is_turn
+    )

@@ -258,7 +258,7 @@ def test_the_api_and_the_page_take_a_view_and_lead_to_the_runs(api, visitor):
     page = visitor.get("/production?view=eu").text
     assert "Something got worse" in page and "v8 is new" in page
     link = html.unescape(re.search(r'href="([^"]+)">Its failing claims', page)[1])
-    listed = set(re.findall(r'href="/runs/(demo-[\d-]+)"', visitor.get(link).text))
+    listed = set(re.findall(r'href="/runs/(demo-[\d-]+)#claims"', visitor.get(link).text))
     assert listed and listed <= ids(api.workspace, V8, "metadata.region=eu", "misattribution>0")
     assert "v8" in visitor.get(f"/production?by=prompt_version&where={V8}").text
     assert api.delete("/api/views/eu") == {"name": "eu"}

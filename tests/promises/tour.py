@@ -100,6 +100,9 @@ calibrate claims.jsonl
 keys create --project shop --read-only
 views save live --since 7d --where tags=vip
 users list
+causes --add Stale --meaning "The index was old."
+failures before
+datasets add kept before
 metrics
 metrics 'Pattern Match'
 causes --list

@@ -250,6 +250,7 @@ def pages(visitor, method, ids):
 
 def test_nothing_changes_without_the_token_the_right_or_the_project(visitor):
     body, ids = fill_project(visitor, "private-4711")
+    body[f"cause-{body['run']}"] = "1.1"
     reader, stranger = (
         Visitor(visitor.api.other(read_only=True)),
         Visitor(visitor.api.other("other")),

@@ -81,7 +81,9 @@ def test_every_wording_of_a_finding_is_told_in_korean_from_its_parameters():
         runs = Runs(values, ids, np.array([0, 0, 1, 1]), ids[:2])
         findings |= {f.template: f for f in find_all(Evidence(runs, FindingMargins(), 0.0))}
     assert findings.keys() == tomllib.loads((CATALOGUES / "findings.toml").read_text()).keys()
-    assert all(told(finding) == finding.message for finding in findings.values())
+    for finding in findings.values():
+        assert NUMBER.findall(told(finding)) == NUMBER.findall(finding.message)
+        assert not set(re.findall(r"\w+_\w+", told(finding))) & set(all_figures())
     english = language.set("ko")
     try:
         for finding in findings.values():

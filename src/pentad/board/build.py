@@ -14,7 +14,7 @@ from pentad.board.labelled import Calibration, labelled_metrics
 from pentad.board.metric_scores import MetricScores, MetricSummary, by_metric
 from pentad.board.regression import find_regressions
 from pentad.board.sample import Estimate, Sample
-from pentad.board.series import TOO_FEW
+from pentad.board.series import TOO_FEW, thread_numbers
 from pentad.board.thresholds import GateThreshold, gate_thresholds
 from pentad.board.verifiers import (
     VerifierUse,
@@ -227,11 +227,15 @@ def build_board(
     """`by` is one of `groups.GROUPINGS`. Everything is read from one snapshot."""
     uses = UseTotals()
     with store.read() as tx:
-        columns = {*columns_for(by), *["listed_at"] * selection.production}
+        columns = {*columns_for(by), *["listed_at", "thread_id"] * selection.production}
         runs, scores = load(tx, selection, sorted(columns), uses)
+        if selection.production:
+            threads = thread_numbers(runs.extra["thread_id"], runs.extra["run_pk"])
+            runs = replace(runs, threads=threads)
         split = [] if by is None else grouped(tx, runs, by)
         regressions = find_regressions(tx, selection, runs, scores) if selection.production else []
         verifiers = verifiers_of(tx, selection) if (runs["n_claims"] > 0).any() else []
+        causes = count_causes(tx, runs)
         n_running = count_running(tx, selection)
         unread = count_unread(tx, selection) if (runs["has_steps"] == 1).any() else {}
         lacks = left_to_do(tx, selection)
@@ -258,7 +262,7 @@ def build_board(
         grade_errors=errors,
         figures=figures,
         remarks={f.name: said for f in measured if f.remark and (said := f.remark(runs.count))},
-        pass_k=_pass_k(runs),
+        pass_k=_pass_k(runs, figures["pass_at_1"]),
         flaky_tasks=list(runs.task_ids[runs.flaky]),
         gate_thresholds=gate_thresholds(runs),
         findings=[
@@ -268,7 +272,7 @@ def build_board(
         metrics={name: found.summary(runs) for name, found in scores.items()},
         corrected=corrected,
         corrected_figures={"claim_verified_rate": supported} if supported else {},
-        causes=count_causes(runs),
+        causes=causes,
         tools=uses.tools,
         agents=uses.agents,
         verifiers=verifiers,
@@ -321,7 +325,7 @@ def _by_run(scores: MetricScores, n_runs: int) -> Callable[[Indices], Indices]:
     return places
 
 
-def _pass_k(runs: Runs) -> list[PassK]:
+def _pass_k(runs: Runs, rate: Estimate) -> list[PassK]:
     most = int(runs.attempts.max(initial=0))
     rows = []
     for k in range(1, most + 1):
@@ -329,6 +333,9 @@ def _pass_k(runs: Runs) -> list[PassK]:
             chances = repeats(runs.attempts, runs.successes, k)
             tasks = np.arange(len(chances[0]))
             rows.append(PassK(k, *(Sample.of("score", c, tasks).estimate() for c in chances)))
+    if rows and np.isclose(rows[0].pass_at_k.value or 0, rate.value or 0):
+        once = replace(rows[0].pass_at_k, low=rate.low, high=rate.high)  # it is the pass rate
+        rows[0] = PassK(1, once, once)
     return rows
 
 

@@ -6,6 +6,8 @@ import numpy as np
 
 from pentad.figures.runs import Runs
 from pentad.model.cause import CAUSE_SOURCES, CAUSES, OTHER
+from pentad.store.engine.database import Tx
+from pentad.store.review.causes import own_causes_of
 
 MOST_RUN_IDS = 1000
 
@@ -19,18 +21,22 @@ class CauseCount:
     run_ids: list[str]
 
 
-def count_causes(runs: Runs) -> list[CauseCount]:
+def count_causes(tx: Tx, runs: Runs) -> list[CauseCount]:
     """The most common comes first."""
     rows = np.flatnonzero(runs.known("cause_number"))
     numbers, ranks = (runs[fact][rows].astype(np.intp) for fact in ("cause_number", "cause_rank"))
-    found = []
-    for number in np.flatnonzero(np.bincount(numbers)).tolist():
-        cause, mine = CAUSES[number - 1] if number else None, numbers == number
+    names = np.array([OTHER, *(cause.name for cause in CAUSES)], dtype=object)[numbers]
+    others = runs.extra["run_pk"][rows[numbers == 0]].tolist()
+    own = own_causes_of(tx, others)
+    names[numbers == 0] = [own.get(pk, OTHER) for pk in others]
+    ids, found = {cause.name: cause.id for cause in CAUSES}, []
+    for name in sorted(set(names), key=lambda name: (ids.get(name, ""), name)):
+        mine = names == name
         counts = np.bincount(ranks[mine], minlength=len(CAUSE_SOURCES)).tolist()
         found.append(
             CauseCount(
-                root_cause=cause.name if cause else OTHER,
-                id=cause.id if cause else None,
+                root_cause=name,
+                id=ids.get(name),
                 n=sum(counts),
                 by_source=dict(zip(CAUSE_SOURCES[::-1], counts[::-1], strict=True)),
                 run_ids=runs.ids(rows[mine][:MOST_RUN_IDS]),

@@ -59,12 +59,12 @@ class MetricScores:
         return MetricScores(self.axis, self.rows[chosen], *(column[chosen] for column in columns))
 
     def sample(self, runs: Runs) -> Sample:
-        return Sample.of("score", self.values, runs.tasks[self.rows])
+        return Sample.of("score", self.values, runs.related[self.rows])
 
     def summary(self, runs: Runs) -> MetricSummary:
         mean = self.sample(runs).estimate()
         passed = np.where(np.isnan(self.values), np.nan, self.passed)
-        rate = Sample.of("rate", passed, runs.tasks[self.rows]).estimate()
+        rate = Sample.of("rate", passed, runs.related[self.rows]).estimate()
         errors = int(self.errors.sum())
         priced = len(self.costs) and not np.isnan(self.costs).any()
         return MetricSummary(

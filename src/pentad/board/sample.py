@@ -47,7 +47,7 @@ class Sample:
         if figure.formula.by_task:
             return cls.of(figure.method, runs.of_tasks(figure), np.arange(runs.n_tasks))
         values, sizes = runs.parts(figure)
-        return cls.of(figure.method, values, runs.tasks, sizes)
+        return cls.of(figure.method, values, runs.related, sizes)
 
     @property
     def value(self) -> float | None:

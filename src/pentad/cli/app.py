@@ -34,6 +34,7 @@ COMMANDS = {
     "label": ("labels:label", "Say whether a run, a score or a claim should pass."),
     "calibrate": ("labels:calibrate", "Measure a verifier or judges against labels."),
     "causes": ("labels:causes", "Show why runs failed."),
+    "failures": ("failures:failures", "Group what failed, or keep it as a dataset."),
     "export": ("export:export", "Write runs and their scores to a file."),
     "metrics": ("metrics:metrics", "List the metrics, or describe one."),
     "score": ("production:score", "Apply a collection to stored traffic."),
@@ -77,7 +78,7 @@ def load_command(name: str) -> Any:
     holder = typer.Typer(rich_markup_mode=None)
     if isinstance(found, typer.Typer):
         for each in found.registered_commands:
-            each.callback = with_workspace(each.callback)
+            each.callback = with_workspace(with_chosen(each.callback))
         holder.add_typer(found, name=name)
     else:
         holder.command(name)(with_workspace(with_chosen(found)))

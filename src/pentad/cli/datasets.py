@@ -21,8 +21,12 @@ from pentad.model.errors import InputError
 from pentad.store.projects import dataset_changes, datasets
 from pentad.store.projects.dataset_changes import forget_changes, list_changes
 from pentad.store.projects.datasets import delete_dataset, find_dataset, list_datasets
+from pentad.store.runs.failures import newest_ids
 from pentad.tasks.datasets import dataset_tasks, find_version, import_tasks, task_mapping
+from pentad.tasks.from_runs import collect_runs, next_commands
 from pentad.text.masking import masked_json
+from pentad.text.terminal import printable
+from pentad.text.wording import counted
 from pentad.workspace import Workspace
 
 app = typer.Typer(
@@ -108,6 +112,37 @@ def import_(
         print_json({"alias": alias, **done._asdict()})
     else:
         print(f"Goldens in dataset '{alias}': {done.added:,} new, {done.updated:,} updated.")
+
+
+@app.command()
+def add(
+    name: Name,
+    batch: Annotated[str | None, typer.Argument(metavar="[BATCH]")] = None,
+    chosen: options.Chosen = options.CHOSEN,
+    json: options.Json = False,
+    workspace: Workspace = OPENED,
+) -> None:
+    """Add the questions and sources of a batch's runs, or of production's, or create it."""
+    selection = chosen.named(workspace, batch)
+    with workspace.store.read() as tx:
+        run_ids = newest_ids(tx, selection)
+    collect(workspace, name, run_ids, json)
+
+
+def collect(workspace: Workspace, alias: str, run_ids: list[str], as_json: bool) -> None:
+    done = collect_runs(workspace, alias, run_ids)
+    commands = next_commands(alias, [item.run for item in dataset_tasks(workspace, alias)])
+    if as_json:
+        return print_json({"alias": alias, **done._asdict(), "next": commands})
+    print(
+        f"Tasks in dataset '{alias}', from {counted(done.runs, 'run')}: {done.added:,} new, "
+        f"{done.known:,} there already. Runs with the same question and sources make one."
+    )
+    if done.without_input:
+        print(f"Left out, with no input: {counted(done.without_input, 'run')}.")
+    if commands:
+        print("To test a fix, with your own functions for my_agent's:")
+        print("\n".join(f"  {printable(command)}" for command in commands))
 
 
 @app.command()

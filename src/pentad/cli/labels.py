@@ -16,11 +16,14 @@ from pentad.cli.terminal.labels_view import print_calibrations, print_causes, pr
 from pentad.cli.terminal.output import print_json, write_out
 from pentad.formats.label_file import read_labels
 from pentad.formats.runs.export import csv_table
-from pentad.model.cause import CAUSES, STAGES
+from pentad.model.cause import STAGES
 from pentad.model.errors import InputError
-from pentad.review.causes import set_cause
+from pentad.model.filter import FAILED
+from pentad.review.causes import add_cause, causes_of, remove_cause, set_cause
+from pentad.review.failures import group_failures
 from pentad.review.label_files import LabelsStored, calibrate_file, store_labels
 from pentad.review.labels import calibrations, next_items, subjects
+from pentad.store.runs.failures import newest_ids
 from pentad.text.wording import counted
 from pentad.workspace import Workspace
 
@@ -174,6 +177,10 @@ def causes(
         bool, flag("--ask", "Ask the judge about failures that nobody has explained.")
     ] = False,
     modes: Annotated[bool, flag("--list", "List the causes and stages.")] = False,
+    add: Annotated[str | None, option("NAME", "Add a cause of your own, beside MAST's.")] = None,
+    meaning: Annotated[str | None, option("TEXT", "What it means, for people and judges.")] = None,
+    stage: Annotated[str | None, option("STAGE", "Its usual stage; by default, reasoning.")] = None,
+    remove: Annotated[str | None, option("NAME", "Remove a cause of your own.")] = None,
     chosen: options.Chosen = options.CHOSEN,
     judge: options.Judge = None,
     as_json: options.Json = False,
@@ -181,14 +188,25 @@ def causes(
     project: options.Project = None,
 ) -> None:
     """Show why runs failed. With --ask or --judge, a judge says why."""
-    if modes:
-        print_json({"causes": CAUSES, "stages": STAGES}) if as_json else print_modes()
-        return
+    if add is None and (meaning or stage):
+        raise InputError("--meaning and --stage are for --add NAME.")
     workspace = options.workspace(db, project, judge=judge)
+    if add is not None:
+        add_cause(workspace, add, meaning or "", stage)
+    if remove is not None:
+        remove_cause(workspace, remove)
+    if modes or add is not None or remove is not None:
+        known = causes_of(workspace)
+        print_json({"causes": known, "stages": STAGES}) if as_json else print_modes(known)
+        return
     selection = chosen.choice(workspace, batch).selection(workspace)
     if ask or judge:
         from pentad.review.causes import diagnose
 
         asyncio.run(diagnose(workspace, selection))
     board = build_board(workspace.store, selection, workspace.settings)
-    print_json(board.causes) if as_json else print_causes(board)
+    if as_json:
+        return print_json(board.causes)
+    with workspace.store.read() as tx:
+        found, failed = group_failures(tx, selection), newest_ids(tx, selection.where(FAILED))
+    print_causes(board, failed, found.groups)

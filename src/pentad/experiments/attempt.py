@@ -17,7 +17,7 @@ from pentad.experiments.transcript import Transcript
 from pentad.ingest.record import prepare
 from pentad.metrics.facts.completion import complete
 from pentad.model.run import MISSING_ROOT, Run
-from pentad.tasks.join import join_task
+from pentad.tasks.join import join_task, retrieves_afresh
 from pentad.workspace import Workspace
 
 # Which span's output is the answer is not for the spans to say.
@@ -55,7 +55,7 @@ class Attempts:
             recording, started_at = Recording(), datetime.now(UTC)
             transcript = Transcript(recording)
             self.ledger.follow(attempt, transcript)
-            work = partial(agent.answer, task.input or "", recording)
+            work = partial(agent.answer, task.input or "", task.sources or [], recording)
             ending = await self.isolation.call(work, timeout)
             if ending.how != "displaced":
                 break
@@ -70,7 +70,8 @@ class Attempts:
             **{name: getattr(recorded, name) for name in _RECORDED_FIELDS},
         )
         with_ending(run, ending, timeout, self.workspace.settings, self._say_once)
-        run.sources = task.sources if run.sources is None else run.sources
+        if run.sources is None and not retrieves_afresh(run, task):
+            run.sources = task.sources
         if CACHED_CLIENT in (run.marks or ()):
             self._say_once("The team's model client has a cache, so its attempts may be copies.")
         return run

@@ -9,6 +9,7 @@ from pentad.model.options import Options
 
 if TYPE_CHECKING:
     from pentad.experiments.recording import Recording
+    from pentad.model.run import Source
 
 MOST_ATTEMPTS = 10_000  # of one task
 MOST_AT_ONCE = 1000
@@ -22,7 +23,8 @@ _LARGEST_NUMBER = 2**63 - 1
 class Agent:
     name: str
     origin: str  # where it is defined, to tell it from another of that name
-    answer: Callable[[str, "Recording"], Awaitable[Any]]  # is given a task's input, and no more
+    # It is given a task's input and sources, and no more.
+    answer: Callable[[str, "list[Source]", "Recording"], Awaitable[Any]]
     code: str = ""  # as far as it is known, to notice an edit
 
 

@@ -41,6 +41,7 @@ class Runs:
     tasks: Indices  # numbered from 0, with no gaps; a production trace is a task of its own
     task_ids: Names  # by that number
     extra: dict[str, NDArray[Any]] = field(default_factory=dict)  # further columns, such as `team`
+    threads: Indices | None = None  # numbered; where given, they are what is related
 
     @classmethod
     def of_one(cls, facts: RunFacts) -> "Runs":
@@ -61,7 +62,16 @@ class Runs:
 
     def take(self, rows: Mask | Indices) -> "Runs":
         present, tasks = np.unique(self.tasks[rows], return_inverse=True)
-        return Runs(self.values[:, rows], self.run_ids[rows], tasks, self.task_ids[present])
+        threads = self.threads
+        if threads is not None:
+            threads = np.unique(threads[rows], return_inverse=True)[1]
+        ids = self.run_ids[rows]
+        return Runs(self.values[:, rows], ids, tasks, self.task_ids[present], threads=threads)
+
+    @property
+    def related(self) -> Indices:
+        """Runs with the same number are not independent, which an interval allows for."""
+        return self.tasks if self.threads is None else self.threads
 
     def each(self, term: Term) -> NDArray[Any]:
         """For each run, the number, or whether it meets the condition."""

@@ -5,6 +5,7 @@ import inspect
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import asdict
 from functools import partial
 from importlib import import_module
 from importlib.util import module_from_spec, spec_from_file_location
@@ -21,6 +22,7 @@ from pentad.integrations.tracing import provider
 from pentad.integrations.tracing.collector import Scope, attached, within
 from pentad.integrations.tracing.decorator import joined
 from pentad.model.errors import InputError, MissingExtraError, described, did_you_mean
+from pentad.model.run import Source
 
 GivenAgent = str | Callable[..., Any]
 
@@ -41,16 +43,20 @@ def agent_from(given: GivenAgent, option: str = "--agent") -> Agent:
         module = inspect.getmodule(given)
     if is_team(function):
         raise InputError(f"{option} {name}: one team would remember earlier tasks. {_SHAPES}")
-    if _takes(function) and not _wants_text(function):
+    wants_sources = _wants_sources(function)
+    answer: Callable[..., Any]
+    if not wants_sources and _takes(function) and not _wants_text(function):
         answer = partial(_run_team, function)
-    elif _takes(function, "the input"):
+    elif wants_sources or _takes(function, "the input"):
         answer = partial(_call, function)
     else:
         raise InputError(f"{option} {name}: that cannot be called so. {_SHAPES}")
     provider.tracer()
     # A function that is passed may share its file with the script that runs it.
     code = _source_of(module if isinstance(given, str) else function)
-    return Agent(name, f"{_place_of(module)}:{name}", partial(_recorded, answer), code)
+    return Agent(
+        name, f"{_place_of(module)}:{name}", partial(_recorded, answer, wants_sources), code
+    )
 
 
 def _source_of(code: Any) -> str:
@@ -130,9 +136,9 @@ def _place_of(module: ModuleType | None) -> str:
     return getattr(module, "__name__", "")
 
 
-def _takes(function: Any, *arguments: str) -> bool:
+def _takes(function: Any, *arguments: str, **named: object) -> bool:
     try:
-        inspect.signature(function).bind(*arguments)
+        inspect.signature(function).bind(*arguments, **named)
     except TypeError:
         return False
     except ValueError:  # a built-in with no signature
@@ -146,22 +152,34 @@ def _wants_text(function: Any) -> bool:
     return _takes(function, "") and first is not None and first.default in (first.empty, "")
 
 
-async def _recorded(answer: Callable[[str], Any], question: str, recording: Recording) -> Any:
+def _wants_sources(function: Any) -> bool:
+    """Whether it has a parameter `sources`, and cannot do without."""
+    return not _takes(function, "") and _takes(function, "", sources=[])
+
+
+async def _recorded(
+    answer: Callable[..., Any],
+    wants_sources: bool,
+    question: str,
+    sources: list[Source],
+    recording: Recording,
+) -> Any:
+    given = {"sources": list(map(asdict, sources))} if wants_sources else {}
     scope = Scope(recording)
     # A sampled parent, so that the application's sampler drops nothing of an experiment.
     sampled = trace.TraceFlags(trace.TraceFlags.SAMPLED)
     parent = trace.SpanContext(int(scope.trace_id, 16), int(NO_SPAN, 16), False, sampled)
     try:
         with attached(trace.set_span_in_context(trace.NonRecordingSpan(parent), within(scope))):
-            return await answer(question)
+            return await answer(question, **given)
     finally:
         scope.is_over = True
 
 
-async def _result_of(function: Any, *arguments: str) -> Any:
+async def _result_of(function: Any, *arguments: str, **named: object) -> Any:
     if inspect.iscoroutinefunction(function):
-        return await function(*arguments)
-    result = await asyncio.to_thread(function, *arguments)
+        return await function(*arguments, **named)
+    result = await asyncio.to_thread(function, *arguments, **named)
     if inspect.isgenerator(result):
         return joined(await asyncio.to_thread(list, result))
     if inspect.isasyncgen(result):
@@ -170,8 +188,8 @@ async def _result_of(function: Any, *arguments: str) -> Any:
     return await result if inspect.isawaitable(result) else result
 
 
-async def _call(function: Any, question: str) -> Any:
-    result = await _result_of(function, question)
+async def _call(function: Any, question: str, **named: object) -> Any:
+    result = await _result_of(function, question, **named)
     if is_team(result):
         return await _stream(result, question)
     if _is_task_result(result):

@@ -5,14 +5,17 @@ Systems Fail?", arXiv:2503.13657, version 3. The descriptions and the stages are
 """
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, get_args
 
 from pentad.model.errors import InputError, did_you_mean
+from pentad.model.names import name_key
 from pentad.model.run import CauseSource, FailureStage, Run
 
 CAUSE_SOURCES: tuple[CauseSource, ...] = get_args(CauseSource)  # a later one outranks an earlier
-OTHER = "Other"  # how the board counts a reported cause that is none of the modes
+OTHER = "Other"  # how the board counts a reported cause that is not among the known ones
+NO_CAUSE = "No cause"  # a person's word that none applies, which no rule or judge overrides
 
 STAGES: dict[FailureStage, str] = {
     "planning": "Reading the task and deciding how to go about it.",
@@ -26,7 +29,7 @@ STAGES: dict[FailureStage, str] = {
 
 @dataclass(frozen=True, slots=True)
 class Cause:
-    id: str
+    id: str  # empty for a project's own
     name: str
     stage: FailureStage  # where none is given
     meaning: str
@@ -89,11 +92,15 @@ def match_cause(text: str) -> Cause | None:
     return None if _key(text).isdigit() else _BY_KEY.get(_key(text))
 
 
-def find_cause(text: str) -> Cause:
-    if cause := match_cause(text):
+def find_cause(text: str, known: Sequence[Cause] = CAUSES) -> Cause:
+    named = (cause for cause in known if name_key(cause.name) == name_key(text))
+    if cause := next(named, None) or match_cause(text):
         return cause
-    hint = did_you_mean(text, (cause.name for cause in CAUSES))
-    raise InputError(f"There is no cause '{text[:100]}'.{hint} `pentad causes --list` has all 14.")
+    hint = did_you_mean(text, (cause.name for cause in known))
+    raise InputError(
+        f"There is no cause '{text[:100]}'.{hint} `pentad causes --list` has them all, and "
+        "`pentad causes --add NAME` adds one of your own."
+    )
 
 
 class Blame(NamedTuple):

@@ -127,3 +127,19 @@ def equal(values: Mapping[str, object]) -> Filter | None:
 def containing(text: str | None) -> Filter | None:
     """What a search box asks."""
     return Filter.of(Condition(category="Text", condition="Contains", value=text)) if text else None
+
+
+FAILED = Filter.of(Condition(category="Failure", condition="Is not empty"))
+# By its grade; or, with none, by a metric and with no failure.
+PASSED = Filter(
+    groups=[
+        Group(
+            operator="OR",
+            filters=[Condition(category="Grade", condition="Is", value="PASSED"), other],
+        )
+        for other in (
+            Condition(category="Passed Metric", condition="Is not empty"),
+            Condition(category="Failure", condition="Is empty"),
+        )
+    ]
+)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from pentad.board.window import parse_window
 from pentad.model.errors import InputError, NotFoundError, did_you_mean
-from pentad.model.filter import equal
+from pentad.model.filter import Condition, equal
 from pentad.model.names import check_name, name_key
 from pentad.model.selection import Selection
 from pentad.production.filters import parse_filter
@@ -71,7 +71,7 @@ def meeting(workspace: Workspace, selection: Selection, conditions: Sequence[str
         name
         for found in filters
         for one in (found.conditions if found else ())
-        for name in {"Score": [str(one.key)], "Failed Metric": one.texts}.get(one.category, ())
+        for name in _metrics_in(one)
     ]
     for name in filter(None, named):
         with workspace.store.read() as tx:
@@ -82,6 +82,12 @@ def meeting(workspace: Workspace, selection: Selection, conditions: Sequence[str
                     f"There are scores for {listed(known, 30) or 'no metric'}."
                 )
     return selection.where(*filters)
+
+
+def _metrics_in(one: Condition) -> list[str]:
+    if one.category == "Score":
+        return [str(one.key)]
+    return one.texts if one.category.endswith(" Metric") and one.value is not None else []
 
 
 def _few(conditions: Sequence[str]) -> Sequence[str]:

@@ -13,7 +13,7 @@ from pentad.model.annotation import Annotation
 from pentad.model.cause import Blame
 from pentad.model.errors import InputError
 from pentad.production.wanted import queue_rated
-from pentad.review.causes import persons_blame, replace_blame
+from pentad.review.causes import causes_of, persons_blame, replace_blame
 from pentad.review.labels import NewLabel, annotation_for
 from pentad.store.review.labels import Judged, save_labels
 from pentad.verification.verify import verify_pairs
@@ -33,6 +33,7 @@ def store_labels(
     """Rows as `read_labels` gives them: all are stored, or none."""
     labels: dict[tuple[str | None, ...], tuple[Annotation, str]] = {}
     causes: dict[str, Blame | None] = {}
+    known = causes_of(workspace)
     blank = 0
     with workspace.store.read() as tx:
         for where, fields in rows:
@@ -43,7 +44,7 @@ def store_labels(
             try:
                 new = NewLabel(**fields)
                 label = annotation_for(tx, workspace, new, source)
-                if blame := persons_blame(cause, stage, new.note):
+                if blame := persons_blame(known, cause, stage, new.note):
                     if label.run_id is None:
                         raise InputError("A cause is about a run, not a thread.")
                     causes[label.run_id] = blame

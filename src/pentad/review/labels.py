@@ -19,7 +19,7 @@ from pentad.board.labelled import (
 from pentad.formats.values import folded
 from pentad.metrics.graders import JUDGE
 from pentad.metrics.grounding.scores import claim_verdicts
-from pentad.model.annotation import Annotation
+from pentad.model.annotation import FROM_CLIENTS, Annotation, person_in
 from pentad.model.errors import InputError, NotFoundError, did_you_mean
 from pentad.model.run import Run
 from pentad.model.selection import Selection
@@ -72,6 +72,37 @@ def save_label(
         annotation = annotation_for(tx, workspace, label, "web")
         stored.save_labels(tx, workspace.project_id, [annotation])
         queue_rated(tx, workspace.project_id, [annotation.run_id])
+
+
+def is_own(workspace: Workspace, label: Annotation) -> bool:
+    """Whether a new label of the same item, from this caller, would replace it."""
+    return label.source != FROM_CLIENTS and label.person == person_in(workspace.author)
+
+
+def correct_label(workspace: Workspace, run: str, id_: str, passed: bool | None, note: str) -> None:
+    """One that was drawn at random still counts as that. None takes it back."""
+    with workspace.store.write() as tx:
+        run_id = str(find_run(tx, workspace.project_id, run).run_id)
+        for old in stored.load_labels(tx, workspace.runs([run_id])):
+            if old.id == id_ and is_own(workspace, old):
+                value = None if passed is None else int(passed)
+                new = replace(old, value=value, explanation=note or None, author=workspace.author)
+                stored.save_labels(tx, workspace.project_id, [replace(new, id=None)])
+                return queue_rated(tx, workspace.project_id, [run_id])
+    raise NotFoundError("This run has no such label of yours. It may have been changed since.")
+
+
+def last_label(workspace: Workspace, selection: Selection, subject: str) -> Annotation | None:
+    """The newest that this caller gave on the page, for this subject."""
+    with workspace.store.read() as tx:
+        labels = stored.load_labels(tx, selection)
+    mine = [
+        each
+        for each in labels
+        if each.source == "web" and each.author == workspace.author
+        if folded(VERIFIER if each.claim_id else each.name or GRADER) == folded(subject)
+    ]
+    return max(mine, key=lambda each: each.created_at or 0, default=None)
 
 
 def annotation_for(tx: Tx, workspace: Workspace, label: NewLabel, source: str) -> Annotation:

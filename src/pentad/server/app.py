@@ -52,6 +52,7 @@ ROUTERS = [
     "web.pages.audit",
     "web.pages.boards",
     "web.pages.runs",
+    "web.pages.failures",
     "web.pages.compare",
     "web.pages.trial",
     "web.pages.collections",

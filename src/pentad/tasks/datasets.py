@@ -129,6 +129,20 @@ def add_run(
     return Imported(int(not old), int(bool(old)))
 
 
+def add_new_tasks(workspace: Workspace, alias: str, tasks: list[Run]) -> int:
+    """How many were new. What the dataset says of the others stands."""
+    with workspace.store.write() as tx:
+        dataset = datasets.ensure_dataset(tx, workspace.project_id, alias, multi_turn=False)
+        stored = datasets.load_goldens(tx, dataset, finalized=None)
+        new = [
+            task for task, old in zip(tasks, counterparts(tasks, stored), strict=True) if not old
+        ]
+        datasets.save_goldens(
+            tx, dataset, list(map(Golden, _with_free_ids(workspace, new, stored)))
+        )
+    return len(new)
+
+
 def _distinct(located: Iterable[Located]) -> list[Run]:
     given: dict[object, Run] = {}
     for item in located:

@@ -40,10 +40,15 @@ def task_fields(task: Run) -> dict[str, object]:
     return {name: value for name in TASK_FIELDS if (value := getattr(task, name)) is not None}
 
 
+def retrieves_afresh(run: Run, task: Run) -> bool:
+    """Whether the task's sources are what another run retrieved, and this one has its own."""
+    return task.output is not None and any(span.documents for span in run.spans)
+
+
 def join_task(run: Run, task: Run, *, override: bool = False) -> None:
     lent = task_fields(task)
-    if task.output is not None and any(span.documents for span in run.spans):
-        lent.pop("sources", None)  # they are what another run retrieved, and this one has its own
+    if retrieves_afresh(run, task):
+        lent.pop("sources", None)
     for name, value in lent.items():
         # What the agent was really asked stays, whatever the task says now.
         if getattr(run, name) is None or (override and name != "input"):

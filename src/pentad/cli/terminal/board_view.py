@@ -22,6 +22,7 @@ from pentad.text.wording import counted
 
 _FEW = 3  # rows of tools and agents, unless everything is asked for
 _SHOWN_K = 4
+_PASS_K_WIDTH = len("pass@k (any passes)  ")
 _UNKNOWN = "-"
 _SAID_BY = {"person": "by people", "reported": "reported", "judge": "by a judge", "rule": "by rule"}
 
@@ -66,13 +67,23 @@ def _figures(board: Board, everything: bool) -> Iterator[Line]:
     by_axis = {axis: board.leading_figures(axis) for axis in AXES}
     if everything:
         by_axis = {axis: [f for f in all_figures().values() if f.axis == axis] for axis in AXES}
-    width = 2 + max(len(figure.name) for figures in by_axis.values() for figure in figures)
-    for axis, figures in by_axis.items():
+    every = [figure for figures in by_axis.values() for figure in figures]
+    folded = [f for f in every if board.figures[f.name].value is None and not everything]
+    width = 2 + max((len(figure.name) for figure in every if figure not in folded), default=0)
+    width = max(width, _PASS_K_WIDTH * (len(board.pass_k) > 1))
+    for axis, some in by_axis.items():
+        if not (figures := [figure for figure in some if figure not in folded]):
+            continue
         yield Text.assemble((axis.capitalize(), "bold cyan"), (f"  {AXES[axis]}", "dim"))
         for figure in figures:
             yield from _figure_lines(board, figure, width)
         if axis == "outcome" and len(board.pass_k) > 1:
             yield from _pass_k(board, width, everything)
+    if folded:
+        waits = any(map(board.awaits, folded))
+        why = "the batch is not finished" if waits else "`pentad board --all` says why"
+        names = ", ".join(figure.name for figure in folded)
+        yield Text(f"{NOT_MEASURED.capitalize()}: {names} ({why})", "dim")
     if board.batch is not None and board.figures["claim_verified_rate"].value not in (None, 1):
         yield (2, Text("`pentad claims` lists the unsupported claims, with their evidence.", "dim"))
     for use in board.verifiers:
@@ -229,6 +240,8 @@ def _tools(board: Board, everything: bool) -> Iterator[Line]:
 
 
 def _agents(board: Board, everything: bool) -> Iterator[Line]:
+    if not everything and [agent.agent_name for agent in board.agents] == ["(unnamed)"]:
+        return
     agents = board.agents if everything else board.agents[: 2 * _FEW]
     rows = [
         [

@@ -8,8 +8,10 @@ from pentad.board.build import Board
 from pentad.board.labelled import VERIFIER, Calibration
 from pentad.board.wording import shown, shown_interval
 from pentad.cli.terminal.columns import Line, aligned, name_list, one_line, print_lines
-from pentad.model.cause import CAUSE_SOURCES, CAUSES, STAGES
+from pentad.cli.terminal.failures_view import group_lines
+from pentad.model.cause import CAUSE_SOURCES, STAGES, Cause
 from pentad.review.agreement import Agreement
+from pentad.review.failures import FailureGroup
 from pentad.text.wording import counted
 
 
@@ -61,32 +63,45 @@ def _row(
     )
 
 
-def print_causes(board: Board) -> None:
+def print_causes(board: Board, failed: list[str], groups: list[FailureGroup]) -> None:
     rows = [
         [f"{count.id or ''} {count.root_cause}", *map(str, (count.n, *count.by_source.values()))]
         for count in board.causes
     ]
     runs = board.runs
-    failed = runs["success"] == 0
-    without = runs.ids(failed & ~runs.known("cause_number"))
-    heading = f"{one_line(board.selection.description)}: {counted(int(failed.sum()), 'failed run')}"
+    explained = set(runs.ids(runs.known("cause_number")))
+    without = [run_id for run_id in failed if run_id not in explained]
+    heading = f"{one_line(board.selection.description)}: {counted(len(failed), 'failed run')}"
     behind = [(count.id or count.root_cause, count.run_ids) for count in board.causes]
     print_lines(
         [Text(f"{heading}, {len(without):,} with no cause", "bold")],
         aligned(["Causes", "runs", *CAUSE_SOURCES[::-1]], rows),
         [name_list(f"{name}: ", ids, lines=1) for name, ids in [*behind, ("none", without)] if ids],
+        [
+            *[Text("What they share (`pentad failures` has more)", "bold")] * bool(groups),
+            *(line for group in groups[:5] for line in group_lines(group, with_examples=False)),
+        ],
     )
 
 
-def print_modes() -> None:
+def print_modes(known: Sequence[Cause]) -> None:
     print_lines(
-        [Text("Causes: the 14 modes of MAST (Cemri et al., arXiv:2503.13657)", "bold")],
+        [
+            Text(
+                "Causes: the 14 modes of MAST (Cemri et al., arXiv:2503.13657), and yours",
+                "bold",
+            )
+        ],
         [
             line
-            for cause in CAUSES
+            for cause in known
             for line in (
-                Text.assemble(f"{cause.id}  ", (cause.name, "bold"), (f"  {cause.stage}", "dim")),
-                (8, Text(cause.meaning)),
+                Text.assemble(
+                    f"{cause.id or 'own':<8}",
+                    (one_line(cause.name), "bold"),
+                    (f"  {cause.stage}", "dim"),
+                ),
+                (8, Text(one_line(cause.meaning, 300))),
             )
         ],
         [Text("Stages", "bold"), *(Text(f"  {name:<14}{said}") for name, said in STAGES.items())],

@@ -36,6 +36,10 @@ _NOTHING_FOUND = re.compile(
     r"(?:없|찾을 수 없|찾지 못|존재하지 않|:? ?0 ?[건개])",
     re.I,
 )
+_QUERY = re.compile(
+    r"^q$|quer|search|keyword|term|text|question|prompt|topic|input|name|title|pattern|검색|질|키워드",
+    re.I,
+)
 _LONGEST_NOTICE = 200
 _LONGEST_PRINTED = 2000  # AutoGen prints a result with str(); a longer one is not empty
 _DEEPEST_RESULT = 4
@@ -156,8 +160,19 @@ def tool_use(calls: list[Span]) -> list[ToolUse]:
     return list(uses.values())
 
 
+def _looks_up_records(span: Span, settings: Settings) -> bool:
+    """As `search_flights(origin, date)` does: it fills in fields, and asks nothing in words."""
+    given = span.tool_args
+    if span.kind == "retriever" or span.documents or span.tool_name in settings.search.tools:
+        return False
+    if not isinstance(given, dict) or len(given) < 2:
+        return False
+    return not any(_QUERY.search(str(key)) or " " in str(v).strip() for key, v in given.items())
+
+
 def add_search_facts(run: Run, settings: Settings, calls: list[Span], facts: RunFacts) -> None:
-    found = [search_succeeded(span) for span in calls if is_search(span, settings)]
+    searches = (span for span in calls if is_search(span, settings))
+    found = [search_succeeded(span) for span in searches if not _looks_up_records(span, settings)]
     facts.n_search = len(found)
     facts.n_search_ok = None if None in found else found.count(True)
     if run.simulated or True in found:

@@ -7,7 +7,7 @@ from pentad.model.run import FailureStage, Run, Span
 
 REPEATS = 3  # twice may be a retry
 
-_WRONG_CHECK, _NO_CHECK = find_cause("3.3").name, find_cause("3.2").name
+_WRONG_CHECK = find_cause("3.3").name
 _REPETITION, _NO_END = find_cause("1.3").name, find_cause("1.5").name
 
 
@@ -24,10 +24,6 @@ def proven_cause(run: Run, calls: list[Span], facts: RunFacts) -> Blame | None:
         return _blame(_REPETITION, "reasoning", repeated)
     if facts.looped:
         return _blame(_NO_END, "termination", "The run went on until its cap on messages.")
-    # A bare answer shows nothing of how it was made, and a run cut short had no chance to check.
-    unchecked = facts.verify_absent_fail and (turns or (run.stop_reason and run.spans))
-    if unchecked and run.terminated_by == "finished" and not facts.errored:
-        return _blame(_NO_CHECK, "verification", "No critic or verifier spoke.")
     return None
 
 

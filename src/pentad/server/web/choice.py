@@ -39,7 +39,7 @@ class Choice:
             environment=environment or None,
             where=[each for each in where or () if each.strip()],
         ).within(workspace, view or None)
-        self.by = typed.by  # the view's
+        self.typed = typed
         place = Selection(
             project_id=workspace.project_id,
             batch=batch or None,

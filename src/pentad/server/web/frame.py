@@ -35,7 +35,7 @@ HEADERS = {
 _HEADINGS = {
     403: later("That is not allowed"),
     404: later("There is nothing here"),
-    409: later("That has changed meanwhile"),
+    409: later("That cannot be done as things stand"),
     413: later("That is too large"),
     429: later("Wait a little"),
     500: later("Something went wrong"),
@@ -107,6 +107,8 @@ def error_page(
         visitor.project = "pentad"  # to ask the store for its name could stall every request
     if status == 401:
         return redirect(url(SIGN_IN, next=None if visitor.here == "/" else visitor.here))
+    if status == 405 and request.method == "GET":  # a refused form's address, come back to
+        return redirect(request.url.path.rpartition("/")[0] or "/")
     if message.startswith("pentad does not offer"):  # advice meant for callers of the API
         message = later("No page has this address.")
     heading = _HEADINGS.get(status, later("That did not work"))

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from markupsafe import Markup
 
-from pentad.board.build import Board
+from pentad.board.build import Board, build_board
 from pentad.board.compare import Comparison
 from pentad.board.ranking import Ranking
 from pentad.formats.runs.export import whole_file
@@ -20,10 +20,14 @@ from pentad.server.web.templating import fill
 from pentad.server.web.views.board_view import board_values
 from pentad.server.web.views.compare_view import comparison_values
 from pentad.server.web.views.ranking_view import ranking_values
+from pentad.server.web.views.trends import period_for
 from pentad.workspace import Workspace
 
 
 def write_board(path: Path, board: Board, workspace: Workspace) -> None:
+    if board.selection.production and board.by is None:
+        by = period_for(workspace, board.selection)
+        board = build_board(workspace.store, board.selection, workspace.settings, by=by)
     values = partial(board_values, workspace.store, board, None)
     _write(path, workspace, "board_body.html", board.batch, values)
 

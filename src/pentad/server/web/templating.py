@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import orjson
 
-from pentad.model.cause import CAUSES, STAGES
+from pentad.model.cause import NO_CAUSE, STAGES
 from pentad.model.settings import ROLES
 from pentad.server.web import words
 from pentad.server.web.assets import asset
@@ -26,6 +26,12 @@ NOTHING = "–"
 def clip(value: object, most: int = 120) -> str:
     text = "" if value is None else str(value)
     return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def clip_id(value: object, most: int = 40) -> str:
+    """Names that are alike mostly differ at their ends, so the middle goes."""
+    text = "" if value is None else str(value)
+    return text if len(text) <= most else f"{text[: most // 3]}…{text[most // 3 + 1 - most :]}"
 
 
 def pretty(value: object) -> str:
@@ -63,9 +69,15 @@ def environment() -> "jinja2.Environment":
     )
     made.globals |= {"_": words._, "_n": words._n, "url": url, "asset": asset}
     made.globals |= {"language": words.language.get, "LANGUAGES": words.LANGUAGES}
-    made.globals |= {"Form": Form, "twice": twice, "CAUSES": CAUSES, "STAGES": STAGES}
     made.globals["ROLES"] = ROLES
-    made.filters |= {"clip": clip, "pretty": pretty, "when": when, "shown": shown}
+    made.globals |= {"Form": Form, "twice": twice, "NO_CAUSE": NO_CAUSE, "STAGES": STAGES}
+    made.filters |= {
+        "clip": clip,
+        "clip_id": clip_id,
+        "pretty": pretty,
+        "when": when,
+        "shown": shown,
+    }
     made.filters["in_page_words"] = words.in_page_words
     return made
 

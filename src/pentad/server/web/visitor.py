@@ -77,9 +77,12 @@ class Visitor:
 
     def here_with(self, **changes: object) -> str:
         """This page's address with some query values changed, or dropped where they are None."""
-        query = self.request.query_params
-        kept: dict[str, object] = {name: query.getlist(name) for name in query}
-        return url(self.here.partition("?")[0], **kept | changes)
+        return url(self.here.partition("?")[0], **self.query | changes)
+
+    @property
+    def query(self) -> dict[str, object]:
+        given = self.request.query_params
+        return {name: given.getlist(name) for name in given}
 
     @property
     def flash(self) -> str:

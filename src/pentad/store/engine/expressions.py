@@ -4,6 +4,7 @@ None of it calls back into Python: on a busy server, each row would wait for the
 """
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache
@@ -122,8 +123,12 @@ def number_in(text: Sql) -> Sql:
 
 
 def contains(text: Sql, part: str) -> Sql:
-    """In any letter case, whatever the database's locale."""
-    part = mask(part).casefold()
+    """In any letter case, whatever the database's locale, and composed or decomposed."""
+    spellings = {unicodedata.normalize(form, mask(part)).casefold() for form in ("NFC", "NFD")}
+    return sa.or_(*(_contains(text, each) for each in sorted({mask(part).casefold(), *spellings})))
+
+
+def _contains(text: Sql, part: str) -> Sql:
     if "ss" in part:
         text = sa.func.replace(text, "ß", "ss")
     if all(letter.isascii() or letter not in _cases() for letter in part):

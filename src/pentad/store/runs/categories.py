@@ -12,7 +12,7 @@ from pentad.model.run import CALL_KINDS, EXTRAS, NOT_AGENT_ROLES, SpanType
 from pentad.store.engine.expressions import Elements, Sql, kind_at, list_at
 from pentad.store.schema.annotations import annotations
 from pentad.store.schema.figure_sql import of_one_run
-from pentad.store.schema.runs import run_facts, spans
+from pentad.store.schema.runs import run_facts, run_tools, runs, spans
 from pentad.store.schema.scores import scores
 
 
@@ -169,9 +169,36 @@ def _score(run: Any, metric: str) -> list[Values]:
     return [each.where(its & named, score) for each in _number(score.c.value)]
 
 
-def _failed_metrics(run: Any, _: str) -> list[Values]:
-    score, its = _current_scores(run)
-    return [Values(score.c.metric).where(its & score.c.passed.is_(False), score)]
+def _visit_scores(run: Any) -> tuple[sa.FromClause, Sql]:
+    """A thread's go with the trace that opened their visit, as on a board."""
+    score, other = scores.alias(), runs.alias()
+
+    def in_visit(trace: Any) -> Sql:
+        same = (trace[name] == score.c[name] for name in ("project_id", "thread_id"))
+        since = score.c.visit_at.is_(None) | (trace.listed_at >= score.c.visit_at)
+        return sa.and_(*same, since, trace.batch_id.is_(None))
+
+    first = sa.select(other.c.pk).where(in_visit(other.c)).order_by(other.c.listed_at, other.c.pk)
+    opened = run.pk == first.limit(1).correlate_except(other).scalar_subquery()
+    return score, score.c.run_pk.is_(None) & in_visit(run) & score.c.is_current.is_(True) & opened
+
+
+def judged(run: Any, *, passed: bool) -> list[tuple[sa.FromClause, Sql]]:
+    """The scores of a run, its spans and its thread that passed, or that failed."""
+    found = (_current_scores(run), _visit_scores(run))
+    return [(score, its & score.c.passed.is_(passed)) for score, its in found]
+
+
+def _metrics(*, passed: bool) -> Read:
+    return lambda run, _: [
+        Values(score.c.metric).where(its, score) for score, its in judged(run, passed=passed)
+    ]
+
+
+def _used_tools(run: Any, *, failed: bool) -> list[Values]:
+    tool = run_tools.alias()
+    its = (tool.c.run_pk == run.pk) & (tool.c.failed > 0 if failed else sa.true())
+    return [Values(tool.c.tool_name).where(its, tool)]
 
 
 def _figure(run: Any, name: str) -> list[Values]:
@@ -180,27 +207,66 @@ def _figure(run: Any, name: str) -> list[Values]:
     return _number(value.correlate_except(run_facts).scalar_subquery())
 
 
-def _said(*, by_end_users: bool, good: str, bad: str) -> Category:
+_OPINIONS = {False: ("PASSED", "FAILED"), True: ("POSITIVE", "NEGATIVE")}  # by `by_end_users`
+
+
+def _said(run: Any, by_end_users: bool) -> list[Values]:
     """As `Annotation.passed` reads a thumb, a yes or no, or stars."""
+    said, (good, bad) = annotations.alias(), _OPINIONS[by_end_users]
+    value, kind = sa.cast(said.c.value, sa.Text), said.c.field_type
+    is_stars, is_binary = kind == "FIVE_STAR_RATING", kind.in_(["THUMBS_RATING", "BOOLEAN"])
+    word = sa.case(
+        ((is_stars & value.in_(["4", "5"])) | (is_binary & value.in_(["1", "true"])), good),
+        ((is_stars & value.in_(["1", "2"])) | is_binary, bad),
+    )
+    whose = (said.c.source == FROM_CLIENTS) if by_end_users else (said.c.source != FROM_CLIENTS)
+    return [Values(word).where((said.c.run_pk == run.pk) & whose, said)]
 
-    def read(run: Any, _: str) -> list[Values]:
-        said = annotations.alias()
-        value, kind = sa.cast(said.c.value, sa.Text), said.c.field_type
-        is_stars, is_binary = kind == "FIVE_STAR_RATING", kind.in_(["THUMBS_RATING", "BOOLEAN"])
-        word = sa.case(
-            ((is_stars & value.in_(["4", "5"])) | (is_binary & value.in_(["1", "true"])), good),
-            ((is_stars & value.in_(["1", "2"])) | is_binary, bad),
-        )
-        whose = (said.c.source == FROM_CLIENTS) if by_end_users else (said.c.source != FROM_CLIENTS)
-        return [Values(word).where((said.c.run_pk == run.pk) & whose, said)]
 
-    return Category(of_trace=read, words=(good, bad), is_late=True)
+def _opinion(*, by_end_users: bool) -> Category:
+    return Category(
+        of_trace=lambda run, _: _said(run, by_end_users),
+        words=_OPINIONS[by_end_users],
+        is_late=True,
+    )
 
 
 def _also_of_trace(of_span: Read, own: Read) -> Category:
     return Category(
         of_trace=lambda run, key: [*own(run, key), *of_spans(of_span, run, key)], of_span=of_span
     )
+
+
+def _failures(run: Any, _: str) -> list[Values]:
+    """Each way in which a run failed. A tool's failure is none: the agent may have got round it."""
+
+    def word(name: str, holds: Sql) -> Values:
+        return Values(sa.case((holds, name)))
+
+    facts, (label,), (feedback,) = run_facts.alias(), _said(run, False), _said(run, True)
+    errored = _trace_status(run) == "ERRORED"
+    return [
+        word("ERROR", errored),
+        word("GRADE", ~run.success & ~errored),
+        word("CLAIM", facts.c.n_supported < facts.c.n_claims).where(
+            facts.c.run_pk == run.pk, facts
+        ),
+        *(word("METRIC", its).where(its, score) for score, its in judged(run, passed=False)),
+        replace(label, text=sa.case((label.text == "FAILED", "LABEL"))),
+        replace(feedback, text=sa.case((feedback.text == "NEGATIVE", "FEEDBACK"))),
+    ]
+
+
+def _searched(run: Any, _: str) -> list[Values]:
+    step = spans.alias()
+    own = ("input", "output", "name", "run_id", "task_id", "thread_id", "user_id")
+    errors = (step.c.error, step.c.tool_error, sa.case((step.c.call_failed, step.c.tool_result)))
+    return [
+        *_text(*own, "stop_reason", "root_cause")(run, ""),
+        _elements(run.tags),
+        *_used_tools(run, failed=False),
+        *(Values(error).where(step.c.run_pk == run.pk, step) for error in errors),
+    ]
 
 
 _STATUSES = ("SUCCESS", "ERRORED")
@@ -226,17 +292,22 @@ CATEGORIES: dict[str, Category] = {
         of_trace=_word(lambda run: sa.case((run.success, "PASSED"), (~run.success, "FAILED"))),
         words=("PASSED", "FAILED"),
     ),
-    "Text": Category(
-        of_trace=_text("input", "output", "name", "run_id", "task_id", "thread_id", "user_id"),
-        groups=False,
+    "Failure": Category(
+        of_trace=_failures,
+        words=("ERROR", "GRADE", "METRIC", "CLAIM", "LABEL", "FEEDBACK"),
+        is_late=True,
     ),
+    "Cause": Category(of_trace=_text("root_cause"), is_late=True),
+    "Text": Category(of_trace=_searched, groups=False),
     "Input": Category(of_trace=_text("input"), of_span=_text("input"), groups=False),
     "Output": Category(of_trace=_text("output"), of_span=_text("content"), groups=False),
     "Score": Category(of_trace=_score, is_number=True, has_key=True, groups=False, is_late=True),
     "Figure": Category(of_trace=_figure, is_number=True, has_key=True, groups=False, is_late=True),
-    "Failed Metric": Category(of_trace=_failed_metrics, is_late=True),
-    "Label": _said(by_end_users=False, good="PASSED", bad="FAILED"),
-    "Feedback": _said(by_end_users=True, good="POSITIVE", bad="NEGATIVE"),
+    "Failed Metric": Category(of_trace=_metrics(passed=False), is_late=True),
+    "Passed Metric": Category(of_trace=_metrics(passed=True), is_late=True),
+    "Failed Tool": Category(of_trace=lambda run, _: _used_tools(run, failed=True)),
+    "Label": _opinion(by_end_users=False),
+    "Feedback": _opinion(by_end_users=True),
     "Release": Category(of_trace=_in_json("metadata", key="release")),
     "Trace Tags": _TAGS,
     "Tags": _TAGS,

@@ -64,3 +64,11 @@ def has_more_traces_since(tx: Tx, project_id: int, count: int, since: datetime) 
         latest.where(selected(Selection(project_id=project_id, production=True), runs))
     )
     return sum(time >= since for time in times) > count
+
+
+def environments(tx: Tx, project_id: int) -> list[str]:
+    """Those of recent traces, to offer."""
+    traces = selected(Selection(project_id=project_id, production=True), runs)
+    latest = sa.select(runs.c.environment).where(traces).order_by(runs.c.listed_at.desc())
+    names = tx.scalars(sa.select(latest.limit(50_000).subquery().c.environment).distinct())
+    return sorted(filter(None, names))[:100]

@@ -36,7 +36,7 @@ _CLEARED = dict.fromkeys(set(runs.c.keys()) - _WRITTEN_ONCE)
 _REWRITE = runs.update().where(runs.c.pk == sa.bindparam("key"))
 # Built once, since building it takes longer than running it.
 _BY_IDS = sa.select(
-    *runs.c["run_id", "pk", "batch_id", "recorded_at", "content_hash", *Blame._fields]
+    *runs.c["run_id", "pk", "batch_id", "recorded_at", "content_hash", "success", *Blame._fields]
 ).where(
     runs.c.project_id == sa.bindparam("project"),
     runs.c.run_id.in_(sa.bindparam("ids", expanding=True)),
@@ -119,7 +119,9 @@ def _settle_cause(item: Prepared, stored: sa.Row[Any] | None) -> None:
     """Done here, under the run's lock, so that no kind of rewrite can lose a person's cause."""
     run, derived = item.run, item.derived
     before = Blame(*stored[-len(Blame._fields) :]) if stored and stored.cause_source else None
+    # One that failed only a metric or a claim keeps a judge's cause while its grade stays.
     failed = derived is None or derived.facts.success is False
+    failed |= stored is not None and stored.success == run.success and run.success is not False
     blame = prevailing(before, blame_on(run), derived.cause if derived else None, failed=failed)
     if blame or run.root_cause:
         run.root_cause, run.failure_stage, run.cause_source, run.cause_note = blame or (None,) * 4

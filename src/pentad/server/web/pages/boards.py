@@ -1,25 +1,22 @@
 """The list of batches, a batch's board, and the board of production."""
 
-from datetime import timedelta
+from dataclasses import replace
+from typing import Any
 
 from fastapi import Request, Response
 
 from pentad.metric_collections.stored import unknown_collections
-from pentad.model.selection import Selection
-from pentad.production.choice import list_views
+from pentad.model.names import LONGEST_NAME
+from pentad.production.choice import delete_view, list_views, save_view
 from pentad.server.access import CallerWorkspace
 from pentad.server.web.choice import Choice, Chosen, Number, numbered
-from pentad.server.web.form import Form
+from pentad.server.web.form import Form, Posted
 from pentad.server.web.frame import page_router, redirect, render
-from pentad.server.web.links import url
-from pentad.store.engine.paging import Paging
+from pentad.server.web.links import named_by, url
+from pentad.server.web.words import _
 from pentad.store.runs.batches import find_batch, list_batches
-from pentad.store.runs.listing import list_runs
-from pentad.store.runs.lookups import batch_names, has_runs
+from pentad.store.runs.lookups import batch_names, environments, has_runs
 from pentad.workspace import Workspace
-
-HOURLY_UP_TO = timedelta(days=3)
-DAILY_UP_TO = timedelta(days=1000)
 
 router = page_router()
 
@@ -46,7 +43,7 @@ def batch(
     request: Request, workspace: CallerWorkspace, choice: Chosen, name: str, by: str = ""
 ) -> Response:
     with workspace.store.read() as tx:
-        choice.narrow(find_batch(tx, workspace.project_id, name).name)
+        choice.narrow(find_batch(tx, workspace.project_id, named_by(name)).name)
     return _board_page(request, workspace, choice, by)
 
 
@@ -55,20 +52,47 @@ def production(
     request: Request, workspace: CallerWorkspace, choice: Chosen, by: str = ""
 ) -> Response:
     choice.narrow(None)
-    by = by or choice.by or _period(workspace, choice.selection)
-    return _board_page(request, workspace, choice, by)
+    return _production(request, workspace, choice, by, Form())
 
 
-def _period(workspace: Workspace, selection: Selection) -> str:
-    """The one that suits the time that the traces span; none if a wrong clock makes that ages."""
+@router.post("/production/views")
+def keep_view(
+    request: Request, workspace: CallerWorkspace, choice: Chosen, form: Posted, by: str = ""
+) -> Response:
+    """Save what the address chooses under a name, or delete the view that is named."""
+    if form["delete"]:
+        name = delete_view(workspace, form["delete"])
+        return redirect("/production", _("Deleted {name}.", name=name))
+    name = form.text("name", required=True, longest=LONGEST_NAME)
+    if not form.errors:
+        with form.blaming("name"):
+            save_view(workspace, name, replace(choice.typed, by=by or choice.typed.by))
+            return redirect(url("/production", view=name), _("Saved."))
+    choice.narrow(None)
+    return _production(request, workspace, choice, by, form)
+
+
+def _production(
+    request: Request, workspace: Workspace, choice: Choice, by: str, view_form: Form
+) -> Response:
+    from pentad.server.web.views.trends import period_for
+
     with workspace.store.read() as tx:
-        pagings = (Paging(size=1), Paging(size=1, ascending=True))
-        ends = [run.started_at for p in pagings for run in list_runs(tx, selection, p).items]
-    span = ends[0] - ends[1] if ends and ends[0] and ends[1] else timedelta()
-    return "hour" if span <= HOURLY_UP_TO else "day" if span <= DAILY_UP_TO else ""
+        known = environments(tx, workspace.project_id)
+    return _board_page(
+        request,
+        workspace,
+        choice,
+        by or choice.typed.by or period_for(workspace, choice.selection) or "",
+        view_form=view_form,
+        environments=known,
+        status=422 if view_form.errors else 0,
+    )
 
 
-def _board_page(request: Request, workspace: Workspace, choice: Choice, by: str) -> Response:
+def _board_page(
+    request: Request, workspace: Workspace, choice: Choice, by: str, **more: Any
+) -> Response:
     from pentad.board.build import build_board
     from pentad.server.web.views.board_view import board_values
 
@@ -78,4 +102,4 @@ def _board_page(request: Request, workspace: Workspace, choice: Choice, by: str)
     unknown = [] if board.batch else unknown_collections(workspace, choice.selection)
     values = board_values(workspace.store, board, choice.query)
     values["unknown_collections"] = unknown
-    return render("board.html", form=form, views=views, **values)
+    return render("board.html", form=form, views=views, **values, **more)

@@ -1,6 +1,7 @@
 """Metrics > Collections: the list, and the editor."""
 
 from dataclasses import replace
+from typing import Any
 
 from fastapi import Response
 
@@ -128,7 +129,7 @@ def _submit(
     editor = Editor(workspace, stored)
     form = editor.refilled(posted)
     if "remove" in posted or "more" in posted:
-        return _editing(editor, form, reference, unsaved=True)
+        return _editing(editor, form, reference, unsaved=True, **_merging(editor, posted))
     typed = replace(editor.read(form), revision=_revision(form))
     renames = stored.id and name_key(typed.name) != name_key(stored.name)
     unwarned = renames and not form.errors and posted["renamed"] != name_key(typed.name)
@@ -155,7 +156,14 @@ def _submit(
             else:
                 address = url("/collections", saved.id)
                 return redirect(address, _("Saved {name}.", name=saved.name))
-    return _editing(editor, form, reference, status=422)
+    return _editing(editor, form, reference, status=422, **_merging(editor, posted))
+
+
+def _merging(editor: Editor, posted: Form) -> dict[str, Any]:
+    """After a conflict, what still differs from the other's version stays in sight."""
+    if "merging" not in posted:
+        return {}
+    return {"differences": editor.differences(editor.read(editor.refilled(posted)))}
 
 
 def _conflict(editor: Editor, typed: Collection, form: Form) -> Response:

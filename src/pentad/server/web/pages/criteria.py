@@ -62,6 +62,9 @@ def edit(workspace: CallerWorkspace, reference: str, form: Posted) -> Response:
 @router.post("/criteria/{reference}/delete")
 def delete(workspace: CallerWorkspace, reference: str) -> Response:
     name = custom_metrics.get_custom_metric(workspace, reference).name
+    if users := [each.name for each in list_collections(workspace) if each.setting_of(name)]:
+        said = _("This metric is in use. First remove it from: {names}.", names=", ".join(users))
+        raise ConflictError(said)
     custom_metrics.delete_custom_metric(workspace, reference)
     return redirect("/criteria", _("Deleted {name}.", name=name))
 

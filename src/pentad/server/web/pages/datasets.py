@@ -15,6 +15,7 @@ from pentad.store.projects import datasets
 from pentad.store.projects.dataset_changes import list_changes, next_change, undo
 from pentad.store.runs.records import find_run
 from pentad.tasks.datasets import add_run
+from pentad.tasks.from_runs import next_commands
 from pentad.workspace import Workspace
 
 router = page_router()
@@ -97,6 +98,7 @@ def show(
         "project/dataset.html",
         offered=[next_change(changes), next_change(changes, redo=True)],
         dataset=dataset,
+        commands=next_commands(dataset.alias, [golden.task for golden in found]),
         goldens=found[end - PAGE_SIZE : end],
         versions=versions,
         form=Form({"version": version}),

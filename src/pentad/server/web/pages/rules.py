@@ -6,7 +6,9 @@ from typing import cast, get_args
 
 from fastapi import Response
 
+from pentad.metric_collections.plan import plan
 from pentad.metric_collections.stored import list_collections
+from pentad.model.collection import Collection
 from pentad.model.errors import ConflictError, InputError, NotFoundError
 from pentad.model.names import LONGEST_NAME
 from pentad.model.rule import LONGEST_DESCRIPTION, LONGEST_IDLE_SECONDS, NOUNS, Rule
@@ -28,11 +30,23 @@ router = page_router()
 
 @router.get("/rules")
 def show_all(workspace: CallerWorkspace) -> Response:
+    found, known = rules.list_rules(workspace), {c.id: c for c in list_collections(workspace)}
+    used = {rule.collection_id for rule in found if rule.enabled}
     return render(
         "collections/rules.html",
-        rules=rules.list_rules(workspace),
-        collections={each.id: each for each in list_collections(workspace)},
+        rules=found,
+        collections=known,
+        troubles={id_: _trouble(workspace, known[id_]) for id_ in used if id_ in known},
     )
+
+
+def _trouble(workspace: Workspace, collection: Collection) -> str | None:
+    """Why its metrics cannot run, such as for want of a judge."""
+    try:
+        plan(workspace, collection)
+    except InputError as error:
+        return str(error)
+    return None
 
 
 @router.get("/rules/new")

@@ -22,6 +22,15 @@ document.addEventListener("click", (event) => {
   if (question && !confirm(question)) event.preventDefault();
 });
 
+// The second click of two would post the form again, and be told that someone else had saved it.
+document.addEventListener("submit", (event) => {
+  const form = event.target;
+  if (event.defaultPrevented || form.getAttribute("method") !== "post") return;
+  if (Date.now() - form.dataset.sent < 2000) event.preventDefault();
+  else form.dataset.sent = Date.now();
+});
+addEventListener("pageshow", () => [...document.forms].forEach((form) => delete form.dataset.sent));
+
 function reveal(element) {
   for (let at = element; at; at = at.parentElement) if (at.matches("details")) at.open = true;
   return element;

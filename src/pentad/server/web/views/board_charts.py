@@ -1,7 +1,6 @@
 """The charts of a board."""
 
 from collections.abc import Iterator
-from datetime import datetime, timedelta
 
 import numpy as np
 
@@ -10,7 +9,6 @@ from pentad.board.groups import PERIOD_SECONDS, Key
 from pentad.board.sample import Estimate
 from pentad.board.wording import shown
 from pentad.figures.figure import Unit, all_figures
-from pentad.server.web.links import url
 from pentad.server.web.views.charts import Chart, Point, Scale, Series, from_zero, reach
 from pentad.server.web.words import _, later
 from pentad.stats.intervals import Floats
@@ -19,7 +17,6 @@ BINS = 10
 MOST_METRICS = 12
 MOST_POINTS = 12
 BUDGET_STEPS = 24
-OVER_TIME = ("pass_at_1", "error_rate", "p95_latency", "avg_cost", "claim_verified_rate")
 # What a run may have spent, the most telling first: its fact, its mean's figure, and its name.
 _SPENDING = (
     ("cost_usd", "avg_cost", later("Budget per run, in dollars")),
@@ -126,41 +123,3 @@ def _histogram(title: str, values: Floats, counted: str) -> Iterator[Chart]:
         unit="number",
         series=[Series(counted, bars)],
     )
-
-
-def over_time(board: Board, scope: dict[str, object] | None) -> Iterator[Chart]:
-    """Each period links to its runs within `scope`, unless that is None."""
-    if board.by not in PERIOD_SECONDS or not board.groups:
-        return
-    step = timedelta(seconds=PERIOD_SECONDS[board.by])
-    starts = [datetime.fromisoformat(str(group.key)) for group in board.groups]
-    last = (starts[-1] - starts[0]) // step
-    form = "%m-%d" if board.by != "hour" else "%m-%d %H:%M"
-    ticks = [(at, f"{starts[0] + at * step:{form}}") for at in sorted({0, last})]
-    x = Scale(-0.5 - last / 20, last + 0.5 + last / 20, ticks, "UTC")
-
-    def link(start: datetime) -> str | None:
-        since, until = board.selection.since or start, board.selection.until or start + step
-        period = {
-            "since": max(start, since).isoformat(),
-            "until": min(start + step, until).isoformat(),
-        }
-        return None if scope is None else url("/runs", **scope | period)
-
-    def chart(title: str, found: list[Estimate], unit: Unit, kind: str = "lines") -> Chart:
-        points = [
-            Point((start - starts[0]) // step, y, f"{start:{form}}", link=link(start))
-            for start, y in zip(starts, found, strict=True)
-            if y.value is not None
-        ]
-        y = from_zero(max(reach(found), 2 if kind == "bars" else 0), unit)
-        return Chart(kind=kind, title=title, x=x, y=y, unit=unit, series=[Series(title, points)])
-
-    yield chart(_("Runs"), [Estimate(group.n_runs) for group in board.groups], "number", "bars")
-    for name in list(board.metrics)[:MOST_METRICS]:
-        means = [group.metrics[name] for group in board.groups]
-        yield chart(name, [Estimate(m.mean, m.low, m.high, m.scored) for m in means], "score")
-    for name in OVER_TIME:
-        if board.figures[name].value is not None:
-            figure = all_figures()[name]
-            yield chart(_(figure.label), [g.figures[name] for g in board.groups], figure.unit)

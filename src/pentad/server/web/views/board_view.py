@@ -1,14 +1,17 @@
 """What the board's template is given, on a page and in a file alike."""
 
+import re
 from typing import Any
 
 from pentad.board.build import Board
+from pentad.board.deployments import deployments
 from pentad.board.findings import Finding
 from pentad.board.groups import PERIOD_SECONDS
 from pentad.board.regression import Regression
 from pentad.figures.figure import AXES, all_figures
-from pentad.server.web.views.board_charts import charts_of, over_time
+from pentad.server.web.views.board_charts import charts_of
 from pentad.server.web.views.charts import from_zero, reach
+from pentad.server.web.views.trends import moments, over_time
 from pentad.server.web.words import _, later
 from pentad.store.engine.store import Store
 from pentad.store.runs.lookups import count_undercounted
@@ -49,6 +52,12 @@ FINDINGS = {
         later("Until a verifier reads the sources, citing proves nothing."),
     ),
 }
+SAID_BY = {
+    "person": later("{n} by people"),
+    "reported": later("{n} came with the runs"),
+    "judge": later("{n} by a judge"),
+    "rule": later("{n} shown by the trace"),
+}
 GROUPINGS = {
     "team": later("Team"),
     "level": later("Level"),
@@ -62,6 +71,7 @@ GROUPINGS = {
     "tags": later("Tags"),
     "prompt_version": later("Prompt version"),
     "release": later("Release"),
+    "failure": later("Kind of failure"),
 }
 
 
@@ -71,7 +81,13 @@ def told(finding: Finding) -> str:
         low, _to, high = finding.words["interval"].partition(" to ")
         interval = _("{low} to {high}", low=low, high=high)
         return _(finding.template, **finding.words | {"name": name, "interval": interval})
-    return worded(_(finding.template), finding.parameters)
+    figures = all_figures()
+
+    def labelled(name: re.Match[str]) -> str:
+        return f"“{_(figures[name[0]].label)}”" if name[0] in figures else name[0]
+
+    template = re.sub(r"(?<![{\w])[a-z0-9]+(?:_[a-z0-9]+)+", labelled, _(finding.template))
+    return worded(template, finding.parameters)
 
 
 def board_values(store: Store, board: Board, scope: dict[str, object] | None) -> dict[str, Any]:
@@ -84,6 +100,8 @@ def board_values(store: Store, board: Board, scope: dict[str, object] | None) ->
     grouped = bool(board.groups) and board.by not in PERIOD_SECONDS
     with store.read() as tx:
         n_undercounted = count_undercounted(tx, board.selection)
+        has_trends = board.selection.production and board.by in PERIOD_SECONDS
+        marked = moments(deployments(tx, board.runs), board.by) if has_trends else []
     return {
         "board": board,
         "unknown_collections": [],
@@ -95,7 +113,9 @@ def board_values(store: Store, board: Board, scope: dict[str, object] | None) ->
         "rest": rest,
         "grouped": [figure for figure in leading if figure in measured] if grouped else None,
         "charts": charts_of(board),
-        "series": list(over_time(board, scope)),
+        "series": list(over_time(board, scope, [time for time, _some in marked])),
+        "marked": marked,
+        "SAID_BY": SAID_BY,
         "AXES": AXES,
         "FINDINGS": FINDINGS,
         "GROUPINGS": GROUPINGS,

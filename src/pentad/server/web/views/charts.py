@@ -65,6 +65,7 @@ class Chart:
     y: Scale
     unit: Unit
     series: Sequence[Series]
+    marks: Sequence[float] = ()  # places along x, numbered from 1
 
     @property
     def slot(self) -> float:

@@ -1,7 +1,7 @@
 """The runs behind a number of the board."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -14,10 +14,11 @@ from pentad.board.pairing import pairing
 from pentad.board.regression import find_regressions
 from pentad.board.sample import Sample
 from pentad.board.verifiers import false_rejections, verifiers_of
-from pentad.figures.figure import find_figure
-from pentad.figures.runs import Runs
+from pentad.figures.figure import Unit, find_figure
+from pentad.figures.runs import Runs, only
 from pentad.model.selection import Selection
 from pentad.model.settings import Settings
+from pentad.review.failures import SHARED, group_failures
 from pentad.server.web.views.board_view import FINDINGS, told
 from pentad.server.web.words import _
 from pentad.store.engine.database import Tx
@@ -29,15 +30,23 @@ class CountedRuns:
     title: str
     about: str
     run_ids: list[str]
+    values: Mapping[str, float] = field(default_factory=dict)  # each run's own, by its id
+    unit: Unit = "score"
 
 
 def runs_behind(
     tx: Tx, selection: Selection, settings: Settings, asked: Mapping[str, str]
 ) -> CountedRuns:
-    """`asked` names a finding, tool, cause, metric or figure; `by` and `key` name a group.
+    """`asked` names a finding, tool, cause, metric, figure or `group` of failures; `by` and `key`
+    name a group of the board. `counted` asks for all of a figure's runs, the good ones too.
 
     `paired` names another batch, and leaves out the tasks for which that one has no such number.
     """
+    if id_ := asked.get("group"):
+        group = group_failures(tx, selection).group(id_)
+        return CountedRuns(
+            _(SHARED[group.kind], name=group.subject), group.text or "", group.run_ids
+        )
     if tool := asked.get("tool"):
         empty, about = asked.get("calls") == "empty", _("Runs in which this tool failed.")
         if empty:
@@ -54,9 +63,9 @@ def runs_behind(
                 return CountedRuns(title, told(finding), finding.run_ids)
         return CountedRuns(title, _("This finding does not hold for these runs now."), [])
     if cause := asked.get("cause"):
-        counts = (count for count in count_causes(runs) if count.root_cause == cause)
+        counts = (count for count in count_causes(tx, runs) if count.root_cause == cause)
         return CountedRuns(cause, "", [run_id for count in counts for run_id in count.run_ids])
-    rows = np.arange(len(runs))
+    rows, every = np.arange(len(runs)), bool(asked.get("counted"))
     if by:
         groups = {"" if key is None else str(key): its for key, its in grouped(tx, runs, by) or ()}
         rows = groups.get(asked.get("key", ""), rows[:0])
@@ -66,19 +75,34 @@ def runs_behind(
         both = _tasks_counted(*load(tx, beside), asked) & _tasks_counted(mine, scores, asked)
         rows = rows[np.array([task in both for task in mine.task_ids[mine.tasks[rows]]], bool)]
     if metric := asked.get("metric"):
-        ids = []
+        ids, lowest = [], dict[str, float]()
         if found := scores.get(metric) or joined_variants(tx, selection, scores).get(metric):
             rank = np.where(found.errors > 0, -1, np.nan_to_num(found.values, nan=2))
-            ranked = found.rows[np.argsort(rank, kind="stable")]
-            ids = list(dict.fromkeys(runs.ids(ranked[np.isin(ranked, rows)])))
-        return CountedRuns(metric, _("Errors first, then the lowest scores."), ids)
+            ranked = found.take(np.argsort(rank, kind="stable"))
+            wanted = np.isin(ranked.rows, rows)
+            scored = ranked.take(np.flatnonzero(wanted & np.isfinite(ranked.values)))
+            lowest = dict(
+                zip(runs.ids(scored.rows[::-1]), scored.values[::-1].tolist(), strict=True)
+            )
+            ids = list(dict.fromkeys(runs.ids(scored.rows if every else ranked.rows[wanted])))
+        order = _("Errors first, then the lowest scores.")
+        return CountedRuns(
+            metric, _("Every run that counts, the worst first.") if every else order, ids, lowest
+        )
     if name := asked.get("figure"):
         figure = find_figure(name)
         order = _("These runs keep it from its best, the worst first.")
         if figure.better is None:
             order = _("These runs add to it, the largest first.")
-        ids = (runs.take(rows) if by or other else runs).behind(figure)
-        return CountedRuns(_(figure.label), f"{_(figure.meaning)} {order}", ids)
+        runs = runs.take(rows) if by or other else runs
+        ids, (values, sizes) = runs.behind(figure), runs.parts(figure)
+        own = values if sizes is None else values / only(sizes, sizes > 0)
+        known = np.isfinite(own)
+        by_id = dict(zip(runs.ids(known), own[known].tolist(), strict=True))
+        if every:
+            order = _("Every run that counts, the worst first.")
+            ids = list(dict.fromkeys([*ids, *by_id]))
+        return CountedRuns(_(figure.label), f"{_(figure.meaning)} {order}", ids, by_id, figure.unit)
     return CountedRuns(_("Runs"), "", runs.ids(rows))
 
 

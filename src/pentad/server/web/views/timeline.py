@@ -27,7 +27,8 @@ KINDS = {
 
 
 _SHOWN: dict[str, Callable[[Span], bool]] = {
-    "": lambda span: True,
+    "": lambda span: not _is_plumbing(span),
+    "all": lambda span: True,
     "problems": lambda span: span.call_failed,
     "tools": lambda span: span.is_call,
     "messages": lambda span: not span.is_call and bool(span.content),
@@ -55,6 +56,7 @@ class StepMark:
 @dataclass(frozen=True, slots=True)
 class TimelineView:
     n_steps: int
+    n_plumbing: int
     n_failed: int
     steps: list[StepView]
     more: bool
@@ -64,7 +66,9 @@ class TimelineView:
 
 def timeline_of(run: Run, show: str, page: int, only: int | None) -> TimelineView:
     spans = [span for span in run.spans if _is_step(span)]
-    chosen = [at for at, span in enumerate(spans) if _SHOWN[show](span) and only in (None, at + 1)]
+    n_told = sum(map(_SHOWN[""], spans))
+    wanted = _SHOWN["all" if only or not (show or n_told) else show]
+    chosen = [at for at, span in enumerate(spans) if wanted(span) and only in (None, at + 1)]
     depths = _depths(spans)
     times = [
         (start := span.started_at.timestamp() * 1000, start + (span.latency_ms or 0))
@@ -85,6 +89,7 @@ def timeline_of(run: Run, show: str, page: int, only: int | None) -> TimelineVie
     slots = min(len(spans), MARKS_PER_LANE)
     return TimelineView(
         n_steps=len(spans),
+        n_plumbing=sum(map(_is_plumbing, spans)) if n_told else 0,
         n_failed=sum(span.call_failed for span in spans),
         steps=[step(at) for at in chosen[(page - 1) * STEPS_PER_PAGE : page * STEPS_PER_PAGE]],
         more=len(chosen) > page * STEPS_PER_PAGE,
@@ -99,6 +104,11 @@ def _is_step(span: Span) -> bool:
     # A chat log's call for a tool and nothing else is told by the tool's own step.
     told = span.content or span.input or span.error or span.tokens or span.span_id
     return span.kind != "llm" or bool(told or span.latency_ms)
+
+
+def _is_plumbing(span: Span) -> bool:
+    """A framework's own step, with nothing to read."""
+    return span.kind == "other" and not (span.content or span.input or span.error or span.tokens)
 
 
 def _who(span: Span) -> str:
@@ -116,12 +126,15 @@ def _depths(spans: list[Span]) -> dict[str | None, int]:
 
 def _lanes(spans: list[Span], slots: int) -> dict[str, dict[int, StepMark]]:
     lanes: dict[str, dict[int, StepMark]] = {}
-    others = _("others")
+    others, told = _("others"), 0
     for at, span in enumerate(spans):
+        if _is_plumbing(span):
+            continue
         who = _who(span) or others
         lane = lanes.setdefault(who if who in lanes or len(lanes) < MOST_LANES else others, {})
         slot, failed = at * slots // len(spans), span.call_failed
         if slot not in lane or (failed and lane[slot].shape != "failed"):
             shape = "call" if span.is_call else "handoff" if span.selected_next_agent else "said"
-            lane[slot] = StepMark(at + 1, at // STEPS_PER_PAGE + 1, "failed" if failed else shape)
+            lane[slot] = StepMark(at + 1, told // STEPS_PER_PAGE + 1, "failed" if failed else shape)
+        told += 1
     return lanes
