@@ -15,10 +15,11 @@ def test_the_airline_board_has_the_papers_figures_on_one_screen(workspace, share
     text = cli("board").stdout
     assert "k=1 0.420  k=2 0.273  k=3 0.220  k=4 0.200" in text
     assert "pass_any is 0.72 but pass_all is 0.20" in text and "tasks: 1, 2, 5," in text
-    assert "Not measured: " in text and "searched" not in text
+    assert "searched" not in text
     lines = text.splitlines()
-    assert any("tokens_per_success" in line and "not measured" in line for line in lines)
-    assert len(lines) <= 36 and max(map(len, lines)) <= 80
+    assert any(line.startswith("Not measured: tokens_per_success,") for line in lines)
+    assert "needs token counts" in cli("board", "--all").stdout
+    assert len(lines) <= 28 and max(map(len, lines)) <= 80
     found = json.loads(cli("board", "airline", "--json").stdout)["figures"]["pass_at_1"]
     assert [round(found[key], 2) for key in ("value", "low", "high", "n")] == [
         0.42,

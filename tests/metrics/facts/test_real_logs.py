@@ -7,18 +7,18 @@ from pentad.metrics.facts.completion import complete
 from pentad.metrics.facts.critics import read_dialogue
 from pentad.metrics.facts.derivation import derive
 from pentad.metrics.graders.marker import final_answer
-from pentad.model.settings import Settings
+from pentad.model.settings import SearchSettings, Settings
 
 SETTINGS = Settings()
 
 
-def evaluate(path, **task):
+def evaluate(path, settings=SETTINGS, **task):
     pairs = []
     for located in read_files([path], SETTINGS):
         for name, value in task.items():
             setattr(located.run, name, value)
         complete(located.run, SETTINGS)
-        pairs.append((located.run, derive(located.run, SETTINGS)))
+        pairs.append((located.run, derive(located.run, settings)))
     return pairs
 
 
@@ -70,7 +70,9 @@ def test_autogen_logs_give_what_their_scripts_did(shared):
 
 
 def test_tau_bench(shared):
-    pairs = evaluate(shared / "data/tau/tau-bench-gpt-4o-airline.json.gz")
+    # By default these look up records. Named in full, they count as searches.
+    named = Settings(search=SearchSettings(tools=("search_direct_flight", "search_onestop_flight")))
+    pairs = evaluate(shared / "data/tau/tau-bench-gpt-4o-airline.json.gz", named)
     assert [total(pairs, fact) for fact in ("success", "total_turns", "looped")] == [84, 2454, 5]
     assert [tool_total(pairs, count) for count in ("calls", "failed", "empty")] == [1164, 73, 120]
     assert (total(pairs, "n_search"), total(pairs, "n_search_ok")) == (141 + 38, 117 + 34)
