@@ -50,7 +50,8 @@ def test_another_project_can_neither_read_nor_change_anything_by_id_or_name(api)
             assert PRIVATE not in reply.text and reply.status_code < 500, (route, path)
             if route.method == "GET" and addressed and reply.status_code == 200:
                 # Only what the stranger has just made may be found.
-                assert reply.text != api.request("GET", path).text, path
+                is_empty = reply.json()["data"] == {"commits": []}  # as for any unknown prompt
+                assert is_empty or reply.text != api.request("GET", path).text, path
         if route.method == "GET" and addressed:
             found = any(api.request("GET", path).status_code == 200 for path in paths)
             assert found, f"`seed` stores nothing for {route.path}, so it goes unchecked"

@@ -82,6 +82,7 @@ def seed(api):
     post("/v1/traces", trace(text=PRIVATE, threadId="chat1", metricsData=[result]))
     post("/v2/evaluate/traces/t1", {"metricCollection": "tools"})
     post("/v2/prompts", {"alias": "helper", "text": PRIVATE})
+    api.put("/v2/prompts/helper/labels/helper", {"version": "1"})
     offered = {route.path for route in route_table(api.http.app)}
     rule = {"name": "watch", "dataModel": "TRACE", "metricCollectionId": made["id"]}
     note = {"traceUuid": "t1", "fieldType": "THUMBS_RATING", "value": 1, "explanation": PRIVATE}
@@ -107,7 +108,7 @@ def stored_rows(store):
 
 def stored_ids(store):
     """Whatever a path could name: the ids and names in every table but that of the keys."""
-    naming = re.compile(r"id|name|key|alias|version|(run|span|thread|job)_id")
+    naming = re.compile(r"id|name|key|alias|version|hash|number|(run|span|thread|job)_id")
     found = (
         str(value)
         for table, rows in stored_rows(store).items()
