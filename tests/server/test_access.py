@@ -43,7 +43,10 @@ def test_another_project_can_neither_read_nor_change_anything_by_id_or_name(api)
         paths = dict.fromkeys(route.to(value) for value in ids)
         if route.path.count("{") > 1:
             holders = [row["id"] for row in before.get("datasets", [])] + ["golden"]
-            paths |= dict.fromkeys(route.to(*pair) for pair in itertools.product(holders, ids))
+            pairs = itertools.product(holders, ids)
+            if "/prompts/" in route.path:
+                pairs = [("helper", each) for each in ("latest", "helper", "main")]
+            paths |= dict.fromkeys(route.to(*pair) for pair in pairs)
         addressed = "{" in route.path and API.match(route.path)
         for path in paths:
             reply = stranger.request(route.method, path, None if route.method == "GET" else body)

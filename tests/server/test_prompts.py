@@ -5,6 +5,7 @@ import pytest
 
 from pentad.prompts.wording import difference
 from tests.support import otlp
+from tests.support.browser import follow
 from tests.support.clients import run_with_clients
 from tests.support.routes import trace
 from tests.support.server import in_process, with_settings
@@ -101,6 +102,17 @@ def test_the_real_clients_versions_are_compared_on_the_page(site, open_tab):
         tested.get_by_role("row", name="Pass rate").inner_text().split()
     )
     tab.audit()
+    here = tab.page.url
+    follow(tab, "Traces of 00.00.01")
+    assert "20" in tab.says()
+    [used, *_] = site.get("/api/runs", production=1, where="Prompt = support@00.00.02")["runs"]
+    for path in (
+        f"/runs/{used['run_id']}",
+        f"/batches/{site.get('/v2/test-runs')['testRuns'][2]['id']}",
+    ):
+        tab.goto(path)
+        follow(tab, "Prompt support, 00.00.02")
+        assert tab.page.url.startswith(here)
 
     tab.page.get_by_role("button", name="Move back to 00.00.01").click()
     assert site.get(f"{ONE}/labels/production")["version"] == "00.00.01"

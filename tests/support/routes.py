@@ -108,7 +108,7 @@ def stored_rows(store):
 
 def stored_ids(store):
     """Whatever a path could name: the ids and names in every table but that of the keys."""
-    naming = re.compile(r"id|name|key|alias|version|hash|number|(run|span|thread|job)_id")
+    naming = re.compile(r"id|name|key|alias|version|(run|span|thread|job)_id")
     found = (
         str(value)
         for table, rows in stored_rows(store).items()

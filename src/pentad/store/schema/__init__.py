@@ -7,8 +7,8 @@ from pentad.store.schema import datasets as datasets
 from pentad.store.schema import jobs as jobs
 from pentad.store.schema import judging as judging
 from pentad.store.schema import keys as keys
-from pentad.store.schema import prompts as prompts
 from pentad.store.schema import own_causes as own_causes
+from pentad.store.schema import prompts as prompts
 from pentad.store.schema import requests as requests
 from pentad.store.schema import runs as runs
 from pentad.store.schema import saved_views as saved_views

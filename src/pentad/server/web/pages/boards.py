@@ -8,6 +8,7 @@ from fastapi import Request, Response
 from pentad.metric_collections.stored import unknown_collections
 from pentad.model.names import LONGEST_NAME
 from pentad.production.choice import delete_view, list_views, save_view
+from pentad.prompts.use import used_by_batch
 from pentad.server.access import CallerWorkspace
 from pentad.server.web.choice import Choice, Chosen, Number, numbered
 from pentad.server.web.form import Form, Posted
@@ -102,4 +103,7 @@ def _board_page(
     unknown = [] if board.batch else unknown_collections(workspace, choice.selection)
     values = board_values(workspace.store, board, choice.query)
     values["unknown_collections"] = unknown
+    if board.batch:
+        with workspace.store.read() as tx:
+            values["prompts_used"] = used_by_batch(tx, workspace.project_id, board.batch)
     return render("board.html", form=form, views=views, **values, **more)

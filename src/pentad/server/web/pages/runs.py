@@ -10,6 +10,7 @@ from pentad.model.annotation import FROM_CLIENTS
 from pentad.model.filter import FAILED, PASSED, containing, equal
 from pentad.model.run import UNREAD, Run
 from pentad.model.selection import Selection
+from pentad.prompts.use import used_by_run
 from pentad.server.access import CallerWorkspace
 from pentad.server.web.choice import PAGE_SIZE, Chosen, Number
 from pentad.server.web.form import Form
@@ -117,6 +118,7 @@ def run(
         authors = author_names(tx) if labels else {}
         (faults,) = faults_of(tx, workspace.project_id, [str(found.run_id)]).values()
         causes = known_causes(tx, workspace.project_id)
+        prompts_used = used_by_run(tx, workspace.project_id, found)
         attempts = []
         if found.batch_id is not None:
             batch = workspace.batch(found.batch_id)
@@ -129,6 +131,7 @@ def run(
         authors=authors,
         faults=faults,
         causes=causes,
+        prompts_used=prompts_used,
         scores=scores,
         cost=known_cost(found, workspace.settings) if found.cost_usd is None else found.cost_usd,
         attempts=sorted(attempts, key=lambda attempt: attempt.attempt or 0)[:MOST_ATTEMPTS],
