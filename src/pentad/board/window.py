@@ -19,14 +19,20 @@ def parse_window(since: str | None, until: str | None) -> tuple[datetime | None,
     return start, end
 
 
+def parse_length(text: str) -> timedelta | None:
+    """From 30m, 24h and the like. None for anything else."""
+    found = _AGO.fullmatch(text.strip())
+    if found is None or float(found[1]) > 10**8:
+        return None
+    return timedelta(**{_UNITS[found[2][0].lower()]: float(found[1])})
+
+
 def parse_time(end: str, text: str | None, now: datetime | None = None) -> datetime | None:
     if text is None:
         return None
     try:
-        if ago := _AGO.fullmatch(text.strip()):
-            return (now or datetime.now(UTC)) - timedelta(
-                **{_UNITS[ago[2][0].lower()]: float(ago[1])}
-            )
+        if (ago := parse_length(text)) is not None:
+            return (now or datetime.now(UTC)) - ago
         return in_utc(datetime.fromisoformat(text.strip()))
     except (ValueError, OverflowError) as error:
         raise InputError(

@@ -14,14 +14,14 @@ from pentad.stats.shift import Buckets, Shift, Sums, best_split, find_shift
 from pentad.stats.unpaired import FEWEST_THREADS
 
 # Enough traffic shows any difference beyond chance, so one must also be worth a look.
-_LEAST_POINTS = 0.01  # of a share or a score, unless what goes wrong has doubled
+LEAST_POINTS = 0.01  # of a share or a score, unless what goes wrong has doubled
 _LEAST_GROWTH = 0.1  # of an amount
 _LEAST_MS = 100
 _MOVE_TOGETHER = 0.7  # the correlation, run by run, from which two figures tell one story
 # The bounds on chance under which a slice may yet settle the matter. To look costs time, and much
 # traffic shows a slice's fall in the whole.
 _SUSPECT, _SUSPECT_IN_MUCH, _MUCH = 5.0, 0.1, 6000
-_SETTLED = 0.9  # of the earlier runs; the last may be of the change, whose time is an estimate
+SETTLED = 0.9  # of the earlier runs; the last may be of the change, whose time is an estimate
 _AS_CLEAR = 300  # times the p-value; roughly a 99% interval for the date
 _OVER = 0.001  # a p-value; the end was chosen for looking like a recovery
 
@@ -78,7 +78,7 @@ def find_worsenings(
         if worse is None or worse.p_value >= suspect:
             continue
         before = worse.before
-        why = explain(before.take(before.times <= np.quantile(before.times, _SETTLED)), worse.after)
+        why = explain(before.take(before.times <= np.quantile(before.times, SETTLED)), worse.after)
         if why and why[0].kind == "mix" and (earlier := _dated_from(series, worse, why[0])):
             worse, why = earlier, explain(earlier.before, earlier.after)
         p_value = _together(worse.p_value, why) * len(varying)
@@ -97,7 +97,7 @@ def _dated_from(series: Series, worse: Worsening, cause: Explanation) -> Worseni
     before = series.take(series.times < since)
     after = series.take((series.times >= since) & (series.times < (worse.until or np.inf)))
     change = change_between(before, after)
-    if change is None or not _is_worse(series, change) or not _matters(before, change):
+    if change is None or not is_worse(series, change) or not matters(before, change):
         return None
     if not 0 < change.p_value <= _AS_CLEAR * worse.change.p_value:
         return None
@@ -133,7 +133,7 @@ def _may_matter(series: Series, sums: Sums, shift: Shift) -> bool:
         for part in (slice(shift.first), slice(shift.first, shift.end))
     )
     is_amount = series.method == "mean"
-    return now - was >= (_LEAST_GROWTH * was if is_amount else min(_LEAST_POINTS, was)) / 2
+    return now - was >= (_LEAST_GROWTH * was if is_amount else min(LEAST_POINTS, was)) / 2
 
 
 def _placed(series: Series, buckets: Buckets, shift: Shift) -> Worsening | None:
@@ -152,7 +152,7 @@ def _placed(series: Series, buckets: Buckets, shift: Shift) -> Worsening | None:
     before = series.take(times < since)
     after = series.take((times >= since) & (times < (until or np.inf)))
     change = change_between(before, after)
-    if change is None or not _is_worse(series, change) or not _matters(before, change):
+    if change is None or not is_worse(series, change) or not matters(before, change):
         return None
     if until is not None:
         back = change_between(after, series.take(times >= until))
@@ -162,12 +162,12 @@ def _placed(series: Series, buckets: Buckets, shift: Shift) -> Worsening | None:
     return Worsening(before, after, since, until, change, p_value)
 
 
-def _is_worse(series: Series, change: Change) -> bool:
+def is_worse(series: Series, change: Change) -> bool:
     return change.difference < 0 if series.better == "higher" else change.difference > 0
 
 
-def _matters(before: Series, change: Change) -> bool:
+def matters(before: Series, change: Change) -> bool:
     size, was = abs(change.difference), before.sample.value or 0.0
     if before.unit in ("share", "score"):
-        return size >= min(_LEAST_POINTS, 1 - was if before.better == "higher" else was)
+        return size >= min(LEAST_POINTS, 1 - was if before.better == "higher" else was)
     return size >= max(_LEAST_GROWTH * was, _LEAST_MS if before.unit == "ms" else 0)

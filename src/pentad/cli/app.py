@@ -46,6 +46,7 @@ COMMANDS = {
     "collections": ("collections:app", "Named sets of metrics with their thresholds."),
     "rules": ("production:rules", "Choose which arriving traffic is scored."),
     "views": ("views:app", "Named choices of production traffic."),
+    "alerts": ("alerts:app", "Be told when production gets worse, and when it recovers."),
     "jobs": ("jobs:app", "List queued evaluations, and retry failed ones."),
     "datasets": ("datasets:app", "Stored tasks."),
     "keys": ("keys:app", "Create, list and revoke the server's keys."),

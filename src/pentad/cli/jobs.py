@@ -25,6 +25,7 @@ def worker(
     import signal
     import threading
 
+    from pentad.alerts.watcher import Watcher
     from pentad.formats.settings_file import load_settings
     from pentad.jobs.dbos_engine import DbosEngine, check_shared
     from pentad.store.engine.store import Store
@@ -38,7 +39,12 @@ def worker(
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, lambda *_: stopping.set())
     with closing(Store(settings.db)) as store:
-        DbosEngine(Workspace(store, settings)).run(stopping)
+        watcher = Watcher(workspace := Workspace(store, settings))
+        watcher.start()
+        try:
+            DbosEngine(workspace).run(stopping)
+        finally:
+            watcher.stop()
 
 
 @app.command("list")

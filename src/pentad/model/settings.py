@@ -172,6 +172,27 @@ class TraceSettings:
     output: tuple[Place, ...] = ()
 
 
+@dataclass(frozen=True, kw_only=True, repr=False)  # its address may be a secret
+class ChannelSettings:
+    """Where alerts' messages go. A key that ends in `_env` names the variable with the value."""
+
+    url: Text | None = None  # http, https, smtp or smtps
+    url_env: Text | None = None
+    kind: Literal["webhook", "slack", "email"] | None = None  # by default, as the address shows
+    secret: Text | None = None  # signs a webhook, or is the password for email
+    secret_env: Text | None = None
+    to: tuple[Text, ...] = ()
+    sender: Text | None = None
+    username: Text | None = None
+    starttls: bool | None = None  # by default, everywhere but on loopback
+    timeout_seconds: PositiveAmount = 10.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class AlertSettings:
+    check_seconds: PositiveAmount = 60.0
+
+
 @dataclass(frozen=True, kw_only=True)
 class Settings:
     db: Text = ".pentad/pentad.db"
@@ -191,3 +212,5 @@ class Settings:
     jobs: JobSettings = field(default_factory=JobSettings)
     online: OnlineSettings = field(default_factory=OnlineSettings)
     traces: TraceSettings = field(default_factory=TraceSettings)
+    alerts: AlertSettings = field(default_factory=AlertSettings)
+    channels: dict[str, ChannelSettings] = field(default_factory=dict)  # by name

@@ -12,6 +12,7 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from pentad.accounts.provider import Provider
+from pentad.alerts.watcher import Watcher
 from pentad.ingest.intake import Intake
 from pentad.ingest.settler import Settler
 from pentad.jobs.lease import LeaseEngine
@@ -30,6 +31,7 @@ from pentad.workspace import Workspace
 # Modules of this package that have a `router`. Paths are tried in this order.
 ROUTERS = [
     "api.traces",  # first, since most requests bring spans
+    "api.alerts",
     "api.annotations",
     "api.batches",
     "api.ranking",
@@ -59,6 +61,7 @@ ROUTERS = [
     "web.pages.collections",
     "web.pages.criteria",
     "web.pages.rules",
+    "web.pages.alerts",
     "web.pages.review",
     "web.pages.start",
     "web.pages.datasets",
@@ -74,7 +77,7 @@ def create_app(workspace: Workspace, *, environment_key_id: str | None = None) -
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        workers: list[LeaseEngine | Settler] = [Settler(workspace)]
+        workers: list[LeaseEngine | Settler | Watcher] = [Settler(workspace), app.state.watcher]
         if workspace.settings.jobs.in_server:
             app.state.engine = LeaseEngine(workspace)
             workers.append(app.state.engine)
@@ -98,6 +101,7 @@ def create_app(workspace: Workspace, *, environment_key_id: str | None = None) -
     app.state.engine, app.state.intake = None, Intake()
     app.state.access = Access(workspace, environment_key_id, Rights(app.router.routes))
     app.state.provider = Provider(workspace.settings) if workspace.settings.sign_on.issuer else None
+    app.state.watcher = Watcher(workspace)
     app.state.bodies = Bodies(workspace.settings.server)
     app.add_middleware(Admission, access=app.state.access, bodies=app.state.bodies)
     for kind in (PentadError, RequestValidationError, HTTPException):

@@ -68,6 +68,9 @@ class _Server(uvicorn.Server):
         self, store: str, host: str, listener: socket.socket, grpc_port: GrpcPort
     ) -> None:
         shown = f"[{host}]" if ":" in host else host
+        reached = socket.gethostname() if host in ("0.0.0.0", "::") else shown
+        watcher = cast(FastAPI, self.config.app).state.watcher
+        watcher.own_address = f"http://{reached}:{listener.getsockname()[1]}"
         said = await self._start_grpc(host, shown, *grpc_port) if grpc_port else ""
         print(f"{said}Serving {store} at http://{shown}:{listener.getsockname()[1]}", flush=True)
         await self.serve([listener])

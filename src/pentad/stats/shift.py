@@ -12,8 +12,8 @@ from pentad.stats.paired import normal_p
 from pentad.stats.unpaired import FEWEST_THREADS
 
 _BUCKETS = 48
-_HOUR, _DAY = 3600, 86400
-_RHYTHM_FROM = 2 * _DAY  # over a shorter time, an hour has too few others like it
+HOUR, DAY = 3600, 86400
+_RHYTHM_FROM = 2 * DAY  # over a shorter time, an hour has too few others like it
 _CLEAR_WOBBLE = 3  # times the variance of independent runs
 _POOLED = (1, 4)  # buckets; a wobble that lasts for several shows only once they are pooled
 
@@ -65,7 +65,7 @@ class Buckets:
 
     @cached_property
     def _cells(self) -> Indices:
-        return self.numbers * self._hours + self.times // _HOUR % self._hours
+        return self.numbers * self._hours + self.times // HOUR % self._hours
 
     def sums(self, values: Floats, sizes: Floats) -> Sums:
         shape = (len(self.starts), self._hours)
@@ -91,9 +91,9 @@ def find_shift(sums: Sums, *, lasting: bool = False) -> Shift | None:
     enough = (counts[first] >= FEWEST_THREADS) & (counts[end] - counts[first] >= FEWEST_THREADS)
     enough &= (end == n) | (not lasting)
     first, end = first[enough], end[enough]
-    expected = _over(totals[end], sizes[end]) * sizes[first]
-    weight = _over(sizes[first] * (sizes[end] - sizes[first]), sizes[end]).sum(axis=1)
-    z = _over((expected - totals[first]).sum(axis=1), np.sqrt(weight * variance))
+    expected = over(totals[end], sizes[end]) * sizes[first]
+    weight = over(sizes[first] * (sizes[end] - sizes[first]), sizes[end]).sum(axis=1)
+    z = over((expected - totals[first]).sum(axis=1), np.sqrt(weight * variance))
     # A rise that lasts and one that has passed each get half of the allowance for chance.
     lasts = end == n
     tries = 2 * np.where(lasts, lasts.sum(), (~lasts).sum())
@@ -119,13 +119,13 @@ def _wobbles(sums: Sums, first: int, end: int) -> Iterator[tuple[float, int]]:
     for _ in range(3):
         for part in (slice(first), slice(first, end)):
             left[part] -= sizes[part] * left[part].sum() / sizes[part].sum()
-        left -= sizes * _over(left.sum(axis=0), sizes.sum(axis=0))
+        left -= sizes * over(left.sum(axis=0), sizes.sum(axis=0))
     for pooled in _POOLED:
         starts = np.concatenate([np.arange(0, first, pooled), np.arange(first, end, pooled)])
         if len(starts) >= 6:
             off, size = (np.add.reduceat(each.sum(axis=1), starts) for each in (left, sizes))
-            weights = _over(size[1:] * size[:-1], size[1:] + size[:-1])
-            steps = np.diff(_over(off, size)) ** 2 * weights
+            weights = over(size[1:] * size[:-1], size[1:] + size[:-1])
+            steps = np.diff(over(off, size)) ** 2 * weights
             if weights.any():
                 yield float(np.average(steps, weights=weights)), len(starts) - 2
 
@@ -139,10 +139,10 @@ def best_split(times: Indices, values: Floats, sizes: Floats, earliest: int, lat
         for each in (values, sizes)
     )
     whole = sizes.sum()
-    z = _over(values.sum() / whole * size - total, np.sqrt(np.abs(size * (whole - size))))
+    z = over(values.sum() / whole * size - total, np.sqrt(np.abs(size * (whole - size))))
     return int(moments[np.argmax(z[:-1])])
 
 
-def _over(above: Floats, below: Floats) -> Floats:
+def over(above: Floats, below: Floats) -> Floats:
     found: Floats = np.divide(above, below, out=np.zeros(above.shape), where=below > 0)
     return found

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 
 import sqlalchemy as sa
 
@@ -81,6 +82,23 @@ def setbacks(tx: Tx, project_id: int, batch: str | None) -> Setbacks:
     query = sa.select(sa.func.count(), sa.func.min(jobs.c.error))
     failed, failure = tx.execute(query.where(jobs.c.status == "failed", *among)).one()
     return Setbacks(_waits(tx, *among), failed, failure)
+
+
+def owed_jobs(tx: Tx, project_id: int, *, by_age: bool) -> tuple[int, datetime | None]:
+    """How many jobs are due, running or waiting for a judge, and since when the first is. A judge's
+    return makes a job due anew, so `by_age` counts from when each was queued.
+    """
+    waits = jobs.c.waits_for.is_not(None)
+    since = (
+        jobs.c.created_at if by_age else sa.case((waits, jobs.c.created_at), else_=jobs.c.due_at)
+    )
+    query = sa.select(sa.func.count(), sa.func.min(since)).where(
+        jobs.c.project_id == project_id,
+        jobs.c.status != "failed",
+        waits | (jobs.c.due_at <= clock(tx)),
+    )
+    count, first = tx.execute(query).one()
+    return count, first
 
 
 def waits_of(tx: Tx, project_id: int, **equal: str | None) -> list[Wait]:

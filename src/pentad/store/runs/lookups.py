@@ -22,6 +22,12 @@ def has_runs(tx: Tx, selection: Selection) -> bool:
     return tx.scalar(sa.select(runs.c.pk).where(selected(selection, runs)).limit(1)) is not None
 
 
+def latest_time(tx: Tx, selection: Selection, skip: int = 0) -> datetime | None:
+    """Of the latest run but `skip`. None where there are not so many."""
+    query = sa.select(runs.c.listed_at).where(selected(selection, runs))
+    return tx.scalar(query.order_by(runs.c.listed_at.desc()).offset(skip).limit(1))
+
+
 def count_undercounted(tx: Tx, selection: Selection) -> int:
     """The runs of which `Run.is_undercounted` holds."""
     marks = sa.cast(runs.c.marks, sa.Text)

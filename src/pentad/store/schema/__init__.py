@@ -1,6 +1,7 @@
 """The tables, one file per topic, and the views. An import puts every table into `metadata`."""
 
 from pentad.store.schema import accounts as accounts
+from pentad.store.schema import alerts as alerts
 from pentad.store.schema import annotations as annotations
 from pentad.store.schema import arrivals as arrivals
 from pentad.store.schema import datasets as datasets
