@@ -3,7 +3,7 @@ arrays with no store. There are 10,000 scored traces a day, nearly six times as 
 hour as at the quietest, in threads of two on average whose traces tend to pass or fail together.
 The pass rate is 90%, and with a rhythm it swings by 5 points each way over the day. A trial is the
 15 days that a check reads, and false alarms are counted in its last 7. A fall takes 10 points off,
-from a random time on day 13; the delay is in traces from then. The bare threshold fires when the last
+for a day from a random time on day 13, and delays count from then. The bare threshold fires when an
 hour's pass rate goes under 85%, looked at every minute, and at most once an hour. Each row is 100
 trials, which for false alarms is 23 months, from seeds that played no part in choosing the method.
 """

@@ -11,6 +11,7 @@ from pentad.workspace import open_workspace
 from tests.support import otlp, routes
 from tests.support.commands import command_at, pentad, scratch
 from tests.support.fake_judge import FakeJudge
+from tests.support.receivers import webhook
 from tests.support.server import in_process
 from tests.support.word_verifier import rule_by_words
 
@@ -103,6 +104,9 @@ users list
 causes --add Stale --meaning "The index was old."
 failures before
 datasets add kept before
+alerts create quiet --silence --window 10s --notify ops
+alerts check
+alerts list
 metrics
 metrics 'Pattern Match'
 causes --list
@@ -194,9 +198,10 @@ def _send_traffic():
 
 def take_tour(folder):
     """Leaves its store in `folder`, at .pentad/pentad.db."""
-    with FakeJudge() as judge, scratch(folder, judge.environment):
+    with FakeJudge() as judge, webhook() as hook, scratch(folder, judge.environment):
         judge.respond = rule_by_words
-        Path("pentad.toml").write_text(f'verifier = "{judge.environment["PENTAD_JUDGE"]}"')
+        verifier, channel = judge.environment["PENTAD_JUDGE"], f'channels.ops.url = "{hook.url}"'
+        Path("pentad.toml").write_text(f'verifier = "{verifier}"\n{channel}')
         Path("tour_agent.py").write_text(AGENT)
         write_lines("before.jsonl", BEFORE)
         write_lines("after.jsonl", AFTER)

@@ -26,7 +26,7 @@ _BEFORE = 1000  # the fewest earlier runs to compare with, where there are so ma
 
 @dataclass(frozen=True, kw_only=True)
 class Episode:
-    """Times are in seconds since 1970. It keeps what was usual, which the bad level never becomes."""
+    """In seconds since 1970. It keeps what was usual, so the bad level never becomes that."""
 
     since: int
     fired: int

@@ -1,4 +1,4 @@
-"""What alerts say. A sentence is stored apart from its values, so that a page can say it in Korean."""
+"""What alerts say. A sentence is stored apart from its values, for pages in Korean."""
 
 from collections.abc import Sequence
 from datetime import UTC, datetime

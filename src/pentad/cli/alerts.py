@@ -13,7 +13,7 @@ from pentad.alerts.deliver import USUAL_ADDRESS, as_sent, deliver_project
 from pentad.alerts.words import in_english
 from pentad.cli import options
 from pentad.cli.options import OPENED, flag, option
-from pentad.cli.output import print_json, print_list
+from pentad.cli.terminal.output import print_json, print_list
 from pentad.formats.settings_file import load_settings
 from pentad.model.errors import InputError, PentadError
 from pentad.text.terminal import printable

@@ -40,6 +40,8 @@ CLOSED = Right(set())
 
 ROUTES: dict[str, dict[str, Right]] = {
     # The API
+    "/api/alerts": {"GET": READ, "POST": EDIT},
+    "/api/alerts/{name}": {"GET": READ, "DELETE": EDIT},
     "/v{version}/annotations": {"GET": READ, "POST": SEND},
     "/v{version}/annotations/{annotation_id}": {"GET": READ, "PUT": LABEL, "DELETE": LABEL},
     "/api/batches": {"GET": READ, "POST": SEND},
@@ -111,6 +113,10 @@ ROUTES: dict[str, dict[str, Right]] = {
     # Pages
     "/": {"GET": READ},
     "/account": {"GET": PERSONAL, "POST": PERSONAL},
+    "/alerts": {"GET": READ},
+    "/alerts/delete": {"POST": EDIT},
+    "/alerts/new": {"GET": READ, "POST": EDIT},
+    "/alerts/one": {"GET": READ},
     "/audit": {"GET": MEMBERS},
     "/batches": {"GET": READ},
     "/batches/{name}": {"GET": READ},

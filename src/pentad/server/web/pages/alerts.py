@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, get_args
 
-from fastapi import Request, Response
+from fastapi import Response
 
 from pentad.alerts import alert as kept
 from pentad.alerts.alert import Alert, Kind
@@ -27,12 +27,9 @@ def show_all(workspace: CallerWorkspace) -> Response:
 
 
 @router.get("/alerts/new")
-def new_form(request: Request, workspace: CallerWorkspace) -> Response:
-    """With `try`, the alert that the address describes is tried on past traffic."""
-    query = request.query_params
+def new_form(workspace: CallerWorkspace) -> Response:
     given = {"figure": "claim_verified_rate", "notify": sorted(workspace.settings.channels)[:1]}
-    form = Form(given | {name: query.getlist(name) for name in query})
-    return _trying(workspace, form) if "try" in form else _editing(workspace, form)
+    return _editing(workspace, Form(given))
 
 
 @router.post("/alerts/new")

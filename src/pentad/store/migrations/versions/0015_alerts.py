@@ -5,8 +5,8 @@ from alembic import op
 
 from pentad.store.schema.columns import Json, Key, Text, Time
 
-revision = "0012"
-down_revision = "0011"
+revision = "0015"
+down_revision = "0014"
 
 
 def upgrade() -> None:
