@@ -2,10 +2,11 @@
 arrays with no store. There are 10,000 scored traces a day, nearly six times as many at the busiest
 hour as at the quietest, in threads of two on average whose traces tend to pass or fail together.
 The pass rate is 90%, and with a rhythm it swings by 5 points each way over the day. A trial is the
-15 days that a check reads, and false alarms are counted in its last 7. A fall takes 10 points off,
-for a day from a random time on day 13, and delays count from then. The bare threshold fires when an
-hour's pass rate goes under 85%, looked at every minute, and at most once an hour. Each row is 100
-trials, which for false alarms is 23 months, from seeds that played no part in choosing the method.
+15 days that a check reads, and false alarms are counted in its last 7, with any older one that is
+still open. A fall takes 10 points off, for a day from a random time on day 13, and delays count
+from then. The bare threshold fires when an hour's pass rate goes under 85%, looked at every minute,
+and at most once an hour. Each row is 100 trials, which for false alarms is 23 months, from seeds
+that played no part in choosing the method.
 """
 
 import os
@@ -50,7 +51,11 @@ def false_alarms(seed, **kind):
     """A month, with no bound, with one, and of the bare threshold. Then in the first two days."""
     series = traffic(seed, **kind)
     free, bound = Watch.of(series, None, None, None), Watch.of(series, 0.85, None, HOUR)
-    fired = [np.array([each.fired for each in watch.replay(END)]) for watch in (free, bound)]
+    # What is still open is told by the last check, however long ago it began.
+    fired = [
+        np.array([each.fired if each.cleared else END for each in watch.replay(END)])
+        for watch in (free, bound)
+    ]
     fired.append(bare_threshold(free.series))
     return [*((times >= 8 * DAY).sum() * 30 / 7 for times in fired), (fired[0] < 2 * DAY).sum()]
 

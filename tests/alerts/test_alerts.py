@@ -231,7 +231,7 @@ def test_bad_input_is_refused(cli, line, said):
 
 def test_the_api_names_channels_alone_and_keeps_projects_apart(hook, api):
     body = {"name": "a/b", "kind": "silence", "notify": ["ops"]}
-    assert "quietword" not in api.refused(400, "POST", "/api/alerts", body | {"notify": [hook.url]})
+    assert "quietword" not in api.refused(422, "POST", "/api/alerts", body | {"notify": [hook.url]})
     assert "url" in api.refused(422, "POST", "/api/alerts", body | {"url": hook.url})
     assert api.post("/api/alerts?dry_run=true", body)["count"] == 0
     assert api.post("/api/alerts", body)["window"] == "1h"

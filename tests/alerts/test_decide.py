@@ -18,6 +18,17 @@ def test_a_daily_rhythm_is_no_news_but_a_fall_is():
     assert delay < 1000 and is_one
 
 
+@pytest.mark.parametrize("seed", [10, 22])
+def test_an_alarm_before_the_rhythm_is_known_ends_with_that_day(seed):
+    first, *_ = episodes(traffic(seed, rhythm=0.05))
+    assert first.fired < DAY < first.cleared < 2 * DAY
+
+
+def test_a_real_fall_on_the_first_day_lasts():
+    (found,) = episodes(traffic(7, fall=(DAY // 2, END), a_day=4000))
+    assert found.fired < DAY and found.cleared is None
+
+
 def test_a_bad_level_that_lasts_never_becomes_the_usual_one():
     series = traffic(3, fall=(3 * DAY, END), a_day=2000)
     (going,) = episodes(series)
@@ -44,9 +55,11 @@ def test_an_amount_that_triples_for_two_days_fires_and_clears_and_one_huge_value
     values = np.random.default_rng(5).lognormal(7, 0.5, len(series))
     above = 1.7 * replace(series, values=values).sample.value if has_bound else None
     values[np.argsort(series.times)[-2000]] = 1e7
-    assert episodes(replace(series, values=values), above=above) == []
+    assert not [
+        e for e in episodes(replace(series, values=values), above=above) if e.fired > 8 * DAY
+    ]
     slow = np.digitize(series.times, [8 * DAY, 10 * DAY]) == 1
-    (found,) = episodes(replace(series, values=values * (1 + 2 * slow)), above=above)
+    found = episodes(replace(series, values=values * (1 + 2 * slow)), above=above)[-1]
     assert 8 * DAY < found.fired < 8 * DAY + 6 * HOUR and 10 * DAY < found.cleared < 11 * DAY
 
 

@@ -1,5 +1,3 @@
-import os
-
 import pytest
 
 from pentad.alerts.words import SENTENCES
@@ -18,12 +16,6 @@ def test_an_alert_is_tried_saved_followed_and_deleted(hook, workspace, open_tab,
     def say(english):
         return korean()[english] if locale == "ko" else english
 
-    def look():
-        tab.audit()
-        tab.screenshot(
-            path=f"/tmp/alerts-{locale}-{os.path.basename(tab.url)[:3]}.png", full_page=True
-        )
-
     load_demo_traffic(workspace)
     tab = open_tab(locale=locale, **{"viewport": NARROW} if locale == "ko" else {})
     follow(tab.sign_in(to="/alerts"), say("New alert"))
@@ -31,14 +23,14 @@ def test_an_alert_is_tried_saved_followed_and_deleted(hook, workspace, open_tab,
     assert not tab.is_visible("[name=bound]")
     press(tab, say("Try on past traffic"))
     assert "prompt_version = v8" in tab.inner_text("#past article")
-    look()
+    tab.audit()
     press(tab, say("Save"))
     until(lambda: hook.taken)
     tab.reload()
     assert say("firing") in tab.says()
-    look()
+    tab.audit()
     follow(tab, "<b>claims</b>")
-    look()
+    tab.audit()
     follow(tab, say("See what happened"))
     assert "/production?" in tab.url and "prompt_version = v8" in tab.says()
     tab.go_back()

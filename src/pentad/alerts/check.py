@@ -65,14 +65,9 @@ def _check(traffic: Traffic, stored: StoredAlert) -> None:
     except BusyError:
         raise
     except Exception as error:  # one alert's trouble must not stop the others
-        is_expected = isinstance(error, InputError)
-        log.log(
-            logging.INFO if is_expected else logging.WARNING,
-            "Alert %s failed.",
-            alert.name,
-            exc_info=not is_expected,
-        )
-        said = str(error) if is_expected else described(error)
+        if not isinstance(error, InputError):
+            log.exception("The alert %s could not be checked.", alert.name)
+        said = str(error) if isinstance(error, InputError) else described(error)
         outcome = Outcome("error", [sentence("error", error=said)], memory)
     pause = max(workspace.settings.alerts.check_seconds, _REST * (time.monotonic() - began))
     state = {"status": outcome.status, "said": outcome.said, "memory": outcome.memory}

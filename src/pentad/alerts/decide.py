@@ -35,6 +35,7 @@ class Episode:
     usual: Sequence[float]  # harm, for each hour of the day
     gap: float  # the harm beyond that, when it fired
     bar: float  # what a percentile's runs are held against
+    first_day: int | None = None  # when traffic began, if that was under a day before
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ class Watch:
         """Those after `calm_from`, the one that is `going` first. Only the last can be open."""
         watch, found = self, []
         while episode := going or watch._next_episode(now, calm_from):
-            found.append(episode := watch._followed(episode, now))
+            found.append(episode := watch._in_hindsight(watch._followed(episode, now), now))
             if episode.cleared is None:
                 break
             going, calm_from = None, episode.cleared
@@ -169,7 +170,10 @@ class Watch:
             if self._split(start, end):
                 by_hour = usual.by_hour(start).tolist() if usual else [self._allowed(bar)] * 24
                 since, gap = int(times[start]), float(excess.mean(start, end))
-                return Episode(since=since, fired=int(looks[at]), usual=by_hour, gap=gap, bar=bar)
+                found = Episode(since=since, fired=int(looks[at]), usual=by_hour, gap=gap, bar=bar)
+                if usual and since - times[0] < DAY:
+                    return replace(found, first_day=int(times[0]))
+                return found
         return None
 
     def _followed(self, episode: Episode, now: int) -> Episode:
@@ -185,7 +189,9 @@ class Watch:
         starts, last = latest_stretches(ends, int(first[0])), ends[:, None]
         if self.bound is None:
             # The gap that fired it was picked for being large, so later runs may correct it.
-            gap = excess.mean(first, last).clip(episode.gap / 2, episode.gap)
+            gap = excess.mean(first, starts).clip(episode.gap / 2, episode.gap)
+            if self.series.unit in ("share", "score"):  # what is not worth a look is no gap
+                gap = gap.clip(2 * min(LEAST_POINTS, float(np.mean(episode.usual))))
             z = -excess.z(starts, last, gap / 2)
             z[(excess.mean(starts, last) > gap / 4) | (excess.z(starts, last) > 1)] = 0
         else:
@@ -197,6 +203,19 @@ class Watch:
             if self.series.take(np.arange(start, end)).n_threads >= FEWEST_THREADS:
                 return replace(episode, cleared=int(looks[at]), recovered=int(times[start]))
         return episode
+
+    def _in_hindsight(self, episode: Episode, now: int) -> Episode:
+        """A fall on the first day was the daily rhythm, unless the hours before it fell too."""
+        series, times, end = self.series, self.series.times, episode.cleared or now
+        if end <= episode.since + DAY or episode.first_day not in times[:1]:
+            return episode
+        before = series.take(times < episode.since)
+        at_those_hours = (times - times[0]) % DAY < episode.since - times[0]
+        like = series.take(at_those_hours & (times > episode.since) & (times <= end))
+        if like.n_threads < before.n_threads / 2 or _differ(before, like):
+            return episode
+        cleared = max(episode.since + DAY, episode.fired)
+        return replace(episode, cleared=cleared, recovered=int(like.times[0]))
 
 
 def _differ(before: Series, after: Series) -> bool:

@@ -78,8 +78,12 @@ class Usual:
         trust = count / (count + _HALF_TRUSTED)
         overall = over(total.sum(axis=1), size.sum(axis=1))[:, None]
         seen = np.diff(count, axis=0, prepend=0).astype(bool).cumsum(axis=0).astype(np.float64)
-        levels = over(_running(values), _running(sizes))[:-1]
-        return cls(levels, trust * (over(total, size) - overall), over(trust**2, seen), days, hours)
+        offsets = trust * (over(total, size) - overall)
+        # Over whole days the offsets cancel, but today's so far would tilt the level.
+        tilt = _running(offsets[days, hours] * sizes)[:-1]
+        tilt -= tilt[np.searchsorted(days, days)]
+        levels = over(_running(values)[:-1] - tilt, _running(sizes)[:-1])
+        return cls(levels, offsets, over(trust**2, seen), days, hours)
 
     @property
     def expected(self) -> Floats:
