@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from datetime import datetime, timedelta
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -73,6 +72,6 @@ def past_silences(traffic: Traffic, alert: Alert) -> list[tuple[int, int | None,
             back,
             Report([sentence("silent", since=at(last))], production_page(alert, last - DAY, end)),
         )
-        for last, back in pairwise([*times, None])
+        for last, back in zip(times, [*times[1:], None], strict=False)
         if (end := back or now) - last > window
     ]

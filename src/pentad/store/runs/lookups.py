@@ -25,7 +25,9 @@ def has_runs(tx: Tx, selection: Selection) -> bool:
 def latest_time(tx: Tx, selection: Selection, skip: int = 0) -> datetime | None:
     """Of the latest run but `skip`. None where there are not so many."""
     query = sa.select(runs.c.listed_at).where(selected(selection, runs))
-    return tx.scalar(query.order_by(runs.c.listed_at.desc()).offset(skip).limit(1))
+    query = query.order_by(runs.c.listed_at.desc()).offset(skip).limit(1)
+    found: datetime | None = tx.scalar(query)
+    return found
 
 
 def count_undercounted(tx: Tx, selection: Selection) -> int:
