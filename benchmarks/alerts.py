@@ -21,16 +21,16 @@ from pentad.board.series import Series
 HOUR, DAY, DAYS = 3600, 86400, 15
 END = DAYS * DAY
 TRIALS = 100
-FIRST_SEED = int(os.environ.get("FIRST_SEED", "100000"))  # to try a change of method, use lower
+FIRST_SEED = int(os.environ.get("FIRST_SEED", "300000"))  # to try a change of method, use lower
 
 
-def traffic(seed, rhythm=0.0, drift=0.0, fall=(END, END), a_day=10_000):
+def traffic(seed, rhythm=0.0, drift=0.0, fall=(END, END), a_day=10_000, rate=0.9):
     draw, n = np.random.default_rng(seed), a_day * DAYS
     threads = np.sort(draw.integers(n * 5 // 8, size=n))
     hours = 1 + 0.7 * np.sin(np.arange(DAYS * 24) * 2 * np.pi / 24)
     starts = HOUR * (draw.choice(len(hours), n, p=hours / hours.sum()) + draw.random(n))
     times = (starts[threads] + draw.integers(600, size=n)).astype(np.intp).clip(1, END - 1)
-    chance = 0.9 + rhythm * np.sin((times / DAY + draw.random()) * 2 * np.pi)
+    chance = rate + rhythm * np.sin((times / DAY + draw.random()) * 2 * np.pi)
     chance += draw.normal(0, drift, DAYS)[times // DAY] - 0.1 * (np.digitize(times, fall) == 1)
     luck = np.where(draw.random(n) < 0.5, draw.random(n)[threads], draw.random(n))
     about = {"name": "rate", "is_metric": False, "axis": "outcome", "unit": "share"}
@@ -78,6 +78,10 @@ def fall(seed, **kind):
 
 def measure(scale: float) -> Iterator[Measurement]:
     seeds = range(FIRST_SEED, FIRST_SEED + round(TRIALS * scale))
+    even = (Watch.of(traffic(seed, rate=0.5), None, None, None).replay(END) for seed in seeds)
+    alarms = [sum(each.fired >= 8 * DAY or not each.cleared for each in some) for some in even]
+    name = "Alarms a month, a steady pass rate of 50%: no bound"
+    yield Measurement(name, np.mean(alarms) * 30 / 7, at_most=1)
     for name, kind in {
         "steady quality": {},
         "a rhythm in quality": {"rhythm": 0.05},

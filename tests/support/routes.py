@@ -5,6 +5,7 @@ themselves. A route that addresses a new kind of thing needs one more request in
 """
 
 import re
+from dataclasses import asdict
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 from urllib.parse import quote
@@ -12,6 +13,8 @@ from urllib.parse import quote
 import sqlalchemy as sa
 from fastapi.routing import iter_route_contexts
 
+from pentad.alerts.alert import Alert
+from pentad.store.projects import alerts
 from pentad.store.schema import metadata
 
 PRIVATE = "private-4711"  # in every text that `seed` stores, and in no id
@@ -93,9 +96,18 @@ def seed(api):
     }.items():
         if path in offered:
             post(path, body)
+    _seed_alert(api.workspace)
     assert api.drain() == []
     naming = {"metricCollection": "tools", "testRunId": test_run["id"], "testCases": [case()]}
     return sent, trace("t2") | naming | rule | note | {"explanation": "mine"}
+
+
+def _seed_alert(workspace):
+    """Not by a request, which needs a channel. It is not due, so no check changes its row."""
+    spec = asdict(Alert(name="hush", kind="silence", window="1h", where=[f"tags={PRIVATE}"]))
+    with workspace.store.write() as tx:
+        alerts.insert_alert(tx, workspace.project_id, "hush", spec)
+        alerts.postpone(tx, alerts.load_alerts(tx, workspace.project_id)[0], 3600)
 
 
 def stored_rows(store):

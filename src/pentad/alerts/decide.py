@@ -13,13 +13,13 @@ from pentad.board.series import Series, change_between
 from pentad.board.worsening import LEAST_POINTS, is_worse, matters
 from pentad.figures.figure import PERCENTILES
 from pentad.stats.intervals import Floats, Indices
-from pentad.stats.sequential import Excess, Usual, latest_stretches, rise_at
+from pentad.stats.sequential import Excess, Usual, latest_stretches, rise_at, skew_allowance
 from pentad.stats.shift import DAY, HOUR
 from pentad.stats.unpaired import FEWEST_THREADS
 
 LOOK_SECONDS = 60
 # In standard errors. They allow for a look every minute, at stretches of every length.
-_WORSE, _BEYOND_BOUND, _RECOVERED = 3.5, 3.2, 4.0
+_WORSE, _BEYOND_BOUND, _RECOVERED = 4.1, 3.2, 4.0
 _SPOTLESS = 200  # runs, which clear a bound that nothing can be better than
 _BEFORE = 1000  # the fewest earlier runs to compare with, where there are so many
 
@@ -157,6 +157,7 @@ class Watch:
             excess = self._excess(harm, usual.expected)
             starts = latest_stretches(ends, max(earliest, FEWEST_THREADS))
             z = excess.z(starts, ends[:, None]) / np.sqrt(1 + usual.doubt(ends - 1))[:, None]
+            z += skew_allowance(harm - usual.expected * series.sizes, ends[:, None] - starts)
             if series.method != "mean":  # to spare `_split` what it would turn down
                 least = np.minimum(LEAST_POINTS, usual.levels[ends - 1])[:, None]
                 z[excess.mean(starts, ends[:, None]) < least] = 0

@@ -8,6 +8,7 @@ from pentad.stats.intervals import Floats, Indices
 from pentad.stats.shift import DAY, HOUR, over
 from pentad.stats.unpaired import FEWEST_THREADS
 
+_MOST_ALLOWED = 0.6  # standard errors; beyond that, one term of the series is not enough
 _HALF_TRUSTED = 50  # earlier runs at an hour of the day, with which half its offset is believed
 
 
@@ -44,6 +45,16 @@ class Excess:
             xs, ss = (c[ends] - c[starts] for c in (self._xs, self._ss))
             total, squares = total - line * size, squares - 2 * line * xs + line * line * ss
         return over(total, np.sqrt(np.maximum(squares, self._least_variance * size).clip(min=0)))
+
+
+def skew_allowance(beyond: Floats, lengths: Indices) -> Floats:
+    """By how much `Excess.z` of about 3.5 understates stretches of these lengths. Where harm is
+    rare, a bad stretch has a wide spread of its own. This is the first term of Edgeworth's series.
+    """
+    spread = float(np.mean(beyond**2)) ** 1.5
+    skew = float(np.mean(beyond**3)) / spread if spread else 0.0
+    found: Floats = (4 * skew / np.sqrt(lengths.clip(1))).clip(0, _MOST_ALLOWED)
+    return found
 
 
 def latest_stretches(ends: Indices, earliest: int) -> Indices:
