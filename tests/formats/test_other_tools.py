@@ -168,11 +168,48 @@ def test_langfuse_observations_are_one_run():
         read(logs.LANGFUSE_STEPS[:1])
 
 
-def test_a_trace_with_no_answer_is_left_out_and_counted(cli):
+TIMETABLE = "The ferry to Skerry leaves at noon from pier 4. A ticket costs 12 euros."
+
+
+@named("phoenix.*")
+def test_phoenixs_spans_are_read_as_traces(name):
+    broken, run = runs_in(WRITTEN / name)
+    assert (broken.input, broken.status, broken.output) == ("Break down, please.", "crashed", None)
+    assert run.input == "When does the ferry to Skerry leave?"
+    assert run.output == "The ferry to Skerry leaves at noon. A ticket costs 12 euros."
+    assert (run.thread_id, run.tags, run.metadata["desk"]) == ("thread-7", ["ferries"], "north")
+    assert sum(span.tokens or 0 for span in run.spans) == 240
+    case = case_from_run(run)
+    assert case.retrieval_context == [TIMETABLE]
+    assert [(c.input_parameters, c.output) for c in case.tools_called] == [
+        ({"query": "Skerry"}, TIMETABLE)
+    ]
+
+
+@named("mlflow-*")
+def test_mlflows_results_keep_their_scores_and_failures(name):
+    run, _, broken = runs_in(WRITTEN / name)
+    assert (run.input, run.expected) == ("When does the ferry to Skerry leave?", "At noon.")
+    assert (run.output, run.thread_id) == ("The ferry to Skerry leaves at noon.", "thread-7")
+    assert (run.input_tokens, run.latency_ms) == (100, 132)
+    assert case_from_run(run).retrieval_context == [TIMETABLE]
+    assert (broken.status, broken.output) == ("crashed", None)
+    assert scores_in(WRITTEN / name)[0] == {"has_noon": (1, True), "length": (0.35, None)}
+
+
+def test_trulenss_zeros_are_unknown_and_its_failure_is_not_scored():
+    run, broken = runs_in(WRITTEN / "trulens.csv")
+    assert (run.output, run.total_tokens) == ("The ferry to Skerry leaves at noon.", None)
+    assert (run.cost_usd, run.latency_ms) == (None, pytest.approx(0.469))
+    assert broken.marks == ["no_answer"]
+
+
+def test_a_trace_with_no_answer_is_marked_and_counted(cli):
     state = logs.LANGFUSE | {"id": "u", "output": {"plan": "p", "notes": "n"}}
     done = cli("eval", write([logs.LANGFUSE, state]), "--json")
-    assert json.loads(done.stdout)["n_runs"] == 1
-    assert "Left out, with no answer to read: 1 row" in done.stderr
+    board = json.loads(done.stdout)
+    assert (board["n_runs"], board["unread"]) == (2, {"no_answer": 1})
+    assert "Not scored, with no answer to read: 1 row" in done.stderr
     with pytest.raises(InputError, match=r"\['plan', 'notes'\].*--map output=output.plan"):
         read([state])
     assert read([state], columns={"output": "output.notes"})[0].output == "n"

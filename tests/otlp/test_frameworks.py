@@ -9,7 +9,7 @@ import pytest
 
 from pentad.formats.otlp.assemble import runs_of
 from pentad.ingest.record import prepare
-from pentad.metrics.grounding.sources import has_evidence
+from pentad.metrics.grounding.sources import has_evidence, tool_results
 from pentad.model.case import case_from_run
 from pentad.model.settings import Settings
 from tests.otlp.frameworks import setups
@@ -24,7 +24,9 @@ QUESTION = "When does the ferry to Skerry leave?"
 ENDLESS, REFUND = "Keep looking until you find a night ferry.", "Refund my ticket."
 TIMETABLE = "The ferry to Skerry leaves at noon from pier 4. A ticket costs 12 euros."
 CALL = ("timetable", {"query": "Skerry"}, TIMETABLE)
-WITH_TEXT = [name for name in setups.SETUPS if name != "google-adk-no-content"]
+BROKEN = "Break down, please."
+WITH_ERROR = ("smolagents", "agno", "haystack", "dspy")  # each has gaps of its own
+WITH_TEXT = [name for name in setups.SETUPS if name not in ("google-adk-no-content", *WITH_ERROR)]
 ONE_RUN = ("langfuse", "openai", "openai-latest")
 WITH_LIMIT = [name for name in WITH_TEXT if name not in ONE_RUN]
 WITH_PAUSE = [name for name in WITH_LIMIT if name not in ("llamaindex", "crewai")]
@@ -56,20 +58,45 @@ def test_question_answer_calls_cost_and_labels_arrive(name):
         assert labels == ["north", "3", "1.4.2"]
 
 
-@pytest.mark.parametrize("name", WITH_RETRIEVER)
+@pytest.mark.parametrize(
+    ("name", "call", "tokens"),
+    [
+        ("smolagents", CALL, 240),
+        ("agno", CALL, 240),
+        ("haystack", (*CALL[:2], None), 240),
+        ("dspy", CALL, None),
+    ],
+)
+def test_printed_objects_and_answering_tools_are_not_misread(name, call, tokens):
+    first, second = replayed(name, QUESTION)
+    assert (calls(first), first.total_tokens) == ([call], tokens)
+    for run in (first, second):  # the second is code, a stream or a pipeline
+        assert (run.output, run.terminated_by, run.thread_id) == (ANSWER, "finished", "thread-7")
+        assert not run.marks
+        assert not any(ANSWER in source.text for source in tool_results(run, Settings()))
+
+
+@pytest.mark.parametrize("name", ["agno", "haystack", "dspy"])
+def test_a_models_error_is_a_crash_and_no_answer(name):
+    [run] = replayed(name, BROKEN)
+    assert (run.status, run.output or None) == ("crashed", None)
+
+
+@pytest.mark.parametrize("name", [*WITH_RETRIEVER, "haystack", "dspy"])
 def test_retrieved_documents_arrive(name):
     run = replayed(name, QUESTION)[-1]
     assert {doc.text for span in run.spans for doc in span.documents or ()} == {TIMETABLE}
 
 
-@pytest.mark.parametrize("name", WITH_LIMIT)
+@pytest.mark.parametrize("name", [*WITH_LIMIT, "smolagents", "haystack", "dspy"])
 def test_a_limit_of_steps_is_a_loop(name):
     [run] = replayed(name, ENDLESS)
     assert (run.terminated_by, run.marks) == ("max_messages", None)
-    assert (run.output or None) == (ANSWER if name == "crewai" else None)  # it forces an answer
+    is_forced = name in ("crewai", "smolagents", "dspy")
+    assert (run.output or None) == (ANSWER if is_forced else None)
 
 
-@pytest.mark.parametrize("name", WITH_PAUSE)
+@pytest.mark.parametrize("name", [*WITH_PAUSE, "agno"])
 def test_a_pause_for_a_person_is_no_error_and_no_answer(name):
     [run] = replayed(name, REFUND)
     assert (run.status, run.marks, run.output) == ("completed", ["paused"], None)

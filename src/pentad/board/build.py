@@ -237,7 +237,7 @@ def build_board(
         verifiers = verifiers_of(tx, selection) if (runs["n_claims"] > 0).any() else []
         causes = count_causes(tx, runs)
         n_running = count_running(tx, selection)
-        unread = count_unread(tx, selection) if (runs["has_steps"] == 1).any() else {}
+        unread = count_unread(tx, selection)
         lacks = left_to_do(tx, selection)
         jobs = setbacks(tx, selection.project_id, selection.batch)
         lacks_grades = selection.batch is not None and not runs.known("success").all()

@@ -16,7 +16,7 @@ from pentad.formats.runs.run_file import run_from_mapping
 from pentad.formats.runs.translated import Translated, number_in
 from pentad.formats.shapes import shape_of
 from pentad.model.errors import InputError
-from pentad.model.run import Located, Status
+from pentad.model.run import NO_ANSWER, NO_QUESTION, Located, Status
 from pentad.model.score import Score, reported_score
 from pentad.text.wording import counted, listed
 
@@ -50,12 +50,12 @@ class RowReader:
     def __post_init__(self) -> None:
         self._pairs = tuple(self.mapped.items())
         self._chosen = {names.FIELDS.get(v.folded(name), ("",))[0] for name in self.mapped}
-        self._read = self._left_out = 0
-        self._first_left_out = ""
+        self._read = self._unanswered = 0
+        self._first_unanswered = ""
         self._as_json: dict[str, tuple[str, Any]] = {}
 
     def read(self, where: str, given: Any) -> Located | None:
-        """None for a trace that holds no answer."""
+        """None for a dataset's item among runs. A trace that holds no answer is marked."""
         if not isinstance(given, Mapping):
             return Located(run_from_mapping(given, where, task=self.task), where)
         if not self.mapped and not self.score_columns and _is_plain(given, self.task):
@@ -63,12 +63,14 @@ class RowReader:
         else:
             with v.reading(where):
                 made = self._translated({str(key): cell for key, cell in given.items()})
-        if made.unanswered and not self.task and "output" not in self._chosen:
+        if is_unanswered := made.unanswered and not self.task and "output" not in self._chosen:
             why = f"{where}: {made.unanswered}. {_where_text_is(given, 'output')}"
             if self.unread is None:
                 raise InputError(why)
-            self._left_out, self._first_left_out = self._left_out + 1, self._first_left_out or why
-            return None
+            self._unanswered += 1
+            self._first_unanswered = self._first_unanswered or why
+            if made.is_task:
+                return None
         run = run_from_mapping(
             made.row,
             where,
@@ -81,16 +83,22 @@ class RowReader:
         if self.unread:
             scored = {v.folded(score.metric) for score in made.scores}
             self.unread.note(where, made.row, run, scored)
-        self._read += 1
+        if is_unanswered:
+            run.marks = [NO_ANSWER]
+        else:
+            self._read += 1
+        if run.marks and self._chosen:  # what --map names has been found
+            found = {NO_QUESTION: run.input, NO_ANSWER: run.output}
+            run.marks = [mark for mark in run.marks if found.get(mark) is None] or None
         return Located(run, where, scores=() if self.task else made.scores)
 
     def notices(self, name: str) -> Iterator[str]:
-        """Raises where every row was left out."""
-        if self._left_out and not self._read:
-            raise InputError(self._first_left_out)
-        if self._left_out:
-            rows = counted(self._left_out, "row")
-            yield f"Left out, with no answer to read: {rows}. The first is {self._first_left_out}"
+        """Raises where no row has an answer."""
+        if self._unanswered and not self._read:
+            raise InputError(self._first_unanswered)
+        if self._unanswered:
+            rows, first = counted(self._unanswered, "row"), self._first_unanswered
+            yield f"Not scored, with no answer to read: {rows}. The first is {first}"
         for field_name, (column, value) in self._as_json.items():
             yield (
                 f"{name}: '{column}' holds objects or lists, which are read whole, as JSON. "

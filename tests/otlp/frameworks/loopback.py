@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -15,19 +16,37 @@ _numbers = count(1)
 
 
 def _tool_to_call(request):
+    """With its arguments. smolagents and DSPy take the answer through a tool."""
     said = json.dumps(request.get("messages") or request.get("input"))
     if not request.get("tools"):
-        return None
+        return None, None
     if "Refund my" in said:
-        return "refund"
-    return "timetable" if "Keep looking" in said or "pier 4" not in said else None
+        return "refund", ARGUMENTS
+    if ("Keep looking" in said or "pier 4" not in said) and "No turns remain" not in said:
+        return "timetable", ARGUMENTS
+    ending = re.search('"name": "(final_answer|submit)"', json.dumps(request["tools"]))
+    return ending and ending[1], json.dumps({"answer": ANSWER})
+
+
+def _in_the_form_asked_for(request):
+    """smolagents' CodeAgent asks for code, and DSPy for fields between tags."""
+    said = json.dumps(request)
+    if "<code>" in said:
+        code = f"final_answer({ANSWER!r})" if "pier 4" in said else "print(timetable('Skerry'))"
+        return f"Thought: {THINKING}\n<code>\n{code}\n</code>"
+    if "Was that polite?" in said:
+        return "It was polite."
+    asked = dict.fromkeys(re.findall(r"<(\w+)>\\n\{\1\}", said))
+    fields = [f"<{name}>\n{ANSWER if name == 'answer' else 'Look.'}\n</{name}>" for name in asked]
+    return "\n".join(fields) or ANSWER
 
 
 def _chat(request):
-    number, tool = next(_numbers), _tool_to_call(request)
-    message = {"role": "assistant", "content": ANSWER, "reasoning_content": THINKING}
+    number, (tool, arguments) = next(_numbers), _tool_to_call(request)
+    content = _in_the_form_asked_for(request)
+    message = {"role": "assistant", "content": content, "reasoning_content": THINKING}
     if tool:
-        function = {"name": tool, "arguments": ARGUMENTS}
+        function = {"name": tool, "arguments": arguments}
         call = {"index": 0, "id": f"call_{number}", "type": "function", "function": function}
         message = {"role": "assistant", "content": None, "tool_calls": [call]}
     end = {"index": 0, "finish_reason": "tool_calls" if tool else "stop"}
@@ -48,14 +67,14 @@ def _chat(request):
 
 
 def _response(request):
-    number, tool = next(_numbers), _tool_to_call(request)
+    number, (tool, arguments) = next(_numbers), _tool_to_call(request)
     summary = [{"type": "summary_text", "text": THINKING}]
-    said = "It was polite." if "Was that polite?" in json.dumps(request) else ANSWER
+    said = _in_the_form_asked_for(request)
     text = [{"type": "output_text", "text": said, "annotations": []}]
     item = {"type": "message", "role": "assistant", "content": text}
     if tool:
         item = {"type": "function_call", "call_id": f"call_{number}", "name": tool}
-        item["arguments"] = ARGUMENTS
+        item["arguments"] = arguments
     output = [
         {"type": "reasoning", "id": f"rs_{number}", "summary": summary},
         item | {"id": f"item_{number}", "status": "completed"},
@@ -86,8 +105,11 @@ def _response(request):
 
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
-        body, kind, reply = self._body(), "application/json", ""
-        if self.path.endswith(("/chat/completions", "/responses")):
+        body, kind, reply, status = self._body(), "application/json", "", 200
+        is_model = self.path.endswith(("/chat/completions", "/responses"))
+        if is_model and b"Break down" in body:
+            status, reply = 400, json.dumps({"error": {"message": "The model broke down."}})
+        elif is_model:
             answer = (_chat if "chat" in self.path else _response)(json.loads(body))
             reply = json.dumps(answer)
             if isinstance(answer, list):
@@ -96,7 +118,7 @@ class _Handler(BaseHTTPRequestHandler):
         else:
             kind = "application/x-protobuf"
             self.server.exports.append((self.path, body))
-        self.send_response(200)
+        self.send_response(status)
         self.send_header("content-type", kind)
         self.send_header("content-length", str(len(reply)))
         self.end_headers()

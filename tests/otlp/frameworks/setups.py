@@ -55,6 +55,13 @@ REQUIREMENTS = {
         "opentelemetry-util-genai==0.4b0",
         "opentelemetry-instrumentation-openai-v2==2.4b0",
     ],
+    "smolagents": [
+        "smolagents[openai]==1.26.0",
+        "openinference-instrumentation-smolagents==0.1.43",
+    ],
+    "agno": ["agno==3.1.10", "openai==3.77.0", "openinference-instrumentation-agno==1.0.15"],
+    "haystack": ["haystack-ai==3.4.1", "openinference-instrumentation-haystack==0.1.46"],
+    "dspy": ["dspy==3.5.1", "openinference-instrumentation-dspy==0.1.48"],
     "vercel": [
         "ai@7.0.185",
         "@ai-sdk/openai@3.0.141",
@@ -96,8 +103,15 @@ SETUPS = {
     "vercel-ai-legacy": Setup("vercel", "with_vercel_ai.mjs legacy"),
     "openai": Setup("openai", "with_openai.py", {_CAPTURE: "true"}),
     "openai-latest": Setup("openai", "with_openai.py", _LATEST | {_CAPTURE: "event_only"}),
+    "smolagents": Setup("smolagents", "with_smolagents.py"),
+    "agno": Setup("agno", "with_agno.py"),
+    "haystack": Setup("haystack", "with_haystack.py"),
+    "dspy": Setup("dspy", "with_dspy.py"),
 }
 _NO_TELEMETRY = {
+    "AGNO_TELEMETRY": "false",
+    "HAYSTACK_TELEMETRY_ENABLED": "false",
+    "HF_HUB_OFFLINE": "1",
     "CREWAI_DISABLE_TELEMETRY": "true",
     "CREWAI_DISABLE_VERSION_CHECK": "true",
     "CREWAI_TRACING_ENABLED": "false",

@@ -4,6 +4,7 @@ from collections import defaultdict, deque
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
+from pentad.formats.otlp.endings import ANSWERING_TOOLS
 from pentad.formats.otlp.messages import read_back
 from pentad.formats.otlp.notes import fill, notes_of, start_of
 from pentad.formats.otlp.values import text
@@ -36,6 +37,8 @@ def requested_calls(spans: list[Span]) -> list[Span]:
 
 def _calls_of(model: Span) -> Iterator[Span]:
     for call in notes_of(model)["calls"]:
+        if call["name"] in ANSWERING_TOOLS:
+            continue
         yield Span(
             kind="tool",
             parent_id=model.parent_id or model.span_id,

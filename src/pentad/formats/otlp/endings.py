@@ -8,6 +8,8 @@ from pentad.formats.otlp.conventions.google_adk import AWAITS_CONFIRMATION
 from pentad.formats.otlp.raw import RawSpan
 
 STEP_LIMIT = "Step limit reached"  # as a run's `stop_reason`
+# smolagents' and DSPy's. They return what they are given, so the answer would be its own evidence.
+ANSWERING_TOOLS = frozenset({"final_answer", "submit.__call__"})
 
 _PAUSE = re.compile(
     r"(?:[\w.]+\.)?(?:(?:Graph|Node)Interrupt|InterruptException|ApprovalRequired|CallDeferred)\b"
@@ -21,7 +23,11 @@ _GAVE_UP = (
 )
 # CrewAI ends a prompt so at an agent's `max_iter`.
 _LAST_CALL = "Now it's time you MUST give your absolute best final answer"
-_END_OF_PROMPT = 400  # characters
+# smolagents starts one so at its `max_steps`.
+_STUCK = '[{"role":"system","content":"An agent tried to answer a user query but it got stuck'
+_OUT_OF_TURNS = re.compile(r'"termination_reason": ?"(?:forced_submit|max_iters)"')  # DSPy's state
+_END = 400  # characters
+_WAITING = "I have tools to execute, but "  # Agno's output, as it waits for a person
 
 
 def error_of(raw: RawSpan, notes: dict[str, Any]) -> str | None:
@@ -49,4 +55,12 @@ def gave_up(answer: str | None) -> bool:
 
 
 def was_told_to_stop(prompt: str | None) -> bool:
-    return prompt is not None and _LAST_CALL in prompt[-_END_OF_PROMPT:]
+    return prompt is not None and (_LAST_CALL in prompt[-_END:] or prompt.startswith(_STUCK))
+
+
+def ran_out(state: str | None) -> bool:
+    return state is not None and _OUT_OF_TURNS.search(state[-_END:]) is not None
+
+
+def is_waiting(output: str) -> bool:
+    return output.startswith(_WAITING)

@@ -6,7 +6,7 @@ from pentad.formats.otlp import values as v
 from pentad.formats.otlp.chat import messages_in, plain, unboxed
 from pentad.model.run import Source
 
-_OF_A_CALL = frozenset({"args", "kwargs"})
+_OF_A_CALL = frozenset({"args", "kwargs", "sanitize_inputs_outputs"})  # the last is smolagents'
 _PASSAGE_KEYS = ("page_content", "pageContent", "content", "text")
 
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from pentad.formats.otlp import state
 from pentad.formats.otlp.calls import end_of
-from pentad.formats.otlp.endings import STEP_LIMIT, gave_up, was_told_to_stop
+from pentad.formats.otlp.endings import STEP_LIMIT, gave_up, ran_out, was_told_to_stop
 from pentad.formats.otlp.messages import last_request, read_back
 from pentad.formats.otlp.notes import is_root, notes_of, start_of
 from pentad.formats.otlp.places import text_at
@@ -132,7 +132,16 @@ def _add_answer(run: Run, trace: _Trace, logged: str | None) -> str | None:
     else:
         is_answered = any(span.is_turn and span.content for span in trace.spans)
     run.output = _spoken(run.output)
+    if run.status == "crashed":
+        run.output = _last_words(run.output, trace)
     return _add_ending(run, trace, is_answered=is_answered)
+
+
+def _last_words(output: str | None, trace: _Trace) -> str | None:
+    """Of a run that crashed. They are not its error's message, nor a printed response."""
+    is_error = output and any(s.error and s.error.endswith(output) for s in trace.spans)
+    is_printed = output is None and any(map(_is_state, trace.models))
+    return "" if is_error or is_printed else output  # for None, `complete` takes the last turn
 
 
 def _spoken(reply: str | None) -> str | None:
@@ -146,6 +155,7 @@ def _add_ending(run: Run, trace: _Trace, *, is_answered: bool) -> str | None:
         return None
     prompts = (span.input for span in reversed(trace.spans) if span.kind == "llm")
     is_cut = gave_up(run.output) or was_told_to_stop(next(prompts, None))
+    is_cut = is_cut or any(ran_out(span.content) for span in trace.outer if _is_state(span))
     if is_cut or any("limit" in notes_of(span) for span in ([] if run.output else trace.outer)):
         run.stop_reason = STEP_LIMIT
         run.output = run.output if is_answered else ""
@@ -167,11 +177,14 @@ def _after_calls(run: Run, trace: _Trace) -> str | None:
         return NO_ANSWER
     began = start_of(trace.models[-1])
     late = (span for span in trace.spans if span.is_call and start_of(span) >= began)
-    if sum((span.tool_result, span.tool_error) != (None, None) for span in late) < len(asked[-1]):
-        return PAUSED
-    # A tool that gives the answer ends a run too, but then it is called only once.
     earlier = {call["name"] for calls in asked[:-1] for call in calls}
-    if not earlier.issuperset(call["name"] for call in asked[-1]):
+    is_repeated = earlier.issuperset(call["name"] for call in asked[-1])
+    # Where tools have no spans, only a further prompt could have shown the last results.
+    is_hidden = is_repeated and not any(s.kind == "tool" and s.span_id for s in trace.spans)
+    answered = sum((span.tool_result, span.tool_error) != (None, None) for span in late)
+    if answered < len(asked[-1]) and not is_hidden:
+        return PAUSED
+    if not is_repeated:  # a tool that gives the answer ends a run too, but is called only once
         return NO_ANSWER
     run.stop_reason, run.output = STEP_LIMIT, ""
     return None

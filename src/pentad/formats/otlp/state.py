@@ -9,12 +9,13 @@ from typing import Any
 from pentad.formats.otlp.chat import messages_in
 from pentad.formats.otlp.envelopes import arguments
 from pentad.formats.otlp.messages import last_reply, last_request
-from pentad.formats.otlp.values import is_dump, parsed, text
+from pentad.formats.otlp.values import is_dump, is_printed_object, parsed, text
 
-_QUESTIONS = (
+_SURE_QUESTIONS = (
     *("question", "user_question", "user_input", "user_query", "user_message", "user_msg"),
-    *("query", "query_str", "input", "inputs", "prompt", "task", "message", "request"),
+    *("query", "query_str"),
 )
+_QUESTIONS = (*_SURE_QUESTIONS, "input", "inputs", "prompt", "task", "message", "request")
 _ANSWERS = (
     *("final_answer", "answer", "final_response", "final_output", "structured_response"),
     *("reply", "generation", "output_text"),
@@ -31,6 +32,8 @@ def question_in(logged: str) -> str | None:
         return None
     if (found := _question(value, 0)) is not None:
         return found
+    if len(nested := set(_nested_questions(value, 0))) == 1:
+        return nested.pop()
     is_flat = type(value) is dict and not any(type(each) in (dict, list) for each in value.values())
     if not is_flat or not value:
         return None
@@ -50,14 +53,21 @@ def _question(value: Any, depth: int) -> str | None:
     return last_request(messages_in(value))
 
 
+def _nested_questions(value: Any, depth: int) -> Iterator[str]:
+    """A pipeline's arguments are kept apart by the step that takes them."""
+    for key, held in value.items() if type(value) is dict and depth < _DEEPEST else ():
+        if key in _SURE_QUESTIONS and type(held) is str and held.strip() and not is_dump(held):
+            yield held
+        yield from _nested_questions(held, depth + 1)
+
+
 def answer_in(logged: str, replies: Sequence[str]) -> str | None:
     """`replies` is what the run's models wrote, in order."""
     value = parsed(logged)
     if any(reply == logged or parsed(reply) == value for reply in replies[-1:]):
         return logged  # the model was asked for JSON
     if value is logged:
-        held = {each for each in replies if repr(each[:_OPENING])[1:-1] in logged}
-        is_reply = _is_only_reply(held, replies)
+        is_reply = _is_only_reply(_printed_in(logged, replies), replies)
         # LlamaIndex prints an agent's result, and cuts it off.
         is_reply = is_reply or logged.startswith("StopEvent(result=AgentOutput(")
         return replies[-1] if is_reply and replies else None
@@ -65,8 +75,15 @@ def answer_in(logged: str, replies: Sequence[str]) -> str | None:
         return found
     if messages_in(value):
         return None
-    held = set(_texts(value, 0)).intersection(replies)
+    is_chat = type(value) is dict and "last_message" in value  # Haystack's, beside all the others
+    texts = set(_texts(value["last_message"] if is_chat else value, 0))
+    printed = "\n".join(filter(is_printed_object, texts))
+    held = texts.intersection(replies) | _printed_in(printed, replies)
     return replies[-1] if _is_only_reply(held, replies) else None
+
+
+def _printed_in(logged: str, replies: Sequence[str]) -> set[str]:
+    return {each for each in replies if repr(each[:_OPENING])[1:-1] in logged}
 
 
 def _is_only_reply(held: set[str], replies: Sequence[str]) -> bool:

@@ -51,7 +51,9 @@ def translate(raw: RawSpan) -> Arrived:
         _add_resource(raw, said, rest, is_root=raw.parent_id is None or "remote" in notes)
 
     kind = said.get("kind") or _guessed_kind(said)
-    if kind == "llm" and "input_tokens" not in said and _AROUND_A_CALL.search(raw.name):
+    is_answer = kind == "tool" and said.get("tool_name", raw.name) in endings.ANSWERING_TOOLS
+    is_uncounted = kind == "llm" and "input_tokens" not in said
+    if is_answer or (is_uncounted and _AROUND_A_CALL.search(raw.name)):
         kind = "other"
     elif kind in ("set_up", "check"):
         notes[kind] = True
@@ -161,6 +163,8 @@ def _add_model_call(span: Span, said: dict[str, Any], notes: dict[str, Any]) -> 
             span.input = _raw_text(said, "input")
             if span.input and values.is_dump(span.input):
                 notes["dump"] = ["input"]
+        elif values.is_printed_object(span.input):
+            notes["dump"] = ["input"]
     reply = said.get("output_messages")
     if not reply and span.content is None and (logged := _raw_text(said, "output")) is not None:
         reply = chat.messages_in(values.parsed(logged))
@@ -198,6 +202,8 @@ def _add_step(span: Span, said: dict[str, Any], notes: dict[str, Any]) -> None:
             span.content = logged
             if values.is_dump(logged):
                 notes.setdefault("dump", []).append("output")
+    if span.content and endings.is_waiting(span.content):
+        notes["paused"], span.content = True, None
     if ending := _ENDINGS.get(said.get("finish_reason", "")):
         notes[ending] = True
 
@@ -228,6 +234,7 @@ def _add_call(
     span.tool_result, span.tool_error = None if result == error else result, error
     if span.kind == "tool":
         named = said.get("entity") or (span.name or "").removeprefix("execute_tool ")
+        named = named.removesuffix(".__call__")
         span.tool_name = span.tool_name or named or None
     elif span.documents is None and "retrieval_context" in said:
         passages = enumerate(said.pop("retrieval_context"), 1)

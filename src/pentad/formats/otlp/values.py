@@ -20,6 +20,7 @@ _DUMP = re.compile(
     r"""\{\s*["'}]|\[\s*(?:[\[{"'\]]|[A-Z]\w*\()|[A-Z]\w+\(\s*(?:\w+=|\)$)|[a-z_]+=['"]"""
     r"|<[\w.]+(?:\(\w+=| object| [\w.]+ at 0x|>$)|\[object Object\]|(?:null|None)$"
 )
+_OBJECT = re.compile(r"[A-Z]\w+\(\s*\w+=")
 
 amount = v.amount
 
@@ -27,6 +28,11 @@ amount = v.amount
 def is_dump(logged: str) -> bool:
     """Whether this is a program's data, and not someone's words."""
     return _DUMP.match(logged) is not None
+
+
+def is_printed_object(logged: str) -> bool:
+    """Someone may type JSON as their question, but this is how a tracer gives up on a request."""
+    return _OBJECT.match(logged) is not None and logged.endswith(")")
 
 
 def parsed(value: Any) -> Any:

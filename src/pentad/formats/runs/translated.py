@@ -22,8 +22,8 @@ class Translated:
     row: Mapping[str, Any]
     scores: list[Score] = field(default_factory=list)
     spans: list[Span] = field(default_factory=list)
-    # Why it is no run, unless --map names its answer. A tracer records more than exchanges.
-    unanswered: str | None = None
+    unanswered: str | None = None  # why it has no answer, unless --map names one
+    is_task: bool = False  # a dataset's item, which is no run
 
 
 def by_folded_name(row: Mapping[str, Any]) -> dict[str, Any]:

@@ -65,7 +65,9 @@ def read(row: Mapping[str, Any]) -> t.Translated:
     if "datasetid" in named:
         expected = opened(named.get("expectedoutput"), ANSWER_KEYS)
         why = "it is a dataset's item, to be passed with --tasks"
-        return t.Translated(fields | {"expected": expected, "output": None}, unanswered=why)
+        return t.Translated(
+            fields | {"expected": expected, "output": None}, unanswered=why, is_task=True
+        )
     # A trace's level is the worst of its steps', which it may have got over.
     failed = "type" in named and named.get("level") == "ERROR"
     error = (named.get("statusmessage") or "error") if failed else None

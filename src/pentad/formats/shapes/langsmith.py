@@ -66,7 +66,7 @@ def read(row: Mapping[str, Any]) -> t.Translated:
     if not row.keys() & {"run_type", "example_id", "reference_outputs"}:
         fields |= {"task_id": row.get("id"), "expected": opened(row.get("outputs"), ANSWER_KEYS)}
         why = "it reads as a dataset's example, whose outputs are the right answers, for --tasks"
-        return t.Translated(fields | {"output": None}, unanswered=why)
+        return t.Translated(fields | {"output": None}, unanswered=why, is_task=True)
     ending, unanswered = t.traced_answer("outputs", row.get("outputs"), row.get("error"))
     fields |= ending | {
         "task_id": row.get("example_id") or row.get("reference_example_id") or row.get("id"),

@@ -16,6 +16,7 @@ EARLIER = [
 QUESTION = "When does the ferry to Skerry leave?"
 ENDLESS = "Keep looking until you find a night ferry."  # the model never stops calling its tool
 REFUND = "Refund my ticket."  # the model calls the tool that needs a person's approval
+BROKEN = "Break down, please."  # the model answers with an error
 CHECK = "Was that polite?"  # a guardrail's question
 TIMETABLE = "The ferry to Skerry leaves at noon from pier 4. A ticket costs 12 euros."
 THREAD, USER, TAGS, METADATA = "thread-7", "user-3", ["ferries"], {"desk": "north"}
