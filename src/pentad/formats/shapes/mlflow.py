@@ -17,7 +17,7 @@ _VERDICTS = {"yes": True, "no": False}  # of its judges
 
 
 def recognises(columns: Mapping[str, str]) -> bool:
-    return columns.keys() >= {"traceid", "state", "request", "response", "tracemetadata"}
+    return {"trace_id", "state", "request", "response", "trace_metadata"} <= {*columns.values()}
 
 
 def read(row: Mapping[str, Any]) -> t.Translated:

@@ -19,16 +19,17 @@ _SPAN_IDS = ("context.span_id", "context.span_id 1")
 
 
 def recognises(columns: Mapping[str, str]) -> bool:
-    return columns.keys() >= {"contexttraceid", "spankind", "parentid", "statuscode", "starttime"}
+    return {"context.trace_id", "span_kind", "parent_id", "status_code"} <= {*columns.values()}
 
 
 def prepared(rows: Iterable[Row], hold: Callable[[], None]) -> Iterator[Row]:
     """A trace's first row, with all of them under `spans`."""
     hold()
     traces: defaultdict[str, list[Row]] = defaultdict(list)
-    for where, row in rows:
+    for where, given in rows:
         with v.reading(where):
-            traces[v.need(v.mapping(row) or {}, "context.trace_id", v.label)].append((where, row))
+            row = v.mapping(given) or {}
+            traces[v.need(row, "context.trace_id", v.label)].append((where, row))
     for members in traces.values():
         where, top = min(members, key=lambda member: bool(member[1].get("parent_id")))
         yield where, {**top, "spans": [row for _, row in members]}
@@ -38,7 +39,7 @@ def read(row: Mapping[str, Any]) -> Translated:
     from pentad.formats.otlp.assemble import runs_of
     from pentad.formats.otlp.translate import translate
 
-    runs = runs_of(translate(_span(each)) for each in v.parts(row, "spans") or [row])
+    runs = runs_of(translate(_span(each)) for each in v.parts(row, "spans") or [dict(row)])
     if not runs:
         return Translated({"output": None}, unanswered="it only sets an agent up")
     run = runs[0]
