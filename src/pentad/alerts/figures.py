@@ -20,7 +20,7 @@ from pentad.board.unpaired import difference_between
 from pentad.board.wording import shown, shown_change, shown_interval
 from pentad.board.worsening import SETTLED
 from pentad.model.names import name_key
-from pentad.production.choice import meeting
+from pentad.production.choice import as_checked
 from pentad.stats.unpaired import FEWEST_THREADS
 from pentad.store.runs.lookups import latest_time
 from pentad.workspace import Workspace
@@ -50,7 +50,7 @@ class Traffic:
         return None if found is None else Watch.of(found, alert.below, alert.above, alert.seconds)
 
     def _series(self, where: Sequence[str]) -> list[Series]:
-        chosen = meeting(self.workspace, self.workspace.traces, where)
+        chosen = as_checked(self.workspace.traces, where)
         chosen = replace(chosen, since=self.now - HISTORY, until=self.now)
         with self.workspace.store.read() as tx:
             chosen = replace(chosen, since=latest_time(tx, chosen, MOST_TRACES) or chosen.since)

@@ -12,7 +12,7 @@ from pentad.alerts.outcome import Outcome, Report, production_page
 from pentad.alerts.words import at, sentence
 from pentad.board.series import iso_time
 from pentad.model.selection import Selection
-from pentad.production.choice import meeting
+from pentad.production.choice import as_checked
 from pentad.stats.shift import DAY
 from pentad.store.queue.state import owed_jobs, waits_of
 from pentad.store.runs.bulk import chunked_columns, selected_pks
@@ -22,7 +22,7 @@ _CLOCKS_DIFFER = timedelta(minutes=5)  # a trace from further ahead must not hid
 
 
 def _chosen(traffic: Traffic, alert: Alert) -> Selection:
-    chosen = meeting(traffic.workspace, traffic.workspace.traces, alert.where)
+    chosen = as_checked(traffic.workspace.traces, alert.where)
     return replace(chosen, until=traffic.now + _CLOCKS_DIFFER)
 
 

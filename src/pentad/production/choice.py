@@ -7,13 +7,15 @@ from typing import TYPE_CHECKING, Any, Self
 
 from pentad.board.window import parse_window
 from pentad.model.errors import InputError, NotFoundError, did_you_mean
-from pentad.model.filter import Condition, equal
+from pentad.model.filter import Condition, Filter, equal
 from pentad.model.names import check_name, name_key
 from pentad.model.selection import Selection
 from pentad.production.filters import parse_filter
 from pentad.store.engine.database import Tx
 from pentad.store.engine.statements import lock
 from pentad.store.projects.saved_views import insert_view, load_views, remove_view
+from pentad.store.runs.attributes import metadata_keys
+from pentad.store.runs.lookups import has_runs
 from pentad.store.scoring.scores import has_metric, metric_names
 from pentad.text.wording import listed
 from pentad.workspace import Workspace
@@ -65,29 +67,48 @@ class Choice:
 
 
 def meeting(workspace: Workspace, selection: Selection, conditions: Sequence[str]) -> Selection:
-    """A misspelt metric would quietly match nothing, so it is refused."""
+    """A misspelt metric or key would quietly match nothing, or with != all, so it is refused."""
     filters = [parse_filter([each], "run", _PLACE) for each in _few(conditions)]
-    named = [
-        name
-        for found in filters
-        for one in (found.conditions if found else ())
-        for name in _metrics_in(one)
-    ]
-    for name in filter(None, named):
+    for one in (one for found in filters if found for one in found.conditions):
         with workspace.store.read() as tx:
-            if not has_metric(tx, workspace.project_id, name):
-                known = metric_names(tx, workspace.project_id)
-                raise InputError(
-                    f"No run has a score for '{name}'.{did_you_mean(name, known)} "
-                    f"There are scores for {listed(known, 30) or 'no metric'}."
-                )
+            for name in filter(None, _metrics_in(one)):
+                _check_metric(tx, workspace.project_id, name)
+            if one.category == "Metadata" and one.key:
+                _check_key(tx, workspace.project_id, one.key)
     return selection.where(*filters)
+
+
+def _check_metric(tx: Tx, project_id: int, name: str) -> None:
+    if not has_metric(tx, project_id, name):
+        known = metric_names(tx, project_id)
+        raise InputError(
+            f"No run has a score for '{name}'.{did_you_mean(name, known)} "
+            f"There are scores for {listed(known, 30) or 'no metric'}."
+        )
+
+
+def _check_key(tx: Tx, project_id: int, key: str) -> None:
+    """An empty project takes any key, so that views and alerts can be set up before traffic."""
+    every = Selection(project_id=project_id)
+    given = Filter.of(Condition(category="Metadata", key=key, condition="Is not empty"))
+    if has_runs(tx, every.where(given)) or not has_runs(tx, every):
+        return
+    name, known = f"metadata.{key}", metadata_keys(tx, every)
+    raise InputError(
+        f"No run has a value for {name}.{did_you_mean(name, known)} "
+        f"The latest have {listed(known, 30) or 'no metadata'}."
+    )
 
 
 def _metrics_in(one: Condition) -> list[str]:
     if one.category == "Score":
         return [str(one.key)]
     return one.texts if one.category.endswith(" Metric") and one.value is not None else []
+
+
+def as_checked(selection: Selection, conditions: Sequence[str]) -> Selection:
+    """For an alert's conditions, which still hold once the last run with their key is deleted."""
+    return selection.where(*(parse_filter([each], "run", _PLACE) for each in conditions))
 
 
 def _few(conditions: Sequence[str]) -> Sequence[str]:

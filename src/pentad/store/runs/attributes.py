@@ -9,9 +9,11 @@ import sqlalchemy as sa
 
 from pentad.model.filter import LONGEST_KEY
 from pentad.model.run import EXTRAS
+from pentad.model.selection import Selection
 from pentad.store.engine.database import Tx
 from pentad.store.engine.statements import chunks
 from pentad.store.runs.categories import CATEGORIES, of_spans
+from pentad.store.runs.selection import selected
 from pentad.store.schema.runs import run_facts, runs
 from pentad.store.schema.scores import scores
 
@@ -66,6 +68,13 @@ def metadata_of(tx: Tx, pks: Sequence[int]) -> dict[int, list[Trait]]:
         for pk, metadata in tx.execute(query):
             found[pk] = list(_flattened("metadata", metadata, _DEEPEST))[:_MOST_OF_METADATA]
     return found
+
+
+def metadata_keys(tx: Tx, selection: Selection) -> list[str]:
+    """Those of the latest runs, as a filter names them."""
+    latest = sa.select(runs.c.pk).where(selected(selection, runs)).order_by(runs.c.pk.desc())
+    found = metadata_of(tx, list(tx.scalars(latest.limit(1000))))
+    return sorted({trait.attribute for traits in found.values() for trait in traits})
 
 
 def traits_of(tx: Tx, pks: Sequence[int]) -> dict[int, list[Trait]]:
