@@ -3,6 +3,7 @@ import json
 import pytest
 from rich.cells import cell_len
 
+from pentad.board.wording import shown
 from pentad.figures.figure import all_figures
 from pentad.formats.read import read_files
 from pentad.ingest.batch import ingest_batch
@@ -70,3 +71,8 @@ def test_an_empty_stretch_of_production_says_so(cli):
     result = cli("board", "--production", "--since", "2025-03-01T09:00+09:00")
     heading, note = result.stdout.splitlines()
     assert heading == "production: 0 traces from 2025-03-01 00:00 UTC" and "too few to say" in note
+
+
+def test_a_small_models_costs_can_be_told_apart():
+    costs = [shown(cost, "usd") for cost in (0, 4e-7, 0.000055, 0.00011, 0.0042)]
+    assert costs == ["$0.00", "<$0.000001", "$0.000055", "$0.00011", "$0.0042"]

@@ -15,8 +15,8 @@ def shown(value: float | None, unit: Unit) -> str:
     if unit == "score":
         return f"{value:.2f}"
     if unit == "usd":
-        if 0 < value < 0.00005:
-            return "<$0.0001"
+        if 0 < value < 0.001:  # where a small model's calls lie, and four places would hide a rise
+            return "<$0.000001" if value < 1e-6 else f"${value:.{5 if value >= 1e-4 else 6}f}"
         return f"${value:,.2f}" if value >= 1 or value == 0 else f"${value:.4f}"
     if unit == "ms" and value >= 1000:
         return f"{value / 1000:,.{1 if value < 1e6 else 0}f} s"
