@@ -202,8 +202,38 @@ def test_from_failing_claims_to_a_gate_on_the_command_line(cli, fake_judge):
     one = cli("failures", *chosen, "--group", largest["id"], "--dataset", "one", "--json")
     assert json.loads(one.stdout)["runs"] == largest["n"]
     assert "4 new" in cli("datasets", "add", "all", *chosen).stdout
-    said = cli("failures", *chosen, "--dataset", "invented").stdout
-    hold_to_the_gate(said, fake_judge)
+    claims, failures, _ = (
+        shlex.split(line)[1:] for line in board.splitlines() if line.startswith("    pentad ")
+    )
+    assert "Sunday delivery is free" in cli(*claims).stdout
+    hold_to_the_gate(cli(*failures, "--dataset", "invented").stdout, fake_judge)
+
+
+def test_a_metric_that_restates_a_figure_is_no_second_finding(cli, workspace):
+    cli("demo", "--production")
+    cli("collections", "create", "claims", "--metric", "Claim Verified Rate")
+    assert cli("score", "traces", "--collection", "claims", "--verifier", "none").returncode == 0
+    found = json.loads(cli("board", "--production", "--json").stdout)["findings"]
+    assert [each["figure"] for each in found] == ["claim_verified_rate", "user_rating"]
+    assert "Claim Verified Rate" in found[0]["also"]
+    assert (
+        "--until 2100-01-01T00:00:00" in cli("board", "--production", "--until=2100-01-01").stdout
+    )
+
+
+def test_a_misspelt_key_of_the_metadata_is_refused(cli, workspace):
+    typo = ("--where", "metadata.prompt_verison!=v8")
+    assert cli("views", "save", "before any traffic", *typo).returncode == 0
+    arrive(workspace, trace("a", metadata={"prompt_version": "v8", "plan": {"tier": 0}}))
+    for command in (
+        ("gate", "--production", "--max", "error_rate=0.1"),
+        ("alerts", "create", "a", "--figure", "error_rate", "--dry-run"),
+    ):
+        refused = cli(*command, *typo)
+        assert refused.returncode == 2
+        assert "Did you mean 'metadata.prompt_version'?" in refused.stderr
+    for known in ("metadata.plan.tier=1", "metadata.plan is empty"):
+        assert "0 traces" in cli("board", "--production", "--where", known).stdout
 
 
 def test_an_agent_that_retrieves_afresh_is_not_held_to_the_old_sources(cli):

@@ -1,18 +1,46 @@
 """In a real browser: from a fall in quality to a gate, and finding what failed."""
 
+from pathlib import Path
+
+import pytest
+
+from pentad.alerts.alert import Alert, create_alert
+from pentad.alerts.check import check_project
+from pentad.alerts.deliver import deliver_project
 from pentad.board.build import build_board
 from pentad.evaluation.demo.traffic import load_demo_traffic
 from tests.labels.test_failures import mixed_traffic
 from tests.support.browser import NARROW, follow, press
 from tests.support.help_desk import hold_to_the_gate
 from tests.support.production import arrive, trace
+from tests.support.receivers import webhook
+from tests.support.server import until, with_settings
 
 
-def test_from_a_finding_to_its_claims_to_a_dataset_to_a_gate(fake_judge, open_tab):
+@pytest.fixture
+def hook(isolated):
+    with webhook() as receiver:
+        Path("pentad.toml").write_text(f'[channels.ops]\nurl = "{receiver.url}"\n')
+        yield receiver
+
+
+def test_from_a_webhooks_message_to_the_claims_to_a_dataset_to_a_gate(hook, fake_judge, open_tab):
     tab = open_tab()
-    workspace = tab.api.workspace
+    workspace = with_settings(tab.api.workspace, server={"url": tab.api.url})
     load_demo_traffic(workspace)
-    tab.sign_in()
+    create_alert(workspace, Alert(name="claims", figure="claim_verified_rate", notify=["ops"]))
+    check_project(workspace)
+    deliver_project(workspace)
+    until(lambda: hook.taken)
+    (message,) = hook.taken
+    assert "metadata.prompt_version = v8 is new" in message["text"]
+    tab.sign_in(to=message["link"])
+    assert "metadata.prompt_version = v8 is new" in tab.says()
+    assert f"to {message['after']:.1%} on" in tab.says()
+    assert "Worse with it: Citation" in tab.says()
+    with tab.expect_navigation():
+        tab.select_option("[name=since]", "")
+    assert "until" not in tab.url
     assert tab.locator(".marks strong").all_inner_texts() == ["Prompt version v8 first seen"]
     rated = tab.locator("#over-time .chart", has_text="End users' rating")
     day = build_board(workspace.store, workspace.traces, workspace.settings, by="day").groups[9]
@@ -20,7 +48,7 @@ def test_from_a_finding_to_its_claims_to_a_dataset_to_a_gate(fake_judge, open_ta
         rated.locator(".target").nth(9).click()
     assert f" {day.figures['user_rating'].n} runs" in tab.says()
     assert tab.locator("td.own").first.inner_text() == "0.0%"
-    tab.goto("/production")
+    tab.goto(message["link"])
     follow(tab, "Its failing claims")
     assert "Sunday delivery is free" in tab.says() and "Delivery costs 4 euros" in tab.says()
     assert not tab.locator(".claim.good").count()
@@ -76,6 +104,10 @@ def test_a_view_is_saved_and_deleted_on_the_page(open_tab):
     tab.on("dialog", lambda dialog: dialog.accept())
     press(tab, "Delete")
     assert "2 runs" in tab.says() and not tab.locator("[name=view]").count()
+    tab.goto("/production?until=2001-01-01")
+    assert "too few to say" in tab.says() and "how to send data" not in tab.says()
+    follow(tab, "Before: 2001-01-01 00:00 UTC ✕")
+    assert "2 runs" in tab.says()
 
 
 def test_the_pages_fit_a_phone_in_korean(open_tab):

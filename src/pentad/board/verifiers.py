@@ -54,6 +54,17 @@ def verifiers_of(tx: Tx, selection: Selection) -> list[VerifierUse]:
     ]
 
 
+def with_languages_joined(uses: Sequence[VerifierUse]) -> list[VerifierUse]:
+    """The languages in which a verifier is not measured need only one note."""
+    alike: dict[tuple[str, str | None], list[VerifierUse]] = {}
+    for use in uses:
+        alike.setdefault((use.verifier, None if use.tpr is None else use.language), []).append(use)
+    return [
+        replace(some[0], language=", ".join(use.language for use in some if use.language))
+        for some in alike.values()
+    ]
+
+
 def _examined(
     tx: Tx, project_id: int, verifier: str, language: str | None, n_claims: int
 ) -> VerifierUse:

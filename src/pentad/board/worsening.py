@@ -18,6 +18,7 @@ LEAST_POINTS = 0.01  # of a share or a score, unless what goes wrong has doubled
 _LEAST_GROWTH = 0.1  # of an amount
 _LEAST_MS = 100
 _MOVE_TOGETHER = 0.7  # the correlation, run by run, from which two figures tell one story
+_SAME = 0.99  # and from which a metric only restates a figure
 # The bounds on chance under which a slice may yet settle the matter. To look costs time, and much
 # traffic shows a slice's fall in the whole.
 _SUSPECT, _SUSPECT_IN_MUCH, _MUCH = 5.0, 0.1, 6000
@@ -106,16 +107,17 @@ def _dated_from(series: Series, worse: Worsening, cause: Explanation) -> Worseni
 
 def _echoes(series: Series, worse: Worsening) -> bool:
     other = worse.after
-    if series.is_metric or other.is_metric:
+    if series.is_metric and other.is_metric:
         return False
     places = np.searchsorted(series.pks, other.pks).clip(max=len(series) - 1)
     both = series.pks[places] == other.pks
     if 2 * both.sum() < len(other):
         return False
-    mine, theirs = (
-        harm - harm.mean() for harm in (series.harm()[places[both]], other.harm()[both])
-    )
-    return bool(mine @ theirs > _MOVE_TOGETHER * np.sqrt((mine @ mine) * (theirs @ theirs)))
+    mine, theirs, least = series.harm(), other.harm(), _MOVE_TOGETHER
+    if series.is_metric or other.is_metric:  # a score is its run's own rate
+        mine, theirs, least = mine / series.sizes.clip(1), theirs / other.sizes.clip(1), _SAME
+    mine, theirs = (harm - harm.mean() for harm in (mine[places[both]], theirs[both]))
+    return bool(mine @ theirs > least * np.sqrt((mine @ mine) * (theirs @ theirs)))
 
 
 def _together(p_value: float, why: Sequence[Explanation]) -> float:

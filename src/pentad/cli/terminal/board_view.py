@@ -13,11 +13,13 @@ from pentad.board.findings import Finding
 from pentad.board.groups import PERIOD_SECONDS
 from pentad.board.regression import Regression
 from pentad.board.sample import Estimate
+from pentad.board.verifiers import with_languages_joined
 from pentad.board.wording import NOT_MEASURED, shown, shown_interval
 from pentad.cli.terminal.cascade_view import threshold_lines
 from pentad.cli.terminal.columns import WIDTH, Line, aligned, name_list, one_line, print_lines
 from pentad.cli.terminal.output import print_json
 from pentad.figures.figure import AXES, Figure, all_figures
+from pentad.text.terminal import printable
 from pentad.text.wording import counted
 
 _FEW = 3  # rows of tools and agents, unless everything is asked for
@@ -86,7 +88,7 @@ def _figures(board: Board, everything: bool) -> Iterator[Line]:
         yield Text(f"{NOT_MEASURED.capitalize()}: {names} ({why})", "dim")
     if board.batch is not None and board.figures["claim_verified_rate"].value not in (None, 1):
         yield (2, Text("`pentad claims` lists the unsupported claims, with their evidence.", "dim"))
-    for use in board.verifiers:
+    for use in with_languages_joined(board.verifiers):
         yield (2, Text(f"* {one_line(use.description)}", "dim"))
 
 
@@ -170,13 +172,22 @@ def _explained(board: Board, found: Regression) -> Iterator[Line]:
     if found.also:
         yield (4, name_list("with it: ", found.also, lines=2))
     yield (4, name_list("runs: ", found.run_ids, lines=1))
-    where = next((entry.where for entry in found.explained_by if entry.where), None)
-    if not found.is_metric and all_figures()[found.figure].of_claims:
-        conditions = [each.on_one_line() for each in board.selection.filters] + [where or ""]
-        words = ["pentad", "claims", "--production", "--since", found.since[:19]]
-        words += ["--until", found.until[:19]] if found.until else []
-        words += [word for each in conditions if each for word in ("--where", each)]
-        yield (4, Text(one_line(f"`{shlex.join(words)}` lists the claims."), "dim"))
+    yield from _next_steps(board, found)
+
+
+def _next_steps(board: Board, found: Regression) -> Iterator[Line]:
+    """Commands for the runs of the first explanation. They do not wrap, so they can be pasted."""
+    if found.unit not in ("share", "score"):  # a slow or dear run is no failure
+        return
+    where = next((entry.where for entry in found.explained_by if entry.where), "")
+    conditions = [*(each.on_one_line() for each in board.selection.filters), where]
+    until = found.until or (board.selection.until and board.selection.until.isoformat())
+    words = ["--production", "--since", found.since.removesuffix("+00:00")]
+    words += ["--until", until.removesuffix("+00:00")] if until else []
+    words += [word for each in conditions if each for word in ("--where", each)]
+    of_claims = not found.is_metric and all_figures()[found.figure].of_claims
+    for command in ("claims", "failures") if of_claims else ("failures",):
+        yield (4, Text(printable(shlex.join(["pentad", command, *words])), "dim", no_wrap=True))
 
 
 def _behind(finding: Finding, everything: bool) -> Iterator[Line]:

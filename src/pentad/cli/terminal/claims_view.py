@@ -108,5 +108,6 @@ def print_verifiers(claims: Sequence[Verdict]) -> None:
                 "probability that the claim is supported."
             )
         else:
-            line = f"Verifier {name}: its accuracy on such claims is not measured."
+            who = f"{name} ({language})" if language else name
+            line = f"Verifier {who}: its accuracy on such claims is not measured."
         console().print(Text(printable(line), style="dim"))

@@ -61,7 +61,7 @@ def print_lines(*sections: Iterable[Line]) -> None:
         lines += [Text()] * bool(lines)
         for line in section:
             indent, text = line if isinstance(line, tuple) else (0, line)
-            for part in text.wrap(out, width - indent):
+            for part in [text] if text.no_wrap else text.wrap(out, width - indent):
                 part.rstrip()
                 lines.append(Text(" " * indent) + part)
     out.print(Text("\n").join(lines), soft_wrap=True)

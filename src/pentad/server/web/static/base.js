@@ -2,6 +2,8 @@
 "use strict";
 
 document.addEventListener("change", (event) => {
+  // "Last hour" ends now, and not where the link from an alert ended.
+  if (event.target.matches("select[name=since]")) event.target.form.elements.until?.remove();
   // From the keyboard a select changes with each arrow key, so there the button is left to do it.
   if (event.target.matches("[data-submits]") && !document.body.dataset.typing) {
     event.target.form.requestSubmit();
