@@ -110,7 +110,8 @@ def _figure_lines(board: Board, figure: Figure, width: int) -> Iterator[Line]:
         why = "the batch is not finished" if board.awaits(figure) else f"needs {figure.needs}"
         first, *rest = textwrap.wrap(f"{NOT_MEASURED}: {why}", WIDTH - len(line))
     else:
-        line.append(f"{shown(found.value, figure.unit):>8}", "bold" if figure.headline else "")
+        line.right_crop(1)  # the gap after the name makes room for a small cost
+        line.append(f"{shown(found.value, figure.unit):>9}", "bold" if figure.headline else "")
         line.append(f"  {_interval(found, figure):<20} ")
         first, rest = f"n={found.n:,}", []
         if remark := board.remarks.get(figure.name):
