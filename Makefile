@@ -12,8 +12,8 @@ demo: $(READY)
 test: test-tools
 	$(BIN)/pytest -n auto --dist loadfile
 
-# Confident AI's clients and two agent frameworks, which the tests drive unmodified, each in an
-# environment of its own.
+# Confident AI's clients, TypeScript and two agent frameworks, which the tests drive unmodified,
+# each in an environment of its own.
 test-tools: $(READY)
 	$(BIN)/python -m tests.support.clients
 	$(BIN)/python -m tests.otlp.frameworks.setups

@@ -13,10 +13,20 @@ from pentad.model.usage import Usage
 from pentad.store.engine.store import Store
 from pentad.store.projects.names import project_id_of
 from pentad.store.runs.batches import find_batch
-from pentad.text.masking import use
+from pentad.text.masking import mask, use
 from pentad.text.masking.masker import Masker
 
 UNSETTLED = "{count:,} spans have arrived that are in no trace yet, and so are left out."
+
+
+@dataclass
+class Notices(Progress):
+    """Keeps what is said, for a caller who is elsewhere."""
+
+    said: list[str] = field(default_factory=list)
+
+    def say(self, message: str) -> None:
+        self.said.append(mask(message))
 
 
 @dataclass(frozen=True)

@@ -79,7 +79,8 @@ def test_a_closed_pipe_is_not_a_failed_gate(evaluate, command):
     program = [sys.executable, "-c", "from pentad.cli import main; main()", *command.split()]
     result = subprocess.run(program, stdout=writer, stderr=subprocess.PIPE, check=False)
     os.close(writer)
-    assert (result.returncode, result.stderr) == (141, b"")
+    said = [line for line in result.stderr.splitlines() if not line.startswith(b"Working on")]
+    assert (result.returncode, said) == (141, [])
 
 
 def test_the_list_of_commands_loads_none_of_them():

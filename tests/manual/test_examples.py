@@ -28,8 +28,8 @@ from tests.support.needs import ROOT
 from tests.support.verifier import real_verifier
 from tests.support.word_verifier import rule_by_words
 
-# A diagram, the settings of another program, or what test_migrating.py runs.
-NOT_RUN = ("", "text", "nginx", "js")
+# A diagram, the settings of another program, or what test_migrating.py or test_node.py runs.
+NOT_RUN = ("", "text", "nginx", "js", "ts", "bash")
 
 
 @pytest.fixture(scope="module")

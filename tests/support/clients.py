@@ -15,6 +15,14 @@ CLIENTS = ("deepeval==4.3.1", "confident-ai==0.3.0", "confident-trace==0.1.11")
 FOLDER = ROOT / ".venv-clients"
 NODE_CLIENTS = ["deepeval@0.1.32", "ai@6.0.347"]
 NODE_FOLDER = ROOT / ".venv-node-clients"
+# What docs/node.md has its reader install.
+TYPESCRIPT = [
+    "openapi-fetch@0.17.0",
+    "openapi-typescript@7.13.0",
+    "typescript@5.9.3",
+    "@types/node@20.9.5",
+]
+TYPESCRIPT_FOLDER = ROOT / ".venv-typescript"
 
 
 def run_with_clients(server, *arguments):
@@ -37,17 +45,18 @@ def run_with_clients(server, *arguments):
     )
 
 
-def install_node_clients():
-    installed = NODE_FOLDER / "installed.json"
-    if not installed.exists() or json.loads(installed.read_text()) != NODE_CLIENTS:
-        NODE_FOLDER.mkdir(exist_ok=True)
+def install_from_npm(folder, packages):
+    installed = folder / "installed.json"
+    if not installed.exists() or json.loads(installed.read_text()) != packages:
+        folder.mkdir(exist_ok=True)
         quietly = ["--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error"]
-        command = ["npm", "install", "--prefix", NODE_FOLDER, *quietly, *NODE_CLIENTS]
+        command = ["npm", "install", "--prefix", folder, *quietly, *packages]
         subprocess.run(command, check=True)
-        installed.write_text(json.dumps(NODE_CLIENTS))
+        installed.write_text(json.dumps(packages))
 
 
 if __name__ == "__main__":
     peer_python("clients", *CLIENTS)
     if shutil.which("npm"):
-        install_node_clients()
+        install_from_npm(NODE_FOLDER, NODE_CLIENTS)
+        install_from_npm(TYPESCRIPT_FOLDER, TYPESCRIPT)

@@ -12,6 +12,7 @@ import httpx2
 import pytest
 
 from pentad.store.engine.paging import EVERYTHING
+from tests.support.replies import check_reply
 
 KEY_HEADER = "CONFIDENT_API_KEY"
 
@@ -34,7 +35,9 @@ class Api:
     def request(self, method, path, body=None, *, headers=None, **options):
         """The reply, whatever it is."""
         headers = ({KEY_HEADER: self.key} if self.key else {}) | (headers or {})
-        return self.http.request(method, path, json=body, headers=headers, **options)
+        reply = self.http.request(method, path, json=body, headers=headers, **options)
+        check_reply(reply)
+        return reply
 
     def call(self, method, path, body=None, **query):
         """The `data` of a reply that must be a success."""

@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass, field, replace
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
@@ -25,6 +25,7 @@ from pentad.board.verifiers import (
 )
 from pentad.figures.figure import GRADE_FACTS, GRADED_ANSWER, Figure, all_figures
 from pentad.figures.runs import Runs
+from pentad.model.constraint import STAYS
 from pentad.model.facts import AgentUse, ToolUse
 from pentad.model.run import NO_ANSWER, NO_QUESTION, PAUSED
 from pentad.model.score import Axis
@@ -110,8 +111,8 @@ class Board:
     notes: list[str]
     by: str | None
     groups: list[BoardGroup]
-    runs: Runs = field(repr=False, compare=False)
-    scores: dict[str, MetricScores] = field(repr=False, compare=False)
+    runs: Annotated[Runs, STAYS] = field(repr=False, compare=False)
+    scores: Annotated[dict[str, MetricScores], STAYS] = field(repr=False, compare=False)
 
     @property
     def batch(self) -> str | None:

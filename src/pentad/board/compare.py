@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from pentad.board.standards import graded_otherwise
 from pentad.board.wording import shown, shown_change, shown_interval, shown_p
 from pentad.figures.figure import PERCENTILES, Better, Unit, all_figures
 from pentad.figures.runs import Runs, numbered
+from pentad.model.constraint import STAYS
 from pentad.model.score import Axis
 from pentad.model.selection import Selection
 from pentad.stats import paired
@@ -54,7 +55,9 @@ class Difference:
     p_value: float | None = None
     least_p: float = 1.0
     n_tasks: int = 0
-    samples: tuple[Sample, Sample] | None = field(default=None, repr=False, compare=False)
+    samples: Annotated[tuple[Sample, Sample] | None, STAYS] = field(
+        default=None, repr=False, compare=False
+    )
 
     @property
     def changed(self) -> bool:

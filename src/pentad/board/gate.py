@@ -11,7 +11,7 @@ from pentad.board.checks import Check, find_gated
 from pentad.board.compare import Comparison, compare
 from pentad.board.coverage import Covered, covered
 from pentad.board.series import TOO_FEW
-from pentad.board.unpaired import compare_selections
+from pentad.board.unpaired import UnpairedComparison, compare_selections
 from pentad.board.wording import NOT_MEASURED
 from pentad.figures.figure import Unit, all_figures
 from pentad.model.errors import InputError
@@ -34,7 +34,7 @@ class Limit:
 @dataclass(frozen=True, kw_only=True)
 class GateResult:
     board: Board
-    comparison: Comparison | None
+    comparison: Comparison | UnpairedComparison | None
     checks: list[Check]
 
     @property

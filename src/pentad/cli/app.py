@@ -68,7 +68,7 @@ class _Commands(TyperGroup):
 
 
 def load_command(name: str) -> Any:
-    from pentad.cli.options import with_chosen, with_workspace
+    from pentad.cli.options import with_chosen, with_place, with_workspace
 
     gc.disable()  # loading makes many objects and hardly any garbage
     try:
@@ -79,10 +79,10 @@ def load_command(name: str) -> Any:
     holder = typer.Typer(rich_markup_mode=None)
     if isinstance(found, typer.Typer):
         for each in found.registered_commands:
-            each.callback = with_workspace(with_chosen(each.callback))
+            each.callback = with_place(with_workspace(with_chosen(each.callback)))
         holder.add_typer(found, name=name)
     else:
-        holder.command(name)(with_workspace(with_chosen(found)))
+        holder.command(name)(with_place(with_workspace(with_chosen(found))))
     return typer.main.get_group(holder).commands[name]
 
 

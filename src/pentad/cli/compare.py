@@ -1,22 +1,18 @@
 """`pentad compare`."""
 
-from dataclasses import replace
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from pentad.board.ranking import Ranking, rank
-from pentad.board.settling import Settlements, comparison_json
 from pentad.cli import options
-from pentad.cli.board import Html
+from pentad.cli.board import Html, language, write_page
 from pentad.cli.options import OPENED, flag, option
+from pentad.cli.place import Place
 from pentad.cli.terminal.compare_view import print_comparison
 from pentad.cli.terminal.output import print_json
 from pentad.cli.terminal.ranking_view import print_ranking
 from pentad.model.errors import InputError
-from pentad.production.choice import compared
-from pentad.workspace import Workspace
+from pentad.server.commands import figures
 
 
 def compare(
@@ -48,39 +44,39 @@ def compare(
     ] = False,
     html: Html = None,
     as_json: options.Json = False,
-    workspace: Workspace = OPENED,
+    place: Place = OPENED,
 ) -> None:
     """Compare batch B with batch A, or rank several, or compare two selections of production."""
-    choice = chosen.choice(workspace)
-    if choice.production and (a is not None or html is not None):
+    choice, is_production = chosen.typed(), chosen.production or chosen.view is not None
+    if is_production and (a is not None or html is not None):
         raise InputError("With --production, give neither batches nor --html.")
-    if not choice.production and (in_a or in_b):
+    if not is_production and (in_a or in_b):
         raise InputError("--a and --b choose traces, so they need --production.")
     if others or on:
-        if choice.production or against:
+        if is_production or against:
             raise InputError("Only batches are ranked. Leave out --production and --against.")
-        names = filter(None, [a, b, *(others or ())])
-        selections = [replace(choice, batch=name).selection(workspace) for name in names]
-        ranking = rank(workspace.store, selections, on=on, detect=detect)
-        return _show_ranking(ranking, workspace, html, as_json)
-    sides = [[a] if a else in_a or [], [b] if b else in_b or []]
-    comparison = compared(workspace, choice, sides[0], sides[1], against)
-    if html is not None:
-        from pentad.server.web.standalone import write_comparison
-
-        write_comparison(html, comparison, workspace, detect)
+        names = list(filter(None, [a, b, *(others or ())]))
+        ranking, page = place.do(
+            figures.ranking,
+            choice=choice,
+            batches=names,
+            on=on,
+            detect=detect,
+            language=language(html),
+        )
+        write_page(html, page, place)
+        return print_json(ranking.to_json()) if as_json else print_ranking(ranking)
+    found = place.do(
+        figures.compare,
+        choice=choice,
+        a=[a] if a else in_a or [],
+        b=[b] if b else in_b or [],
+        against=against,
+        detect=detect,
+        language=language(html),
+    )
+    write_page(html, found.page, place)
     if as_json:
-        print_json(comparison_json(comparison, detect))
+        print_json(found.as_json)
     else:
-        print_comparison(comparison, Settlements.of(comparison, detect), everything=everything)
-
-
-def _show_ranking(ranking: Ranking, workspace: Workspace, html: Path | None, as_json: bool) -> None:
-    if html is not None:
-        from pentad.server.web.standalone import write_ranking
-
-        write_ranking(html, ranking, workspace)
-    if as_json:
-        print_json(ranking.to_json())
-    else:
-        print_ranking(ranking)
+        print_comparison(found.comparison, found.settlements, everything=everything)

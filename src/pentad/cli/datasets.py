@@ -1,33 +1,27 @@
 """`pentad datasets`: keep tasks in the store, for `--tasks` and for the API's clients."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from pentad.cli import options
 from pentad.cli.export import format_of
 from pentad.cli.options import OPENED, flag, option
+from pentad.cli.place import Place
 from pentad.cli.terminal.columns import one_line
 from pentad.cli.terminal.output import console, print_json, print_list, print_table, write_out
 from pentad.evaluation.arguments import batch_name
-from pentad.formats.read import read_tasks
 from pentad.formats.runs.column_names import parse_map
 from pentad.formats.runs.export import LONGEST_CELL, csv_table
 from pentad.formats.values import text
 from pentad.model.case import as_text
-from pentad.model.dataset import GOLDEN_FIELDS, DatasetChange, Golden
+from pentad.model.dataset import GOLDEN_FIELDS, DatasetChange
 from pentad.model.errors import InputError
-from pentad.store.projects import dataset_changes, datasets
-from pentad.store.projects.dataset_changes import forget_changes, list_changes
-from pentad.store.projects.datasets import delete_dataset, find_dataset, list_datasets
-from pentad.store.runs.failures import newest_ids
-from pentad.tasks.datasets import dataset_tasks, find_version, import_tasks, task_mapping
-from pentad.tasks.from_runs import collect_runs, next_commands
+from pentad.server.commands import datasets as commands
 from pentad.text.masking import masked_json
 from pentad.text.terminal import printable
 from pentad.text.wording import counted
-from pentad.workspace import Workspace
 
 app = typer.Typer(
     help="Stored tasks. A dataset's name serves as --tasks.",
@@ -41,12 +35,10 @@ SHOWN_CHARACTERS = 80
 
 
 @app.command("list")
-def list_(json: options.Json = False, workspace: Workspace = OPENED) -> None:
+def list_(json: options.Json = False, place: Place = OPENED) -> None:
     """List the datasets, newest first."""
-    with workspace.store.read() as tx:
-        found = list_datasets(tx, workspace.project_id)
     print_list(
-        found,
+        place.do(commands.list_datasets),
         json,
         lambda dataset: {
             "dataset": dataset.alias,
@@ -64,19 +56,13 @@ def show(
     name: Versioned,
     limit: Annotated[int, typer.Option(min=1, help="How many goldens the table shows.")] = 20,
     json: options.Json = False,
-    workspace: Workspace = OPENED,
+    place: Place = OPENED,
 ) -> None:
     """Show a dataset's versions and goldens."""
-    with workspace.store.read() as tx:
-        dataset, version = find_version(tx, workspace.project_id, name)
-        versions = [each.version for each in datasets.list_versions(tx, dataset)]
-        goldens = datasets.load_goldens(tx, dataset, version, finalized=None)
+    dataset, version, versions, goldens = place.do(commands.show_dataset, name=name)
     if json:
-        rows = [
-            {"id": g.id, "finalized": g.finalized, "task": task_mapping(g.task)} for g in goldens
-        ]
         about = {"id": dataset.id, "alias": dataset.alias, "multi_turn": dataset.multi_turn}
-        return print_json(about | {"version": version, "versions": versions, "goldens": rows})
+        return print_json(about | {"version": version, "versions": versions, "goldens": goldens})
     among = f", version {version} of {len(versions)}" if versions else ""
     console().print(f"{one_line(dataset.alias)}{among}. Goldens: {len(goldens):,}.")
     print_table(["task", "input", "expected", "state"], map(_cells, goldens[:limit]))
@@ -84,10 +70,14 @@ def show(
         print(f"And {len(goldens) - limit:,} more; --limit or --json shows them.")
 
 
-def _cells(golden: Golden) -> list[str]:
-    task = golden.task
-    texts = (task.task_id, task.input or task.scenario, task.expected or task.expected_outcome)
-    state = "finalized" if golden.finalized else "queued"
+def _cells(golden: dict[str, Any]) -> list[str]:
+    field = golden["task"].get
+    asked, expected = (
+        field("input") or field("scenario"),
+        field("expected") or field("expected_outcome"),
+    )
+    texts = (field("task_id"), asked, expected)
+    state = "finalized" if golden["finalized"] else "queued"
     return [*(one_line(as_text(text or ""), SHOWN_CHARACTERS) for text in texts), state]
 
 
@@ -101,13 +91,14 @@ def import_(
         bool, flag("--new-version", "Keep what is there now as an earlier version.")
     ] = False,
     json: options.Json = False,
-    workspace: Workspace = OPENED,
+    place: Place = OPENED,
 ) -> None:
     """Add a file's tasks to a dataset, or create it. A known task is updated."""
     alias = batch_name(file) if name is None else name
-    mapped = parse_map(columns or ())
-    tasks = read_tasks(file, workspace.settings, columns=mapped, progress=workspace.progress)
-    done = import_tasks(workspace, alias, tasks, replace=replace, new_version=new_version)
+    tasks = place.tasks_in(file, parse_map(columns or ()))
+    done = place.change(
+        commands.import_dataset, name=alias, tasks=tasks, replace=replace, new_version=new_version
+    )
     if json:
         print_json({"alias": alias, **done._asdict()})
     else:
@@ -120,29 +111,26 @@ def add(
     batch: Annotated[str | None, typer.Argument(metavar="[BATCH]")] = None,
     chosen: options.Chosen = options.CHOSEN,
     json: options.Json = False,
-    workspace: Workspace = OPENED,
+    place: Place = OPENED,
 ) -> None:
     """Add the questions and sources of a batch's runs, or of production's, or create it."""
-    selection = chosen.named(workspace, batch)
-    with workspace.store.read() as tx:
-        run_ids = newest_ids(tx, selection)
-    collect(workspace, name, run_ids, json)
+    added = place.do(commands.add_to_dataset, name=name, choice=chosen.typed(batch))
+    print_added(name, added, json)
 
 
-def collect(workspace: Workspace, alias: str, run_ids: list[str], as_json: bool) -> None:
-    done = collect_runs(workspace, alias, run_ids)
-    commands = next_commands(alias, [item.run for item in dataset_tasks(workspace, alias)])
+def print_added(alias: str, added: commands.Added, as_json: bool) -> None:
+    done, next_commands = added
     if as_json:
-        return print_json({"alias": alias, **done._asdict(), "next": commands})
+        return print_json({"alias": alias, **done._asdict(), "next": next_commands})
     print(
         f"Tasks in dataset '{alias}', from {counted(done.runs, 'run')}: {done.added:,} new, "
         f"{done.known:,} there already. Runs with the same question and sources make one."
     )
     if done.without_input:
         print(f"Left out, with no input: {counted(done.without_input, 'run')}.")
-    if commands:
+    if next_commands:
         print("To test a fix, with your own functions for my_agent's:")
-        print("\n".join(f"  {printable(command)}" for command in commands))
+        print("\n".join(f"  {printable(command)}" for command in next_commands))
 
 
 @app.command()
@@ -151,12 +139,10 @@ def export(
     output: Annotated[
         Path | None, option("FILE", "A .jsonl, .json or .csv file.", "--output", "-o")
     ] = None,
-    db: options.Db = None,
-    project: options.Project = None,
+    place: Place = OPENED,
 ) -> None:
     """Write the finalized goldens as a task file; by default JSON Lines, to standard output."""
-    chosen, workspace = format_of(None, output, False), options.workspace(db, project)
-    rows = [task_mapping(item.run) for item in dataset_tasks(workspace, name)]
+    chosen, rows = format_of(None, output, False), place.do(commands.export_dataset, name=name)
     if chosen == "csv":
         if any(len(text(cell)) > LONGEST_CELL for row in rows for cell in row.values()):
             raise InputError(
@@ -169,15 +155,13 @@ def export(
         pieces = [masked_json(value) + b"\n" for value in ([rows] if chosen == "json" else rows)]
     write_out(output, pieces)
     if output:
-        workspace.progress.say(f"Goldens written to {output}: {len(rows):,}.")
+        place.progress.say(f"Goldens written to {output}: {len(rows):,}.")
 
 
 @app.command()
-def delete(name: Name, json: options.Json = False, workspace: Workspace = OPENED) -> None:
+def delete(name: Name, json: options.Json = False, place: Place = OPENED) -> None:
     """Delete a dataset with all its versions. Batches that used it stay."""
-    with workspace.store.write() as tx:
-        dataset = find_dataset(tx, workspace.project_id, name, to_change=True)
-        delete_dataset(tx, dataset)
+    dataset = place.change(commands.delete_dataset, name=name)
     if json:
         print_json({"deleted": dataset.alias})
     else:
@@ -188,13 +172,11 @@ def delete(name: Name, json: options.Json = False, workspace: Workspace = OPENED
 def changes(
     name: Annotated[str | None, typer.Argument(metavar="[NAME]")] = None,
     json: options.Json = False,
-    workspace: Workspace = OPENED,
+    place: Place = OPENED,
 ) -> None:
     """List the changes that can be undone or redone, newest first."""
-    with workspace.store.read() as tx:
-        found = list_changes(tx, workspace.project_id, name)
     print_list(
-        found,
+        place.do(commands.list_changes, name=name),
         json,
         lambda change: {
             "dataset": change.alias,
@@ -210,19 +192,17 @@ def changes(
 def undo(
     name: Name,
     redo: Annotated[bool, flag("--redo", "Take the last undo back.")] = False,
-    workspace: Workspace = OPENED,
+    place: Place = OPENED,
 ) -> None:
     """Take back a dataset's last change, even its deletion. Run it again to go further back."""
-    with workspace.store.write() as tx:
-        change = dataset_changes.undo(tx, workspace.project_id, name, redo=redo)
+    change = place.change(commands.undo_change, name=name, redo=redo)
     print(f"{'Redone' if redo else 'Undone'} in dataset '{change.alias}': {_described(change)}.")
 
 
 @app.command()
-def forget(name: Name, workspace: Workspace = OPENED) -> None:
+def forget(name: Name, place: Place = OPENED) -> None:
     """Drop for good what is kept to undo a dataset's changes, or its deletion."""
-    with workspace.store.write() as tx:
-        count = forget_changes(tx, workspace.project_id, name)
+    count = place.change(commands.forget_changes, name=name)
     print(f"Changes to dataset '{name}' that can no longer be undone: {count:,}.")
 
 

@@ -8,9 +8,9 @@ from typing import Annotated
 import typer
 
 from pentad.cli import options
-from pentad.cli.options import flag, option
+from pentad.cli.options import OPENED, flag, option
+from pentad.cli.place import OnServer, Place
 from pentad.cli.terminal.board_view import show_board
-from pentad.cli.terminal.output import TerminalProgress
 from pentad.evaluation.arguments import batch_name
 from pentad.evaluation.demo import evaluate_demo
 from pentad.evaluation.demo.traffic import load_demo_traffic
@@ -22,10 +22,6 @@ from pentad.model.options import Options
 TaskFile = Annotated[
     str | None,
     option("FILE_OR_DATASET", "Expected answers, joined to runs by id and question.", "--tasks"),
-]
-Server = Annotated[
-    str | None,
-    option("URL", "Evaluate on this server, with the key in PENTAD_API_KEY.", "--server"),
 ]
 Replace = Annotated[bool, flag("--replace", "Replace stored attempts that have other content.")]
 
@@ -43,22 +39,17 @@ def evaluate(
     verify_sample: options.VerifySample = None,
     judge: options.Judge = None,
     verifier: options.Verifier = None,
-    server: Server = None,
     json: options.Json = False,
-    db: options.Db = None,
-    project: options.Project = None,
+    place: Place = OPENED,
 ) -> None:
     """Read runs, grade, score and store them, and print their board."""
     asked = Options.among(locals())
     files = list({os.path.realpath(file): file for file in files}.values())  # globs can overlap
     mapped, name = parse_map(columns or ()), batch_name(files[0]) if batch is None else batch
-    if server is not None:
-        from pentad.integrations.remote import connect
-
-        with connect(server, None, TerminalProgress(), db=db, project=project) as remote:
-            board = remote.evaluate(files, name, asked, tasks, mapped)
+    if isinstance(place, OnServer):
+        board = place.remote.evaluate(files, name, asked, tasks, mapped)
     else:
-        workspace = options.workspace(db, project, judge=judge, verifier=verifier)
+        workspace = place.workspace
         located = read_files(files, workspace.settings, columns=mapped, progress=workspace.progress)
         board = asyncio.run(evaluate_batch(workspace, located, name, asked, tasks))
     show_board(board, json)

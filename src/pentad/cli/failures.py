@@ -47,9 +47,10 @@ def failures(
         one = found.group(group)
         found, run_ids = Failures(found.n_failed, found.n_grouped, [one]), one.run_ids
     if dataset is not None:
-        from pentad.cli.datasets import collect
+        from pentad.cli.datasets import print_added
+        from pentad.server.commands.datasets import add_runs
 
-        collect(workspace, dataset, run_ids, as_json)
+        print_added(dataset, add_runs(workspace, dataset, run_ids), as_json)
     elif cause is not None:
         set_causes(workspace, dict.fromkeys(run_ids, cause))
         said = f"Stored the cause '{one_line(cause)}' for {counted(len(run_ids), 'run')}."

@@ -1,6 +1,5 @@
 """`pentad gate`."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -9,12 +8,13 @@ import typer
 from pentad.board import gate as gating
 from pentad.board import gate_reports
 from pentad.cli import options
-from pentad.cli.options import flag, option
+from pentad.cli.options import OPENED, flag, option
+from pentad.cli.place import Place
 from pentad.cli.terminal.compare_view import print_gate
 from pentad.cli.terminal.output import print_json
 from pentad.formats.runs.export import whole_file
 from pentad.model.errors import InputError
-from pentad.production.choice import earlier
+from pentad.server.commands import figures
 
 
 def gate(
@@ -44,32 +44,20 @@ def gate(
     junit: Annotated[Path | None, option("FILE", "Write JUnit XML.")] = None,
     markdown: Annotated[Path | None, option("FILE", "Write a summary for a pull request.")] = None,
     as_json: options.Json = False,
-    db: options.Db = None,
-    project: options.Project = None,
+    place: Place = OPENED,
 ) -> None:
     """Exit 1 unless a batch, or production, meets every condition. For CI."""
     limits = [gating.parse_limit("min", text) for text in minimums or ()]
     limits += [gating.parse_limit("max", text) for text in maximums or ()]
-    workspace = options.workspace(db, project)
-    workspace.require_settled()
-    selection = chosen.named(workspace, batch)
-    old = None
-    if selection.production and baseline is not None:
-        wider = replace(chosen, where=[baseline]).named(workspace, None)
-        old = replace(wider, since=selection.since, until=selection.until)
-    elif baseline is not None:
-        old = chosen.named(workspace, baseline)
-    if against is not None:
-        if not selection.production:
-            raise InputError("--against is for --production. For a batch, give --baseline.")
-        old, _ = earlier(old or selection, against)
-    result = gating.gate(
-        workspace.store,
-        selection,
-        workspace.settings,
+    for name in () if chosen.production or chosen.view else filter(None, (batch, baseline)):
+        place.let_finish(name)
+    result = place.do(
+        figures.gate,
+        choice=chosen.typed(batch),
         limits=limits,
-        baseline=old,
-        watch=watch or (),
+        baseline=baseline,
+        against=against,
+        watch=watch or [],
         allow_chance=allow_chance,
     )
     if junit:

@@ -1,14 +1,14 @@
 """Options that several commands share, and the workspace that they open."""
 
 import inspect
+import os
+import sys
 from contextlib import closing
-from dataclasses import asdict, dataclass
-from functools import wraps
+from dataclasses import asdict, dataclass, replace
+from functools import partial, wraps
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
-
-from pentad.model.errors import InputError
 
 if TYPE_CHECKING:
     from pentad.model.selection import Selection
@@ -29,6 +29,10 @@ Db = Annotated[
     str | None, option("DB", "A SQLite file or a postgresql:// URL [PENTAD_DB].", "--db")
 ]
 Project = Annotated[str | None, option("NAME", "The project, if not the default one.", "--project")]
+Server = Annotated[
+    str | None,
+    option("URL", "Work on this server, with PENTAD_API_KEY [PENTAD_SERVER].", "--server"),
+]
 Judge = Annotated[
     str | None,
     option(
@@ -118,21 +122,17 @@ class Chosen:
     where: Where = None
     view: View = None
 
-    def choice(
-        self, workspace: "Workspace", batch: str | None = None, by: str | None = None
-    ) -> "Choice":
+    def typed(self, batch: str | None = None, by: str | None = None) -> "Choice":
         from pentad.production.choice import Choice
 
-        given = asdict(self)
-        del given["view"], given["where"]
-        typed = Choice(batch=batch, by=by, where=self.where or (), **given)
-        return typed.within(workspace, self.view)
+        return replace(Choice(batch=batch, by=by, **asdict(self)), where=self.where or ())
+
+    def choice(self, workspace: "Workspace", batch: str | None = None) -> "Choice":
+        return self.typed(batch).resolved(workspace)
 
     def named(self, workspace: "Workspace", batch: str | None) -> "Selection":
         """For a command that does not fall back on the latest batch."""
-        if batch is None and not (self.production or self.view):
-            raise InputError("Name a batch, or give --production.")
-        return self.choice(workspace, batch).selection(workspace)
+        return self.typed(batch).named(workspace)
 
 
 CHOSEN = Chosen()
@@ -155,7 +155,8 @@ def with_chosen(command: Any) -> Any:
     return choosing
 
 
-# The default of a command's `workspace`, for one that has nothing to refuse before a store is made.
+# The default of a command's `place`, or of its `workspace` if it has nothing to refuse before a
+# store is made.
 OPENED: Any = object()
 
 
@@ -171,10 +172,42 @@ def with_workspace(command: Any) -> Any:
         with closing(opened.store):
             command(workspace=opened, **arguments)
 
-    listed, at = list(parameters.values()), list(parameters).index("workspace")
+    return _taking(opening, "workspace", db=Db, project=Project)
+
+
+def with_place(command: Any) -> Any:
+    """In place of `place` it takes --server, --db and --project.
+
+    A command that has none says so to a user who has named a server.
+    """
+    parameters = inspect.signature(command).parameters
+
+    @wraps(command)
+    def staying(**arguments: Any) -> None:
+        if os.environ.get("PENTAD_SERVER"):
+            print("This command works on the local store, not on PENTAD_SERVER.", file=sys.stderr)
+        command(**arguments)
+
+    @wraps(command)
+    def placing(server: str | None, db: str | None, project: str | None, **arguments: Any) -> None:
+        from pentad.cli.place import place_named
+
+        models = {name: arguments.get(name) for name in ("judge", "verifier")}
+        opened = partial(workspace, db, project, **models)
+        with closing(place_named(server, db, project, opened)) as place:
+            command(place=place, **arguments)
+
+    if "place" not in parameters:
+        return staying if "db" in parameters else command
+    return _taking(placing, "place", server=Server, db=Db, project=Project)
+
+
+def _taking(wrapper: Any, instead_of: str, **options: Any) -> Any:
+    parameters = inspect.signature(wrapper).parameters
+    listed, at = list(parameters.values()), list(parameters).index(instead_of)
     listed[at : at + 1] = [
         listed[at].replace(name=name, annotation=annotation, default=None)
-        for name, annotation in (("db", Db), ("project", Project))
+        for name, annotation in options.items()
     ]
-    opening.__signature__ = inspect.Signature(listed)  # type: ignore[attr-defined]
-    return opening
+    wrapper.__signature__ = inspect.Signature(listed)
+    return wrapper

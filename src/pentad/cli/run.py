@@ -13,7 +13,8 @@ from typing import Annotated, TextIO
 import typer
 
 from pentad.cli import options
-from pentad.cli.options import flag, option
+from pentad.cli.options import OPENED, flag, option
+from pentad.cli.place import OnServer, Place
 from pentad.cli.terminal.board_view import show_board
 from pentad.cli.terminal.output import print_json
 from pentad.evaluation.arguments import batch_name
@@ -69,8 +70,7 @@ def run(
     judge: options.Judge = None,
     verifier: options.Verifier = None,
     json: options.Json = False,
-    db: options.Db = None,
-    project: options.Project = None,
+    place: Place = OPENED,
 ) -> None:
     """Run an agent over tasks, store each attempt, and print their board."""
     # A crash is stored with its run, and counted. AutoGen would also print each in full.
@@ -82,12 +82,17 @@ def run(
             escalate_to=None if escalate_to is None else agent_from(escalate_to, "--escalate-to"),
             batch=batch if batch is not None else batch_name(Path(tasks)),
         )
-        workspace = options.workspace(db, project, judge=judge, verifier=verifier)
-        listed = named_tasks(workspace, tasks, columns=parse_map(columns or ()))
+        mapped = parse_map(columns or ())
         try:
-            board = asyncio.run(run_experiment(workspace, experiment, listed))
+            if isinstance(place, OnServer):
+                from pentad.cli.remote_run import run_on_server
+
+                board = run_on_server(place, experiment, tasks, mapped)
+            else:
+                listed = named_tasks(place.workspace, tasks, columns=mapped)
+                board = asyncio.run(run_experiment(place.workspace, experiment, listed))
         except KeyboardInterrupt:
-            workspace.progress.say("Stopped. Finished runs are kept: repeat the command to go on.")
+            place.progress.say("Stopped. Finished runs are kept: repeat the command to go on.")
             raise
         if json:
             print_json(board.to_json(), to=output)

@@ -6,7 +6,7 @@ Nothing in an upload can name a file, a command or an address for the server to 
 import shutil
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path, PureWindowsPath
 from tempfile import TemporaryDirectory
 from typing import IO, Any, NamedTuple
@@ -25,14 +25,13 @@ from pentad.model.progress import Progress
 from pentad.model.settings import Settings
 from pentad.scoring.apply import score_stored
 from pentad.store.engine.database import Tx
-from pentad.store.queue.jobs import NewJob, enqueue
+from pentad.store.queue.jobs import NewJob, assess_job, enqueue
 from pentad.store.runs.batches import Batch, find_batch, note, touch_batch
 from pentad.store.runs.unfinished import ASSESSING
 from pentad.tasks.datasets import Imported, dataset_tasks, import_tasks
 from pentad.tasks.join import index_tasks
-from pentad.text.masking import digest, mask
 from pentad.verification.examiner import verifier_for
-from pentad.workspace import Workspace
+from pentad.workspace import Notices, Workspace
 
 # As a multiple of `server.body_bytes`, so that a small archive cannot fill the server.
 MOST_DECOMPRESSED = 16
@@ -54,14 +53,6 @@ class Uploaded:
     notices: list[str]
 
 
-@dataclass
-class _Notices(Progress):
-    said: list[str] = field(default_factory=list)
-
-    def say(self, message: str) -> None:
-        self.said.append(mask(message))
-
-
 def ingest_upload(
     workspace: Workspace,
     files: Sequence[UploadedFile],
@@ -72,11 +63,11 @@ def ingest_upload(
     columns: Mapping[str, str] | None = None,
 ) -> Uploaded:
     """Blocks until the runs and their job are committed. Text for `tasks` names a dataset."""
-    notices = _Notices()
-    workspace = _as_asked(workspace, notices, options)
+    notices = Notices()
+    workspace = as_asked(workspace, notices, options)
     verifier_for(workspace)
     collection = (
-        None if options.collection is None else _standing_alone(workspace, options.collection)
+        None if options.collection is None else standing_alone(workspace, options.collection)
     )
     settings = _for_uploads(workspace.settings)
     names = [file.name or "upload" for file in files]
@@ -102,7 +93,7 @@ def ingest_upload(
     with workspace.store.write() as tx:
         _set_notices(tx, workspace, ingested.batch, notices.said, "upload_notices")
     notices.say(str(ingested))
-    stored, job = _queue_assessment(workspace, ingested.batch, collection, options)
+    stored, job = queue_assessment(workspace, ingested.batch, collection, options)
     counts = (ingested.added, ingested.replaced, ingested.unchanged)
     return Uploaded(stored.id, stored.name, *counts, job.key, notices.said)
 
@@ -111,7 +102,7 @@ def import_upload(
     workspace: Workspace, alias: str, file: UploadedFile, columns: Mapping[str, str]
 ) -> tuple[Imported, list[str]]:
     """A file of tasks into a dataset. Also returns what there is to say about it."""
-    notices, name = _Notices(), file.name or "tasks"
+    notices, name = Notices(), file.name or "tasks"
     with TemporaryDirectory(prefix="pentad-") as folder:
         path, settings = _spooled(file, Path(folder, "tasks")), _for_uploads(workspace.settings)
         tasks = read_tasks(
@@ -123,28 +114,26 @@ def import_upload(
 
 def request_scoring(workspace: Workspace, batch: str, collection: Collection) -> None:
     """Have a job apply a resolved collection to a stored batch, and do nothing else."""
-    _queue_assessment(workspace, batch, collection, DEFAULTS, only_scores=True)
+    queue_assessment(workspace, batch, collection, DEFAULTS, only_scores=True)
 
 
-def _queue_assessment(
+def queue_assessment(
     workspace: Workspace, batch: str, collection: Collection | None, options: Options, **more: bool
 ) -> tuple[Batch, NewJob]:
-    """Its key is all that it needs to know, so sending the runs again retries one that failed."""
     asked = {name: getattr(options, name) for name in ("judge", "verifier", "verify_sample")}
     asked |= {"collection": collection and collection.to_json(), **more}
     with workspace.store.write() as tx:
         stored = _set_notices(tx, workspace, batch, [])
-        payload = {**asked, "batch_id": stored.id}
-        job = NewJob("assess", digest(payload), payload, batch_id=stored.name)
+        job = assess_job(stored.id, stored.name, **asked)
         enqueue(tx, workspace.project_id, [job])
     return stored, job
 
 
 async def assess_upload(workspace: Workspace, payload: dict[str, Any]) -> None:
     """The "assess" job. What it would have told a terminal is kept with the batch."""
-    notices, project_id, batch_id = _Notices(), workspace.project_id, payload["batch_id"]
+    notices, project_id, batch_id = Notices(), workspace.project_id, payload["batch_id"]
     options = Options.among(payload, collection=None)
-    workspace = _as_asked(workspace, notices, options)
+    workspace = as_asked(workspace, notices, options)
     definition = payload["collection"]
     collection = definition and Collection.from_json(definition, "The job's collection")
     try:
@@ -161,7 +150,7 @@ async def assess_upload(workspace: Workspace, payload: dict[str, Any]) -> None:
     waiting.raise_any()
 
 
-def _as_asked(workspace: Workspace, progress: Progress, options: Options) -> Workspace:
+def as_asked(workspace: Workspace, progress: Progress, options: Options) -> Workspace:
     """A request may choose only among what the operator has set up."""
     settings, judge, verifier = workspace.settings, options.judge, options.verifier
     judges = [*settings.judges, *filter(None, [settings.judge])]
@@ -179,7 +168,7 @@ def _as_asked(workspace: Workspace, progress: Progress, options: Options) -> Wor
     return replace(workspace, settings=settings, progress=progress)
 
 
-def _standing_alone(workspace: Workspace, collection: str | Collection) -> Collection:
+def standing_alone(workspace: Workspace, collection: str | Collection) -> Collection:
     """As it is now, so that editing it changes nothing that was already asked for."""
     resolved = resolve_collection(workspace, collection, trusted=False)
     for warning in warnings_about(resolved):

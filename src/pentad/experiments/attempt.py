@@ -8,17 +8,15 @@ from pentad.experiments.answers import AGENTS_FIELDS, with_ending
 from pentad.experiments.attempt_log import AttemptLog
 from pentad.experiments.escalation import escalated, kept
 from pentad.experiments.experiment import Agent, Experiment
-from pentad.experiments.gates import Gate
 from pentad.experiments.isolation import Isolation
 from pentad.experiments.plan import Attempt
 from pentad.experiments.recording import Recording
+from pentad.experiments.site import Ruling, Site
 from pentad.experiments.team_steps import CACHED_CLIENT
 from pentad.experiments.transcript import Transcript
-from pentad.ingest.record import prepare
 from pentad.metrics.facts.completion import complete
 from pentad.model.run import MISSING_ROOT, Run
 from pentad.tasks.join import join_task, retrieves_afresh
-from pentad.workspace import Workspace
 
 # Which span's output is the answer is not for the spans to say.
 _RECORDED_FIELDS = tuple(name for name in AGENTS_FIELDS if name != "output")
@@ -26,16 +24,16 @@ _RECORDED_FIELDS = tuple(name for name in AGENTS_FIELDS if name != "output")
 
 @dataclass
 class Attempts:
-    workspace: Workspace
+    site: Site
     experiment: Experiment
-    gate: Gate | None
+    gate: Ruling | None
     isolation: Isolation
     ledger: AttemptLog
     _said: set[str] = field(default_factory=set)
 
     async def make(self, attempt: Attempt) -> Run | None:
         """None where another process has the attempt."""
-        experiment, settings = self.experiment, self.workspace.settings
+        experiment = self.experiment
         running = Run(status="running", started_at=datetime.now(UTC), **experiment.stated)
         if not await self.ledger.claim(attempt, self._for_task(running, attempt)):
             return None
@@ -43,9 +41,7 @@ class Attempts:
         self._add_stated(run)
         if self.gate and experiment.escalate_to:
             run = await self._gated(run, attempt, self.gate, experiment.escalate_to)
-        self._for_task(run, attempt)
-        required = experiment.require_final_answer
-        self.ledger.finish(attempt, prepare(run, settings, require_final_answer=required))
+        self.ledger.finish(attempt, self._for_task(run, attempt))
         return run
 
     async def _turn(self, agent: Agent, attempt: Attempt) -> Run:
@@ -69,17 +65,17 @@ class Attempts:
             marks=[mark for mark in recorded.marks or () if mark != MISSING_ROOT] or None,
             **{name: getattr(recorded, name) for name in _RECORDED_FIELDS},
         )
-        with_ending(run, ending, timeout, self.workspace.settings, self._say_once)
+        with_ending(run, ending, timeout, self.site.settings, self._say_once)
         if run.sources is None and not retrieves_afresh(run, task):
             run.sources = task.sources
         if CACHED_CLIENT in (run.marks or ()):
             self._say_once("The team's model client has a cache, so its attempts may be copies.")
         return run
 
-    async def _gated(self, run: Run, attempt: Attempt, gate: Gate, stronger: Agent) -> Run:
-        settings = self.workspace.settings
+    async def _gated(self, run: Run, attempt: Attempt, gate: Ruling, stronger: Agent) -> Run:
+        settings = self.site.settings
         complete(run, settings)
-        ruling = await gate.ruling(run)
+        ruling = await gate(run)
         if ruling.passed:
             return kept(run, ruling, self.experiment.agent.name, settings)
         second = await self._turn(stronger, attempt)
@@ -109,4 +105,4 @@ class Attempts:
     def _say_once(self, notice: str) -> None:
         if notice not in self._said:
             self._said.add(notice)
-            self.workspace.progress.say(notice)
+            self.site.progress.say(notice)

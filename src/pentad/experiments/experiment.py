@@ -29,10 +29,20 @@ class Agent:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Experiment(Options):
-    agent: Agent
+class Terms(Options):
+    """What a store needs to know of an experiment."""
+
     batch: str
     attempts: int = 1
+    retry_errors: bool = False
+
+    def __post_init__(self) -> None:
+        _check("--attempts", self.attempts, int, 1, MOST_ATTEMPTS)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Experiment(Terms):
+    agent: Agent
     concurrency: int = DEFAULT_AT_ONCE
     timeout: float = DEFAULT_SECONDS
     escalate_to: Agent | None = None
@@ -42,7 +52,6 @@ class Experiment(Options):
     temperature: float | None = None
     seed: int | None = None
     max_messages: int | None = None
-    retry_errors: bool = False
 
     @property
     def stated(self) -> dict[str, Any]:
@@ -52,7 +61,7 @@ class Experiment(Options):
         return {name: given[name] for name in names if given[name] is not None}
 
     def __post_init__(self) -> None:
-        _check("--attempts", self.attempts, int, 1, MOST_ATTEMPTS)
+        super().__post_init__()
         _check("--concurrency", self.concurrency, int, 1, MOST_AT_ONCE)
         _check("--timeout", self.timeout, float, 0.001, _LONGEST_SECONDS)
         _check("--temperature", self.stated.get("temperature", 0), float, 0, 100)

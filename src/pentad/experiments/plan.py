@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import NamedTuple
 
-from pentad.experiments.experiment import Experiment
+from pentad.experiments.experiment import Experiment, Terms
 from pentad.ingest.first_release import as_first_released
 from pentad.metrics.graders import grader_of
 from pentad.model.errors import ConflictError, InputError, TooLargeError
@@ -74,71 +74,76 @@ def checked_tasks(located: Iterable[Located]) -> Tasks:
     return {id_: replace(task, task_id=id_) for id_, task in index_tasks(items).items()}
 
 
-def plan_attempts(workspace: Workspace, experiment: Experiment, tasks: Tasks, gate: str) -> Plan:
-    """Every task's first attempt comes first, so an interrupted batch covers the tasks evenly."""
-    if len(tasks) * experiment.attempts > MOST_RUNS:
-        raise TooLargeError(f"That is over {MOST_RUNS:,} runs. Split the tasks between batches.")
-    with workspace.store.read() as tx:
-        stored = stored_attempts(tx, workspace.batch(experiment.batch))
+def setup_of(experiment: Experiment, gate: str) -> str:
     stronger = experiment.escalate_to and experiment.escalate_to.origin
     setup = digest([experiment.agent.origin, stronger, gate, sorted(experiment.stated.items())])
-    setup += "." + digest(
-        [each.code for each in (experiment.agent, experiment.escalate_to) if each]
+    return (
+        setup
+        + "."
+        + digest([each.code for each in (experiment.agent, experiment.escalate_to) if each])
     )
-    if not experiment.replace and any(
+
+
+def plan_attempts(workspace: Workspace, terms: Terms, tasks: Tasks, setup: str) -> Plan:
+    """Every task's first attempt comes first, so an interrupted batch covers the tasks evenly."""
+    if len(tasks) * terms.attempts > MOST_RUNS:
+        raise TooLargeError(f"That is over {MOST_RUNS:,} runs. Split the tasks between batches.")
+    with workspace.store.read() as tx:
+        stored = stored_attempts(tx, workspace.batch(terms.batch))
+    if not terms.replace and any(
         not Stamp.of(each).has_setup(setup) and each.status != "running" for each in stored.values()
     ):
         raise ConflictError(
-            f"Batch '{experiment.batch}' holds runs of another agent, or made with other code or "
+            f"Batch '{terms.batch}' holds runs of another agent, or made with other code or "
             "options. Choose another --batch to compare the two, or add --replace."
         )
-    stamps = {id_: _stamp(setup, task, experiment) for id_, task in tasks.items()}
+    stamps = {id_: _stamp(setup, task, terms) for id_, task in tasks.items()}
     plan = Plan()
-    for number in range(1, experiment.attempts + 1):
+    for number in range(1, terms.attempts + 1):
         for task_id, task in tasks.items():
-            run_id = run_id_for(experiment.batch, task_id, number)
+            run_id = run_id_for(terms.batch, task_id, number)
             attempt = Attempt(task, number, run_id, stamps[task_id], stored.get(run_id))
             if stored and not (attempt.found and Stamp.of(attempt.found) == attempt.stamp):
-                attempt = _made_by_first_release(attempt, experiment, stored) or attempt
+                attempt = _made_by_first_release(attempt, terms, stored) or attempt
             plan.run_ids.add(attempt.run_id)
-            _place(attempt, plan, experiment)
+            _place(attempt, plan, terms)
     return plan
 
 
 def _made_by_first_release(
-    attempt: Attempt, experiment: Experiment, stored: dict[str, StoredAttempt]
+    attempt: Attempt, terms: Terms, stored: dict[str, StoredAttempt]
 ) -> Attempt | None:
     task, unnamed = attempt.task, replace(attempt.task, task_id=None)
     if task_id_of(unnamed, 0) == task.task_id:
         task = replace(task, task_id=as_first_released(partial(task_id_of, unnamed, 0)))
-    place = (experiment.batch, str(task.task_id), attempt.number)
+    place = (terms.batch, str(task.task_id), attempt.number)
     run_id = as_first_released(partial(run_id_for, *place))
-    stamp = as_first_released(partial(_stamp, attempt.stamp.setup, task, experiment))
+    stamp = as_first_released(partial(_stamp, attempt.stamp.setup, task, terms))
     found = stored.get(run_id)
     is_same = found and Stamp.of(found).asked == stamp.asked
     return Attempt(task, attempt.number, run_id, stamp, found) if is_same else None
 
 
-def _stamp(setup: str, task: Run, experiment: Experiment) -> Stamp:
-    grading = digest([task_fields(task), experiment.require_final_answer])
+def _stamp(setup: str, task: Run, terms: Terms) -> Stamp:
+    grading = digest([task_fields(task), terms.require_final_answer])
     return Stamp(setup, digest([task.input, task.sources]), grading)
 
 
-def _place(attempt: Attempt, plan: Plan, experiment: Experiment) -> None:
+def _place(attempt: Attempt, plan: Plan, terms: Terms) -> None:
     found = attempt.found
     if found is None or found.status == "running":
         plan.due.append(attempt)
         return
     stamp = Stamp.of(found)
     if not stamp.has_setup(attempt.stamp.setup) or stamp.asked != attempt.stamp.asked:
-        if not experiment.replace:
+        if not terms.replace:
             raise ConflictError(
                 f"Task '{attempt.task.task_id}' had another input or other sources when "
-                f"batch '{experiment.batch}' ran it. Add --replace to run the changed tasks again, "
+                f"batch '{terms.batch}' ran it. Add --replace to run the changed tasks again, "
                 "or choose another --batch."
             )
         plan.due.append(attempt)
-    elif experiment.retry_errors and found.status != "completed":
+    elif terms.retry_errors and found.status != "completed":
         plan.due.append(attempt)
     else:
         plan.done += 1

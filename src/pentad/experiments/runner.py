@@ -3,7 +3,7 @@
 import asyncio
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from pentad.board.build import Board
@@ -11,18 +11,11 @@ from pentad.evaluation.pipeline import assessed_board, checked_collection
 from pentad.experiments.attempt import Attempts
 from pentad.experiments.attempt_log import AttemptLog
 from pentad.experiments.experiment import Experiment
-from pentad.experiments.gates import Gate, open_gate
 from pentad.experiments.isolation import Isolation
-from pentad.experiments.plan import Attempt, checked_tasks, plan_attempts
-from pentad.grading.regrade import regrade
+from pentad.experiments.plan import Attempt
+from pentad.experiments.site import InStore, Ruling, Site
 from pentad.model.run import Located, Run
-from pentad.store.engine.statements import chunks
-from pentad.store.runs.attempts import set_content_hashes
-from pentad.store.runs.batches import check_batch_name, touch_batch
-from pentad.store.runs.presence import present
-from pentad.store.runs.unfinished import ASSESSING, note_begun, note_ended
-from pentad.text.masking.masks import OPENING
-from pentad.text.wording import counted
+from pentad.text.masking import mask
 from pentad.workspace import Workspace
 
 _REASON_SHOWN = 200  # characters
@@ -52,7 +45,7 @@ class Tally:
         self.statuses[run.status] += times
         self.escalated += times * bool(run.escalated)
         if run.status == "crashed":
-            self.reasons[(run.stop_reason or "")[:_REASON_SHOWN]] += times
+            self.reasons[mask(run.stop_reason or "")[:_REASON_SHOWN]] += times
 
     def __str__(self) -> str:
         counts = {
@@ -81,44 +74,31 @@ async def run_attempts(
     workspace: Workspace, experiment: Experiment, tasks: Iterable[Located]
 ) -> Tally:
     """If it is cancelled, the attempts that have ended are stored first."""
-    check_batch_name(experiment.batch)
-    gate = open_gate(workspace, experiment.gate) if experiment.escalate_to else None
-    plan = plan_attempts(workspace, experiment, checked_tasks(tasks), gate.name if gate else "")
-    with workspace.store.write() as tx:
-        touch_batch(tx, workspace.project_id, experiment.batch)
-        last = [attempt.run_id for attempt in plan.due[-1:]]
-        note_begun(tx, workspace.project_id, experiment.batch, [ASSESSING, *last])
-    if masked := {each.task.task_id for each in plan.due if OPENING in str(each.task.input)}:
-        workspace.progress.say(
-            f"The input of {counted(len(masked), 'task')} holds a masked value, and the agent gets "
-            "the mask. If it needs the value, give the tasks as a file."
-        )
-    if plan.to_regrade:
-        _regrade(workspace, experiment, plan.to_regrade)
-    tally = Tally(experiment.batch, plan.done)
-    if plan.due:
-        await _run_due(workspace, experiment, gate, plan.due, tally)
-    with workspace.store.write() as tx:
-        note_ended(tx, workspace.project_id, experiment.batch, plan.run_ids)
-    workspace.progress.say(str(tally))
+    return await run_at(InStore(workspace, tasks), experiment)
+
+
+async def run_at(site: Site, experiment: Experiment) -> Tally:
+    name, gate = site.open_gate(experiment) if experiment.escalate_to else ("", None)
+    due, done = site.begin(experiment, name)
+    tally = Tally(experiment.batch, done)
+    if due:
+        await _run_due(site, experiment, gate, due, tally)
+    site.end(experiment)
+    site.progress.say(str(tally))
     return tally
 
 
 async def _run_due(
-    workspace: Workspace,
-    experiment: Experiment,
-    gate: Gate | None,
-    due: list[Attempt],
-    tally: Tally,
+    site: Site, experiment: Experiment, gate: Ruling | None, due: list[Attempt], tally: Tally
 ) -> None:
     async def work(attempts: Attempts, waiting: Iterator[Attempt]) -> None:
         for attempt in waiting:
             tally.add(await attempts.make(attempt))
 
-    with present(workspace.store) as owner, workspace.progress.task("Running", len(due)) as advance:
+    with site.writing(experiment) as write, site.progress.task("Running", len(due)) as advance:
         async with Isolation() as isolation:
-            ledger = AttemptLog(workspace, owner, advance)
-            attempts, waiting = Attempts(workspace, experiment, gate, isolation, ledger), iter(due)
+            ledger = AttemptLog(write, advance)
+            attempts, waiting = Attempts(site, experiment, gate, isolation, ledger), iter(due)
             keeper = asyncio.create_task(ledger.keep())
             width = min(experiment.concurrency, len(due))
             workers = [asyncio.create_task(work(attempts, waiting)) for _ in range(width)]
@@ -134,16 +114,5 @@ async def _run_due(
                 await asyncio.gather(working, *workers, return_exceptions=True)
                 ledger.close()
                 await keeper
-            for run in ledger.dropped.values():
+            for run in ledger.dropped:
                 tally.drop(run)
-
-
-def _regrade(workspace: Workspace, experiment: Experiment, changed: list[Attempt]) -> None:
-    """The answers stand: the agent never saw what has changed."""
-    workspace.progress.say(f"Grading {len(changed):,} stored attempts by their changed tasks.")
-    for some in chunks(changed):
-        # A run's sources may be the agent's own.
-        tasks = {str(each.task.task_id): replace(each.task, sources=None) for each in some}
-        regrade(workspace, workspace.runs([a.run_id for a in some]), experiment, tasks=tasks)
-        with workspace.store.write() as tx:
-            set_content_hashes(tx, workspace.project_id, {a.run_id: str(a.stamp) for a in some})

@@ -17,6 +17,7 @@ from pentad.model.settings import Settings
 from pentad.model.test_run import TestRun
 from pentad.scoring.on_demand import Items, check_fit, request_scores, request_summary
 from pentad.store.engine.database import Tx
+from pentad.store.queue.jobs import assess_job, enqueue
 from pentad.store.runs.records import Prepared
 from pentad.store.scoring import test_runs
 from pentad.store.scoring.scores import save_scores
@@ -82,6 +83,8 @@ def add_cases(tx: Tx, workspace: Workspace, test_run_id: str, cases: Sequence[Re
     record(tx, workspace, [case.prepared for case in by_id.values()])
     reported = [score for case in by_id.values() for score in case.reported]
     save_scores(tx, project_id, reported)
+    if workspace.settings.verifier.lower() != "none" and any(r.sources or r.spans for r in runs):
+        enqueue(tx, project_id, [assess_job(test_run.id, test_run.batch)])
     if test_run.collection and by_id:
         collection = Collection.from_json(test_run.collection, "The test run's collection")
         items = Items(list(by_id))

@@ -1,13 +1,16 @@
-"""The client of a pentad server: `pentad eval --server` and `pentad.evaluate(server=...)`."""
+"""The client of a pentad server: `--server` and `pentad.evaluate(server=...)`."""
 
 import gzip
 import os
+import secrets
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import fields
+from functools import cache
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import httpx2
 import orjson
@@ -55,11 +58,12 @@ class Remote:
             raise errors.InputError(
                 "A server needs a key: set PENTAD_API_KEY to one from `pentad keys create`."
             )
-        self._url, self._progress = _checked_url(url), progress
+        self.url, self._progress = _checked_url(url), progress
         self.settings = load_settings()  # for the limits of what is read here
         self._has_answered = False
+        self._deadline: float | None = None  # of an outage, for all threads together
         self._http = httpx2.Client(
-            base_url=self._url,
+            base_url=self.url,
             headers={"Authorization": f"Bearer {key}"},
             timeout=_TIMEOUT,
             follow_redirects=False,
@@ -81,7 +85,11 @@ class Remote:
             name: value for name, value in vars(options).items() if value and name != "collection"
         }
         form |= {"batch": batch, "map": [f"{f}={column}" for f, column in (columns or {}).items()]}
-        form |= self._collection(options.collection)
+        match self.collection(options.collection):
+            case str(name):
+                form["collection"] = name
+            case dict(whole):
+                form["collection_json"] = orjson.dumps(whole).decode()
         files = [("file", self._file(each, "cases")) for each in runs]
         if isinstance(tasks, str) and not names_a_file(tasks):
             form["tasks"] = tasks
@@ -91,10 +99,38 @@ class Remote:
             uploaded = self._request("POST", "api/batches", data=form, files=files)
         for notice in uploaded["notices"]:
             self._progress.say(notice)
-        self._wait(uploaded["id"], uploaded["job"])
-        board = self._request("GET", "api/board", params={"batch": uploaded["id"], "native": True})
-        sent = {f.name: self._as(f.type, board.get(f.name)) for f in fields(Board) if f.compare}
-        return Board(**{f.name: sent.get(f.name) for f in fields(Board)})  # type: ignore[arg-type]
+        return self.assessed_board(uploaded["id"], uploaded["job"])
+
+    def assessed_board(self, batch_id: str, job: str) -> Board:
+        self._wait(batch_id, job)
+        sent = self._request("GET", "api/board", params={"batch": batch_id, "native": True})
+        board: Board = self._as(Board, dict.fromkeys(f.name for f in fields(Board)) | sent)
+        return board
+
+    def ask(self, kind: str, name: str, arguments: bytes, answer: Any) -> Any:
+        """Have the server call one of `server.commands`. `answer` is the type that it returns."""
+        path = f"api/commands/{kind}/{name}"
+        if kind == "read":
+            reply = self._request("GET", path, params={"arguments": arguments.decode()})
+        else:
+            headers = {"Idempotency-Key": secrets.token_hex(16)}
+            if len(arguments) > GZIP_ABOVE:
+                arguments, headers["Content-Encoding"] = gzip.compress(arguments, 3), "gzip"
+            reply = self._request("POST", path, content=arguments, headers=headers)
+        notices, sent = self._as(tuple[list[str], Any], reply)
+        for notice in notices:
+            self._progress.say(notice)
+        return self._as(answer, sent)
+
+    def let_finish(self, batch: str) -> None:
+        """Wait, but not for ever and not for a judge, until the server has no job for a batch."""
+        deadline, pause = time.monotonic() + self.settings.judging.wait_seconds, 0.02
+        with self._progress.task("Waiting for the server"):
+            while time.monotonic() < deadline:
+                state = self._request("GET", f"api/batches/{_in_path(batch)}")
+                if not state["pending"] or state["waiting"]:
+                    return
+                time.sleep(pause := min(pause * 1.3, LONGEST_PAUSE))
 
     def scores(self, batch: str) -> list[Score]:
         """Oldest first."""
@@ -106,19 +142,19 @@ class Remote:
                 return sorted(self._as(list[Score], found), key=lambda score: score.score_id)
             query["cursor"] = page["next_cursor"]
 
-    def _collection(self, given: str | Collection | None) -> dict[str, str]:
+    def collection(self, given: str | Collection | None) -> str | dict[str, Any] | None:
         """A file on this machine is sent. Any other text is a name on the server."""
         if isinstance(given, str) and (Path(given).suffix.lower() in FORMATS):
             given = only_collection_in(Path(given), self.settings, self._progress)
         if not isinstance(given, Collection):
-            return {} if given is None else {"collection": given}
+            return given
         here = {metric.name for metric in all_metrics() if not metric.builtin}
         for name in here.intersection(setting.metric for setting in given.active):
             raise errors.InputError(
                 f"Metric '{name}' is a function in this process, and a server runs no code that "
                 "it is sent. Leave out the metric, or the server."
             )
-        return {"collection_json": orjson.dumps(given.to_json()).decode()}
+        return given.to_json()
 
     def _file(self, runs: Runs, name: str) -> tuple[str, bytes]:
         if isinstance(runs, str | os.PathLike):
@@ -164,35 +200,36 @@ class Remote:
         return since
 
     def _request(self, method: str, path: str, **parts: Any) -> Any:
-        deadline = None
+        own = 0.0
         while True:
             try:
                 reply = self._http.request(method, path, **parts)
             except httpx2.HTTPError as error:
-                trouble = f"No answer from {self._url} ({error}). Check that `pentad serve` runs."
+                trouble = f"No answer from {self.url} ({error}). Check that `pentad serve` runs."
                 hung_up = isinstance(error, httpx2.ReadError | httpx2.RemoteProtocolError)
-                if not (self._has_answered or hung_up or deadline):
+                if not (self._has_answered or hung_up or self._deadline):
                     raise errors.BusyError(trouble) from error
                 pause = LONGEST_PAUSE / 4
             else:
                 self._has_answered = True
                 if reply.status_code not in (429, 502, 503, 504):
+                    self._deadline = None
                     return self._data(reply)
-                trouble = f"{self._url} is busy ({reply.status_code}). Try again later."
+                trouble = f"{self.url} is busy ({reply.status_code}). Try again later."
                 asked = reply.headers.get("Retry-After", "")
                 pause = max(float(asked), 0.05) if asked.isdecimal() else LONGEST_PAUSE
-            if deadline is None:
-                deadline = time.monotonic() + (
-                    PATIENCE_SECONDS if self._has_answered else HANG_UP_SECONDS
-                )
-            if time.monotonic() + pause > deadline:
+            patience = PATIENCE_SECONDS if self._has_answered else HANG_UP_SECONDS
+            self._deadline = deadline = self._deadline or time.monotonic() + patience
+            # Another thread's small requests may get through while this one's never does.
+            own = own or time.monotonic() + patience
+            if time.monotonic() + pause > min(deadline, own):
                 raise errors.BusyError(trouble)
             time.sleep(pause)
 
     def _data(self, reply: httpx2.Response) -> Any:
         if reply.is_redirect:
             raise errors.InputError(
-                f"{self._url} redirects to {reply.headers.get('Location', '')[:200]}, and the key "
+                f"{self.url} redirects to {reply.headers.get('Location', '')[:200]}, and the key "
                 "follows no redirect. If you trust that server, name it instead."
             )
         try:
@@ -202,18 +239,31 @@ class Remote:
             said = str(envelope["error"])
         except (ValueError, KeyError, TypeError):
             raise errors.PentadError(
-                f"{self._url} answered {reply.status_code}, and not as pentad does. Check the URL."
+                f"{self.url} answered {reply.status_code}, and not as pentad does. Check the URL."
             ) from None
         if reply.status_code in (401, 403):
-            raise errors.InputError(f"{self._url} refused the key. {said}")
+            raise errors.PentadError(f"{self.url} refused the key. {said}")
+        if reply.status_code == 412 or said.startswith("pentad does not offer"):
+            raise self._other_version()
         raise _ERRORS.get(reply.status_code, errors.PentadError)(said)
 
     def _as(self, kind: Any, value: Any) -> Any:
         try:
-            return TypeAdapter(kind).validate_python(value)
+            return _adapter(kind).validate_python(value)
         except ValidationError as error:
-            message = f"{self._url} runs another version of pentad. Install the same one here."
-            raise errors.PentadError(message) from error
+            raise self._other_version() from error
+
+    def _other_version(self) -> errors.PentadError:
+        message = f"{self.url} runs another version of pentad. Install the same one here."
+        return errors.PentadError(message)
+
+
+_adapter = cache(TypeAdapter)
+
+
+def _in_path(name: str) -> str:
+    """Dots too, or `..` would name another route."""
+    return quote(name, safe="", errors="replace").replace(".", "%2E")
 
 
 def connect(

@@ -20,3 +20,12 @@ class Constraint:
 
 
 Many = Annotated[list[T], Constraint(fail_fast=True)]  # or each of a million bad items is an error
+
+
+class _Stays:
+    def __get_pydantic_core_schema__(self, source: Any, schema_of: Callable[[Any], Any]) -> Any:
+        return {"type": "none"}
+
+
+# For a field with no repr that a server keeps to itself: a command then finds None in it.
+STAYS = _Stays()

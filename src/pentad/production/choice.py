@@ -38,6 +38,16 @@ class Choice:
     environment: str | None = None
     where: Sequence[str] = ()
     by: str | None = None
+    view: str | None = None  # until it is resolved
+
+    def resolved(self, workspace: Workspace) -> Self:
+        return replace(self, view=None).within(workspace, self.view)
+
+    def named(self, workspace: Workspace) -> Selection:
+        """Where the latest batch would be a dangerous guess."""
+        if self.batch is None and not (self.production or self.view):
+            raise InputError("Name a batch, or give --production.")
+        return self.resolved(workspace).selection(workspace)
 
     def within(self, workspace: Workspace, view: str | None) -> Self:
         """What is given here wins over the saved view, and conditions add to the view's."""
@@ -63,7 +73,7 @@ class Choice:
 
     def to_json(self) -> dict[str, Any]:
         """What a view keeps."""
-        return {k: v for k, v in asdict(self).items() if k not in ("batch", "production")}
+        return {k: v for k, v in asdict(self).items() if k not in ("batch", "production", "view")}
 
 
 def meeting(workspace: Workspace, selection: Selection, conditions: Sequence[str]) -> Selection:

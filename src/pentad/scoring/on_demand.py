@@ -102,5 +102,5 @@ def note_scored(project_id: int, test_run_id: str, tx: Tx) -> None:
     """One of the test run's jobs has saved its scores. The last of them asks for its summary."""
     test_run = test_runs.find_test_run(tx, project_id, test_run_id, to_change=True)
     test_runs.note_scoring(tx, test_run)
-    if not test_runs.has_queued_jobs(tx, test_run):
+    if not test_runs.has_queued_scoring(tx, test_run):
         request_summary(tx, project_id, test_run)

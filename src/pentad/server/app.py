@@ -18,11 +18,12 @@ from pentad.ingest.settler import Settler
 from pentad.jobs.lease import LeaseEngine
 from pentad.model.errors import PentadError
 from pentad.server.access import Access
-from pentad.server.api.openapi import openapi_document
-from pentad.server.api.wire import ok
+from pentad.server.api import shapes
+from pentad.server.api.wire import Ok, ok
 from pentad.server.body import Bodies
 from pentad.server.errors import error_response
 from pentad.server.middleware import Admission
+from pentad.server.openapi import openapi_document
 from pentad.server.permissions import Rights
 from pentad.server.refusal import RETRY_SOON, Refusal
 from pentad.store.engine.health import Health
@@ -35,6 +36,8 @@ ROUTERS = [
     "api.annotations",
     "api.batches",
     "api.ranking",
+    "api.gate",
+    "api.commands",
     "api.collections",
     "api.custom_metrics",
     "api.datasets",
@@ -107,8 +110,8 @@ def create_app(workspace: Workspace, *, environment_key_id: str | None = None) -
     for kind in (PentadError, RequestValidationError, HTTPException):
         app.add_exception_handler(kind, _answer_error)
 
-    @app.get("/healthz", tags=["Health"])
-    async def health() -> Response:
+    @app.get("/healthz", tags=["Health"], response_model=None)
+    async def health() -> Ok[shapes.runs.Health]:
         """200 while the store answers and is not read-only, 503 otherwise. Needs no key."""
         if trouble := await store_health.trouble():
             raise Refusal(503, trouble, RETRY_SOON)

@@ -22,7 +22,7 @@ from pentad.store.runs.arrivals import reach_of
 log = logging.getLogger("pentad.server")
 
 # Every other request first waits for the spans that were acknowledged before it.
-_SENDS = re.compile(r"/v\d/(traces|logs)$")
+_SENDS = re.compile(r"/v\d/(traces|logs)$|^/api/commands/(send|edit)/(?!add_to_dataset)")
 _READS_NO_RUNS = re.compile(r"^/(metrics$|v\d/(datasets|prompts|metric-collections|jobs)\b)")
 
 

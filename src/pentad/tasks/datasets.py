@@ -76,6 +76,14 @@ def dataset_tasks(workspace: Workspace, name: str) -> list[Located]:
 
 
 def import_tasks(
+    workspace: Workspace, alias: str, located: Iterable[Located], **how: bool
+) -> Imported:
+    with workspace.store.write() as tx:
+        return save_tasks(tx, workspace, alias, located, **how)
+
+
+def save_tasks(
+    tx: Tx,
     workspace: Workspace,
     alias: str,
     located: Iterable[Located],
@@ -83,20 +91,19 @@ def import_tasks(
     replace: bool = False,
     new_version: bool = False,
 ) -> Imported:
-    """Into the latest version, in one commit. A task that is there already is updated."""
+    """Into the latest version. A task that is there already is updated."""
     given = _distinct(located)
     multi_turn = any(map(is_conversation, given))
-    with workspace.store.write() as tx:
-        dataset = datasets.ensure_dataset(tx, workspace.project_id, alias, multi_turn=multi_turn)
-        if new_version:
-            dataset = _with_new_version(tx, dataset)
-        stored = datasets.load_goldens(tx, dataset, finalized=None)
-        if not replace:
-            return _merge(tx, workspace, dataset, stored, given)
-        goldens = [Golden(task) for task in _with_free_ids(workspace, given, [])]
-        if list(map(_content, goldens)) != list(map(_content, stored)):
-            datasets.delete_goldens(tx, dataset)
-            datasets.save_goldens(tx, dataset, goldens)
+    dataset = datasets.ensure_dataset(tx, workspace.project_id, alias, multi_turn=multi_turn)
+    if new_version:
+        dataset = _with_new_version(tx, dataset)
+    stored = datasets.load_goldens(tx, dataset, finalized=None)
+    if not replace:
+        return _merge(tx, workspace, dataset, stored, given)
+    goldens = [Golden(task) for task in _with_free_ids(workspace, given, [])]
+    if list(map(_content, goldens)) != list(map(_content, stored)):
+        datasets.delete_goldens(tx, dataset)
+        datasets.save_goldens(tx, dataset, goldens)
     return Imported(len(given), 0)
 
 

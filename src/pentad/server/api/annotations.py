@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Annotated, Any, Literal
 
-from fastapi import Query, Response
+from fastapi import Query
 from pydantic import AliasChoices, Field
 
 from pentad.model.annotation import Annotation, FieldType
@@ -11,11 +11,12 @@ from pentad.model.errors import InputError
 from pentad.model.records import stated
 from pentad.production.wanted import queue_rated
 from pentad.server.access import CallerWorkspace
+from pentad.server.api import shapes
 from pentad.server.api.once import Once
 from pentad.server.api.parts import Text
 from pentad.server.api.queries import ListQuery
 from pentad.server.api.replies import annotation_reply
-from pentad.server.api.wire import BOTH, Id, Wire, api_router, ok
+from pentad.server.api.wire import BOTH, Id, Ok, Wire, api_router, ok
 from pentad.store.engine.database import Tx
 from pentad.store.review import annotations
 from pentad.store.runs.listing import run_id_of_span
@@ -57,13 +58,13 @@ class NewRemark(Remark):
 
 
 @router.post(f"{BOTH}/annotations")
-def create_annotation(body: NewRemark, workspace: CallerWorkspace, once: Once) -> Response:
+def create_annotation(body: NewRemark, workspace: CallerWorkspace, once: Once) -> Ok[shapes.Id]:
     """On one stored trace, span or thread. A test case's id serves as `traceUuid`."""
     if [body.trace_uuid, body.span_uuid, body.thread_id].count(None) != 2:
         raise InputError("Name one target: `traceUuid`, `spanUuid` or `threadId`.")
     project_id, span_id = workspace.project_id, body.span_uuid
 
-    def create(tx: Tx) -> Response:
+    def create(tx: Tx) -> Ok[Any]:
         blank = Annotation(
             value=None,
             run_id=run_id_of_span(tx, project_id, span_id) if span_id else body.trace_uuid,
@@ -92,7 +93,7 @@ class AnnotationQuery(ListQuery):
 @router.get(f"{BOTH}/annotations")
 def list_annotations(
     query: Annotated[AnnotationQuery, Query()], workspace: CallerWorkspace
-) -> Response:
+) -> Ok[shapes.traces.Annotations]:
     """Those of one target may be of any age."""
     target = stated(run_id=query.trace_uuid, span_id=query.span_uuid, thread_id=query.thread_id)
     not_its_spans = {"span_id": None} if query.trace_uuid else {}
@@ -104,14 +105,16 @@ def list_annotations(
 
 
 @router.get(ONE)
-def get_annotation(annotation_id: str, workspace: CallerWorkspace) -> Response:
+def get_annotation(annotation_id: str, workspace: CallerWorkspace) -> Ok[shapes.traces.Annotation]:
     with workspace.store.read() as tx:
         found = annotations.find_annotation(tx, workspace.project_id, annotation_id)
     return ok(annotation_reply(found))
 
 
 @router.put(ONE)
-def update_annotation(annotation_id: str, body: Remark, workspace: CallerWorkspace) -> Response:
+def update_annotation(
+    annotation_id: str, body: Remark, workspace: CallerWorkspace
+) -> Ok[shapes.Id]:
     """What is left out stays."""
     with workspace.store.write() as tx:
         found = annotations.find_annotation(tx, workspace.project_id, annotation_id)
@@ -122,7 +125,7 @@ def update_annotation(annotation_id: str, body: Remark, workspace: CallerWorkspa
 
 
 @router.delete(ONE)
-def delete_annotation(annotation_id: str, workspace: CallerWorkspace) -> Response:
+def delete_annotation(annotation_id: str, workspace: CallerWorkspace) -> Ok[shapes.Id]:
     with workspace.store.write() as tx:
         annotations.delete_annotation(tx, workspace.project_id, annotation_id)
     return ok({"id": annotation_id})

@@ -3,7 +3,7 @@
 from dataclasses import asdict, fields
 from typing import TYPE_CHECKING, Annotated, Any
 
-from fastapi import Form, Query, Request, Response, UploadFile
+from fastapi import Form, Query, Request, UploadFile
 from pydantic import BaseModel, ConfigDict, Field
 
 from pentad.formats.runs.column_names import parse_map
@@ -16,8 +16,9 @@ from pentad.model.run import Run
 from pentad.model.selection import Selection
 from pentad.production.choice import Choice, compared
 from pentad.server.access import CallerWorkspace
+from pentad.server.api import shapes
 from pentad.server.api.queries import LARGEST_PAGE
-from pentad.server.api.wire import api_router, ok, parse_json
+from pentad.server.api.wire import Ok, api_router, ok, parse_json
 from pentad.store.engine.paging import Page, Paging
 from pentad.store.queue.state import work_on
 from pentad.store.runs import batches, listing
@@ -60,7 +61,7 @@ def upload_runs(
     form: Annotated[UploadForm, Form(media_type="multipart/form-data")],
     request: Request,
     workspace: CallerWorkspace,
-) -> Response:
+) -> Ok["shapes.figures.Uploaded"]:
     """Store files of runs, in any format. What needs a model follows as a job."""
     from pentad.evaluation.upload import UploadedFile, ingest_upload
 
@@ -89,7 +90,7 @@ def list_batches(
     workspace: CallerWorkspace,
     limit: Annotated[int, Query(ge=1, le=LARGEST_PAGE)] = 25,
     offset: Annotated[int, Query(ge=0, le=10**9)] = 0,
-) -> Response:
+) -> Ok[shapes.runs.Batches]:
     """The one written last comes first. `pending` counts its jobs that are queued or running."""
     with workspace.store.read() as tx:
         page = batches.list_batches(tx, workspace.project_id, Paging(size=limit, skip=offset)).items
@@ -98,7 +99,7 @@ def list_batches(
 
 
 @router.get("/api/batches/{name:path}")
-def get_batch(name: str, workspace: CallerWorkspace) -> Response:
+def get_batch(name: str, workspace: CallerWorkspace) -> Ok[shapes.runs.Batch]:
     """By name or id. Its figures are final once `pending` is 0 and `failed` is empty.
 
     `waiting` says how many of the pending jobs wait for a judge, and why.
@@ -123,9 +124,12 @@ class Chosen(Strict):
     where: list[str] = Field([], description="Conditions, as `--where` takes them. All must hold.")
     view: str | None = Field(None, description="A saved view of production.")
 
+    @property
+    def typed(self) -> Choice:
+        return Choice(**self.model_dump(include=set(Choice.__annotations__)))
+
     def choice(self, workspace: Workspace) -> Choice:
-        given = self.model_dump(include=set(Choice.__annotations__))
-        return Choice(**given).within(workspace, self.view)
+        return self.typed.resolved(workspace)
 
     def selection(self, workspace: Workspace) -> Selection:
         return self.choice(workspace).selection(workspace)
@@ -144,7 +148,9 @@ class BoardQuery(Chosen):
 
 
 @router.get("/api/board")
-def get_board(query: Annotated[BoardQuery, Query()], workspace: CallerWorkspace) -> Response:
+def get_board(
+    query: Annotated[BoardQuery, Query()], workspace: CallerWorkspace
+) -> Ok["shapes.figures.Board"]:
     board = query.board(workspace)
     if query.native:
         return ok({each.name: getattr(board, each.name) for each in fields(board) if each.compare})
@@ -152,7 +158,9 @@ def get_board(query: Annotated[BoardQuery, Query()], workspace: CallerWorkspace)
 
 
 @router.get("/api/findings")
-def get_findings(query: Annotated[Chosen, Query()], workspace: CallerWorkspace) -> Response:
+def get_findings(
+    query: Annotated[Chosen, Query()], workspace: CallerWorkspace
+) -> Ok["shapes.figures.Findings"]:
     return ok({"findings": query.board(workspace).findings})
 
 
@@ -166,7 +174,7 @@ class CompareQuery(Chosen):
 @router.get("/api/compare")
 def compare_batches(
     query: Annotated[CompareQuery, Query()], workspace: CallerWorkspace
-) -> Response:
+) -> Ok["shapes.figures.Comparison"]:
     """Batch `b` against batch `a`, task by task, or two selections of production, unpaired."""
     from pentad.board.settling import comparison_json
 
@@ -191,14 +199,16 @@ class RunQuery(Chosen):
 
 
 @router.get("/api/runs")
-def list_runs(query: Annotated[RunQuery, Query()], workspace: CallerWorkspace) -> Response:
+def list_runs(
+    query: Annotated[RunQuery, Query()], workspace: CallerWorkspace
+) -> Ok[shapes.runs.Runs]:
     """Newest first, with long texts cut and no steps."""
     page = query.page(workspace)
     return ok({"runs": list(map(run_to_mapping, page.items)), "next_cursor": page.next_cursor})
 
 
 @router.get("/api/runs/{run_id:path}")
-def get_run(run_id: str, workspace: CallerWorkspace) -> Response:
+def get_run(run_id: str, workspace: CallerWorkspace) -> Ok[shapes.runs.ScoredRun]:
     """A whole run with its scores, by its id or as BATCH/TASK/ATTEMPT."""
     with workspace.store.read() as tx:
         run = find_run(tx, workspace.project_id, run_id)
@@ -207,7 +217,9 @@ def get_run(run_id: str, workspace: CallerWorkspace) -> Response:
 
 
 @router.get("/api/scores")
-def list_scores(query: Annotated[RunQuery, Query()], workspace: CallerWorkspace) -> Response:
+def list_scores(
+    query: Annotated[RunQuery, Query()], workspace: CallerWorkspace
+) -> Ok[shapes.runs.Scores]:
     """The current scores of a page of runs, and of their spans."""
     page = query.page(workspace)
     run_ids = [str(run.run_id) for run in page.items]

@@ -3,7 +3,7 @@
 import zlib
 from typing import Annotated, Any
 
-from fastapi import Body, Response
+from fastapi import Body
 
 from pentad.metric_collections import stored as collections
 from pentad.model.collection import (
@@ -13,7 +13,8 @@ from pentad.model.collection import (
     MetricSetting,
 )
 from pentad.server.access import CallerWorkspace
-from pentad.server.api.wire import BOTH, api_router, ok
+from pentad.server.api import shapes
+from pentad.server.api.wire import BOTH, Ok, api_router, ok
 from pentad.workspace import Workspace
 
 router = api_router("Metric collections")
@@ -46,19 +47,25 @@ def named_collection(workspace: Workspace, name_or_id: str) -> Collection:
 
 
 @router.post(f"{BOTH}/metric-collections")
-def create_collection(version: int, body: CollectionBody, workspace: CallerWorkspace) -> Response:
+def create_collection(
+    version: int, body: CollectionBody, workspace: CallerWorkspace
+) -> Ok[shapes.definitions.Collection]:
     collection = Collection.from_json(body, "The collection")
     return ok(_reply(collections.create_collection(workspace, collection, trusted=False), version))
 
 
 @router.get(f"{BOTH}/metric-collections")
-def list_collections(version: int, workspace: CallerWorkspace) -> Response:
+def list_collections(
+    version: int, workspace: CallerWorkspace
+) -> Ok[shapes.definitions.Collections]:
     listed = [_reply(each, version) for each in collections.list_collections(workspace)]
     return ok({"metricCollections": listed})
 
 
 @router.get(f"{BOTH}/metric-collections/{{collection_id:path}}")
-def get_collection(version: int, collection_id: str, workspace: CallerWorkspace) -> Response:
+def get_collection(
+    version: int, collection_id: str, workspace: CallerWorkspace
+) -> Ok[shapes.definitions.Collection]:
     """By id or by name."""
     return ok(_reply(named_collection(workspace, collection_id), version))
 
@@ -66,7 +73,7 @@ def get_collection(version: int, collection_id: str, workspace: CallerWorkspace)
 @router.put(f"{BOTH}/metric-collections/{{collection_id:path}}")
 def update_collection(
     version: int, collection_id: str, body: CollectionBody, workspace: CallerWorkspace
-) -> Response:
+) -> Ok[shapes.definitions.Collection]:
     """What the body leaves out stays. A list of settings replaces the old one."""
     stored = collections.get_collection(workspace, collection_id)
     changed = Collection.from_json(body, "The collection", base=stored)
@@ -74,7 +81,7 @@ def update_collection(
 
 
 @router.delete(f"{BOTH}/metric-collections/{{collection_id:path}}")
-def delete_collection(collection_id: str, workspace: CallerWorkspace) -> Response:
+def delete_collection(collection_id: str, workspace: CallerWorkspace) -> Ok[shapes.Id]:
     """Scores that were made with it stay."""
     return ok({"id": collections.delete_collection(workspace, collection_id).id})
 

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from fastapi import Body, Response
+from fastapi import Body
 from pydantic import Field
 from pydantic.alias_generators import to_camel, to_snake
 
@@ -12,7 +12,8 @@ from pentad.model.collection import MOST_METRICS
 from pentad.model.custom_metric import CustomMetric
 from pentad.model.errors import InputError
 from pentad.server.access import CallerWorkspace
-from pentad.server.api.wire import BOTH, Wire, api_router, ok
+from pentad.server.api import shapes
+from pentad.server.api.wire import BOTH, Ok, Wire, api_router, ok
 from pentad.store.scoring.collections import CUSTOM_METRICS, lock_definitions
 
 router = api_router("Custom metrics")
@@ -25,7 +26,9 @@ _UNKNOWN_TO_CLIENTS = ("chatbot_role", "user_description")
 
 
 @router.post(f"{BOTH}/metrics")
-def create_metric(body: MetricBody, workspace: CallerWorkspace) -> Response:
+def create_metric(
+    body: MetricBody, workspace: CallerWorkspace
+) -> Ok[shapes.definitions.CustomMetric]:
     definition = CustomMetric.from_json(body, "The metric")
     return ok(_reply(custom_metrics.store_custom_metric(workspace, definition)))
 
@@ -36,7 +39,7 @@ class Metrics(Wire):
 
 @router.post("/v1/metrics/batch")
 @router.post("/v2/metrics-batch")
-def create_metrics(body: Metrics, workspace: CallerWorkspace) -> Response:
+def create_metrics(body: Metrics, workspace: CallerWorkspace) -> Ok[shapes.definitions.NewMetrics]:
     """G-Eval metrics, all or none. Those whose names exist are passed over."""
     definitions = [
         CustomMetric.from_json(each, f"metrics[{n}]") for n, each in enumerate(body.metrics)
@@ -56,20 +59,22 @@ def create_metrics(body: Metrics, workspace: CallerWorkspace) -> Response:
 
 
 @router.get(f"{BOTH}/metrics")
-def list_metrics(workspace: CallerWorkspace) -> Response:
+def list_metrics(workspace: CallerWorkspace) -> Ok[shapes.definitions.CustomMetrics]:
     """The custom ones only."""
     return ok({"metrics": [_reply(each) for each in custom_metrics.list_custom_metrics(workspace)]})
 
 
 @router.get("/v1/metric/{metric_id:path}")
 @router.get(f"{BOTH}/metrics/{{metric_id:path}}")
-def get_metric(metric_id: str, workspace: CallerWorkspace) -> Response:
+def get_metric(metric_id: str, workspace: CallerWorkspace) -> Ok[shapes.definitions.CustomMetric]:
     """By id or by name."""
     return ok(_reply(custom_metrics.get_custom_metric(workspace, metric_id)))
 
 
 @router.put(f"{BOTH}/metrics/{{metric_id:path}}")
-def update_metric(metric_id: str, body: MetricBody, workspace: CallerWorkspace) -> Response:
+def update_metric(
+    metric_id: str, body: MetricBody, workspace: CallerWorkspace
+) -> Ok[shapes.definitions.CustomMetric]:
     """What the body leaves out stays."""
     stored = custom_metrics.get_custom_metric(workspace, metric_id)
     changed = CustomMetric.from_json(body, "The metric", base=stored)

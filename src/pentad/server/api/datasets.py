@@ -4,18 +4,19 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from fastapi import Request, Response
+from fastapi import Request
 
 from pentad.ingest.test_runs import open_test_run, ready_for
 from pentad.model.constraint import Many
-from pentad.model.dataset import Dataset, Golden, is_conversation, version_name
+from pentad.model.dataset import Dataset, DatasetChange, Golden, is_conversation, version_name
 from pentad.model.errors import InputError
 from pentad.server.access import CallerWorkspace
+from pentad.server.api import shapes
 from pentad.server.api.collections import named_collection
 from pentad.server.api.goldens import WireGolden, golden_reply
 from pentad.server.api.once import Once
 from pentad.server.api.test_runs import start_once
-from pentad.server.api.wire import BOTH, Id, Wire, api_router, ok
+from pentad.server.api.wire import BOTH, Id, Ok, Wire, api_router, ok
 from pentad.store.engine.database import Tx
 from pentad.store.projects import dataset_changes, datasets
 from pentad.text.masking import digest
@@ -74,11 +75,11 @@ def _goldens_now(tx: Tx, made: list[Any], workspace: Workspace) -> object:
 
 def _push(
     once: Once, name: str, body: Push, *, create: bool = True, by_id: bool = False
-) -> Response:
+) -> Ok[Any]:
     workspace, given = once.workspace, body.all()
     goldens = [Golden(each.task(), body.finalized is not False) for each in given]
 
-    def push(tx: Tx) -> tuple[Response, object]:
+    def push(tx: Tx) -> tuple[Ok[Any], object]:
         if create:
             multi_turn = is_conversation(goldens[0].task)
             dataset = datasets.ensure_dataset(tx, workspace.project_id, name, multi_turn=multi_turn)
@@ -97,7 +98,7 @@ def _push(
 
 
 @router.get("/api/datasets/{name:path}/changes")
-def list_changes(name: str, workspace: CallerWorkspace) -> Response:
+def list_changes(name: str, workspace: CallerWorkspace) -> Ok[list[DatasetChange]]:
     """Those that can be undone or redone, newest first."""
     with workspace.store.read() as tx:
         if not (found := dataset_changes.list_changes(tx, workspace.project_id, name)):
@@ -106,7 +107,9 @@ def list_changes(name: str, workspace: CallerWorkspace) -> Response:
 
 
 @router.post("/api/datasets/{name:path}/undo")
-def undo_change(name: str, workspace: CallerWorkspace, once: Once, redo: bool = False) -> Response:
+def undo_change(
+    name: str, workspace: CallerWorkspace, once: Once, redo: bool = False
+) -> Ok[DatasetChange]:
     """Take back the last change, even a deletion, or with `?redo=true` the last undo."""
     return once.write(
         lambda tx: ok(dataset_changes.undo(tx, workspace.project_id, name, redo=redo))
@@ -114,7 +117,7 @@ def undo_change(name: str, workspace: CallerWorkspace, once: Once, redo: bool = 
 
 
 @router.get(f"{BOTH}/datasets")
-def list_datasets(workspace: CallerWorkspace) -> Response:
+def list_datasets(workspace: CallerWorkspace) -> Ok[shapes.cases.Datasets]:
     with workspace.store.read() as tx:
         found = datasets.list_datasets(tx, workspace.project_id)
     rows = [{"id": each.id, "alias": each.alias, "multiTurn": each.multi_turn} for each in found]
@@ -122,20 +125,22 @@ def list_datasets(workspace: CallerWorkspace) -> Response:
 
 
 @router.post("/v2/datasets")
-def push_dataset(body: NamedPush, once: Once) -> Response:
+def push_dataset(body: NamedPush, once: Once) -> Ok[shapes.Id]:
     """Create the dataset if need be, and append. A golden with a stored `id` is updated."""
     return _push(once, body.alias, body, by_id=True)
 
 
 @router.post(f"{ONE}/queue")
-def queue_goldens(version: int, name: str, body: Goldens, once: Once) -> Response:
+def queue_goldens(version: int, name: str, body: Goldens, once: Once) -> Ok[shapes.Id]:
     """Append goldens that wait for review."""
     return _push(once, name, Push(goldens=body.all(), finalized=False), create=version == 1)
 
 
 @router.post(f"{ONE}/versions")
-def create_version(name: str, workspace: CallerWorkspace, once: Once) -> Response:
-    def create(tx: Tx) -> Response:
+def create_version(
+    name: str, workspace: CallerWorkspace, once: Once
+) -> Ok[shapes.cases.NewVersion]:
+    def create(tx: Tx) -> Ok[Any]:
         made = datasets.create_version(tx, _to_change(tx, workspace, name))
         return ok({"id": made.id, "version": made.version})
 
@@ -143,7 +148,7 @@ def create_version(name: str, workspace: CallerWorkspace, once: Once) -> Respons
 
 
 @router.get(f"{ONE}/versions")
-def list_versions(name: str, workspace: CallerWorkspace) -> Response:
+def list_versions(name: str, workspace: CallerWorkspace) -> Ok[shapes.cases.Versions]:
     with workspace.store.read() as tx:
         found = datasets.list_versions(tx, datasets.find_dataset(tx, workspace.project_id, name))
     rows = [{"id": one.id, "version": one.version, "createdAt": one.created_at} for one in found]
@@ -153,7 +158,7 @@ def list_versions(name: str, workspace: CallerWorkspace) -> Response:
 @router.post(f"{ONE}/run")
 def evaluate_dataset(
     name: str, body: DatasetRun, request: Request, workspace: CallerWorkspace, once: Once
-) -> Response:
+) -> Ok[shapes.cases.Started]:
     """Start a test run on the outputs that the finalized goldens hold."""
     advice = "Push them with outputs, or run your application on them with `pentad run`."
     if body.ai_connection_id or body.voice_connection_id or body.prompt_alias:
@@ -178,10 +183,12 @@ def evaluate_dataset(
 
 
 @router.post(f"{ONE}/goldens")
-def create_golden(name: str, body: NewGolden, workspace: CallerWorkspace, once: Once) -> Response:
+def create_golden(
+    name: str, body: NewGolden, workspace: CallerWorkspace, once: Once
+) -> Ok[shapes.Id]:
     golden = Golden(body.golden.task(), body.golden.finalized is not False)
 
-    def create(tx: Tx) -> tuple[Response, object]:
+    def create(tx: Tx) -> tuple[Ok[Any], object]:
         dataset = _to_change(tx, workspace, name)
         made = datasets.save_goldens(tx, dataset, [golden], body.version)
         return ok({"id": made[0]}), [dataset.id, made]
@@ -190,7 +197,7 @@ def create_golden(name: str, body: NewGolden, workspace: CallerWorkspace, once: 
 
 
 @router.get(GOLDEN)
-def get_golden(name: str, golden_id: str, workspace: CallerWorkspace) -> Response:
+def get_golden(name: str, golden_id: str, workspace: CallerWorkspace) -> Ok[shapes.cases.Golden]:
     with workspace.store.read() as tx:
         dataset = datasets.find_dataset(tx, workspace.project_id, name)
         return ok(golden_reply(datasets.find_golden(tx, dataset, golden_id)))
@@ -199,7 +206,7 @@ def get_golden(name: str, golden_id: str, workspace: CallerWorkspace) -> Respons
 @router.put(GOLDEN)
 def update_golden(
     name: str, golden_id: str, body: WireGolden, workspace: CallerWorkspace
-) -> Response:
+) -> Ok[shapes.Id]:
     with workspace.store.write() as tx:
         dataset = _to_change(tx, workspace, name)
         old = datasets.find_golden(tx, dataset, golden_id, to_change=True)
@@ -208,14 +215,14 @@ def update_golden(
 
 
 @router.delete(GOLDEN)
-def delete_golden(name: str, golden_id: str, workspace: CallerWorkspace) -> Response:
+def delete_golden(name: str, golden_id: str, workspace: CallerWorkspace) -> Ok[shapes.Id]:
     with workspace.store.write() as tx:
         datasets.delete_goldens(tx, _to_change(tx, workspace, name), golden_id)
     return ok({"id": golden_id})
 
 
 @router.post("/v1/datasets/{name:path}")
-def push_dataset_by_alias(name: str, body: Push, once: Once) -> Response:
+def push_dataset_by_alias(name: str, body: Push, once: Once) -> Ok[shapes.Id]:
     """Create the dataset if need be, and append."""
     return _push(once, name, body)
 
@@ -223,7 +230,7 @@ def push_dataset_by_alias(name: str, body: Push, once: Once) -> Response:
 @router.get(ONE)
 def pull_dataset(
     name: str, request: Request, workspace: CallerWorkspace, finalized: bool = True
-) -> Response:
+) -> Ok[shapes.cases.Dataset]:
     """The goldens of `?version=`, or of the latest version."""
     version = request.query_params.get("version") or None  # the path has a `version` too
     with workspace.store.read() as tx:
@@ -239,7 +246,7 @@ def pull_dataset(
 
 
 @router.delete(ONE)
-def delete_dataset(name: str, workspace: CallerWorkspace) -> Response:
+def delete_dataset(name: str, workspace: CallerWorkspace) -> Ok[shapes.Id]:
     with workspace.store.write() as tx:
         dataset = _to_change(tx, workspace, name)
         datasets.delete_dataset(tx, dataset)

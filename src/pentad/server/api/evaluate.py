@@ -3,18 +3,19 @@
 from functools import partial
 from typing import Any
 
-from fastapi import Request, Response
+from fastapi import Request
 
 from pentad.ingest.test_runs import open_test_run, ready_for
 from pentad.model.constraint import Many
 from pentad.model.errors import NotFoundError
 from pentad.scoring.on_demand import Items, check_fit, request_scores
 from pentad.server.access import CallerWorkspace
+from pentad.server.api import shapes
 from pentad.server.api.case_input import WireCase
 from pentad.server.api.collections import named_collection
 from pentad.server.api.once import Once
 from pentad.server.api.test_runs import start_once
-from pentad.server.api.wire import BOTH, Id, Wire, api_router, ok
+from pentad.server.api.wire import BOTH, Id, Ok, Wire, api_router, ok
 from pentad.store.runs.listing import find_thread, run_id_of_span
 from pentad.store.runs.records import run_pks
 from pentad.workspace import Workspace
@@ -34,7 +35,7 @@ class Evaluation(Wire):
 @router.post(f"{BOTH}/evaluate")
 def evaluate(
     body: Evaluation, request: Request, workspace: CallerWorkspace, once: Once
-) -> Response:
+) -> Ok[shapes.cases.Started]:
     """Start a test run. Poll GET /v2/test-runs/{id} for its results."""
     lists = (body.test_cases, body.llm_test_cases, body.conversational_test_cases)
     runs = [case.run() for cases in lists for case in cases or ()]
@@ -60,7 +61,7 @@ class OfThread(OnDemand):
 
 
 @router.post(f"{BOTH}/evaluate/traces/{{uuid:path}}")
-def evaluate_trace(uuid: str, body: OnDemand, workspace: CallerWorkspace) -> Response:
+def evaluate_trace(uuid: str, body: OnDemand, workspace: CallerWorkspace) -> Ok[shapes.Id]:
     """Score a stored trace. Without `overwriteMetrics`, only metrics with no score yet run."""
     with workspace.store.read() as tx:
         run_ids = list(run_pks(tx, workspace.project_id, [uuid]))
@@ -71,7 +72,7 @@ def evaluate_trace(uuid: str, body: OnDemand, workspace: CallerWorkspace) -> Res
 
 
 @router.post(f"{BOTH}/evaluate/spans/{{uuid:path}}")
-def evaluate_span(uuid: str, body: OnDemand, workspace: CallerWorkspace) -> Response:
+def evaluate_span(uuid: str, body: OnDemand, workspace: CallerWorkspace) -> Ok[shapes.Id]:
     with workspace.store.read() as tx:
         run_id = run_id_of_span(tx, workspace.project_id, uuid)
     _request(workspace, Items([run_id], span_id=uuid), body, "a span")
@@ -79,7 +80,7 @@ def evaluate_span(uuid: str, body: OnDemand, workspace: CallerWorkspace) -> Resp
 
 
 @router.post(f"{BOTH}/evaluate/threads/{{thread_id:path}}")
-def evaluate_thread(thread_id: str, body: OfThread, workspace: CallerWorkspace) -> Response:
+def evaluate_thread(thread_id: str, body: OfThread, workspace: CallerWorkspace) -> Ok[shapes.Id]:
     """Score a thread as a conversation."""
     with workspace.store.read() as tx:
         find_thread(tx, workspace.project_id, thread_id)

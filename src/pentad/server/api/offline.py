@@ -2,7 +2,6 @@
 
 from typing import Annotated
 
-from fastapi import Response
 from pydantic import ConfigDict, Field
 
 from pentad.model.filter import Filter
@@ -10,8 +9,9 @@ from pentad.model.rule import AnyCase, DataModel
 from pentad.model.run import SpanType
 from pentad.production import offline
 from pentad.server.access import CallerWorkspace
+from pentad.server.api import shapes
 from pentad.server.api.collections import named_collection
-from pentad.server.api.wire import Id, Instant, Wire, api_router, ok
+from pentad.server.api.wire import Id, Instant, Ok, Wire, api_router, ok
 from pentad.store.queue.jobs import BULK_KIND
 from pentad.store.queue.state import queue_by_kind, waits_of
 
@@ -33,7 +33,9 @@ class WireSweep(Wire):
 
 
 @router.post("/v2/evaluate/stored")
-def evaluate_stored(body: WireSweep, workspace: CallerWorkspace) -> Response:
+def evaluate_stored(
+    body: WireSweep, workspace: CallerWorkspace
+) -> Ok[shapes.runs.Sweep | shapes.runs.SweepEstimate]:
     """Score every stored trace, span or thread that matches. `dryRun` only counts and estimates."""
     sweep = offline.Sweep(
         collection=named_collection(workspace, body.metric_collection),
@@ -53,7 +55,9 @@ def evaluate_stored(body: WireSweep, workspace: CallerWorkspace) -> Response:
 
 
 @router.get("/v2/evaluate/stored")
-def stored_progress(workspace: CallerWorkspace, id: Id | None = None) -> Response:
+def stored_progress(
+    workspace: CallerWorkspace, id: Id | None = None
+) -> Ok[shapes.runs.SweepProgress]:
     """The jobs that are left of one such request, or of all. None are once it is done."""
     with workspace.store.read() as tx:
         queue = queue_by_kind(tx, workspace.project_id, id).get(BULK_KIND)

@@ -16,6 +16,7 @@ from fastapi import Depends, Header, Request, Response
 
 from pentad.model.errors import InputError, NotFoundError
 from pentad.server.access import caller_of
+from pentad.server.api.wire import Ok
 from pentad.store.engine.database import Tx
 from pentad.store.projects import requests
 from pentad.text.masking import digest
@@ -26,7 +27,7 @@ LONGEST_KEY = 255
 REPLAYED = {"Idempotent-Replayed": "true"}
 _PYTHON_CLIENTS = ("x-deepeval-version", "x-confident-sdk-version")
 
-Work = Callable[[Tx], tuple[Response, Any]]  # the reply, and the ids of what it made
+Work = Callable[[Tx], tuple[Ok[Any], Any]]  # the reply, and the ids of what it made
 State = Callable[[Tx, Any], object]  # of what has those ids, and of all else that the work read
 
 
@@ -37,18 +38,18 @@ class _Once:
     sent: str = ""  # a hash of the whole request
     resender: str | None = None  # the id of its API key, if the client resends unasked
 
-    def write(self, work: Callable[[Tx], Response]) -> Response:
+    def write(self, work: Callable[[Tx], Ok[Any]]) -> Ok[Any]:
         """In a transaction, unless its key has been answered."""
         return replace(self, resender=None).make(lambda tx: (work(tx), None), lambda tx, made: None)
 
-    def make(self, work: Work, state: State) -> Response:
+    def make(self, work: Work, state: State) -> Ok[Any]:
         """The same, and a resend with no key is known too."""
         with self.workspace.store.write() as tx:
             if self.key is not None:
                 return self._by_key(tx, work)
             return self._by_content(tx, work, state) if self.resender else work(tx)[0]
 
-    def _by_key(self, tx: Tx, work: Work) -> Response:
+    def _by_key(self, tx: Tx, work: Work) -> Ok[Any]:
         project_id, key = self.workspace.project_id, _hash("key", str(self.key))
         if kept := requests.hold(tx, project_id, key):
             if kept["sent"] != self.sent:
@@ -61,7 +62,7 @@ class _Once:
         requests.keep(tx, project_id, key, _answer(reply, sent=self.sent), KEY_LASTS)
         return reply
 
-    def _by_content(self, tx: Tx, work: Work, state: State) -> Response:
+    def _by_content(self, tx: Tx, work: Work, state: State) -> Ok[Any]:
         def now(made: Any) -> str | None:
             try:
                 return digest(state(tx, made))
@@ -81,8 +82,8 @@ def _answer(reply: Response, **more: Any) -> dict[str, Any]:
     return {"reply": orjson.loads(reply.body), **more}
 
 
-def _replayed(kept: dict[str, Any]) -> Response:
-    return Response(orjson.dumps(kept["reply"]), headers=REPLAYED, media_type="application/json")
+def _replayed(kept: dict[str, Any]) -> Ok[Any]:
+    return Ok(orjson.dumps(kept["reply"]), headers=REPLAYED)
 
 
 def _hash(about: str, content: str | bytes) -> str:

@@ -3,6 +3,7 @@
 from typing import Annotated, get_args
 
 from fastapi import Query, Response
+from fastapi.responses import PlainTextResponse
 from pydantic import ConfigDict, Field, StrictBool
 
 from pentad import deletion
@@ -10,9 +11,10 @@ from pentad.board.window import parse_time
 from pentad.jobs.work import KINDS
 from pentad.judges.judge import Cause
 from pentad.server.access import CallerWorkspace
+from pentad.server.api import shapes
 from pentad.server.api.queries import ListQuery
 from pentad.server.api.replies import in_camel_case
-from pentad.server.api.wire import Id, Wire, api_router, ok
+from pentad.server.api.wire import Id, Ok, Wire, api_router, ok
 from pentad.store.queue import jobs
 from pentad.store.queue.state import QueueState, queue_by_kind, waits_of
 from pentad.store.queue.workers import live_workers
@@ -23,7 +25,7 @@ router = api_router("Operations")
 STATES = ("waiting", "due", "running", "failed")
 
 
-@router.get("/metrics")
+@router.get("/metrics", response_class=PlainTextResponse)
 def prometheus(workspace: CallerWorkspace) -> Response:
     """The depth and lag of the project's queue, in Prometheus' text format."""
     with workspace.store.read() as tx:
@@ -61,7 +63,9 @@ class JobQuery(ListQuery):
 
 
 @router.get("/v2/jobs")
-def list_jobs(query: Annotated[JobQuery, Query()], workspace: CallerWorkspace) -> Response:
+def list_jobs(
+    query: Annotated[JobQuery, Query()], workspace: CallerWorkspace
+) -> Ok[shapes.runs.Jobs]:
     """The jobs that are not done, oldest first."""
     with workspace.store.read() as tx:
         page = jobs.list_jobs(tx, workspace.project_id, query.paging, query.status)
@@ -77,7 +81,7 @@ class Retry(Wire):
 
 
 @router.post("/v2/jobs/retry")
-def retry_jobs(body: Retry, workspace: CallerWorkspace) -> Response:
+def retry_jobs(body: Retry, workspace: CallerWorkspace) -> Ok[shapes.runs.Retried]:
     """Queue these failed or waiting jobs again; with no `ids`, all of them."""
     with workspace.store.write() as tx:
         return ok({"retried": jobs.retry_failed(tx, workspace.project_id, body.ids)})
@@ -97,7 +101,7 @@ class WireDeletion(Wire):
 
 
 @router.post("/v2/deletions")
-def delete(body: WireDeletion, workspace: CallerWorkspace) -> Response:
+def delete(body: WireDeletion, workspace: CallerWorkspace) -> Ok[shapes.runs.Deleted]:
     """Count the runs that meet every condition given. With `confirm`, delete them."""
     asked = deletion.Deletion(
         before=parse_time("olderThan", body.older_than),

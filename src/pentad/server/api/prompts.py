@@ -3,7 +3,7 @@
 from itertools import islice
 from typing import Annotated, Any, Literal
 
-from fastapi import Request, Response
+from fastapi import Request
 from pydantic import Field
 
 from pentad.model.constraint import Many
@@ -12,8 +12,9 @@ from pentad.model.records import stated
 from pentad.prompts import editing, finding
 from pentad.prompts.wording import variables_of
 from pentad.server.access import CallerWorkspace
+from pentad.server.api import shapes
 from pentad.server.api.prompt_schemas import FieldList, as_field_list
-from pentad.server.api.wire import BOTH, Id, Wire, api_router, ok
+from pentad.server.api.wire import BOTH, Id, Ok, Wire, api_router, ok
 from pentad.store.engine.database import Tx
 from pentad.store.projects import prompts
 from pentad.store.projects.prompts import Prompt, Version
@@ -82,7 +83,9 @@ class Push(Wire):
 
 
 @router.post(f"{BOTH}/prompts")
-def push_prompt(body: Push, request: Request, workspace: CallerWorkspace) -> Response:
+def push_prompt(
+    body: Push, request: Request, workspace: CallerWorkspace
+) -> Ok[shapes.prompts.Pushed]:
     """Make a version, unless the branch's newest is the same."""
     made = editing.push(workspace, body.alias, body.content(), body.branch)
     reply = {"promptId": made.prompt_id, "hash": made.hash, "version": made.name}
@@ -90,13 +93,15 @@ def push_prompt(body: Push, request: Request, workspace: CallerWorkspace) -> Res
 
 
 @router.get(f"{BOTH}/prompts")
-def list_prompts(workspace: CallerWorkspace) -> Response:
+def list_prompts(workspace: CallerWorkspace) -> Ok[shapes.prompts.Prompts]:
     with workspace.store.read() as tx:
         found = prompts.list_prompts(tx, workspace.project_id)
     return ok({"prompts": [{"id": p.id, "alias": p.alias, "type": v.type} for p, v in found]})
 
 
-def _pulled(tx: Tx, wire: int, prompt: Prompt, found: Version, **how: str | None) -> Response:
+def _pulled(
+    tx: Tx, wire: int, prompt: Prompt, found: Version, **how: str | None
+) -> Ok[shapes.prompts.Prompt]:
     content = prompts.load_content(tx, found)
     reply = {"id": prompt.id, "alias": prompt.alias, "hash": found.hash, "version": found.name}
     reply |= {"type": found.type, "outputType": "TEXT"}
@@ -116,7 +121,7 @@ def _pulled(tx: Tx, wire: int, prompt: Prompt, found: Version, **how: str | None
 @router.get(f"{ONE}/commits")
 def list_commits(
     version: int, name: str, workspace: CallerWorkspace, branch: str | None = None
-) -> Response:
+) -> Ok[shapes.prompts.Commits]:
     """The newest first. Under /v1 a prompt that was never pushed has none, and is no error."""
     with workspace.store.read() as tx:
         if version == 1 and prompts.load_prompt(tx, workspace.project_id, name) is None:
@@ -129,7 +134,7 @@ def list_commits(
 @router.get(f"{ONE}/commits/{{commit}}")
 def pull_commit(
     version: int, name: str, commit: str, workspace: CallerWorkspace, branch: str | None = None
-) -> Response:
+) -> Ok[shapes.prompts.Prompt]:
     """`latest` is the branch's newest."""
     with workspace.store.read() as tx:
         prompt = finding.find_prompt(tx, workspace.project_id, name)
@@ -138,7 +143,7 @@ def pull_commit(
 
 
 @router.get(f"{ONE}/versions")
-def list_versions(name: str, workspace: CallerWorkspace) -> Response:
+def list_versions(name: str, workspace: CallerWorkspace) -> Ok[shapes.prompts.PromptVersions]:
     """The oldest first."""
     with workspace.store.read() as tx:
         prompt = finding.find_prompt(tx, workspace.project_id, name)
@@ -153,7 +158,9 @@ class Commit(Wire):
 
 
 @router.post(f"{ONE}/versions")
-def name_version(name: str, body: Commit, workspace: CallerWorkspace) -> Response:
+def name_version(
+    name: str, body: Commit, workspace: CallerWorkspace
+) -> Ok[shapes.prompts.PromptVersion]:
     """Every commit is a version already. This tells which."""
     with workspace.store.read() as tx:
         prompt = finding.find_prompt(tx, workspace.project_id, name)
@@ -162,14 +169,18 @@ def name_version(name: str, body: Commit, workspace: CallerWorkspace) -> Respons
 
 
 @router.get(f"{ONE}/versions/{{number}}")
-def pull_version(version: int, name: str, number: str, workspace: CallerWorkspace) -> Response:
+def pull_version(
+    version: int, name: str, number: str, workspace: CallerWorkspace
+) -> Ok[shapes.prompts.Prompt]:
     with workspace.store.read() as tx:
         prompt = finding.find_prompt(tx, workspace.project_id, name)
         return _pulled(tx, version, prompt, finding.by_name(tx, prompt, number))
 
 
 @router.get(f"{ONE}/labels/{{label}}")
-def pull_label(version: int, name: str, label: str, workspace: CallerWorkspace) -> Response:
+def pull_label(
+    version: int, name: str, label: str, workspace: CallerWorkspace
+) -> Ok[shapes.prompts.Prompt]:
     with workspace.store.read() as tx:
         prompt = finding.find_prompt(tx, workspace.project_id, name)
         return _pulled(tx, version, prompt, finding.by_label(tx, prompt, label), label=label)
@@ -180,19 +191,21 @@ class LabelMove(Wire):
 
 
 @router.put(f"{ONE}/labels/{{label}}")
-def move_label(name: str, label: str, body: LabelMove, workspace: CallerWorkspace) -> Response:
+def move_label(
+    name: str, label: str, body: LabelMove, workspace: CallerWorkspace
+) -> Ok[shapes.prompts.PromptVersion]:
     found = editing.move_label(workspace, name, label, body.version)
     return ok({"version": found.name, "hash": found.hash})
 
 
 @router.delete(f"{ONE}/labels/{{label}}")
-def remove_label(name: str, label: str, workspace: CallerWorkspace) -> Response:
+def remove_label(name: str, label: str, workspace: CallerWorkspace) -> Ok[shapes.Id]:
     editing.remove_label(workspace, name, label)
     return ok({"id": label})
 
 
 @router.get(f"{ONE}/branches")
-def list_branches(name: str, workspace: CallerWorkspace) -> Response:
+def list_branches(name: str, workspace: CallerWorkspace) -> Ok[shapes.prompts.Branches]:
     with workspace.store.read() as tx:
         branches = finding.find_prompt(tx, workspace.project_id, name).branches
     return ok({"branches": [{"id": each["id"], "name": key} for key, each in branches.items()]})
@@ -206,23 +219,25 @@ class BranchName(Wire):
 @router.post(f"{ONE}/branches")
 def create_branch(
     name: str, body: BranchName, request: Request, workspace: CallerWorkspace
-) -> Response:
+) -> Ok[shapes.prompts.Branch]:
     new = body.name or body.branch or ""
     made = editing.create_branch(workspace, name, new)
     return ok({"id": made["id"], "name": new}, link=f"{request.base_url}prompts")
 
 
 @router.put(f"{ONE}/branches/{{branch:path}}")
-def rename_branch(name: str, branch: str, body: BranchName, workspace: CallerWorkspace) -> Response:
+def rename_branch(
+    name: str, branch: str, body: BranchName, workspace: CallerWorkspace
+) -> Ok[shapes.Id]:
     return ok({"id": editing.end_branch(workspace, name, branch, to=body.name or "")["id"]})
 
 
 @router.delete(f"{ONE}/branches/{{branch:path}}")
-def delete_branch(name: str, branch: str, workspace: CallerWorkspace) -> Response:
+def delete_branch(name: str, branch: str, workspace: CallerWorkspace) -> Ok[shapes.Id]:
     return ok({"id": editing.end_branch(workspace, name, branch, to=None)["id"]})
 
 
 @router.delete(ONE)
-def delete_prompt(name: str, workspace: CallerWorkspace) -> Response:
+def delete_prompt(name: str, workspace: CallerWorkspace) -> Ok[shapes.Id]:
     """With all its versions."""
     return ok({"id": editing.delete_prompt(workspace, name).id})

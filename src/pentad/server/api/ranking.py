@@ -2,12 +2,13 @@
 
 from typing import Annotated
 
-from fastapi import Query, Response
+from fastapi import Query
 from pydantic import Field
 
 from pentad.server.access import CallerWorkspace
+from pentad.server.api import shapes
 from pentad.server.api.batches import Strict
-from pentad.server.api.wire import api_router, ok
+from pentad.server.api.wire import Ok, api_router, ok
 
 router = api_router("Batches")
 
@@ -19,7 +20,9 @@ class RankingQuery(Strict):
 
 
 @router.get("/api/ranking")
-def rank_batches(query: Annotated[RankingQuery, Query()], workspace: CallerWorkspace) -> Response:
+def rank_batches(
+    query: Annotated[RankingQuery, Query()], workspace: CallerWorkspace
+) -> Ok["shapes.figures.Ranking"]:
     """The batches that cannot be told from the best, and of those the cheapest and the fastest."""
     from pentad.board.ranking import rank
 

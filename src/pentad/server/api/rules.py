@@ -3,14 +3,15 @@
 from dataclasses import replace
 from typing import Annotated, Any
 
-from fastapi import Body, Query, Response
+from fastapi import Body, Query
 
 from pentad.model.filter import equal
 from pentad.model.rule import DataModel, Rule
 from pentad.production import rules
 from pentad.server.access import CallerWorkspace
+from pentad.server.api import shapes
 from pentad.server.api.queries import ListQuery
-from pentad.server.api.wire import BOTH, api_router, ok
+from pentad.server.api.wire import BOTH, Ok, api_router, ok
 from pentad.store.engine.paging import Page
 from pentad.workspace import Workspace
 
@@ -25,13 +26,15 @@ class RuleQuery(ListQuery):
 
 
 @router.post(f"{BOTH}/evaluation-rules")
-def create_rule(body: RuleBody, workspace: CallerWorkspace) -> Response:
+def create_rule(body: RuleBody, workspace: CallerWorkspace) -> Ok[shapes.definitions.SavedRule]:
     """It applies to what arrives from now on. `metricCollectionId` also takes a name."""
     return _saved(workspace, rules.store_rule(workspace, _read(body)))
 
 
 @router.get(f"{BOTH}/evaluation-rules")
-def list_rules(query: Annotated[RuleQuery, Query()], workspace: CallerWorkspace) -> Response:
+def list_rules(
+    query: Annotated[RuleQuery, Query()], workspace: CallerWorkspace
+) -> Ok[shapes.definitions.Rules]:
     found = [
         rule for rule in rules.list_rules(workspace) if query.data_model in (None, rule.target)
     ]
@@ -40,13 +43,15 @@ def list_rules(query: Annotated[RuleQuery, Query()], workspace: CallerWorkspace)
 
 
 @router.get(f"{BOTH}/evaluation-rules/{{rule_id:path}}")
-def get_rule(rule_id: str, workspace: CallerWorkspace) -> Response:
+def get_rule(rule_id: str, workspace: CallerWorkspace) -> Ok[shapes.definitions.Rule]:
     """By id or by name."""
     return ok(rules.get_rule(workspace, rule_id).to_json())
 
 
 @router.put(f"{BOTH}/evaluation-rules/{{rule_id:path}}")
-def update_rule(rule_id: str, body: RuleBody, workspace: CallerWorkspace) -> Response:
+def update_rule(
+    rule_id: str, body: RuleBody, workspace: CallerWorkspace
+) -> Ok[shapes.definitions.SavedRule]:
     """What the body leaves out stays, and null clears."""
     rule = rules.get_rule(workspace, rule_id)
     if _read(body, rule).target != rule.target:
@@ -55,7 +60,7 @@ def update_rule(rule_id: str, body: RuleBody, workspace: CallerWorkspace) -> Res
 
 
 @router.delete(f"{BOTH}/evaluation-rules/{{rule_id:path}}")
-def delete_rule(rule_id: str, workspace: CallerWorkspace) -> Response:
+def delete_rule(rule_id: str, workspace: CallerWorkspace) -> Ok[shapes.Id]:
     """Scores that it made stay."""
     return ok({"id": rules.delete_rule(workspace, rule_id).id})
 
@@ -64,6 +69,6 @@ def _read(body: dict[str, Any], base: Rule | None = None) -> Rule:
     return Rule.from_json(body, "The rule", base=base, lenient=True)
 
 
-def _saved(workspace: Workspace, rule: Rule) -> Response:
+def _saved(workspace: Workspace, rule: Rule) -> Ok[Any]:
     matched, recent = rules.recent_matches(workspace, rule)
     return ok(rule.to_json() | {"recentMatches": matched, "recentItems": recent})

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Annotated, Any, Literal
 from urllib.parse import urlencode
 
-from fastapi import Query, Request, Response
+from fastapi import Query, Request
 from pydantic import Field
 
 from pentad.ingest.record import prepare
@@ -18,12 +18,12 @@ from pentad.model.score import Score
 from pentad.model.test_run import CaseResult, Summary, TestRun, judging_cost, summarise
 from pentad.scoring.on_demand import check_fit
 from pentad.server.access import CallerWorkspace
-from pentad.server.api import replies
+from pentad.server.api import replies, shapes
 from pentad.server.api.case_input import ScoredCase
 from pentad.server.api.collections import named_collection
 from pentad.server.api.once import Once
 from pentad.server.api.queries import ListQuery
-from pentad.server.api.wire import BOTH, Amount, Count, Id, Wire, api_router, ok
+from pentad.server.api.wire import BOTH, Amount, Count, Id, Ok, Wire, api_router, ok
 from pentad.store.engine.database import Tx
 from pentad.store.queue.state import work_on
 from pentad.store.runs.records import count_runs, load_runs
@@ -37,7 +37,7 @@ router = api_router("Test runs")
 MOST_CONTESTANTS = 100
 
 
-def created(test_run_id: str, request: Request, **more: int) -> Response:
+def created(test_run_id: str, request: Request, **more: int) -> Ok[Any]:
     """With a link to the board, which deepeval opens in a browser."""
     return ok({"id": test_run_id, **more}, link=f"{request.base_url}batches/{test_run_id}")
 
@@ -49,11 +49,11 @@ def start_once(
     opened: Callable[[Tx], TestRun],
     read: object = None,
     **more: int,
-) -> Response:
+) -> Ok[Any]:
     """Open a test run with these cases. `read` is what it rests on besides the request."""
     workspace = once.workspace
 
-    def start(tx: Tx) -> tuple[Response, str]:
+    def start(tx: Tx) -> tuple[Ok[Any], str]:
         test_run = opened(tx)
         add_cases(tx, workspace, test_run.id, cases)
         return created(test_run.id, request, **more), test_run.id
@@ -115,7 +115,7 @@ class MoreCases(ScoredCases):
 @router.post("/v1/test-run")
 def upload_test_run(
     body: Upload, request: Request, workspace: CallerWorkspace, once: Once
-) -> Response:
+) -> Ok[shapes.cases.Started]:
     """Store results that deepeval computed. The totals say how many cases are still to come."""
     return start_once(
         once, request, cases := body.cases(workspace), partial(body.open, workspace, cases)
@@ -129,7 +129,7 @@ class Experiment(Wire):
 @router.post("/v1/experiment")
 def upload_experiment(
     body: Experiment, request: Request, workspace: CallerWorkspace, once: Once
-) -> Response:
+) -> Ok[shapes.cases.Contestants]:
     """Store what deepeval's `compare()` found, as a test run for each contestant."""
     for case in (case for each in body.test_runs for case in each.test_cases or ()):
         # deepeval marks the loser a success too, and tells them apart only by the score.
@@ -137,7 +137,7 @@ def upload_experiment(
             case.success = result.success = None if result.score is None else result.score > 0
     contestants = [(each, each.cases(workspace)) for each in body.test_runs]
 
-    def store(tx: Tx) -> tuple[Response, list[str]]:
+    def store(tx: Tx) -> tuple[Ok[Any], list[str]]:
         ids = []
         for each, cases in contestants:
             ids.append(each.open(workspace, cases, tx).id)
@@ -156,11 +156,11 @@ def upload_experiment(
 @router.put("/v1/test-run")
 def extend_test_run(
     body: MoreCases, request: Request, workspace: CallerWorkspace, once: Once
-) -> Response:
+) -> Ok[shapes.cases.Started]:
     """Add cases. One with the `order` of a stored case replaces it."""
     cases = body.ready(workspace)
 
-    def extend(tx: Tx) -> Response:
+    def extend(tx: Tx) -> Ok[Any]:
         add_cases(tx, workspace, body.test_run_id, cases)
         return created(body.test_run_id, request)
 
@@ -175,14 +175,14 @@ class Opening(Wire):
 @router.post(f"{BOTH}/test-runs")
 def create_test_run(
     body: Opening, request: Request, workspace: CallerWorkspace, once: Once
-) -> Response:
+) -> Ok[shapes.cases.Started]:
     """Open an empty test run. Each trace that is sent with its `testRunId` becomes a case."""
     collection = None
     if body.metric_collection:
         collection = named_collection(workspace, body.metric_collection)
         check_fit(collection, "traces", multi_turn=False)
 
-    def open_empty(tx: Tx) -> Response:
+    def open_empty(tx: Tx) -> Ok[Any]:
         test_run = open_test_run(tx, workspace, collection, identifier=body.identifier)
         return created(test_run.id, request)
 
@@ -198,7 +198,9 @@ class TestRunQuery(ListQuery):
 
 
 @router.get(f"{BOTH}/test-runs")
-def list_test_runs(query: Annotated[TestRunQuery, Query()], workspace: CallerWorkspace) -> Response:
+def list_test_runs(
+    query: Annotated[TestRunQuery, Query()], workspace: CallerWorkspace
+) -> Ok[shapes.cases.TestRuns]:
     with workspace.store.read() as tx:
         page = test_runs.list_test_runs(
             tx,
@@ -213,7 +215,7 @@ def list_test_runs(query: Annotated[TestRunQuery, Query()], workspace: CallerWor
 
 
 @router.get(f"{BOTH}/test-runs/{{test_run_id}}")
-def get_test_run(test_run_id: str, workspace: CallerWorkspace) -> Response:
+def get_test_run(test_run_id: str, workspace: CallerWorkspace) -> Ok[shapes.cases.TestRun]:
     """A test run with its cases, and the results that are in so far."""
     with workspace.store.read() as tx:
         test_run = test_runs.find_test_run(tx, workspace.project_id, test_run_id)
@@ -290,7 +292,7 @@ class MetricsDataQuery(ListQuery):
 @router.get(f"{BOTH}/metrics-data")
 def list_metrics_data(
     query: Annotated[MetricsDataQuery, Query()], workspace: CallerWorkspace
-) -> Response:
+) -> Ok[shapes.traces.MetricsData]:
     """The current results of every case, trace, span and thread, newest first."""
     asked = (query.start, query.end), query.search_term, query.multi_turn
     with workspace.store.read() as tx:

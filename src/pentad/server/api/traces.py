@@ -17,11 +17,11 @@ from pentad.model.records import grouped_by
 from pentad.model.run import Run
 from pentad.model.selection import Selection
 from pentad.server.access import LANGFUSE_PATH, CallerWorkspace, caller_of
-from pentad.server.api import replies
+from pentad.server.api import replies, shapes
 from pentad.server.api.parts import reported_scores
 from pentad.server.api.queries import CursorQuery
 from pentad.server.api.trace_input import SpanSetup, WireSpanType, WireTrace
-from pentad.server.api.wire import BOTH, api_router, ok
+from pentad.server.api.wire import BOTH, Ok, api_router, ok
 from pentad.server.errors import LOGS_PATH, OTLP_PATH, is_protobuf
 from pentad.store.engine.database import Tx
 from pentad.store.engine.paging import Paging
@@ -33,6 +33,8 @@ from pentad.workspace import Workspace
 
 router = api_router("Traces")
 
+Exported = Annotated[Response, shapes.traces.Exported]  # with no envelope
+
 MOST_TRACES_IN_A_THREAD = 100
 MOST_METADATA_FILTERS = 20
 _ORDERS: dict[str, Any] = {
@@ -43,7 +45,7 @@ _ORDERS: dict[str, Any] = {
 
 
 @router.post(OTLP_PATH)
-async def receive_traces(request: Request) -> Response:
+async def receive_traces(request: Request) -> Exported | Ok[shapes.traces.StoredTrace]:
     """Store an OTLP export request, in protobuf or JSON. Or one trace, as JSON with the keys of
     POST /v2/traces or in deepeval's layout.
     """
@@ -61,7 +63,7 @@ async def receive_traces(request: Request) -> Response:
 
 
 @router.post(LANGFUSE_PATH)
-async def receive_from_langfuse(request: Request, workspace: CallerWorkspace) -> Response:
+async def receive_from_langfuse(request: Request, workspace: CallerWorkspace) -> Exported:
     """Store an OTLP export request of the Langfuse SDK. The key may be Basic auth's password."""
     from pentad.server.api import otlp
 
@@ -73,7 +75,7 @@ async def receive_from_langfuse(request: Request, workspace: CallerWorkspace) ->
 
 
 @router.post(LOGS_PATH)
-async def receive_logs(request: Request) -> Response:
+async def receive_logs(request: Request) -> Exported:
     """Join the GenAI messages of an OTLP export request to their spans. Drop other records."""
     from pentad.server.api import otlp
 
@@ -83,7 +85,9 @@ async def receive_logs(request: Request) -> Response:
 
 
 @router.post("/v2/traces")
-async def create_trace(trace: WireTrace, workspace: CallerWorkspace) -> Response:
+async def create_trace(
+    trace: WireTrace, workspace: CallerWorkspace
+) -> Ok[shapes.traces.StoredTrace]:
     """Store one trace. Sending its uuid again replaces it."""
     case = await asyncio.to_thread(_prepared, trace, workspace)
     await workspace.store.awrite(lambda tx: _save(tx, workspace, case, trace.test_run_id))
@@ -110,7 +114,7 @@ class TraceQuery(CursorQuery):
 @router.get(f"{BOTH}/traces")
 def list_traces(
     request: Request, query: Annotated[TraceQuery, Query()], workspace: CallerWorkspace
-) -> Response:
+) -> Ok[shapes.traces.Traces]:
     """Traces that are in no test run. `metadata[key]=value` filters them too."""
     metadata = [
         Condition(category="Metadata", key=found[1], condition="Is", value=value)
@@ -142,7 +146,7 @@ def _details(tx: Tx, project_id: int, runs: list[Run]) -> list[replies.Reply]:
 
 
 @router.get(f"{BOTH}/traces/{{uuid:path}}")
-def get_trace(uuid: str, workspace: CallerWorkspace) -> Response:
+def get_trace(uuid: str, workspace: CallerWorkspace) -> Ok[shapes.traces.Trace]:
     """A trace with its spans and their results."""
     with workspace.store.read() as tx:
         run = find_trace(tx, workspace.project_id, uuid)
@@ -169,7 +173,9 @@ class SpanQuery(SpanSetup, CursorQuery):
 
 
 @router.get(f"{BOTH}/spans")
-def list_spans(query: Annotated[SpanQuery, Query()], workspace: CallerWorkspace) -> Response:
+def list_spans(
+    query: Annotated[SpanQuery, Query()], workspace: CallerWorkspace
+) -> Ok[shapes.traces.Spans]:
     """Spans, by the time of their trace. With `traceUuid`, the trace may be of any age."""
     selection = query.selection(workspace.project_id).where(query.filter)
     if query.trace_uuid is not None:
@@ -184,7 +190,7 @@ def list_spans(query: Annotated[SpanQuery, Query()], workspace: CallerWorkspace)
 
 
 @router.get(f"{BOTH}/spans/{{uuid:path}}")
-def get_span(uuid: str, workspace: CallerWorkspace) -> Response:
+def get_span(uuid: str, workspace: CallerWorkspace) -> Ok[shapes.traces.TraceSpan]:
     project_id = workspace.project_id
     with workspace.store.read() as tx:
         run = find_trace(tx, project_id, listing.run_id_of_span(tx, project_id, uuid))
@@ -197,7 +203,9 @@ class ThreadQuery(CursorQuery):
 
 
 @router.get(f"{BOTH}/threads")
-def list_threads(query: Annotated[ThreadQuery, Query()], workspace: CallerWorkspace) -> Response:
+def list_threads(
+    query: Annotated[ThreadQuery, Query()], workspace: CallerWorkspace
+) -> Ok[shapes.traces.Threads]:
     selection, order = query.selection(workspace.project_id), _ORDERS[query.sort_by]
     with workspace.store.read() as tx:
         page = listing.list_threads(tx, selection, query.paging, order=order)
@@ -206,7 +214,7 @@ def list_threads(query: Annotated[ThreadQuery, Query()], workspace: CallerWorksp
 
 
 @router.get(f"{BOTH}/threads/{{thread_id:path}}")
-def get_thread(thread_id: str, workspace: CallerWorkspace) -> Response:
+def get_thread(thread_id: str, workspace: CallerWorkspace) -> Ok[shapes.traces.Thread]:
     """A thread with its results and its first 100 traces."""
     project_id = workspace.project_id
     selection = Selection(project_id=project_id, thread_id=thread_id)

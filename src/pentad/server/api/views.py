@@ -1,11 +1,12 @@
 """Saved views: named choices of production traffic."""
 
-from fastapi import Request, Response
+from fastapi import Request
 
 from pentad.production import choice
 from pentad.server.access import CallerWorkspace
+from pentad.server.api import shapes
 from pentad.server.api.batches import Strict
-from pentad.server.api.wire import api_router, ok
+from pentad.server.api.wire import Ok, api_router, ok
 
 router = api_router("Views")
 
@@ -19,12 +20,14 @@ class View(Strict):
 
 
 @router.get("/api/views")
-def list_views(workspace: CallerWorkspace) -> Response:
+def list_views(workspace: CallerWorkspace) -> Ok[shapes.runs.Views]:
     return ok({"views": choice.list_views(workspace)})
 
 
 @router.put("/api/views/{name:path}")
-def save_view(name: str, body: View, request: Request, workspace: CallerWorkspace) -> Response:
+def save_view(
+    name: str, body: View, request: Request, workspace: CallerWorkspace
+) -> Ok[shapes.runs.View]:
     """It replaces the view of that name. Boards and lists then take it as `view`."""
     saved = choice.save_view(workspace, name, choice.Choice(**body.model_dump()))
     return ok(
@@ -34,5 +37,5 @@ def save_view(name: str, body: View, request: Request, workspace: CallerWorkspac
 
 
 @router.delete("/api/views/{name:path}")
-def delete_view(name: str, workspace: CallerWorkspace) -> Response:
+def delete_view(name: str, workspace: CallerWorkspace) -> Ok[shapes.runs.Name]:
     return ok({"name": choice.delete_view(workspace, name)})

@@ -2,14 +2,14 @@
 
 from typing import Any
 
-from fastapi import Response
 from pydantic import BaseModel
 
 from pentad.formats.runs.run_file import run_from_mapping
 from pentad.ingest.record import prepare, record
 from pentad.model.errors import InputError, TooLargeError
 from pentad.server.access import CallerWorkspace
-from pentad.server.api.wire import api_router, ok
+from pentad.server.api import shapes
+from pentad.server.api.wire import Ok, api_router, ok
 
 router = api_router("Traces")
 
@@ -21,7 +21,7 @@ class WholeRuns(BaseModel):
 
 
 @router.post("/api/runs")
-def receive_runs(body: WholeRuns, workspace: CallerWorkspace) -> Response:
+def receive_runs(body: WholeRuns, workspace: CallerWorkspace) -> Ok[shapes.runs.RunIds]:
     """Each needs a `run_id`, and replaces the production run that has it."""
     if len(body.runs) > (most := workspace.settings.server.cases_per_request):
         raise TooLargeError(f"Send at most {most:,} runs in one request.")

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Coroutine
 from datetime import datetime
-from typing import Annotated, Any
+from typing import Annotated, Any, Generic, TypeVar
 
 import orjson
 from fastapi import APIRouter, Request, Response, params
@@ -22,6 +22,8 @@ from pentad.text.times import in_utc
 # A path that starts with this answers under /v1 and /v2. A `version: int` parameter tells which.
 BOTH = "/v{version:wire_version}"
 LONGEST_ID = 500
+
+Shape = TypeVar("Shape")
 
 
 class _WireVersion(IntegerConvertor):
@@ -54,11 +56,17 @@ Count = Annotated[int, Field(ge=0, le=10**12)]
 Amount = Annotated[float, Field(ge=0, le=1e12)]
 
 
-def ok(data: Any, **beside: Any) -> Response:
+class Ok(Response, Generic[Shape]):
+    """As a route's return type, it tells the OpenAPI document the shape of `data`."""
+
+    media_type = "application/json"
+
+
+def ok(data: Any, **beside: Any) -> Ok[Any]:
     """The envelope of a success. Dataclasses and times are written as JSON, and NaN as null."""
     options = orjson.OPT_UTC_Z | orjson.OPT_SERIALIZE_NUMPY
     body = orjson.dumps({"success": True, "data": data, **beside}, option=options)
-    return Response(body, media_type="application/json")
+    return Ok(body)
 
 
 def parse_json(data: bytes, limits: Limits) -> Any:
@@ -100,6 +108,11 @@ class _JsonRequest(Request):
 
 class _JsonRoute(APIRoute):
     """Reads a body as JSON whatever its Content-Type, which `curl -d` gets wrong."""
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        # Or FastAPI would build a model of each reply as the server starts.
+        options["response_model"] = None
+        super().__init__(*arguments, **options)
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()

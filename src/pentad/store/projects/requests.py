@@ -32,3 +32,9 @@ def keep(tx: Tx, project_id: int, key: str, answer: Any, lasting: timedelta) -> 
     expired = sa.select(column.project_id, column.key).where(column.expires_at < time)
     some = expired.limit(_FORGOTTEN_AT_ONCE).with_for_update(skip_locked=True)
     tx.execute(requests.delete().where(sa.tuple_(column.project_id, column.key).in_(some)))
+
+
+def is_kept(tx: Tx, project_id: int, key: str) -> bool:
+    """Waits for nobody."""
+    named = (requests.c.project_id == project_id, requests.c.key == key)
+    return bool(tx.scalar(sa.select(sa.exists().where(*named, requests.c.expires_at > clock(tx)))))

@@ -86,6 +86,12 @@ def grade_jobs(run_ids: Iterable[str]) -> list[NewJob]:
     return [NewJob(GRADE_KIND, digest(part), {"run_ids": part}) for part in parts]
 
 
+def assess_job(batch_id: str, batch: str, **asked: Any) -> NewJob:
+    """Its key is all that it needs to know, so asking again retries one that failed."""
+    payload = {"collection": None, **asked, "batch_id": batch_id}
+    return NewJob("assess", digest(payload), payload, batch_id=batch)
+
+
 def enqueue(tx: Tx, project_id: int, new: Iterable[NewJob]) -> None:
     """Owe these jobs. One with the kind and key of a stored job replaces its payload and due
     time, which is how a quiet time starts over; if that job is running, it runs once more.

@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from pentad.store.engine.database import Tx
 from pentad.store.engine.statements import chunks
 from pentad.store.queue.state import setbacks_of, work_on
-from pentad.store.runs.batches import change_details, note
+from pentad.store.runs.batches import change_details, note, noted
 from pentad.store.schema.runs import batches
 from pentad.store.schema.test_runs import test_runs
 from pentad.text.wording import counted
@@ -31,6 +31,10 @@ def note_ended(tx: Tx, project_id: int, batch: str, work: Container[str]) -> Non
         return [each for each in begun or () if each not in work] or None
 
     change_details(tx, project_id, batch, _BEGUN, left)
+
+
+def begun_on(tx: Tx, project_id: int, batch: str) -> list[str]:
+    return noted(tx, project_id, batch, _BEGUN) or []
 
 
 def note_waiting(tx: Tx, project_id: int, batch: str, said: str | None) -> None:

@@ -26,7 +26,7 @@ from pentad.store.schema.test_runs import test_runs
 MOST_CASES_SUMMARISED_LIVE = 1000
 
 
-def _has_job(*statuses: str) -> sa.ColumnElement[bool]:
+def _has_job(*statuses: str) -> sa.Exists:
     mine = sa.and_(jobs.c.project_id == batches.c.project_id, jobs.c.batch_id == batches.c.name)
     return sa.exists().where(mine, jobs.c.status.concat("").in_(statuses))  # not by status's index
 
@@ -78,8 +78,9 @@ def find_test_run(tx: Tx, project_id: int, test_run_id: str, *, to_change: bool 
     return TestRun(*row)
 
 
-def has_queued_jobs(tx: Tx, test_run: TestRun) -> bool:
-    query = sa.select(batches.c.id).where(batches.c.id == test_run.id, _has_job("queued"))
+def has_queued_scoring(tx: Tx, test_run: TestRun) -> bool:
+    scoring = _has_job("queued").where(jobs.c.kind.concat("") == "score")
+    query = sa.select(batches.c.id).where(batches.c.id == test_run.id, scoring)
     return tx.scalar(query) is not None
 
 

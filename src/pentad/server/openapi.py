@@ -1,9 +1,11 @@
-"""The OpenAPI document: FastAPI's, with the key, the error envelope and both versions spelt out."""
+"""The OpenAPI document: FastAPI's, with the key, the replies and both versions spelt out."""
 
 from typing import Any
 
 from fastapi import FastAPI
-from fastapi.openapi.utils import get_openapi
+from fastopenapi.utils import get_openapi
+
+from pentad.server.reply_schemas import reply_schemas
 
 _FAILURE = {
     "type": "object",
@@ -22,14 +24,19 @@ _KEYS = {
 
 def openapi_document(app: FastAPI) -> dict[str, Any]:
     document = get_openapi(title=app.title, version=app.version, routes=app.routes)
+    replies, shapes = reply_schemas(app.routes)
+    for (pattern, method), schema in replies.items():
+        content = document["paths"][pattern][method]["responses"]["200"]["content"]
+        content["application/json"]["schema"] = schema
     paths: dict[str, dict[str, Any]] = {}
     for pattern, operations in document["paths"].items():
         for path in dict.fromkeys(pattern.replace("{version}", v) for v in "12"):
             for method, operation in operations.items():
                 paths.setdefault(path, {})[method] = _operation(operation, method, path, pattern)
-    paths["/healthz"]["get"]["security"] = []
+    for operation in paths.get("/healthz", {}).values():
+        operation["security"] = []
     components = document.setdefault("components", {})
-    schemas = components.get("schemas", {}) | {"Failure": _FAILURE}
+    schemas = components.get("schemas", {}) | shapes | {"Failure": _FAILURE}
     components["schemas"] = {n: s for n, s in schemas.items() if "ValidationError" not in n}
     components["securitySchemes"] = _KEYS
     return document | {"paths": paths, "security": [{name: []} for name in _KEYS]}
