@@ -1,11 +1,12 @@
 """What every piece of work is handed: the store, one project in it, and the settings."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from pentad.formats.settings_file import load_settings
-from pentad.model.errors import BusyError
+from pentad.model.errors import BusyError, InputError
 from pentad.model.progress import Progress
 from pentad.model.selection import DEFAULT_PROJECT, Selection
 from pentad.model.settings import Settings
@@ -27,6 +28,16 @@ class Notices(Progress):
 
     def say(self, message: str) -> None:
         self.said.append(mask(message))
+
+    @contextmanager
+    def also_on_failure(self) -> Iterator[None]:
+        """What was said before an error often explains it, so it becomes the error's notes."""
+        try:
+            yield
+        except InputError as error:
+            for notice in self.said:
+                error.add_note(notice)
+            raise
 
 
 @dataclass(frozen=True)

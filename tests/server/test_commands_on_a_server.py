@@ -2,8 +2,10 @@
 
 import json
 import re
+import shutil
 import sys
 import threading
+from dataclasses import replace
 from difflib import unified_diff
 from pathlib import Path
 from types import SimpleNamespace
@@ -12,8 +14,10 @@ import pytest
 
 import pentad
 from pentad.evaluation.demo.traffic import load_demo_traffic
+from pentad.server import middleware
 from pentad.server.commands import OFFERED
 from pentad.workspace import open_workspace
+from tests.support.needs import ROOT
 from tests.support.production import arrive, trace
 from tests.support.server import Api
 from tests.support.word_verifier import rule_by_words
@@ -54,7 +58,7 @@ def tasks(count, **more):
 def steady(text):
     """Without what differs between any two stores: times, and ids that are drawn by chance."""
     text = re.sub(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:[\d.]+(Z|\+00:00))?", "TIME", text)
-    return re.sub(r"[0-9a-f]{8}-[0-9a-f-]{27}|#[0-9a-z]{6,}", "ID", text)
+    return re.sub(r"[0-9a-f]{8}-[0-9a-f-]{27}", "ID", text)
 
 
 @pytest.fixture
@@ -66,6 +70,7 @@ def both(cli, fake_judge, serve, monkeypatch):
     monkeypatch.delitem(sys.modules, "agents_here", raising=False)
     Path("agents_here.py").write_text(AGENTS)
     Path("pentad.toml").write_text("[online]\nlight_traffic = 0\n")
+    monkeypatch.setenv("PENTAD_MASK_KEY", "the same in both stores, so that masks are too")
     server = serve("--db", "server.db")
     monkeypatch.setenv("PENTAD_API_KEY", server.key)
 
@@ -98,18 +103,21 @@ def test_the_reading_commands_print_the_same_and_need_only_a_read_only_key(both,
         answers = [
             f"{PASSAGE} It is salty.\nFINAL ANSWER: {'Tarn' * (n < right)}." for n in range(10)
         ]
-        write("runs.jsonl", [t | {"output": a, "cost_usd": 1} for t, a in zip(tasks(10), answers)])
+        write(
+            "runs.jsonl",
+            [t | {"output": a, "cost_usd": 1} for t, a in zip(tasks(10), answers, strict=True)],
+        )
         cli("eval", "runs.jsonl", "--batch", batch, "--collection", "basic", "--db", "server.db")
     cli("eval", DEMO, "--batch", "demo", "--verifier", "none", "--db", "server.db")
     both.server.put("/api/views/week", {"since": "2020-01-01T09:00+09:00", "by": "week"})
     key = json.loads(cli("keys", "create", "--read-only", "--json", "--db", "server.db").stdout)
     monkeypatch.setenv("PENTAD_API_KEY", key.get("secret") or key["key"])
     monkeypatch.setenv("LANG", "ko_KR.UTF-8")
-    releases = "--a prompt_version=v1 --b prompt_version=v2"
+    releases = "--a prompt_version=v7 --b prompt_version=v8"
     for line, status in {
         "board --all": 0,
         "board old --by team": 0,
-        "board --production --by day --where latency>=1 --environment production": 0,
+        "board --production --by day --where latency>=1 --environment pentad-demo": 0,
         "board --view week --where tags=한글": 0,
         "board nowhere": 2,
         "board --production --by colour": 2,
@@ -122,7 +130,7 @@ def test_the_reading_commands_print_the_same_and_need_only_a_read_only_key(both,
         "gate new --baseline old --watch pass_at_1": 1,
         "gate old --baseline new --allow-chance --min pass_at_1=1": 1,
         "gate --production --max error_rate=1": 0,
-        "gate --view week --baseline prompt_version=v1 --min pass_at_1=1": 1,
+        "gate --view week --baseline prompt_version=v7 --min pass_at_1=1": 1,
         "gate nowhere --min pass_at_1=0": 2,
         "gate old": 2,
         "claims old": 0,
@@ -141,7 +149,7 @@ def test_the_reading_commands_print_the_same_and_need_only_a_read_only_key(both,
         "claims old --csv out": 0,
     }.items():
         both(line, status=status, writes=["out"], db="server.db")
-    assert "It is salty." in both("claims new", db="server.db")
+    assert "is salty." in both("claims new", db="server.db")
 
     printed = json.loads(both("gate new --baseline old --json", status=1, db="server.db"))
     reader = Api(both.server.http, key.get("secret") or key["key"])
@@ -161,6 +169,10 @@ def test_eval_and_datasets_print_the_same(both):
     write("quiz.jsonl", [*tasks(3), odd])
     write("more.jsonl", [{"id": "t9", "asked": "강은?", "expected": "Tarn"}])
     write("runs.jsonl", [{"task_id": f"t{n}", "said": PASSAGE} for n in range(3)])
+    Path("other").mkdir()
+    write(
+        "other/runs.jsonl", [{"task_id": f"t{n}", "attempt": 1, "output": "Ouse"} for n in range(3)]
+    )
     Path("exact.yaml").write_text("name: exact\nmetricSettings: [Exact Match]\n")
     for line, status in [
         ("datasets list", 0),
@@ -174,7 +186,8 @@ def test_eval_and_datasets_print_the_same(both):
         ("datasets export quiz", 0),
         ("eval runs.jsonl --map output=said --tasks quiz --collection exact.yaml", 0),
         ("eval runs.jsonl --map output=task_id --tasks quiz.jsonl", 2),
-        ("eval runs.jsonl --map output=task_id --tasks quiz.jsonl --replace --json", 0),
+        ("eval other/runs.jsonl --tasks quiz.jsonl", 2),
+        ("eval other/runs.jsonl --tasks quiz.jsonl --replace --json", 0),
         ("datasets import more.jsonl --name quiz --map input=asked --replace", 0),
         ("datasets add failed runs --where grade=FAILED", 0),
         ("datasets delete quiz", 0),
@@ -188,7 +201,8 @@ def test_eval_and_datasets_print_the_same(both):
 
 
 def untimed(text):
-    board = json.loads(text)
+    """Sums are rounded, since attempts end in any order."""
+    board = json.loads(text, parse_float=lambda number: f"{float(number):.9g}")
     board["figures"] = {k: v for k, v in board["figures"].items() if "latency" not in k}
     board["tools"] = [tool | {"avg_latency": None} for tool in board["tools"]]
     return json.dumps(board, indent=1)
@@ -198,7 +212,8 @@ def test_run_gives_the_same_board_and_resumes_alike(both, cli):
     write("quiz.jsonl", [*tasks(5), {"input": f"Is {SECRET} a river?", "expected": "Tarn"}])
     Path("true.yaml").write_text("name: faithful\nmetricSettings: [Claim Verified Rate]\n")
     both("datasets import quiz.jsonl")
-    start = "run quiz.jsonl --agent agents_here:cheap --json"
+    shutil.copytree(ROOT / "examples", "examples")
+    start = "run quiz.jsonl --agent agents_here:cheap --json --concurrency 1"
     stronger = "--escalate-to agents_here:strong"
     for line in (
         f"{start} --attempts 2 --collection basic --model m --seed 1 --require-final-answer",
@@ -208,6 +223,7 @@ def test_run_gives_the_same_board_and_resumes_alike(both, cli):
         f"{start} --batch verifier {stronger} --gate verifier",
         f"{start} --batch file {stronger} --gate true.yaml --verify-sample 2",
         "run quiz --agent agents_here:strong --batch stored --json",
+        "run examples/research_tasks.jsonl --agent examples/research.py:lenient_team --json",
     ):
         assert json.loads(both(line, view=untimed))["unfinished"] == []
     both(f"{start} --seed 2", status=2)
@@ -332,10 +348,6 @@ def test_a_request_names_no_file_reaches_no_other_right_and_changes_once(api):
 
 
 def test_a_gate_on_production_waits_for_spans_that_are_not_settled(api, monkeypatch):
-    from dataclasses import replace
-
-    from pentad.server import middleware
-
     arrive(api.workspace, *(trace(f"t{n}") for n in range(40)))
     query = {"production": True, "max": "error_rate=0"}
     assert api.get("/api/gate", **query)["passed"] is True

@@ -12,7 +12,7 @@ from pentad.board.findings import Evidence, Finding, find_all
 from pentad.board.groups import MOST_VALUES, Groups, Key, columns_for, grouped
 from pentad.board.labelled import Calibration, labelled_metrics
 from pentad.board.metric_scores import MetricScores, MetricSummary, by_metric
-from pentad.board.regression import find_regressions
+from pentad.board.regression import Regression, find_regressions
 from pentad.board.sample import Estimate, Sample
 from pentad.board.series import TOO_FEW, thread_numbers
 from pentad.board.thresholds import GateThreshold, gate_thresholds
@@ -100,7 +100,7 @@ class Board:
     pass_k: list[PassK]
     flaky_tasks: list[str]
     gate_thresholds: list[GateThreshold]
-    findings: list[Finding]
+    findings: list[Regression | Finding]
     metrics: dict[str, MetricSummary]
     corrected: dict[str, Calibration]  # the metrics that have labels of their own
     corrected_figures: dict[str, Corrected]  # allowing for the verifier's mistakes

@@ -71,7 +71,7 @@ def ingest_upload(
     )
     settings = _for_uploads(workspace.settings)
     names = [file.name or "upload" for file in files]
-    with TemporaryDirectory(prefix="pentad-") as folder:
+    with notices.also_on_failure(), TemporaryDirectory(prefix="pentad-") as folder:
         if isinstance(tasks, UploadedFile):
             path = _spooled(tasks, Path(folder, "tasks"))
             listed = read_tasks(

@@ -237,6 +237,8 @@ class Remote:
             if envelope["success"]:
                 return envelope["data"]
             said = str(envelope["error"])
+            for notice in envelope.get("notices", ()):
+                self._progress.say(str(notice))
         except (ValueError, KeyError, TypeError):
             raise errors.PentadError(
                 f"{self.url} answered {reply.status_code}, and not as pentad does. Check the URL."
@@ -249,7 +251,8 @@ class Remote:
 
     def _as(self, kind: Any, value: Any) -> Any:
         try:
-            return _adapter(kind).validate_python(value)
+            # A key that was passed over would be missing from what is printed.
+            return _adapter(kind).validate_python(value, extra="forbid")
         except ValidationError as error:
             raise self._other_version() from error
 

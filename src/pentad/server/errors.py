@@ -75,7 +75,9 @@ def error_response(error: Exception, scope: Scope) -> Response:
     message = message_of(refusal)
     if wants_page(scope):
         return error_page(Request(scope), refusal.status, message, refusal.headers)
-    envelope = {"success": False, "error": message}
+    envelope: dict[str, Any] = {"success": False, "error": message}
+    if isinstance(error, errors.InputError) and hasattr(error, "__notes__"):
+        envelope["notices"] = error.__notes__
     # OTLP wants a Status, in the request's encoding. In JSON, one body can be both.
     if is_protobuf(scope):
         from google.rpc.status_pb2 import Status

@@ -3,14 +3,18 @@
 from typing import Any
 
 from fastapi import FastAPI
-from fastopenapi.utils import get_openapi
+from fastapi.openapi.utils import get_openapi
 
 from pentad.server.reply_schemas import reply_schemas
 
 _FAILURE = {
     "type": "object",
     "required": ["success", "error"],
-    "properties": {"success": {"const": False}, "error": {"type": "string"}},
+    "properties": {
+        "success": {"const": False},
+        "error": {"type": "string"},
+        "notices": {"type": "array", "items": {"type": "string"}},
+    },
 }
 _FAILED = {
     "description": "The request failed, and changed nothing.",

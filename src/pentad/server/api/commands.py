@@ -77,7 +77,8 @@ def _call(work: Callable[..., Any], sent: Any, workspace: Workspace) -> Callable
 
     def call(*tx: Any) -> Ok[Any]:
         notices = Notices()
-        answer = work(*tx, replace(workspace, progress=notices), **arguments)
+        with notices.also_on_failure():
+            answer = work(*tx, replace(workspace, progress=notices), **arguments)
         return ok([notices.said, orjson.Fragment(encoded(answer))])
 
     return call

@@ -13,6 +13,7 @@ from pentad.board.findings import Finding
 from pentad.board.groups import Key
 from pentad.board.metric_scores import MetricSummary
 from pentad.board.ranking import Design
+from pentad.board.regression import Regression
 from pentad.board.sample import Estimate
 from pentad.board.settling import Settlements
 from pentad.board.thresholds import GateThreshold
@@ -105,7 +106,7 @@ class BoardGroup(_Measured):
 
 
 class Findings(TypedDict):
-    findings: list[Finding]
+    findings: list[Regression | Finding]
 
 
 class Board(_Measured, Findings):
