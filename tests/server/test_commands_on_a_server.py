@@ -197,7 +197,8 @@ def test_eval_and_datasets_print_the_same(both):
         ("datasets forget quiz", 0),
         ("datasets undo quiz", 2),
     ]:
-        assert SECRET not in both(line, status=status)
+        view = untimed if line.startswith("eval") and "--json" in line else steady
+        assert SECRET not in both(line, status=status, view=view)
 
 
 def untimed(text):
