@@ -47,7 +47,8 @@ def test_another_project_can_neither_read_nor_change_anything_by_id_or_name(api)
             if "/prompts/" in route.path:
                 pairs = [("helper", each) for each in ("latest", "helper", "main")]
             paths |= dict.fromkeys(route.to(*pair) for pair in pairs)
-        addressed = "{" in route.path and API.match(route.path)
+        # A command's name addresses nothing stored. test_commands_on_a_server.py tries those.
+        addressed = "{" in route.path and API.match(route.path) and "/commands/" not in route.path
         for path in paths:
             reply = stranger.request(route.method, path, None if route.method == "GET" else body)
             assert PRIVATE not in reply.text and reply.status_code < 500, (route, path)

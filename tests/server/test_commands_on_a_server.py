@@ -346,6 +346,10 @@ def test_a_request_names_no_file_reaches_no_other_right_and_changes_once(api):
         path = "/api/commands/edit/import_dataset"
         assert api.request("POST", path, body, headers={"Idempotency-Key": "k"}).is_success
     assert len(api.get("/v2/datasets/quiz/versions")["versions"]) == 1
+    for caller, status in ((api, 200), (api.other("another"), 404)):
+        query = {"arguments": '{"name": "quiz"}'}
+        reply = caller.request("GET", "/api/commands/read/show_dataset", params=query)
+        assert reply.status_code == status
 
 
 def test_a_gate_on_production_waits_for_spans_that_are_not_settled(api, monkeypatch):

@@ -56,7 +56,7 @@ def test_an_unreadable_body_is_explained(api, status, body, said):
 
 
 def test_a_route_that_is_not_offered_answers_with_the_envelope(api):
-    assert "does not offer GET /v1/prompts" in api.refused(404, "GET", "/v1/prompts")
+    assert "does not offer GET /v1/reports" in api.refused(404, "GET", "/v1/reports")
     assert "does not offer DELETE" in api.refused(405, "DELETE", "/v2/metrics/x")
     api.refused(404, "GET", "/v3/traces")
 

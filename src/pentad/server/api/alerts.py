@@ -2,14 +2,14 @@
 
 from typing import Annotated
 
-from fastapi import Response
 from pydantic import Field
 
 from pentad.alerts import alert as kept
 from pentad.alerts.alert import Alert, Kind
 from pentad.server.access import CallerWorkspace
+from pentad.server.api import shapes
 from pentad.server.api.batches import Strict
-from pentad.server.api.wire import api_router, ok
+from pentad.server.api.wire import Ok, api_router, ok
 
 router = api_router("Alerts")
 
@@ -28,14 +28,16 @@ class NewAlert(Strict):
 
 
 @router.get("/api/alerts")
-def list_alerts(workspace: CallerWorkspace) -> Response:
+def list_alerts(workspace: CallerWorkspace) -> Ok[shapes.alerts.Alerts]:
     """With the names of the channels."""
     channels = sorted(workspace.settings.channels)
     return ok({"alerts": kept.list_alerts(workspace), "channels": channels})
 
 
 @router.post("/api/alerts")
-def create_alert(body: NewAlert, workspace: CallerWorkspace, dry_run: bool = False) -> Response:
+def create_alert(
+    body: NewAlert, workspace: CallerWorkspace, dry_run: bool = False
+) -> Ok[shapes.alerts.AlertRow | shapes.alerts.Rehearsal]:
     """With `dry_run`, it is only tried on past traffic."""
     from pentad.alerts.check import rehearse, traffic_of
 
@@ -46,11 +48,11 @@ def create_alert(body: NewAlert, workspace: CallerWorkspace, dry_run: bool = Fal
 
 
 @router.get("/api/alerts/{name:path}")
-def get_alert(name: str, workspace: CallerWorkspace) -> Response:
+def get_alert(name: str, workspace: CallerWorkspace) -> Ok[shapes.alerts.Alert]:
     """With its latest messages, and how their delivery went."""
     return ok(kept.get_alert(workspace, name))
 
 
 @router.delete("/api/alerts/{name:path}")
-def delete_alert(name: str, workspace: CallerWorkspace) -> Response:
+def delete_alert(name: str, workspace: CallerWorkspace) -> Ok[shapes.runs.Name]:
     return ok({"name": kept.delete_alert(workspace, name)})

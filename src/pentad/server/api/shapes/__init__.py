@@ -7,10 +7,10 @@ The tests hold every reply that they see to the document.
 
 from typing import TYPE_CHECKING
 
-from pentad.server.api.shapes import cases, definitions, prompts, runs, traces
+from pentad.server.api.shapes import alerts, cases, definitions, prompts, runs, traces
 from pentad.server.api.shapes.common import Id
 
 if TYPE_CHECKING:
     from pentad.server.api.shapes import figures
 
-__all__ = ["Id", "cases", "definitions", "figures", "prompts", "runs", "traces"]
+__all__ = ["Id", "alerts", "cases", "definitions", "figures", "prompts", "runs", "traces"]
