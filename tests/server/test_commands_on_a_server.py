@@ -38,6 +38,12 @@ def cheap(question):
     said = "{PASSAGE} It is salty." if "1" in question else look_up(question)
     return {{"output": said + "\\nFINAL ANSWER: Tarn" * ("2" not in question), "cost_usd": 0.01}}
 
+def odd(question):
+    if "1" in question:
+        raise ValueError("{SECRET} \\ud800")
+    notes = {{"at": range(2), "n": float("nan"), 3: 2**70}}
+    return {{"output": "Tarn\\x00\\ud800" if "2" in question else None, "metadata": notes}}
+
 def strong(question):
     return {{"output": "{PASSAGE}\\nFINAL ANSWER: Tarn", "cost_usd": 0.5}}
 """
@@ -223,6 +229,7 @@ def test_run_gives_the_same_board_and_resumes_alike(both, cli):
         f"{start} --batch format {stronger}",
         f"{start} --batch verifier {stronger} --gate verifier",
         f"{start} --batch file {stronger} --gate true.yaml --verify-sample 2",
+        "run quiz.jsonl --agent agents_here:odd --batch odd --json --concurrency 1",
         "run quiz --agent agents_here:strong --batch stored --json",
         "run examples/research_tasks.jsonl --agent examples/research.py:lenient_team --json",
     ):
@@ -302,7 +309,7 @@ def call(api, kind, name, **arguments):
 def test_a_claimed_attempt_is_left_to_its_owner_until_that_is_gone(any_api):
     asked = {"batch": "b"}
     sent = [{"run": task, "where": "here"} for task in tasks(1)]
-    begun = call(any_api, "send", "begin_attempts", asked=asked, tasks=sent, setup="0.0")
+    begun = call(any_api, "send", "begin_attempts", asked=asked, tasks=sent, setup=[[], []])
     ((task_id, number, run_id, stamp, found),) = begun[1]
     run = {"run_id": run_id, "batch_id": "b", "task_id": task_id, "attempt": number}
 
@@ -327,7 +334,7 @@ def test_a_request_names_no_file_reaches_no_other_right_and_changes_once(api):
     sent = [{"run": task, "where": "here"} for task in tasks(1)]
     judged = {"name": "j", "metricSettings": [{"metric": "Bias", "judge": "command:true"}]}
     for status, name, arguments in [
-        (404, "begin_attempts", {"tasks": "quiz.jsonl", "setup": "0"}),
+        (404, "begin_attempts", {"tasks": "quiz.jsonl", "setup": [[], []]}),
         (404, "name_gate", {"gate": "exact.yaml"}),
         (422, "name_gate", {"gate": judged}),
         (412, "name_gate", {"gate": None, "newer": True}),
@@ -336,7 +343,7 @@ def test_a_request_names_no_file_reaches_no_other_right_and_changes_once(api):
         body = {"asked": {"batch": "b"}} | arguments
         api.refused(status, "POST", f"/api/commands/send/{name}", body)
     for named, status in (("exact.yaml", 404), (judged, 422)):
-        body = {"asked": {"batch": "b", "named": named}, "tasks": sent, "setup": "0"}
+        body = {"asked": {"batch": "b", "named": named}, "tasks": sent, "setup": [[], []]}
         api.refused(status, "POST", "/api/commands/send/begin_attempts", body)
     for work in (work for work, kind in OFFERED.items() if kind != "read"):
         api.refused(404, "GET", f"/api/commands/read/{work.__name__}?arguments={{}}")

@@ -22,8 +22,6 @@ from pentad.model.progress import Progress
 from pentad.model.run import Located
 from pentad.server.commands import experiments as commands
 from pentad.tasks.datasets import names_a_file
-from pentad.text.masking import masking_by
-from pentad.text.masking.masker import Verbatim
 
 _REQUESTS_AT_ONCE = 8
 
@@ -60,8 +58,7 @@ class _OnServer:
         )
 
     def begin(self, experiment: Experiment, gate: str) -> tuple[list[Attempt], int]:
-        with masking_by(Verbatim()):  # this process's own key would make it differ each time
-            setup = setup_of(experiment, gate)
+        setup = setup_of(experiment, gate)
         begun = self._place.do(
             commands.begin_attempts, asked=self._asked, tasks=self._tasks, setup=setup
         )

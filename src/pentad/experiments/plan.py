@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pentad.experiments.experiment import Experiment, Terms
 from pentad.ingest.first_release import as_first_released
@@ -74,13 +74,21 @@ def checked_tasks(located: Iterable[Located]) -> Tasks:
     return {id_: replace(task, task_id=id_) for id_, task in index_tasks(items).items()}
 
 
-def setup_of(experiment: Experiment, gate: str) -> str:
+class Setup(NamedTuple):
+    """What makes attempts. The store hashes it, since secrets are first masked with its key."""
+
+    given: list[Any]  # the agents and options
+    code: list[str]
+
+    def __str__(self) -> str:
+        return f"{digest(self.given)}.{digest(self.code)}"
+
+
+def setup_of(experiment: Experiment, gate: str) -> Setup:
     stronger = experiment.escalate_to and experiment.escalate_to.origin
-    setup = digest([experiment.agent.origin, stronger, gate, sorted(experiment.stated.items())])
-    return (
-        setup
-        + "."
-        + digest([each.code for each in (experiment.agent, experiment.escalate_to) if each])
+    return Setup(
+        [experiment.agent.origin, stronger, gate, sorted(experiment.stated.items())],
+        [each.code for each in (experiment.agent, experiment.escalate_to) if each],
     )
 
 

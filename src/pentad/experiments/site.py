@@ -11,7 +11,7 @@ from typing import Protocol
 from pentad.experiments.entries import Entry, Write, ready, save_entries
 from pentad.experiments.experiment import Experiment, Terms
 from pentad.experiments.gates import GateRuling, open_gate
-from pentad.experiments.plan import Attempt, Plan, checked_tasks, plan_attempts, setup_of
+from pentad.experiments.plan import Attempt, Plan, Setup, checked_tasks, plan_attempts, setup_of
 from pentad.grading.regrade import regrade
 from pentad.model.errors import BusyError
 from pentad.model.progress import Progress
@@ -92,10 +92,10 @@ async def _kept(submit: Callable[[], Awaitable[set[str]]]) -> set[str]:
     return await submit()
 
 
-def begin(workspace: Workspace, terms: Terms, tasks: Iterable[Located], setup: str) -> Plan:
+def begin(workspace: Workspace, terms: Terms, tasks: Iterable[Located], setup: Setup) -> Plan:
     """The batch is unfinished from here until the plan's runs have ended, and it is assessed."""
     check_batch_name(terms.batch)
-    plan = plan_attempts(workspace, terms, checked_tasks(tasks), setup)
+    plan = plan_attempts(workspace, terms, checked_tasks(tasks), str(setup))
     with workspace.store.write() as tx:
         touch_batch(tx, workspace.project_id, terms.batch)
         last = [attempt.run_id for attempt in plan.due[-1:]]

@@ -11,7 +11,7 @@ from pentad.experiments.entries import Claim, Ended, Entry, Steps, ready, run_id
 from pentad.experiments.experiment import Terms
 from pentad.experiments.gates import Gate, GateRuling, open_gate
 from pentad.experiments.owners import LEASED, renew_lease
-from pentad.experiments.plan import Stamp
+from pentad.experiments.plan import Setup, Stamp
 from pentad.experiments.site import begin
 from pentad.metric_collections.stored import resolve_collection
 from pentad.model.collection import Collection
@@ -83,7 +83,7 @@ def rule_on_attempt(workspace: Workspace, *, asked: Asked, gate: Named, run: Sen
 
 @offered("send")
 def begin_attempts(
-    workspace: Workspace, *, asked: Asked, tasks: str | list[Task], setup: _Digests
+    workspace: Workspace, *, asked: Asked, tasks: str | list[Task], setup: Setup
 ) -> Begun:
     """Text for `tasks` names a dataset."""
     workspace = asked.applied(workspace)
