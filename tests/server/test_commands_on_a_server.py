@@ -220,7 +220,7 @@ def test_run_gives_the_same_board_and_resumes_alike(both, cli):
     Path("true.yaml").write_text("name: faithful\nmetricSettings: [Claim Verified Rate]\n")
     both("datasets import quiz.jsonl")
     shutil.copytree(ROOT / "examples", "examples")
-    start = "run quiz.jsonl --agent agents_here:cheap --json --concurrency 1"
+    start = "run quiz.jsonl --agent agents_here:cheap --json"
     stronger = "--escalate-to agents_here:strong"
     for line in (
         f"{start} --attempts 2 --collection basic --model m --seed 1 --require-final-answer",
@@ -229,11 +229,12 @@ def test_run_gives_the_same_board_and_resumes_alike(both, cli):
         f"{start} --batch format {stronger}",
         f"{start} --batch verifier {stronger} --gate verifier",
         f"{start} --batch file {stronger} --gate true.yaml --verify-sample 2",
-        "run quiz.jsonl --agent agents_here:odd --batch odd --json --concurrency 1",
+        "run quiz.jsonl --agent agents_here:odd --batch odd --json",
         "run quiz --agent agents_here:strong --batch stored --json",
         "run examples/research_tasks.jsonl --agent examples/research.py:lenient_team --json",
     ):
-        assert json.loads(both(line, view=untimed))["unfinished"] == []
+        # One at a time, since a board lists runs in the order in which they began.
+        assert json.loads(both(line, "--concurrency=1", view=untimed))["unfinished"] == []
     both(f"{start} --seed 2", status=2)
     both("run quizz --agent agents_here:cheap", status=2)
     there, here = (
