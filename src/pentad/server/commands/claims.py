@@ -41,7 +41,9 @@ def claims(workspace: Workspace, *, choice: Choice, every: bool) -> Claims:
     name = selection.description if selection.production else f"batch '{selection.description}'"
     checked, supported = int(facts["n_claims"].sum()), int(facts["n_supported"].sum())
     summary = f"{checked - supported:,} of {checked:,} claims in {name} are not supported."
-    if not checked:
+    if not len(facts) and not len(unchecked):
+        summary = f"There is no finished run in {name}. Widen the time or the conditions."
+    elif not checked:
         remedy = "run `pentad eval` or `pentad rescore` with --verifier local"
         if selection.production:
             remedy = "run `pentad score traces` with a collection that has Claim Verified Rate"
