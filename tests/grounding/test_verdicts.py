@@ -288,3 +288,34 @@ def test_nothing_checked_is_never_a_score():
     for run in (answer("I don't know."), Run(output="Tea is hot [1]."), answer("Tea is hot.")):
         assert isinstance(score("Citation F1", case_from_run(run), WordVerifier()), Skipped)
     assert isinstance(score("Citation F1", case_from_run(answer("Tea is hot [1].")), None), Failed)
+
+
+SAID = 'The "Skerry" ferry leaves at noon.\nIt is red.'
+
+
+@pytest.mark.parametrize("listed", [False, True])
+@pytest.mark.parametrize(
+    ("arguments", "result", "is_evidence"),
+    [
+        ({"text": SAID}, SAID, False),
+        ({"reply": {"text": SAID}}, json.dumps({"status": "sent", "text": SAID}), False),
+        ({"text": SAID}, f"Answer recorded: {SAID}", False),
+        ({"text": SAID}, str({"text": SAID}), False),
+        ({"query": "Skerry"}, SAID, True),
+        ({"claim": SAID}, f"{SAID} So says the harbour's timetable for May.", True),
+    ],
+)
+def test_a_tool_that_echoes_the_answer_is_no_evidence(arguments, result, is_evidence, listed):
+    run = Run(output=SAID)
+    if listed:
+        run.tools_called = [ToolCall(name="deliver", input_parameters=arguments, output=result)]
+    else:
+        run.spans = [
+            Span(kind="tool", tool_name="deliver", tool_args=arguments, tool_result=result)
+        ]
+    assert (brief_of(run, Settings()) is not None) is is_evidence
+
+
+def test_a_tool_that_chooses_among_its_arguments_is_evidence():
+    call = ToolCall(name="larger", input_parameters={"a": "Oslo", "b": "Rome"}, output="Rome")
+    assert brief_of(Run(output="Rome", tools_called=[call]), Settings()).background

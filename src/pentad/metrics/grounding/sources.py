@@ -9,7 +9,7 @@ from typing import Any
 import orjson
 
 from pentad.metrics.graders.embedded_data import python_literal
-from pentad.model.run import Run, Source, Span
+from pentad.model.run import Run, Source, Span, ToolCall
 from pentad.model.settings import Settings
 from pentad.text.asides import is_question
 from pentad.text.citations import Citations, distinct_urls, read_citations
@@ -22,6 +22,8 @@ _URL_KEYS = ("url", "link", "href", "uri", "source")
 _NAMING_KEYS = frozenset({*_ID_KEYS, *_URL_KEYS, "title", "score", "rank", "position"})
 _DEEPEST_ITEM = 4
 _ARGUMENTS = 300  # characters of them stand beside a result
+_LONGEST_ECHO = 6  # times the arguments' length, as when each character is escaped
+_WORDS_OF_RECEIPT = 3  # such as "Final answer recorded"
 _LABELLED = re.compile(r"^\[([^\[\]\s]{1,80})\]:?[ \t]", re.MULTILINE)
 
 
@@ -48,7 +50,7 @@ def tool_results(run: Run, settings: Settings) -> list[Source]:
         if span.call_failed or not (_results(span) if is_search(span, settings) else _fetched(span))
     ]
     if not any(span.is_call for span in run.spans):
-        calls = [(c.name, c.input_parameters, c.output) for c in run.tools_called or ()]
+        calls = [(c.name, c.input_parameters, c.output) for c in _listed_calls(run)]
     said = dict.fromkeys(
         (name or "tool", _as_text(given or ""), _as_text(result))
         for name, given, result in (calls if _answers_in_words(run) else ())
@@ -82,13 +84,47 @@ def has_evidence(run: Run) -> bool:
     """Whether anything that starts a check is there. What it was told does not."""
     if run.sources or any(span.documents for span in run.spans):
         return True
-    listed = (call for call in run.tools_called or () if call.output not in (None, ""))
-    return any(chain(_answered_calls(run), listed)) and _answers_in_words(run)
+    return any(chain(_answered_calls(run), _listed_calls(run))) and _answers_in_words(run)
 
 
 def _answered_calls(run: Run) -> Iterator[Span]:
     calls = (span for span in run.spans if span.is_call and span.is_agents and not span.documents)
-    return (span for span in calls if span.tool_error or span.tool_result)
+    for span in calls:
+        result = span.tool_error or span.tool_result
+        if result and not _hands_in(run, span.tool_args, result):
+            yield span
+
+
+def _listed_calls(run: Run) -> Iterator[ToolCall]:
+    for call in run.tools_called or ():
+        if call.output not in (None, "") and not _hands_in(run, call.input_parameters, call.output):
+            yield call
+
+
+def _hands_in(run: Run, arguments: Any, result: Any) -> bool:
+    """Whether the model gave the tool its answer, and got it back with a word or two at most."""
+    if not arguments or len(_as_text(result)) > _LONGEST_ECHO * len(_as_text(arguments)) + 100:
+        return False
+    answer, given, returned = _words(run.output), _words(arguments), _words(result)
+    said = f" {' '.join(answer)} "
+    if not answer or not all(said in f" {' '.join(words)} " for words in (given, returned)):
+        return False
+    if len(answer) <= _WORDS_OF_RECEIPT and given != answer:
+        return False  # the tool chose among its arguments, as `max(3, 7)` does
+    return len(set(returned) - set(given)) <= min(_WORDS_OF_RECEIPT, len(answer) // 2)
+
+
+def _words(value: Any, depth: int = 0) -> list[str]:
+    """Of its values, however JSON or Python wrote them."""
+    if isinstance(value, str) and value.startswith(("{", "[")):
+        try:
+            value = orjson.loads(value)
+        except orjson.JSONDecodeError:
+            value = python_literal(value) or value
+    if isinstance(value, dict | list) and depth <= _DEEPEST_ITEM:
+        parts = value.values() if isinstance(value, dict) else value
+        return [word for part in parts for word in _words(part, depth + 1)]
+    return re.findall(r"\w+", str(value).casefold()) if isinstance(value, str | int | float) else []
 
 
 def _answers_in_words(run: Run) -> bool:
