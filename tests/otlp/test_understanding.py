@@ -22,6 +22,7 @@ from tests.support.otlp import (
     as_json,
     encoded,
     llm,
+    pairs,
     run_of,
     send,
     span,
@@ -282,3 +283,24 @@ def test_other_logs_are_passed_over_and_bad_ones_are_told():
     for read, bad in ((logs_in_json, {"resourceLogs": 1}), (logs_in_protobuf, b"\n\xff")):
         with pytest.raises(InputError, match="not"):
             list(read(bad, rejected))
+
+
+def test_an_empty_message_is_no_answer():
+    choice = {"name": "gen_ai.choice", "attributes": pairs({"body": '{"message": {}}'})}
+    run = completed(span(1, None, llm() | {"gen_ai.prompt": Q}, events=[choice]))
+    assert (run.output, run.marks) == (None, ["no_answer"])
+
+
+def test_a_call_that_only_the_older_attributes_tell():
+    sent = {
+        "gen_ai.output.messages": '[{"role": "assistant", "parts": []}]',
+        "gen_ai.completion.0.function_call.name": "timetable",
+        "gen_ai.completion.0.function_call.arguments": '{"to": "Skerry"}',
+    }
+    _, call = completed(span(1, None, llm() | sent)).spans
+    assert (call.tool_name, call.tool_args) == ("timetable", {"to": "Skerry"})
+
+
+@pytest.mark.parametrize(("sent", "thread"), [("resp_68af", None), ("conv_68af", "conv_68af")])
+def test_a_response_is_no_thread(sent, thread):
+    assert completed(chain(**{"gen_ai.conversation.id": sent})).thread_id == thread

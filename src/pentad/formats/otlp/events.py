@@ -24,7 +24,8 @@ def with_events(raw: RawSpan) -> dict[str, Any]:
         elif name == CHOICE:
             sent = _body(fields)
             said = _content(sent.get("message", sent.get("content")))
-            is_message = type(said) is dict and ("role" in said or "tool_calls" in said)
+            # A message is empty where it has no text, or none was captured.
+            is_message = type(said) is dict and (not said or "role" in said or "tool_calls" in said)
             if is_message or (type(said) is dict and "content" in said):
                 reply.append({"role": "assistant"} | said)
             else:

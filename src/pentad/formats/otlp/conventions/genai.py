@@ -1,5 +1,6 @@
 """OpenTelemetry's GenAI conventions, with what pydantic-ai adds to them."""
 
+import re
 from typing import Any
 
 from pentad.formats.otlp import chat
@@ -25,6 +26,13 @@ def _reply(value: Any) -> dict[str, Any]:
     reply = chat.messages(sent)
     reason = sent[-1].get("finish_reason") if sent else None
     return {"output_messages": reply, "finish_reason": reason if type(reason) is str else None}
+
+
+def _thread(value: Any) -> str | None:
+    """The id of the previous response, which some send here, differs at every call."""
+    if re.fullmatch("resp_[0-9a-f]+", str(value)):
+        raise ValueError("not a conversation")
+    return v.label(value)
 
 
 def _request(value: Any) -> str | None:
@@ -67,7 +75,7 @@ KEYS: Table = {
     "gen_ai.retrieval.documents": ("documents", _documents),
     "gen_ai.agent.name": ("agent", v.label),
     "gen_ai.agent.description": ("description", v.text),
-    "gen_ai.conversation.id": ("trace.thread_id", v.label),
+    "gen_ai.conversation.id": ("trace.thread_id", _thread),
     "user.id": ("trace.user_id", v.label),
     "enduser.id": ("trace.user_id", v.label),
     **dict.fromkeys(ENVIRONMENT_KEYS, ("trace.environment", v.label)),

@@ -15,15 +15,22 @@ _WRAPPED_INPUTS = ('{"input', '{"query"')
 def _messages(numbered: dict[str, Any]) -> list[Message]:
     found = []
     for sent in v.in_order({key: item for key, item in numbered.items() if key.isdigit()}):
-        calls = [
-            tool_call(call.get("id"), call.get("name"), call.get("arguments"))
-            for call in v.in_order(sent.get("tool_calls"))
-        ]
+        asked = v.in_order(sent.get("tool_calls"))
+        if not asked and type(sent.get("function_call")) is dict:
+            asked = [sent["function_call"]]
+        calls = [tool_call(c.get("id"), c.get("name"), c.get("arguments")) for c in asked]
         content = sent.get("content", sent.get("user"))
         found.append(message(sent.get("role"), content, calls, sent.get("tool_call_id")))
     if not found:
         raise ValueError("no messages")
     return found
+
+
+def _reply(numbered: dict[str, Any]) -> dict[str, Any]:
+    """Its calls count also where newer attributes give the reply without them."""
+    reply = _messages(numbered)
+    calls = [call for each in reply for call in each.get("tool_calls", ())]
+    return {"output_messages": reply, "calls": calls or None}
 
 
 def users_tags(tags: Any) -> list[str] | None:
@@ -72,6 +79,6 @@ KEYS: Table = {
     "traceloop.association.properties.chat_id": ("trace.thread_id", v.label),
     "traceloop.association.properties.user_id": ("trace.user_id", v.label),
     "gen_ai.prompt.": ("input_messages", _messages),
-    "gen_ai.completion.": ("output_messages", _messages),
+    "gen_ai.completion.": (SEVERAL, _reply),
     "traceloop.association.properties.": ("metadata", v.mapping),
 }
