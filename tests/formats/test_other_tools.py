@@ -286,3 +286,30 @@ def test_the_recorded_cases(shared):
     assert (run.latency_ms, run.cost_usd, run.input_tokens) == (1420, 0.002, 100)
     assert (run.thread_id, run.tags, run.started_at.day) == ("s1", ["vip"], 20)
     assert scores_in(folder / "langfuse-export.jsonl")[0] == {"helpfulness": (0.9, None)}
+
+
+@pytest.mark.parametrize(
+    ("column", "answer", "cell", "status"),
+    [
+        ("error", "", "Rate limit", "crashed"),
+        ("Error Message", "At", "ValueError: cut", "crashed"),
+        ("exception", "At", "Boom", "crashed"),
+        ("state", "Sorry.", "ERROR", "crashed"),
+        ("state", "", "FAILED", "crashed"),
+        ("error", SAY, "wrong hour", "completed"),
+        ("state", SAY, "FAILED", "completed"),
+    ],
+)
+def test_a_column_that_tells_of_failure(cli, column, answer, cell, status):
+    fine = "".join(f"{ASK},{SAY},{word}\n" for word in ("", "None", "OK", "False", "0.25"))
+    name = write(f"question,answer,{column}\n{fine}Why?,{answer},{cell}\n", "told.csv")
+    assert [run.status for run in runs_in(name)] == ["completed"] * 5 + [status]
+    said = " ".join(cli("eval", name).stderr.split())
+    assert f"'{column}' tells of a failure in 1 row, read as {status}" in said
+
+
+def test_a_failure_that_was_stored_as_metadata_is_a_repeat(caplog):
+    row = {"input": ASK, "output": ""}
+    pentad.evaluate([row | {"metadata": {"error": "Boom"}}], db="a.db", batch="b")
+    pentad.evaluate([row | {"error": "Boom"}], db="a.db", batch="b")
+    assert "1 known" in caplog.text

@@ -1,5 +1,6 @@
 """Rows as runs, whichever tool wrote them, with the scores that they bring."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -11,12 +12,13 @@ from pentad.formats import values as v
 from pentad.formats.runs import column_names as names
 from pentad.formats.runs.conversation import CHAT_COLUMNS, conversation_in, last_reply
 from pentad.formats.runs.envelopes import ANSWER_KEYS, QUESTION_KEYS, is_envelope, text_paths
+from pentad.formats.runs.failure_columns import failure_told, is_crash
 from pentad.formats.runs.left_out import UnreadColumns
 from pentad.formats.runs.run_file import run_from_mapping
 from pentad.formats.runs.translated import Translated, number_in
 from pentad.formats.shapes import shape_of
 from pentad.model.errors import InputError
-from pentad.model.run import NO_ANSWER, NO_QUESTION, Located, Status
+from pentad.model.run import NO_ANSWER, NO_QUESTION, Located, Run, Status
 from pentad.model.score import Score, reported_score
 from pentad.text.wording import counted, listed
 
@@ -52,6 +54,7 @@ class RowReader:
         self._chosen = {names.FIELDS.get(v.folded(name), ("",))[0] for name in self.mapped}
         self._read = self._unanswered = 0
         self._first_unanswered = ""
+        self._failures = Counter[tuple[str, bool]]()  # by column, and whether a crash
         self._as_json: dict[str, tuple[str, Any]] = {}
 
     def read(self, where: str, given: Any) -> Located | None:
@@ -80,6 +83,8 @@ class RowReader:
             task=self.task,
         )
         run.spans = run.spans or made.spans
+        if run.metadata and run.status == "completed" and not self.task:
+            self._read_failure(made.row, run)
         if self.unread:
             scored = {v.folded(score.metric) for score in made.scores}
             self.unread.note(where, made.row, run, scored)
@@ -92,6 +97,14 @@ class RowReader:
             run.marks = [mark for mark in run.marks if found.get(mark) is None] or None
         return Located(run, where, scores=() if self.task else made.scores)
 
+    def _read_failure(self, row: Mapping[str, Any], run: Run) -> None:
+        plan = names.plan_for(tuple(map(str, row)), self._pairs, self.task)
+        if told := failure_told(run, plan.unknown):
+            is_stated = "status" in plan.fields and row[plan.fields["status"][0]]
+            if crashed := not is_stated and is_crash(run, *told):
+                run.status = "crashed"
+            self._failures[told[0], crashed] += 1
+
     def notices(self, name: str) -> Iterator[str]:
         """Raises where no row has an answer."""
         if self._unanswered and not self._read:
@@ -99,6 +112,12 @@ class RowReader:
         if self._unanswered:
             rows, first = counted(self._unanswered, "row"), self._first_unanswered
             yield f"Not scored, with no answer to read: {rows}. The first is {first}"
+        for (column, crashed), count in self._failures.items():
+            read_as = "crashed" if crashed else "completed, as it may be a verdict on the answer"
+            yield (
+                f"{name}: '{column}' tells of a failure in {counted(count, 'row')}, read as "
+                f"{read_as}. To say otherwise, add a 'status' column of completed or crashed."
+            )
         for field_name, (column, value) in self._as_json.items():
             yield (
                 f"{name}: '{column}' holds objects or lists, which are read whole, as JSON. "

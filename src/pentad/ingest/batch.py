@@ -14,6 +14,7 @@ from functools import partial
 from operator import attrgetter
 from tempfile import SpooledTemporaryFile
 
+from pentad.formats.runs.failure_columns import as_completed
 from pentad.ingest.first_release import KnownRuns, as_first_released
 from pentad.ingest.placing import Placing
 from pentad.ingest.record import prepare, record
@@ -104,7 +105,7 @@ def ingest_batch(
             else:
                 stored_content, _, stored_grading = (stored[run.run_id] or "").partition(":")
                 is_changed = content != stored_content and not replace
-                if is_changed and as_first_released(partial(_digest_of, run)) == stored_content:
+                if is_changed and stored_content in _earlier_digests(run):
                     content = stored_content
                 asks_more = (task or require_final_answer) and grading != stored_grading
                 if asks_more and as_first_released(partial(digest, asked)) == stored_grading:
@@ -206,6 +207,12 @@ def _digest_of(run: Run) -> str:
     )
     is_keyed = OPENING.encode() in written and key_id in key_ids_in(written.decode())
     return f"{hashed}@{key_id}" if is_keyed else hashed
+
+
+def _earlier_digests(run: Run) -> Iterator[str]:
+    yield as_first_released(partial(_digest_of, run))
+    yield _digest_of(as_completed(run))
+    yield as_first_released(partial(_digest_of, as_completed(run)))
 
 
 def _check_key(where: str, batch: str, content: str, stored_keys: set[str]) -> None:
