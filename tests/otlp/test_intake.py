@@ -85,6 +85,12 @@ def test_what_waits_is_masked(workspace):
     assert key not in repr(waiting) and "hunter2" not in repr(waiting)
 
 
+def test_a_secret_that_one_part_names_is_masked_where_another_repeats_it(any_workspace):
+    take(any_workspace, span(2, 1, {"db.password": "hunter2!x"}))
+    take(any_workspace, span(1, None, {"output.value": "It is hunter2!x"}))
+    assert "hunter2" not in repr(stored(any_workspace))
+
+
 def test_every_read_shows_what_was_acknowledged(no_settler, api, cli):
     send(api, span(1), span(2, 1, trace=2))
     assert as_sql_sees(api.workspace) == []
@@ -127,8 +133,8 @@ def test_a_full_backlog_is_first_worked_off_by_its_senders(no_settler, any_works
 def test_only_the_trace_that_cannot_be_settled_is_set_aside(no_settler, any_workspace, monkeypatch):
     prepare = merge.prepare
 
-    def failing(run, settings):
-        return 1 / 0 if run.run_id == trace_id(2) else prepare(run, settings)
+    def failing(run, settings, **options):
+        return 1 / 0 if run.run_id == trace_id(2) else prepare(run, settings, **options)
 
     monkeypatch.setattr(merge, "prepare", failing)
     with in_process(any_workspace, jobs={"attempts": 1, "retry_seconds": 0}) as api:
@@ -168,6 +174,24 @@ def test_what_is_set_aside_is_deleted_too(workspace, cli):
     assert cli("delete", "--user", "ann", "--yes").returncode == 0
     with workspace.store.read() as tx:
         assert tx.scalars(sa.select(arrivals.c.trace_id)).all() == [trace_id(2)]
+
+
+def test_a_spare_settler_joins_in_under_load_and_nothing_is_doubled(db, serve):
+    Path("pentad.toml").write_text("[server]\nbacklog_spans = 12000")
+    server, workspace = serve("--db", db), open_workspace(db=db)
+    send(server, span(1, trace=999_999))
+    [first] = until(lambda: children_of(server.process.pid))
+    os.kill(first, signal.SIGSTOP)  # as it starts, and so before it holds anything
+    for start in range(0, 100, 10):
+        traces = range(start + 1, start + 11)
+        send(
+            server, *(span(n, 1 if n > 1 else None, trace=t) for t in traces for n in range(1, 81))
+        )
+    until(lambda: backlog(workspace) < 8000)
+    os.kill(first, signal.SIGCONT)
+    until(lambda: backlog(workspace) == 0)
+    assert sorted(len(run.spans) for run in as_sql_sees(workspace)) == [1] + [80] * 100
+    workspace.store.close()
 
 
 def test_the_settler_is_restarted_and_ends_with_its_server(db, serve):

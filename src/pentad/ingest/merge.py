@@ -40,10 +40,10 @@ class Pending:
     alone: Prepared | None
 
 
-def pending(group: SpanGroup, settings: Settings) -> Pending:
+def pending(group: SpanGroup, settings: Settings, *, is_clean: bool = False) -> Pending:
     """The work that needs no database."""
     run = assemble(group, settings.traces) if group.spans and not group.logs else None
-    return Pending(group, prepare(run, settings) if run else None)
+    return Pending(group, prepare(run, settings, is_clean=is_clean) if run else None)
 
 
 def merge_spans(workspace: Workspace, arrived: Iterable[Arrived]) -> Rejections:

@@ -19,12 +19,17 @@ from pentad.store.runs.records import Prepared, save_runs
 from pentad.workspace import Workspace
 
 
-def prepare(run: Run, settings: Settings, *, require_final_answer: bool = False) -> Prepared:
-    """Fill in what the run leaves open, grade it, and derive its facts."""
+def prepare(
+    run: Run, settings: Settings, *, require_final_answer: bool = False, is_clean: bool = False
+) -> Prepared:
+    """Fill in what the run leaves open, grade it, and derive its facts.
+
+    One that `is_clean` was searched for secrets and had none. Its columns are masked all the same.
+    """
     if run.status == "running":
         mask_run(run)
         return Prepared(run, None)
-    complete(run, settings, require_final_answer=require_final_answer)
+    complete(run, settings, require_final_answer=require_final_answer, is_clean=is_clean)
     return Prepared(run, derive(run, settings))
 
 

@@ -15,7 +15,7 @@ from typing import Any
 
 from pentad.formats.otlp.grouping import SpanGroup, grouped
 from pentad.formats.otlp.notes import Arrived
-from pentad.formats.otlp.packed import DamagedPack, pack, unpack
+from pentad.formats.otlp.packed import DamagedPack, has_masks, pack, unpack
 from pentad.formats.otlp.raw import LogRecord
 from pentad.ingest.merge import merge, pending
 from pentad.model.errors import BusyError, PentadError
@@ -66,7 +66,8 @@ def _settle(workspace: Workspace, looking: Tx, packs: dict[int, bytes]) -> int:
     try:
         with workspace.store.explained():
             groups = _with_what_waits(workspace, looking, packs)
-            batch = [pending(group, workspace.settings) for group in groups]
+            is_clean = not any(map(has_masks, packs.values()))
+            batch = [pending(group, workspace.settings, is_clean=is_clean) for group in groups]
             with _removing(workspace, looking, packs) as tx:
                 merge(workspace, batch, tx)
     except (BusyError, _Overtaken):

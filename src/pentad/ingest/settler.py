@@ -13,12 +13,15 @@ import threading
 import time
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
 from pentad.ingest.memory import collect_seldom, keep_one_heap
 from pentad.ingest.waiting import caught_up
 from pentad.model.errors import PentadError
+from pentad.model.settings import MIB
 from pentad.store.engine.store import Store
 from pentad.store.runs import arrivals
+from pentad.store.runs.erasure import empty_log
 from pentad.workspace import Workspace
 
 log = logging.getLogger("pentad.intake")
@@ -26,13 +29,18 @@ log = logging.getLogger("pentad.intake")
 POLL_SECONDS = 0.1  # what arrives meanwhile shares a commit
 WATCH_SECONDS = 0.25
 PAUSE_AFTER_ERROR_SECONDS = 1.0
+FEW_SPANS = 5000  # for a spare to leave alone
+SPARE_STAYS_SECONDS = 30.0
+LOG_CHECK_SECONDS, LONGEST_LOG = 5.0, 256 * MIB
 MOST_DEATHS = 3  # with the same rows first in line
 _START = "from pentad.ingest.settler import work; work()"
 
 
 class Settler:
-    def __init__(self, workspace: Workspace) -> None:
-        self._workspace = workspace
+    """A `spare` one starts once the backlog is half full, and works from its other end."""
+
+    def __init__(self, workspace: Workspace, *, spare: bool = False) -> None:
+        self._workspace, self._is_spare = workspace, spare
         self._process: subprocess.Popen[bytes] | None = None
         self._died_at: list[arrivals.Portion] = []
         self._stopping = threading.Event()
@@ -66,9 +74,12 @@ class Settler:
     def _start_if_needed(self) -> None:
         with self._workspace.store.read() as tx:
             due = arrivals.portions(tx, 1)
-        if not due:
-            return
-        if dead := self._process:
+            most = self._workspace.settings.server.backlog_spans
+            if not due or (self._is_spare and arrivals.backlog(tx) <= max(most / 2, FEW_SPANS)):
+                return
+        if self._is_spare and self._process:
+            self._process.communicate()
+        elif dead := self._process:
             with dead:
                 log.warning("The settler ended with status %s, and is restarted.", dead.returncode)
             self._process = None
@@ -84,12 +95,12 @@ class Settler:
         assert self._process.stdin
         store = self._workspace.store
         location = str(store.path) if store.is_sqlite else store.location
-        pickle.dump((location, self._workspace.settings), self._process.stdin)
+        pickle.dump((location, self._workspace.settings, self._is_spare), self._process.stdin)
 
 
 def work() -> None:
     """The process itself. Its standard input brings its settings, and closes with the server."""
-    location, settings = pickle.load(sys.stdin.buffer)
+    location, settings, is_spare = pickle.load(sys.stdin.buffer)
     threading.Thread(target=_end_with_server, daemon=True).start()
     keep_one_heap()
     gc.disable()
@@ -98,15 +109,35 @@ def work() -> None:
 
     log_to_stderr(os.environ.get("PENTAD_API_KEY"))
     collect_seldom()
-    workspace = None
-    while True:
+    workspace, needed_at, shortened_at = None, time.monotonic(), 0.0
+    while not is_spare or time.monotonic() < needed_at + SPARE_STAYS_SECONDS:
         try:
             workspace = workspace or Workspace(Store(location), settings)
-            if settle_some(workspace) < SPANS_PER_COMMIT // 2 and not _is_more_due(workspace):
+            if is_spare and _backlog(workspace) < FEW_SPANS:
                 time.sleep(POLL_SECONDS)
+                continue
+            settled, needed_at = settle_some(workspace, backwards=is_spare), time.monotonic()
+            if settled < SPANS_PER_COMMIT // 2 and not _is_more_due(workspace):
+                time.sleep(POLL_SECONDS)
+            elif not is_spare and needed_at > shortened_at + LOG_CHECK_SECONDS:
+                _shorten_log(workspace.store)
+                shortened_at = time.monotonic()
         except PentadError as error:
             log.warning("Spans wait to be settled: %s", error)
             time.sleep(PAUSE_AFTER_ERROR_SECONDS)
+    os._exit(0)
+
+
+def _shorten_log(store: Store) -> None:
+    """SQLite starts its log over only in a pause between writers, and under load there is none."""
+    with suppress(OSError):
+        if store.is_sqlite and Path(f"{store.path}-wal").stat().st_size > LONGEST_LOG:
+            empty_log(store)
+
+
+def _backlog(workspace: Workspace) -> int:
+    with workspace.store.read() as tx:
+        return arrivals.backlog(tx)
 
 
 def _is_more_due(workspace: Workspace) -> bool:

@@ -156,7 +156,8 @@ class Access:
 
 
 def _secret_in(headers: dict[bytes, bytes], path: str) -> str:
-    scheme, _, token = headers.get(b"authorization", b"").partition(b" ")
+    """Some frameworks pass on OTEL_EXPORTER_OTLP_HEADERS without undoing its `%20`."""
+    scheme, _, token = headers.get(b"authorization", b"").replace(b"%20", b" ", 1).partition(b" ")
     bearer = token if scheme.lower() == b"bearer" else b""
     # A browser would repeat Basic credentials by itself, so they open no other path.
     if scheme.lower() == b"basic" and path == LANGFUSE_PATH:

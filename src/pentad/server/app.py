@@ -80,7 +80,11 @@ def create_app(workspace: Workspace, *, environment_key_id: str | None = None) -
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        workers: list[LeaseEngine | Settler | Watcher] = [Settler(workspace), app.state.watcher]
+        workers: list[LeaseEngine | Settler | Watcher] = [
+            Settler(workspace, spare=True),
+            Settler(workspace),
+            app.state.watcher,
+        ]
         if workspace.settings.jobs.in_server:
             app.state.engine = LeaseEngine(workspace)
             workers.append(app.state.engine)

@@ -14,6 +14,7 @@ from pentad.formats.otlp.raw import LogRecord
 from pentad.model.errors import PentadError
 from pentad.model.run import Span
 from pentad.text.masking import masked_json
+from pentad.text.masking.masks import OPENING
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -21,6 +22,7 @@ else:
     from backports import zstd
 
 _COMPRESSOR = zstd.ZstdCompressor(level=1)  # quicker than writing what it saves
+_HAS_MASKS = bytes.fromhex("502a4d18 00000000")  # an empty frame that decompressing skips
 _LINE = msgspec.json.Decoder(tuple[str, list[Span], list[LogRecord]])
 
 
@@ -34,7 +36,13 @@ def pack(groups: Iterable[SpanGroup]) -> tuple[bytes, int]:
         b'["%b",%b,%b]\n' % (each.trace_ids[0].encode(), masked_json(each.spans), _logs_of(each))
         for each in groups
     )
-    return _COMPRESSOR.compress(lines, _COMPRESSOR.FLUSH_FRAME), len(lines)
+    packed = _COMPRESSOR.compress(lines, _COMPRESSOR.FLUSH_FRAME)
+    return packed + _HAS_MASKS * (OPENING.encode() in lines), len(lines)
+
+
+def has_masks(packed: bytes) -> bool:
+    """False only where nothing in it was masked."""
+    return _HAS_MASKS in packed
 
 
 def _logs_of(group: SpanGroup) -> bytes:

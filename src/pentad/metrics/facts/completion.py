@@ -13,7 +13,9 @@ from pentad.model.settings import Settings
 _KOREAN_ROLES = {"사용자": "user", "유저": "user", "시스템": "system"}
 
 
-def complete(run: Run, settings: Settings, *, require_final_answer: bool = False) -> None:
+def complete(
+    run: Run, settings: Settings, *, require_final_answer: bool = False, is_clean: bool = False
+) -> None:
     """Safe to repeat. Raises InputError for an unknown grader, and for nothing else."""
     grader = grader_of(run)
     if run.status == "running":
@@ -26,7 +28,8 @@ def complete(run: Run, settings: Settings, *, require_final_answer: bool = False
         said = [turn.content for turn in run.turns or () if turn.role == "assistant"]
         run.output = dialogue.answer or (said[-1] if said else None)
     as_read = run.spans
-    mask_run(run)  # before any verdict, so that a later one on the stored run is the same
+    if not is_clean:
+        mask_run(run)  # before any verdict, so that a later one on the stored run is the same
     if run.total_turns is None:
         run.total_turns = _count_turns(run)
     if dialogue and run.terminated_by is None:

@@ -103,7 +103,8 @@ def _listed_calls(run: Run) -> Iterator[ToolCall]:
 
 def _hands_in(run: Run, arguments: Any, result: Any) -> bool:
     """Whether the model gave the tool its answer, and got it back with a word or two at most."""
-    if not arguments or len(_as_text(result)) > _LONGEST_ECHO * len(_as_text(arguments)) + 100:
+    longest = _LONGEST_ECHO * len(_as_text(arguments)) + 100 if arguments else -1
+    if len(run.output or "") > longest or len(_as_text(result)) > longest:
         return False
     answer, given, returned = _words(run.output), _words(arguments), _words(result)
     said = f" {' '.join(answer)} "

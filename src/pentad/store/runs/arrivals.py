@@ -131,7 +131,10 @@ def take_of_traces(
 ) -> dict[int, bytes]:
     """As `take`, for the rows that wait by trace."""
     state = ~_IN_BACKLOG if parked else _IN_BACKLOG
-    query = _PACKS.where(_column.project_id == project_id, state, _column.set_aside == set_aside)
+    waits = _column.project_id == project_id, state, _column.set_aside == set_aside
+    if not tx.scalar(sa.select(sa.exists().where(*waits, _column.trace_id.is_not(None)))):
+        return {}
+    query = _PACKS.where(*waits)
     return {row.id: row.packed for row in rows_among(tx, query, _column.trace_id, trace_ids)}
 
 
