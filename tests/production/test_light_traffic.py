@@ -1,11 +1,14 @@
 """Claims are checked with no rule, while traces are few. The live LangGraph test sees it done."""
 
 from dataclasses import replace
+from datetime import timedelta
 
 import pytest
 
 from pentad.ingest.record import prepare, record
 from pentad.model.run import Run, Source
+from pentad.store.schema.columns import now
+from pentad.store.schema.runs import runs
 from tests.support.production import queued
 from tests.support.server import with_settings
 
@@ -22,6 +25,15 @@ def checks_after(workspace, ids, verifier="local", **fields):
 def test_only_light_traffic_is_checked(any_workspace):
     assert checks_after(any_workspace, "ab") == [["a", "b"]]
     assert checks_after(any_workspace, "c") == [["a", "b"]]
+
+
+def test_traffic_is_light_by_its_arrival_and_not_by_its_clocks(workspace):
+    checks_after(workspace, "xyz", started_at=now() + timedelta(hours=1))
+    with workspace.store.write() as tx:
+        tx.execute(runs.update().values(recorded_at=now() - timedelta(hours=1)))
+    for run_id in "abc":
+        found = checks_after(workspace, run_id)
+    assert found == [["a"], ["b"]]
 
 
 @pytest.mark.parametrize(

@@ -24,7 +24,8 @@ def queue_checks(tx: Tx, workspace: Workspace, prepared: Sequence[Prepared]) -> 
         for each in prepared
         if each.derived and each.derived.facts.has_sources and _is_left_to_us(each.run)
     ]
-    if ids and _is_light(workspace, tx) and not load_rules(tx, workspace.project_id):
+    are_few = 0 < len(ids) <= workspace.settings.online.light_traffic
+    if are_few and _is_light(workspace, tx) and not load_rules(tx, workspace.project_id):
         job = NewJob(
             "check", digest(ids), {"run_ids": ids}, workspace.settings.online.quiet_seconds
         )

@@ -11,6 +11,8 @@ from pentad.store.engine.database import Tx
 from pentad.store.runs.selection import selected
 from pentad.store.schema.runs import batches, run_facts, run_tools, runs
 
+_OTHER_RUNS_LOOKED_AT = 1000
+
 
 def batch_names(tx: Tx, project_id: int, limit: int = 200) -> list[str]:
     """The one written last comes first."""
@@ -66,12 +68,16 @@ def runs_with_tool_errors(
 
 
 def has_more_traces_since(tx: Tx, project_id: int, count: int, since: datetime) -> bool:
-    """Whether the latest `count` traces and one more have all arrived since then."""
-    latest = sa.select(runs.c.recorded_at).order_by(runs.c.listed_at.desc()).limit(count + 1)
-    times = tx.scalars(
-        latest.where(selected(Selection(project_id=project_id, production=True), runs))
-    )
-    return sum(time >= since for time in times) > count
+    """By when they were stored, whatever their own clocks say. Also where so many runs of any
+    kind have come that these cannot be counted quickly.
+    """
+    looked_at = count + _OTHER_RUNS_LOOKED_AT
+    newest = sa.select(*runs.c["project_id", "batch_id", "recorded_at"]).order_by(runs.c.pk.desc())
+    last = newest.limit(looked_at).subquery().c
+    is_its_trace = (last.project_id == project_id) & last.batch_id.is_(None)
+    counts = sa.select(sa.func.count(), sa.func.count().filter(is_its_trace))
+    recent, its = tx.execute(counts.where(last.recorded_at >= since)).one()
+    return bool(its > count or recent == looked_at)
 
 
 def environments(tx: Tx, project_id: int) -> list[str]:
