@@ -20,6 +20,7 @@ from benchmarks.harness import Measurement, main, released_source
 
 PENTAD = Path(sys.executable).with_name("pentad")
 SETTINGS = "limits = {file_bytes = 100_000_000_000, runs = 100_000_000}"  # for `--scale 10`
+RELEASED_SETTINGS = "limits = {file_bytes = 100_000_000_000}"
 WORDS = ["river", "town", "museum", "ferry", "island", "tower", "market", "bridge", "harbour"]
 
 
@@ -56,7 +57,7 @@ def write_runs(path: Path, count: int) -> None:
 def timed(*arguments: object, source: Path | None = None) -> tuple[float, float]:
     """Seconds and peak MiB of one command."""
     with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "pentad.toml").write_text(SETTINGS)
+        Path(folder, "pentad.toml").write_text(RELEASED_SETTINGS if source else SETTINGS)
         command, started = [PENTAD, *map(str, arguments)], time.perf_counter()
         env = os.environ | ({"PYTHONPATH": str(source)} if source else {})
         process = subprocess.Popen(command, stdout=subprocess.DEVNULL, cwd=folder, env=env)

@@ -80,10 +80,11 @@ def _ways(tx: Tx, selection: Selection) -> dict[str, dict[tuple[str, ...], bool]
     made = sa.select(*_MADE_WITH, _score.value.is_not(None)).where(
         _score.is_current, _score.metric_version.is_not(None)
     )
-    query = sa.union(
-        made.where(_score.run_pk.in_(pks)), made.where(*of_threads, _score.thread_id.in_(threads))
-    )
-    for *way, has_value in sorted(map(tuple, tx.execute(query))):
+    queries = [made.where(_score.run_pk.in_(pks))]
+    if tx.scalar(sa.select(sa.exists().where(*of_threads))):  # listing the threads takes long
+        queries.append(made.where(*of_threads, _score.thread_id.in_(threads)))
+    rows = {tuple(row) for query in queries for row in tx.execute(query.distinct())}
+    for *way, has_value in sorted(rows):
         found[way[0]][tuple(way)] = has_value
     return found
 
