@@ -27,7 +27,7 @@ from pentad.workspace import Workspace
 
 log = logging.getLogger("pentad.intake")
 
-SPANS_PER_COMMIT = 2000
+SPANS_PER_COMMIT = 1000  # more would keep the senders waiting for the lock
 READ_WAIT_SECONDS = 10.0
 PAUSE_SECONDS = 0.02
 SETTLE_JOB = "settle_trace"

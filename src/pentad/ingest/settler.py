@@ -117,7 +117,7 @@ def work() -> None:
                 time.sleep(POLL_SECONDS)
                 continue
             settled, needed_at = settle_some(workspace, backwards=is_spare), time.monotonic()
-            if settled < SPANS_PER_COMMIT // 4 and not _is_more_due(workspace):
+            if settled < SPANS_PER_COMMIT // 2 and not _is_more_due(workspace):
                 time.sleep(POLL_SECONDS)
             elif not is_spare and needed_at > shortened_at + LOG_CHECK_SECONDS:
                 _shorten_log(workspace.store)

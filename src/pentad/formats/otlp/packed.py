@@ -21,7 +21,7 @@ if sys.version_info >= (3, 14):
 else:
     from backports import zstd
 
-_COMPRESSOR = zstd.ZstdCompressor(level=-1)  # quicker than writing what it saves
+_COMPRESSOR = zstd.ZstdCompressor(level=1)  # quicker than writing what it saves
 _HAS_MASKS = bytes.fromhex("502a4d18 00000000")  # an empty frame that decompressing skips
 _LINE = msgspec.json.Decoder(tuple[str, list[Span], list[LogRecord]])
 
