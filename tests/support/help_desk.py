@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -23,9 +24,11 @@ def hold_to_the_gate(told, judge):
     judge.respond = rule_by_words
     verifier = ["--verifier", judge.environment["PENTAD_JUDGE"]]
     commands = [shlex.split(line)[1:] for line in re.findall(r"(?m)^ *(pentad .*)", told)]
+    sys.modules.pop("my_agent", None)  # the manual's examples have one too
     with ThreadPoolExecutor(1) as apart:  # from Playwright's event loop
         done = [
             apart.submit(pentad, *words, *verifier * (words[0] == "run")).result()
             for words in commands
         ]
+    sys.modules.pop("my_agent", None)
     assert [each.returncode for each in done] == [0, 0, 1, 0], done
