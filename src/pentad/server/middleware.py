@@ -5,7 +5,6 @@ This is plain ASGI, since trace ingestion pays its cost on every request.
 
 import asyncio
 import logging
-import re
 import time
 from dataclasses import replace
 
@@ -20,10 +19,6 @@ from pentad.server.errors import error_response
 from pentad.store.runs.arrivals import reach_of
 
 log = logging.getLogger("pentad.server")
-
-# Every other request first waits for the spans that were acknowledged before it.
-_SENDS = re.compile(r"/v\d/(traces|logs)$|^/api/commands/(send|edit)/(?!add_to_dataset)")
-_READS_NO_RUNS = re.compile(r"^/(metrics$|v\d/(datasets|prompts|metric-collections|jobs)\b)")
 
 
 class Admission:
@@ -56,7 +51,7 @@ class Admission:
                 data = await body.read(scope, receive)
                 if data and scope["caller"] and scope["caller"].person:
                     await self._access.admit(scope)  # a slow body must not outlast their removal
-                if scope["caller"] and _reads_runs(scope):
+                if scope["caller"] and self._access.rights.waits(scope["method"], scope["path"]):
                     await _catch_up(scope)
                 change = await Change.begin(scope, data)
                 await self._app(scope, _replay(data, receive), send_noting_status)
@@ -68,10 +63,6 @@ class Admission:
             await error_response(error, scope)(scope, receive, send_noting_status)
         if scope["path"] != "/healthz" or status != 200:
             log_request(scope, status, time.perf_counter() - began)
-
-
-def _reads_runs(scope: Scope) -> bool:
-    return not (_SENDS if scope["method"] == "POST" else _READS_NO_RUNS).search(scope["path"])
 
 
 async def _catch_up(scope: Scope) -> None:

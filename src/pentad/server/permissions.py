@@ -38,7 +38,40 @@ MEMBERS = Right({ADMIN}, audited=True)
 OWN = Right({OWNER}, audited=True, of_server=True)
 CLOSED = Right(set())
 
-ROUTES: dict[str, dict[str, Right]] = {
+# These bring spans, or read no runs. Any other request first waits until the spans that were
+# acknowledged before it are settled.
+AT_ONCE: dict[str, dict[str, Right]] = {
+    "/api/commands/edit/{name}": {"POST": EDIT},
+    "/api/commands/send/{name}": {"POST": SEND},
+    "/v{version}/datasets": {"GET": READ},
+    "/v2/datasets": {"POST": EDIT},
+    "/v1/datasets/{name}": {"POST": EDIT},
+    "/v{version}/datasets/{name}": {"GET": READ, "DELETE": EDIT},
+    "/v{version}/datasets/{name}/goldens": {"POST": EDIT},
+    "/v{version}/datasets/{name}/goldens/{golden_id}": {"GET": READ, "PUT": EDIT, "DELETE": EDIT},
+    "/v{version}/datasets/{name}/queue": {"POST": SEND},
+    "/v{version}/datasets/{name}/run": {"POST": SEND},
+    "/v{version}/datasets/{name}/versions": {"GET": READ, "POST": EDIT},
+    "/v2/jobs": {"GET": READ},
+    "/v2/jobs/retry": {"POST": EDIT},
+    "/v1/logs": {"POST": SEND},
+    "/v{version}/metric-collections": {"GET": READ, "POST": EDIT},
+    "/v{version}/metric-collections/{collection_id}": {"GET": READ, "PUT": EDIT, "DELETE": EDIT},
+    "/metrics": {"GET": READ},
+    "/v{version}/prompts": {"GET": READ, "POST": EDIT},
+    "/v{version}/prompts/{name}": {"DELETE": EDIT},
+    "/v{version}/prompts/{name}/branches": {"GET": READ, "POST": EDIT},
+    "/v{version}/prompts/{name}/branches/{branch}": {"PUT": EDIT, "DELETE": EDIT},
+    "/v{version}/prompts/{name}/commits": {"GET": READ},
+    "/v{version}/prompts/{name}/commits/{commit}": {"GET": READ},
+    "/v{version}/prompts/{name}/labels/{label}": {"GET": READ, "PUT": EDIT, "DELETE": EDIT},
+    "/v{version}/prompts/{name}/versions": {"GET": READ, "POST": EDIT},
+    "/v{version}/prompts/{name}/versions/{number}": {"GET": READ},
+    "/api/public/otel/v1/traces": {"POST": SEND},
+    "/v1/traces": {"POST": SEND},
+    "/v2/traces": {"POST": SEND},
+}
+ROUTES = AT_ONCE | {
     # The API
     "/api/alerts": {"GET": READ, "POST": EDIT},
     "/api/alerts/{name}": {"GET": READ, "DELETE": EDIT},
@@ -47,21 +80,10 @@ ROUTES: dict[str, dict[str, Right]] = {
     "/api/batches": {"GET": READ, "POST": SEND},
     "/api/batches/{name}": {"GET": READ},
     "/api/board": {"GET": READ},
-    "/api/commands/edit/{name}": {"POST": EDIT},
     "/api/commands/read/{name}": {"GET": READ},
-    "/api/commands/send/{name}": {"POST": SEND},
     "/api/compare": {"GET": READ},
-    "/v{version}/datasets": {"GET": READ},
-    "/v2/datasets": {"POST": EDIT},
-    "/v1/datasets/{name}": {"POST": EDIT},
-    "/v{version}/datasets/{name}": {"GET": READ, "DELETE": EDIT},
     "/api/datasets/{name}/changes": {"GET": READ},
-    "/v{version}/datasets/{name}/goldens": {"POST": EDIT},
-    "/v{version}/datasets/{name}/goldens/{golden_id}": {"GET": READ, "PUT": EDIT, "DELETE": EDIT},
-    "/v{version}/datasets/{name}/queue": {"POST": SEND},
-    "/v{version}/datasets/{name}/run": {"POST": SEND},
     "/api/datasets/{name}/undo": {"POST": EDIT},
-    "/v{version}/datasets/{name}/versions": {"GET": READ, "POST": EDIT},
     "/v2/deletions": {"POST": ADMINISTER},
     "/v{version}/evaluate": {"POST": SEND},
     "/v{version}/evaluate/spans/{uuid}": {"POST": SEND},
@@ -74,29 +96,13 @@ ROUTES: dict[str, dict[str, Right]] = {
     "/api/findings": {"GET": READ},
     "/api/gate": {"GET": READ},
     "/healthz": {"GET": OPEN},
-    "/v2/jobs": {"GET": READ},
-    "/v2/jobs/retry": {"POST": EDIT},
-    "/v1/logs": {"POST": SEND},
-    "/v{version}/metric-collections": {"GET": READ, "POST": EDIT},
-    "/v{version}/metric-collections/{collection_id}": {"GET": READ, "PUT": EDIT, "DELETE": EDIT},
     "/v1/metric/{metric_id}": {"GET": READ},
     "/v{version}/metrics": {"GET": READ, "POST": EDIT},
-    "/metrics": {"GET": READ},
     "/v2/metrics-batch": {"POST": EDIT},
     "/v{version}/metrics-data": {"GET": READ},
     "/v1/metrics/batch": {"POST": EDIT},
     "/v{version}/metrics/{metric_id}": {"GET": READ, "PUT": EDIT},
     "/openapi.json": {"GET": READ},
-    "/v{version}/prompts": {"GET": READ, "POST": EDIT},
-    "/v{version}/prompts/{name}": {"DELETE": EDIT},
-    "/v{version}/prompts/{name}/branches": {"GET": READ, "POST": EDIT},
-    "/v{version}/prompts/{name}/branches/{branch}": {"PUT": EDIT, "DELETE": EDIT},
-    "/v{version}/prompts/{name}/commits": {"GET": READ},
-    "/v{version}/prompts/{name}/commits/{commit}": {"GET": READ},
-    "/v{version}/prompts/{name}/labels/{label}": {"GET": READ, "PUT": EDIT, "DELETE": EDIT},
-    "/v{version}/prompts/{name}/versions": {"GET": READ, "POST": EDIT},
-    "/v{version}/prompts/{name}/versions/{number}": {"GET": READ},
-    "/api/public/otel/v1/traces": {"POST": SEND},
     "/api/ranking": {"GET": READ},
     "/api/runs": {"GET": READ, "POST": SEND},
     "/api/runs/{run_id}": {"GET": READ},
@@ -108,8 +114,6 @@ ROUTES: dict[str, dict[str, Right]] = {
     "/v{version}/test-runs/{test_run_id}": {"GET": READ},
     "/v{version}/threads": {"GET": READ},
     "/v{version}/threads/{thread_id}": {"GET": READ},
-    "/v1/traces": {"POST": SEND},
-    "/v2/traces": {"POST": SEND},
     "/api/views": {"GET": READ},
     "/api/views/{name}": {"PUT": EDIT, "DELETE": EDIT},
     "/v{version}/traces": {"GET": READ},
@@ -204,25 +208,32 @@ class Rights:
         self._routes = routes
 
     @cached_property
-    def _patterns(self) -> list[tuple[Pattern[str], str, Right]]:
+    def _patterns(self) -> list[tuple[Pattern[str], str, str]]:
         return [
-            (compile_path(str(route.path))[0], method, right_of(method, str(route.path_format)))
+            (compile_path(str(route.path))[0], method, str(route.path_format))
             for route in iter_route_contexts(list(self._routes))
             for method in route.methods or ()
         ]
 
     @cached_property
-    def _plain(self) -> dict[tuple[str, str], Right]:
+    def _plain(self) -> dict[tuple[str, str], str]:
         """Traces are sent to such paths, which need no search."""
         plain = [(m, path) for path, row in ROUTES.items() for m in row if "{" not in path]
-        return {each: right for each in plain if (right := self._search(*each))}
+        return {each: row for each in plain if (row := self._search(*each))}
 
     def needed(self, method: str, path: str) -> Right | None:
         """None where there is no such route."""
+        row = self._row(method, path)
+        return None if row is None else right_of(method, row)
+
+    def waits(self, method: str, path: str) -> bool:
+        return self._row(method, path) not in AT_ONCE
+
+    def _row(self, method: str, path: str) -> str | None:
         return self._plain.get((method, path)) or self._search(method, path)
 
-    def _search(self, method: str, path: str) -> Right | None:
-        found = (right for at, one, right in self._patterns if one == method and at.match(path))
+    def _search(self, method: str, path: str) -> str | None:
+        found = (row for at, one, row in self._patterns if one == method and at.match(path))
         return next(found, None)
 
     def no_route(self, path: str) -> HTTPException:

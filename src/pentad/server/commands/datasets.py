@@ -2,6 +2,7 @@
 
 from typing import Any, NamedTuple
 
+from pentad.ingest.waiting import caught_up
 from pentad.model.dataset import Dataset, DatasetChange, DatasetSummary
 from pentad.production.choice import Choice
 from pentad.server.commands import offered
@@ -62,6 +63,7 @@ class Added(NamedTuple):
 
 @offered("edit")
 def add_to_dataset(workspace: Workspace, *, name: str, choice: Choice) -> Added:
+    caught_up(workspace).require_settled()  # the only change here that reads runs
     selection = choice.named(workspace)
     with workspace.store.read() as tx:
         run_ids = newest_ids(tx, selection)
