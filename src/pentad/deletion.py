@@ -73,7 +73,7 @@ def delete(workspace: Workspace, deletion: Deletion, *, vacuum: bool = False) ->
     _commit(workspace, partial(_erase_parked, project_id, deletion, doomed))
     if vacuum:
         erasure.vacuum(workspace.store)
-    if not erasure.empty_log(workspace.store):
+    if not workspace.store.empty_log():
         workspace.progress.say(
             "A long read keeps the deleted text in SQLite's log. Run this again to empty it."
         )

@@ -26,7 +26,7 @@ SINCE = {"start": "2020-01-01T00:00:00Z"}
 
 @pytest.fixture
 def no_settler(monkeypatch):
-    monkeypatch.setattr(settler.Settler, "_start_if_needed", lambda self: None)
+    monkeypatch.setattr(settler.Settlers, "_start_if_needed", lambda self: None)
 
 
 @pytest.fixture
@@ -112,6 +112,9 @@ def test_a_read_that_lacks_spans_says_so(stuck, api, cli):
     assert refused.returncode == 3 and said in refused.stderr
     assert api.other("another").get("/v2/traces", **SINCE)["traces"] == []
     api.get("/v1/metric-collections")
+    api.post("/v2/prompts", {"alias": "greeting", "text": "Hello."})
+    adding = {"name": "seen", "choice": {"production": True}}
+    assert said in api.refused(503, "POST", "/api/commands/edit/add_to_dataset", adding)
 
 
 def test_past_the_bound_senders_are_asked_to_retry(stuck, any_workspace):

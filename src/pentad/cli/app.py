@@ -3,7 +3,6 @@
 A command's module is loaded only when the command is named, so that `pentad --help` stays quick.
 """
 
-import gc
 import io
 import os
 import pkgutil
@@ -69,13 +68,10 @@ class _Commands(TyperGroup):
 
 def load_command(name: str) -> Any:
     from pentad.cli.options import with_chosen, with_place, with_workspace
+    from pentad.ingest.memory import loading
 
-    gc.disable()  # loading makes many objects and hardly any garbage
-    try:
+    with loading():
         found = pkgutil.resolve_name(f"pentad.cli.{COMMANDS[name][0]}")
-    finally:
-        gc.set_threshold(50_000)  # nor do runs, which are many objects each
-        gc.enable()
     holder = typer.Typer(rich_markup_mode=None)
     if isinstance(found, typer.Typer):
         for each in found.registered_commands:

@@ -1,6 +1,5 @@
 """`pentad serve`."""
 
-import gc
 import os
 from contextlib import closing
 from typing import Annotated
@@ -8,6 +7,7 @@ from typing import Annotated
 import typer
 
 from pentad.cli import options
+from pentad.ingest.memory import loading
 
 GRPC_PORT = 4317
 
@@ -25,8 +25,7 @@ def serve(
     verifier: options.Verifier = None,
 ) -> None:
     """Serve the API and the web pages, and work off queued evaluations."""
-    gc.disable()  # until the server is up: loading makes many objects and hardly any garbage
-    try:
+    with loading():  # which the server ends once it is up
         from pentad.formats.settings_file import load_settings
         from pentad.server import serve as server
         from pentad.store.engine.store import Store
@@ -37,5 +36,3 @@ def serve(
         with closing(Store(settings.db, lock_wait=settings.server.busy_seconds)) as store:
             grpc = (GRPC_PORT, False) if grpc_port is None else (grpc_port, True)
             server.serve(Workspace(store, settings), host, port, secret, None if no_grpc else grpc)
-    finally:
-        gc.enable()

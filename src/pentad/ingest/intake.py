@@ -5,16 +5,16 @@ What makes runs of them comes afterwards, in `settle.py`.
 
 import asyncio
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from functools import partial
 
 from pentad.formats.otlp.grouping import SpanGroup, grouped
 from pentad.formats.otlp.notes import is_root
-from pentad.formats.otlp.packed import pack
 from pentad.formats.otlp.raw import LogRecord, RawSpan, Rejections
 from pentad.formats.otlp.translate import translate
+from pentad.ingest.rows import row_by_trace, row_of
 from pentad.ingest.trace_limit import keep_within_limit, keep_within_stored
 from pentad.model.errors import BusyError
 from pentad.store.engine.database import Tx
@@ -95,28 +95,22 @@ def _read(
     for group in rooted:
         keep_within_limit(group, 0, rejected)
     rows = chunks_by_size(rooted, lambda group: len(group.spans), SPANS_PER_ROW)
-    return [_packed(some) for some in rows], rootless
-
-
-def _packed(groups: Sequence[SpanGroup]) -> Arrival:
-    return Arrival(*pack(groups), sum(len(group.spans) for group in groups))
+    return [row_of(some) for some in rows], rootless
 
 
 def _to_wait(
     workspace: Workspace, groups: list[SpanGroup], rejected: Rejections, tx: Tx
 ) -> list[Arrival]:
-    """A row for each, by which the rest of its trace finds it."""
     joined = keep_within_stored(tx, workspace.project_id, groups, rejected)
     root_wait = min(ROOT_WAIT_SECONDS, workspace.settings.online.rootless_seconds)
     rows = []
     for group, stored in zip(groups, joined, strict=True):
         if group.spans or group.logs:
-            rows.append(row := _packed([group]))
-            row.trace_id = group.trace_ids[0]
-            row.wait = sum(run.spans for run in stored) / SPANS_PER_SECOND_OF_WAIT
+            wait = sum(run.spans for run in stored) / SPANS_PER_SECOND_OF_WAIT
             # A team's root comes early, under any of its traces.
             if len(group.trace_ids) == 1 and not any(run.has_root for run in stored):
-                row.wait = max(row.wait, root_wait)
+                wait = max(wait, root_wait)
+            rows.append(row_by_trace(group, wait=wait))
     return rows
 
 

@@ -3,6 +3,8 @@
 import ctypes
 import gc
 import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from pentad.model.settings import MIB
 
@@ -20,10 +22,19 @@ def keep_one_heap() -> None:
         set_option(_M_TRIM_THRESHOLD, 32 * MIB)
 
 
+@contextmanager
+def loading() -> Iterator[None]:
+    """Importing makes many objects and hardly any garbage."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        collect_seldom()
+
+
 def collect_seldom() -> None:
-    """Spans make thousands of objects and no cycles. At Python's own threshold, looking for cycles
-    among them takes a fifth of the time.
+    """Runs and spans make thousands of objects and no cycles. At Python's own threshold, looking
+    for cycles among them takes a fifth of the time.
     """
-    gc.freeze()  # what is loaded by now stays, and need not lengthen each collection
     gc.set_threshold(50_000)
     gc.enable()

@@ -11,10 +11,11 @@ from pentad.formats.otlp.assemble import assemble
 from pentad.formats.otlp.grouping import SpanGroup, connected, distinct, grouped, links_of
 from pentad.formats.otlp.joining import join_logs, take_logs
 from pentad.formats.otlp.notes import Arrived, as_it_arrived
-from pentad.formats.otlp.packed import pack, unpack
+from pentad.formats.otlp.packed import unpack
 from pentad.formats.otlp.raw import LogRecord, Rejections
 from pentad.ingest import trace_limit
 from pentad.ingest.record import prepare
+from pentad.ingest.rows import row_by_trace
 from pentad.ingest.test_runs import record_traces
 from pentad.model.errors import TooLargeError
 from pentad.model.records import grouped_by
@@ -24,7 +25,6 @@ from pentad.store.engine.database import Tx
 from pentad.store.engine.statements import chunks
 from pentad.store.engine.writer import MOST_PER_COMMIT
 from pentad.store.runs import arrivals, growing
-from pentad.store.runs.arrivals import Arrival
 from pentad.store.runs.records import Prepared, delete_runs, load_runs
 from pentad.text.masking import masked_json
 from pentad.workspace import Workspace
@@ -72,11 +72,11 @@ def merge(workspace: Workspace, batch: list[Pending], tx: Tx) -> None:
             known.append(each)
         elif each.alone:
             ready.append((each.alone, each.group.trace_ids))
-    for run in growing.sizes(tx, project_id, set(holders.values())).values():
-        # The door counts no request that has a root in it, and none that came at the same time.
-        if run.spans > 2 * trace_limit.MOST_SPANS:
-            raise TooLargeError(trace_limit.too_long(run.run_id))
     stored = _load(tx, workspace, list(set(holders.values())))
+    for run in stored.values():
+        # The door counts no request that has a root in it, and none that came at the same time.
+        if len(run.spans) > 2 * trace_limit.MOST_SPANS:
+            raise TooLargeError(trace_limit.too_long(str(run.run_id)))
     unjoined: list[LogRecord] = []
     for group, run_ids in _by_holders(known, holders):
         if merged := _merged(tx, workspace, [stored[id_] for id_ in run_ids], group):
@@ -99,8 +99,7 @@ def _early_logs(tx: Tx, project_id: int, trace_ids: list[str]) -> dict[str, list
 
 def _park(tx: Tx, project_id: int, records: list[LogRecord]) -> None:
     """Until their spans come. Those of a trace that was sampled out never do."""
-    rows = [Arrival(*pack([each]), 0, each.trace_ids[0], wait=None) for each in grouped(records)]
-    arrivals.append(tx, project_id, rows)
+    arrivals.append(tx, project_id, [row_by_trace(each, wait=None) for each in grouped(records)])
     arrivals.forget_parked(tx, LOGS_KEPT)
 
 

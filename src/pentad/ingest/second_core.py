@@ -3,15 +3,13 @@
 import os
 import pickle
 import socket
-import subprocess
-import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from typing import TypeVar
 
-from pentad.ingest.memory import collect_seldom
+from pentad.ingest.child import Child, Receive
 from pentad.text.masking import current_masker, use
 
 T = TypeVar("T")
@@ -19,7 +17,6 @@ T = TypeVar("T")
 CHUNKS_ALONE = 5  # fewer are done before a process has started
 _AHEAD = 2  # so that the helper never waits for its next chunk
 _MOST_HELD = 8
-_START = "from pentad.ingest.second_core import help_out; help_out()"
 
 
 def pickled_results(work: Callable[[T], object], chunks: Iterable[T]) -> Iterator[bytes]:
@@ -52,10 +49,9 @@ class _Helper:
         self._socket, theirs = socket.socketpair()
         ending.enter_context(self._socket)
         with theirs:
-            command = [sys.executable, "-P", "-c", _START]
-            process = subprocess.Popen(command, stdin=theirs.fileno(), process_group=0)
-        ending.enter_context(process)
-        ending.callback(process.kill)
+            child = Child(f"{__name__}:help_out", pass_fds=[theirs.fileno()])
+            ending.callback(child.end)
+            child.send(theirs.fileno())
         self._greeting = self.ask(_pickled((work, current_masker())))
 
     @property
@@ -70,12 +66,11 @@ class _Helper:
         return _receive(self._socket)
 
 
-def help_out() -> None:
+def help_out(receive: Receive) -> None:
     """The helper. Whatever goes wrong, it just ends."""
-    with suppress(Exception), socket.socket(fileno=0) as asker:
+    with suppress(Exception), socket.socket(fileno=receive()) as asker:
         work, masker = pickle.loads(_receive(asker))
         use(masker)
-        collect_seldom()
         _send(asker, b"")
         while True:
             _send(asker, _pickled(work(pickle.loads(_receive(asker)))))

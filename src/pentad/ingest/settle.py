@@ -15,9 +15,10 @@ from typing import Any
 
 from pentad.formats.otlp.grouping import SpanGroup, grouped
 from pentad.formats.otlp.notes import Arrived
-from pentad.formats.otlp.packed import DamagedPack, has_masks, pack, unpack
+from pentad.formats.otlp.packed import DamagedPack, has_masks, unpack
 from pentad.formats.otlp.raw import LogRecord
 from pentad.ingest.merge import merge, pending
+from pentad.ingest.rows import row_by_trace
 from pentad.model.errors import BusyError, PentadError
 from pentad.store.engine.database import Tx
 from pentad.store.queue.jobs import NewJob, enqueue
@@ -140,7 +141,7 @@ def _readable(workspace: Workspace, tx: Tx, packs: dict[int, bytes]) -> list[Spa
 
 
 def _aside(group: SpanGroup) -> Arrival:
-    return Arrival(*pack([group]), len(group.spans), group.trace_ids[0], wait=None, set_aside=True)
+    return row_by_trace(group, wait=None, set_aside=True)
 
 
 def _leave_to_jobs(workspace: Workspace, tx: Tx, rows: list[Arrival]) -> None:

@@ -4,26 +4,20 @@ From inside, a kill by an operator looks like one by a job. Apart, they differ: 
 ends the child and spares its parent. So a worker's death counts against no job, and a child's
 against the one job that it had.
 
-The child reads pickles from its parent on standard input, and answers each job with a line.
+The child answers each job with a line.
 """
 
 import asyncio
 import os
-import pickle
-import queue
 import signal
 import subprocess
-import sys
-import threading
 from contextlib import suppress
-from typing import IO
 
+from pentad.ingest.child import Child, Receive
 from pentad.jobs.work import Crash, record_failure, work_off
 from pentad.model.errors import BusyError, PentadError
-from pentad.model.settings import Settings
 from pentad.store.engine.store import Store
 from pentad.store.queue.jobs import Job
-from pentad.text.log import log_to_stderr
 from pentad.workspace import Workspace
 
 CHILDREN = 2
@@ -36,7 +30,7 @@ class Runner:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._turns = asyncio.Semaphore(CHILDREN)
-        self._idle: list[_Child] = []
+        self._idle: list[Child] = []
         self._suspects = 0
 
     async def run(self, job: Job) -> None:
@@ -53,10 +47,12 @@ class Runner:
                 self._idle.pop().end()
 
     async def _run_apart(self, job: Job) -> None:
-        child = self._idle.pop() if self._idle else _Child()
+        child = (
+            self._idle.pop() if self._idle else Child(f"{__name__}:serve", stdout=subprocess.PIPE)
+        )
         answer = None
         try:
-            answer = await asyncio.to_thread(child.ask, self._workspace, job)
+            answer = await asyncio.to_thread(_ask, child, self._workspace, job)
         finally:
             if answer == _ENDED:
                 self._idle.append(child)
@@ -70,47 +66,21 @@ class Runner:
             await record_failure(self._workspace, job, crash)
 
 
-class _Child:
-    def __init__(self) -> None:
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", __name__],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            start_new_session=True,  # or a terminal's Ctrl-C would look like a crash
-        )
-
-    def ask(self, workspace: Workspace, job: Job) -> bytes:
-        """Empty if it died."""
-        process = self._process
-        assert process.stdin and process.stdout
-        with suppress(OSError, ValueError):
-            pickle.dump((workspace.store.location, workspace.settings, job), process.stdin)
-            process.stdin.flush()
-            return process.stdout.readline()
-        return b""
-
-    def end(self) -> int:
-        with suppress(OSError), self._process as process:
-            process.kill()
-        return self._process.wait()
+def _ask(child: Child, workspace: Workspace, job: Job) -> bytes:
+    """Empty if it died."""
+    assert child.process.stdout
+    with suppress(OSError, ValueError):
+        child.send((workspace.store.full_location, workspace.settings, job))
+        return child.process.stdout.readline()
+    return b""
 
 
-def _read_jobs(pipe: IO[bytes], asked: "queue.Queue[tuple[str, Settings, Job]]") -> None:
-    with suppress(EOFError, pickle.UnpicklingError):
-        while True:
-            asked.put(pickle.load(pipe))
-    os._exit(0)  # the parent is gone, and its leases with it
-
-
-def _serve() -> None:
+def serve(receive: Receive) -> None:
     answers = os.fdopen(os.dup(1), "wb", buffering=0)
     os.dup2(2, 1)  # so that what a metric prints is no answer
-    asked: queue.Queue[tuple[str, Settings, Job]] = queue.Queue()
-    threading.Thread(target=_read_jobs, args=(sys.stdin.buffer, asked), daemon=True).start()
-    log_to_stderr()
     workspace = None
     while True:
-        location, settings, job = asked.get()
+        location, settings, job = receive()
         try:
             workspace = workspace or Workspace(Store(location), settings)
             asyncio.run(work_off(workspace, job))
@@ -118,7 +88,3 @@ def _serve() -> None:
             answers.write(_NO_STORE)
         else:
             answers.write(_ENDED)
-
-
-if __name__ == "__main__":
-    _serve()

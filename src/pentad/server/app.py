@@ -14,7 +14,7 @@ from starlette.exceptions import HTTPException
 from pentad.accounts.provider import Provider
 from pentad.alerts.watcher import Watcher
 from pentad.ingest.intake import Intake
-from pentad.ingest.settler import Settler
+from pentad.ingest.settler import Settlers
 from pentad.jobs.lease import LeaseEngine
 from pentad.model.errors import PentadError
 from pentad.server.access import Access
@@ -80,11 +80,7 @@ def create_app(workspace: Workspace, *, environment_key_id: str | None = None) -
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        workers: list[LeaseEngine | Settler | Watcher] = [
-            Settler(workspace, spare=True),
-            Settler(workspace),
-            app.state.watcher,
-        ]
+        workers: list[LeaseEngine | Settlers | Watcher] = [Settlers(workspace), app.state.watcher]
         if workspace.settings.jobs.in_server:
             app.state.engine = LeaseEngine(workspace)
             workers.append(app.state.engine)

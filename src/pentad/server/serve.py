@@ -1,6 +1,7 @@
 """Run the server as a process: its first key and link, its socket, its log and its end."""
 
 import asyncio
+import gc
 import signal
 import socket
 import sys
@@ -38,7 +39,7 @@ def serve(
     """Returns after SIGINT or SIGTERM, once the requests in progress are answered."""
     keep_one_heap()
     with _listen(host, port) as listener:
-        log_to_stderr(secret)
+        log_to_stderr()
         app = create_app(workspace, environment_key_id=_settle_keys(workspace, secret))
         _offer_ownership(workspace, host, listener.getsockname()[1])
         config = uvicorn.Config(
@@ -57,6 +58,7 @@ def serve(
         for stop in (signal.SIGINT, signal.SIGTERM):
             signal.signal(stop, server.handle_exit)
         sys.setswitchinterval(THREAD_SWITCH_SECONDS)
+        gc.freeze()  # what is loaded by now stays, and need not lengthen each collection
         collect_seldom()
         asyncio.run(server.serve_both(workspace.store.name, host, listener, grpc_port))
 

@@ -23,6 +23,7 @@ from pentad.store.engine.mask_key import (
 )
 from pentad.store.engine.migrate import VERSION_TABLE, known_versions
 from pentad.store.engine.privacy import FILE_MODE, keep_private, sync
+from pentad.store.engine.sqlite import log_of
 from pentad.store.engine.statements import insert_many
 from pentad.store.engine.store import Store
 from pentad.store.schema import metadata
@@ -44,7 +45,7 @@ def back_up(location: str, path: Path, *, replace: bool = False) -> int:
         raise InputError(f"{path} is a folder. Give the name of a file to write.")
     if path.exists() and not replace:
         raise ConflictError(f"{path} exists. Give another name, or add --replace.")
-    if _log_of(path).exists():
+    if log_of(path).exists():
         raise ConflictError(f"{path} is in use as a store. Give another name.")
     path.parent.mkdir(parents=True, exist_ok=True)
     with closing(Store(location)) as store, _scratch(path.parent) as draft:
@@ -109,10 +110,6 @@ def _check_apart(location: str, path: Path) -> None:
         raise InputError(f"{path} is the store itself. Give another file, or another --db.")
 
 
-def _log_of(path: Path) -> Path:
-    return path.with_name(f"{path.name}-wal")
-
-
 @contextmanager
 def _scratch(folder: Path | None) -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix=".pentad-backup-", dir=folder) as made:
@@ -121,7 +118,7 @@ def _scratch(folder: Path | None) -> Iterator[Path]:
 
 def _read_backup(path: Path, draft: Path) -> None:
     """Into a copy, which may then be migrated. A store that is in use can be read too."""
-    mode = "mode=ro" if _log_of(path).exists() else "immutable=1"
+    mode = "mode=ro" if log_of(path).exists() else "immutable=1"
     try:
         with (
             closing(sqlite3.connect(f"{path.resolve().as_uri()}?{mode}", uri=True)) as source,

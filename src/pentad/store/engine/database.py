@@ -62,6 +62,11 @@ class Database:
         return Path(str(self.engine.url.database))
 
     @property
+    def full_location(self) -> str:
+        """For another process, whatever folder this one has changed to."""
+        return str(self.path) if self.is_sqlite else self.location
+
+    @property
     def name(self) -> str:
         """For messages. It has no host, user or password."""
         if self.is_sqlite:
@@ -93,6 +98,13 @@ class Database:
             if not self.is_sqlite:
                 connection.execution_options(isolation_level="AUTOCOMMIT")
             yield connection
+
+    def empty_log(self) -> bool:
+        """SQLite's log holds old pages. False if a long read kept it from being emptied."""
+        if not self.is_sqlite:
+            return True
+        with self.outside_transactions() as connection:
+            return sqlite.empty_log(connection)
 
     async def aread(self, work: Callable[[Tx], T]) -> T:
         return await self._on(self._readers, self.read, work)

@@ -48,6 +48,18 @@ def begin(engine: sa.Engine, opening: str) -> sa.Connection:
     return tx
 
 
+def log_of(path: Path) -> Path:
+    """Its write-ahead log."""
+    return path.with_name(f"{path.name}-wal")
+
+
+def empty_log(connection: sa.Connection) -> bool:
+    connection.exec_driver_sql("PRAGMA busy_timeout = 2000")  # writers wait meanwhile
+    busy = connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
+    connection.invalidate()  # so that nobody else gets the short timeout
+    return not busy
+
+
 def explain(error: BaseException, name: str, *, has_opened: bool) -> PentadError | None:
     """None for a fault of pentad's own. A file that has opened before is no wrong argument."""
     cause = str(error).partition("\n")[0]

@@ -105,17 +105,6 @@ def erase_replies(
     return tx.execute(judge_cache.delete().where(chosen)).rowcount
 
 
-def empty_log(store: Store) -> bool:
-    """SQLite's write-ahead log holds old pages. False if a long read kept it from being emptied."""
-    if not store.is_sqlite:
-        return True
-    with store.outside_transactions() as connection:
-        connection.exec_driver_sql("PRAGMA busy_timeout = 2000")  # writers wait meanwhile
-        busy = connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
-        connection.invalidate()  # so that nobody else gets the short timeout
-    return not busy
-
-
 def vacuum(store: Store) -> None:
     """Rewrite the store without its free space. Writers wait until that is done."""
     tables = ", ".join(table.name for table in metadata.sorted_tables)
