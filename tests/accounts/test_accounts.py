@@ -209,6 +209,42 @@ def test_a_new_role_holds_at_once_and_removal_ends_every_session(any_api, page):
     assert all("/sign-in" in each.get("/runs").headers["location"] for each in sessions)
 
 
+@pytest.mark.parametrize("page", ["/members/remove", "/people/remove"])
+def test_a_key_ends_with_its_makers_right_to_it(any_api, page):
+    def made_by(visitor, **fields):
+        return shown_link(visitor.post("/keys", fields))
+
+    def working():
+        asked = {name: {"Authorization": f"Bearer {key}"} for name, key in keys.items()}
+        get = any_api.http.get
+        return {name for name in keys if get("/api/views", headers=asked[name]).status_code == 200}
+
+    owner, admin, by_key = member(any_api, "owner"), member(any_api, "admin"), Guest(any_api)
+    keys = {"writing": made_by(admin, name="CI"), "reading": made_by(admin, read_only="on")}
+    by_key.submit("/sign-in", key=keys["writing"])
+    by_key.get("/keys")
+    keys |= {"made with it": made_by(by_key), "owner's": made_by(owner)}
+    assert working() == keys.keys()
+    owner.post("/members/role", who := {"person": admin.person.author, "role": "editor"})
+    assert "Keys that they made are revoked: CI, " in text_of(owner.get("/members"))
+    assert working() == {"reading", "owner's"}
+    assert "/sign-in" in by_key.get("/keys").headers["location"]
+    owner.post(page, who)
+    assert working() == {"owner's"}
+    assert text_of(owner.get("/audit")).count("Lost the right to a key") == 3
+    any_api.get("/api/views")  # with a key that is nobody's
+
+
+def test_an_owners_keys_end_where_they_are_no_admin(api, cli):
+    owner, second = member(api, "owner"), member(api, "viewer")
+    cli("users", "role", second.person.email, "owner")
+    headers = {"Authorization": f"Bearer {shown_link(second.post('/keys', {}))}"}
+    assert "revoked" not in cli("users", "role", second.person.email, "reviewer").stdout
+    assert api.http.get("/api/views", headers=headers).status_code == 200
+    owner.post("/people/owner", {"person": second.person.author, "owner": "no"})
+    assert api.http.get("/api/views", headers=headers).status_code == 401
+
+
 def test_the_last_admin_and_the_last_owner_stay(any_api):
     owner, admin = member(any_api, "owner"), member(any_api, "admin", project="shop")
     who = {"person": admin.person.author, "role": "editor"}

@@ -1,11 +1,13 @@
 """Make and remove accounts and members, so that the server and each project keep someone in charge.
 
 Every change takes one lock, so that two admins cannot remove each other at the same moment.
+Those that can take a right away return the keys that went with it.
 """
 
 import re
 import unicodedata
 
+from pentad.accounts.keys import revoke_outlived_keys
 from pentad.model.errors import ConflictError, InputError, NotFoundError
 from pentad.model.settings import Role
 from pentad.store.accounts import people as stored
@@ -15,6 +17,7 @@ from pentad.store.accounts.people import Person
 from pentad.store.accounts.sessions import end_sessions
 from pentad.store.engine.database import Tx
 from pentad.store.engine.statements import lock, overwrite_what_is_freed
+from pentad.store.projects.keys import ApiKey
 from pentad.store.projects.names import project_names
 from pentad.store.schema.columns import now
 
@@ -67,7 +70,7 @@ def create_person(tx: Tx, email: str, *, by_rule: bool = False) -> Person:
     return person
 
 
-def set_role(tx: Tx, project_id: int, person: Person, role: Role | None) -> None:
+def set_role(tx: Tx, project_id: int, person: Person, role: Role | None) -> list[ApiKey]:
     """None removes them from the project, and ends their sessions."""
     lock_accounts(tx)
     admins = [each.id for each, has in stored.members_of(tx, project_id).items() if has == "admin"]
@@ -79,15 +82,17 @@ def set_role(tx: Tx, project_id: int, person: Person, role: Role | None) -> None
     stored.put_member(tx, project_id, person, role)
     if role is None:
         end_sessions(tx, person)
+    return revoke_outlived_keys(tx)
 
 
-def set_owner(tx: Tx, person: Person, is_owner: bool) -> None:
+def set_owner(tx: Tx, person: Person, is_owner: bool) -> list[ApiKey]:
     lock_accounts(tx)
     if not is_owner and person.is_owner:
         if sum(each.is_owner for each in stored.list_people(tx)) == 1:
             raise ConflictError(LAST_OWNER)
         drop_links(tx, author=person.author)
     stored.update_person(tx, person, is_owner=is_owner)
+    return revoke_outlived_keys(tx)
 
 
 def reset_person(tx: Tx, person: Person, author: str | None = None) -> str:
@@ -98,17 +103,18 @@ def reset_person(tx: Tx, person: Person, author: str | None = None) -> str:
     return add_link(tx, "reset", email=person.email, author=author)
 
 
-def remove_person(tx: Tx, person: Person) -> None:
+def remove_person(tx: Tx, person: Person) -> list[ApiKey]:
     """Their identity stays, so that an allowed domain does not let them in again."""
-    set_owner(tx, person, False)
+    revoked = set_owner(tx, person, False)
     for project_id in stored.memberships(tx, person):
         try:
-            set_role(tx, project_id, person, None)
+            revoked += set_role(tx, project_id, person, None)
         except ConflictError as error:
             raise ConflictError(f"{project_names(tx)[project_id]}: {error}") from None
     stored.update_person(tx, person, removed_at=now(), password_hash=None)
     end_sessions(tx, person)
     drop_links(tx, email=person.email)
+    return revoked
 
 
 def forget_person(tx: Tx, person: Person) -> None:

@@ -15,6 +15,7 @@ from pentad.model.settings import Role
 from pentad.store.accounts.audit import add_entry
 from pentad.store.accounts.people import Person, find_person, list_people, memberships
 from pentad.store.engine.database import Tx
+from pentad.store.projects.keys import ApiKey
 from pentad.store.projects.names import project_id_of, project_names
 from pentad.workspace import Workspace
 
@@ -67,12 +68,12 @@ def role(
     with _opened(db) as workspace, workspace.store.write() as tx:
         person, project_id = _named(tx, email), None
         if role == "owner":
-            people.set_owner(tx, person, True)
+            revoked = people.set_owner(tx, person, True)
         else:
             project_id = project_id_of(tx, project)
-            people.set_role(tx, project_id, person, None if role == "none" else role)
+            revoked = people.set_role(tx, project_id, person, None if role == "none" else role)
         _note(tx, "role", person, project_id, f' role="{role}"')
-    print(f"{person.email}: {role}{f' in {project}' if project_id else ''}.")
+    print(f"{person.email}: {role}{f' in {project}' if project_id else ''}.{_about(revoked)}")
 
 
 @app.command()
@@ -81,14 +82,14 @@ def remove(
     forget: Annotated[bool, flag("--forget", "Erase their address too, for good.")] = False,
     db: options.Db = None,
 ) -> None:
-    """Remove an account from every project, and sign it out. Its labels stay."""
+    """Remove an account from every project, sign it out and revoke its keys. Its labels stay."""
     with _opened(db) as workspace, workspace.store.write() as tx:
         known = find_person(tx, email=people.clean_email(email)) if forget else None
-        people.remove_person(tx, person := known or _named(tx, email))
+        revoked = people.remove_person(tx, person := known or _named(tx, email))
         if forget:
             people.forget_person(tx, person)
         _note(tx, "remove", person)
-    print(f"{person.email} is removed. Keys that they made still work.")
+    print(f"{person.email} is removed.{_about(revoked)}")
 
 
 @app.command("list")
@@ -128,6 +129,11 @@ def _note(
     tx: Tx, command: str, person: Person, project_id: int | None = None, more: str = ""
 ) -> None:
     add_entry(tx, f"pentad users {command}", None, project_id, f'person="{person.author}"{more}')
+
+
+def _about(revoked: list[ApiKey]) -> str:
+    ids = ", ".join(key.id for key in revoked)
+    return f" Keys that they made are revoked: {ids}." if revoked else ""
 
 
 def _print_link(workspace: Workspace, said: str, token: str) -> None:

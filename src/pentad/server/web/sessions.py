@@ -1,7 +1,7 @@
 """What the pages that sign someone in have in common."""
 
 import asyncio
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import copy_context
@@ -25,7 +25,7 @@ from pentad.store.accounts.audit import add_entry
 from pentad.store.accounts.people import Person, find_person, roles_of
 from pentad.store.accounts.sessions import begin_session, end_session
 from pentad.store.engine.database import Tx
-from pentad.store.projects.keys import LIFETIME, end_sign_in
+from pentad.store.projects.keys import LIFETIME, ApiKey, end_sign_in
 from pentad.workspace import Workspace
 
 BROWSER_COOKIE = "pentad_browser"
@@ -74,6 +74,11 @@ def checked_next(address: str) -> str:
 def link_for(request: Request, token: str) -> str:
     """It is shown only to whoever asked, so a false Host would mislead only its own sender."""
     return link_address(unsigned(request).settings.server.url or str(request.base_url), token)
+
+
+def with_revoked(said: str, keys: Sequence[ApiKey]) -> str:
+    names = ", ".join(key.name or key.id for key in keys)
+    return f"{said} {_('Keys that they made are revoked: {names}.', names=names)}" if keys else said
 
 
 def end_current(tx: Tx, request: Request) -> None:

@@ -2,6 +2,8 @@
 
 from fastapi import Response
 
+from pentad.accounts.keys import revoke_outlived_keys
+from pentad.accounts.people import lock_accounts
 from pentad.model.names import LONGEST_NAME
 from pentad.server.access import CallerWorkspace
 from pentad.server.web.form import Form, Posted
@@ -26,9 +28,11 @@ def create(workspace: CallerWorkspace, form: Posted) -> Response:
     if form.errors:
         return _page(workspace, form)
     with workspace.store.write() as tx:
+        lock_accounts(tx)
         secret = create_key(
             tx, workspace.project_id, name=name, read_only=read_only, author=workspace.author
         )[1]
+        revoke_outlived_keys(tx)  # its maker may have been removed since they were let in
     return _page(workspace, Form(), secret)
 
 

@@ -9,10 +9,11 @@ from pentad.model.settings import ROLES, Role
 from pentad.server.access import CallerWorkspace
 from pentad.server.web.form import Form, Posted
 from pentad.server.web.frame import page_router, redirect, render
-from pentad.server.web.sessions import link_for, telling
+from pentad.server.web.sessions import link_for, telling, with_revoked
 from pentad.server.web.words import _
 from pentad.store.accounts.links import drop_links, find_links
 from pentad.store.accounts.people import members_of
+from pentad.store.projects.keys import ApiKey
 from pentad.workspace import Workspace
 
 router = page_router()
@@ -44,17 +45,15 @@ def withdraw(workspace: CallerWorkspace, form: Posted) -> Response:
 @router.post("/members/role")
 def change_role(workspace: CallerWorkspace, form: Posted) -> Response:
     role = _role(form)
-    _set_role(workspace, form, role)
+    revoked = _set_role(workspace, form, role)
     is_own = form["person"] == workspace.author and role != "admin"
-    return redirect("/projects" if is_own else "/members", _("Saved."))
+    return redirect("/projects" if is_own else "/members", with_revoked(_("Saved."), revoked))
 
 
 @router.post("/members/remove")
 def remove(workspace: CallerWorkspace, form: Posted) -> Response:
-    _set_role(workspace, form, None)
-    return redirect(
-        "/members", _("They are removed and signed out. Keys that they made still work.")
-    )
+    revoked = _set_role(workspace, form, None)
+    return redirect("/members", with_revoked(_("They are removed and signed out."), revoked))
 
 
 def _role(form: Form) -> Role:
@@ -64,13 +63,13 @@ def _role(form: Form) -> Role:
     raise InputError(_("Choose one from the list."))
 
 
-def _set_role(workspace: Workspace, form: Form, role: Role | None) -> None:
+def _set_role(workspace: Workspace, form: Form, role: Role | None) -> list[ApiKey]:
     with workspace.store.write() as tx:
         lock_accounts(tx)
         members = {person.author: person for person in members_of(tx, workspace.project_id)}
         if form["person"] not in members:
             raise NotFoundError(_("They are no member of this project."))
-        set_role(tx, workspace.project_id, members[form["person"]], role)
+        return set_role(tx, workspace.project_id, members[form["person"]], role)
 
 
 def _page(workspace: Workspace, form: Form, link: str = "") -> Response:

@@ -7,7 +7,7 @@ from pentad.model.errors import NotFoundError
 from pentad.server.access import CallerWorkspace
 from pentad.server.web.form import Form, Posted
 from pentad.server.web.frame import page_router, redirect, render
-from pentad.server.web.sessions import link_for
+from pentad.server.web.sessions import link_for, with_revoked
 from pentad.server.web.words import _
 from pentad.store.accounts.people import Person, list_people, memberships
 from pentad.store.engine.database import Tx
@@ -25,8 +25,9 @@ def show(workspace: CallerWorkspace) -> Response:
 @router.post("/people/owner")
 def set_owner(workspace: CallerWorkspace, form: Posted) -> Response:
     with workspace.store.write() as tx:
-        people.set_owner(tx, _named(tx, form), form["owner"] == "yes")
-    return redirect("/projects" if form["person"] == workspace.author else "/people", _("Saved."))
+        revoked = people.set_owner(tx, _named(tx, form), form["owner"] == "yes")
+    to = "/projects" if form["person"] == workspace.author else "/people"
+    return redirect(to, with_revoked(_("Saved."), revoked))
 
 
 @router.post("/people/reset")
@@ -39,10 +40,8 @@ def reset(request: Request, workspace: CallerWorkspace, form: Posted) -> Respons
 @router.post("/people/remove")
 def remove(workspace: CallerWorkspace, form: Posted) -> Response:
     with workspace.store.write() as tx:
-        people.remove_person(tx, _named(tx, form))
-    return redirect(
-        "/people", _("They are removed and signed out. Keys that they made still work.")
-    )
+        revoked = people.remove_person(tx, _named(tx, form))
+    return redirect("/people", with_revoked(_("They are removed and signed out."), revoked))
 
 
 def _named(tx: Tx, form: Form) -> Person:
