@@ -49,9 +49,7 @@ class Workspace:
     # Set where the work itself is being measured: no model's answer is then taken from a cache,
     # and what the judges use is added to this.
     meter: Usage | None = None
-    unsettled: int = (
-        0  # spans that were acknowledged before this work began, and that it cannot see
-    )
+    unsettled: int = 0  # spans acknowledged before this work began, which it cannot see
     author: str | None = None  # of labels and changes: a person or a key; None for a command
 
     def __post_init__(self) -> None:

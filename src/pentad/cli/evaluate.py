@@ -18,6 +18,7 @@ from pentad.evaluation.pipeline import evaluate_batch, rescore_batch
 from pentad.formats.read import read_files
 from pentad.formats.runs.column_names import parse_map
 from pentad.model.options import Options
+from pentad.workspace import Workspace
 
 TaskFile = Annotated[
     str | None,
@@ -64,12 +65,10 @@ def rescore(
     judge: options.Judge = None,
     verifier: options.Verifier = None,
     json: options.Json = False,
-    db: options.Db = None,
-    project: options.Project = None,
+    workspace: Workspace = OPENED,
 ) -> None:
     """Grade and score stored runs again, without their files. Earlier scores are kept."""
     asked = Options.among(locals())
-    workspace = options.workspace(db, project, judge=judge, verifier=verifier)
     show_board(rescore_batch(workspace, batch, asked, tasks), json)
 
 
@@ -79,10 +78,8 @@ def demo(
     ] = False,
     verifier: options.Verifier = None,
     json: options.Json = False,
-    db: options.Db = None,
-    project: options.Project = None,
+    workspace: Workspace = OPENED,
 ) -> None:
     """Evaluate a small made-up example, and print its board."""
-    workspace = options.workspace(db, project, verifier=verifier)
     board = load_demo_traffic(workspace) if production else asyncio.run(evaluate_demo(workspace))
     show_board(board, json)

@@ -38,7 +38,7 @@ def export(
     """Write runs and their scores: JSON Lines that `eval` reads back, or CSV."""
     chosen = format_of(format_, output, as_json)
     workspace = options.workspace(db, project)
-    selection = runs.named(workspace, batch)
+    selection = runs.typed(batch).named(workspace)
     with workspace.store.read() as tx:
         total = sum(count_runs(tx, selection).values())
         metrics = sorted(scored_metrics(tx, selection)) if chosen == "csv" else []

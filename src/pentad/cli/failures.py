@@ -37,7 +37,7 @@ def failures(
     if cause is not None and (group is None or dataset is not None):
         raise InputError("--cause is for one --group, and goes without --dataset.")
     workspace = options.workspace(db, project, judge=judge)
-    selection = chosen.choice(workspace, batch).selection(workspace)
+    selection = chosen.selection(workspace, batch)
     with workspace.store.read() as tx:
         if dataset is not None and group is None:
             found, run_ids = Failures(0, 0, []), newest_ids(tx, selection.where(FAILED))

@@ -30,7 +30,6 @@ def worker(
     from pentad.jobs.dbos_engine import DbosEngine, check_shared
     from pentad.store.engine.store import Store
     from pentad.text.log import log_to_stderr
-    from pentad.workspace import Workspace
 
     settings = load_settings(db=db, judge=judge, verifier=verifier)
     check_shared(settings.db)

@@ -7,7 +7,7 @@ import typer
 
 from pentad.cli import options
 from pentad.cli.options import flag, option
-from pentad.cli.terminal.output import TerminalProgress, print_json, print_table
+from pentad.cli.terminal.output import TerminalProgress, print_json, print_list
 from pentad.model.names import check_name
 from pentad.store.accounts.audit import add_entry
 from pentad.store.projects.keys import ApiKey, create_key, key_by_secret, list_keys, revoke_key
@@ -46,15 +46,12 @@ def list_(
     workspace = options.workspace(db, project)
     with closing(workspace.store) as store, store.read() as tx:
         keys, names = list_keys(tx, workspace.project_id if project else None), project_names(tx)
-    if json:
-        return print_json([_shown(key, names[key.project_id]) for key in keys])
-    if not keys:
-        return print("There is no key yet. `pentad keys create` makes one.")
-    rows = [
-        (key.id, names[key.project_id], key.name, key.ending, _access(key), key.created_at.date())
-        for key in keys
-    ]
-    print_table(("id", "project", "name", "ends in", "access", "created"), rows)
+    print_list(
+        [_shown(key, names[key.project_id]) for key in keys],
+        json,
+        _cells,
+        "There is no key yet. `pentad keys create` makes one.",
+    )
 
 
 @app.command()
@@ -70,8 +67,10 @@ def revoke(
     print(f"Key {revoked.id} is revoked.")
 
 
-def _access(key: ApiKey) -> str:
-    return "revoked" if key.revoked_at else "read" if key.read_only else "read, write"
+def _cells(key: dict[str, Any]) -> dict[str, object]:
+    access = "revoked" if key["revoked_at"] else "read" if key["read_only"] else "read, write"
+    more = {"ends in": key["ending"], "access": access, "created": key["created_at"].date()}
+    return {name: key[name] for name in ("id", "project", "name")} | more
 
 
 def _shown(key: ApiKey, project: str) -> dict[str, Any]:

@@ -199,7 +199,7 @@ def causes(
         known = causes_of(workspace)
         print_json({"causes": known, "stages": STAGES}) if as_json else print_modes(known)
         return
-    selection = chosen.choice(workspace, batch).selection(workspace)
+    selection = chosen.selection(workspace, batch)
     if ask or judge:
         from pentad.review.causes import diagnose
 

@@ -127,12 +127,8 @@ class Chosen:
 
         return replace(Choice(batch=batch, by=by, **asdict(self)), where=self.where or ())
 
-    def choice(self, workspace: "Workspace", batch: str | None = None) -> "Choice":
-        return self.typed(batch).resolved(workspace)
-
-    def named(self, workspace: "Workspace", batch: str | None) -> "Selection":
-        """For a command that does not fall back on the latest batch."""
-        return self.typed(batch).named(workspace)
+    def selection(self, workspace: "Workspace", batch: str | None) -> "Selection":
+        return self.typed(batch).resolved(workspace).selection(workspace)
 
 
 CHOSEN = Chosen()
@@ -168,7 +164,7 @@ def with_workspace(command: Any) -> Any:
 
     @wraps(command)
     def opening(db: str | None, project: str | None, **arguments: Any) -> None:
-        opened = workspace(db, project)
+        opened = workspace(db, project, **_models(arguments))
         with closing(opened.store):
             command(workspace=opened, **arguments)
 
@@ -192,14 +188,17 @@ def with_place(command: Any) -> Any:
     def placing(server: str | None, db: str | None, project: str | None, **arguments: Any) -> None:
         from pentad.cli.place import place_named
 
-        models = {name: arguments.get(name) for name in ("judge", "verifier")}
-        opened = partial(workspace, db, project, **models)
+        opened = partial(workspace, db, project, **_models(arguments))
         with closing(place_named(server, db, project, opened)) as place:
             command(place=place, **arguments)
 
     if "place" not in parameters:
         return staying if "db" in parameters else command
     return _taking(placing, "place", server=Server, db=Db, project=Project)
+
+
+def _models(arguments: dict[str, Any]) -> dict[str, Any]:
+    return {name: arguments.get(name) for name in ("judge", "verifier")}
 
 
 def _taking(wrapper: Any, instead_of: str, **options: Any) -> Any:

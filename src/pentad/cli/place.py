@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar, get_type_hints
+from typing import Any, Concatenate, ParamSpec, TypeVar, get_type_hints
 
 from pentad.cli.terminal.output import TerminalProgress
 from pentad.model.errors import InputError
@@ -15,9 +15,6 @@ from pentad.store.engine.database import Tx
 from pentad.text.masking import masking_by
 from pentad.text.masking.masker import Verbatim
 from pentad.workspace import Workspace
-
-if TYPE_CHECKING:
-    pass
 
 P = ParamSpec("P")
 T = TypeVar("T")

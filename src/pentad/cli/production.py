@@ -45,15 +45,14 @@ OfType = Annotated[
 Overwrite = Annotated[bool, flag("--overwrite", "Also replace scores that came from elsewhere.")]
 RuleName = Annotated[str, typer.Argument(help="The rule's name.")]
 _IN_WHERE = "--where {line!r}"
-_WHEN = "a time ago (30m, 24h, 7d), or an ISO date or time."
 
 
 def score(
     what: What,
     collection: Annotated[str, option("NAME_OR_FILE", "What to apply.")],
-    since: Annotated[str | None, option("WHEN", f"From {_WHEN}")] = None,
-    until: Annotated[str | None, option("WHEN", f"Before {_WHEN}")] = None,
-    environment: Annotated[str | None, option("NAME", "Only this one.")] = None,
+    since: options.Since = None,
+    until: options.Until = None,
+    environment: options.Environment = None,
     where: options.Where = None,
     span_type: OfType = None,
     overwrite: Overwrite = False,

@@ -12,17 +12,16 @@ from pentad.cli.terminal.output import print_json
 from pentad.formats.claim_file import read_claims
 from pentad.metrics.grounding.verdicts import verdict_of
 from pentad.verification.verify import verify_pairs
+from pentad.workspace import Workspace
 
 
 def verify(
     file: Annotated[Path, typer.Argument(help="Rows of id, claim and sources: JSON, CSV or xlsx.")],
     verifier: options.Verifier = None,
     json: options.Json = False,
-    db: options.Db = None,
-    project: options.Project = None,
+    workspace: Workspace = options.OPENED,
 ) -> None:
     """Check whether each claim in a file is supported by its sources."""
-    workspace = options.workspace(db, project, verifier=verifier)
     rows = list(read_claims(file, workspace.settings))
     answers = asyncio.run(verify_pairs(workspace, [row.pair for row in rows]))
     verdicts = [

@@ -46,7 +46,7 @@ def record(
     queue_online_jobs(tx, workspace, runs)
     queue_checks(tx, workspace, prepared)
     waiting = [str(run.run_id) for run in runs if run.grade_error == AWAITING_MODEL]
-    if waiting and not assessed_next and workspace.settings.verifier.lower() != "none":
+    if waiting and not assessed_next and workspace.settings.has_verifier:
         enqueue(tx, workspace.project_id, grade_jobs(waiting))
 
 

@@ -83,7 +83,7 @@ def add_cases(tx: Tx, workspace: Workspace, test_run_id: str, cases: Sequence[Re
     record(tx, workspace, [case.prepared for case in by_id.values()])
     reported = [score for case in by_id.values() for score in case.reported]
     save_scores(tx, project_id, reported)
-    if workspace.settings.verifier.lower() != "none" and any(r.sources or r.spans for r in runs):
+    if workspace.settings.has_verifier and any(r.sources or r.spans for r in runs):
         enqueue(tx, project_id, [assess_job(test_run.id, test_run.batch)])
     if test_run.collection and by_id:
         collection = Collection.from_json(test_run.collection, "The test run's collection")

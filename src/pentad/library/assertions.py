@@ -5,7 +5,6 @@ import sys
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import chdir, nullcontext
-from dataclasses import replace
 from functools import cache
 from itertools import count
 from pathlib import Path
@@ -89,11 +88,8 @@ def _workspace(session: "Session | None", judge: str | None, verifier: str | Non
     """A test that changes folder still uses the settings and the store of where pytest began."""
     moved = session is not None and Path.cwd() != session.folder
     with chdir(session.folder) if session and moved else nullcontext():
-        settings = load_settings(judge=judge, verifier=verifier)
-        location = (
-            settings.db if "://" in settings.db else str(Path(settings.db).expanduser().absolute())
-        )
-    return Workspace(_store(location), replace(settings, db=location))
+        settings = load_settings(judge=judge, verifier=verifier).anchored()
+    return Workspace(_store(settings.db), settings)
 
 
 @cache

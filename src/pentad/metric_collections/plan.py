@@ -124,9 +124,11 @@ def steps_regardless(workspace: Workspace, collection: Collection) -> list[Step]
 
 
 def _step(workspace: Workspace, collection: str, setting: MetricSetting, metric: Metric) -> Step:
-    judge, verifier, usual = None, None, workspace.settings.verifier
+    judge, verifier = None, None
     if setting.judge == LOCAL_JUDGE:
-        verifier = verifier_for(workspace, usual if usual.startswith(LOCAL_JUDGE) else LOCAL_JUDGE)
+        verifier = verifier_for(
+            workspace, None if workspace.settings.verifies_locally else LOCAL_JUDGE
+        )
     elif metric.judged:
         judge = judge_for(workspace, setting.judge)
     elif metric.verified:

@@ -55,7 +55,7 @@ def get_collection(workspace: Workspace, name_or_id: str) -> Collection:
 def traces_naming(workspace: Workspace, collection: Collection, *, by_id: bool = True) -> int:
     """Of the recent ones."""
     with workspace.store.read() as tx:
-        named = named_collections(tx, Selection(project_id=workspace.project_id, production=True))
+        named = named_collections(tx, workspace.traces)
     keys = {name_key(collection.name), *([name_key(collection.id or "")] if by_id else ())}
     return sum(count for name, count in named.items() if name_key(name) in keys)
 

@@ -1,6 +1,7 @@
 """What `pentad.toml` can set, with the defaults. Each class is one table of that file."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Annotated, Literal
 
 from pentad.model.constraint import Constraint
@@ -214,3 +215,19 @@ class Settings:
     traces: TraceSettings = field(default_factory=TraceSettings)
     alerts: AlertSettings = field(default_factory=AlertSettings)
     channels: dict[str, ChannelSettings] = field(default_factory=dict)  # by name
+
+    @property
+    def has_verifier(self) -> bool:
+        return self.verifier.lower() != "none"
+
+    @property
+    def verifies_locally(self) -> bool:
+        return self.verifier.lower().startswith("local")
+
+    def anchored(self) -> "Settings":
+        """With a `db` that means the same after a change of folder."""
+        return (
+            self
+            if "://" in self.db
+            else replace(self, db=str(Path(self.db).expanduser().absolute()))
+        )

@@ -17,7 +17,7 @@ from pentad.workspace import Workspace
 
 def queue_checks(tx: Tx, workspace: Workspace, prepared: Sequence[Prepared]) -> None:
     """For runs that have just been saved. Only the local model is asked, which costs nothing."""
-    if not workspace.settings.verifier.lower().startswith("local"):
+    if not workspace.settings.verifies_locally:
         return
     ids = [
         str(each.run.run_id)

@@ -72,7 +72,7 @@ async def cross_examine(
 
     A missing model or a failing judge is told to the user and returned, never raised.
     """
-    if workspace.settings.verifier.lower() == "none":
+    if not workspace.settings.has_verifier:
         return Examined()
     run_ids = await workspace.store.aread(partial(_runs_with_sources, selection))
     examiner = examiner_for(workspace) if run_ids else None

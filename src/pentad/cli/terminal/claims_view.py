@@ -9,7 +9,7 @@ from rich.text import Text
 from pentad.cli.terminal.output import console
 from pentad.judges.entailment.calibration import calibration_of
 from pentad.metrics.grounding.marking import stretches
-from pentad.metrics.grounding.scores import claim_verdicts, is_supported, label_of
+from pentad.metrics.grounding.scores import claim_verdicts, is_supported, label_of, verifiers_behind
 from pentad.model.run import Run, Verdict
 from pentad.text.terminal import printable
 
@@ -97,8 +97,7 @@ def _notes(claim: Verdict, answer: str) -> Iterator[str]:
 
 def print_verifiers(claims: Sequence[Verdict]) -> None:
     """Who gave these verdicts, and how often that verifier is right."""
-    checked = [claim for claim in claims if claim.language] or claims
-    for name, language in dict.fromkeys((claim.verifier, claim.language) for claim in checked):
+    for name, language in verifiers_behind(claims):
         if name is None:
             line = "These verdicts came with the run."
         elif measured := calibration_of(name, language or ""):

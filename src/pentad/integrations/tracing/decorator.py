@@ -1,7 +1,8 @@
 """`@pentad.trace`. OpenTelemetry is loaded at the first traced call, and not before."""
 
 import inspect
-from collections.abc import AsyncIterator, Callable, Generator
+from collections.abc import AsyncIterator, Callable, Generator, Iterator
+from contextlib import contextmanager
 from functools import partial, wraps
 from typing import TYPE_CHECKING, Any, Literal, TypeVar, get_args, overload
 
@@ -120,13 +121,8 @@ def _wrapper_for(function: Any) -> Callable[[Any, Start], Any]:
 
 def _function(function: Any, start: Start) -> Any:
     def traced(*args: Any, **kwargs: Any) -> Any:
-        step = start(args, kwargs)
-        try:
-            with step.current():
-                result = function(*args, **kwargs)
-        except BaseException as error:
-            step.raised(error)
-            raise
+        with (step := start(args, kwargs)).calling():
+            result = function(*args, **kwargs)
         step.returned(result)
         return result
 
@@ -135,13 +131,8 @@ def _function(function: Any, start: Start) -> Any:
 
 def _coroutine(function: Any, start: Start) -> Any:
     async def traced(*args: Any, **kwargs: Any) -> Any:
-        step = start(args, kwargs)
-        try:
-            with step.current():
-                result = await function(*args, **kwargs)
-        except BaseException as error:
-            step.raised(error)
-            raise
+        with (step := start(args, kwargs)).calling():
+            result = await function(*args, **kwargs)
         step.returned(result)
         return result
 
@@ -153,61 +144,55 @@ def _coroutine(function: Any, start: Start) -> Any:
 
 def _generator(function: Any, start: Start) -> Any:
     def traced(*args: Any, **kwargs: Any) -> Generator[Any, Any, Any]:
-        inner, items = function(*args, **kwargs), list[Any]()
+        inner = function(*args, **kwargs)
         step, resume = start(args, kwargs), partial(inner.send, None)
-        while True:
-            try:
-                with step.current():
-                    item = resume()
-            except StopIteration as stop:
-                step.returned(joined(items))
-                return stop.value
-            except BaseException as error:
-                _stopped(step, error, items)
-                raise
-            _keep(items, item)
-            try:
-                resume = partial(inner.send, (yield item))
-            except BaseException as error:
-                resume = partial(inner.throw, error)
+        with _streaming(step) as keep:
+            while True:
+                try:
+                    with step.current():
+                        keep(item := resume())
+                except StopIteration as stop:
+                    return stop.value
+                try:
+                    resume = partial(inner.send, (yield item))
+                except BaseException as error:
+                    resume = partial(inner.throw, error)
 
     return traced
 
 
 def _async_generator(function: Any, start: Start) -> Any:
     async def traced(*args: Any, **kwargs: Any) -> AsyncIterator[Any]:
-        inner, items = function(*args, **kwargs), list[Any]()
+        inner = function(*args, **kwargs)
         step, resume = start(args, kwargs), partial(inner.asend, None)
-        while True:
-            try:
-                with step.current():
-                    item = await resume()
-            except StopAsyncIteration:
-                step.returned(joined(items))
-                return
-            except BaseException as error:
-                _stopped(step, error, items)
-                raise
-            _keep(items, item)
-            try:
-                resume = partial(inner.asend, (yield item))
-            except BaseException as error:
-                resume = partial(inner.athrow, error)
+        with _streaming(step) as keep:
+            while True:
+                try:
+                    with step.current():
+                        keep(item := await resume())
+                except StopAsyncIteration:
+                    return
+                try:
+                    resume = partial(inner.asend, (yield item))
+                except BaseException as error:
+                    resume = partial(inner.athrow, error)
 
     return traced
 
 
-def _keep(items: list[Any], item: Any) -> None:
-    if len(items) < MOST_ITEMS_KEPT:
-        items.append(item)
-
-
-def _stopped(step: "TracedCall", error: BaseException, items: list[Any]) -> None:
+@contextmanager
+def _streaming(step: "TracedCall") -> Iterator[Callable[[Any], None]]:
     """A consumer that stops reading is no error."""
-    if isinstance(error, GeneratorExit):
+    items: list[Any] = []
+    try:
+        yield lambda item: items.append(item) if len(items) < MOST_ITEMS_KEPT else None
+    except GeneratorExit:
         step.returned(joined(items))
-    else:
+        raise
+    except BaseException as error:
         step.raised(error)
+        raise
+    step.returned(joined(items))
 
 
 def joined(items: list[Any]) -> Any:

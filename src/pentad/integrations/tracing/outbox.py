@@ -6,8 +6,6 @@ import logging
 import os
 import threading
 from collections import deque
-from dataclasses import replace
-from pathlib import Path
 from weakref import WeakSet
 
 from pentad.formats.otlp.raw import RawSpan
@@ -147,10 +145,7 @@ def _destination() -> Destination:
     """Settled now, since the application may change its folder later."""
     if url := os.environ.get("PENTAD_SERVER"):
         return Server(url, os.environ.get("PENTAD_API_KEY"))
-    settings = load_settings()
-    if "://" not in settings.db:
-        settings = replace(settings, db=str(Path(settings.db).expanduser().absolute()))
-    return LocalStore(settings)
+    return LocalStore(load_settings().anchored())
 
 
 _outbox: Outbox | None = None

@@ -1,5 +1,7 @@
 """One call of a traced function. The outermost is a run."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from opentelemetry import trace
@@ -31,6 +33,16 @@ class TracedCall:
 
     def current(self) -> Any:
         return attached(self._context)
+
+    @contextmanager
+    def calling(self) -> Iterator[None]:
+        """As `current`, and an error ends the step."""
+        try:
+            with self.current():
+                yield
+        except BaseException as error:
+            self.raised(error)
+            raise
 
     def returned(self, result: Any) -> None:
         stated = getattr(self._span, "attributes", None) or ()

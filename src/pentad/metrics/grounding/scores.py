@@ -73,3 +73,9 @@ def label_of(claim: Verdict) -> str:
     if (label := (claim.label or "").casefold()) in _LABELS - {"supported"}:
         return label
     return "misattributed" if claim.cited_ids else "unsupported"
+
+
+def verifiers_behind(claims: Sequence[Verdict]) -> list[tuple[str | None, str | None]]:
+    """Each with the language that it read. A verdict with none needed no verifier."""
+    checked = [claim for claim in claims if claim.language] or claims
+    return list(dict.fromkeys((claim.verifier, claim.language) for claim in checked))

@@ -24,7 +24,7 @@ _SINGLE_TURN = (
 _OF_A_CONVERSATION = ("scenario", "expected_outcome", "chatbot_role", "user_description", "context")
 _OF_A_TURN = ("role", "content", "turns", "retrieval_context", "tools_called", "metadata")
 _MULTI_TURN = (*_OF_A_TURN, *_OF_A_CONVERSATION, "tags")
-_WIRE_NAMES = {ours: theirs for theirs, ours in FIELD_ALIASES.items()}
+WIRE_NAMES = {ours: theirs for theirs, ours in FIELD_ALIASES.items()}
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,7 +50,7 @@ class View:
                 value = [show_turn(turn, self.names) for turn in value[first : last + 1]]
             elif name in ("tools_called", "expected_tools"):
                 value = show_calls(value)
-            shown[_WIRE_NAMES.get(name, name)] = value
+            shown[WIRE_NAMES.get(name, name)] = value
         if "metadata" in self.names:
             shown["metadata"] = case.metadata
         return shown
@@ -75,7 +75,7 @@ def view_of(
     names = []
     for param in params:
         name = to_snake(param.strip().replace(" ", "_"))
-        name = _WIRE_NAMES.get(name, name)
+        name = WIRE_NAMES.get(name, name)
         if name not in known:
             kind = "multi-turn" if multi_turn else "single-turn"
             raise ValueError(

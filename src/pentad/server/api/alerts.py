@@ -8,8 +8,7 @@ from pentad.alerts import alert as kept
 from pentad.alerts.alert import Alert, Kind
 from pentad.server.access import CallerWorkspace
 from pentad.server.api import shapes
-from pentad.server.api.batches import Strict
-from pentad.server.api.wire import Ok, api_router, ok
+from pentad.server.api.wire import Ok, Strict, api_router, ok
 
 router = api_router("Alerts")
 

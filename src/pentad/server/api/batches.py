@@ -4,7 +4,7 @@ from dataclasses import asdict, fields
 from typing import TYPE_CHECKING, Annotated, Any
 
 from fastapi import Form, Query, Request, UploadFile
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
 from pentad.formats.runs.column_names import parse_map
 from pentad.formats.runs.run_file import run_to_mapping
@@ -18,7 +18,7 @@ from pentad.production.choice import Choice, compared
 from pentad.server.access import CallerWorkspace
 from pentad.server.api import shapes
 from pentad.server.api.queries import LARGEST_PAGE
-from pentad.server.api.wire import Ok, api_router, ok, parse_json
+from pentad.server.api.wire import Ok, Strict, api_router, ok, parse_json
 from pentad.store.engine.paging import Page, Paging
 from pentad.store.queue.state import work_on
 from pentad.store.runs import batches, listing
@@ -34,12 +34,6 @@ router = api_router("Batches")
 MOST_RUNS_ON_A_PAGE = 500
 
 
-class Strict(BaseModel):
-    """A misspelt key would change the figures unnoticed."""
-
-    model_config = ConfigDict(extra="forbid")
-
-
 class UploadForm(Strict):
     """The options of `pentad eval`."""
 
@@ -48,7 +42,7 @@ class UploadForm(Strict):
     collection: str | None = Field(None, description="A stored collection's name.")
     collection_json: str | None = Field(None, description="Or a whole collection.")
     tasks: UploadFile | str | None = Field(None, description="A file, or a dataset's name.")
-    map: list[str] = []
+    map: list[str] = Field([])
     require_final_answer: bool = False
     replace: bool = False
     verify_sample: int | None = Field(None, ge=1, le=10**9)
@@ -135,11 +129,9 @@ class Chosen(Strict):
         return self.choice(workspace).selection(workspace)
 
     def board(self, workspace: Workspace) -> "Board":
-        from pentad.board.build import build_board
+        from pentad.server.commands import figures
 
-        choice = self.choice(workspace)
-        selection = choice.selection(workspace)
-        return build_board(workspace.store, selection, workspace.settings, by=choice.by)
+        return figures.board(workspace, choice=self.typed, language=None).board
 
 
 class BoardQuery(Chosen):
@@ -166,7 +158,7 @@ def get_findings(
 
 class CompareQuery(Chosen):
     a: list[str] = Field([], description="A batch, or with `production` conditions.")
-    b: list[str] = []
+    b: list[str] = Field([])
     against: str | None = Field(None, description="`previous`: A is as long a time before `since`.")
     detect: float | None = Field(None, description="The difference that matters, in points.")
 

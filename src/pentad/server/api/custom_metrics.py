@@ -7,7 +7,7 @@ from pydantic import Field
 from pydantic.alias_generators import to_camel, to_snake
 
 from pentad.metric_collections import custom_metrics
-from pentad.model.case import FIELD_ALIASES
+from pentad.metrics.shapes.fields import WIRE_NAMES
 from pentad.model.collection import MOST_METRICS
 from pentad.model.custom_metric import CustomMetric
 from pentad.model.errors import InputError
@@ -21,7 +21,6 @@ router = api_router("Custom metrics")
 _EXAMPLE = {"name": "Tone", "criteria": "Is it polite?", "evaluationParams": ["actualOutput"]}
 MetricBody = Annotated[dict[str, Any], Body(examples=[_EXAMPLE])]
 
-_THEIR_NAMES = {ours: theirs for theirs, ours in FIELD_ALIASES.items()}
 _UNKNOWN_TO_CLIENTS = ("chatbot_role", "user_description")
 
 
@@ -91,7 +90,7 @@ def _reply(metric: CustomMetric) -> dict[str, Any]:
         "multiTurn": metric.multi_turn,
         **{key: stated.get(key) for key in ("criteria", "evaluationSteps", "rubric", "dag")},
         "requiredParameters": [
-            to_camel(_THEIR_NAMES.get(name, name))
+            to_camel(WIRE_NAMES.get(name, name))
             for name in names
             if name not in _UNKNOWN_TO_CLIENTS
         ],

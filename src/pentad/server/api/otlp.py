@@ -15,7 +15,7 @@ from pentad.formats.otlp.raw import Rejections
 from pentad.ingest.intake import Intake
 from pentad.model.errors import InputError, TooLargeError
 from pentad.server.api.wire import json_body
-from pentad.server.errors import LOGS_PATH, OTLP_PATH, PROTOBUF
+from pentad.server.errors import LOGS_PATH, OTLP_PATH, PROTOBUF, is_protobuf
 from pentad.server.refusal import Refusal
 from pentad.text.masking import mask
 from pentad.workspace import Workspace
@@ -60,8 +60,11 @@ LOGS = Signal(
 SIGNALS = (TRACES, LOGS)
 
 
-async def parse(request: Request, body: bytes) -> Any:
-    """A body that is not protobuf, and so may also be a trace in Confident's JSON."""
+async def sent_in(request: Request) -> Any:
+    """Protobuf as it is, or parsed JSON, which may also be a trace in Confident's layout."""
+    body = await request.body()
+    if is_protobuf(request.scope):
+        return body
     try:
         return await json_body(request)
     except InputError as error:

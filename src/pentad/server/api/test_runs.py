@@ -25,7 +25,7 @@ from pentad.server.api.once import Once
 from pentad.server.api.queries import ListQuery
 from pentad.server.api.wire import BOTH, Amount, Count, Id, Ok, Wire, api_router, ok
 from pentad.store.engine.database import Tx
-from pentad.store.queue.state import work_on
+from pentad.store.queue.state import setbacks_of, work_on
 from pentad.store.runs.records import count_runs, load_runs
 from pentad.store.scoring import test_runs
 from pentad.store.scoring.score_listing import list_scores
@@ -222,11 +222,10 @@ def get_test_run(test_run_id: str, workspace: CallerWorkspace) -> Ok[shapes.case
         selection = workspace.batch(test_run.batch)
         runs = load_runs(tx, selection, with_spans=False)
         scores = grouped_by("run_id", load_scores(tx, selection))
-        error = test_runs.failure_of(tx, workspace.project_id, test_run.batch)
-        waits = work_on(tx, workspace.project_id, [test_run.batch])[test_run.batch].waiting
+        work = work_on(tx, workspace.project_id, [test_run.batch])[test_run.batch]
     summary = summarise([_result(run, scores[run.run_id]) for run in runs])
     cases = [_case_reply(test_run, run, scores[run.run_id], n) for n, run in enumerate(runs)]
-    more = {"error": error, "waiting": waits, "testCases": cases}
+    more = {"error": setbacks_of(work).failure, "waiting": work.waiting, "testCases": cases}
     return ok(_test_run_reply(test_run, summary) | more)
 
 

@@ -22,7 +22,7 @@ from pentad.server.api.parts import reported_scores
 from pentad.server.api.queries import CursorQuery
 from pentad.server.api.trace_input import SpanSetup, WireSpanType, WireTrace
 from pentad.server.api.wire import BOTH, Ok, api_router, ok
-from pentad.server.errors import LOGS_PATH, OTLP_PATH, is_protobuf
+from pentad.server.errors import LOGS_PATH, OTLP_PATH
 from pentad.store.engine.database import Tx
 from pentad.store.engine.paging import Paging
 from pentad.store.review.annotations import load_annotations, thread_annotations
@@ -51,8 +51,7 @@ async def receive_traces(request: Request) -> Exported | Ok[shapes.traces.Stored
     """
     from pentad.server.api import otlp
 
-    workspace, body = caller_of(request).workspace, await request.body()
-    sent = body if is_protobuf(request.scope) else await otlp.parse(request, body)
+    workspace, sent = caller_of(request).workspace, await otlp.sent_in(request)
     if otlp.is_export(sent):
         return await otlp.receive(request, workspace, sent)
     try:
@@ -67,8 +66,7 @@ async def receive_from_langfuse(request: Request, workspace: CallerWorkspace) ->
     """Store an OTLP export request of the Langfuse SDK. The key may be Basic auth's password."""
     from pentad.server.api import otlp
 
-    body = await request.body()
-    sent = body if is_protobuf(request.scope) else await otlp.parse(request, body)
+    sent = await otlp.sent_in(request)
     if not otlp.is_export(sent):
         raise InputError('This is not OTLP JSON, which reads {"resourceSpans": […]}.')
     return await otlp.receive(request, workspace, sent)
@@ -79,8 +77,7 @@ async def receive_logs(request: Request) -> Exported:
     """Join the GenAI messages of an OTLP export request to their spans. Drop other records."""
     from pentad.server.api import otlp
 
-    body = await request.body()
-    sent = body if is_protobuf(request.scope) else await otlp.parse(request, body)
+    sent = await otlp.sent_in(request)
     return await otlp.receive(request, caller_of(request).workspace, sent, otlp.LOGS)
 
 

@@ -5,8 +5,7 @@ from fastapi import Request
 from pentad.production import choice
 from pentad.server.access import CallerWorkspace
 from pentad.server.api import shapes
-from pentad.server.api.batches import Strict
-from pentad.server.api.wire import Ok, api_router, ok
+from pentad.server.api.wire import Ok, Strict, api_router, ok
 
 router = api_router("Views")
 

@@ -44,6 +44,12 @@ class Wire(BaseModel):
     )
 
 
+class Strict(BaseModel):
+    """A misspelt key would change the figures unnoticed."""
+
+    model_config = ConfigDict(extra="forbid")
+
+
 def _checked_instant(time: datetime) -> datetime:
     if not 1 < time.year < 9999:  # so that no change of zone can overflow
         raise ValueError("The year is out of range")

@@ -1,7 +1,7 @@
 """Which runs a page is about, as its address says."""
 
 from dataclasses import replace
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 from fastapi import Depends, Query
 
@@ -11,12 +11,18 @@ from pentad.production.choice import Choice as Typed
 from pentad.server.access import CallerWorkspace
 from pentad.store.engine.paging import Paging
 
+T = TypeVar("T")
+
 PAGE_SIZE = 50
 Number = Annotated[int, Query(ge=1, le=10**7)]
 
 
 def numbered(page: int) -> Paging:
     return Paging(size=PAGE_SIZE, skip=(page - 1) * PAGE_SIZE)
+
+
+def on_page(items: list[T], page: int) -> list[T]:
+    return items[(page - 1) * PAGE_SIZE : page * PAGE_SIZE]
 
 
 class Choice:

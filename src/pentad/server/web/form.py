@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 from fastapi import Depends
 from starlette.datastructures import FormData, UploadFile
@@ -11,6 +11,8 @@ from starlette.requests import Request
 
 from pentad.model.errors import InputError
 from pentad.server.web.words import _, in_page_words
+
+Word = TypeVar("Word", bound=str)
 
 WHOLE_FORM = ""
 LONGEST_TEXT = 100_000
@@ -64,6 +66,13 @@ class Form:
         else:
             self.refuse(name, _("Enter a number."))
         return None
+
+    def one_of(self, name: str, offered: Iterable[Word]) -> Word:
+        """Raises, since no page of ours sends anything else."""
+        for word in offered:
+            if word == self[name]:
+                return word
+        raise InputError(_("Choose one from the list."))
 
     def rate(self, name: str) -> float:
         """From a field in per cent."""

@@ -84,15 +84,6 @@ def has_queued_scoring(tx: Tx, test_run: TestRun) -> bool:
     return tx.scalar(query) is not None
 
 
-def failure_of(tx: Tx, project_id: int, batch: str) -> str | None:
-    """The error of the batch's first failed job."""
-    failed = sa.select(jobs.c.error).where(
-        jobs.c.project_id == project_id, jobs.c.batch_id == batch, jobs.c.status == "failed"
-    )
-    error: str | None = tx.scalar(failed.order_by(jobs.c.job_id).limit(1))
-    return error
-
-
 def count_in_cases(tx: Tx, test_run_id: str, new_cases: int) -> None:
     received = test_runs.c.cases_received + new_cases
     update = test_runs.update().where(test_runs.c.id == test_run_id)

@@ -5,8 +5,7 @@ from typing import Any, Literal, NotRequired
 from typing_extensions import TypedDict
 
 from pentad.server.api.shapes.common import Id
-
-PromptType = Literal["TEXT", "LIST"]
+from pentad.store.projects.prompts import PromptType
 
 
 class PromptVersion(TypedDict):

@@ -6,7 +6,7 @@ from pentad.formats.runs.column_names import parse_map
 from pentad.model.names import LONGEST_NAME
 from pentad.model.records import grouped_by
 from pentad.server.access import CallerWorkspace
-from pentad.server.web.choice import PAGE_SIZE, Number
+from pentad.server.web.choice import PAGE_SIZE, Number, on_page
 from pentad.server.web.form import LONGEST_TEXT, Form, Posted, lines
 from pentad.server.web.frame import page_router, redirect, render
 from pentad.server.web.links import url
@@ -99,7 +99,7 @@ def show(
         offered=[next_change(changes), next_change(changes, redo=True)],
         dataset=dataset,
         commands=next_commands(dataset.alias, [golden.task for golden in found]),
-        goldens=found[end - PAGE_SIZE : end],
+        goldens=on_page(found, page),
         versions=versions,
         form=Form({"version": version}),
         page=page,

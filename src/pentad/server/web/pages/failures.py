@@ -7,7 +7,7 @@ from fastapi import Depends, Response
 from pentad.metrics.grounding.scores import is_supported
 from pentad.model.names import LONGEST_NAME
 from pentad.server.access import CallerWorkspace
-from pentad.server.web.choice import PAGE_SIZE, Chosen, Number
+from pentad.server.web.choice import PAGE_SIZE, Chosen, Number, on_page
 from pentad.server.web.form import Posted
 from pentad.server.web.frame import page_router, redirect, render
 from pentad.server.web.links import url
@@ -33,7 +33,7 @@ def groups(workspace: CallerWorkspace, chosen: Chosen, page: Number = 1) -> Resp
         "failures/groups.html",
         chosen=chosen,
         found=found,
-        groups=found.groups[(page - 1) * PAGE_SIZE :][:PAGE_SIZE],
+        groups=on_page(found.groups, page),
         causes=causes,
         SHARED=SHARED,
         page=page,
@@ -62,7 +62,7 @@ def claims(workspace: CallerWorkspace, chosen: Chosen, page: Number = 1) -> Resp
         facts = load_facts(tx, chosen.selection)
         facts = facts.take(facts["n_claims"] > 0)
         run_ids = facts.ids(facts["n_claims"] > facts["n_supported"])[::-1]
-        runs = load_runs(tx, workspace.runs(run_ids[(page - 1) * PAGE_SIZE :][:PAGE_SIZE]))
+        runs = load_runs(tx, workspace.runs(on_page(run_ids, page)))
     answers = [(run, claims_of(run, workspace.settings)) for run in reversed(runs)]
     return render(
         "failures/claims.html",

@@ -4,7 +4,7 @@ from fastapi import Request, Response
 
 from pentad.accounts.joining import invite
 from pentad.accounts.people import clean_email, lock_accounts, set_role
-from pentad.model.errors import InputError, NotFoundError
+from pentad.model.errors import NotFoundError
 from pentad.model.settings import ROLES, Role
 from pentad.server.access import CallerWorkspace
 from pentad.server.web.form import Form, Posted
@@ -27,7 +27,7 @@ def show(workspace: CallerWorkspace) -> Response:
 @router.post("/members/invite")
 def invite_one(request: Request, workspace: CallerWorkspace, form: Posted) -> Response:
     """No redirect: the link is in this one reply, and in no cookie or address."""
-    role = _role(form)
+    role = form.one_of("role", ROLES)
     with telling(form, "email"), workspace.store.write() as tx:
         token = invite(tx, workspace.project_id, clean_email(form["email"]), role, workspace.author)
     if form.errors:
@@ -44,7 +44,7 @@ def withdraw(workspace: CallerWorkspace, form: Posted) -> Response:
 
 @router.post("/members/role")
 def change_role(workspace: CallerWorkspace, form: Posted) -> Response:
-    role = _role(form)
+    role = form.one_of("role", ROLES)
     revoked = _set_role(workspace, form, role)
     is_own = form["person"] == workspace.author and role != "admin"
     return redirect("/projects" if is_own else "/members", with_revoked(_("Saved."), revoked))
@@ -54,13 +54,6 @@ def change_role(workspace: CallerWorkspace, form: Posted) -> Response:
 def remove(workspace: CallerWorkspace, form: Posted) -> Response:
     revoked = _set_role(workspace, form, None)
     return redirect("/members", with_revoked(_("They are removed and signed out."), revoked))
-
-
-def _role(form: Form) -> Role:
-    for role in ROLES:
-        if role == form["role"]:
-            return role
-    raise InputError(_("Choose one from the list."))
 
 
 def _set_role(workspace: Workspace, form: Form, role: Role | None) -> list[ApiKey]:

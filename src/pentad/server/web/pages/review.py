@@ -5,10 +5,9 @@ from typing import Annotated
 
 from fastapi import Query, Request, Response
 
-from pentad.model.errors import InputError
 from pentad.server.access import CallerWorkspace, caller_of
 from pentad.server.permissions import LABEL
-from pentad.server.web.choice import PAGE_SIZE, Choice, Chosen, Number
+from pentad.server.web.choice import PAGE_SIZE, Choice, Chosen, Number, on_page
 from pentad.server.web.form import LONGEST_TEXT, WHOLE_FORM, Form, Posted
 from pentad.server.web.frame import page_router, redirect, render
 from pentad.server.web.links import url
@@ -98,9 +97,10 @@ def label(
 ) -> Response:
     from pentad.review.labels import last_label, save_label
 
-    if form["verdict"] not in _VERDICTS:
-        raise InputError(_("Choose one from the list."))
-    passed, item = _VERDICTS[form["verdict"]], {name: form[name] or None for name in ITEM_FIELDS}
+    passed, item = (
+        _VERDICTS[form.one_of("verdict", _VERDICTS)],
+        {name: form[name] or None for name in ITEM_FIELDS},
+    )
     save_label(workspace, subject, passed, note=form.text("note") or None, sampled=True, **item)
     place = chosen.query | {"subject": subject, "seed": seed or None, "skip": skip or None}
     if passed is None:  # so that the one before it can be taken back next
@@ -113,10 +113,12 @@ def label(
 def correct(workspace: CallerWorkspace, form: Posted) -> Response:
     from pentad.review.labels import correct_label
 
-    if form["verdict"] not in _VERDICTS:
-        raise InputError(_("Choose one from the list."))
     correct_label(
-        workspace, form["run"], form["label"], _VERDICTS[form["verdict"]], form.text("note")
+        workspace,
+        form["run"],
+        form["label"],
+        _VERDICTS[form.one_of("verdict", _VERDICTS)],
+        form.text("note"),
     )
     return redirect(url("/runs", form["run"]) + "#labels", _("Saved."))
 
@@ -137,7 +139,7 @@ def _unexplained(workspace: Workspace, chosen: Choice, page: int, form: Form) ->
     from pentad.review.causes import causes_of, unexplained_runs
 
     run_ids, end = unexplained_runs(workspace, chosen.selection), page * PAGE_SIZE
-    shown = workspace.runs(run_ids[end - PAGE_SIZE : end])
+    shown = workspace.runs(on_page(run_ids, page))
     with workspace.store.read() as tx:
         runs = load_runs(tx, shown, with_spans=False)
     return render(

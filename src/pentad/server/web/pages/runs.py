@@ -12,7 +12,7 @@ from pentad.model.run import UNREAD, Run
 from pentad.model.selection import Selection
 from pentad.prompts.use import used_by_run
 from pentad.server.access import CallerWorkspace
-from pentad.server.web.choice import PAGE_SIZE, Chosen, Number
+from pentad.server.web.choice import PAGE_SIZE, Chosen, Number, on_page
 from pentad.server.web.form import Form
 from pentad.server.web.frame import page_router, render
 from pentad.server.web.links import named_by
@@ -72,7 +72,7 @@ def runs(
     project_id, next_cursor = workspace.project_id, None
     with workspace.store.read() as tx:
         if behind := wanted.behind(tx, workspace):
-            listed = _previews(tx, workspace, behind.run_ids[(page - 1) * PAGE_SIZE :][:PAGE_SIZE])
+            listed = _previews(tx, workspace, on_page(behind.run_ids, page))
         else:
             found = list_runs(tx, wanted.selection, Paging(size=PAGE_SIZE, cursor=cursor))
             listed, next_cursor = found.items, found.next_cursor

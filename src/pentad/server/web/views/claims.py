@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from pentad.judges.entailment.calibration import ModelCalibration, calibration_of
 from pentad.metrics.grounding.marking import Parts, stretches
-from pentad.metrics.grounding.scores import claim_verdicts, is_supported, label_of
+from pentad.metrics.grounding.scores import claim_verdicts, is_supported, label_of, verifiers_behind
 from pentad.metrics.grounding.sources import citable_sources
 from pentad.model.run import Run, Source, Verdict
 from pentad.model.settings import Settings
@@ -56,8 +56,6 @@ def claims_of(run: Run, settings: Settings) -> Answer:
         )
         for number, verdict in enumerate(verdicts[:MOST_CLAIMS], 1)
     ]
-    checked = [verdict for verdict in verdicts if verdict.language] or verdicts
-    verifiers = dict.fromkeys((verdict.verifier, verdict.language) for verdict in checked)
     output = run.output or ""
     return Answer(
         pieces=_marked(output[:LONGEST_MARKED], claims),
@@ -66,7 +64,8 @@ def claims_of(run: Run, settings: Settings) -> Answer:
         n_claims=len(verdicts),
         n_supported=sum(map(is_supported, verdicts)),
         verifiers=[
-            (name, calibration_of(name or "", language or "")) for name, language in verifiers
+            (name, calibration_of(name or "", language or ""))
+            for name, language in verifiers_behind(verdicts)
         ],
         sources=sources,
     )
