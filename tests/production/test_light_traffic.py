@@ -1,5 +1,6 @@
 """Claims are checked with no rule, while traces are few. The live LangGraph test sees it done."""
 
+import asyncio
 from dataclasses import replace
 from datetime import timedelta
 
@@ -7,10 +8,13 @@ import pytest
 
 from pentad.ingest.record import prepare, record
 from pentad.model.run import Run, Source
+from pentad.production.light_traffic import check_job
+from pentad.store.runs.records import load_runs
 from pentad.store.schema.columns import now
 from pentad.store.schema.runs import runs
 from tests.support.production import queued
 from tests.support.server import with_settings
+from tests.support.verifier import real_verifier
 
 
 def checks_after(workspace, ids, verifier="local", **fields):
@@ -38,10 +42,29 @@ def test_traffic_is_light_by_its_arrival_and_not_by_its_clocks(workspace):
 
 @pytest.mark.parametrize(
     "other",
-    [{"verifier": "none"}, {"verifier": "openai:m"}, {"sources": None}, {"metric_collection": "x"}],
+    [
+        {"verifier": "none"},
+        {"verifier": "openai:m"},
+        {"verifier": "localai"},
+        {"sources": None},
+        {"metric_collection": "x"},
+    ],
 )
 def test_nothing_is_paid_for_or_done_in_vain(workspace, other):
     assert checks_after(workspace, "a", **other) == []
+
+
+@pytest.mark.parametrize("verifier", ["local", "local+openai:m"])
+def test_no_judge_is_asked_unasked(fake_judge, workspace, verifier):
+    real_verifier()
+    said = "The Douro crosses Porto, where Ana works, and Lisbon lies on the Tagus"
+    sources = [Source("1", "The Douro crosses Porto."), Source("2", "Ana works in Porto.")]
+    checks_after(workspace, "a", verifier, output=f"{said} [1][2].", sources=sources)
+    judged = replace(workspace.settings, judge="openai:m", verifier=verifier)
+    asyncio.run(check_job(replace(workspace, settings=judged), {"run_ids": ["a"]}))
+    with workspace.store.read() as tx:
+        assert load_runs(tx, workspace.runs(["a"]))[0].verdicts
+    assert fake_judge.calls == []
 
 
 def test_a_rule_takes_over(workspace, cli):

@@ -1,5 +1,6 @@
 """What `pentad.toml` can set, with the defaults. Each class is one table of that file."""
 
+import re
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Literal
@@ -222,7 +223,8 @@ class Settings:
 
     @property
     def verifies_locally(self) -> bool:
-        return self.verifier.lower().startswith("local")
+        """At first, at least. A judge that is named `localai` does not."""
+        return re.match(r"(?i)local(-large)?($|[:+])", self.verifier) is not None
 
     def anchored(self) -> "Settings":
         """With a `db` that means the same after a change of folder."""

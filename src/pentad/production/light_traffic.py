@@ -1,6 +1,7 @@
 """A project that has no rule yet has its traces' claims checked, for as long as they are few."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import timedelta
 from typing import Any
 
@@ -45,5 +46,9 @@ async def check_job(workspace: Workspace, payload: dict[str, Any]) -> None:
     """The "check" job. These may have been only the first traces of a flood."""
     from pentad.verification.cross_examine import cross_examine
 
-    if await workspace.store.aread(lambda tx: _is_light(workspace, tx)):
-        await cross_examine(workspace, workspace.runs(payload["run_ids"]))
+    is_light = await workspace.store.aread(lambda tx: _is_light(workspace, tx))
+    if is_light and workspace.settings.verifies_locally:
+        # Nobody asked for this, so no judge splits its sentences or gives a second opinion.
+        local = workspace.settings.verifier.partition("+")[0]
+        free = replace(workspace, settings=replace(workspace.settings, judge=None, verifier=local))
+        await cross_examine(free, workspace.runs(payload["run_ids"]))
