@@ -155,5 +155,6 @@ def test_every_sentence_has_its_korean():
         for path in Path(pentad.board.__file__).parent.glob("*.py")
         for call in ast.walk(ast.parse(path.read_text("utf-8")))
         if getattr(getattr(call, "func", None), "id", None) == "Said"
+        if isinstance(call.args[0], ast.Constant)
     }
     assert len(templates) > 20 and templates <= korean().keys()

@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 from tests.board.test_ranking import GOOD, NEAR, POOR, design
@@ -42,6 +43,15 @@ def test_designs_and_cascades_on_a_phone_in_korean(open_tab, workspace):
     }.items():
         assert tab.goto(path).ok and said in tab.inner_text("main")
         tab.audit()
+
+
+def test_a_comparison_is_summed_up_in_korean(workspace, cli, monkeypatch):
+    three_designs(workspace)
+    monkeypatch.setenv("LC_ALL", "ko_KR.UTF-8")
+    cli("compare", "good", "poor", "--html", "two.html")
+    summary = Path("two.html").read_text("utf-8").split('"card summary">')[1].split("</p>")[0]
+    assert "통과율은 악화되었습니다" in summary
+    assert set(re.findall("[a-z]{2,}", summary)) <= {"good", "poor", "pt", "ms", "lt"}  # &lt;
 
 
 def test_the_report_has_the_chart(workspace, cli):

@@ -1,7 +1,7 @@
 """Batch B against batch A, task by task."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Annotated, Any, Literal
 
@@ -10,6 +10,7 @@ import numpy as np
 from pentad.board.build import left_to_do, load
 from pentad.board.metric_scores import MetricScores
 from pentad.board.pairing import pairing
+from pentad.board.said import Said
 from pentad.board.sample import Sample, scale_of
 from pentad.board.spending import costs
 from pentad.board.standards import graded_otherwise
@@ -26,7 +27,7 @@ from pentad.store.engine.store import Store
 from pentad.store.runs.facts import coordinates, verifier_totals
 from pentad.store.runs.gradings import gradings
 from pentad.store.scoring.measurements import measured_otherwise
-from pentad.text.wording import counted, listed
+from pentad.text.wording import listed
 
 Verdict = Literal["better", "worse", "no_evidence"]
 
@@ -83,15 +84,25 @@ class Difference:
 
     @property
     def description(self) -> str:
-        values = f"{shown(self.a, self.unit)} to {shown(self.b, self.unit)}"
+        return str(self.said)
+
+    @property
+    def values(self) -> Said:
+        return Said("{a} to {b}", a=shown(self.a, self.unit), b=shown(self.b, self.unit))
+
+    @property
+    def said(self) -> Said:
         if self.difference is None or self.p_value is None:
-            return values
-        parts = [shown_change(self.difference, self.unit)]
-        if interval := shown_interval(self.low, self.high, self.unit, change=True):
-            parts.append(f"95% interval {interval}")
-        p_value = shown_p(self.p_value)
-        parts.append(f"p {p_value}" if p_value.startswith("<") else f"p = {p_value}")
-        return f"{values} ({', '.join(parts)})"
+            return self.values
+        p = shown_p(self.p_value)
+        parts = {"values": self.values, "change": shown_change(self.difference, self.unit)}
+        parts["p"] = f"p {p}" if p.startswith("<") else f"p = {p}"
+        interval = shown_interval(self.low, self.high, self.unit, change=True)
+        if not interval:
+            return Said("{values} ({change}, {p})", **parts)
+        low, to, high = interval.partition(" to ")
+        ends = Said("{low} to {high}", low=low, high=high) if to else interval
+        return Said("{values} ({change}, 95% interval {ends}, {p})", ends=ends, **parts)
 
     def to_json(self) -> dict[str, Any]:
         names = ("axis", "a", "b", "difference", "low", "high", "p_value", "verdict", "changed")
@@ -118,7 +129,7 @@ class Comparison:
     metrics: dict[str, Difference]
     improved: list[Flip]  # the largest change first
     regressed: list[Flip]
-    notes: list[str]
+    warnings: list[Said]
     ids_in_b: dict[str, str] = field(default_factory=dict)  # of the tasks that B numbers otherwise
     prices: Sequence[tuple[float, float | None]] = ()  # each side's runs a task, and cost a run
 
@@ -133,55 +144,63 @@ class Comparison:
         }
 
     @property
+    def notes(self) -> list[str]:
+        return list(map(str, self.warnings))
+
+    @property
     def summary(self) -> str:
         """A paragraph for a report."""
-        if not self.n_tasks:
-            return f"{self.b} and {self.a} have no task in common, so nothing was compared."
-        tasks = counted(self.n_tasks, "task")
-        said = [f"{self.b} was compared with {self.a} on the {tasks} that both ran."]
-        passing = self.figures["pass_at_1"]
-        if 0 < passing.n_tasks < self.n_tasks:
-            said.append(f"The pass rate covers only the {passing.n_tasks:,} graded in both.")
-        if passing.difference == 0:
-            said.append(f"The pass rate stayed at {shown(passing.a, 'share')}.")
-        elif passing.difference is not None:
-            reading = (
-                f"The pass rate is {passing.verdict}: it" if passing.changed else "The pass rate"
-            )
-            doubt = "" if passing.changed else ", which chance could explain"
-            said.append(f"{reading} went from {passing.description}{doubt}.")
-        if self.improved or self.regressed:
-            improved = counted(len(self.improved), "task")
-            said.append(f"It rose on {improved} and fell on {len(self.regressed) or 'none'}.")
-        return " ".join([*said, *self._other_changes(self.b, besides="pass_at_1")])
+        return " ".join(map(str, self.sentences()))
 
-    def _other_changes(self, judged: str, besides: str | None) -> list[str]:
-        figures = all_figures()
-        labelled = {
-            f"{figures[name].label[0].lower()}{figures[name].label[1:]}": found
+    def sentences(self) -> Iterator[Said]:
+        named, passing = {"a": self.a, "b": self.b}, self.figures["pass_at_1"]
+        if not self.n_tasks:
+            yield Said("{b} and {a} have no task in common, so nothing was compared.", **named)
+            return
+        yield Said(
+            "{b} was compared with {a} on the {n:task} that both ran.", **named, n=self.n_tasks
+        )
+        if 0 < passing.n_tasks < self.n_tasks:
+            yield Said("The pass rate covers only the {n:,} graded in both.", n=passing.n_tasks)
+        if passing.difference == 0:
+            yield Said("The pass rate stayed at {rate}.", rate=shown(passing.a, "share"))
+        elif passing.changed:
+            verdict, how = Said(passing.verdict), passing.said
+            yield Said("The pass rate is {verdict}: it went from {how}.", verdict=verdict, how=how)
+        elif passing.difference is not None:
+            yield Said(
+                "The pass rate went from {how}, which chance could explain.", how=passing.said
+            )
+        rose, fell = len(self.improved), len(self.regressed)
+        if fell:
+            yield Said("It rose on {rose:task} and fell on {fell}.", rose=rose, fell=fell)
+        elif rose:
+            yield Said("It rose on {rose:task} and fell on none.", rose=rose)
+        yield from self._other_changes(self.b, besides="pass_at_1")
+
+    def _other_changes(self, judged: str, besides: str | None) -> Iterator[Said]:
+        labels = {name: each.label for name, each in all_figures().items()}
+        labelled: list[tuple[Said | str, Difference]] = [
+            (Said(labels[name][0].lower() + labels[name][1:]), found)
             for name, found in self.distinct_figures.items()
             if name != besides
-        } | self.metrics
+        ]
 
-        def moves(chosen: Callable[[Difference], bool]) -> str:
-            return listed(
-                [
-                    f"{label} ({shown(found.a, found.unit)} to {shown(found.b, found.unit)})"
-                    for label, found in labelled.items()
-                    if found.better and chosen(found)
-                ]
-            )
+        def moves(chosen: Callable[[Difference], bool]) -> list[Said]:
+            return [
+                Said("{label} ({values})", label=label, values=found.values)
+                for label, found in (*labelled, *self.metrics.items())
+                if found.better and chosen(found)
+            ]
 
-        said = []
         if worse := moves(lambda found: found.verdict == "worse"):
-            said.append(f"{judged} is worse on {worse}.")
+            yield Said("{b} is worse on {figures}.", b=judged, figures=worse)
         if better := moves(lambda found: found.verdict == "better"):
-            said.append(f"{judged} is better on {better}.")
+            yield Said("{b} is better on {figures}.", b=judged, figures=better)
         if close := moves(lambda found: paired.ALPHA < (found.p_value or 0) <= 2 * paired.ALPHA):
-            said.append(f"The evidence falls just short for {close}.")
+            yield Said("The evidence falls just short for {figures}.", figures=close)
         if not any(found.changed for found in (*self.figures.values(), *self.metrics.values())):
-            said.append("No figure gives evidence of a change, which does not prove there is none.")
-        return said
+            yield Said("No figure gives evidence of a change, which does not prove there is none.")
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -202,12 +221,16 @@ class Comparison:
 def compare(store: Store, a: Selection, b: Selection) -> Comparison:
     with store.read() as tx:
         (a_runs, a_scores), (b_runs, b_scores) = load(tx, a), load(tx, b)
-        notes = [f"{s.batch} is not finished. {lack}" for s in (a, b) for lack in left_to_do(tx, s)]
+        notes = [
+            Said("{batch} is not finished. {lack}", batch=s.batch, lack=lack)
+            for s in (a, b)
+            for lack in left_to_do(tx, s)
+        ]
         notes += _confounded(coordinates(tx, a), coordinates(tx, b))
         pairs = pairing(tx, a, b)
         b_runs, notes = pairs.applied(b_runs), notes + pairs.notes
         names = (a.batch or "A", b.batch or "B")
-        notes += map(str, graded_otherwise(names, gradings(tx, a), gradings(tx, b), pairs.renamed))
+        notes += graded_otherwise(names, gradings(tx, a), gradings(tx, b), pairs.renamed)
         notes += made_otherwise(tx, a, b)
     numbers, task_ids = numbered(np.concatenate([a_runs.task_ids, b_runs.task_ids]))
     tasks = _Tasks(numbers[: a_runs.n_tasks], numbers[a_runs.n_tasks :], len(task_ids))
@@ -217,10 +240,18 @@ def compare(store: Store, a: Selection, b: Selection) -> Comparison:
     n_tasks = a_runs.n_tasks - len(only_in_a)
     for name, alone in ((a_name, only_in_a), (b_name, only_in_b)):
         if alone:
-            count = counted(len(alone), "task")
-            notes.append(f"Left out, since only {name} ran them: {count} ({listed(alone, 5)}).")
+            notes.append(
+                Said(
+                    "Left out, since only {name} ran them: {n:task} ({ids}).",
+                    name=name,
+                    n=len(alone),
+                    ids=listed(alone, 5),
+                )
+            )
     if 0 < n_tasks < paired.FEWEST_TASKS:
-        notes.append(f"With fewer than {paired.FEWEST_TASKS} tasks, no change can beat chance.")
+        notes.append(
+            Said("With fewer than {n} tasks, no change can beat chance.", n=paired.FEWEST_TASKS)
+        )
 
     figures = {}
     for name, each in all_figures().items():
@@ -238,7 +269,13 @@ def compare(store: Store, a: Selection, b: Selection) -> Comparison:
             if getattr(found, side) is not None
         ]
         if lone:
-            notes.append(f"Not compared, since only {name} has them: {listed(lone, 5)}.")
+            notes.append(
+                Said(
+                    "Not compared, since only {name} has them: {figures}.",
+                    name=name,
+                    figures=listed(lone, 5),
+                )
+            )
     flips = _flips(a_runs, b_runs)
     return Comparison(
         a=a_name,
@@ -250,22 +287,30 @@ def compare(store: Store, a: Selection, b: Selection) -> Comparison:
         metrics=metrics,
         improved=[flip for flip in flips if flip.b > flip.a],
         regressed=[flip for flip in flips if flip.b < flip.a],
-        notes=notes,
+        warnings=notes,
         ids_in_b={paired_as: own for own, paired_as in pairs.renamed.items()},
         prices=[(len(runs) / max(runs.n_tasks, 1), costs(runs).value) for runs in (a_runs, b_runs)],
     )
 
 
-def made_otherwise(tx: Tx, a: Selection, b: Selection) -> list[str]:
+def made_otherwise(tx: Tx, a: Selection, b: Selection) -> list[Said]:
     notes = [
-        f"{name} was measured in two ways ({one}; {other}), which can move it."
+        Said(
+            "{name} was measured in two ways ({one}; {other}), which can move it.",
+            name=name,
+            one=one,
+            other=other,
+        )
         for name, (one, other) in measured_otherwise(tx, a, b).items()
     ]
     a_verifiers, b_verifiers = ({row[0] for row in verifier_totals(tx, s)} for s in (a, b))
     if a_verifiers and b_verifiers and a_verifiers != b_verifiers:
-        sides = "two sides" if a.production else "batches"
         notes.append(
-            f"Different verifiers checked the {sides}, which alone can move their figures."
+            Said("Different verifiers checked the two sides, which alone can move their figures.")
+            if a.production
+            else Said(
+                "Different verifiers checked the batches, which alone can move their figures."
+            )
         )
     return notes
 
@@ -343,7 +388,7 @@ def _pass_rates(runs: Runs) -> dict[str, float]:
     return {task: rate for task, rate in rates if not math.isnan(rate)}
 
 
-def _confounded(a: dict[str, set[Any]], b: dict[str, set[Any]]) -> list[str]:
+def _confounded(a: dict[str, set[Any]], b: dict[str, set[Any]]) -> list[Said]:
     def values(known: set[Any]) -> str:
         return listed(sorted(map(str, known)), 3)
 
@@ -355,5 +400,8 @@ def _confounded(a: dict[str, set[Any]], b: dict[str, set[Any]]) -> list[str]:
     if len(differing) < 2:
         return []
     return [
-        f"The batches differ in {listed(differing)}, so a change cannot be put down to any one."
+        Said(
+            "The batches differ in {ways}, so a change cannot be put down to any one.",
+            ways=listed(differing),
+        )
     ]

@@ -5,18 +5,18 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from pentad.board.said import Said
 from pentad.figures.runs import Runs
 from pentad.model.selection import Selection
 from pentad.store.engine.database import Tx
 from pentad.store.runs.records import questions_asked
 from pentad.text.task_ids import as_given, is_number, question_in, set_apart
-from pentad.text.wording import counted
 
 
 @dataclass(frozen=True)
 class Pairing:
     renamed: dict[str, str]  # from ids of B, to what those tasks are called beside A's
-    notes: list[str]
+    notes: list[Said]
 
     def applied(self, b: Runs) -> Runs:
         ids = [self.renamed.get(id_, id_) for id_ in b.task_ids] if self.renamed else b.task_ids
@@ -45,11 +45,15 @@ def pairing(tx: Tx, a: Selection, b: Selection) -> Pairing:
         if id_ in taken and id_ not in renamed
     }
     if moved:
-        notes.append(f"Paired by question, since their numbers differ: {counted(moved, 'task')}.")
+        notes.append(Said("Paired by question, since their numbers differ: {n:task}.", n=moved))
     if reworded := [id_ for id_ in reworded if id_ not in taken]:
         notes.append(
-            f"Paired by number, though their inputs differ: {counted(len(reworded), 'task')}, such "
-            f"as '{reworded[0]}'. If those are other questions, the comparison means nothing."
+            Said(
+                "Paired by number, though their inputs differ: {n:task}, such as '{id}'. "
+                "If those are other questions, the comparison means nothing.",
+                n=len(reworded),
+                id=reworded[0],
+            )
         )
     return Pairing(renamed, notes)
 

@@ -224,7 +224,9 @@ def _read(tx: Tx, selections: Sequence[Selection], on: str) -> tuple[list[_Batch
     for selection, batch in rest:
         pairs, two = pairing(tx, first, selection), (standard.name, batch.name)
         batches.append(replace(batch, runs=pairs.applied(batch.runs)))
-        warnings += [Said("{batch}: {note}", batch=batch.name, note=note) for note in pairs.notes]
+        warnings += [
+            Said("{batch}: {note}", batch=batch.name, note=str(note)) for note in pairs.notes
+        ]
         if on == PASS_RATE:
             warnings += graded_otherwise(two, graded, gradings(tx, selection), pairs.renamed)
         elif ways := measured_otherwise(tx, first, selection).get(on):

@@ -1,9 +1,10 @@
 """A sentence kept apart from its values, so that a page can say it in Korean."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from pentad.text.wording import worded
+from pentad.text.wording import listed, worded
 
 
 @dataclass(init=False, eq=False)
@@ -15,4 +16,14 @@ class Said:
         self.template, self.values = template, values
 
     def __str__(self) -> str:
-        return worded(self.template, self.values)
+        return self.told(str, listed)
+
+    def told(self, translate: Callable[[str], str], join: Callable[[list[str]], str]) -> str:
+        """A value may be a `Said` too, or a list of them, but not in one that a server sends."""
+
+        def said(value: Any) -> Any:
+            if isinstance(value, list):
+                return join(list(map(said, value)))
+            return value.told(translate, join) if isinstance(value, Said) else value
+
+        return worded(translate(self.template), {k: said(v) for k, v in self.values.items()})

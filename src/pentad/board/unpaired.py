@@ -1,5 +1,6 @@
 """One selection of traces against another. They share no tasks, so nothing is paired."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -7,12 +8,13 @@ import numpy as np
 
 from pentad.board.build import load
 from pentad.board.compare import Comparison, Difference, made_otherwise
-from pentad.board.series import TOO_FEW, Series, all_series, change_between, thread_numbers
+from pentad.board.said import Said
+from pentad.board.series import Series, all_series, change_between, thread_numbers
 from pentad.model.selection import Selection
 from pentad.stats.unpaired import FEWEST_THREADS
 from pentad.store.engine.database import Tx
 from pentad.store.engine.store import Store
-from pentad.text.wording import counted, listed
+from pentad.text.wording import listed
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,13 +23,20 @@ class UnpairedComparison(Comparison):
 
     n_runs: dict[str, int] = field(default_factory=dict)  # of "a" and "b"
 
-    @property
-    def summary(self) -> str:
-        a, b = (counted(self.n_runs[side], "trace") for side in "ab")
-        compared = f"{self.b} ({b}) was compared with {self.a} ({a})"
+    def sentences(self) -> Iterator[Said]:
+        sizes = {f"n_{side}": n for side, n in self.n_runs.items()}
+        compared = Said(
+            "{b} ({n_b:trace}) was compared with {a} ({n_a:trace})", a=self.a, b=self.b, **sizes
+        )
         if self.n_tasks < FEWEST_THREADS:
-            return f"{compared}: {TOO_FEW}. Each side needs {FEWEST_THREADS} threads or traces."
-        return " ".join([f"{compared}, unpaired.", *self._other_changes("B", besides=None)])
+            yield Said(
+                "{compared}: too few to say. Each side needs {n} threads or traces.",
+                compared=compared,
+                n=FEWEST_THREADS,
+            )
+        else:
+            yield Said("{compared}, unpaired.", compared=compared)
+            yield from self._other_changes("B", besides=None)
 
     def to_json(self) -> dict[str, Any]:
         return super().to_json() | {"n_runs": self.n_runs}
@@ -56,7 +65,7 @@ def compare_selections(store: Store, a: Selection, b: Selection) -> UnpairedComp
         notes = made_otherwise(tx, a, b)
     a_runs, b_runs = (runs for runs, _ in loaded)
     if both := len(np.intersect1d(a_runs.extra["run_pk"], b_runs.extra["run_pk"])):
-        notes.append(f"On both sides, which hides a difference: {counted(both, 'trace')}.")
+        notes.append(Said("On both sides, which hides a difference: {n:trace}.", n=both))
     old, new = ({(s.is_metric, s.name): s for s in all_series(*each)} for each in loaded)
     found: dict[bool, dict[str, Difference]] = {False: {}, True: {}}
     thin = []
@@ -69,7 +78,12 @@ def compare_selections(store: Store, a: Selection, b: Selection) -> UnpairedComp
     threads = (thread_numbers(r.extra["thread_id"], r.extra["run_pk"]) for r in (a_runs, b_runs))
     n_threads = min(len(np.unique(each)) for each in threads)
     if thin and n_threads >= FEWEST_THREADS:
-        notes.append(f"Measured on {TOO_FEW} on one side or both: {listed(thin, 5)}.")
+        notes.append(
+            Said(
+                "Measured on too few to say on one side or both: {figures}.",
+                figures=listed(thin, 5),
+            )
+        )
     return UnpairedComparison(
         a=a.description,
         b=b.description,
@@ -80,6 +94,6 @@ def compare_selections(store: Store, a: Selection, b: Selection) -> UnpairedComp
         metrics=dict(sorted(found[True].items())),
         improved=[],
         regressed=[],
-        notes=notes,
+        warnings=notes,
         n_runs={"a": len(a_runs), "b": len(b_runs)},
     )

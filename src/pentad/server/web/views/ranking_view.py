@@ -7,14 +7,20 @@ from pentad.board.ranking import PASS_RATE, Design, Ranking
 from pentad.board.said import Said
 from pentad.board.wording import shown_interval
 from pentad.server.web.views.charts import Scale, from_zero, reach
-from pentad.server.web.words import _
-from pentad.text.wording import worded
+from pentad.server.web.words import _, korean, language
 
 _CROWDED = (5.0, 5.0)  # per cent of the plot, across and up, within which two labels would touch
 
 
 def told(sentences: Iterable[Said]) -> str:
-    return " ".join(worded(_(each.template), each.values) for each in sentences)
+    if language.get() == "en":
+        return " ".join(map(str, sentences))
+    return " ".join(each.told(_in_korean, ", ".join) for each in sentences)
+
+
+def _in_korean(words: str) -> str:
+    """Within a sentence, a figure's label starts with a small letter."""
+    return korean().get(words) or korean().get(words[:1].upper() + words[1:], words)
 
 
 def ranking_values(ranking: Ranking, *, linked: bool) -> dict[str, Any]:
