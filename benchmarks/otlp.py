@@ -12,7 +12,7 @@ MLflow gets whichever suits it better, those 50 or one. Memory adds up each proc
 The floor has no HTTP: it decodes each request, writes each span as one row with its attributes
 as JSON, and commits with full sync. A growing trace is sent one span a request, after its root, at
 about 500 and 2,000 spans.
-For the million, the stored runs are copied in SQL under new random ids.
+For the million, the stored runs are copied in SQL under new ids.
 """
 
 import os
@@ -172,11 +172,10 @@ def fill(db: Path, spans: int) -> None:
                 "pk": f"pk + {shift}",
                 "run_pk": f"run_pk + {shift}",
                 "run_block": f"(run_pk + {shift}) / {RUNS_PER_BLOCK}",
-                "run_id": "lower(hex(randomblob(16)))",
                 "span_id": "lower(hex(randomblob(8)))",
-                "thread_id": f"thread_id || '-{shift}'",
+                **{n: f"{n} || '-{shift}'" for n in ("id", "run_id", "task_id", "thread_id")},
             }
-            for table in ("runs", "spans", "run_facts", "run_tools", "run_agents"):
+            for table in ("runs", "spans", "run_facts", "run_tools", "run_agents", "annotations"):
                 names = [row[1] for row in connection.execute(f"PRAGMA table_info({table})")]
                 columns = ", ".join(changed.get(name, f'"{name}"') for name in names)
                 chosen = f"{'pk' if table == 'runs' else 'run_pk'} <= {runs}"
