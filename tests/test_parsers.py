@@ -12,7 +12,6 @@ from pathlib import Path
 import pytest
 import sqlalchemy as sa
 
-from pentad.board.window import parse_window
 from pentad.formats.collection_text import collections_as_text, read_collections
 from pentad.formats.otlp.assemble import runs_of
 from pentad.formats.otlp.from_json import spans_in_json
@@ -27,6 +26,7 @@ from pentad.model.errors import InputError
 from pentad.model.selection import Selection
 from pentad.model.settings import Settings
 from pentad.production.filters import parse_filter
+from pentad.production.window import parse_window
 from pentad.store.engine.paging import Paging, page_of
 from pentad.store.runs.ids import matching
 from pentad.store.schema.runs import runs

@@ -23,7 +23,7 @@ from pentad.store.projects.names import project_names
 from pentad.store.runs.batches import find_batch, list_batches, touch_batch
 from pentad.store.runs.facts import load_facts
 from pentad.store.runs.records import Prepared, find_run, load_runs, save_runs
-from pentad.store.runs.uses import UseTotals
+from pentad.store.runs.uses import USES_LENGTH, UseTotals, use_columns
 from pentad.store.sandbox.read_only import QueryError
 from pentad.store.sandbox.user_sql import run_query
 from pentad.store.schema import metadata
@@ -222,9 +222,10 @@ def test_views_and_totals_aggregate_the_facts(store):
     with store.write() as tx:
         assert list(load_facts(tx, Selection(batch="b"), ["team"])["success"][:3]) == [1, 0, 1]
         assert len(load_facts(tx, Selection(batch="none"), ["team"])) == 0
-        load_facts(tx, Selection(), uses=(uses := UseTotals()))
-        assert uses.tools == [ToolUse("t", 8, 4, 0, 120, 8)]
-        assert uses.agents == [AgentUse("a", 12)]
+        extra = load_facts(tx, Selection(), ["uses", USES_LENGTH]).extra
+        uses = UseTotals.of(use_columns(extra["uses"], extra[USES_LENGTH]), extra["run_pk"])
+        assert uses.tools(tx) == [ToolUse("t", 8, 4, 0, 120, 8)]
+        assert uses.agents(tx) == [AgentUse("a", 12)]
         assert touch_batch(tx, 1, "b") == find_batch(tx, 1)
         assert [(b.n_runs, b.n_tasks) for b in list_batches(tx, 1, EVERYTHING).items] == [(4, 1)]
 

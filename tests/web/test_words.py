@@ -7,10 +7,10 @@ import numpy as np
 from jinja2 import nodes
 
 from pentad.accounts import joining, passwords, people, provider, sign_on
-from pentad.board.findings import CHECKS, Evidence, find_all
+from pentad.board.findings import CHECKS, Evidence, find_all, signs_in
 from pentad.figures.figure import AXES, all_figures
 from pentad.figures.runs import Runs
-from pentad.model.facts import values_of
+from pentad.model.facts import FACT_NAMES, values_of
 from pentad.model.settings import FindingMargins
 from pentad.server import access
 from pentad.server.web.templating import TEMPLATES, environment
@@ -78,8 +78,10 @@ def test_every_wording_of_a_finding_is_told_in_korean_from_its_parameters():
     for _ in range(2500):
         known = draw.choice([0.25, 0.4, 0.9])
         values = np.array([values_of(any_facts(draw, known)) for _ in ids], float).T
-        runs = Runs(values, ids, np.array([0, 0, 1, 1]), ids[:2])
-        findings |= {f.template: f for f in find_all(Evidence(runs, FindingMargins(), 0.0))}
+        runs = Runs(
+            dict(zip(FACT_NAMES, values, strict=True)), ids, np.array([0, 0, 1, 1]), ids[:2]
+        )
+        findings |= {f.template: f for f in find_all(Evidence(signs_in(runs), FindingMargins(), 0))}
     assert findings.keys() == tomllib.loads((CATALOGUES / "findings.toml").read_text()).keys()
     for finding in findings.values():
         assert NUMBER.findall(told(finding)) == NUMBER.findall(finding.message)

@@ -6,12 +6,12 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal
 
 from pentad.alerts.channels import channel_named
-from pentad.board.window import parse_length
 from pentad.figures.figure import all_figures
 from pentad.metric_collections.stored import list_collections
 from pentad.model.errors import ConflictError, InputError, NotFoundError, did_you_mean
 from pentad.model.names import check_name, name_key
 from pentad.production.choice import meeting
+from pentad.production.window import parse_length
 from pentad.store.engine.database import Tx
 from pentad.store.engine.statements import lock
 from pentad.store.projects import alerts as stored

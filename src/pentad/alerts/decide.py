@@ -101,7 +101,7 @@ class Watch:
     def _split(self, start: int, end: int) -> tuple[Series, Series] | None:
         series, times = self.series, self.series.times
         after = series.take(np.arange(start, end))
-        if after.n_threads < FEWEST_THREADS or (value := after.sample.value) is None:
+        if after.n_threads < FEWEST_THREADS or (value := after.value) is None:
             return None
         reach = times[start] - max(DAY, 2 * (times[end - 1] - times[start]))
         first = min(int(np.searchsorted(times, reach)), max(start - _BEFORE, 0))
@@ -150,7 +150,7 @@ class Watch:
         opened = np.searchsorted(times, looks - (self.window or now), side="right").clip(earliest)
         bar = float(self.bound or 0)
         if self.bound is None and series.method in PERCENTILES:
-            bar = series.take(np.arange(len(series) // 2)).sample.value or 0.0
+            bar = series.take(np.arange(len(series) // 2)).value or 0.0
         harm, usual = self._harm(bar), None
         if self.bound is None:
             usual = Usual.of(times, harm, series.sizes)

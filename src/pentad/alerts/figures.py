@@ -11,10 +11,10 @@ from pentad.alerts.alert import Alert
 from pentad.alerts.decide import Episode, Watch
 from pentad.alerts.outcome import Outcome, Report, production_page
 from pentad.alerts.words import Sentence, at, sentence
-from pentad.board.build import load
 from pentad.board.explain import Explainer
 from pentad.board.metric_scores import joined_variants
 from pentad.board.regression import LASTING, UNEXPLAINED
+from pentad.board.rollups.days import load_traces
 from pentad.board.series import Series, all_series, iso_time
 from pentad.board.unpaired import difference_between
 from pentad.board.wording import shown, shown_change, shown_interval
@@ -22,7 +22,6 @@ from pentad.board.worsening import SETTLED
 from pentad.model.names import name_key
 from pentad.production.choice import as_checked
 from pentad.stats.unpaired import FEWEST_THREADS
-from pentad.store.runs.lookups import latest_time
 from pentad.workspace import Workspace
 
 HISTORY = timedelta(days=15)
@@ -53,9 +52,8 @@ class Traffic:
         chosen = as_checked(self.workspace.traces, where)
         chosen = replace(chosen, since=self.now - HISTORY, until=self.now)
         with self.workspace.store.read() as tx:
-            chosen = replace(chosen, since=latest_time(tx, chosen, MOST_TRACES) or chosen.since)
-            runs, scores = load(tx, chosen, ["listed_at", "thread_id"])
-            return all_series(runs, joined_variants(tx, chosen, scores))
+            runs, scores = load_traces(self.workspace.store, tx, chosen, MOST_TRACES)
+        return all_series(runs, joined_variants(scores))
 
 
 def check_figure(traffic: Traffic, alert: Alert, memory: dict[str, Any]) -> Outcome:
@@ -98,7 +96,7 @@ def past_falls(traffic: Traffic, alert: Alert) -> list[tuple[Episode, Report]]:
 
 
 def _level(series: Series) -> dict[str, str]:
-    found, unit = series.sample.estimate(), series.unit
+    found, unit = series.estimate(), series.unit
     interval = shown_interval(found.low, found.high, unit)
     return {"name": series.name, "value": shown(found.value, unit), "interval": interval}
 
@@ -113,7 +111,7 @@ def _standing(watch: Watch, now: int) -> tuple[str, list[Sentence]]:
 
 
 def _numbers(before: Series, after: Series) -> dict[str, Any]:
-    change, level = difference_between(before, after), after.sample.estimate()
+    change, level = difference_between(before, after), after.estimate()
     return {
         "is_metric": after.is_metric,
         "unit": after.unit,

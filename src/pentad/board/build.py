@@ -1,7 +1,6 @@
 """The board of some stored runs."""
 
 import shlex
-from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Annotated, Any
 
@@ -9,13 +8,16 @@ import numpy as np
 
 from pentad.board.causes import CauseCount, count_causes
 from pentad.board.findings import Evidence, Finding, find_all
-from pentad.board.groups import MOST_VALUES, Groups, Key, columns_for, grouped
+from pentad.board.groups import MOST_VALUES, columns_for
 from pentad.board.labelled import Calibration, labelled_metrics
-from pentad.board.metric_scores import MetricScores, MetricSummary, by_metric
-from pentad.board.regression import Regression, find_regressions
+from pentad.board.metric_scores import MetricSummary
+from pentad.board.regression import Regression
+from pentad.board.rollups.days import Rollups
+from pentad.board.rollups.whole import totals_of_rollups
 from pentad.board.sample import Estimate, Sample
-from pentad.board.series import TOO_FEW, thread_numbers
+from pentad.board.series import TOO_FEW
 from pentad.board.thresholds import GateThreshold, gate_thresholds
+from pentad.board.totals import BoardGroup, Totals, totals_of_rows
 from pentad.board.verifiers import (
     VerifierUse,
     corrected_share,
@@ -23,30 +25,31 @@ from pentad.board.verifiers import (
     grader_notes,
     verifiers_of,
 )
-from pentad.figures.figure import GRADE_FACTS, GRADED_ANSWER, Figure, all_figures
+from pentad.figures.figure import Figure, all_figures
 from pentad.figures.runs import Runs
+from pentad.figures.terms import fact
 from pentad.model.constraint import STAYS
 from pentad.model.facts import AgentUse, ToolUse
-from pentad.model.run import NO_ANSWER, NO_QUESTION, PAUSED
+from pentad.model.run import NO_ANSWER, NO_QUESTION, PAUSED, UNREAD
 from pentad.model.score import Axis
 from pentad.model.selection import Selection
 from pentad.model.settings import Settings
 from pentad.stats.correction import Corrected
-from pentad.stats.intervals import Indices
 from pentad.stats.repeats import repeats
 from pentad.stats.unpaired import FEWEST_THREADS
 from pentad.store.engine.database import Tx
 from pentad.store.engine.store import Store
 from pentad.store.queue.state import Setbacks, setbacks
 from pentad.store.runs.batches import CLAIMS_SAMPLE, noted
-from pentad.store.runs.facts import count_running, load_facts
-from pentad.store.runs.lookups import count_unread
+from pentad.store.runs.facts import count_running
 from pentad.store.runs.records import grade_errors, model_graders
 from pentad.store.runs.unfinished import unfinished
-from pentad.store.runs.uses import UseTotals
-from pentad.store.scoring.scores import score_columns
 from pentad.text.wording import counted
 
+FROM_ROLLUPS = (
+    "Made from rollups: counts, sums and means are exact, and a percentile or an interval's width "
+    "may be off by up to 2%."
+)
 _CASCADE = (
     *("escalation_rate", "needless_escalation", "missed_escalation"),
     *("cheap_pass_rate", "strong_pass_rate", "cheap_cost", "gate_cost", "strong_cost"),
@@ -75,15 +78,6 @@ class PassK:
 
 
 @dataclass(frozen=True, kw_only=True)
-class BoardGroup:
-    key: Key
-    n_runs: int
-    n_tasks: int
-    figures: dict[str, Estimate]
-    metrics: dict[str, MetricSummary]
-
-
-@dataclass(frozen=True, kw_only=True)
 class Board:
     selection: Selection
     n_runs: int  # finished ones; a running run is in no figure
@@ -109,10 +103,14 @@ class Board:
     agents: list[AgentUse]
     verifiers: list[VerifierUse]
     notes: list[str]
+    from_rollups: bool
     by: str | None
     groups: list[BoardGroup]
-    runs: Annotated[Runs, STAYS] = field(repr=False, compare=False)
-    scores: Annotated[dict[str, MetricScores], STAYS] = field(repr=False, compare=False)
+    totals: Annotated[Totals, STAYS] = field(repr=False, compare=False)
+
+    @property
+    def runs(self) -> Runs:
+        return self.totals.runs
 
     @property
     def batch(self) -> str | None:
@@ -166,6 +164,7 @@ class Board:
             "findings": [finding.to_json() for finding in self.findings],
             "verifiers": [asdict(use) for use in self.verifiers],
             "notes": self.notes,
+            "from_rollups": self.from_rollups,
         }
         for name, corrected in self.corrected_figures.items():
             result["figures"][name]["corrected"] = asdict(corrected)
@@ -200,16 +199,6 @@ class Board:
         return result
 
 
-def load(
-    tx: Tx, selection: Selection, extra: Sequence[str] = (), uses: UseTotals | None = None
-) -> tuple[Runs, dict[str, MetricScores]]:
-    runs = load_facts(tx, selection, extra, uses)
-    if selection.production and not runs.count(GRADED_ANSWER):
-        for fact in GRADE_FACTS:
-            runs[fact][:] = np.nan
-    return runs, by_metric(score_columns(tx, selection, runs.extra["run_pk"]), runs)
-
-
 def left_to_do(tx: Tx, selection: Selection) -> list[str]:
     """Why a batch is not finished. Empty if it is, and for what is no batch."""
     if (batch := selection.batch) is None:
@@ -226,108 +215,81 @@ def build_board(
     store: Store, selection: Selection, settings: Settings, *, by: str | None = None
 ) -> Board:
     """`by` is one of `groups.GROUPINGS`. Everything is read from one snapshot."""
-    uses = UseTotals()
+    columns_for(by)  # an unknown one is refused before anything is read
     with store.read() as tx:
-        columns = {*columns_for(by), *["listed_at", "thread_id"] * selection.production}
-        runs, scores = load(tx, selection, sorted(columns), uses)
-        if selection.production:
-            threads = thread_numbers(runs.extra["thread_id"], runs.extra["run_pk"])
-            runs = replace(runs, threads=threads)
-        split = [] if by is None else grouped(tx, runs, by)
-        regressions = find_regressions(tx, selection, runs, scores) if selection.production else []
-        verifiers = verifiers_of(tx, selection) if (runs["n_claims"] > 0).any() else []
-        causes = count_causes(tx, runs)
-        n_running = count_running(tx, selection)
-        unread = count_unread(tx, selection)
-        lacks = left_to_do(tx, selection)
-        jobs = setbacks(tx, selection.project_id, selection.batch)
-        lacks_grades = selection.batch is not None and not runs.known("success").all()
-        errors = grade_errors(tx, selection) if lacks_grades else {}
-        corrected = labelled_metrics(tx, selection, scores)
-        graded = model_graders(tx, selection) if (runs["graded_by_model"] == 1).any() else {}
-        batch = selection.batch if verifiers else None
-        sample = None if batch is None else noted(tx, selection.project_id, batch, CLAIMS_SAMPLE)
-    figures = _estimates(runs, all_figures().values())
+        return board_in(tx, store, selection, settings, by)
+
+
+def board_in(
+    tx: Tx, store: Store, selection: Selection, settings: Settings, by: str | None = None
+) -> Board:
+    project_id = selection.project_id
+    rollups = Rollups.of(store, tx, selection)
+    if rollups and rollups.are_many:
+        totals = totals_of_rollups(rollups, by)
+    else:
+        totals = totals_of_rows(tx, selection, by, rollups.pks if rollups else None)
+    count, runs = totals.count, totals.runs
+    verifiers = verifiers_of(tx, project_id, totals.verifiers)
+    causes = count_causes(tx, totals.blamed)
+    tools, agents = totals.uses.tools(tx), totals.uses.agents(tx)
+    n_running = count_running(tx, selection)
+    lacks = left_to_do(tx, selection)
+    jobs = setbacks(tx, project_id, selection.batch)
+    n_ungraded = totals.n_runs - count(fact.success.known)
+    errors = grade_errors(tx, selection) if selection.batch is not None and n_ungraded else {}
+    corrected = labelled_metrics(tx, selection, totals.results)
+    graded = model_graders(tx, selection) if count(fact.graded_by_model.is_true) else {}
+    batch = selection.batch if verifiers else None
+    sample = None if batch is None else noted(tx, project_id, batch, CLAIMS_SAMPLE)
+    figures = totals.figures
     supported = corrected_share(figures["claim_verified_rate"], verifiers)
     measured = [f for f in all_figures().values() if figures[f.name].value is not None]
+    evidence = Evidence(totals.signs, settings.findings, false_rejections(verifiers))
     board = Board(
         selection=selection,
-        n_runs=len(runs),
-        n_tasks=runs.n_tasks,
-        n_ungraded=int((~runs.known("success")).sum()),
-        n_errored=int((runs["errored"] == 1).sum()),
+        n_runs=totals.n_runs,
+        n_tasks=totals.n_tasks,
+        n_ungraded=n_ungraded,
+        n_errored=count(fact.errored.is_true),
         n_running=n_running,
-        unread=unread,
+        unread={mark: n for mark in sorted(UNREAD) if (n := totals.marked(mark))},
         unfinished=lacks,
         jobs=jobs,
         grade_errors=errors,
         figures=figures,
-        remarks={f.name: said for f in measured if f.remark and (said := f.remark(runs.count))},
-        pass_k=_pass_k(runs, figures["pass_at_1"]),
-        flaky_tasks=list(runs.task_ids[runs.flaky]),
-        gate_thresholds=gate_thresholds(runs),
-        findings=[
-            *regressions,
-            *find_all(Evidence(runs, settings.findings, false_rejections(verifiers))),
-        ],
-        metrics={name: found.summary(runs) for name, found in scores.items()},
+        remarks={f.name: said for f in measured if f.remark and (said := f.remark(count))},
+        pass_k=_pass_once(figures) if totals.from_rollups else _pass_k(runs, figures),
+        flaky_tasks=totals.signs.flaky_tasks,
+        gate_thresholds=[] if selection.production else gate_thresholds(runs),
+        findings=[*totals.regressions, *find_all(evidence)],
+        metrics=totals.metrics,
         corrected=corrected,
         corrected_figures={"claim_verified_rate": supported} if supported else {},
         causes=causes,
-        tools=uses.tools,
-        agents=uses.agents,
+        tools=tools,
+        agents=agents,
         verifiers=verifiers,
         notes=[],
+        from_rollups=totals.from_rollups,
         by=by,
-        groups=_groups(runs, scores, measured, split or []),
-        runs=runs,
-        scores=scores,
+        groups=totals.groups or [],
+        totals=totals,
     )
     notes = [*_notes(board), *grader_notes(graded), *_sampled(board, sample is not None)]
-    if split is None:
+    if totals.groups is None:
         notes.append(f"Not grouped: {by} has over {MOST_VALUES} values, and so each has {TOO_FEW}.")
     return replace(board, notes=notes)
 
 
-def _estimates(runs: Runs, figures: Iterable[Figure]) -> dict[str, Estimate]:
-    found = {figure.name: Sample.under(figure, runs).estimate() for figure in figures}
-    return dict.fromkeys(all_figures(), Estimate()) | found
+def _pass_once(figures: dict[str, Estimate]) -> list[PassK]:
+    """A trace has no other attempt."""
+    rate = figures["pass_at_1"]
+    return [] if rate.value is None else [PassK(1, rate, rate)]
 
 
-def _groups(
-    runs: Runs, scores: dict[str, MetricScores], measured: list[Figure], split: Groups
-) -> list[BoardGroup]:
-    groups, by_run = (
-        [],
-        {name: _by_run(found, len(runs)) for name, found in scores.items() if split},
-    )
-    for key, rows in split:
-        part = runs.take(rows)
-        metrics = {name: scores[name].take(by_run[name](rows)).summary(runs) for name in scores}
-        figures = _estimates(part, measured)
-        groups.append(
-            BoardGroup(
-                key=key, n_runs=len(part), n_tasks=part.n_tasks, figures=figures, metrics=metrics
-            )
-        )
-    return groups
-
-
-def _by_run(scores: MetricScores, n_runs: int) -> Callable[[Indices], Indices]:
-    """From some runs' rows to the places of their scores, without a look at all the others."""
-    order, counts = np.argsort(scores.rows, kind="stable"), np.bincount(scores.rows, None, n_runs)
-    ends = np.cumsum(counts)
-
-    def places(rows: Indices) -> Indices:
-        shifts = np.repeat(ends[rows] - np.cumsum(counts[rows]), counts[rows])
-        found: Indices = order[shifts + np.arange(len(shifts))]
-        return found
-
-    return places
-
-
-def _pass_k(runs: Runs, rate: Estimate) -> list[PassK]:
-    most = int(runs.attempts.max(initial=0))
+def _pass_k(runs: Runs, figures: dict[str, Estimate]) -> list[PassK]:
+    most, rate = int(runs.attempts.max(initial=0)), figures["pass_at_1"]
     rows = []
     for k in range(1, most + 1):
         if k <= _EVERY_K_UP_TO or k.bit_count() == 1 or k == most:
@@ -341,8 +303,10 @@ def _pass_k(runs: Runs, rate: Estimate) -> list[PassK]:
 
 
 def _sampled(board: Board, is_sample: bool) -> list[str]:
-    checked, due = ((board.runs[fact] > 0).sum() for fact in ("n_claims", "has_sources"))
-    if not is_sample or checked >= due:
+    if not is_sample:
+        return []
+    checked, due = board.runs.count(fact.n_claims > 0), board.runs.count(fact.has_sources > 0)
+    if checked >= due:
         return []
     return [
         f"Claims were checked in a sample: {checked:,} of {due:,} runs. To check all, run "
@@ -366,6 +330,8 @@ def _notes(board: Board) -> list[str]:
     for grader, (count, reason) in sorted(board.grade_errors.items()):
         failed = f"The {grader} grader gave no verdict on {counted(count, 'run')}"
         notes.append(f"{failed}{'. For one' * (count > 1)}: {reason[:300]}")
+    if board.from_rollups:
+        return [*notes, FROM_ROLLUPS]
     runs = board.runs
     repeated = (runs.attempts > 1)[runs.tasks]
     if repeated.any() and (runs["temperature"][repeated] == 0).all():

@@ -3,17 +3,18 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 
 import numpy as np
 
-from pentad.board.build import left_to_do, load
+from pentad.board.build import left_to_do
 from pentad.board.metric_scores import MetricScores
 from pentad.board.pairing import pairing
 from pentad.board.said import Said
 from pentad.board.sample import Sample, scale_of
 from pentad.board.spending import costs
 from pentad.board.standards import graded_otherwise
+from pentad.board.totals import load
 from pentad.board.wording import shown, shown_change, shown_interval, shown_p
 from pentad.figures.figure import PERCENTILES, Better, Unit, all_figures
 from pentad.figures.runs import Runs, numbered
@@ -26,7 +27,7 @@ from pentad.store.engine.database import Tx
 from pentad.store.engine.store import Store
 from pentad.store.runs.facts import coordinates, verifier_totals
 from pentad.store.runs.gradings import gradings
-from pentad.store.scoring.measurements import measured_otherwise
+from pentad.store.scoring.measurements import measured_otherwise, ways_in
 from pentad.text.wording import listed
 
 Verdict = Literal["better", "worse", "no_evidence"]
@@ -231,7 +232,7 @@ def compare(store: Store, a: Selection, b: Selection) -> Comparison:
         b_runs, notes = pairs.applied(b_runs), notes + pairs.notes
         names = (a.batch or "A", b.batch or "B")
         notes += graded_otherwise(names, gradings(tx, a), gradings(tx, b), pairs.renamed)
-        notes += made_otherwise(tx, a, b)
+        notes += made_otherwise(Making.of(tx, a), Making.of(tx, b))
     numbers, task_ids = numbered(np.concatenate([a_runs.task_ids, b_runs.task_ids]))
     tasks = _Tasks(numbers[: a_runs.n_tasks], numbers[a_runs.n_tasks :], len(task_ids))
     a_name, b_name = names
@@ -293,7 +294,18 @@ def compare(store: Store, a: Selection, b: Selection) -> Comparison:
     )
 
 
-def made_otherwise(tx: Tx, a: Selection, b: Selection) -> list[Said]:
+class Making(NamedTuple):
+    """How a selection's scores and verdicts were made."""
+
+    ways: set[str]
+    verifiers: set[str | None]
+
+    @classmethod
+    def of(cls, tx: Tx, selection: Selection) -> "Making":
+        return cls(ways_in(tx, selection), {row[0] for row in verifier_totals(tx, selection)})
+
+
+def made_otherwise(a: Making, b: Making, *, are_traces: bool = False) -> list[Said]:
     notes = [
         Said(
             "{name} was measured in two ways ({one}; {other}), which can move it.",
@@ -301,13 +313,12 @@ def made_otherwise(tx: Tx, a: Selection, b: Selection) -> list[Said]:
             one=one,
             other=other,
         )
-        for name, (one, other) in measured_otherwise(tx, a, b).items()
+        for name, (one, other) in measured_otherwise(a.ways, b.ways).items()
     ]
-    a_verifiers, b_verifiers = ({row[0] for row in verifier_totals(tx, s)} for s in (a, b))
-    if a_verifiers and b_verifiers and a_verifiers != b_verifiers:
+    if a.verifiers and b.verifiers and a.verifiers != b.verifiers:
         notes.append(
             Said("Different verifiers checked the two sides, which alone can move their figures.")
-            if a.production
+            if are_traces
             else Said(
                 "Different verifiers checked the batches, which alone can move their figures."
             )

@@ -13,6 +13,7 @@ from pentad.figures.figure import Unit, all_figures
 from pentad.figures.runs import Mask
 from pentad.model.filter import Condition
 from pentad.stats.attribution import accounts
+from pentad.stats.sampling import drawn
 from pentad.stats.unpaired import FEWEST_THREADS
 from pentad.store.engine.database import Tx
 from pentad.store.runs.attributes import Trait, judges_of, traits_of
@@ -94,11 +95,7 @@ class Explainer:
 
 def sampled(series: Series) -> Series:
     """By a hash of the run's key, so that series of the same runs draw the same ones."""
-    if len(series) <= MOST_RUNS:
-        return series
-    mixed = series.pks.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
-    mixed = (mixed ^ mixed >> np.uint64(32)) * np.uint64(0xBF58476D1CE4E5B9)
-    return series.take(np.sort(np.argpartition(mixed, MOST_RUNS)[:MOST_RUNS]))
+    return series.take(drawn(series.pks, MOST_RUNS))
 
 
 def explained(
@@ -117,14 +114,14 @@ def explained(
     has = np.zeros((len(names), len(traits)), bool)
     for row, trait in zip(has, names, strict=True):
         row[holders[trait]] = True
-    later, bar = np.arange(len(traits)) >= len(before), before.sample.value
+    later, bar = np.arange(len(traits)) >= len(before), before.value
     harm = np.concatenate([before.harm(bar), after.harm(bar)])
     sizes = np.concatenate([before.sizes, after.sizes])
     _, threads = np.unique(np.concatenate([before.threads, after.threads]), return_inverse=True)
 
     def value(series: Series, chosen: Mask) -> float | None:
         some = series.take(chosen)
-        return some.sample.value if some.n_threads >= FEWEST_THREADS else None
+        return some.value if some.n_threads >= FEWEST_THREADS else None
 
     times = np.concatenate([before.times, after.times])
 

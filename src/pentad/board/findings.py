@@ -1,14 +1,16 @@
 """Cross-checks: a shallow figure is held against a deeper one, and a disagreement is a finding."""
 
+import math
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
+from pentad.board.sample import Sums
 from pentad.figures.library.outcome import pass_all, pass_any, pass_at_1_ws_robust
 from pentad.figures.library.verification import wrong_approved_rate
-from pentad.figures.runs import Runs, only
+from pentad.figures.runs import Names, Runs, only
 from pentad.model.settings import FindingMargins
 from pentad.text.wording import worded
 
@@ -29,14 +31,80 @@ class Finding:
 
 
 @dataclass(frozen=True, slots=True)
+class Signs:
+    """What the checks ask of some runs, so that rollups can keep it."""
+
+    sums: Sums
+    behind: dict[str, Names]  # by check, the runs that show it
+    flaky_tasks: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True, slots=True)
 class Evidence:
-    runs: Runs
+    signs: Signs
     margins: FindingMargins
     false_rejections: float  # what the verifier would confidently reject of true claims
 
+    def __getitem__(self, name: str) -> float:
+        return self.signs.sums[name]
 
-def _finding(code: str, template: str, run_ids: list[str], **parameters: float) -> Finding:
-    return Finding(code, worded(template, parameters), run_ids, [], template, parameters)
+    def count(self, name: str) -> int:
+        return round(self[name])
+
+    def mean(self, name: str) -> float:
+        return self[name] / self[f"{name} known"] if self[f"{name} known"] else math.nan
+
+    def finding(self, code: str, template: str, **parameters: float) -> Finding:
+        run_ids = self.signs.behind[code].tolist()
+        return Finding(code, worded(template, parameters), run_ids, [], template, parameters)
+
+
+def signs_in(runs: Runs) -> Signs:
+    approved, robust = (runs.parts(each)[0] for each in (wrong_approved_rate, pass_at_1_ws_robust))
+    citing, has_gold = runs["sources_present"] == 1, runs.known("cite_f1")
+    looks = only(np.where(has_gold, runs["cite_f1"], 1.0), citing)
+    gaps = looks - runs["citation_f1_confident"]
+    checked, has_claims, searching = ~np.isnan(gaps), runs["n_claims"] > 0, runs["n_search"] > 0
+    looks_right = (runs["success"] != 0) & (runs["errored"] != 1) & (runs["cite_precision"] != 0)
+    looks_right &= has_claims
+    behind = {
+        "rubber_stamp_critic": approved == 1,
+        "illusory_citations": gaps > 1e-9,
+        "misattributed_claims": looks_right & (runs["n_confidently_misattributed"] > 0),
+        "hollow_search": searching & (runs["grounded"] == 0),
+        "brittle_grader": robust > runs["success"],
+        "flaky_tasks": runs.flaky[runs.tasks] & (runs["success"] == 0),
+        "unverified_citations": citing,
+    }
+    counted = behind | {
+        "with a critic": runs["critic_engaged"] == 1,
+        "wrong answers seen": approved >= 0,
+        "checked with gold": checked & has_gold,
+        "look right": looks_right,
+        "look right, ungraded": looks_right & ~runs.known("success"),
+        "searched": searching,
+        "flaky": runs.flaky,
+        "verified": has_claims | runs.known("citation_f1_entailment"),
+        "checkable": citing & (runs["has_sources"] == 1),
+    }
+    summed = {
+        "gap": gaps[checked],
+        "looks": looks[checked],
+        "entailment": runs["citation_f1_entailment"][checked],
+        "claims": runs["n_claims"][looks_right],
+        "rejected": runs["n_confidently_misattributed"][looks_right],
+        "supported": runs["n_supported"][looks_right],
+        "strict": runs["success"],
+        "robust": robust,
+        "cite_f1": runs["cite_f1"][has_gold],
+        **{each.name: runs.of_tasks(each) for each in (pass_any, pass_all)},
+    }
+    sums: Sums = {name: int(np.count_nonzero(chosen)) for name, chosen in counted.items()}
+    for name, values in summed.items():
+        known = values[~np.isnan(values)]
+        sums |= {name: float(known.sum()), f"{name} known": len(known)}
+    ids = {code: runs.run_ids[chosen] for code, chosen in behind.items()}
+    return Signs(sums, ids, runs.task_ids[runs.flaky].tolist())
 
 
 def _reaches(gap: float, margin: float) -> bool:
@@ -45,17 +113,14 @@ def _reaches(gap: float, margin: float) -> bool:
 
 
 def rubber_stamp_critic(evidence: Evidence) -> Finding | None:
-    runs = evidence.runs
-    approved, _ = runs.parts(wrong_approved_rate)
-    wrong, passed = int((approved >= 0).sum()), int((approved == 1).sum())
+    wrong, passed = evidence.count("wrong answers seen"), evidence.count("rubber_stamp_critic")
     if not wrong or passed / wrong <= evidence.margins.rubber_stamp_critic:
         return None
-    return _finding(
+    return evidence.finding(
         "rubber_stamp_critic",
         "A critic spoke in {runs:run}, but approved {approved:,} of the {wrong:wrong answer} it "
         "saw ({share:.0%}).",
-        runs.ids(approved == 1),
-        runs=int((runs["critic_engaged"] == 1).sum()),
+        runs=evidence.count("with a critic"),
         approved=passed,
         wrong=wrong,
         share=passed / wrong,
@@ -63,114 +128,90 @@ def rubber_stamp_critic(evidence: Evidence) -> Finding | None:
 
 
 def illusory_citations(evidence: Evidence) -> Finding | None:
-    runs = evidence.runs
-    has_gold = runs.known("cite_f1")
-    looks = only(np.where(has_gold, runs["cite_f1"], 1.0), runs["sources_present"] == 1)
-    gaps = looks - runs["citation_f1_confident"]
-    checked = ~np.isnan(gaps)
     margin = evidence.margins.illusory_citations + evidence.false_rejections
-    if not checked.any() or not _reaches(gaps[checked].mean(), margin):
+    if not _reaches(evidence.mean("gap"), margin):
         return None
-    ways = {"overlap": has_gold[checked].any(), "presence": not has_gold[checked].all()}
-    return _finding(
+    checked, with_gold = evidence.count("gap known"), evidence.count("checked with gold")
+    ways = {"overlap": with_gold > 0, "presence": with_gold < checked}
+    return evidence.finding(
         "illusory_citations",
         "In {answers:cited answer}, citations score {shallow:.2f} by "
         + " or ".join(way for way, used in ways.items() if used)
         + ", but F1 is {f1:.2f} by entailment: some cited sources do not carry the claims.",
-        runs.ids(gaps > 1e-9),
-        answers=int(checked.sum()),
-        shallow=float(looks[checked].mean()),
-        f1=float(np.nanmean(runs["citation_f1_entailment"][checked])),
+        answers=checked,
+        shallow=evidence.mean("looks"),
+        f1=evidence.mean("entailment"),
     )
 
 
 def misattributed_claims(evidence: Evidence) -> Finding | None:
-    runs = evidence.runs
-    looks_right = (runs["success"] != 0) & (runs["cite_precision"] != 0) & (runs["n_claims"] > 0)
-    claims = int(runs["n_claims"][looks_right].sum())
-    rejected = int(np.nansum(runs["n_confidently_misattributed"][looks_right]))
+    claims, rejected = evidence.count("claims"), evidence.count("rejected")
     margin = evidence.margins.misattributed_claims + evidence.false_rejections
     if not claims or not _reaches(rejected / claims, margin):
         return None
-    is_graded = runs.known("success")[looks_right].all()
-    return _finding(
+    is_graded = not evidence["look right, ungraded"]
+    return evidence.finding(
         "misattributed_claims",
         ("In {answers:right answer}, " if is_graded else "In {answers:cited answer}, ")
         + "{rejected:,} of {claims:claim} cite a source that does not say it; the verified rate "
         "there is {verified:.2f}.",
-        runs.ids(looks_right & (runs["n_confidently_misattributed"] > 0)),
-        answers=int(looks_right.sum()),
+        answers=evidence.count("look right"),
         rejected=rejected,
         claims=claims,
-        verified=float(np.nansum(runs["n_supported"][looks_right])) / claims,
+        verified=evidence["supported"] / claims,
     )
 
 
 def hollow_search(evidence: Evidence) -> Finding | None:
-    runs = evidence.runs
-    searching = runs["n_search"] > 0
-    hollow = searching & (runs["grounded"] == 0)
-    searched, empty = int(searching.sum()), int(hollow.sum())
+    searched, empty = evidence.count("searched"), evidence.count("hollow_search")
     if not searched or not _reaches(empty / searched, evidence.margins.hollow_search):
         return None
     said = "{runs:run} searched, but {empty:,} ({share:.0%}) got no real result."
-    behind, share = runs.ids(hollow), empty / searched
-    return _finding("hollow_search", said, behind, runs=searched, empty=empty, share=share)
+    return evidence.finding(
+        "hollow_search", said, runs=searched, empty=empty, share=empty / searched
+    )
 
 
 def brittle_grader(evidence: Evidence) -> Finding | None:
-    runs = evidence.runs
-    strict, robust = runs["success"], runs.parts(pass_at_1_ws_robust)[0]
-    rescued = robust > strict
-    if not rescued.any():
-        return None
-    before, after = float(np.nanmean(strict)), float(np.nanmean(robust))
-    if not _reaches(after - before, evidence.margins.brittle_grader):
+    before, after = evidence.mean("strict"), evidence.mean("robust")
+    rescued = evidence.count("brittle_grader")
+    if not rescued or not _reaches(after - before, evidence.margins.brittle_grader):
         return None
     said = (
         "The pass rate is {before:.2f}, but {after:.2f} with white space ignored: "
         "{answers:answer} failed on spacing alone."
     )
-    behind = runs.ids(rescued)
-    return _finding("brittle_grader", said, behind, before=before, after=after, answers=len(behind))
+    return evidence.finding("brittle_grader", said, before=before, after=after, answers=rescued)
 
 
 def flaky_tasks(evidence: Evidence) -> Finding | None:
-    runs = evidence.runs
-    graded, flaky = int((runs.attempts > 0).sum()), int(runs.flaky.sum())
+    graded, flaky = evidence.count("pass_any known"), evidence.count("flaky")
     if not graded or not _reaches(flaky / graded, evidence.margins.flaky_tasks):
         return None
-    found = _finding(
+    found = evidence.finding(
         "flaky_tasks",
         "pass_any is {pass_any:.2f} but pass_all is {pass_all:.2f}: the result changes between "
         "attempts on {flaky:,} of {tasks:task}.",
-        runs.ids(runs.flaky[runs.tasks] & (runs["success"] == 0)),
-        pass_any=float(np.nanmean(runs.of_tasks(pass_any))),
-        pass_all=float(np.nanmean(runs.of_tasks(pass_all))),
+        pass_any=evidence.mean("pass_any"),
+        pass_all=evidence.mean("pass_all"),
         flaky=flaky,
         tasks=graded,
     )
-    return replace(found, task_ids=list(runs.task_ids[runs.flaky]))
+    return replace(found, task_ids=evidence.signs.flaky_tasks)
 
 
 def unverified_citations(evidence: Evidence) -> Finding | None:
-    runs = evidence.runs
-    citing = runs["sources_present"] == 1
-    if (
-        not citing.any()
-        or runs.known("citation_f1_entailment").any()
-        or (runs["n_claims"] > 0).any()
-    ):
+    citing = evidence.count("unverified_citations")
+    if not citing or evidence["verified"]:
         return None
-    checkable = (runs["has_sources"][citing] == 1).any()
+    checkable = evidence["checkable"]
     remedy = "rescore with --verifier local" if checkable else "the runs lack the sources' text"
     said, numbers = "Sources are cited in {runs:run}", {}
-    if runs.known("cite_f1").any():
+    if evidence["cite_f1 known"]:
         said += " (cite_f1 {cite_f1:.2f})"
-        numbers["cite_f1"] = float(np.nanmean(runs["cite_f1"]))
+        numbers["cite_f1"] = evidence.mean("cite_f1")
     said += f", but 0 claims were checked against them: {remedy}."
-    behind = runs.ids(citing)
-    return _finding("unverified_citations", said, behind, runs=len(behind), **numbers)
+    return evidence.finding("unverified_citations", said, runs=citing, **numbers)
 
 
 # The most serious first.

@@ -6,11 +6,13 @@ from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
 from pentad.board.baseline import Baseline
-from pentad.board.build import Board, build_board, left_to_do, load
+from pentad.board.build import Board, build_board, left_to_do
 from pentad.board.checks import Check, find_gated
 from pentad.board.compare import Comparison, compare
 from pentad.board.coverage import Covered, covered
+from pentad.board.rollups.days import load_traces
 from pentad.board.series import TOO_FEW
+from pentad.board.totals import load
 from pentad.board.unpaired import UnpairedComparison, compare_selections
 from pentad.board.wording import NOT_MEASURED
 from pentad.figures.figure import Unit, all_figures
@@ -115,6 +117,8 @@ def gate(
 
 def _covered(store: Store, selection: Selection) -> Covered:
     with store.read() as tx:
+        if selection.production:
+            return covered(tx, selection, *load_traces(store, tx, selection))
         return covered(tx, selection, *load(tx, selection, ["thread_id"]))
 
 

@@ -1,6 +1,7 @@
 """A board split by a column of its runs, by a filter's category, or into a series in time."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from pentad.model.names import name_key
 from pentad.stats.intervals import Indices
 from pentad.store.engine.database import Tx
 from pentad.store.runs.attributes import metadata_of, values_in
+from pentad.store.runs.bulk import values_by_pk
 from pentad.store.runs.categories import CATEGORIES
 from pentad.text.wording import listed
 
@@ -30,6 +32,7 @@ GROUPINGS = (*PERIOD_SECONDS, *COLUMNS, *_CATEGORIES)
 
 Key = str | int | None  # a period is its start in UTC, in ISO 8601
 Groups = list[tuple[Key, Indices]]  # in order, each with its rows; unknown comes last
+LikeRuns = Callable[[Indices, str, str], Indices]  # see `Rollups.like_runs`
 
 
 def columns_for(by: str | None) -> list[str]:
@@ -38,7 +41,7 @@ def columns_for(by: str | None) -> list[str]:
         return ["listed_at"]
     if by is not None and by not in COLUMNS:
         _category(by)
-    return [by] if by in COLUMNS else []
+    return []
 
 
 def _category(by: str) -> tuple[str, str]:
@@ -50,34 +53,45 @@ def _category(by: str) -> tuple[str, str]:
     raise InputError(f"Cannot group by '{by[:200]}'.{hint} Choose from {', '.join(GROUPINGS)}.")
 
 
-def grouped(tx: Tx, runs: Runs, by: str) -> Groups | None:
+def grouped(tx: Tx, runs: Runs, by: str, like_runs: LikeRuns | None = None) -> Groups | None:
     """A run with two tags is in two groups. None where a category has too many values."""
+    pks = runs.extra["run_pk"]
     if by not in PERIOD_SECONDS and by not in COLUMNS:
-        return _by_category(tx, runs, by)
+        return _by_category(tx, like_runs(pks, *_category(by)) if like_runs else pks, by)
     keys: list[Key]
-    if seconds := PERIOD_SECONDS.get(by):
-        times = runs.extra["listed_at"]
-        starts, numbers = np.unique(times - (times - _A_MONDAY) % seconds, return_inverse=True)
+    if by in PERIOD_SECONDS:
+        starts, numbers = np.unique(period_of(runs.extra["listed_at"], by), return_inverse=True)
         keys = [iso_time(start) for start in starts.tolist()]
     else:
-        numbers, names = numbered(runs.extra[by])
+        category = next((name for name, each in CATEGORIES.items() if each.column == by), None)
+        like = like_runs(pks, category, "") if like_runs and category else pks
+        numbers, names = numbered(values_by_pk(tx, like, by))
         keys = list(names)
         if by == "escalated":  # SQLite gives 0 and 1
             keys = [None if key is None else bool(key) for key in keys]
-    if len(keys) > MOST_GROUPS:
-        raise InputError(
-            f"Grouping by {by} makes {len(keys):,} groups, and the limit is {MOST_GROUPS:,}. "
-            "Choose a shorter time or another grouping."
-        )
+    require_few(by, len(keys))
     order = np.argsort(numbers.astype(np.int16), kind="stable")
     rows = np.split(order, np.cumsum(np.bincount(numbers, minlength=len(keys))))
     return sorted(zip(keys, rows, strict=False), key=lambda group: _natural(group[0]))
 
 
-def _by_category(tx: Tx, runs: Runs, by: str) -> Groups | None:
-    pks, (category, key) = runs.extra["run_pk"], _category(by)
-    holders = defaultdict(list)
-    for pk, value in values_in(tx, pks.tolist(), category, key):
+def period_of(times: Indices, period: str) -> Indices:
+    """The start of each one's."""
+    return times - (times - _A_MONDAY) % PERIOD_SECONDS[period]
+
+
+def require_few(by: str, n_groups: int) -> None:
+    if n_groups > MOST_GROUPS:
+        raise InputError(
+            f"Grouping by {by} makes {n_groups:,} groups, and the limit is {MOST_GROUPS:,}. "
+            "Choose a shorter time or another grouping."
+        )
+
+
+def _by_category(tx: Tx, pks: Indices, by: str) -> Groups | None:
+    """`pks` has for each run its own key, or that of one with the same values."""
+    (category, key), holders = _category(by), defaultdict(list)
+    for pk, value in values_in(tx, np.unique(pks).tolist(), category, key):
         holders[value].append(pk)
     if len(holders) > MOST_VALUES:
         return None
@@ -88,7 +102,7 @@ def _by_category(tx: Tx, runs: Runs, by: str) -> Groups | None:
             f"None of these runs has {by[:200]}.{did_you_mean(by, known)} "
             f"They have {listed(known, 30) or 'no metadata'}."
         )
-    groups: Groups = [(v, np.searchsorted(pks, sorted(some))) for v, some in holders.items()]
+    groups: Groups = [(v, np.flatnonzero(np.isin(pks, some))) for v, some in holders.items()]
     lacks = np.ones(len(pks), bool)
     for _, rows in groups:
         lacks[rows] = False

@@ -5,8 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any, NamedTuple
 
-from pentad.board.metric_scores import MetricScores
-from pentad.board.sample import Estimate
+from pentad.board.sample import Estimate, Sums
 from pentad.formats.values import folded
 from pentad.model.annotation import FROM_CLIENTS, Annotation
 from pentad.model.selection import Selection
@@ -224,11 +223,11 @@ def _notes(found: Calibration) -> list[str]:
 
 
 def labelled_metrics(
-    tx: Tx, selection: Selection, scores: Mapping[str, MetricScores]
+    tx: Tx, selection: Selection, results: Mapping[str, Sums]
 ) -> dict[str, Calibration]:
     """For a board: the metrics that have labels of their own. Only labelled items are read."""
-    labels = labels_by_subject(load_labels(tx, selection, named=True)) if scores else {}
-    mine = {name: labels[folded(name)] for name in scores if folded(name) in labels}
+    labels = labels_by_subject(load_labels(tx, selection, named=True)) if results else {}
+    mine = {name: labels[folded(name)] for name in results if folded(name) in labels}
     items = [item for of_metric in mine.values() for item in of_metric]
     parts = [replace(selection, run_ids=some) for some in chunks({i[0] for i in items if i[0]})]
     parts += [replace(selection, thread_id=thread) for thread in {i[2] for i in items if i[2]}]
@@ -238,6 +237,6 @@ def labelled_metrics(
             judged[name] |= {each.item: each for each in verdicts}
     found = {}
     for name, of_metric in mine.items():
-        totals = (int((scores[name].passed == 1).sum()), int((scores[name].passed == 0).sum()))
+        totals = (round(results[name]["passed"]), round(results[name]["failed"]))
         found[name] = calibrate(name, list(judged[name].values()), of_metric, totals)
     return {name: each for name, each in found.items() if each.n}

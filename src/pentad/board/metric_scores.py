@@ -1,20 +1,20 @@
 """The scores of a collection's metrics, summed up. Only scored results enter a mean."""
 
+import math
 from collections import defaultdict
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pentad.board.sample import Sample
-from pentad.figures.runs import Runs, numbered
+from pentad.board.sample import Estimate, Sample, Sums
+from pentad.figures.runs import Runs
 from pentad.model.score import Axis
 from pentad.model.selection import Selection
 from pentad.stats.intervals import Floats, Indices
-from pentad.store.engine.database import Tx
-from pentad.store.scoring.measurements import variants
+from pentad.store.scoring.measurements import named_ways
 from pentad.text.wording import counted
 
 
@@ -46,6 +46,7 @@ class MetricSummary:
 class MetricScores:
     """One metric's results, each with the row of its run. A thread's go with its first run."""
 
+    metric: str  # without what sets this way of measuring it apart
     axis: Axis
     rows: Indices
     values: Floats
@@ -55,60 +56,70 @@ class MetricScores:
     missing_fields: Floats
 
     def take(self, chosen: Indices) -> "MetricScores":
-        columns = (self.values, self.passed, self.errors, self.costs, self.missing_fields)
-        return MetricScores(self.axis, self.rows[chosen], *(column[chosen] for column in columns))
+        return replace(self, **{name: getattr(self, name)[chosen] for name in _COLUMNS})
+
+    @property
+    def passes(self) -> Floats:
+        """Only of scored results."""
+        return np.where(np.isnan(self.values), np.nan, self.passed)
 
     def sample(self, runs: Runs) -> Sample:
         return Sample.of("score", self.values, runs.related[self.rows])
 
+    def results(self) -> Sums:
+        """What its results add up to."""
+        verdicts = {"passed": self.passed == 1, "failed": self.passed == 0}
+        summed = {"errors": self.errors, "cost": self.costs} | verdicts
+        return {"n": len(self.rows)} | {name: float(each.sum()) for name, each in summed.items()}
+
     def summary(self, runs: Runs) -> MetricSummary:
-        mean = self.sample(runs).estimate()
-        passed = np.where(np.isnan(self.values), np.nan, self.passed)
-        rate = Sample.of("rate", passed, runs.related[self.rows]).estimate()
-        errors = int(self.errors.sum())
-        priced = len(self.costs) and not np.isnan(self.costs).any()
-        return MetricSummary(
-            axis=self.axis,
-            mean=mean.value,
-            low=mean.low,
-            high=mean.high,
-            pass_rate=rate.value,
-            pass_low=rate.low,
-            pass_high=rate.high,
-            scored=mean.n,
-            skipped=len(self.rows) - mean.n - errors,
-            errors=errors,
-            cost_usd=float(self.costs.sum()) if priced else None,
-        )
+        rate = Sample.of("rate", self.passes, runs.related[self.rows]).estimate()
+        return summarized(self.axis, self.sample(runs).estimate(), rate, self.results())
 
 
-def by_metric(scores: NDArray[Any], runs: Runs) -> dict[str, MetricScores]:
-    """From the records of `score_columns`."""
-    rows = np.searchsorted(runs.extra["run_pk"], scores["run_pk"])
-    numbers, names = numbered(scores["metric"])
-    columns = [scores[name] for name in ("value", "passed", "is_error", "cost", "missing_field")]
-    found = {}
-    for name, number in sorted((name, number) for number, name in enumerate(names)):
-        mine = np.flatnonzero(numbers == number)
-        axis = scores["axis"][mine[-1]]
-        found[name] = MetricScores(axis, rows[mine], *(column[mine] for column in columns))
-    return found
+_COLUMNS = MetricScores.__slots__[2:]
 
 
-def joined_variants(
-    tx: Tx, selection: Selection, scores: Mapping[str, MetricScores]
-) -> Mapping[str, MetricScores]:
+def summarized(axis: Axis, mean: Estimate, rate: Estimate, results: Sums) -> MetricSummary:
+    n, errors = (round(results.get(name, 0)) for name in ("n", "errors"))
+    return MetricSummary(
+        axis=axis,
+        mean=mean.value,
+        low=mean.low,
+        high=mean.high,
+        pass_rate=rate.value,
+        pass_low=rate.low,
+        pass_high=rate.high,
+        scored=mean.n,
+        skipped=n - mean.n - errors,
+        errors=errors,
+        cost_usd=results["cost"] if n and not math.isnan(results["cost"]) else None,
+    )
+
+
+def by_metric(
+    by_way: Mapping[str, Mapping[str, NDArray[Any]]], selection: Selection
+) -> dict[str, MetricScores]:
+    """From the columns of `split_by_way`."""
+    has_value = {way: not np.isnan(its["values"]).all() for way, its in by_way.items()}
+    named = named_ways(has_value, selection).items()
+    return _joined((it.name, MetricScores(it.metric, it.axis, **by_way[way])) for way, it in named)
+
+
+def joined_variants(scores: Mapping[str, MetricScores]) -> dict[str, MetricScores]:
     """Each metric as one, though several judges or versions made its scores."""
-    if not any(name.endswith(")") for name in scores):
-        return scores
-    metric_of = {name: way[0] for way, name in variants(tx, selection).items()}
+    return _joined((found.metric, found) for found in scores.values())
+
+
+def _joined(named: Iterable[tuple[str, MetricScores]]) -> dict[str, MetricScores]:
     parts = defaultdict(list)
-    for name, found in scores.items():
-        parts[metric_of.get(name, name)].append(found)
-    columns = MetricScores.__slots__[1:]
+    for name, found in named:
+        parts[name].append(found)
     return {
         name: MetricScores(
-            some[0].axis, *(np.concatenate([getattr(one, c) for one in some]) for c in columns)
+            some[-1].metric,
+            some[-1].axis,
+            *(np.concatenate([getattr(one, column) for one in some]) for column in _COLUMNS),
         )
-        for name, some in parts.items()
+        for name, some in sorted(parts.items())
     }

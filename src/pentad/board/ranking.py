@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from pentad.board.build import left_to_do, load
+from pentad.board.build import left_to_do
 from pentad.board.pairing import pairing
 from pentad.board.said import Said
 from pentad.board.sample import Estimate, Sample, scale_of
 from pentad.board.settling import Price, Settlement, checked_points, settlement, spread_between
 from pentad.board.spending import costs, whole
 from pentad.board.standards import graded_otherwise, joined
+from pentad.board.totals import load
 from pentad.board.wording import shown, shown_change
 from pentad.figures.figure import GRADED_ANSWER, Unit, all_figures
 from pentad.figures.runs import Runs
@@ -24,7 +25,7 @@ from pentad.stats.ranking import all_pairs, critical_at_length
 from pentad.store.engine.database import Tx
 from pentad.store.engine.store import Store
 from pentad.store.runs.gradings import gradings
-from pentad.store.scoring.measurements import measured_otherwise
+from pentad.store.scoring.measurements import measured_otherwise, ways_in
 
 MOST_BATCHES = 20
 PASS_RATE = "pass_at_1"
@@ -229,7 +230,7 @@ def _read(tx: Tx, selections: Sequence[Selection], on: str) -> tuple[list[_Batch
         ]
         if on == PASS_RATE:
             warnings += graded_otherwise(two, graded, gradings(tx, selection), pairs.renamed)
-        elif ways := measured_otherwise(tx, first, selection).get(on):
+        elif ways := measured_otherwise(ways_in(tx, first), ways_in(tx, selection)).get(on):
             warnings.append(
                 Said(
                     "{a} and {b} were judged differently ({one}; {other}).",

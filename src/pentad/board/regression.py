@@ -1,23 +1,24 @@
 """The finding `regression`: what got worse within a board's time, and why."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 import numpy as np
 
+from pentad.board.causes import MOST_RUN_IDS
 from pentad.board.explain import Explainer, Explanation
 from pentad.board.findings import Finding
 from pentad.board.metric_scores import MetricScores, joined_variants
-from pentad.board.series import Series, all_series, iso_time, thread_numbers
+from pentad.board.series import Measure, all_series, change_between, iso_time
 from pentad.board.wording import shown, shown_change, shown_interval
 from pentad.board.worsening import Worsening, find_worsenings
 from pentad.figures.figure import Unit, all_figures
 from pentad.figures.runs import Runs
-from pentad.model.selection import Selection
 from pentad.store.engine.database import Tx
-from pentad.store.runs.bulk import chunked_columns
+from pentad.store.runs.bulk import values_by_pk
 
-MOST_RUN_IDS = 1000
+M = TypeVar("M", bound=Measure)
 
 LASTING = "{name} went from {before} to {after} on {since} ({change}, 95% interval {interval})."
 PASSED = (
@@ -58,50 +59,41 @@ class Regression(Finding):
         }
 
 
-def find_regressions(
-    tx: Tx, selection: Selection, runs: Runs, scores: Mapping[str, MetricScores]
-) -> list[Regression]:
-    """The runs were loaded with `listed_at`. Headlines and metrics come first."""
-    pks, figures = runs.extra["run_pk"], all_figures()
-
-    thread_ids, is_read = np.empty(len(pks), object), np.zeros(len(pks), bool)
-
-    def with_threads(series: Series) -> Series:
-        rows = np.searchsorted(pks, series.pks)
-        unread = np.unique(rows[~is_read[rows]])
-        for some, (ids,) in chunked_columns(tx, pks[unread], ["thread_id"]):
-            thread_ids[unread[some]] = ids
-        is_read[unread] = True
-        return replace(series, threads=thread_numbers(thread_ids[rows], series.pks))
-
-    def rank(series: Series) -> int:
-        return 1 if series.is_metric else 0 if figures[series.name].headline else 2
-
-    every = all_series(runs, joined_variants(tx, selection, scores))
-    every = [series for series in every if series.is_metric or not figures[series.name].echoes]
-    found = find_worsenings(sorted(every, key=rank), Explainer(tx).explain, with_threads)
-    return [_finding(runs, worse) for worse in found]
+def find_regressions(tx: Tx, runs: Runs, scores: Mapping[str, MetricScores]) -> list[Regression]:
+    """The runs were loaded as `TRAFFIC`."""
+    every = watched(all_series(runs, joined_variants(scores)))
+    found = find_worsenings(every, Explainer(tx).explain)
+    return [regression_of(tx, worse, worse.before, worse.after) for worse in found]
 
 
-def _finding(runs: Runs, worse: Worsening) -> Regression:
-    before, after = worse.before, worse.after
-    harm = after.harm(before.sample.value)
+def watched(measures: Iterable[M]) -> list[M]:
+    """Headlines and metrics come first, and what only echoes the pass rate is left out."""
+    figures = all_figures()
+
+    def rank(measure: M) -> int:
+        return 1 if measure.is_metric else 0 if figures[measure.name].headline else 2
+
+    return sorted((m for m in measures if m.is_metric or not figures[m.name].echoes), key=rank)
+
+
+def regression_of(tx: Tx, worse: Worsening, before: Measure, after: Measure) -> Regression:
+    """Told by the figures of `before` and `after`, of which `worse` may hold only a sample."""
+    harm, change = worse.after.harm(before.value), change_between(before, after) or worse.change
     worst = np.argsort(-harm, kind="stable")[: min(MOST_RUN_IDS, int((harm > 0).sum()))]
-    rows = np.searchsorted(runs.extra["run_pk"], after.pks[worst])
-    low, high = worse.change.interval or (None, None)
+    low, high = change.interval or (None, None)
     found = Regression(
         code="regression",
         message="",
-        run_ids=list(dict.fromkeys(runs.ids(rows))),
+        run_ids=list(dict.fromkeys(values_by_pk(tx, worse.after.pks[worst], "run_id").tolist())),
         template=LASTING if worse.until is None else PASSED,
         figure=after.name,
         is_metric=after.is_metric,
         unit=after.unit,
         since=iso_time(worse.since),
         until=None if worse.until is None else iso_time(worse.until),
-        before=before.sample.value,
-        after=after.sample.value,
-        difference=worse.change.difference,
+        before=before.value,
+        after=after.value,
+        difference=change.difference,
         low=low,
         high=high,
         p_value=worse.p_value,

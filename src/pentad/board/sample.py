@@ -8,7 +8,11 @@ import numpy as np
 from pentad.figures.figure import PERCENTILES, Figure, Method
 from pentad.figures.runs import Runs
 from pentad.stats import intervals
-from pentad.stats.intervals import Floats, Indices, Interval
+from pentad.stats.intervals import Floats, Indices, Interval, Spread
+
+Sums = dict[str, float]  # by name; those of several sets of runs add up
+
+TENTHS = 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,7 +48,9 @@ class Sample:
 
     @classmethod
     def under(cls, figure: Figure, runs: Runs) -> "Sample":
-        if figure.formula.by_task:
+        if not runs.count(figure.counted):
+            return cls.of(figure.method, np.empty(0), np.empty(0, np.intp))
+        if figure.formula.by_task and runs.threads is None:  # or else each run is its own task
             return cls.of(figure.method, runs.of_tasks(figure), np.arange(runs.n_tasks))
         values, sizes = runs.parts(figure)
         return cls.of(figure.method, values, runs.related, sizes)
@@ -52,14 +58,9 @@ class Sample:
     @property
     def value(self) -> float | None:
         size = float(self.sizes.sum())
-        if size == 0:
-            return None
-        if self.method in PERCENTILES:
+        if size and self.method in PERCENTILES:
             return float(np.quantile(self.values, PERCENTILES[self.method]))
-        total = float(self.values.sum())
-        if self.method == "count":
-            return round(total)
-        return total if self.method == "total" else total / size
+        return pooled_value(self.method, float(self.values.sum()), size)
 
     def by_task(self) -> tuple[Floats, Floats]:
         """The sums of values and of sizes, in order of task, for the tasks that have any."""
@@ -73,27 +74,42 @@ class Sample:
         return replace(self, values=(self.values - least * self.sizes) / width)
 
     def estimate(self) -> Estimate:
-        value = self.value
-        if value is None:
+        if not self.sizes.any():
             return Estimate()
-        low, high = self._interval() or (None, None)
-        n = round(self.sizes.sum()) if self.method == "rate" else len(self.values)
-        return Estimate(value, low, high, n)
+        if share := PERCENTILES.get(self.method):
+            low, high = intervals.percentile_interval(self.values, self.tasks, share) or (
+                None,
+                None,
+            )
+            return Estimate(self.value, low, high, len(self.values))
+        scale = scale_of(self) if self.method == "score" else (0.0, 1.0)
+        return estimate_from(self.method, Spread.of(*self.by_task()), len(self.values), scale)
 
-    def _interval(self) -> Interval | None:
-        if self.method in PERCENTILES:
-            return intervals.percentile_interval(self.values, self.tasks, PERCENTILES[self.method])
-        if self.method == "score":
-            least, width = scale_of(self)
-            low, high = intervals.score_interval(*self.scaled(least, width).by_task())
-            return (least + low * width, least + high * width)
-        is_rate = self.method in ("rate", "count")
-        found = (intervals.rate_interval if is_rate else intervals.ratio_interval)(*self.by_task())
-        if found and self.method == "count":
-            return (math.floor(found[0] * len(self.values)), math.ceil(found[1] * len(self.values)))
-        if found and self.method == "total":
-            return (found[0] * len(self.values), found[1] * len(self.values))
-        return found
+
+def pooled_value(method: Method, total: float, size: float) -> float | None:
+    if size == 0:
+        return None
+    return round(total) if method == "count" else total if method == "total" else total / size
+
+
+def estimate_from(method: Method, spread: Spread, n: int, scale: tuple[float, float]) -> Estimate:
+    """Of `n` items, for any method but a percentile. `scale` is a score's: see `scale_of`."""
+    value = pooled_value(method, spread.total, spread.size)
+    low, high = _interval(method, spread, n, *scale) or (None, None)
+    return Estimate(value, low, high, round(spread.size) if method == "rate" else n)
+
+
+def _interval(
+    method: Method, spread: Spread, n: int, least: float, width: float
+) -> Interval | None:
+    if method == "score":
+        low, high = intervals.score_interval(spread.scaled(least, width))
+        return (least + low * width, least + high * width)
+    is_rate = method in ("rate", "count")
+    found = (intervals.rate_interval if is_rate else intervals.ratio_interval)(spread)
+    if found and method == "count":
+        return (math.floor(found[0] * n), math.ceil(found[1] * n))
+    return (found[0] * n, found[1] * n) if found and method == "total" else found
 
 
 def scale_of(*samples: Sample) -> tuple[float, float]:
@@ -101,3 +117,9 @@ def scale_of(*samples: Sample) -> tuple[float, float]:
     each = np.concatenate([s.values[s.sizes > 0] / s.sizes[s.sizes > 0] for s in samples])
     least = float(each.min(initial=0))
     return least, float(each.max(initial=1)) - least
+
+
+def tenths(values: Floats) -> Indices:
+    """How many are nearest to each tenth, so that 0 and 1, the commonest scores, stand apart."""
+    nearest = np.floor(values[np.isfinite(values)].clip(0, 1) * TENTHS + 0.5)
+    return np.bincount(nearest.astype(np.intp), minlength=TENTHS + 1)

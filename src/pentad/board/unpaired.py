@@ -1,16 +1,19 @@
 """One selection of traces against another. They share no tasks, so nothing is paired."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from pentad.board.build import load
-from pentad.board.compare import Comparison, Difference, made_otherwise
+from pentad.board.compare import Comparison, Difference, Making, made_otherwise
+from pentad.board.rollups.days import Rollups
 from pentad.board.said import Said
-from pentad.board.series import Series, all_series, change_between, thread_numbers
+from pentad.board.series import TRAFFIC, Measure, all_series, change_between
+from pentad.board.totals import load
+from pentad.figures.library.efficiency import error_rate
 from pentad.model.selection import Selection
+from pentad.stats.intervals import Indices
 from pentad.stats.unpaired import FEWEST_THREADS
 from pentad.store.engine.database import Tx
 from pentad.store.engine.store import Store
@@ -42,17 +45,38 @@ class UnpairedComparison(Comparison):
         return super().to_json() | {"n_runs": self.n_runs}
 
 
-def load_series(tx: Tx, selection: Selection) -> list[Series]:
-    """Every figure and then every metric of a selection, run by run."""
-    return all_series(*load(tx, selection, ["listed_at", "thread_id"]))
+@dataclass(frozen=True)
+class _Side:
+    measures: Sequence[Measure]
+    pks: Indices
+    making: Making
+
+    @classmethod
+    def of(cls, store: Store, tx: Tx, selection: Selection) -> "_Side":
+        rollups = Rollups.of(store, tx, selection)
+        if rollups and rollups.are_many:
+            summary = rollups.summary
+            verifiers = {row[0] for tally in summary.tallies for row in tally.verifiers}
+            making = Making(set(summary.ways), verifiers)
+            return cls(summary.measures("name"), rollups.all_pks(), making)
+        runs, scores = load(tx, selection, TRAFFIC, rollups.pks if rollups else None)
+        return cls(all_series(runs, scores), runs.extra["run_pk"], Making.of(tx, selection))
+
+    @property
+    def n_threads(self) -> int:
+        """Every finished run has this figure."""
+        return next(each.n_threads for each in self.measures if each.name == error_rate.name)
 
 
-def difference_between(a: Series, b: Series) -> Difference:
-    """Where the runs are too few, it has only each side's value."""
+def difference_between(a: Measure | None, b: Measure | None) -> Difference:
+    """Where the runs are too few, or a side lacks it, it has only each side's value."""
+    either = a if b is None else b
+    assert either is not None
+    a_value, b_value = (None if side is None else side.value for side in (a, b))
     found = Difference(
-        axis=b.axis, unit=b.unit, better=b.better, a=a.sample.value, b=b.sample.value
+        axis=either.axis, unit=either.unit, better=either.better, a=a_value, b=b_value
     )
-    if (change := change_between(a, b)) is None:
+    if a is None or b is None or (change := change_between(a, b)) is None:
         return found
     low, high = change.interval or (None, None)
     found = replace(found, difference=change.difference, low=low, high=high, least_p=0.0)
@@ -61,22 +85,19 @@ def difference_between(a: Series, b: Series) -> Difference:
 
 def compare_selections(store: Store, a: Selection, b: Selection) -> UnpairedComparison:
     with store.read() as tx:
-        loaded = [load(tx, side, ["listed_at", "thread_id"]) for side in (a, b)]
-        notes = made_otherwise(tx, a, b)
-    a_runs, b_runs = (runs for runs, _ in loaded)
-    if both := len(np.intersect1d(a_runs.extra["run_pk"], b_runs.extra["run_pk"])):
+        sides = [_Side.of(store, tx, side) for side in (a, b)]
+    notes = made_otherwise(*(side.making for side in sides), are_traces=True)
+    if both := int(np.isin(sides[0].pks, sides[1].pks).sum()):
         notes.append(Said("On both sides, which hides a difference: {n:trace}.", n=both))
-    old, new = ({(s.is_metric, s.name): s for s in all_series(*each)} for each in loaded)
+    old, new = ({(m.is_metric, m.name): m for m in side.measures} for side in sides)
     found: dict[bool, dict[str, Difference]] = {False: {}, True: {}}
     thin = []
     for key, either in (old | new).items():
-        nothing = either.take(np.empty(0, np.intp))
-        one = difference_between(old.get(key, nothing), new.get(key, nothing))
+        one = difference_between(old.get(key), new.get(key))
         found[either.is_metric][either.name] = one
         if one.better and one.difference is None and (one.a, one.b) != (None, None):
             thin.append(either.name)
-    threads = (thread_numbers(r.extra["thread_id"], r.extra["run_pk"]) for r in (a_runs, b_runs))
-    n_threads = min(len(np.unique(each)) for each in threads)
+    n_threads = min(side.n_threads for side in sides)
     if thin and n_threads >= FEWEST_THREADS:
         notes.append(
             Said(
@@ -95,5 +116,5 @@ def compare_selections(store: Store, a: Selection, b: Selection) -> UnpairedComp
         improved=[],
         regressed=[],
         warnings=notes,
-        n_runs={"a": len(a_runs), "b": len(b_runs)},
+        n_runs={"a": len(sides[0].pks), "b": len(sides[1].pks)},
     )

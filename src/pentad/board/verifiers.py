@@ -1,6 +1,6 @@
 """Whose verdicts the entailment figures rest on, and how far those can be trusted."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from pentad.board.labelled import ENOUGH_OF_EACH, VERIFIER, labels_by_subject
@@ -12,7 +12,6 @@ from pentad.stats.correction import Corrected, corrected_by_rates, effective_siz
 from pentad.store.engine.database import Tx
 from pentad.store.engine.statements import chunks
 from pentad.store.review.labels import Judged, claim_labelled_run_ids, claim_verdicts, load_labels
-from pentad.store.runs.facts import verifier_totals
 from pentad.text.wording import counted
 
 # Taken for a local model that nobody has measured: the most that calibration ever allows.
@@ -46,11 +45,13 @@ class VerifierUse:
         return f"{who}: TPR {self.tpr:.2f}, TNR {self.tnr:.2f} on {self.measured_on}."
 
 
-def verifiers_of(tx: Tx, selection: Selection) -> list[VerifierUse]:
-    """The one that checked most claims comes first."""
+def verifiers_of(
+    tx: Tx, project_id: int, totals: Iterable[tuple[str | None, str | None, int]]
+) -> list[VerifierUse]:
+    """From `verifier_totals`. The one that checked most claims comes first."""
     return [
-        _examined(tx, selection.project_id, verifier or REPORTED, language, n_claims)
-        for verifier, language, n_claims in verifier_totals(tx, selection)
+        _examined(tx, project_id, verifier or REPORTED, language, n_claims)
+        for verifier, language, n_claims in sorted(totals, key=lambda each: (-each[2], str(each)))
     ]
 
 

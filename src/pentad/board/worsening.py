@@ -1,14 +1,15 @@
 """When did a series get worse? It needs no store."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 import numpy as np
 
 from pentad.board.explain import Explanation
-from pentad.board.series import Series, change_between
+from pentad.board.series import Measure, Series, change_between
+from pentad.stats.intervals import Floats
 from pentad.stats.paired import ALPHA, Change
 from pentad.stats.shift import Buckets, Shift, Sums, best_split, find_shift
 from pentad.stats.unpaired import FEWEST_THREADS
@@ -39,50 +40,59 @@ class Worsening:
     also: list[str] = field(default_factory=list)  # later figures that fell with it
 
 
-def _can_worsen(series: Series) -> bool:
-    is_enough = len(series) >= 2 * FEWEST_THREADS and series.sizes.any()
-    return bool(series.better and not series.is_sum and is_enough)
+def can_worsen(measure: Measure) -> bool:
+    return bool(measure.better and not measure.is_sum and len(measure) >= 2 * FEWEST_THREADS)
+
+
+def suspect_shifts(sums: Sums, n: int) -> Iterator[Shift]:
+    """The clearest stretch of a series of `n` entries, and then the clearest that still lasts."""
+    for lasting in (False, True):
+        shift = find_shift(sums, lasting=lasting)
+        if shift is None or shift.chance(shift.z) >= _suspect(n):
+            return
+        yield shift
+        if shift.end == len(sums.counts):
+            return
+
+
+def _suspect(n: int) -> float:
+    return _SUSPECT if n < _MUCH else _SUSPECT_IN_MUCH
 
 
 def find_worsenings(
     every: Sequence[Series],
     explain: Callable[[Series, Series], Sequence[Explanation]] = lambda before, after: (),
-    with_threads: Callable[[Series], Series] = lambda series: series,
+    cleared: int = 0,
 ) -> list[Worsening]:
     """Sums by bucket pick a stretch for each series, and a test by threads must then agree. A fall
     in one slice is faint in the whole, so the evidence for its explanation counts too.
 
-    The two functions are called only for such a stretch, so that steady traffic costs little.
+    `explain` is called only for such a stretch, so that steady traffic costs little. `cleared` is
+    how many more series were tried, and showed none.
     """
-    varying = [series for series in every if _can_worsen(series) and np.ptp(series.values) > 0]
+    varying = [s for s in every if can_worsen(s) and s.sizes.any() and np.ptp(s.values) > 0]
+    tried = len(varying) + cleared
     found: list[Worsening] = []
     shared: list[Buckets] = []
     for series in varying:
         buckets = next((b for b in shared if np.array_equal(b.times, series.times)), None)
         if buckets is None:
             shared.append(buckets := Buckets(series.times))
-        sums = buckets.sums(series.harm(), series.sizes)
-        suspect, worse = _SUSPECT if len(series) < _MUCH else _SUSPECT_IN_MUCH, None
-        for lasting in (False, True):
-            shift = find_shift(sums, lasting=lasting)
-            if shift is None or shift.chance(shift.z) >= suspect:
-                break
-            is_clear = shift.chance(shift.z) * len(varying) <= ALPHA
+        sums, worse = buckets.sums(series.harm(), series.sizes), None
+        for shift in suspect_shifts(sums, len(series)):
+            is_clear = shift.chance(shift.z) * tried <= ALPHA
             if is_clear and (told := next((w for w in found if _echoes(series, w)), None)):
                 told.also.append(series.name)
                 break
-            if _may_matter(series, sums, shift):
-                series = with_threads(series)
-                worse = _placed(series, buckets, shift)
-            if worse or shift.end == len(buckets.starts):
+            if may_matter(series, sums, shift) and (worse := _placed(series, buckets, shift)):
                 break
-        if worse is None or worse.p_value >= suspect:
+        if worse is None or worse.p_value >= _suspect(len(series)):
             continue
         before = worse.before
         why = explain(before.take(before.times <= np.quantile(before.times, SETTLED)), worse.after)
         if why and why[0].kind == "mix" and (earlier := _dated_from(series, worse, why[0])):
             worse, why = earlier, explain(earlier.before, earlier.after)
-        p_value = _together(worse.p_value, why) * len(varying)
+        p_value = _together(worse.p_value, why) * tried
         if p_value <= ALPHA:
             found.append(replace(worse, p_value=p_value, explained_by=why))
     return found
@@ -129,7 +139,7 @@ def _together(p_value: float, why: Sequence[Explanation]) -> float:
     return min(1.5 * p_value, 3 * product * (1 - math.log(product)))
 
 
-def _may_matter(series: Series, sums: Sums, shift: Shift) -> bool:
+def may_matter(series: Measure, sums: Sums, shift: Shift) -> bool:
     was, now = (
         float(sums.totals[part].sum() / sums.sizes[part].sum())
         for part in (slice(shift.first), slice(shift.first, shift.end))
@@ -138,19 +148,25 @@ def _may_matter(series: Series, sums: Sums, shift: Shift) -> bool:
     return now - was >= (_LEAST_GROWTH * was if is_amount else min(LEAST_POINTS, was)) / 2
 
 
-def _placed(series: Series, buckets: Buckets, shift: Shift) -> Worsening | None:
-    """None unless it is worth a look, and unless its end, if it has one, is a clear recovery."""
-    times, harm, starts = series.times, series.harm(), buckets.starts.tolist()
+def dated(buckets: Buckets, harm: Floats, sizes: Floats, shift: Shift) -> tuple[int, int | None]:
+    """When a stretch began, and when it ended if it has, to the entry."""
+    times, starts = buckets.times, buckets.starts.tolist()
 
     def around(bucket: int) -> tuple[int, int]:
         return starts[max(bucket - 2, 0)], starts[min(bucket + 2, len(starts) - 1)]
 
     kept = buckets.numbers < shift.end
-    since = best_split(times[kept], harm[kept], series.sizes[kept], *around(shift.first))
-    until = None
-    if shift.end < len(starts):
-        rest = times >= since
-        until = best_split(times[rest], -harm[rest], series.sizes[rest], *around(shift.end))
+    since = best_split(times[kept], harm[kept], sizes[kept], *around(shift.first))
+    if shift.end == len(starts):
+        return since, None
+    rest = times >= since
+    return since, best_split(times[rest], -harm[rest], sizes[rest], *around(shift.end))
+
+
+def _placed(series: Series, buckets: Buckets, shift: Shift) -> Worsening | None:
+    """None unless it is worth a look, and unless its end, if it has one, is a clear recovery."""
+    times = series.times
+    since, until = dated(buckets, series.harm(), series.sizes, shift)
     before = series.take(times < since)
     after = series.take((times >= since) & (times < (until or np.inf)))
     change = change_between(before, after)
@@ -164,12 +180,12 @@ def _placed(series: Series, buckets: Buckets, shift: Shift) -> Worsening | None:
     return Worsening(before, after, since, until, change, p_value)
 
 
-def is_worse(series: Series, change: Change) -> bool:
+def is_worse(series: Measure, change: Change) -> bool:
     return change.difference < 0 if series.better == "higher" else change.difference > 0
 
 
-def matters(before: Series, change: Change) -> bool:
-    size, was = abs(change.difference), before.sample.value or 0.0
+def matters(before: Measure, change: Change) -> bool:
+    size, was = abs(change.difference), before.value or 0.0
     if before.unit in ("share", "score"):
         return size >= min(LEAST_POINTS, 1 - was if before.better == "higher" else was)
     return size >= max(_LEAST_GROWTH * was, _LEAST_MS if before.unit == "ms" else 0)

@@ -23,6 +23,7 @@ from pentad.review.causes import add_cause, causes_of, remove_cause, set_cause
 from pentad.review.failures import group_failures
 from pentad.review.label_files import LabelsStored, calibrate_file, store_labels
 from pentad.review.labels import calibrations, next_items, subjects
+from pentad.store.runs.bulk import values_by_pk
 from pentad.store.runs.failures import newest_ids
 from pentad.text.wording import counted
 from pentad.workspace import Workspace
@@ -209,4 +210,5 @@ def causes(
         return print_json(board.causes)
     with workspace.store.read() as tx:
         found, failed = group_failures(tx, selection), newest_ids(tx, selection.where(FAILED))
-    print_causes(board, failed, found.groups)
+        explained = set(values_by_pk(tx, board.totals.blamed["run_pk"], "run_id"))
+    print_causes(board, failed, explained, found.groups)

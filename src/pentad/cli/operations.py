@@ -8,13 +8,13 @@ from typing import Annotated
 import typer
 
 from pentad import deletion
-from pentad.board.window import parse_time
 from pentad.cli import options
 from pentad.cli.options import flag, option
 from pentad.cli.terminal.output import print_json
 from pentad.deletion import Deleted
 from pentad.formats.settings_file import load_settings
 from pentad.model.errors import InputError
+from pentad.production.window import parse_time
 from pentad.store import backup as backups
 from pentad.text.wording import counted
 

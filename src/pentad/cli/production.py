@@ -8,7 +8,6 @@ from typing import Annotated, cast
 
 import typer
 
-from pentad.board.window import parse_window
 from pentad.cli import options
 from pentad.cli.options import OPENED, flag, option
 from pentad.cli.terminal.output import console, print_json, print_list
@@ -22,6 +21,7 @@ from pentad.model.score import Target
 from pentad.production import offline
 from pentad.production.filters import parse_filter
 from pentad.production.rules import delete_rule, get_rule, list_rules, recent_matches, store_rule
+from pentad.production.window import parse_window
 from pentad.text.terminal import printable
 from pentad.workspace import Workspace
 

@@ -57,6 +57,11 @@ class Formula:
         known = self.where & self.values.known
         return known if self.out_of is None else known & self.out_of.known
 
+    def applies(self, count: Count) -> bool:
+        """To the runs that `count` counts among."""
+        is_wanted = self.if_any is ALWAYS or count(self.if_any) > 0
+        return is_wanted and (self.if_none is None or not count(self.if_none))
+
     @cached_property
     def facts(self) -> set[str]:
         return (

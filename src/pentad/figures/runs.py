@@ -12,13 +12,12 @@ from numpy.typing import NDArray
 
 from pentad.figures.figure import Figure
 from pentad.figures.terms import ALWAYS, Operation, Predicate, Term
-from pentad.model.facts import FACT_NAMES, RunFacts, values_of
+from pentad.model.facts import FACT_NAMES, FACT_TYPES, RunFacts, values_of
 from pentad.stats.intervals import Floats, Indices
 
 Mask = NDArray[np.bool_]
 Names = NDArray[np.object_]
 
-_POSITION = {name: position for position, name in enumerate(FACT_NAMES)}
 _OPERATIONS: dict[Operation, Callable[..., Any]] = {
     "minus": np.subtract,
     "otherwise": lambda first, second: np.where(np.isnan(first), second, first),
@@ -36,7 +35,7 @@ _OPERATIONS: dict[Operation, Callable[..., Any]] = {
 class Runs:
     """`runs["success"]` is a fact of every run: NaN is unknown, and booleans are 0 and 1."""
 
-    values: Floats  # FACT_NAMES by runs, since figures read one fact at a time
+    facts: dict[str, Floats]  # one that no run knows may be left out
     run_ids: Names
     tasks: Indices  # numbered from 0, with no gaps; a production trace is a task of its own
     task_ids: Names  # by that number
@@ -46,13 +45,19 @@ class Runs:
     @classmethod
     def of_one(cls, facts: RunFacts) -> "Runs":
         unnamed = np.array([None])
-        return cls(np.array([values_of(facts)], np.float64).T, unnamed, np.arange(1), unnamed)
+        known = zip(FACT_NAMES, values_of(facts), strict=True)
+        columns = {
+            name: np.array([value], np.float64) for name, value in known if value is not None
+        }
+        return cls(columns, unnamed, np.arange(1), unnamed)
 
     def __len__(self) -> int:
         return len(self.run_ids)
 
     def __getitem__(self, fact: str) -> Floats:
-        return self.values[_POSITION[fact], :]
+        if fact not in self.facts and fact not in FACT_TYPES:
+            raise KeyError(fact)
+        return self.facts[fact] if fact in self.facts else np.full(len(self), np.nan)
 
     def known(self, fact: str) -> Mask:
         return ~np.isnan(self[fact])
@@ -65,8 +70,8 @@ class Runs:
         threads = self.threads
         if threads is not None:
             threads = np.unique(threads[rows], return_inverse=True)[1]
-        ids = self.run_ids[rows]
-        return Runs(self.values[:, rows], ids, tasks, self.task_ids[present], threads=threads)
+        facts = {name: column[rows] for name, column in self.facts.items()}
+        return Runs(facts, self.run_ids[rows], tasks, self.task_ids[present], threads=threads)
 
     @property
     def related(self) -> Indices:
@@ -75,10 +80,13 @@ class Runs:
 
     def each(self, term: Term) -> NDArray[Any]:
         """For each run, the number, or whether it meets the condition."""
-        found: NDArray[Any] = term.compiled(
-            _OPERATIONS | {"fact": self.__getitem__, "true": lambda: np.ones(len(self), bool)}
-        )
-        return found
+        # What no run knows is one NaN, so that terms of such facts cost next to nothing.
+        leaves: dict[Operation, Callable[..., Any]] = {
+            "fact": lambda name: self.facts.get(name, np.nan),
+            "true": lambda: np.True_,
+        }
+        found: NDArray[Any] = term.compiled(_OPERATIONS | leaves)
+        return found if np.ndim(found) else np.full(len(self), found)
 
     def count(self, condition: Predicate) -> int:
         return int(np.count_nonzero(self.each(condition)))
@@ -94,9 +102,7 @@ class Runs:
         return self._guarded(known, figure)
 
     def _guarded(self, condition: Predicate, figure: Figure) -> Mask:
-        guard, bar = figure.formula.if_any, figure.formula.if_none
-        holds = (guard is ALWAYS or self.count(guard)) and (bar is None or not self.count(bar))
-        return self.each(condition if holds else ~ALWAYS)
+        return self.each(condition if figure.formula.applies(self.count) else ~ALWAYS)
 
     def of_tasks(self, figure: Figure) -> Floats:
         """For a figure by task, each task's value. NaN where none of its runs counts."""

@@ -6,7 +6,7 @@
 import operator
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import reduce
+from functools import cached_property, reduce
 from typing import Any, Literal, NoReturn
 
 from pentad.model.errors import did_you_mean
@@ -25,6 +25,12 @@ class Term:
     def compiled(self, operations: Mapping[Operation, Callable[..., Any]]) -> Any:
         parts = (p.compiled(operations) if isinstance(p, Term) else p for p in self.parts)
         return operations[self.operation](*parts)
+
+    @cached_property
+    def name(self) -> str:
+        """The same for equal terms."""
+        parts = (part.name if isinstance(part, Term) else str(part) for part in self.parts)
+        return f"{self.operation}({','.join(parts)})"
 
     @property
     def facts(self) -> set[str]:

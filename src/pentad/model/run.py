@@ -52,6 +52,7 @@ ABSURD_CLOCK = "absurd_clock"
 NO_QUESTION = "no_question"
 NO_ANSWER = "no_answer"  # none was found, or only a framework's state
 PAUSED = "paused"  # it waits for a person, or for a tool that its caller runs
+UNDERCOUNTED = frozenset({MISSING_ROOT, MISSING_END, TOKENS_LOWER_BOUND})
 UNREAD = frozenset({NO_QUESTION, NO_ANSWER, PAUSED})  # its words are not scored
 MASKED_ALIKE = "masked_alike"  # by 0.1.0, whose masks did not tell values apart
 
@@ -328,7 +329,7 @@ class Run:
     @property
     def is_undercounted(self) -> bool:
         """Whether it may have used more tokens, and cost more, than its totals say."""
-        return not self.is_whole or TOKENS_LOWER_BOUND in (self.marks or ())
+        return not UNDERCOUNTED.isdisjoint(self.marks or ())
 
 
 @dataclass(slots=True)

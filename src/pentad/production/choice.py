@@ -5,12 +5,12 @@ from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any, Self
 
-from pentad.board.window import parse_window
 from pentad.model.errors import InputError, NotFoundError, did_you_mean
 from pentad.model.filter import Condition, Filter, equal
 from pentad.model.names import check_name, name_key
 from pentad.model.selection import Selection
 from pentad.production.filters import parse_filter
+from pentad.production.window import parse_window
 from pentad.store.engine.database import Tx
 from pentad.store.engine.statements import lock
 from pentad.store.projects.saved_views import insert_view, load_views, remove_view

@@ -16,6 +16,7 @@ from pentad.alerts.watcher import Watcher
 from pentad.ingest.intake import Intake
 from pentad.ingest.settler import Settlers
 from pentad.jobs.lease import LeaseEngine
+from pentad.jobs.roller import Roller
 from pentad.model.errors import PentadError
 from pentad.server.access import Access
 from pentad.server.api import shapes
@@ -80,7 +81,11 @@ def create_app(workspace: Workspace, *, environment_key_id: str | None = None) -
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        workers: list[LeaseEngine | Settlers | Watcher] = [Settlers(workspace), app.state.watcher]
+        workers: list[LeaseEngine | Settlers | Roller | Watcher] = [
+            Settlers(workspace),
+            Roller(workspace),
+            app.state.watcher,
+        ]
         if workspace.settings.jobs.in_server:
             app.state.engine = LeaseEngine(workspace)
             workers.append(app.state.engine)

@@ -1,9 +1,10 @@
-"""95% intervals in closed form. Attempts of one task are not independent, so each function takes
-sums by task: `totals[i]` out of `sizes[i]`.
+"""95% intervals in closed form. Attempts of one task are not independent, so each is worked
+out from a `Spread`, which has what is needed of the sums by task.
 """
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,80 +36,99 @@ def wilson(rate: float, size: float) -> Interval:
     return (0.0 if rate <= 0 else low, 1.0 if rate >= 1 else high)
 
 
-def _ratio_and_variance(totals: Floats, sizes: Floats) -> tuple[float, float]:
-    """The pooled ratio, and its variance between two or more tasks."""
-    size, tasks = float(sizes.sum()), len(totals)
-    ratio = float(totals.sum()) / size
-    squares = float(np.square(totals - ratio * sizes).sum())
-    return ratio, squares * tasks / (tasks - 1) / size**2
+class Spread(NamedTuple):
+    tasks: int
+    total: float
+    size: float
+    squares: float  # of each task's total less the pooled ratio's share of its size
+
+    @classmethod
+    def of(cls, totals: Floats, sizes: Floats) -> "Spread":
+        """From `totals[i]` out of `sizes[i]` for each task."""
+        total, size = float(totals.sum()), float(sizes.sum())
+        off = totals - (total / size if size else 0.0) * sizes
+        return cls(len(totals), total, size, float(np.square(off).sum()))
+
+    @property
+    def ratio(self) -> float:
+        return self.total / self.size
+
+    @property
+    def variance(self) -> float:
+        """Of the ratio, between two or more tasks."""
+        return self.squares * self.tasks / (self.tasks - 1) / self.size**2
+
+    def scaled(self, least: float, width: float) -> "Spread":
+        total = (self.total - least * self.size) / width
+        return self._replace(total=total, squares=self.squares / width**2)
 
 
-def effective_size(hits: Floats, trials: Floats) -> float:
+def _effective_size(hits: Spread) -> float:
     """How many independent trials these are worth: between the number of tasks and of trials."""
-    tasks, most = len(hits), float(trials.sum())
-    if tasks == 1 or most <= tasks:
+    tasks, most = hits.tasks, hits.size
+    if tasks == 1 or most <= tasks or not 0 < (rate := hits.ratio) < 1:
         return tasks
-    rate, variance = _ratio_and_variance(hits, trials)
-    if not 0 < rate < 1:
-        return tasks
+    variance = hits.variance
     size = rate * (1 - rate) / variance * (Z / t_critical(tasks - 1)) ** 2 if variance else most
     return min(max(size, tasks), most)
 
 
-def rate_interval(hits: Floats, trials: Floats) -> Interval:
-    return wilson(float(hits.sum() / trials.sum()), effective_size(hits, trials))
+def rate_interval(hits: Spread) -> Interval:
+    return wilson(hits.ratio, _effective_size(hits))
 
 
-def score_interval(totals: Floats, sizes: Floats) -> Interval:
+def score_interval(scores: Spread) -> Interval:
     """For a mean of values from 0 to 1. It narrows from a rate's interval as tasks agree."""
-    tasks = len(totals)
-    mean = float(totals.sum() / sizes.sum())
+    tasks, mean = scores.tasks, scores.ratio
     if tasks == 1 or not 0 < mean < 1:
         return wilson(mean, tasks)
-    spread = _ratio_and_variance(totals, sizes)[1] * tasks / (mean * (1 - mean))
-    spread = (spread * tasks + _DOUBT) / (tasks + _DOUBT)
-    return wilson(mean, max(tasks, tasks / spread * (Z / t_critical(tasks - 1)) ** 2))
+    share = scores.variance * tasks / (mean * (1 - mean))
+    share = (share * tasks + _DOUBT) / (tasks + _DOUBT)
+    return wilson(mean, max(tasks, tasks / share * (Z / t_critical(tasks - 1)) ** 2))
 
 
-def ratio_interval(totals: Floats, sizes: Floats) -> Interval | None:
+def ratio_interval(amounts: Spread) -> Interval | None:
     """For amounts that cannot be negative. Worked out on the log scale, as costs are skewed.
 
     None for a single task, which shows no spread.
     """
-    if len(totals) == 1:
+    if amounts.tasks == 1:
         return None
-    ratio, variance = _ratio_and_variance(totals, sizes)
-    if ratio <= 0:
+    if (ratio := amounts.ratio) <= 0:
         return (ratio, ratio)
-    factor = math.exp(t_critical(len(totals) - 1) * math.sqrt(variance) / ratio)
+    factor = math.exp(t_critical(amounts.tasks - 1) * math.sqrt(amounts.variance) / ratio)
     return (ratio / factor, ratio * factor)
 
 
 def percentile_interval(values: Floats, tasks: Indices, share: float) -> Interval | None:
-    """Woodruff's method: bound the share of values below the percentile, and read those shares
-    back as values. `tasks` numbers each value's task.
-    """
-    sizes = np.bincount(tasks).astype(np.float64)
-    present = sizes > 0
-    if present.sum() == 1:
-        return None
-    ordered = np.sort(values)
-    (percentile,) = _at_shares(ordered, [share])
+    """`tasks` numbers each value's task."""
+    sizes, ordered = np.bincount(tasks).astype(np.float64), np.sort(values)
+    (percentile,) = at_shares(ordered, [share])
     below = np.bincount(tasks[values <= percentile], minlength=len(sizes)).astype(np.float64)
-    low, high = wilson(share, effective_size(below[present], sizes[present]))
+    return woodruff_interval(ordered, Spread.of(below[sizes > 0], sizes[sizes > 0]), share)
+
+
+def woodruff_interval(ordered: Floats, below: Spread, share: float) -> Interval | None:
+    """Bound the share of values that are `below` the percentile, and read those shares back as
+    values.
+    """
+    if below.tasks == 1:
+        return None
+    (percentile,) = at_shares(ordered, [share])
+    low, high = wilson(share, _effective_size(below))
     last = len(ordered) - 1
     bottom = ordered[max(math.floor(low * len(ordered)) - 1, 0)]
     top = ordered[min(math.ceil(high * len(ordered)), last)]
-    unseen = 1 / (present.sum() + 1)  # the share of tasks expected above the largest value
+    unseen = 1 / (below.tasks + 1)  # the share of tasks expected above the largest value
     if 1 - high < unseen:
         # Too few tasks to bound the percentile by a value seen: extend the upper half's tail.
-        (median,) = _at_shares(ordered, [0.5])
+        (median,) = at_shares(ordered, [0.5])
         upper = ordered[ordered >= median]
         excess = (upper.mean() - median) * (t_critical(max(len(upper) - 1, 1)) / Z) ** 2
         top = max(top, ordered[last] + excess * math.log(unseen / (1 - high)))
     return (min(float(bottom), percentile), max(float(top), percentile))
 
 
-def _at_shares(ordered: Floats, shares: Sequence[float]) -> list[float]:
-    places = np.multiply(shares, len(ordered) - 1)
-    return [float(value) for value in np.interp(places, np.arange(len(ordered)), ordered)]
+def at_shares(ordered: Floats, shares: Sequence[float]) -> list[float]:
+    places = [share * (len(ordered) - 1) for share in shares]
+    return [float(np.interp(at % 1, (0, 1), ordered[[int(at), math.ceil(at)]])) for at in places]

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from pentad.stats.intervals import Floats, Indices
+from pentad.stats.intervals import Floats, Indices, Spread
 from pentad.stats.paired import normal_p
 from pentad.stats.unpaired import FEWEST_THREADS
 
@@ -27,7 +27,7 @@ class Sums:
     counts: Floats
     totals: Floats
     sizes: Floats
-    squares: Floats  # of each total less the overall ratio's share of its size
+    squares: float  # of each run's total less the overall ratio's share of its size
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,12 +47,15 @@ class Buckets:
     """Of equal traffic, so that a wrong clock spoils none; the last is split to see what is new."""
 
     times: Indices  # in seconds
+    counts: Floats | None = None  # where each time, in order, stands for so many runs
 
     @cached_property
     def starts(self) -> Indices:
-        n = len(self.times)
+        n = len(self.times) if self.counts is None else int(self.counts.sum())
         last = n - (n // _BUCKETS >> np.arange(1, 9))
         places = np.concatenate([np.arange(_BUCKETS) * n // _BUCKETS, last[last <= n - 20]])
+        if self.counts is not None:
+            places = np.searchsorted(self.counts.cumsum(), places, side="right")
         return np.unique(np.sort(self.times)[places])
 
     @cached_property
@@ -67,20 +70,21 @@ class Buckets:
     def _cells(self) -> Indices:
         return self.numbers * self._hours + self.times // HOUR % self._hours
 
-    def sums(self, values: Floats, sizes: Floats) -> Sums:
+    def sums(self, values: Floats, sizes: Floats, squares: float | None = None) -> Sums:
+        """`squares` is needed where there are `counts`."""
         shape = (len(self.starts), self._hours)
-        squares = np.square(values - values.sum() / sizes.sum() * sizes)
-        summed = (
+        counts, totals, sizes_ = (
             np.bincount(self._cells, each, shape[0] * shape[1]).reshape(shape).astype(np.float64)
-            for each in (None, values, sizes, squares)
+            for each in (self.counts, values, sizes)
         )
-        return Sums(*summed)
+        squares = Spread.of(values, sizes).squares if squares is None else squares
+        return Sums(counts, totals, sizes_, squares)
 
 
 def find_shift(sums: Sums, *, lasting: bool = False) -> Shift | None:
     """The stretch that stands highest above all that came before it, hour for like hour."""
     n = len(sums.counts)
-    variance = float(sums.squares.sum() / sums.sizes.sum())
+    variance = sums.squares / float(sums.sizes.sum())
     if n < 2 or variance <= 0:
         return None
     counts, totals, sizes = (

@@ -8,11 +8,12 @@ from itertools import chain
 from rich.cells import cell_len
 from rich.text import Text
 
-from pentad.board.build import Board, BoardGroup
+from pentad.board.build import Board
 from pentad.board.findings import Finding
 from pentad.board.groups import PERIOD_SECONDS
 from pentad.board.regression import Regression
 from pentad.board.sample import Estimate
+from pentad.board.totals import BoardGroup
 from pentad.board.verifiers import with_languages_joined
 from pentad.board.wording import NOT_MEASURED, shown, shown_interval
 from pentad.cli.terminal.cascade_view import threshold_lines

@@ -63,13 +63,13 @@ def _row(
     )
 
 
-def print_causes(board: Board, failed: list[str], groups: list[FailureGroup]) -> None:
+def print_causes(
+    board: Board, failed: list[str], explained: set[str], groups: list[FailureGroup]
+) -> None:
     rows = [
         [f"{count.id or ''} {count.root_cause}", *map(str, (count.n, *count.by_source.values()))]
         for count in board.causes
     ]
-    runs = board.runs
-    explained = set(runs.ids(runs.known("cause_number")))
     without = [run_id for run_id in failed if run_id not in explained]
     heading = f"{one_line(board.selection.description)}: {counted(len(failed), 'failed run')}"
     behind = [(count.id or count.root_cause, count.run_ids) for count in board.causes]

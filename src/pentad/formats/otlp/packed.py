@@ -3,7 +3,6 @@
 Two packs that are joined end to end are one pack.
 """
 
-import sys
 from collections.abc import Iterable, Iterator
 
 import msgspec
@@ -13,15 +12,10 @@ from pentad.formats.otlp.notes import Arrived
 from pentad.formats.otlp.raw import LogRecord
 from pentad.model.errors import PentadError
 from pentad.model.run import Span
+from pentad.text.compression import CompressionError, compressed, decompressed
 from pentad.text.masking import masked_json
 from pentad.text.masking.masks import OPENING
 
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
-
-_COMPRESSOR = zstd.ZstdCompressor(level=1)  # quicker than writing what it saves
 _HAS_MASKS = bytes.fromhex("502a4d18 00000000")  # an empty frame that decompressing skips
 _LINE = msgspec.json.Decoder(tuple[str, list[Span], list[LogRecord]])
 
@@ -36,7 +30,7 @@ def pack(groups: Iterable[SpanGroup]) -> tuple[bytes, int]:
         b'["%b",%b,%b]\n' % (each.trace_ids[0].encode(), masked_json(each.spans), _logs_of(each))
         for each in groups
     )
-    packed = _COMPRESSOR.compress(lines, _COMPRESSOR.FLUSH_FRAME)
+    packed = compressed(lines)
     return packed + _HAS_MASKS * (OPENING.encode() in lines), len(lines)
 
 
@@ -52,16 +46,16 @@ def _logs_of(group: SpanGroup) -> bytes:
 def mentions(packed: bytes, name: str) -> bool:
     """Whether an id, such as a trace's or a user's, stands in it. Of a damaged pack, yes."""
     try:
-        return masked_json(name) in zstd.decompress(packed)
-    except zstd.ZstdError:
+        return masked_json(name) in decompressed(packed)
+    except CompressionError:
         return True
 
 
 def unpack(packed: bytes) -> Iterator[Arrived | LogRecord]:
     """Each under the first trace of its run. Their links tell the others."""
     try:
-        runs = list(map(_LINE.decode, zstd.decompress(packed).split(b"\n")[:-1]))
-    except (zstd.ZstdError, msgspec.DecodeError) as error:
+        runs = list(map(_LINE.decode, decompressed(packed).split(b"\n")[:-1]))
+    except (CompressionError, msgspec.DecodeError) as error:
         raise DamagedPack(f"These spans cannot be read back: {error}.") from error
     for trace_id, spans, logs in runs:
         for span in spans:

@@ -7,9 +7,9 @@ from fastapi.responses import PlainTextResponse
 from pydantic import ConfigDict, Field, StrictBool
 
 from pentad import deletion
-from pentad.board.window import parse_time
 from pentad.jobs.work import KINDS
 from pentad.judges.judge import Cause
+from pentad.production.window import parse_time
 from pentad.server.access import CallerWorkspace
 from pentad.server.api import shapes
 from pentad.server.api.queries import ListQuery

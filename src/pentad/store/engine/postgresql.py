@@ -146,7 +146,9 @@ def engine_for_a_library(url: sa.URL, connections: int, wait: float) -> sa.Engin
 
 
 def begin_read(engine: sa.Engine, wait: float) -> sa.Connection:
-    return _begin(engine, wait, _setting("lock_timeout", wait), isolation_level="REPEATABLE READ")
+    # Filters on JSON look so dear to the planner that it would spend seconds compiling them.
+    opening = f"{_setting('lock_timeout', wait)}; SET LOCAL jit = off"
+    return _begin(engine, wait, opening, isolation_level="REPEATABLE READ")
 
 
 def begin_write(engine: sa.Engine, wait: float, *, is_long: bool) -> sa.Connection:

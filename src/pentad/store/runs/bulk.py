@@ -11,34 +11,62 @@ import orjson
 import sqlalchemy as sa
 from numpy.typing import NDArray
 
+from pentad.model.filter import Filter
 from pentad.model.selection import Selection
 from pentad.store.engine.database import Tx
-from pentad.store.runs.selection import selected
-from pentad.store.schema.runs import run_facts
+from pentad.store.engine.expressions import Sql, either
+from pentad.store.runs.selection import met, selected
+from pentad.store.schema.runs import run_facts, runs
 
+BINARY = {column.name for column in run_facts.c if isinstance(column.type, sa.LargeBinary)}
 _CHUNK = 2000  # runs; small enough that their vectors stay in the processor's cache
 
 
 def selected_pks(tx: Tx, selection: Selection) -> NDArray[np.int64]:
     """The keys of the selected finished runs, ascending."""
+    return _gathered(tx, run_facts.c.run_pk, selected(selection, run_facts))
+
+
+def meeting(tx: Tx, pks: NDArray[np.int64], filters: Sequence[Filter]) -> NDArray[np.int64]:
+    """Those of the keys whose runs meet the filters, ascending."""
+    tests = (met(each, runs.c, "run") for each in filters)
+    return _gathered(tx, runs.c.pk, sa.and_(among(runs.c.pk, pks), *tests))
+
+
+def _gathered(tx: Tx, key: Sql, condition: Sql) -> NDArray[np.int64]:
     gather = sa.func.json_group_array if tx.dialect.name == "sqlite" else sa.func.json_agg
-    found = tx.scalar(sa.select(gather(run_facts.c.run_pk)).where(selected(selection, run_facts)))
+    found = tx.scalar(sa.select(gather(key)).where(condition))
     return np.sort(np.array(_listed(found), dtype=np.int64))
+
+
+def among(key: Sql, pks: NDArray[np.int64]) -> Sql:
+    """As IN, with one parameter however many they are."""
+    listed = orjson.dumps(pks.tolist()).decode()
+    elements = sa.func.json_each(sa.literal(listed, sa.Text)).table_valued("value")
+    array = sa.cast(sa.literal(f"{{{listed[1:-1]}}}", sa.Text), sa.ARRAY(sa.BigInteger))
+    return either(sqlite=key.in_(sa.select(elements.c.value)), postgresql=key == sa.any_(array))
+
+
+def values_by_pk(tx: Tx, pks: NDArray[np.int64], name: str) -> NDArray[np.object_]:
+    """A column's values, for keys in any order."""
+    distinct, places = np.unique(pks, return_inverse=True)
+    found = [value for _, (some,) in chunked_columns(tx, distinct, [name]) for value in some]
+    return np.array(found, object)[places]
 
 
 def chunked_columns(
     tx: Tx, pks: NDArray[np.int64], names: Sequence[str]
 ) -> Iterator[tuple[slice, list[Any]]]:
     """For each slice of `pks`, the named columns in that order: a binary one as its cells joined,
-    a time as a list of seconds since 1970, and any other as a list.
+    a time as a list of seconds since 1970, and any other as a list. So is an expression of columns.
     """
     is_sqlite = tx.dialect.name == "sqlite"
-    columns = ", ".join(_joined(run_facts.c[name], is_sqlite) for name in names)
+    columns = ", ".join(_joined(name, is_sqlite) for name in names)
     if is_sqlite:  # CROSS JOIN fixes the order of the loops, and so of the cells
         query = f"SELECT {columns} FROM json_each(?) CROSS JOIN run_facts ON run_pk = value"
     else:
         query = f"SELECT {columns} FROM run_facts WHERE run_pk = ANY(%s::bigint[])"
-    binary = [isinstance(run_facts.c[name].type, sa.LargeBinary) for name in names]
+    binary = [name in BINARY for name in names]
     for start in range(0, len(pks), _CHUNK):
         some = slice(start, start + _CHUNK)
         keys = orjson.dumps(pks[some].tolist()).decode()
@@ -46,9 +74,8 @@ def chunked_columns(
         yield some, [_bytes(c) if raw else _listed(c) for c, raw in zip(row, binary, strict=True)]
 
 
-def _joined(column: sa.ColumnElement[Any], is_sqlite: bool) -> str:
-    name = column.name
-    if isinstance(column.type, sa.LargeBinary):
+def _joined(name: str, is_sqlite: bool) -> str:
+    if name in BINARY:
         if is_sqlite and sqlite3.sqlite_version_info < (3, 40):  # may stop at the first NUL
             return f"group_concat(hex({name}), '')"
         if is_sqlite:

@@ -44,6 +44,7 @@ class Category:
     has_key: bool = False  # then its values are of any type
     words: tuple[str, ...] = ()  # all that its value can be, if those are few
     column: str = ""  # the only one that it reads, so that any table with that one will do
+    member: str | None = None  # likewise, of a trace's metadata; "" for the one that its key names
     groups: bool = True  # a board can be split by it
     is_late: bool = False  # its values may come after the trace has
 
@@ -279,20 +280,24 @@ def _searched(run: Any, _: str) -> list[Values]:
 
 
 _STATUSES = ("SUCCESS", "ERRORED")
-_TAGS = Category(of_trace=lambda run, _: [_elements(run.tags)])
+_TAGS = Category(of_trace=lambda run, _: [_elements(run.tags)], column="tags")
 _TOOLS = Category(of_trace=_tools_of_trace, of_span=_tools_of_span)
 
 CATEGORIES: dict[str, Category] = {
     "Environment": _column("environment"),
     "Model Name": _column("model_name"),
     "User Id": _column("user_id"),
-    "Customer Id": Category(of_trace=_in_json("metadata", EXTRAS, key="customer_id")),
-    "Customer Name": Category(of_trace=_in_json("metadata", EXTRAS, key="customer_name")),
+    "Customer Id": Category(
+        of_trace=_in_json("metadata", EXTRAS, key="customer_id"), member=EXTRAS
+    ),
+    "Customer Name": Category(
+        of_trace=_in_json("metadata", EXTRAS, key="customer_name"), member=EXTRAS
+    ),
     "Thread Id": _column("thread_id"),
     "Task Id": _column("task_id"),
     "Trace UUID": _column("run_id"),
     "Trace Name": _column("name"),
-    "Trace Status": Category(of_trace=_word(_trace_status), words=_STATUSES),
+    "Trace Status": Category(of_trace=_word(_trace_status), words=_STATUSES, column="status"),
     "Progress": Category(
         of_trace=_word(lambda run: sa.case((run.status == "running", "RUNNING"), else_="ENDED")),
         words=("RUNNING", "ENDED"),
@@ -317,10 +322,10 @@ CATEGORIES: dict[str, Category] = {
     "Failed Tool": Category(of_trace=lambda run, _: _used_tools(run, failed=True)),
     "Label": _opinion(by_end_users=False),
     "Feedback": _opinion(by_end_users=True),
-    "Release": Category(of_trace=_in_json("metadata", key="release")),
+    "Release": Category(of_trace=_in_json("metadata", key="release"), member="release"),
     "Trace Tags": _TAGS,
     "Tags": _TAGS,
-    "Mark": Category(of_trace=lambda run, _: [_elements(run.marks)]),
+    "Mark": Category(of_trace=lambda run, _: [_elements(run.marks)], column="marks"),
     "Trace Count": Category(
         of_thread=lambda traces: _number(
             traces.with_only_columns(sa.func.count()).scalar_subquery()
@@ -353,6 +358,7 @@ CATEGORIES: dict[str, Category] = {
         of_trace=_in_json("metadata"),
         of_span=_in_json("details", "attributes", "metadata"),
         has_key=True,
+        member="",
     ),
     "Tools Called": _TOOLS,
     "Called tool": _TOOLS,

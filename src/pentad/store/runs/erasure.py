@@ -10,6 +10,7 @@ from pentad.model.selection import Selection
 from pentad.store.engine.database import Tx
 from pentad.store.engine.statements import overwrite_what_is_freed
 from pentad.store.engine.store import Store
+from pentad.store.runs.changes import note_deletion
 from pentad.store.runs.records import lock_runs
 from pentad.store.runs.selection import between, selected
 from pentad.store.schema import metadata
@@ -67,6 +68,7 @@ def erase_runs(tx: Tx, project_id: int, doomed: Sequence[Doomed]) -> int:
     thread_ids = {run.thread_id for run in doomed if run.thread_id and not run.batch_id}
     # By id, since SQLite gives a deleted run's key to the next one.
     mine = sa.and_(runs.c.project_id == project_id, runs.c.run_id.in_(run_ids))
+    note_deletion(tx, sa.select(runs.c.pk).where(mine))
     count = tx.execute(runs.delete().where(mine)).rowcount
     for table in _about_threads() if thread_ids else ():
         of_threads = sa.and_(table.c.run_pk.is_(None), table.c.thread_id.in_(thread_ids))

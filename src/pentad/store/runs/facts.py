@@ -1,6 +1,7 @@
 """Write what is derived from runs, and read it back for a board."""
 
 from collections.abc import Mapping, Sequence
+from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
@@ -9,12 +10,15 @@ from pentad.model.facts import FACT_NAMES, AgentUse, Derived, ToolUse, values_of
 from pentad.model.selection import Selection
 from pentad.store.engine.database import Tx
 from pentad.store.engine.statements import columns_of, insert_columns
+from pentad.store.runs.changes import note_changed, note_changes
 from pentad.store.runs.selection import selected
-from pentad.store.runs.uses import UseTotals, packed_uses
+from pentad.store.runs.uses import USES_LENGTH, packed_uses
 from pentad.store.schema.runs import run_agents, run_facts, run_tools, runs
 from pentad.store.schema.vectors import packed_facts
 
 if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
     from pentad.figures.runs import Runs
 
 _REPEATED = sorted(set(run_facts.c.keys()) & set(runs.c.keys()) - set(FACT_NAMES))
@@ -33,6 +37,7 @@ def insert_derived(tx: Tx, items: Sequence[tuple[int, Mapping[str, Any], Derived
     columns["vector"] = list(map(packed_facts, values))
     columns["uses"] = [packed_uses([*each.tools, *each.agents]) for each in derived]
     insert_columns(tx, run_facts, columns)
+    note_changes(tx, zip(*itemgetter("project_id", "listed_at", "batch_id")(columns), strict=True))
     _insert_uses(tx, run_tools, pks, [each.tools for each in derived])
     _insert_uses(tx, run_agents, pks, [each.agents for each in derived])
 
@@ -48,51 +53,74 @@ def _insert_uses(
 
 
 def delete_derived(tx: Tx, pks: Sequence[int]) -> None:
+    note_changed(tx, pks)
     for table in (run_facts, run_tools, run_agents):
         tx.execute(table.delete().where(table.c.run_pk.in_(pks)))
 
 
 def load_facts(
-    tx: Tx, selection: Selection, extra: Sequence[str] = (), uses: UseTotals | None = None
+    tx: Tx,
+    selection: Selection,
+    extra: Sequence[str] = (),
+    pks: "NDArray[Any] | None" = None,
 ) -> "Runs":
-    """The finished runs, in the order they were stored.
+    """The finished runs, in the order they were stored. `pks` are their keys, if those are known.
 
     `extra` names columns of `run_facts`; `run_pk` is always there, and `listed_at` is in seconds.
-    The runs' tools and agents are added to `uses`.
     """
     import numpy as np
 
     from pentad.figures.runs import Runs, numbered
-    from pentad.store.runs.bulk import chunked_columns, selected_pks
+    from pentad.store.runs.bulk import selected_pks
 
-    pks = selected_pks(tx, selection)
+    pks = selected_pks(tx, selection) if pks is None else pks
     names = ["run_id", *([] if selection.production else ["task_id"]), *extra]
-    found = {n: np.empty(len(pks), np.int64 if n == "listed_at" else object) for n in names}
-    values = np.empty((len(FACT_NAMES), len(pks)))
-    wanted = ["vector", *names, *(["uses"] if uses else [])]
-    for some, (packed, *columns) in chunked_columns(tx, pks, wanted):
-        if uses:
-            uses.add(tx, pks[some].tolist(), columns.pop())
-        values[:, some] = np.frombuffer(packed, dtype="<f8").reshape(-1, len(FACT_NAMES)).T
-        for name, column in zip(names, columns, strict=True):
-            found[name][some] = column
+    facts, found = fact_columns(tx, pks, names)
     run_ids, tasks = found.pop("run_id"), np.arange(len(pks))
     task_ids = found.pop("task_id", run_ids)
     if not selection.production:
         if selection.batch is None:
             task_ids = np.where(np.equal(task_ids, np.array(None)), run_ids, task_ids)
         tasks, task_ids = numbered(task_ids)
-    return Runs(values, run_ids, tasks, task_ids, found | {"run_pk": pks})
+    return Runs(facts, run_ids, tasks, task_ids, found | {"run_pk": pks})
+
+
+def fact_columns(
+    tx: Tx, pks: "NDArray[Any]", extra: Sequence[str]
+) -> tuple[dict[str, "NDArray[Any]"], dict[str, Any]]:
+    """The facts that any of these runs knows, and the extra columns: arrays, or joined bytes."""
+    import numpy as np
+
+    from pentad.store.runs.bulk import BINARY, chunked_columns
+
+    facts, whole_numbers = {}, ("listed_at", USES_LENGTH)
+    found: dict[str, Any] = {
+        name: bytearray()
+        if name in BINARY
+        else np.empty(len(pks), np.int64 if name in whole_numbers else object)
+        for name in extra
+    }
+    for some, (packed, *columns) in chunked_columns(tx, pks, ["vector", *extra]):
+        values = np.frombuffer(packed, dtype="<f8").reshape(-1, len(FACT_NAMES))
+        for at in np.flatnonzero(~np.isnan(values).all(axis=0)).tolist():
+            if FACT_NAMES[at] not in facts:
+                facts[FACT_NAMES[at]] = np.full(len(pks), np.nan)
+            facts[FACT_NAMES[at]][some] = values[:, at]
+        for name, column in zip(extra, columns, strict=True):
+            if name in BINARY:
+                found[name] += column
+            else:
+                found[name][some] = column
+    return facts, found
 
 
 def verifier_totals(tx: Tx, selection: Selection) -> list[tuple[str | None, str | None, int]]:
-    """Each verifier and language with its number of claims, the most first."""
+    """Each verifier and language with its number of claims."""
     column = run_facts.c
     query = sa.select(column.verifier, column.language, sa.func.sum(column.n_claims))
     query = query.where(selected(selection, run_facts), column.n_claims > 0)
     rows = tx.execute(query.group_by(column.verifier, column.language))
-    totals = [(verifier, language, int(claims)) for verifier, language, claims in rows]
-    return sorted(totals, key=lambda total: (-total[2], str(total)))
+    return [(verifier, language, int(claims)) for verifier, language, claims in rows]
 
 
 def count_running(tx: Tx, selection: Selection) -> int:

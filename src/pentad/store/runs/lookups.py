@@ -5,12 +5,13 @@ from datetime import datetime
 
 import sqlalchemy as sa
 
-from pentad.model.run import MISSING_END, MISSING_ROOT, TOKENS_LOWER_BOUND, UNREAD
 from pentad.model.selection import Selection
 from pentad.store.engine.database import Tx
+from pentad.store.engine.statements import rows_among
 from pentad.store.runs.selection import selected
 from pentad.store.schema.runs import batches, run_facts, run_tools, runs
 
+_MARKS = sa.cast(runs.c.marks, sa.Text)
 _OTHER_RUNS_LOOKED_AT = 1000
 
 
@@ -32,21 +33,16 @@ def latest_time(tx: Tx, selection: Selection, skip: int = 0) -> datetime | None:
     return found
 
 
-def count_undercounted(tx: Tx, selection: Selection) -> int:
-    """The runs of which `Run.is_undercounted` holds."""
-    marks = sa.cast(runs.c.marks, sa.Text)
-    marked = (marks.contains(mark) for mark in (MISSING_ROOT, MISSING_END, TOKENS_LOWER_BOUND))
-    query = sa.select(sa.func.count()).where(selected(selection, runs), sa.or_(*marked))
-    return tx.scalar(query) or 0
+def count_marks(tx: Tx, selection: Selection) -> dict[str, int]:
+    """How many finished runs have each list of marks, as JSON."""
+    query = sa.select(_MARKS, sa.func.count()).where(selected(selection, runs))
+    query = query.where(runs.c.marks.is_not(None), runs.c.status != "running")
+    return dict(tx.execute(query.group_by(_MARKS)).all())
 
 
-def count_unread(tx: Tx, selection: Selection) -> dict[str, int]:
-    """How many runs have each of the marks for which metrics skip a run."""
-    marks = sa.cast(runs.c.marks, sa.Text)
-    query = sa.select(marks, sa.func.count()).where(selected(selection, runs))
-    found = tx.execute(query.where(runs.c.marks.is_not(None)).group_by(marks)).all()
-    counts = {mark: sum(n for listed, n in found if mark in listed) for mark in sorted(UNREAD)}
-    return {mark: n for mark, n in counts.items() if n}
+def marks_of(tx: Tx, pks: Sequence[int]) -> list[str]:
+    found = dict(rows_among(tx, sa.select(runs.c.pk, _MARKS), runs.c.pk, pks))
+    return [found[pk] for pk in pks]
 
 
 def claim_counts(tx: Tx, project_id: int, run_ids: Sequence[str]) -> dict[str, tuple[int, int]]:

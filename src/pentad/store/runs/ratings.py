@@ -10,6 +10,7 @@ from pentad.model.annotation import FROM_CLIENTS, RATINGS
 from pentad.model.facts import FACT_NAMES
 from pentad.store.engine.database import Tx
 from pentad.store.engine.statements import chunks
+from pentad.store.runs.changes import note_changed
 from pentad.store.schema.annotations import annotations
 from pentad.store.schema.runs import run_facts, runs
 from pentad.store.schema.vectors import packed_facts
@@ -50,3 +51,4 @@ def update_ratings(tx: Tx, pks: Iterable[int], *, were_unrated: bool = False) ->
                 rating = {"user_rating": fmean(given[pk]) if given[pk] else None}
                 vector = packed_facts((facts._asdict() | rating).values())
                 tx.execute(run_facts.update().where(its).values(vector=vector, **rating))
+        note_changed(tx, given if were_unrated else some)

@@ -15,6 +15,7 @@ from pentad.model.selection import Selection
 from pentad.store.engine.database import Tx
 from pentad.store.engine.statements import chunks, insert_many, lock
 from pentad.store.engine.store import Store
+from pentad.store.runs.changes import note_deletion
 from pentad.store.runs.facts import delete_derived, insert_derived
 from pentad.store.runs.ratings import update_ratings
 from pentad.store.runs.rows import (
@@ -312,4 +313,5 @@ def model_graders(tx: Tx, selection: Selection) -> Counter[tuple[str, str]]:
 
 def delete_runs(tx: Tx, selection: Selection) -> int:
     """With their spans, facts and scores."""
+    note_deletion(tx, sa.select(runs.c.pk).where(selected(selection, runs)))
     return tx.execute(runs.delete().where(selected(selection, runs))).rowcount

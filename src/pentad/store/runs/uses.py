@@ -3,17 +3,24 @@
 import hashlib
 import math
 import struct
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import lru_cache
 from operator import attrgetter
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
 
 from pentad.model.facts import AgentUse, ToolUse
 from pentad.store.engine.database import Tx
+from pentad.store.engine.statements import rows_among
 from pentad.store.schema.runs import run_agents, run_tools
 from pentad.text.masking import mask
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+USES_LENGTH = "length(uses)"
 
 _NUMBERS = 5  # the most that either kind has after its name
 _RECORD = struct.Struct(f"<q{_NUMBERS}d")  # a digest of kind and name, then the numbers
@@ -37,56 +44,60 @@ def packed_uses(uses: Sequence[ToolUse | AgentUse]) -> bytes:
     return b"".join(records)
 
 
+def use_columns(packed: Any, lengths: "NDArray[Any]") -> dict[str, "NDArray[Any]"]:
+    """From some runs' joined `uses` and the length of each. `rows` has each record's run."""
+    import numpy as np
+
+    records = np.frombuffer(packed, dtype="<f8").reshape(-1, 1 + _NUMBERS)
+    rows = np.repeat(np.arange(len(lengths)), lengths // _RECORD.size)
+    numbers = {str(place): records[:, 1 + place] for place in range(_NUMBERS)}
+    return {"rows": rows, "digest": records.view("<i8")[:, 0], **numbers}
+
+
+@dataclass
 class UseTotals:
-    """Sums over runs. A number that no run knows stays unknown."""
+    """Sums over runs, by digest. A number that no run knows stays unknown."""
 
-    def __init__(self) -> None:
-        self._sums: dict[int, list[float | None]] = {}
-        self._names: dict[int, tuple[Any, str]] = {}
+    sums: dict[int, list[float | None]] = field(default_factory=dict)
+    users: dict[int, int] = field(default_factory=dict)  # the key of a run that can name it
 
-    def add(self, tx: Tx, pks: Sequence[int], packed: bytes) -> None:
-        """`packed` is the joined `uses` of the runs with these keys, which ascend."""
+    @classmethod
+    def of(cls, uses: Mapping[str, "NDArray[Any]"], pks: "NDArray[Any]") -> "UseTotals":
+        """From `use_columns`, and the keys of their runs."""
         import numpy as np
 
-        first, *columns = np.frombuffer(packed, dtype="<f8").reshape(-1, 1 + _NUMBERS).T.copy()
-        ordered = np.sort(first.view("<i8"))
+        ordered = np.sort(uses["digest"])
         digests = np.append(ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]])
-        which = np.searchsorted(digests, first.view("<i8"))
-        totals = [self._sums.setdefault(digest, [None] * _NUMBERS) for digest in digests.tolist()]
-        for place, column in enumerate(columns):
+        which, rows = np.searchsorted(digests, uses["digest"]), np.empty(len(digests), np.intp)
+        rows[which] = uses["rows"]
+        sums = []
+        for column in (uses[str(place)] for place in range(_NUMBERS)):
             known = ~np.isnan(column)
-            sums = np.bincount(which, np.where(known, column, 0)).tolist()
-            counts = np.bincount(which, known).tolist()
-            for total, added, count in zip(totals, sums, counts, strict=True):
-                if count:
-                    total[place] = (total[place] or 0) + added
-        if len(self._sums) > len(self._names):
-            for kind, table in _TABLES.items():
-                query = sa.select(table.c[kind.__slots__[0]]).distinct()
-                for name in tx.scalars(query.where(table.c.run_pk.between(pks[0], pks[-1]))):
-                    if (digest := _digest(table, name)) in self._sums:
-                        self._names[digest] = (kind, name)
+            total = np.bincount(which, np.where(known, column, 0))
+            sums.append(np.where(np.bincount(which, known) > 0, total, np.array(None)).tolist())
+        keys = digests.tolist()
+        by_digest = dict(zip(keys, map(list, zip(*sums, strict=True)), strict=True))
+        return cls(by_digest, dict(zip(keys, pks[rows].tolist(), strict=True)))
 
-    @property
-    def tools(self) -> list[ToolUse]:
+    def add(self, other: "UseTotals") -> None:
+        self.users |= other.users
+        for digest, more in other.sums.items():
+            both = zip(self.sums.get(digest, [None] * _NUMBERS), more, strict=True)
+            self.sums[digest] = [a if b is None else (a or 0) + b for a, b in both]
+
+    def tools(self, tx: Tx) -> list[ToolUse]:
         """Most called first."""
-        return sorted(self._of(ToolUse), key=lambda use: (-use.calls, use.tool_name))
+        return sorted(self._of(tx, ToolUse), key=lambda use: (-use.calls, use.tool_name))
 
-    @property
-    def agents(self) -> list[AgentUse]:
+    def agents(self, tx: Tx) -> list[AgentUse]:
         """Most talkative first."""
-        return sorted(self._of(AgentUse), key=lambda use: (-use.turns, use.agent_name))
+        return sorted(self._of(tx, AgentUse), key=lambda use: (-use.turns, use.agent_name))
 
-    def _of(self, kind: Any) -> list[Any]:
-        types = [_TABLES[kind].c[field].type.python_type for field in kind.__slots__[1:]]
-        return [
-            kind(
-                name,
-                *(
-                    n if n is None else cast(n)
-                    for cast, n in zip(types, self._sums[digest], strict=False)
-                ),
-            )
-            for digest, (its_kind, name) in self._names.items()
-            if its_kind is kind
-        ]
+    def _of(self, tx: Tx, kind: Any) -> Iterator[Any]:
+        table, (named_by, *numbers) = _TABLES[kind], kind.__slots__
+        types = [table.c[each].type.python_type for each in numbers]
+        query, users = sa.select(table.c[named_by]), set(self.users.values())
+        for name in {name for (name,) in rows_among(tx, query, table.c.run_pk, users)}:
+            if sums := self.sums.get(_digest(table, name)):
+                cast = (n if n is None else to(n) for to, n in zip(types, sums, strict=False))
+                yield kind(name, *cast)

@@ -11,6 +11,7 @@ from pentad.store.schema import keys as keys
 from pentad.store.schema import own_causes as own_causes
 from pentad.store.schema import prompts as prompts
 from pentad.store.schema import requests as requests
+from pentad.store.schema import rollups as rollups
 from pentad.store.schema import runs as runs
 from pentad.store.schema import saved_views as saved_views
 from pentad.store.schema import scores as scores

@@ -1,7 +1,7 @@
 """Write and load scores. An item has one current score for each metric; earlier ones are kept."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import fields, replace
+from dataclasses import fields
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -11,19 +11,17 @@ from pentad.model.score import Score, ScoreStatus, Target
 from pentad.model.selection import Selection
 from pentad.store.engine.database import Tx
 from pentad.store.engine.statements import chunks, insert_many, lock
+from pentad.store.runs.changes import note_changed
 from pentad.store.runs.ids import stored_threads
 from pentad.store.runs.records import run_pks
 from pentad.store.runs.selection import selected
 from pentad.store.runs.visits import returns_to
 from pentad.store.schema.columns import now
-from pentad.store.schema.runs import run_facts, runs
+from pentad.store.schema.runs import runs
 from pentad.store.schema.scores import scores
-from pentad.store.scoring.measurements import measurement_name
 from pentad.text.masking import digest, mask
 
 if TYPE_CHECKING:
-    from numpy.typing import NDArray
-
     from pentad.model.case import Case
 
 _FIELDS = [field.name for field in fields(Score)]
@@ -103,7 +101,8 @@ def save_scores(
         tx, project_id, {str(s.thread_id) for s in new if s.target == "thread"}
     )
     pk_of = run_pks(tx, project_id, {score.run_id for score in new if score.run_id})
-    rows, replaced = [], []
+    rows: list[dict[str, Any]] = []
+    replaced = []
     for key, score in by_key.items():
         run_pk = None if score.target == "thread" else pk_of.get(mask(score.run_id or ""))
         if run_pk is None and (
@@ -120,6 +119,7 @@ def save_scores(
     for ids in chunks(replaced):
         _retire(tx, scores.c.score_id.in_(ids))
     insert_many(tx, scores, rows)
+    note_changed(tx, (pk_of[mask(row["run_id"])] for row in rows if row["run_pk"]))
     for thread_id in threads:  # a late trace can join two visits, or move the start of one
         gone = scores.c.visit_at.not_in(returns_to(tx, project_id, thread_id))
         _retire(tx, _of_thread(project_id, thread_id), scores.c.visit_at.is_not(None), gone)
@@ -131,6 +131,7 @@ def retire_elsewhere_in_thread(tx: Tx, thread: Selection, standing: Score) -> No
     others = scores.c.run_id != standing.run_id
     same = (scores.c.metric == standing.metric, scores.c.span_id.is_(None))
     _retire(tx, of_runs(thread), others, *same)
+    note_changed(tx, sa.select(runs.c.pk).where(selected(thread, runs)))
 
 
 def _retire(tx: Tx, *conditions: sa.ColumnElement[bool]) -> None:
@@ -185,45 +186,3 @@ def has_metric(tx: Tx, project_id: int, name: str) -> bool:
 def metric_names(tx: Tx, project_id: int) -> list[str]:
     names = sa.select(scores.c.metric).where(scores.c.project_id == project_id, IS_CURRENT)
     return sorted(tx.scalars(names.distinct()))
-
-
-def score_columns(tx: Tx, selection: Selection, pks: "NDArray[Any]") -> "NDArray[Any]":
-    """The current scores of the selected finished runs, whose keys are `pks`, and of their spans.
-    Those of their threads too, each under the run that opened its visit.
-
-    The records hold the little that a board needs. NaN is unknown; booleans are 0 and 1.
-    """
-    import numpy as np
-
-    column = scores.c
-    is_error = column.status == "error"
-    numbers = (column.value, column.passed, is_error, column.cost_usd, column.missing_field)
-    # One range of the index is quicker than a search for each run. Strangers are dropped below.
-    ends = (int(pks[0]), int(pks[-1])) if len(pks) else (0, 0)
-    name = measurement_name(tx, selection)
-    on_runs = sa.select(name, column.axis, column.run_pk, *numbers)
-    queries = [on_runs.where(column.run_pk.between(*ends))]
-    thread_scored = sa.and_(column.project_id == selection.project_id, column.run_pk.is_(None))
-    if tx.scalar(sa.select(sa.exists().where(thread_scored))):
-        on_threads = sa.select(name, column.axis, _opening_run(selection), *numbers)
-        threads = sa.select(run_facts.c.thread_id).where(selected(selection, run_facts))
-        queries.append(on_threads.where(thread_scored, column.thread_id.in_(threads)))
-    names = ["metric", "axis", "run_pk", "value", "passed", "is_error", "cost", "missing_field"]
-    layout = np.dtype({"names": names, "formats": ["O", "O", "i8", *["f8"] * len(numbers)]})
-    parts = [np.empty(0, layout)]
-    for query in queries:
-        with tx.execute(query.where(column.is_current)) as result:
-            assert result.cursor is not None
-            while rows := result.cursor.fetchmany(500):  # the driver's own tuples
-                parts.append(np.array(rows, layout))
-    found = np.concatenate(parts)
-    return found[np.isin(found["run_pk"], pks)]
-
-
-def _opening_run(selection: Selection) -> sa.ColumnElement[int]:
-    """The key of the run that opened a thread score's visit, in the selected time or not."""
-    ever = selected(replace(selection, since=None, until=None), runs)
-    since = sa.or_(scores.c.visit_at.is_(None), runs.c.listed_at >= scores.c.visit_at)
-    in_visit = sa.select(runs.c.pk).where(ever, runs.c.thread_id == scores.c.thread_id, since)
-    first = in_visit.order_by(runs.c.listed_at, runs.c.pk).limit(1).scalar_subquery()
-    return sa.func.coalesce(first, 0)

@@ -125,6 +125,7 @@ class Board(_Measured, Findings):
     causes: list[CauseCount]
     verifiers: list[VerifierUse]
     notes: list[str]
+    from_rollups: bool
     by: NotRequired[str]
     groups: NotRequired[list[BoardGroup]]
 

@@ -143,7 +143,7 @@ def _figures(
     """The versions compared on their traces, and on the newest test run of each."""
     from pentad.board.compare import compare
     from pentad.board.unpaired import compare_selections
-    from pentad.board.window import parse_window
+    from pentad.production.window import parse_window
     from pentad.server.web.views.compare_view import comparison_values
 
     start, _end = parse_window(since or None, None)

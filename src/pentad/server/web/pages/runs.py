@@ -59,7 +59,7 @@ class Listed:
             return None
         from pentad.server.web.views.counted_runs import runs_behind
 
-        return runs_behind(tx, self._chosen, workspace.settings, self.asked)
+        return runs_behind(tx, workspace, self._chosen, self.asked)
 
 
 @router.get("/runs")

@@ -6,14 +6,14 @@ import numpy as np
 
 from pentad.board.build import Board
 from pentad.board.groups import PERIOD_SECONDS, Key
-from pentad.board.sample import Estimate
+from pentad.board.sample import TENTHS, Estimate, tenths
+from pentad.board.totals import ENTAILMENT
 from pentad.board.wording import shown
 from pentad.figures.figure import Unit, all_figures
 from pentad.server.web.views.charts import Chart, Point, Scale, Series, from_zero, reach
 from pentad.server.web.words import _, later
-from pentad.stats.intervals import Floats
+from pentad.stats.intervals import Floats, Indices
 
-BINS = 10
 MOST_METRICS = 12
 MOST_POINTS = 12
 BUDGET_STEPS = 24
@@ -70,6 +70,8 @@ def _against_cost(board: Board) -> Iterator[Chart]:
             x = from_zero(float(spent.max()), figure.unit, _(budget))
             points = _within_budgets(spent[solved], len(spent), x.high, figure.unit)
             about = _("The share of runs that passed without spending more.")
+            if board.from_rollups:
+                about += " " + _("From a sample of {n}.", n=shown(len(spent), "number"))
             kind = "curve"
         yield Chart(
             kind=kind,
@@ -98,27 +100,25 @@ def _within_budgets(spent: Floats, n_runs: int, most: float, unit: Unit) -> list
 
 
 def _distributions(board: Board) -> Iterator[Chart]:
-    runs = board.runs
-    for name, scores in list(board.scores.items())[:MOST_METRICS]:
-        yield from _histogram(name, scores.values, _("Results"))
-    entailment = all_figures()["citation_f1_entailment"]
-    yield from _histogram(_(entailment.label), runs["citation_f1_entailment"], _("Runs"))
+    totals = board.totals
+    for name, counts in list(totals.tenths.items())[:MOST_METRICS]:
+        yield from _histogram(name, counts, _("Results"))
+    yield from _histogram(_(all_figures()[ENTAILMENT].label), totals.entailment_tenths, _("Runs"))
     if len(board.pass_k) > 1:
-        yield from _histogram(_("Pass rate of each task"), runs.pass_rates, _("Tasks"))
+        yield from _histogram(
+            _("Pass rate of each task"), tenths(board.runs.pass_rates), _("Tasks")
+        )
 
 
-def _histogram(title: str, values: Floats, counted: str) -> Iterator[Chart]:
-    values = values[np.isfinite(values)]
-    if not len(values):
+def _histogram(title: str, counts: Indices, counted: str) -> Iterator[Chart]:
+    if not counts.any():
         return
-    # To the nearest tenth, so that 0 and 1, the commonest scores, each have a bar of their own.
-    counts = np.bincount(np.floor(values.clip(0, 1) * BINS + 0.5).astype(int), minlength=BINS + 1)
-    bars = [Point(at, Estimate(n), f"{at / BINS:.1f}") for at, n in enumerate(counts.tolist())]
+    bars = [Point(at, Estimate(n), f"{at / TENTHS:.1f}") for at, n in enumerate(counts.tolist())]
     yield Chart(
         kind="bars",
         title=title,
         about=_("How the scores spread, to the nearest tenth."),
-        x=Scale(-0.5, BINS + 0.5, [(0, "0"), (BINS / 2, "0.5"), (BINS, "1")], _("Score")),
+        x=Scale(-0.5, TENTHS + 0.5, [(0, "0"), (TENTHS / 2, "0.5"), (TENTHS, "1")], _("Score")),
         y=from_zero(max(2, int(counts.max())), "number"),
         unit="number",
         series=[Series(counted, bars)],

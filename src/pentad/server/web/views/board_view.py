@@ -9,12 +9,13 @@ from pentad.board.findings import Finding
 from pentad.board.groups import PERIOD_SECONDS
 from pentad.board.regression import Regression
 from pentad.figures.figure import AXES, all_figures
+from pentad.figures.terms import fact
+from pentad.model.run import UNDERCOUNTED
 from pentad.server.web.views.board_charts import charts_of
 from pentad.server.web.views.charts import from_zero, reach
 from pentad.server.web.views.trends import moments, over_time
 from pentad.server.web.words import _, later
 from pentad.store.engine.store import Store
-from pentad.store.runs.lookups import count_undercounted
 from pentad.text.wording import worded
 
 # By code: what was found, and what to do about it.
@@ -98,16 +99,16 @@ def board_values(store: Store, board: Board, scope: dict[str, object] | None) ->
     placed = leading + board.cascade_figures
     rest = {axis: [f for f in measured if f.axis == axis and f not in placed] for axis in AXES}
     grouped = bool(board.groups) and board.by not in PERIOD_SECONDS
+    n_undercounted, count = board.totals.marked(*UNDERCOUNTED), board.totals.count
     with store.read() as tx:
-        n_undercounted = count_undercounted(tx, board.selection)
         has_trends = board.selection.production and board.by in PERIOD_SECONDS
         marked = moments(deployments(tx, board.runs), board.by) if has_trends else []
     return {
         "board": board,
         "unknown_collections": [],
         "n_undercounted": n_undercounted,
-        "partly_counted": n_undercounted or not board.runs.known("total_tokens").all(),
-        "partly_priced": n_undercounted or not board.runs.known("cost_usd").all(),
+        "partly_counted": n_undercounted or count(fact.total_tokens.known) < board.n_runs,
+        "partly_priced": n_undercounted or count(fact.cost_usd.known) < board.n_runs,
         "scope": scope,
         "first": first,
         "rest": rest,

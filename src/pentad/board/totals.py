@@ -1,0 +1,148 @@
+"""What a board is made from, and how that is read from the rows. `rollups/` has the other way."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pentad.board.causes import blamed_in
+from pentad.board.findings import Signs, signs_in
+from pentad.board.groups import Groups, Key, columns_for, grouped
+from pentad.board.metric_scores import MetricScores, MetricSummary, by_metric
+from pentad.board.regression import Regression, find_regressions
+from pentad.board.sample import Estimate, Sample, Sums, tenths
+from pentad.board.series import TRAFFIC
+from pentad.figures.figure import GRADE_FACTS, GRADED_ANSWER, Count, Figure, all_figures
+from pentad.figures.runs import Runs, numbered
+from pentad.model.selection import Selection
+from pentad.stats.intervals import Indices
+from pentad.store.engine.database import Tx
+from pentad.store.rollups.block import Columns
+from pentad.store.runs.facts import load_facts, verifier_totals
+from pentad.store.runs.lookups import count_marks
+from pentad.store.runs.uses import USES_LENGTH, UseTotals, use_columns
+from pentad.store.scoring.columns import scores_of_runs, scores_of_threads, split_by_way
+
+ENTAILMENT = "citation_f1_entailment"  # the figure whose spread is shown beside the metrics'
+
+Loaded = tuple[Runs, dict[str, MetricScores]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class BoardGroup:
+    key: Key
+    n_runs: int
+    n_tasks: int
+    figures: dict[str, Estimate]
+    metrics: dict[str, MetricSummary]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Totals:
+    n_runs: int
+    n_tasks: int
+    count: Count
+    figures: dict[str, Estimate]
+    metrics: dict[str, MetricSummary]
+    results: dict[str, Sums]  # by metric
+    tenths: dict[str, Indices]  # by metric
+    entailment_tenths: Indices
+    signs: Signs
+    regressions: list[Regression]
+    blamed: Columns
+    uses: UseTotals
+    verifiers: list[tuple[str | None, str | None, int]]
+    marks: dict[str, int]
+    groups: list[BoardGroup] | None  # None where they would be too many
+    runs: Runs  # from rollups, a sample of them with a few facts
+    from_rollups: bool = False
+
+    def marked(self, *marks: str) -> int:
+        """How many runs have any of these."""
+        return sum(n for listed, n in self.marks.items() if any(mark in listed for mark in marks))
+
+
+def load(
+    tx: Tx, selection: Selection, extra: Sequence[str] = (), pks: Indices | None = None
+) -> Loaded:
+    """In production, with `thread_id` among the `extra`, a thread's traces are related."""
+    runs = load_facts(tx, selection, extra, pks)
+    pks = runs.extra["run_pk"]
+    if selection.production:
+        runs = without_lone_crashes(runs)
+    if selection.production and "thread_id" in extra:
+        ids = runs.extra["thread_id"]
+        is_alone = np.equal(ids, np.array(None))
+        runs = replace(runs, threads=np.where(is_alone, len(ids) + runs.tasks, numbered(ids)[0]))
+    scores = [scores_of_runs(tx, pks), scores_of_threads(tx, selection, are_few=True)]
+    return runs, by_metric(split_by_way(np.concatenate(scores), pks), selection)
+
+
+def without_lone_crashes(traces: Runs) -> Runs:
+    """See `GRADE_FACTS`."""
+    if traces.count(GRADED_ANSWER):
+        return traces
+    return replace(traces, facts={n: c for n, c in traces.facts.items() if n not in GRADE_FACTS})
+
+
+def totals_of_rows(tx: Tx, selection: Selection, by: str | None, pks: Indices | None) -> Totals:
+    extra = {*columns_for(by), *TRAFFIC * selection.production, "uses", USES_LENGTH}
+    runs, scores = load(tx, selection, sorted(extra), pks)
+    uses = use_columns(runs.extra.pop("uses"), runs.extra.pop(USES_LENGTH))
+    figures = _estimates(runs, all_figures().values())
+    return Totals(
+        n_runs=len(runs),
+        n_tasks=runs.n_tasks,
+        count=runs.count,
+        figures=figures,
+        metrics={name: found.summary(runs) for name, found in scores.items()},
+        results={name: found.results() for name, found in scores.items()},
+        tenths={name: tenths(found.values) for name, found in scores.items()},
+        entailment_tenths=tenths(runs[ENTAILMENT]),
+        signs=signs_in(runs),
+        regressions=find_regressions(tx, runs, scores) if selection.production else [],
+        blamed=blamed_in(runs),
+        uses=UseTotals.of(uses, runs.extra["run_pk"]),
+        verifiers=verifier_totals(tx, selection) if (runs["n_claims"] > 0).any() else [],
+        marks=count_marks(tx, selection),
+        groups=[] if by is None else groups_of((runs, scores), figures, grouped(tx, runs, by)),
+        runs=runs,
+    )
+
+
+def _estimates(runs: Runs, figures: Iterable[Figure]) -> dict[str, Estimate]:
+    found = {figure.name: Sample.under(figure, runs).estimate() for figure in figures}
+    return dict.fromkeys(all_figures(), Estimate()) | found
+
+
+def groups_of(
+    loaded: Loaded, whole: dict[str, Estimate], split: Groups | None
+) -> list[BoardGroup] | None:
+    if split is None:
+        return None
+    (runs, scores), groups = loaded, []
+    measured = [all_figures()[name] for name, found in whole.items() if found.value is not None]
+    by_run = {name: _by_run(found, len(runs)) for name, found in scores.items()}
+    for key, rows in split:
+        part = runs.take(rows)
+        metrics = {name: scores[name].take(by_run[name](rows)).summary(runs) for name in scores}
+        figures = _estimates(part, measured)
+        groups.append(
+            BoardGroup(
+                key=key, n_runs=len(part), n_tasks=part.n_tasks, figures=figures, metrics=metrics
+            )
+        )
+    return groups
+
+
+def _by_run(scores: MetricScores, n_runs: int) -> Callable[[Indices], Indices]:
+    """From some runs' rows to the places of their scores, without a look at all the others."""
+    order, counts = np.argsort(scores.rows, kind="stable"), np.bincount(scores.rows, None, n_runs)
+    ends = np.cumsum(counts)
+
+    def places(rows: Indices) -> Indices:
+        shifts = np.repeat(ends[rows] - np.cumsum(counts[rows]), counts[rows])
+        found: Indices = order[shifts + np.arange(len(shifts))]
+        return found
+
+    return places
