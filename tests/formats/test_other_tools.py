@@ -197,6 +197,14 @@ def test_mlflows_results_keep_their_scores_and_failures(name):
     assert scores_in(WRITTEN / name)[0] == {"has_noon": (1, True), "length": (0.35, None)}
 
 
+@pytest.mark.parametrize("separator", ";\t|")
+def test_json_in_cells_does_not_hide_the_separator(tmp_path, separator):
+    path = tmp_path / "saved.csv"
+    with (WRITTEN / "mlflow-eval.csv").open(newline="") as read, path.open("w", newline="") as out:
+        csv.writer(out, delimiter=separator).writerows(csv.reader(read))
+    assert runs_in(path) == runs_in(WRITTEN / "mlflow-eval.csv")
+
+
 def test_trulenss_zeros_are_unknown_and_its_failure_is_not_scored():
     run, broken = runs_in(WRITTEN / "trulens.csv")
     assert (run.output, run.total_tokens) == ("The ferry to Skerry leaves at noon.", None)

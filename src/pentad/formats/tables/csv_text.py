@@ -22,6 +22,9 @@ from pentad.model.errors import InputError
 from pentad.model.settings import MIB
 
 _SEPARATORS = ",\t;|"
+# Split by a wrong separator, JSON in a quoted cell would fall into names that look like a header.
+_QUOTED = re.compile(r'(?<![^,\t;|\r\n])"(?:[^"]|"")*+(?:"|\Z)')
+_BREAKS = re.compile(r"[,\t;|\r\n]")
 _ENCODINGS = ["utf_8", "utf_16", "cp949", "cp1252"]
 _JSON_BELOW_A_REMARK = re.compile(r"""(?:(?:#|//|```).*\n\s*)+(?:\[\s*)?\{\s*["']""")
 
@@ -49,9 +52,10 @@ def text_rows(file: InputFile, is_known: IsKnown) -> list[Row]:
         )
     if _JSON_BELOW_A_REMARK.match(text[:1000]):
         raise InputError(f"{file.name}, line 1: JSON has no comments or ``` fences. Remove them.")
-    tops = {separator: _top(text, separator) for separator in _SEPARATORS}
-    separator = max(tops, key=lambda one: _fit(tops[one], is_known))
-    top = tops[separator]
+    opening = text[: 1 << 18]
+    outline = _QUOTED.sub(lambda cell: _BREAKS.sub("_", cell[0]), opening)
+    separator = max(_SEPARATORS, key=lambda one: _fit(_top(outline, one), is_known))
+    top = _top(opening, separator)
     header = top[find_header(top, is_known)] if top else []
     padded = len(header) > 1 and all(cell.startswith(" ") for cell in header[1:])
     _check_extent(text, separator, file.name)
@@ -69,7 +73,7 @@ def starts_as_formula(text: str) -> bool:
 
 
 def _top(text: str, separator: str) -> list[list[str]]:
-    rows = csv.reader(io.StringIO(text[: 1 << 18], newline=""), delimiter=separator)
+    rows = csv.reader(io.StringIO(text, newline=""), delimiter=separator)
     return list(islice(filter(n_filled, rows), HEADER_WITHIN))
 
 
