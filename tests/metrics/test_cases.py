@@ -6,7 +6,7 @@ from pentad.formats.read import read_files
 from pentad.model.case import case_from_run, case_from_span
 from pentad.model.run import Run, Source, Span, ToolCall, Turn
 from pentad.model.settings import Settings
-from pentad.model.thread import case_from_thread
+from pentad.scoring.thread_case import case_from_thread
 
 PAGES = [Source("1", "Open at 9.", title="Hours"), Source("2", "Hats.")]
 SPANS = [

@@ -25,7 +25,7 @@ ENDLESS, REFUND = "Keep looking until you find a night ferry.", "Refund my ticke
 TIMETABLE = "The ferry to Skerry leaves at noon from pier 4. A ticket costs 12 euros."
 CALL = ("timetable", {"query": "Skerry"}, TIMETABLE)
 BROKEN = "Break down, please."
-WITH_ERROR = ("smolagents", "agno", "haystack", "dspy")  # each has gaps of its own
+WITH_ERROR = ("smolagents", "agno", "haystack", "dspy", "anthropic")  # each has gaps of its own
 WITH_TEXT = [name for name in setups.SETUPS if name not in ("google-adk-no-content", *WITH_ERROR)]
 ONE_RUN = ("langfuse", "openai", "openai-latest")
 WITH_LIMIT = [name for name in WITH_TEXT if name not in ONE_RUN]
@@ -104,6 +104,23 @@ def test_a_pause_for_a_person_is_no_error_and_no_answer(name):
     assert not any(span.error or span.tool_error for span in run.spans)
 
 
+def test_a_call_that_the_client_traces_too_counts_once():
+    runs = replayed("anthropic")
+    alone, broken = (QUESTION, ANSWER, "completed", 120, 1), (BROKEN, None, "crashed", None, 1)
+    expected = [alone, broken, (QUESTION, ANSWER, "completed", 240, 2)] * 2  # whole, then streamed
+    assert [(r.input, r.output, r.status, r.total_tokens, r.total_turns) for r in runs] == expected
+    assert sum(run.cost_usd or 0 for run in runs) == pytest.approx(6 * (100e-6 + 100e-6))
+    assert calls(runs[-1]) == [CALL] and not any(run.marks for run in runs)
+    assert not any("tool_use" in (span.content or "") for span in runs[-1].spans)
+
+
+def test_the_clients_own_span_counts_where_it_is_the_only_one():
+    own = [each for each in arrived("anthropic") if each.span.name.startswith("anthropic.")]
+    runs = [prepare(run, Settings()).run for run in runs_of(own)]
+    assert sum(run.total_tokens or 0 for run in runs) == 6 * 120
+    assert {run.run_id for run in runs} == {each.trace_id for each in own}
+
+
 def test_a_guardrails_model_is_overhead():
     guarded = replayed("openai-agents-openinference")[-1]
     assert (guarded.output, guarded.total_tokens, guarded.overhead_tokens) == (ANSWER, 360, 120)
@@ -115,12 +132,27 @@ def test_a_tracer_that_captures_no_content_is_marked():
 
 
 @pytest.mark.parametrize(
-    "name", ["langgraph-openllmetry", "openai-agents-openinference", "strands"]
+    ("name", "step"),
+    [
+        ("langgraph-openllmetry", 3),
+        ("openai-agents-openinference", 3),
+        ("strands", 3),
+        ("anthropic", 1),
+    ],
 )
-def test_spans_that_arrive_one_by_one_make_the_same_runs(api, name):
+def test_spans_that_arrive_one_by_one_make_the_same_runs(api, name, step):
     def outline(runs):
         return {
-            run.run_id: (run.input, run.output, run.status, run.marks, run.metadata, calls(run))
+            run.run_id: (
+                run.input,
+                run.output,
+                run.status,
+                run.marks,
+                run.metadata,
+                calls(run),
+                run.total_tokens,
+                run.total_turns,
+            )
             for run in runs
         }
 
@@ -128,8 +160,8 @@ def test_spans_that_arrive_one_by_one_make_the_same_runs(api, name):
     spans = recorded_spans(Path("all.pb"))
     random.Random(1).shuffle(spans)
     resource = {"service.name": "desk", "service.version": "1.4.2"}
-    for start in range(0, len(spans), 3):
-        assert post(api, encoded(spans[start : start + 3], resource)).status_code == 200
+    for start in range(0, len(spans), step):
+        assert post(api, encoded(spans[start : start + step], resource)).status_code == 200
         stored(api.workspace)  # which settles them
     assert outline(stored(api.workspace)) == outline(replayed(name))
 

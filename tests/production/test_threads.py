@@ -10,8 +10,9 @@ import pentad
 from pentad.board.build import build_board
 from pentad.model.run import Run, Turn
 from pentad.model.selection import Selection
-from pentad.model.thread import case_from_thread, visit_starts
+from pentad.model.thread import visit_starts
 from pentad.production.offline import Sweep, run_sweep
+from pentad.scoring.thread_case import case_from_thread
 from pentad.store.schema.columns import now
 from pentad.store.scoring.scores import thread_scores
 from tests.support import routes

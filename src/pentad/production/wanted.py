@@ -19,6 +19,7 @@ from pentad.model.score import Target
 from pentad.model.selection import Selection
 from pentad.model.thread import Visit
 from pentad.production.sampling import drawn, sampled_metrics
+from pentad.scoring.thread_case import case_from_visit
 from pentad.store.engine.database import Tx
 from pentad.store.engine.statements import chunks
 from pentad.store.queue.jobs import NewJob, enqueue
@@ -62,7 +63,7 @@ def cases_of(wanted: Sequence[Wanted]) -> Iterator[Case]:
     for one in wanted:
         run, span = one.item
         if one.visit:
-            yield one.visit.case()
+            yield case_from_visit(one.visit)
         elif span is None:
             yield case_from_run(run)
         else:

@@ -13,7 +13,7 @@ from pentad.model.case import Case, as_text, case_from_run, case_from_span
 from pentad.model.errors import NotFoundError
 from pentad.model.run import Run
 from pentad.model.selection import Selection
-from pentad.model.thread import case_from_thread
+from pentad.scoring.thread_case import case_from_thread
 from pentad.store.engine.database import Tx
 from pentad.store.review.labels import Judged
 from pentad.store.runs.records import load_runs

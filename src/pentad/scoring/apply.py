@@ -15,9 +15,9 @@ from pentad.model.case import Case, case_from_run
 from pentad.model.collection import LOCAL_JUDGE, Collection
 from pentad.model.score import Score
 from pentad.model.selection import Selection
-from pentad.model.thread import case_from_thread
 from pentad.scoring.keep import Owed, ScoreCounts, due_in, keep_scored
 from pentad.scoring.step import perform, tasks_for
+from pentad.scoring.thread_case import case_from_thread
 from pentad.store.engine.statements import chunks
 from pentad.store.runs.records import count_runs, load_runs, run_pages
 from pentad.workspace import Workspace

@@ -13,6 +13,7 @@ from pentad.model.collection import Collection
 from pentad.model.errors import InputError, NotFoundError
 from pentad.model.selection import Selection
 from pentad.model.test_run import TestRun
+from pentad.scoring.thread_case import case_from_visit
 from pentad.store.engine.database import Tx
 from pentad.store.engine.statements import chunks
 from pentad.store.queue.jobs import NewJob, enqueue
@@ -40,7 +41,7 @@ class Items:
         """Of what is still stored."""
         if self.thread_id is not None:
             visits = load_visits(tx, project_id, self.thread_id)
-            return [each.case(self.chatbot_role) for each in visits]
+            return [case_from_visit(each, self.chatbot_role) for each in visits]
         runs = load_runs(tx, Selection(project_id=project_id, run_ids=self.run_ids))
         if self.span_id is None:
             return [case_from_run(run) for run in runs]

@@ -1,9 +1,10 @@
-"""A scripted model behind OpenAI's two APIs, and a collector that keeps what it is sent."""
+"""A scripted model behind OpenAI's and Anthropic's APIs, and a collector of what it is sent."""
 
 import gzip
 import json
 import re
 import threading
+import time
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import count
@@ -103,23 +104,61 @@ def _response(request):
     return [event | {"sequence_number": place} for place, event in enumerate(events)]
 
 
+def _message(request):
+    number, (tool, arguments) = next(_numbers), _tool_to_call(request)
+    thought = {"type": "thinking", "thinking": THINKING, "signature": "signed"}
+    block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": ANSWER}
+    if tool:
+        block = {"type": "tool_use", "id": f"toolu_{number}", "name": tool, "input": {}}
+        delta = {"type": "input_json_delta", "partial_json": arguments}
+    usage = {"input_tokens": TOKENS_IN, "output_tokens": TOKENS_OUT}
+    end = {"stop_reason": "tool_use" if tool else "end_turn"}
+    head = {"id": f"msg_{number:024}", "type": "message", "role": "assistant", "usage": usage}
+    head["model"] = request["model"]
+    if not request.get("stream"):
+        whole = block | ({"input": json.loads(arguments)} if tool else {"text": ANSWER})
+        return head | end | {"content": [thought, whole]}
+    begun = head | {"content": [], "usage": usage | {"output_tokens": 1}}
+    return [
+        {"type": "message_start", "message": begun},
+        {"type": "content_block_start", "index": 0, "content_block": block},
+        {"type": "content_block_delta", "index": 0, "delta": delta},
+        {"type": "content_block_stop", "index": 0},
+        {"type": "message_delta", "delta": end, "usage": {"output_tokens": TOKENS_OUT}},
+        {"type": "message_stop"},
+    ]
+
+
+_APIS = {"completions": _chat, "responses": _response, "messages": _message}
+
+
+def _event(data, api):
+    """Anthropic's client passes over one that has no name."""
+    name = f"event: {data['type']}\n" if api is _message else ""
+    return f"{name}data: {json.dumps(data)}\n\n"
+
+
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body, kind, reply, status = self._body(), "application/json", "", 200
-        is_model = self.path.endswith(("/chat/completions", "/responses"))
-        if is_model and b"Break down" in body:
-            status, reply = 400, json.dumps({"error": {"message": "The model broke down."}})
-        elif is_model:
-            answer = (_chat if "chat" in self.path else _response)(json.loads(body))
+        api = _APIS.get(self.path.partition("?")[0].rpartition("/")[2])
+        id_ = f"req_{time.time_ns():024}"
+        if api and b"Break down" in body:
+            error = {"error": {"message": "The model broke down."}}
+            error |= {"request_id": id_} if api is _message else {}
+            status, reply = 400, json.dumps(error)
+        elif api:
+            answer = api(json.loads(body))
             reply = json.dumps(answer)
             if isinstance(answer, list):
                 kind = "text/event-stream"
-                reply = "".join(f"data: {json.dumps(event)}\n\n" for event in answer)
+                reply = "".join(_event(event, api) for event in answer)
         else:
             kind = "application/x-protobuf"
             self.server.exports.append((self.path, body))
         self.send_response(status)
         self.send_header("content-type", kind)
+        self.send_header("request-id", id_)
         self.send_header("content-length", str(len(reply)))
         self.end_headers()
         self.wfile.write(reply.encode())

@@ -62,6 +62,7 @@ REQUIREMENTS = {
     "agno": ["agno==3.1.10", "openai==3.77.0", "openinference-instrumentation-agno==1.0.15"],
     "haystack": ["haystack-ai==3.4.1", "openinference-instrumentation-haystack==0.1.46"],
     "dspy": ["dspy==3.5.1", "openinference-instrumentation-dspy==0.1.48"],
+    "anthropic": ["anthropic==2.25.0", "openinference-instrumentation-anthropic==3.1.0"],
     "vercel": [
         "ai@7.0.185",
         "@ai-sdk/openai@3.0.141",
@@ -107,6 +108,7 @@ SETUPS = {
     "agno": Setup("agno", "with_agno.py"),
     "haystack": Setup("haystack", "with_haystack.py"),
     "dspy": Setup("dspy", "with_dspy.py"),
+    "anthropic": Setup("anthropic", "with_anthropic.py"),
 }
 _NO_TELEMETRY = {
     "AGNO_TELEMETRY": "false",
@@ -160,6 +162,8 @@ def run_app(name, model_url, collector_url, key="none", **variables):
         "OPENAI_API_KEY": "none",
         "OPENAI_BASE_URL": f"{model_url}/v1",
         "OPENAI_API_BASE": f"{model_url}/v1",
+        "ANTHROPIC_API_KEY": "none",
+        "ANTHROPIC_BASE_URL": model_url,
         "LANGSMITH_ENDPOINT": model_url,
         "OTEL_EXPORTER_OTLP_ENDPOINT": collector_url,
         "OTEL_EXPORTER_OTLP_PROTOCOL": "http/protobuf",

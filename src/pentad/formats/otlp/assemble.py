@@ -6,6 +6,7 @@ from typing import Any
 
 from pentad.formats.otlp import team
 from pentad.formats.otlp.calls import end_of, join_calls, requested_calls
+from pentad.formats.otlp.echoes import drop_echoes
 from pentad.formats.otlp.exchange import add_exchange
 from pentad.formats.otlp.grouping import SpanGroup, grouped, run_id_of
 from pentad.formats.otlp.labels import add_labels, stated_by
@@ -33,6 +34,8 @@ def assemble(group: SpanGroup, named: TraceSettings = _NOTHING_NAMED) -> Run | N
     noted = [notes for span in spans if (notes := notes_of(span))]
     if any("clock" in notes for notes in noted):
         marks.append(ABSURD_CLOCK)
+    if len(models := [span for span in spans if span.kind == "llm"]) > 1:
+        drop_echoes(models)
 
     run = _run_around(root, spans, is_whole=MISSING_ROOT not in marks)
     run.run_id = run_id_of(group)

@@ -4,7 +4,17 @@ Bedrock's, LangChain's and the AI SDK's. Thinking is left out, and a picture is 
 
 from typing import Any
 
-from pentad.formats.otlp.messages import ROLES, THINKING, Message, message, tool_call
+from pentad.formats.chat_words import (
+    ARGUMENTS,
+    CALL_IDS,
+    CALLS,
+    PROVIDERS_CALLS,
+    RESULTS,
+    ROLES,
+    THINKING,
+    TOOL_NAMES,
+)
+from pentad.formats.otlp.messages import Message, message, tool_call
 from pentad.formats.otlp.values import parsed, records, text
 
 # Where a request, a reply or a graph's state keeps its messages.
@@ -14,8 +24,6 @@ _HOLDERS = (
 )
 _DEEPEST = 8
 _TEXTS = frozenset({"text", "input_text", "output_text"})
-_CALLS = frozenset({"tool_call", "tool_use", "tool-call", "function_call"})
-_RESULTS = frozenset({"tool_call_response", "tool_result", "tool-result", "function_call_output"})
 # Gemini and Bedrock give a part no type: its one key says what it is.
 _KEYED = {
     **dict.fromkeys(("function_call", "functionCall", "toolUse"), "tool_call"),
@@ -23,10 +31,8 @@ _KEYED = {
     **dict.fromkeys(("thought", "reasoningContent", "reasoning", "cachePoint"), "reasoning"),
     "text": "text",
 }
+_ALL_CALLS = CALLS | PROVIDERS_CALLS
 _PAUSES = frozenset({"tool_approval_request", "tool-approval-request"})
-_CALL_IDS = ("call_id", "toolCallId", "toolUseId", "tool_use_id", "id")
-_TOOL_NAMES = ("name", "toolName", "tool_name")
-_ARGUMENTS = ("arguments", "args", "input")
 
 
 def messages(value: Any) -> list[Message]:
@@ -82,14 +88,14 @@ def _message(role: str, sent: dict[str, Any]) -> list[Message]:
         kind, fields = _part(part)
         if kind in _TEXTS:
             said.append(text(fields.get("content", fields.get("text")) or ""))
-        elif kind in _CALLS and not listed:
+        elif kind in _ALL_CALLS and not listed:
             calls.append(_call(fields))
-        elif kind in _RESULTS:
+        elif kind in RESULTS or kind.endswith("_tool_result"):
             if said or calls:
                 found.append(message(role, _joined(said), calls, name=name))
                 said, calls = [], []
             found.append(_result(fields))
-        elif kind not in THINKING and kind not in _CALLS and kind not in _PAUSES:
+        elif kind not in THINKING and kind not in _ALL_CALLS and kind not in _PAUSES:
             said.append(f"[{kind}]" if kind else text(part))
     if said or calls or not found:
         found.append(message(role, _joined(said), calls, call_id, name))
@@ -124,7 +130,7 @@ def calls_in(value: Any) -> list[Message]:
 
 def _call(sent: dict[str, Any]) -> Message:
     named = sent["function"] if type(sent.get("function")) is dict else sent
-    return tool_call(_first(sent, _CALL_IDS), _first(named, _TOOL_NAMES), _first(named, _ARGUMENTS))
+    return tool_call(_first(sent, CALL_IDS), _first(named, TOOL_NAMES), _first(named, ARGUMENTS))
 
 
 def _result(sent: dict[str, Any]) -> Message:
@@ -132,7 +138,7 @@ def _result(sent: dict[str, Any]) -> Message:
     result = _first(sent, ("result", "output", "content")) if result is None else result
     if type(result) is dict and result.keys() == {"type", "value"}:  # the AI SDK's
         result = result["value"]
-    return message("tool", plain(result), (), _first(sent, _CALL_IDS), _first(sent, _TOOL_NAMES))
+    return message("tool", plain(result), (), _first(sent, CALL_IDS), _first(sent, TOOL_NAMES))
 
 
 def plain(result: Any) -> Any:

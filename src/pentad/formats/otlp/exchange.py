@@ -8,13 +8,19 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
-from pentad.formats.otlp import state
+from pentad.formats.otlp import doubts, state
 from pentad.formats.otlp.calls import end_of
-from pentad.formats.otlp.endings import STEP_LIMIT, gave_up, ran_out, was_told_to_stop
-from pentad.formats.otlp.messages import last_request, read_back
+from pentad.formats.otlp.endings import (
+    ANSWERING_TOOLS,
+    STEP_LIMIT,
+    gave_up,
+    ran_out,
+    was_told_to_stop,
+)
+from pentad.formats.otlp.messages import last_request, read_back, transcript
 from pentad.formats.otlp.notes import is_root, notes_of, start_of
 from pentad.formats.otlp.places import text_at
-from pentad.formats.otlp.values import is_dump
+from pentad.formats.otlp.values import is_dump, is_withheld
 from pentad.model.case import as_text
 from pentad.model.run import NO_ANSWER, NO_QUESTION, PAUSED, Run, Span
 from pentad.model.settings import TraceSettings
@@ -79,6 +85,7 @@ def add_exchange(
         run.output = text_at(named.output, "output", [root, *run.spans[::-1]]) or run.output
     if run.input is None:
         run.input = _question(trace, stated.get("raw_input"))
+        run.input = None if is_withheld(run.input) else run.input
     if run.input is None and not is_stated:
         marks.append(NO_QUESTION)
     if run.output is None:
@@ -101,7 +108,7 @@ def _request(span: Span) -> str | None:
     if span.input and "input" in notes_of(span).get("dump", ()):
         return state.question_in(span.input)
     said = read_back(span.input)
-    return last_request(said) if said else span.input
+    return last_request(said or transcript(span.input)) or (None if said else span.input)
 
 
 def _add_answer(run: Run, trace: _Trace, logged: str | None) -> str | None:
@@ -124,6 +131,8 @@ def _add_answer(run: Run, trace: _Trace, logged: str | None) -> str | None:
         is_answered = run.output is not None
         if root.kind == "llm" and "calls" in notes_of(root) and "stated" not in notes_of(root):
             run.output, is_answered = None, False  # its words only announce the calls
+        elif is_answered and trace.models and run.status == "completed":
+            is_answered = _hold_against_model(run, trace)
     elif trace.models:  # `complete` finds it among their turns, and tells a critic from an author
         last = trace.models[-1]
         is_answered = bool(last.content) and "calls" not in notes_of(last) and not _is_state(last)
@@ -131,10 +140,44 @@ def _add_answer(run: Run, trace: _Trace, logged: str | None) -> str | None:
             run.output = last.content
     else:
         is_answered = any(span.is_turn and span.content for span in trace.spans)
+    if is_withheld(run.output or (trace.models[-1].content if trace.models else None)):
+        run.output, is_answered = None, False
     run.output = _spoken(run.output)
     if run.status == "crashed":
         run.output = _last_words(run.output, trace)
     return _add_ending(run, trace, is_answered=is_answered)
+
+
+def _hold_against_model(run: Run, trace: _Trace) -> bool:
+    """Whether the output stands as the answer, given how the last model call ended."""
+    output, last = run.output or "", trace.models[-1]
+    if last.error:
+        if doubts.repeats_error(output, last):
+            run.status, run.output = "crashed", ""
+        return run.status == "completed"
+    if "calls" in notes_of(last):
+        if doubts.is_from_calls(output, last, run.spans):
+            doubts.drop_handing_in(run, last)
+        elif _is_in_place_of_an_answer(output, trace):
+            run.output = None
+    elif last.content and output != last.content and not _is_state(last):
+        is_bookkeeping = doubts.is_bookkeeping(output, last.content, run.input)
+        run.output = None if is_bookkeeping else doubts.uncut(output, last.content)
+    return run.output is not None
+
+
+def _is_in_place_of_an_answer(output: str, trace: _Trace) -> bool:
+    """After a model that still asked for tools: its own announcement, or an agent's stock reply.
+
+    An application's own code may well word the answer from one call's result.
+    """
+    last = trace.models[-1]
+    if gave_up(output) or any(call["name"] in ANSWERING_TOOLS for call in notes_of(last)["calls"]):
+        return False
+    if not output.strip() or output.strip() == (last.content or "").strip():
+        return True
+    is_agents = any(span.kind == "agent" and span.content for span in trace.outer)
+    return is_agents and not any(output in (span.content or "") for span in trace.models)
 
 
 def _last_words(output: str | None, trace: _Trace) -> str | None:

@@ -1,10 +1,10 @@
-"""Which spans belong to one run: those of a trace, and of the traces that AutoGen links to it."""
+"""Which spans belong to one run: those of a trace, and of the traces that are linked to it."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from pentad.formats.otlp.notes import Arrived, notes_of, version_of
+from pentad.formats.otlp.notes import Arrived, notes_of, start_of, version_of
 from pentad.formats.otlp.raw import LogRecord
 from pentad.model.run import Span
 
@@ -41,8 +41,11 @@ def connected(nodes: Iterable[str], ties: Iterable[Sequence[str]]) -> list[list[
 
 
 def links_of(spans: Iterable[Span]) -> list[list[str]]:
-    """Pairs of trace ids: one that a delivery started, and the one that sent the message."""
-    return [link for span in spans if (link := notes_of(span).get("link"))]
+    """Pairs of trace ids: one that a delivery started, and the one that sent the message; or
+    one of two that saw a model call, and an id that stands for that call.
+    """
+    noted = filter(None, map(notes_of, spans))
+    return [link for notes in noted if (link := notes.get("link") or notes.get("twin"))]
 
 
 def grouped(arrived: Iterable[Arrived | LogRecord]) -> list[SpanGroup]:
@@ -77,6 +80,9 @@ def run_id_of(group: SpanGroup) -> str:
     """The id of the trace that the others stem from."""
     if len(group.trace_ids) == 1:
         return group.trace_ids[0]
+    if twins := [span for span in group.spans if "twin" in notes_of(span)]:
+        first = min(twins, key=lambda span: (start_of(span), span.span_id))
+        return str(notes_of(first)["twin"][0])
     links = links_of(group.spans)
     later = {one for one, _ in links}
     traces = {trace for link in links for trace in link} or set(group.trace_ids)

@@ -1,22 +1,18 @@
 """A model's messages in one shape: {role, content, tool_calls, tool_call_id, name}."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
+from pentad.formats.chat_words import ROLES
 from pentad.formats.otlp.values import parsed, text
 from pentad.model.case import as_text
 
 Message = dict[str, Any]
 
-ROLES = {
-    **dict.fromkeys(("user", "human", "HumanMessage"), "user"),
-    **dict.fromkeys(("assistant", "ai", "model", "AIMessage", "AIMessageChunk"), "assistant"),
-    **dict.fromkeys(("system", "developer", "SystemMessage"), "system"),
-    **dict.fromkeys(("tool", "ToolMessage"), "tool"),
-}
-THINKING = frozenset({"reasoning", "thinking", "redacted_thinking", "reasoning_content"})
-
 _WRITTEN_START = '[{"role":'
+_TRANSCRIPT = re.compile("(?:system|System|developer|user|Human): ")
+_SPEAKER = re.compile(r"^((?i:system|developer|user|human|assistant|tool)|AI): ?", re.MULTILINE)
 
 
 def message(
@@ -60,6 +56,14 @@ def read_back(written_input: str | None) -> list[Message]:
         return []
     found = parsed(written_input)
     return [item for item in found if isinstance(item, dict)] if isinstance(found, list) else []
+
+
+def transcript(logged: str | None) -> list[Message]:
+    """Of a chat that a tracer wrote as lines of `role: text`. Empty for any other text."""
+    if not logged or not _TRANSCRIPT.match(logged):
+        return []
+    _, *pieces = _SPEAKER.split(logged)
+    return [message(r, said.strip()) for r, said in zip(pieces[::2], pieces[1::2], strict=True)]
 
 
 def said(messages: list[Message]) -> str | None:

@@ -7,6 +7,8 @@ can take away again, and whatever it reads is in the span's fields or in its not
     agent     the agent that the span names itself, and does not inherit
     calls     the tool calls that a model asked for
     filled    the fields that were taken from other spans
+    was       the fields that other spans have changed, as they arrived
+    twin      see conventions/anthropic.py
     clock     a start and an end that cannot be true, in nanoseconds
     remote    that its parent is in another service, and may never be sent
     dump      which of its input and output are a program's data, and not words
@@ -58,8 +60,19 @@ def fill(span: Span, **values: Any) -> None:
         set_note(span, "filled", [*notes_of(span).get("filled", ()), *taken])
 
 
+def change(span: Span, **values: Any) -> None:
+    was = {name: old for name, v in values.items() if (old := getattr(span, name)) != v}
+    set_note(span, "was", was | notes_of(span).get("was", {}))
+    for name in was:
+        setattr(span, name, values[name])
+
+
 def as_it_arrived(span: Span) -> Span:
     notes = notes_of(span)
+    if "was" in notes:
+        for name, value in notes["was"].items():
+            setattr(span, name, value)
+        set_note(span, "was", None)
     span.seq, span.result_seq, span.overhead = 0, None, False
     if span.kind != "agent":
         span.agent_name = notes.get("agent")

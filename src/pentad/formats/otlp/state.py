@@ -22,6 +22,7 @@ _ANSWERS = (
 )
 # These may as well hold a status, or what a step returned.
 _PERHAPS_ANSWERS = ("output", "outputs", "response", "result", "raw", "content", "text", "message")
+_BESIDE = ("history", "chat_history", "kwargs")
 _DEEPEST = 6
 _OPENING = 40  # characters of a reply, by which it is known in an object that was printed and cut
 
@@ -41,6 +42,14 @@ def question_in(logged: str) -> str | None:
     if any(map(is_dump, words)):
         return None
     return words[0] if len(words) == len(value) == 1 else text(value)  # a function's arguments
+
+
+def question_in_chat(value: Any) -> str | None:
+    """None unless it holds chat messages. Beside them, the new one may have a key of its own."""
+    beside = [value.get(key) for key in _BESIDE] if type(value) is dict else []
+    if not (said := messages_in([value, *beside])):
+        return None
+    return _question(value, 0) or last_request(said)
 
 
 def _question(value: Any, depth: int) -> str | None:

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from pentad.formats.otlp import chat, endings, envelopes, events, messages, values
-from pentad.formats.otlp.conventions import autogen, genai
+from pentad.formats.otlp.conventions import anthropic, autogen, genai
 from pentad.formats.otlp.conventions.rules import MENDS, RULES, understand
 from pentad.formats.otlp.notes import NOTES, Arrived
 from pentad.formats.otlp.raw import RawSpan
@@ -39,6 +39,8 @@ _LONGEST_NS = 30 * _DAY_NS
 
 def translate(raw: RawSpan) -> Arrived:
     notes = autogen.runtime_notes(raw) if autogen.is_runtime(raw) else {}
+    if raw.parent_id is None and raw.name in anthropic.NAMES and (twin := anthropic.twin_of(raw)):
+        notes["twin"] = twin
     if raw.events:
         raw.attributes = events.with_events(raw)
     for key, mend in MENDS:

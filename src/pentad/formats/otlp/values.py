@@ -18,7 +18,16 @@ _JSON_STARTS = ("{", "[", '"')
 # JSON, whole or cut off; a list, a dict or an object as Python prints it; JavaScript's object.
 _DUMP = re.compile(
     r"""\{\s*["'}]|\[\s*(?:[\[{"'\]]|[A-Z]\w*\()|[A-Z]\w+\(\s*(?:\w+=|\)$)|[a-z_]+=['"]"""
-    r"|<[\w.]+(?:\(\w+=| object| [\w.]+ at 0x|>$)|\[object Object\]|(?:null|None)$"
+    r"|<[\w.]+(?:\(\w+=| object| [\w.]+ at 0x|>$|: \S+>$| \[\d+\]>$)|<class '"
+    r"|\[object \w+\]|(?:null|None|undefined)$"
+    r"""|[A-Z][a-z]+[A-Z]\w*\(\s*["'\[{]|(?:[a-z_]\w*\.)+[A-Z]\w+\(|\((?:['{]|[A-Z]\w+\(\w+=).*,|b'"""
+    r"|[a-z_]{2,}=(?:[\[{<]|None\b|[A-Z]\w+\()|namespace\("
+)
+# What tracers leave where they withhold a text.
+_WITHHELD = re.compile(
+    r"(?:__|[\[<(])(?:redacted|scrubbed|elided|omitted|hidden|filtered|masked|not.?serializable)"
+    r"[^\]>)\n]{0,60}(?:__|[\]>)])|REDACTED",
+    re.IGNORECASE,
 )
 _OBJECT = re.compile(r"[A-Z]\w+\(\s*\w+=")
 
@@ -28,6 +37,10 @@ amount = v.amount
 def is_dump(logged: str) -> bool:
     """Whether this is a program's data, and not someone's words."""
     return _DUMP.match(logged) is not None
+
+
+def is_withheld(logged: str | None) -> bool:
+    return logged is not None and len(logged) < 90 and _WITHHELD.fullmatch(logged) is not None
 
 
 def is_printed_object(logged: str) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from pentad.formats import chat_words as words
 from pentad.formats import values as v
 from pentad.formats.runs import run_parts
 from pentad.formats.runs.timeline import Timeline
@@ -11,15 +12,12 @@ from pentad.model.run import NOT_AGENT_ROLES, Span
 AGENT = "agent"
 
 _ROLES = (
-    dict.fromkeys(("system", "developer"), "system")
-    | dict.fromkeys(("user", "human"), "user")
-    | dict.fromkeys(("assistant", "ai", "gpt", "chatgpt", "model"), "assistant")
-    | dict.fromkeys(("tool", "function", "observation", "functionresponse", "ipython"), "tool")
+    {v.folded(name): role for name, role in words.ROLES.items()}
+    | dict.fromkeys(("gpt", "chatgpt"), "assistant")
+    | dict.fromkeys(("function", "observation", "functionresponse", "ipython"), "tool")
     | run_parts.OTHER_ROLES
 )
 _role = v.one_of("system", "user", "assistant", "tool", **_ROLES)
-_CALLS = ("tool_use", "server_tool_use", "mcp_tool_use", "tool_call", "function_call")
-_THOUGHTS = ("thinking", "redacted_thinking", "reasoning")
 _MEDIA = ("image", "audio", "video", "file", "document")
 _SAID = ("content", "value", "parts", "text", "tool_calls", "function_call")
 
@@ -107,9 +105,9 @@ def _add_blocks(
             said.append(block)
             continue
         kind = str(block.get("type") or "")
-        if kind in _CALLS[1:3]:  # the provider ran it, and its result follows in this message
+        if kind in words.PROVIDERS_CALLS:
             timeline.call(_call(block, who))
-        elif kind in _CALLS:
+        elif kind in words.CALLS:
             calls.append(block)
         elif call := v.part(block, "functionCall") or v.part(block, "function_call"):
             calls.append(call)
@@ -117,7 +115,7 @@ def _add_blocks(
             _add_result(timeline, block, block.get("content"))
         elif result := v.part(block, "functionResponse") or v.part(block, "function_response"):
             _add_result(timeline, result | {"call_id": result.get("id")}, result.get("response"))
-        elif kind in _THOUGHTS or block.get("thought") is True:
+        elif kind in words.THINKING or block.get("thought") is True:
             if thought := block.get(kind) or block.get("text") or block.get("summary"):
                 timeline.add(Span(kind="thought", content=v.message_text(thought), **who))
         elif kind == "refusal":
@@ -142,12 +140,9 @@ def _call(call: dict[str, Any], who: dict[str, Any]) -> Span:
     named = call["function"] if isinstance(call.get("function"), dict) else call
     return Span(
         kind="tool",
-        call_id=_first_label(call, "call_id", "id"),
-        tool_name=_first_label(named, "name", "function"),
-        tool_args=next(
-            (named[key] for key in ("arguments", "args", "input") if named.get(key) is not None),
-            None,
-        ),
+        call_id=_first_label(call, *words.CALL_IDS),
+        tool_name=_first_label(named, *words.TOOL_NAMES, "function"),
+        tool_args=next((named[key] for key in words.ARGUMENTS if named.get(key) is not None), None),
         **who,
     )
 

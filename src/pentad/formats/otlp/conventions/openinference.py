@@ -2,9 +2,10 @@
 
 from typing import Any
 
+from pentad.formats.chat_words import CALLS, PROVIDERS_CALLS, RESULTS, THINKING
 from pentad.formats.otlp import values as v
 from pentad.formats.otlp.conventions import Table
-from pentad.formats.otlp.messages import THINKING, Message, message, tool_call
+from pentad.formats.otlp.messages import Message, message, tool_call
 from pentad.model.run import Source
 
 _KINDS = {
@@ -16,6 +17,7 @@ _KINDS = {
     **dict.fromkeys(("CHAIN", "PROMPT"), "other"),
     **dict.fromkeys(("GUARDRAIL", "EVALUATOR"), "check"),
 }
+_UNSAID = THINKING | CALLS | PROVIDERS_CALLS | RESULTS
 
 
 def _messages(numbered: dict[str, Any]) -> list[Message]:
@@ -26,7 +28,7 @@ def _message(sent: dict[str, Any]) -> Message:
     content = sent.get("content")
     if "contents" in sent:
         parts = [part["message_content"] for part in v.in_order(sent["contents"])]
-        said = [part for part in parts if part.get("type") not in THINKING]
+        said = [part for part in parts if part.get("type") not in _UNSAID]
         if said and (content is None or len(said) < len(parts)):
             content = "\n".join(part.get("text", f"[{part.get('type')}]") for part in said)
     calls = []

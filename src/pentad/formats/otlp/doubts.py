@@ -1,0 +1,70 @@
+"""What stands where an answer would, held against what the run's models really wrote.
+
+These hold for any framework. Each knows a kind of mistake, and no framework's own words.
+"""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from pentad.formats.otlp.notes import change, notes_of, start_of
+from pentad.formats.otlp.values import parsed
+from pentad.model.run import Run, Span
+
+_STATUS = re.compile(
+    r"(?:\w+\.)?(?:ok|success(?:ful)?|succeeded|done|completed?|finished|stop|_*end_*|true|false)"
+    r"|[0-9a-f]{8}(?:-?[0-9a-f]{4}){3}-?[0-9a-f]{12}",
+    re.IGNORECASE,
+)
+_CUT = re.compile(r"\s*[\[(<]?(?:\.\.\.|…)\s*(?:[\[(<]?truncated\b.{0,30})?[\])>]?$", re.IGNORECASE)
+_END = 60  # characters
+_LEAST_ERROR = 12  # characters; a shorter message may be any word of an answer
+
+
+def is_bookkeeping(output: str, reply: str, question: str | None) -> bool:
+    """Whether a step returned nothing, a status, an id or the question, and not the `reply`."""
+    output = output.strip()
+    is_bare = not output or output == question or _STATUS.fullmatch(output) is not None
+    return is_bare and not (output and output.casefold() in reply.casefold())
+
+
+def uncut(output: str, reply: str) -> str:
+    """Some tracers shorten a step's output, and not the model's."""
+    cut = _CUT.search(output, max(len(output) - _END, 0))
+    return reply if cut and cut.start() and reply.startswith(output[: cut.start()]) else output
+
+
+def repeats_error(output: str, model: Span) -> bool:
+    """A framework may catch its model's error, and return that as its result."""
+    error, output = (model.error or "").strip(), output.strip()
+    shorter, longer = sorted((error, output), key=len)
+    message = shorter.partition(": ")[2] or shorter  # without the name of its class
+    return len(message) >= _LEAST_ERROR and message in longer
+
+
+def _holds(arguments: Any, answer: str) -> bool:
+    whole = parsed(answer)
+    values = arguments.values() if type(arguments) is dict else ()
+    return arguments == whole or any(each in (answer, whole) for each in values)
+
+
+def is_from_calls(output: str, model: Span, spans: Sequence[Span]) -> bool:
+    """Whether it is what the model's calls were given, or is made of what they returned."""
+    if any(_holds(call["arguments"], output) for call in notes_of(model)["calls"]):
+        return True
+    results = (s.tool_result for s in spans if s.is_call and start_of(s) >= start_of(model))
+    return any(each and (each in output or output in each) for each in results)
+
+
+def drop_handing_in(run: Run, model: Span) -> None:
+    """A call that only hands the answer in is no tool, and its echo is no evidence for it."""
+    answer, began = run.output or "", start_of(model)
+    for span in [s for s in run.spans if s.kind == "tool" and start_of(s) >= began]:
+        is_echo = span.tool_result is None or answer in span.tool_result
+        is_echo = is_echo or parsed(span.tool_result) == span.tool_args
+        is_more_than_a_word = " " in answer or answer.startswith("{")
+        if is_echo and is_more_than_a_word and _holds(span.tool_args, answer):
+            if span.span_id:
+                change(span, kind="other")
+            else:
+                run.spans = [each for each in run.spans if each is not span]

@@ -1,0 +1,89 @@
+"""One model call that two tracers saw, such as a framework's and its client's. It counts once."""
+
+from collections import Counter
+
+from pentad.formats.otlp.calls import end_of
+from pentad.formats.otlp.notes import change, fill, notes_of
+from pentad.model.run import Span
+
+_USAGE = ("input_tokens", "output_tokens", "cached_tokens", "cache_write_tokens", "tokens")
+_LOOKED_BACK = 16  # model calls, so that the work stays linear
+
+
+def drop_echoes(models: list[Span]) -> None:
+    """`models` are in order of starting. The span that tells less becomes a plain step."""
+    by_id = {span.span_id: span for span in models}
+    is_nested = any(span.parent_id in by_id for span in models)
+    if not is_nested and len({span.name for span in models}) == 1:
+        return
+    children = Counter(span.parent_id for span in models)
+    kept: dict[str | None, Span] = {}  # for each span, the one that stands for its call
+    matched: set[tuple[str | None, str | None]] = set()  # a tracer sees a call only once
+    for place, span in enumerate(models):
+        if outer := by_id.get(span.parent_id):
+            is_same = outer is not span and children[outer.span_id] == 1 and _agree(outer, span)
+            outer = outer if is_same else None
+        else:
+            earlier = reversed(models[max(place - _LOOKED_BACK, 0) : place])
+            free = (one for one in earlier if (one.span_id, span.name) not in matched)
+            outer = next((one for one in free if _is_beside(one, span)), None)
+        if outer is None or span.span_id in kept:  # the latter in a cycle of parents
+            continue
+        matched.add((outer.span_id, span.name))
+        other = kept.get(outer.span_id, outer)
+        fuller, echo = (span, other) if _fullness(span) > _fullness(other) else (other, span)
+        if echo.metric_collection is None:
+            kept[span.span_id] = kept[outer.span_id] = fuller
+            _fold(echo, fuller)
+
+
+def _fullness(span: Span) -> tuple[bool, ...]:
+    notes = notes_of(span)
+    dumps = notes.get("dump", ())
+    has_reply = bool(span.content) and "output" not in dumps
+    return "calls" in notes, has_reply, bool(span.input) and "input" not in dumps
+
+
+def _fold(echo: Span, fuller: Span) -> None:
+    usage = {name: getattr(echo, name) for name in (*_USAGE, "cost_usd")}
+    told = {"input": echo.input} if _fullness(echo)[2] else {}
+    fill(fuller, model_name=echo.model_name, **told, **usage)
+    change(echo, kind="other", **dict.fromkeys(usage))
+
+
+def _reply(span: Span) -> tuple[str, list[str]] | None:
+    has_calls, has_reply, _ = _fullness(span)
+    if has_calls:
+        return "", [call["name"] for call in notes_of(span)["calls"]]
+    return ((span.content or "").strip(), []) if has_reply else None
+
+
+def _usage(span: Span) -> tuple[int | None, int | None] | None:
+    return (span.input_tokens, span.output_tokens) if span.output_tokens else None
+
+
+def _agree(one: Span, other: Span) -> bool:
+    """Whether nothing that both tell differs."""
+    if one.tokens and other.tokens and one.tokens != other.tokens:
+        return False
+    if (usage := _usage(one)) and _usage(other):
+        return usage == _usage(other)
+    return None in (_reply(one), _reply(other)) or _reply(one) == _reply(other)
+
+
+def _is_beside(outer: Span, inner: Span) -> bool:
+    """Calls that merely run at one time have one tracer's name, or differ in what came of them."""
+    if "twin" in notes_of(outer) and "twin" in notes_of(inner):
+        return outer.name != inner.name
+    ends = end_of(outer), end_of(inner)
+    if outer.name == inner.name or ends[0] is None or ends[1] is None or ends[0] < ends[1]:
+        return False
+    models = outer.model_name or "", inner.model_name or ""
+    if min(models, key=len) not in max(models, key=len) or outer.agent_name != inner.agent_name:
+        return False
+    if outer.error and inner.error:
+        return not (outer.input and inner.input) or outer.input == inner.input
+    replies = _reply(outer), _reply(inner)
+    if None not in replies:
+        return replies[0] == replies[1] and _agree(outer, inner)
+    return _usage(outer) is not None and _usage(outer) == _usage(inner)

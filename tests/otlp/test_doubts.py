@@ -1,0 +1,116 @@
+"""Kinds of misreading that any framework can lead to."""
+
+import json
+
+import pytest
+
+from pentad.metrics.grounding.sources import tool_results
+from pentad.model.case import case_from_run
+from pentad.model.settings import Settings
+from tests.otlp.test_understanding import A, Q, chain, completed, model
+from tests.support.otlp import START_NS, llm, span
+
+AGENT = {"openinference.span.kind": "AGENT"}
+SAID = {"gen_ai.prompt": Q, "gen_ai.completion": A}
+LONG = {"end_time_unix_nano": START_NS + 10**9}
+
+
+def asking(name, number=2, said="", **arguments):
+    call = {"type": "tool_call", "name": name, "arguments": arguments}
+    reply = [{"role": "assistant", "parts": [{"type": "text", "content": said}, call]}]
+    return span(number, 1, llm() | {"gen_ai.output.messages": json.dumps(reply)})
+
+
+def tool(name, result, number=3, **arguments):
+    told = {"gen_ai.tool.call.arguments": json.dumps(arguments), "gen_ai.tool.call.result": result}
+    return span(number, 1, {"gen_ai.tool.name": name} | told)
+
+
+@pytest.mark.parametrize(
+    ("inner", "tokens", "turns"),
+    [
+        (span(3, 1, llm()), 100, 1),
+        (span(3, 2, llm()), 100, 1),
+        (span(3, 1, llm() | SAID), 100, 1),
+        (span(3, 1, llm() | SAID, name="step 2"), 200, 2),
+        (span(3, 1, llm(90, 11)), 201, 2),
+        (span(3, 1, llm() | SAID | {"gen_ai.completion": "At one."}), 200, 2),
+        (span(3, 1, llm() | {"gen_ai.request.model": "o3"}), 200, 2),
+        (span(2000, 1, llm()), 200, 2),
+    ],
+    ids=["beside", "within", "both tell", "one tracer", "usage", "reply", "model", "later"],
+)
+def test_one_call_counts_once_and_two_twice(inner, tokens, turns):
+    run = completed(chain(), span(2, 1, llm() | SAID, **LONG), inner)
+    assert (run.output, run.total_tokens, run.total_turns) == (A, tokens, turns)
+
+
+@pytest.mark.parametrize(
+    "returned",
+    [
+        *("success", "Status.COMPLETED", "True", " ", Q, "3f2b8c1e-1111-4222-8333-444455556666"),
+        *("__REDACTED__", "[Scrubbed due to 'session']", "<not serializable>", "undefined"),
+        *("[object Promise]", "<Response [200]>", "<Status.DONE: 'done'>", "('draft', 3)"),
+        *("app.models.Reply(1)", "RunResult('draft')", "steps=[1, 2] done=True", "b'draft'"),
+    ],
+)
+def test_what_no_one_said_is_no_answer(returned):
+    run = completed(chain(Q, returned), model())
+    assert (run.output, run.marks) == (None, ["no_answer"])
+
+
+@pytest.mark.parametrize(
+    ("returned", "reply"),
+    [("Done", "Done."), ("billing", A), ("Sorry, I cannot say.", A), ("Well...", A), ("x=[1]", A)],
+)
+def test_an_applications_own_words_are_its_answer(returned, reply):
+    assert completed(chain(Q, returned), model(reply)).output == returned
+
+
+@pytest.mark.parametrize("mark", ["...", "…", "... [truncated]"])
+def test_an_output_that_its_tracer_cut_is_made_whole(mark):
+    assert completed(chain(Q, A[:9] + mark), model()).output == A
+
+
+def test_text_that_is_withheld_is_not_scored():
+    hidden = dict.fromkeys(SAID, "__REDACTED__")
+    for spans in ([span(1, None, llm() | hidden)], [span(1), span(2, 1, llm() | hidden)]):
+        run = completed(*spans)
+        assert (run.input, run.output, run.marks) == (None, None, ["no_question", "no_answer"])
+
+
+def test_the_question_in_a_chat_that_is_written_as_lines():
+    lines = f"system: Be brief.\nuser: Hi\nassistant: Hello\nuser: {Q}\nThanks."
+    assert (
+        completed(span(1), span(2, 1, llm() | SAID | {"gen_ai.prompt": lines})).input
+        == f"{Q}\nThanks."
+    )
+
+
+def test_an_error_that_is_returned_is_a_crash():
+    failed = span(2, 1, llm(), error="APIError: The model broke down.")
+    run = completed(chain(Q, "Run failed. The model broke down."), failed)
+    assert (run.status, run.output) == ("crashed", "")
+    assert completed(chain(Q, "Please try later."), failed).status == "completed"
+
+
+def test_an_agents_words_in_place_of_a_reply_are_no_answer():
+    stock = chain(Q, "Halted: awaiting operator.", **AGENT)
+    assert completed(stock, asking("refund")).marks == ["paused"]
+    looked = [
+        asking("look"),
+        tool("look", "Nothing"),
+        asking("look", 4),
+        tool("look", "Nothing", 5),
+    ]
+    assert completed(stock, *looked).terminated_by == "max_messages"
+    assert completed(chain(Q, "Let me see."), asking("look", said="Let me see.")).output is None
+    assert completed(chain(Q, A, **AGENT), asking("look"), tool("look", A)).output == A
+    assert completed(chain(Q, A), asking("look")).output == A
+
+
+@pytest.mark.parametrize("traced", [[], [tool("respond", f"Sent: {A}", text=A)]])
+def test_a_call_that_hands_the_answer_in_is_no_tool_and_no_evidence(traced):
+    run = completed(chain(Q, A, **AGENT), asking("respond", text=A), *traced)
+    assert (run.output, run.marks, tool_results(run, Settings())) == (A, None, [])
+    assert not case_from_run(run).tools_called
