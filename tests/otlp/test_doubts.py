@@ -12,6 +12,7 @@ from tests.support.otlp import START_NS, llm, span
 
 AGENT = {"openinference.span.kind": "AGENT"}
 SAID = {"gen_ai.prompt": Q, "gen_ai.completion": A}
+SHORTER = {"end_time_unix_nano": START_NS + 9 * 10**8}
 LONG = {"end_time_unix_nano": START_NS + 10**9}
 
 
@@ -29,20 +30,27 @@ def tool(name, result, number=3, **arguments):
 @pytest.mark.parametrize(
     ("inner", "tokens", "turns"),
     [
-        (span(3, 1, llm()), 100, 1),
+        (span(3, 1, llm(), **SHORTER), 100, 1),
         (span(3, 2, llm()), 100, 1),
         (span(3, 1, llm() | SAID), 100, 1),
         (span(3, 1, llm() | SAID, name="step 2"), 200, 2),
-        (span(3, 1, llm(90, 11)), 201, 2),
+        (span(3, 1, llm(90, 11), **SHORTER), 201, 2),
         (span(3, 1, llm() | SAID | {"gen_ai.completion": "At one."}), 200, 2),
-        (span(3, 1, llm() | {"gen_ai.request.model": "o3"}), 200, 2),
-        (span(2000, 1, llm()), 200, 2),
+        (span(3, 1, llm() | {"gen_ai.request.model": "o3"}, **SHORTER), 200, 2),
+        (span(2000, 1, llm(), end_time_unix_nano=START_NS + 3 * 10**9), 200, 2),
     ],
     ids=["beside", "within", "both tell", "one tracer", "usage", "reply", "model", "later"],
 )
 def test_one_call_counts_once_and_two_twice(inner, tokens, turns):
     run = completed(chain(), span(2, 1, llm() | SAID, **LONG), inner)
     assert (run.output, run.total_tokens, run.total_turns) == (A, tokens, turns)
+
+
+@pytest.mark.parametrize(("booked", "tokens"), [((90, 10), 200), ((180, 20), 200), ((7, 3), 210)])
+def test_a_tally_adds_only_what_no_call_has(booked, tokens):
+    calls = [span(number, 1, llm() | SAID, name="chat", **LONG) for number in (2, 3)]
+    run = completed(span(1), *calls, span(2000, 1, llm(*booked)))
+    assert (run.output, run.total_tokens, run.total_turns) == (A, tokens, 2)
 
 
 @pytest.mark.parametrize(

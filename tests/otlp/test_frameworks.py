@@ -25,7 +25,15 @@ ENDLESS, REFUND = "Keep looking until you find a night ferry.", "Refund my ticke
 TIMETABLE = "The ferry to Skerry leaves at noon from pier 4. A ticket costs 12 euros."
 CALL = ("timetable", {"query": "Skerry"}, TIMETABLE)
 BROKEN = "Break down, please."
-WITH_ERROR = ("smolagents", "agno", "haystack", "dspy", "anthropic")  # each has gaps of its own
+WITH_ERROR = (
+    "smolagents",
+    "agno",
+    "haystack",
+    "dspy",
+    "anthropic",
+    "ag2",
+    "openlit",
+)  # each has gaps of its own
 WITH_TEXT = [name for name in setups.SETUPS if name not in ("google-adk-no-content", *WITH_ERROR)]
 ONE_RUN = ("langfuse", "openai", "openai-latest")
 WITH_LIMIT = [name for name in WITH_TEXT if name not in ONE_RUN]
@@ -106,9 +114,7 @@ def test_a_pause_for_a_person_is_no_error_and_no_answer(name):
 
 def test_a_call_that_the_client_traces_too_counts_once():
     runs = replayed("anthropic")
-    alone, broken = (QUESTION, ANSWER, "completed", 120, 1), (BROKEN, None, "crashed", None, 1)
-    expected = [alone, broken, (QUESTION, ANSWER, "completed", 240, 2)] * 2  # whole, then streamed
-    assert [(r.input, r.output, r.status, r.total_tokens, r.total_turns) for r in runs] == expected
+    assert outlines("anthropic") == [ALONE, CRASHED, WITH_CALL] * 2  # whole, then streamed
     assert sum(run.cost_usd or 0 for run in runs) == pytest.approx(6 * (100e-6 + 100e-6))
     assert calls(runs[-1]) == [CALL] and not any(run.marks for run in runs)
     assert not any("tool_use" in (span.content or "") for span in runs[-1].spans)
@@ -119,6 +125,25 @@ def test_the_clients_own_span_counts_where_it_is_the_only_one():
     runs = [prepare(run, Settings()).run for run in runs_of(own)]
     assert sum(run.total_tokens or 0 for run in runs) == 6 * 120
     assert {run.run_id for run in runs} == {each.trace_id for each in own}
+
+
+def outlines(name):
+    return [(r.input, r.output, r.status, r.total_tokens, r.total_turns) for r in replayed(name)]
+
+
+ALONE, WITH_CALL = (QUESTION, ANSWER, "completed", 120, 1), (QUESTION, ANSWER, "completed", 240, 2)
+CRASHED = (BROKEN, None, "crashed", None, 1)
+
+
+def test_usage_that_is_booked_again_counts_once():
+    follow_up = ("And is that daily?", *ALONE[1:])
+    assert outlines("ag2") == [WITH_CALL, follow_up, WITH_CALL, CRASHED]
+    assert calls(replayed("ag2")[0]) == [CALL]
+
+
+def test_a_tracers_cost_of_nothing_is_no_price():
+    assert outlines("openlit")[:4] == [WITH_CALL, *[ALONE] * 3]
+    assert replayed("openlit")[1].cost_usd == pytest.approx(250e-6 + 200e-6)
 
 
 def test_a_guardrails_model_is_overhead():

@@ -17,16 +17,19 @@ _numbers = count(1)
 
 
 def _tool_to_call(request):
-    """With its arguments. smolagents and DSPy take the answer through a tool."""
+    """With its arguments. Some frameworks take the answer through a tool."""
     said = json.dumps(request.get("messages") or request.get("input"))
     if not request.get("tools"):
         return None, None
     if "Refund my" in said:
         return "refund", ARGUMENTS
-    if ("Keep looking" in said or "pier 4" not in said) and "No turns remain" not in said:
+    tools = json.dumps(request["tools"])
+    may_look = "timetable" in tools and "No turns remain" not in said
+    if may_look and ("Keep looking" in said or "pier 4" not in said):
         return "timetable", ARGUMENTS
-    ending = re.search('"name": "(final_answer|submit)"', json.dumps(request["tools"]))
-    return ending and ending[1], json.dumps({"answer": ANSWER})
+    ending = re.search('"name": "(final_answer|submit|Reply)"', tools)
+    field = "response" if '"response": {' in tools else "answer"
+    return ending and ending[1], json.dumps({field: ANSWER})
 
 
 def _in_the_form_asked_for(request):

@@ -63,6 +63,8 @@ REQUIREMENTS = {
     "haystack": ["haystack-ai==3.4.1", "openinference-instrumentation-haystack==0.1.46"],
     "dspy": ["dspy==3.5.1", "openinference-instrumentation-dspy==0.1.48"],
     "anthropic": ["anthropic==2.25.0", "openinference-instrumentation-anthropic==3.1.0"],
+    "ag2": ["ag2[openai,tracing]==1.2.1"],
+    "openlit": ["openlit==1.45.0", "openai==2.54.0"],
     "vercel": [
         "ai@7.0.185",
         "@ai-sdk/openai@3.0.141",
@@ -108,6 +110,8 @@ SETUPS = {
     "agno": Setup("agno", "with_agno.py"),
     "haystack": Setup("haystack", "with_haystack.py"),
     "dspy": Setup("dspy", "with_dspy.py"),
+    "ag2": Setup("ag2", "with_ag2.py"),
+    "openlit": Setup("openlit", "with_openlit.py"),
     "anthropic": Setup("anthropic", "with_anthropic.py"),
 }
 _NO_TELEMETRY = {

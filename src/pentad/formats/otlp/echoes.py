@@ -1,12 +1,17 @@
-"""One model call that two tracers saw, such as a framework's and its client's. It counts once."""
+"""A model call that has two spans counts once: two tracers saw it, or one books its usage again."""
 
 from collections import Counter
+from itertools import accumulate
 
 from pentad.formats.otlp.calls import end_of
 from pentad.formats.otlp.notes import change, fill, notes_of
 from pentad.model.run import Span
 
-_USAGE = ("input_tokens", "output_tokens", "cached_tokens", "cache_write_tokens", "tokens")
+_USAGE = (
+    *("input_tokens", "output_tokens", "cached_tokens", "cache_write_tokens", "tokens"),
+    "cost_usd",
+)
+_INSTANT_MS = 5
 _LOOKED_BACK = 16  # model calls, so that the work stays linear
 
 
@@ -19,12 +24,17 @@ def drop_echoes(models: list[Span]) -> None:
     children = Counter(span.parent_id for span in models)
     kept: dict[str | None, Span] = {}  # for each span, the one that stands for its call
     matched: set[tuple[str | None, str | None]] = set()  # a tracer sees a call only once
-    for place, span in enumerate(models):
+    calls: list[Span] = []
+    for span in models:
+        earlier = calls[: -_LOOKED_BACK - 1 : -1]
+        if _is_tally(span, earlier):
+            _drop_tally(span, [one for one in earlier if one.kind == "llm"])
+            continue
+        calls.append(span)
         if outer := by_id.get(span.parent_id):
             is_same = outer is not span and children[outer.span_id] == 1 and _agree(outer, span)
             outer = outer if is_same else None
         else:
-            earlier = reversed(models[max(place - _LOOKED_BACK, 0) : place])
             free = (one for one in earlier if (one.span_id, span.name) not in matched)
             outer = next((one for one in free if _is_beside(one, span)), None)
         if outer is None or span.span_id in kept:  # the latter in a cycle of parents
@@ -37,6 +47,27 @@ def drop_echoes(models: list[Span]) -> None:
             _fold(echo, fuller)
 
 
+def _is_tally(span: Span, earlier: list[Span]) -> bool:
+    """Whether it only books usage: it has no text, and is over far too soon to be a call."""
+    took = span.latency_ms
+    if took is None or took > _INSTANT_MS or span.input or span.content or not span.tokens:
+        return False
+    return any(one.name != span.name and (one.latency_ms or 0) > 10 * took for one in earlier)
+
+
+def _drop_tally(tally: Span, latest_first: list[Span]) -> None:
+    """Its usage stays only where it is not that of one traced call, or of the last few."""
+    sizes = [one.tokens or 0 for one in latest_first]
+    if tally.tokens in sizes:
+        _fold(tally, latest_first[sizes.index(tally.tokens)])
+    elif tally.tokens in accumulate(sizes):
+        change(tally, kind="other", **dict.fromkeys(_USAGE))
+    elif sizes[:1] == [0] and latest_first[0].error is None:
+        _fold(tally, latest_first[0])
+    else:
+        change(tally, kind="other")
+
+
 def _fullness(span: Span) -> tuple[bool, ...]:
     notes = notes_of(span)
     dumps = notes.get("dump", ())
@@ -45,7 +76,7 @@ def _fullness(span: Span) -> tuple[bool, ...]:
 
 
 def _fold(echo: Span, fuller: Span) -> None:
-    usage = {name: getattr(echo, name) for name in (*_USAGE, "cost_usd")}
+    usage = {name: getattr(echo, name) for name in _USAGE}
     told = {"input": echo.input} if _fullness(echo)[2] else {}
     fill(fuller, model_name=echo.model_name, **told, **usage)
     change(echo, kind="other", **dict.fromkeys(usage))

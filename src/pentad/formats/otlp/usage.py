@@ -16,6 +16,8 @@ def add_usage(span: Span, said: dict[str, Any], rest: dict[str, Any]) -> None:
     span.cost_usd, span.tokens = said.get("cost"), said.get("total_tokens")
     if fresh is None and output is None:
         return
+    if span.cost_usd == 0 and (fresh or output):  # what tracers say of a model with no known price
+        span.cost_usd = None
     span.cached_tokens = said.get("cached_tokens", said.get("cache_reads_apart"))
     span.cache_write_tokens = said.get("cache_writes", said.get("cache_writes_apart"))
     span.output_tokens = output

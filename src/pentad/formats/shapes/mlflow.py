@@ -44,7 +44,7 @@ def read(row: Mapping[str, Any]) -> t.Translated:
         "latency_ms": row.get("execution_duration"),
         "input_tokens": usage.get("input_tokens"),
         "output_tokens": usage.get("output_tokens"),
-        "cost_usd": v.part(about, "mlflow.trace.cost").get("total_cost"),
+        "cost_usd": v.part(about, "mlflow.trace.cost").get("total_cost") or None,
         "metadata": metadata,
     }
     metadata["trace_id"] = row["trace_id"]

@@ -46,7 +46,7 @@ def decoded(data: bytes) -> str | None:
 
 def text_rows(file: InputFile, is_known: IsKnown) -> list[Row]:
     text = decoded(file.content())
-    if text is None:
+    if text is None or "\0" * 16 in text[:1000]:  # the padding of an archive
         raise InputError(
             f"{file.name} is not text, or any format that pentad knows (see docs/formats.md)."
         )
