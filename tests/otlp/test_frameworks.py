@@ -25,16 +25,10 @@ ENDLESS, REFUND = "Keep looking until you find a night ferry.", "Refund my ticke
 TIMETABLE = "The ferry to Skerry leaves at noon from pier 4. A ticket costs 12 euros."
 CALL = ("timetable", {"query": "Skerry"}, TIMETABLE)
 BROKEN = "Break down, please."
-WITH_ERROR = (
-    "smolagents",
-    "agno",
-    "haystack",
-    "dspy",
-    "anthropic",
-    "ag2",
-    "openlit",
-)  # each has gaps of its own
-WITH_TEXT = [name for name in setups.SETUPS if name not in ("google-adk-no-content", *WITH_ERROR)]
+# Each has a test of its own.
+APART = {"smolagents", "agno", "haystack", "dspy", "anthropic", "google-adk-no-content"}
+APART |= {"ag2", "openlit", "beeai", "logfire"}
+WITH_TEXT = [name for name in setups.SETUPS if name not in APART]
 ONE_RUN = ("langfuse", "openai", "openai-latest")
 WITH_LIMIT = [name for name in WITH_TEXT if name not in ONE_RUN]
 WITH_PAUSE = [name for name in WITH_LIMIT if name not in ("llamaindex", "crewai")]
@@ -144,6 +138,17 @@ def test_usage_that_is_booked_again_counts_once():
 def test_a_tracers_cost_of_nothing_is_no_price():
     assert outlines("openlit")[:4] == [WITH_CALL, *[ALONE] * 3]
     assert replayed("openlit")[1].cost_usd == pytest.approx(250e-6 + 200e-6)
+
+
+def test_events_are_no_calls_and_an_error_is_no_output():
+    first, streamed, _, broken = outlines("beeai")
+    assert (first, streamed, broken[1:3]) == (WITH_CALL, ALONE, ("", "crashed"))
+    assert calls(replayed("beeai")[0]) == [CALL]
+
+
+def test_a_stream_that_is_told_afterwards_is_one_call_of_unknown_length():
+    assert outlines("logfire") == [WITH_CALL, *[ALONE] * 4, CRASHED]
+    assert [run.latency_ms is None for run in replayed("logfire")[1:4]] == [False, True, False]
 
 
 def test_a_guardrails_model_is_overhead():

@@ -65,6 +65,8 @@ REQUIREMENTS = {
     "anthropic": ["anthropic==2.25.0", "openinference-instrumentation-anthropic==3.1.0"],
     "ag2": ["ag2[openai,tracing]==1.2.1"],
     "openlit": ["openlit==1.45.0", "openai==2.54.0"],
+    "beeai": ["beeai-framework==0.1.85", "openinference-instrumentation-beeai==0.1.30"],
+    "logfire": ["logfire==6.3.0", "openai==3.77.0"],
     "vercel": [
         "ai@7.0.185",
         "@ai-sdk/openai@3.0.141",
@@ -112,6 +114,8 @@ SETUPS = {
     "dspy": Setup("dspy", "with_dspy.py"),
     "ag2": Setup("ag2", "with_ag2.py"),
     "openlit": Setup("openlit", "with_openlit.py"),
+    "beeai": Setup("beeai", "with_beeai.py"),
+    "logfire": Setup("logfire", "with_logfire.py"),
     "anthropic": Setup("anthropic", "with_anthropic.py"),
 }
 _NO_TELEMETRY = {

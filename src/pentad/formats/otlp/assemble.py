@@ -6,7 +6,7 @@ from typing import Any
 
 from pentad.formats.otlp import team
 from pentad.formats.otlp.calls import end_of, join_calls, requested_calls
-from pentad.formats.otlp.echoes import drop_echoes
+from pentad.formats.otlp.echoes import drop_echoes, drop_events
 from pentad.formats.otlp.exchange import add_exchange
 from pentad.formats.otlp.grouping import SpanGroup, grouped, run_id_of
 from pentad.formats.otlp.labels import add_labels, stated_by
@@ -65,6 +65,7 @@ def _as_tree(spans: list[Span]) -> tuple[list[Span], list[Span], list[str]]:
         if span.kind == "llm":
             span.overhead = bool(aside)
         if span.span_id in children:
+            drop_events(span, children[span.span_id])
             aside = _aside(span, aside)
             walk += [(c, level + 1, span.agent_name, aside) for c in children[span.span_id]]
 

@@ -3,11 +3,12 @@
 from collections import defaultdict, deque
 from collections.abc import Iterator
 from datetime import datetime, timedelta
+from typing import Any
 
 from pentad.formats.otlp.endings import ANSWERING_TOOLS
 from pentad.formats.otlp.messages import read_back
 from pentad.formats.otlp.notes import fill, notes_of, start_of
-from pentad.formats.otlp.values import text
+from pentad.formats.otlp.values import is_dump, text
 from pentad.model.run import Span
 
 
@@ -86,9 +87,18 @@ def join_calls(spans: list[Span], told: list[Span]) -> list[Span]:
     return untraced[unplaced:]
 
 
+def _are_garbled(logged: Any, asked: dict[str, Any]) -> bool:
+    """Whether a tracer logged a model's arguments wrapped, printed, or without their names."""
+    if logged == asked or not asked:
+        return False
+    values = [*asked.values()]
+    if type(logged) is dict:
+        return any(held in (asked, values) for held in logged.values())
+    return values in (logged, [logged]) or (type(logged) is str and is_dump(logged))
+
+
 def _complete(span: Span, call: Span) -> None:
-    # Of a call with one argument, LangChain's tracers log only the value.
-    if isinstance(call.tool_args, dict) and [*call.tool_args.values()] == [span.tool_args]:
+    if isinstance(call.tool_args, dict) and _are_garbled(span.tool_args, call.tool_args):
         span.tool_args = call.tool_args
     fill(span, tool_args=call.tool_args, tool_name=call.tool_name)
     if span.tool_result is None and span.tool_error is None:

@@ -34,12 +34,12 @@ def uncut(output: str, reply: str) -> str:
     return reply if cut and cut.start() and reply.startswith(output[: cut.start()]) else output
 
 
-def repeats_error(output: str, model: Span) -> bool:
-    """A framework may catch its model's error, and return that as its result."""
-    error, output = (model.error or "").strip(), output.strip()
+def repeats_error(output: str, failed: Span) -> bool:
+    """A framework may catch an error, and return that as its result."""
+    error, output = (failed.error or "").strip(), output.strip()
     shorter, longer = sorted((error, output), key=len)
     message = shorter.partition(": ")[2] or shorter  # without the name of its class
-    return len(message) >= _LEAST_ERROR and message in longer
+    return error.endswith(output) or (len(message) >= _LEAST_ERROR and message in longer)
 
 
 def _holds(arguments: Any, answer: str) -> bool:

@@ -15,6 +15,15 @@ _INSTANT_MS = 5
 _LOOKED_BACK = 16  # model calls, so that the work stays linear
 
 
+def drop_events(parent: Span, children: list[Span]) -> None:
+    """Some tracers send each event of a call, such as a stream's chunk, as a span of its kind."""
+    for span in children:
+        if span.latency_ms == 0 and span.kind == parent.kind and parent.latency_ms:
+            has_outcome = span.tokens or span.content or span.tool_result or span.documents
+            if not has_outcome and span.kind != "other":
+                change(span, kind="other")
+
+
 def drop_echoes(models: list[Span]) -> None:
     """`models` are in order of starting. The span that tells less becomes a plain step."""
     by_id = {span.span_id: span for span in models}

@@ -152,7 +152,7 @@ def _hold_against_model(run: Run, trace: _Trace) -> bool:
     """Whether the output stands as the answer, given how the last model call ended."""
     output, last = run.output or "", trace.models[-1]
     if last.error:
-        if doubts.repeats_error(output, last):
+        if output.strip() and doubts.repeats_error(output, last):
             run.status, run.output = "crashed", ""
         return run.status == "completed"
     if "calls" in notes_of(last):
@@ -182,7 +182,8 @@ def _is_in_place_of_an_answer(output: str, trace: _Trace) -> bool:
 
 def _last_words(output: str | None, trace: _Trace) -> str | None:
     """Of a run that crashed. They are not its error's message, nor a printed response."""
-    is_error = output and any(s.error and s.error.endswith(output) for s in trace.spans)
+    failed = (span for span in trace.spans if span.error and output)
+    is_error = any(doubts.repeats_error(output or "", span) for span in failed)
     is_printed = output is None and any(map(_is_state, trace.models))
     return "" if is_error or is_printed else output  # for None, `complete` takes the last turn
 

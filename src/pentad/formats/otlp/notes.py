@@ -17,7 +17,7 @@ can take away again, and whatever it reads is in the span's fields or in its not
     limit     that it ran out of steps
     check     that it is a guardrail, whose model calls give no answer
     logs      see joining.py
-    set_up    that it only creates an agent
+    set_up    that it only creates an agent, or opens a stream
     runtime, recipient, link, messages    see conventions/autogen.py
 """
 

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from pentad.formats.otlp import chat, endings, envelopes, events, messages, values
-from pentad.formats.otlp.conventions import anthropic, autogen, genai
+from pentad.formats.otlp.conventions import anthropic, autogen, genai, logfire
 from pentad.formats.otlp.conventions.rules import MENDS, RULES, understand
 from pentad.formats.otlp.notes import NOTES, Arrived
 from pentad.formats.otlp.raw import RawSpan
@@ -53,6 +53,8 @@ def translate(raw: RawSpan) -> Arrived:
         _add_resource(raw, said, rest, is_root=raw.parent_id is None or "remote" in notes)
 
     kind = said.get("kind") or _guessed_kind(said)
+    if kind == "llm" and logfire.REQUEST in raw.attributes and logfire.opens_stream(raw):
+        kind = "set_up"
     is_answer = kind == "tool" and said.get("tool_name", raw.name) in endings.ANSWERING_TOOLS
     is_uncounted = kind == "llm" and "input_tokens" not in said
     if is_answer or (is_uncounted and _AROUND_A_CALL.search(raw.name)):
@@ -178,6 +180,8 @@ def _add_model_call(span: Span, said: dict[str, Any], notes: dict[str, Any]) -> 
     calls = [call for each in reply or () for call in each.get("tool_calls", ())]
     if calls := calls or said.get("calls", []):
         notes["calls"] = calls
+    if reply and span.latency_ms == 0:  # it was noted afterwards, and not timed
+        span.latency_ms = None
 
 
 def _is_whole_response(logged: str) -> bool:
