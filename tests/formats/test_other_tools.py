@@ -205,6 +205,16 @@ def test_json_in_cells_does_not_hide_the_separator(tmp_path, separator):
     assert runs_in(path) == runs_in(WRITTEN / "mlflow-eval.csv")
 
 
+def test_a_row_with_no_output_does_not_give_its_reference_as_one():
+    rows = json.loads((WRITTEN / "dspy.json").read_text())
+    failed_first = json.dumps(rows[::-1])
+    mapped = read(failed_first, columns={"output": "response"})
+    for run in (runs_in(WRITTEN / "dspy.json")[-1], mapped[0]):
+        assert (run.output, run.expected, run.marks) == (None, "x", ["no_answer"])
+    with pytest.raises(InputError, match=r"item 1 has no 'response'.*--map output=response"):
+        read(failed_first)
+
+
 def test_trulenss_zeros_are_unknown_and_its_failure_is_not_scored():
     run, broken = runs_in(WRITTEN / "trulens.csv")
     assert (run.output, run.total_tokens) == ("The ferry to Skerry leaves at noon.", None)

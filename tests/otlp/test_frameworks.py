@@ -27,7 +27,7 @@ CALL = ("timetable", {"query": "Skerry"}, TIMETABLE)
 BROKEN = "Break down, please."
 # Each has a test of its own.
 APART = {"smolagents", "agno", "haystack", "dspy", "anthropic", "google-adk-no-content"}
-APART |= {"ag2", "openlit", "beeai", "logfire"}
+APART |= {"ag2", "openlit", "beeai", "logfire", "instructor", "mastra"}
 WITH_TEXT = [name for name in setups.SETUPS if name not in APART]
 ONE_RUN = ("langfuse", "openai", "openai-latest")
 WITH_LIMIT = [name for name in WITH_TEXT if name not in ONE_RUN]
@@ -149,6 +149,19 @@ def test_events_are_no_calls_and_an_error_is_no_output():
 def test_a_stream_that_is_told_afterwards_is_one_call_of_unknown_length():
     assert outlines("logfire") == [WITH_CALL, *[ALONE] * 4, CRASHED]
     assert [run.latency_ms is None for run in replayed("logfire")[1:4]] == [False, True, False]
+
+
+def test_a_call_that_is_the_structured_answer_is_no_tool():
+    run, broken = replayed("instructor")
+    assert (json.loads(run.output), calls(run), run.marks) == ({"answer": ANSWER}, [], None)
+    assert (run.input, run.total_tokens, broken.status) == (QUESTION, 120, "crashed")
+
+
+def test_a_clients_result_is_not_json_that_the_model_wrote():
+    assert outlines("mastra")[:2] == [WITH_CALL] * 2
+    first, _, endless, broken = replayed("mastra")
+    assert (calls(first), endless.terminated_by, endless.output) == ([CALL], "max_messages", "")
+    assert broken.marks == ["missing_root", "no_answer"]
 
 
 def test_a_guardrails_model_is_overhead():

@@ -11,6 +11,7 @@ from pentad.formats.json_rows import json_rows
 from pentad.formats.readers import all_readers, otlp
 from pentad.formats.row_reader import RowReader, prepared
 from pentad.formats.runs import column_names as names
+from pentad.formats.runs.either_answer import EitherAnswer
 from pentad.formats.runs.left_out import UnreadColumns, rows_of_sheets
 from pentad.formats.runs.whole_table import tidy_table, with_values
 from pentad.formats.tables.csv_text import text_rows
@@ -141,6 +142,7 @@ def _run_file(
         folder=file.path.parent,
         trusted=trusted,
         unread=unread,
+        either=EitherAnswer(mapped) if file.is_json and not task else None,
     )
     for where, row in tidy_table(rows, mapped, progress) if is_table else rows:
         if unseen and isinstance(row, dict):

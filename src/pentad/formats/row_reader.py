@@ -11,6 +11,7 @@ from typing import Any, get_args
 from pentad.formats import values as v
 from pentad.formats.runs import column_names as names
 from pentad.formats.runs.conversation import CHAT_COLUMNS, conversation_in, last_reply
+from pentad.formats.runs.either_answer import EitherAnswer
 from pentad.formats.runs.envelopes import ANSWER_KEYS, QUESTION_KEYS, is_envelope, text_paths
 from pentad.formats.runs.failure_columns import failure_told, is_crash
 from pentad.formats.runs.left_out import UnreadColumns
@@ -48,6 +49,7 @@ class RowReader:
     folder: Path | None = None
     trusted: bool = True
     unread: UnreadColumns | None = None
+    either: EitherAnswer | None = None  # for JSON, whose rows may differ in their columns
 
     def __post_init__(self) -> None:
         self._pairs = tuple(self.mapped.items())
@@ -66,7 +68,10 @@ class RowReader:
         else:
             with v.reading(where):
                 made = self._translated({str(key): cell for key, cell in given.items()})
-        if is_unanswered := made.unanswered and not self.task and "output" not in self._chosen:
+        missing = self._missing_output(where, made)
+        if is_unanswered := missing or (
+            made.unanswered and not self.task and "output" not in self._chosen
+        ):
             why = f"{where}: {made.unanswered}. {_where_text_is(given, 'output')}"
             if self.unread is None:
                 raise InputError(why)
@@ -96,6 +101,18 @@ class RowReader:
             found = {NO_QUESTION: run.input, NO_ANSWER: run.output}
             run.marks = [mark for mark in run.marks if found.get(mark) is None] or None
         return Located(run, where, scores=() if self.task else made.scores)
+
+    def _missing_output(self, where: str, made: Translated) -> bool:
+        if self.either is None:
+            return False
+        plan = names.plan_for(tuple(made.row), self._pairs, self.task)
+        try:
+            column = self.either.missing_output(where, plan)
+        except v.Unreadable as error:
+            raise error.at(where) from None
+        if column:
+            made.row, made.unanswered = {**made.row, column: None}, f"it has no '{column}'"
+        return bool(column)
 
     def _read_failure(self, row: Mapping[str, Any], run: Run) -> None:
         plan = names.plan_for(tuple(map(str, row)), self._pairs, self.task)

@@ -67,6 +67,18 @@ REQUIREMENTS = {
     "openlit": ["openlit==1.45.0", "openai==2.54.0"],
     "beeai": ["beeai-framework==0.1.85", "openinference-instrumentation-beeai==0.1.30"],
     "logfire": ["logfire==6.3.0", "openai==3.77.0"],
+    "instructor": [
+        "instructor==1.18.0",
+        "openinference-instrumentation-instructor==0.1.29",
+        "openinference-instrumentation-openai==0.1.81",
+    ],
+    "mastra": [
+        "@mastra/core@0.24.9",
+        "@ai-sdk/openai@2.0.140",
+        "@mastra/otel-exporter@0.3.3",
+        "@opentelemetry/exporter-trace-otlp-proto@0.223.3",
+        "zod@3.25.76",
+    ],
     "vercel": [
         "ai@7.0.185",
         "@ai-sdk/openai@3.0.141",
@@ -75,6 +87,7 @@ REQUIREMENTS = {
         "zod@4.6.7",
     ],
 }
+_OF_NODE = ("vercel", "mastra")
 LIVE = ("langgraph", "pydantic-ai")
 
 
@@ -116,6 +129,8 @@ SETUPS = {
     "openlit": Setup("openlit", "with_openlit.py"),
     "beeai": Setup("beeai", "with_beeai.py"),
     "logfire": Setup("logfire", "with_logfire.py"),
+    "instructor": Setup("instructor", "with_instructor.py"),
+    "mastra": Setup("mastra", "with_mastra.mjs"),
     "anthropic": Setup("anthropic", "with_anthropic.py"),
 }
 _NO_TELEMETRY = {
@@ -128,6 +143,7 @@ _NO_TELEMETRY = {
     "LITELLM_LOCAL_MODEL_COST_MAP": "true",
     "TRACELOOP_TELEMETRY": "false",
     "ANONYMIZED_TELEMETRY": "false",
+    "MASTRA_TELEMETRY_DISABLED": "1",
     "DO_NOT_TRACK": "1",
     "OTEL_METRICS_EXPORTER": "none",
 }
@@ -147,7 +163,7 @@ def install(environment):
         return
     folder, wanted = folder_of(environment), REQUIREMENTS[environment]
     folder.mkdir(parents=True, exist_ok=True)
-    if environment == "vercel":
+    if environment in _OF_NODE:
         quietly = ["--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error"]
         subprocess.run(["npm", "install", "--prefix", folder, *quietly, *wanted], check=True)
     else:
@@ -164,7 +180,7 @@ def run_app(name, model_url, collector_url, key="none", **variables):
     script, *arguments = command.split()
     folder = folder_of(environment)
     program = [folder / "bin" / "python", APPS / script]
-    if environment == "vercel":  # Node looks for packages beside the script
+    if script.endswith(".mjs"):  # Node looks for packages beside the script
         program = ["node", shutil.copy(APPS / script, folder)]
     addresses = {
         "OPENAI_API_KEY": "none",

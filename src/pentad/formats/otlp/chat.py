@@ -2,6 +2,7 @@
 Bedrock's, LangChain's and the AI SDK's. Thinking is left out, and a picture is only named.
 """
 
+import re
 from typing import Any
 
 from pentad.formats.chat_words import (
@@ -22,6 +23,12 @@ _HOLDERS = (
     *("messages", "contents", "choices", "generations", "candidates", "message", "new_message"),
     *("content", "output", "outputs", "input", "inputs", "update"),
 )
+# Keys that a client's result has, and that no one asks a model to write.
+OF_A_RESPONSE = (
+    r"usage\w*|\w*_usage|(?:finish|stop|done)_?[rR]easons?|choices|role|tool_?[cC]alls|logprobs"
+    r"|(?:response|provider)_?[mM]etadata|additional_kwargs|(?:prompt|input|total)_?[tT]okens"
+)
+_IS_OF_A_RESPONSE = re.compile(OF_A_RESPONSE).fullmatch
 _DEEPEST = 8
 _TEXTS = frozenset({"text", "input_text", "output_text"})
 # Gemini and Bedrock give a part no type: its one key says what it is.
@@ -68,6 +75,23 @@ def messages_in(value: Any, depth: int = 0) -> list[Message]:
             if key in value and (found := messages_in(value[key], depth + 1)):
                 return found
     return []
+
+
+def reply_in(response: Any) -> list[Message]:
+    """Of what a model call logged. A client's own result may have a text, and no role."""
+    if (found := messages_in(response)) or type(response) is not dict:
+        return found
+    if not (
+        any(map(_IS_OF_A_RESPONSE, response)) or response.keys() >= {"text", "warnings", "files"}
+    ):
+        return []  # it is JSON that the model wrote
+    said, calls = (
+        _first(response, ("text", "content")),
+        _first(response, ("toolCalls", "tool_calls")),
+    )
+    if type(said) is not str and not calls:
+        return []
+    return [message("assistant", said or None, calls_in(calls) if calls else ())]
 
 
 def _role(name: Any) -> str | None:

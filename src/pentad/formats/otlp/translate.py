@@ -27,7 +27,7 @@ _OF_TRACE = {r.field: r.field.partition(".")[2] for r in RULES.values() if "." i
 _AROUND_A_CALL = re.compile(r"\._(?:prepare|validate)_|^[A-Z]\w*\.a?(?:predict|stream)$")
 _RAW = {"input": ("raw_input", "input_type"), "output": ("raw_output", "output_type")}
 _ENVIRONMENT_KEYS = ("confident.trace.environment", *genai.ENVIRONMENT_KEYS)
-_OF_A_RESPONSE = re.compile(r"""["'](?:usage\w*|(?:finish|stop)_?[rR]eason|choices|role)["']:""")
+_OF_A_RESPONSE = re.compile(f"""["'](?:{chat.OF_A_RESPONSE})["']:""")
 _STATING = ("confident.span.input", "confident.span.output")
 _ENDINGS = {"interrupt": "paused", "limit_turns": "limit"}  # Strands' reasons for finishing
 
@@ -171,7 +171,7 @@ def _add_model_call(span: Span, said: dict[str, Any], notes: dict[str, Any]) -> 
             notes["dump"] = ["input"]
     reply = said.get("output_messages")
     if not reply and span.content is None and (logged := _raw_text(said, "output")) is not None:
-        reply = chat.messages_in(values.parsed(logged))
+        reply = chat.reply_in(values.parsed(logged))
         span.content = None if reply else logged
         if not reply and _is_whole_response(logged):
             notes.setdefault("dump", []).append("output")

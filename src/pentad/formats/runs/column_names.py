@@ -76,7 +76,7 @@ SCORES = "scores"  # what `--map` calls the columns that hold them
 ANSWER_FIELDS = frozenset({"output", "events", "spans", "turns"})
 _FIELD_NAMES = sorted({name for name, _ in FIELDS.values()})
 _RANK = {name: rank for rank, name in enumerate(FIELDS)}
-_EITHER_ANSWER = ("answer", "finalanswer", "답", "답안")  # the given answer, or the right one
+EITHER_ANSWER = ("answer", "finalanswer", "답", "답안")  # the given answer, or the right one
 _GAIA = {"question", "level", "finalanswer"}
 _FROM_END = re.compile(r"[.\[]-\d")
 _NUMBERED = re.compile(r"(\D+)(\d{1,4})")
@@ -120,7 +120,7 @@ def _mapped_field(name: str) -> tuple[str, v.Convert]:
 def is_known(column: str, mapped: Iterable[str] = ()) -> bool:
     name = v.folded(column)
     is_mapped = bool(name) and any(name == v.folded(other) for other in mapped)
-    return name in FIELDS or name in _EITHER_ANSWER or is_mapped or bool(passage_number(column))
+    return name in FIELDS or name in EITHER_ANSWER or is_mapped or bool(passage_number(column))
 
 
 def passage_number(column: str) -> str | None:
@@ -170,7 +170,7 @@ def plan_for(
         passages = [(number, column) for column in free if (number := passage_number(column))]
     names = {v.folded(column): column for column in free}
     gaia = names.keys() >= _GAIA
-    for name in _EITHER_ANSWER:
+    for name in EITHER_ANSWER:
         given = not (task or gaia or "output" in fields or "output" in settled)
         field = "output" if given else "expected"
         if name in names and field not in settled:

@@ -12,6 +12,7 @@ from pentad.formats.otlp.conventions import (
     google_adk,
     langfuse,
     langsmith,
+    mastra,
     openinference,
     openllmetry,
     plain,
@@ -25,7 +26,11 @@ _CONVENTIONS = (
     plain,
 )
 # For a span that has this attribute, what rewrites its others before they are read.
-MENDS = ((google_adk.EVENT_ID, google_adk.mend), (crewai.TASKS, crewai.mend))
+MENDS = (
+    (google_adk.EVENT_ID, google_adk.mend),
+    (crewai.TASKS, crewai.mend),
+    (mastra.KIND, mastra.mend),
+)
 _UNREADABLE = (AttributeError, LookupError, TypeError, ValueError, OverflowError)
 _MOST_KEY_PARTS = 12
 _LONGEST_KEY = 200
