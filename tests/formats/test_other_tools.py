@@ -215,6 +215,17 @@ def test_a_row_with_no_output_does_not_give_its_reference_as_one():
         read(failed_first)
 
 
+def test_answer_is_the_reference_beside_a_models_answer():
+    assert [(run.output, run.expected) for run in runs_in(WRITTEN / "haystack.csv")] == [
+        *((SAY, SAY), ("Ten euros", "12 euros"))
+    ]
+    table = (WRITTEN / "haystack.csv").read_text().replace("predicted_", "rag_")
+    with pytest.raises(InputError, match="either 'answer' or 'rag_answer' may be the output"):
+        read(table)
+    assert read(table, columns={"output": "rag_answer"})[1].expected == "12 euros"
+    assert read(table.replace("rag_", "ideal_"))[1].output == "12 euros"
+
+
 def test_trulenss_zeros_are_unknown_and_its_failure_is_not_scored():
     run, broken = runs_in(WRITTEN / "trulens.csv")
     assert (run.output, run.total_tokens) == ("The ferry to Skerry leaves at noon.", None)

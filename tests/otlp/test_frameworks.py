@@ -1,5 +1,6 @@
 """What real frameworks export, replayed from `frameworks/recordings/` and for two of them live."""
 
+import copy
 import json
 import random
 import re
@@ -16,6 +17,7 @@ from tests.otlp.frameworks import setups
 from tests.otlp.frameworks.loopback import ANSWER, THINKING, loopback
 from tests.otlp.frameworks.replay import arrived, recorded
 from tests.support.needs import ROOT, absent
+from tests.support.otlp import arrived as arrived_from
 from tests.support.otlp import encoded, post, recorded_spans, stored
 from tests.support.server import until
 from tests.support.verifier import real_verifier
@@ -27,7 +29,7 @@ CALL = ("timetable", {"query": "Skerry"}, TIMETABLE)
 BROKEN = "Break down, please."
 # Each has a test of its own.
 APART = {"smolagents", "agno", "haystack", "dspy", "anthropic", "google-adk-no-content"}
-APART |= {"ag2", "openlit", "beeai", "logfire", "instructor", "mastra"}
+APART |= {"ag2", "openlit", "beeai", "logfire", "instructor", "mastra", "traceloop", "langchain-js"}
 WITH_TEXT = [name for name in setups.SETUPS if name not in APART]
 ONE_RUN = ("langfuse", "openai", "openai-latest")
 WITH_LIMIT = [name for name in WITH_TEXT if name not in ONE_RUN]
@@ -164,6 +166,30 @@ def test_a_clients_result_is_not_json_that_the_model_wrote():
     assert broken.marks == ["missing_root", "no_answer"]
 
 
+def test_the_clients_count_outranks_that_of_a_tracer_round_it():
+    assert outlines("traceloop") == [WITH_CALL, CRASHED, ALONE] * 2
+
+
+def test_a_reply_that_a_cache_gives_again_is_another_run():
+    Path("all.pb").write_bytes(recorded("traceloop"))
+    spans = recorded_spans(Path("all.pb"))
+    again = copy.deepcopy(spans)
+    for span in again:
+        span.trace_id = span.trace_id[::-1]
+        span.end_time_unix_nano += 3 * 10**9
+    assert len(runs_of(arrived_from([*spans, *again]))) == 12
+
+
+def test_a_tools_result_is_taken_out_of_its_message():
+    assert outlines("langchain-js")[:3] == [WITH_CALL, WITH_CALL, ALONE]
+    first, _, _, endless, broken = replayed("langchain-js")
+    assert (calls(first), endless.terminated_by, broken.status) == (
+        [CALL],
+        "max_messages",
+        "crashed",
+    )
+
+
 def test_a_guardrails_model_is_overhead():
     guarded = replayed("openai-agents-openinference")[-1]
     assert (guarded.output, guarded.total_tokens, guarded.overhead_tokens) == (ANSWER, 360, 120)
@@ -181,6 +207,7 @@ def test_a_tracer_that_captures_no_content_is_marked():
         ("openai-agents-openinference", 3),
         ("strands", 3),
         ("anthropic", 1),
+        ("traceloop", 1),
     ],
 )
 def test_spans_that_arrive_one_by_one_make_the_same_runs(api, name, step):
@@ -212,7 +239,7 @@ def test_spans_that_arrive_one_by_one_make_the_same_runs(api, name, step):
 @pytest.mark.parametrize("name", setups.SETUPS)
 def test_a_recording_names_no_machine(name):
     sent = recorded(name) + recorded(name, "logs")
-    assert not re.search(rb'File "/|host\.name|process\.', sent)
+    assert not re.search(rb'File "/|host\.name|process\.(?!processTicks)', sent)
 
 
 def test_the_manual_has_the_recorded_versions():

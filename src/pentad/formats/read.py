@@ -142,7 +142,7 @@ def _run_file(
         folder=file.path.parent,
         trusted=trusted,
         unread=unread,
-        either=EitherAnswer(mapped) if file.is_json and not task else None,
+        either=None if task else EitherAnswer(mapped, rows_differ=file.is_json),
     )
     for where, row in tidy_table(rows, mapped, progress) if is_table else rows:
         if unseen and isinstance(row, dict):

@@ -49,7 +49,7 @@ class RowReader:
     folder: Path | None = None
     trusted: bool = True
     unread: UnreadColumns | None = None
-    either: EitherAnswer | None = None  # for JSON, whose rows may differ in their columns
+    either: EitherAnswer | None = None
 
     def __post_init__(self) -> None:
         self._pairs = tuple(self.mapped.items())
@@ -107,7 +107,7 @@ class RowReader:
             return False
         plan = names.plan_for(tuple(made.row), self._pairs, self.task)
         try:
-            column = self.either.missing_output(where, plan)
+            column = self.either.missing_output(where, made.row, plan)
         except v.Unreadable as error:
             raise error.at(where) from None
         if column:

@@ -79,6 +79,16 @@ REQUIREMENTS = {
         "@opentelemetry/exporter-trace-otlp-proto@0.223.3",
         "zod@3.25.76",
     ],
+    "traceloop": ["traceloop-sdk==0.62.4", "anthropic==2.25.0", "httpx"],
+    "langchain-js": [
+        "langchain@1.6.7",
+        "@arizeai/openinference-instrumentation-langchain@4.2.1",
+        "@langchain/core@1.5.1",
+        "@langchain/openai@1.5.8",
+        "@opentelemetry/api@1.10.0",
+        "@opentelemetry/sdk-node@0.223.3",
+        "zod@4.6.7",
+    ],
     "vercel": [
         "ai@7.0.185",
         "@ai-sdk/openai@3.0.141",
@@ -87,7 +97,7 @@ REQUIREMENTS = {
         "zod@4.6.7",
     ],
 }
-_OF_NODE = ("vercel", "mastra")
+_OF_NODE = ("vercel", "mastra", "langchain-js")
 LIVE = ("langgraph", "pydantic-ai")
 
 
@@ -131,6 +141,8 @@ SETUPS = {
     "logfire": Setup("logfire", "with_logfire.py"),
     "instructor": Setup("instructor", "with_instructor.py"),
     "mastra": Setup("mastra", "with_mastra.mjs"),
+    "traceloop": Setup("traceloop", "with_traceloop.py"),
+    "langchain-js": Setup("langchain-js", "with_langchain_js.mjs"),
     "anthropic": Setup("anthropic", "with_anthropic.py"),
 }
 _NO_TELEMETRY = {

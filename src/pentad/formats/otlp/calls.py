@@ -7,8 +7,9 @@ from typing import Any
 
 from pentad.formats.otlp.endings import ANSWERING_TOOLS
 from pentad.formats.otlp.messages import read_back
-from pentad.formats.otlp.notes import fill, notes_of, start_of
+from pentad.formats.otlp.notes import change, fill, notes_of, start_of
 from pentad.formats.otlp.values import is_dump, text
+from pentad.model.case import as_text
 from pentad.model.run import Span
 
 
@@ -97,12 +98,21 @@ def _are_garbled(logged: Any, asked: dict[str, Any]) -> bool:
     return values in (logged, [logged]) or (type(logged) is str and is_dump(logged))
 
 
+def _is_wrapped(given: str, logged: str | None) -> bool:
+    """Whether the result that the model was given is one value in what the tracer logged."""
+    if not logged or len(logged) <= len(given) or not is_dump(logged):
+        return False
+    return as_text([given])[1:-1] in logged or repr(given) in logged
+
+
 def _complete(span: Span, call: Span) -> None:
     if isinstance(call.tool_args, dict) and _are_garbled(span.tool_args, call.tool_args):
         span.tool_args = call.tool_args
     fill(span, tool_args=call.tool_args, tool_name=call.tool_name)
     if span.tool_result is None and span.tool_error is None:
         fill(span, tool_result=call.tool_result, tool_error=call.tool_error)
+    elif call.tool_result and _is_wrapped(call.tool_result, span.tool_result):
+        change(span, tool_result=call.tool_result)
     if span.tokens is None and call.tokens is not None:
         usage = {"input_tokens": call.input_tokens, "output_tokens": call.output_tokens}
         fill(span, tokens=call.tokens, **usage)

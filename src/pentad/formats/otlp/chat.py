@@ -64,7 +64,10 @@ def messages_in(value: Any, depth: int = 0) -> list[Message]:
         return _message(role, value)
     kind = value.get("type")
     if "lc" in value and type(value.get("kwargs")) is dict:
-        return messages_in(value["kwargs"], depth + 1)
+        named = (
+            value["id"][-1:] if type(value.get("id")) is list else []
+        )  # JavaScript's has no type
+        return messages_in({"type": next(iter(named), None)} | value["kwargs"], depth + 1)
     if role := _role(kind):
         fields = value["data"] if type(value.get("data")) is dict else value
         return _message(role, fields) if "content" in fields else []

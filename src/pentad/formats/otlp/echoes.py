@@ -4,7 +4,8 @@ from collections import Counter
 from itertools import accumulate
 
 from pentad.formats.otlp.calls import end_of
-from pentad.formats.otlp.notes import change, fill, notes_of
+from pentad.formats.otlp.conventions.anthropic import RESPONSE_ID
+from pentad.formats.otlp.notes import change, fill, notes_of, start_of
 from pentad.model.run import Span
 
 _USAGE = (
@@ -41,7 +42,8 @@ def drop_echoes(models: list[Span]) -> None:
             continue
         calls.append(span)
         if outer := by_id.get(span.parent_id):
-            is_same = outer is not span and children[outer.span_id] == 1 and _agree(outer, span)
+            is_same = children[outer.span_id] == 1 and outer is not span
+            is_same = is_same and (_agree(outer, span) or _have_one_id(outer, span))
             outer = outer if is_same else None
         else:
             free = (one for one in earlier if (one.span_id, span.name) not in matched)
@@ -53,6 +55,8 @@ def drop_echoes(models: list[Span]) -> None:
         fuller, echo = (span, other) if _fullness(span) > _fullness(other) else (other, span)
         if echo.metric_collection is None:
             kept[span.span_id] = kept[outer.span_id] = fuller
+            if echo is span and _usage(span) and _have_one_id(fuller, span):
+                _correct(fuller, by=span)
             _fold(echo, fuller)
 
 
@@ -91,6 +95,25 @@ def _fold(echo: Span, fuller: Span) -> None:
     change(echo, kind="other", **dict.fromkeys(usage))
 
 
+def _correct(outer: Span, by: Span) -> None:
+    """The inner span is the client's, which read the provider's own count."""
+    if outer.output_tokens not in (None, by.output_tokens):
+        tokens = (outer.input_tokens or 0) + (by.output_tokens or 0)
+        change(outer, output_tokens=by.output_tokens, tokens=tokens)
+
+
+def _have_one_id(outer: Span, inner: Span) -> bool:
+    """A cache or a stand-in gives an id again, but not to another tracer at the same time."""
+    if outer.name == inner.name:
+        return False
+    if "twin" in notes_of(outer) and "twin" in notes_of(inner):
+        return True
+    ids = [(span.attributes or {}).get(RESPONSE_ID) for span in (outer, inner)]
+    return (
+        bool(ids[0]) and ids[0] == ids[1] and start_of(inner) <= (end_of(outer) or start_of(outer))
+    )
+
+
 def _reply(span: Span) -> tuple[str, list[str]] | None:
     has_calls, has_reply, _ = _fullness(span)
     if has_calls:
@@ -113,8 +136,8 @@ def _agree(one: Span, other: Span) -> bool:
 
 def _is_beside(outer: Span, inner: Span) -> bool:
     """Calls that merely run at one time have one tracer's name, or differ in what came of them."""
-    if "twin" in notes_of(outer) and "twin" in notes_of(inner):
-        return outer.name != inner.name
+    if _have_one_id(outer, inner):
+        return True
     ends = end_of(outer), end_of(inner)
     if outer.name == inner.name or ends[0] is None or ends[1] is None or ends[0] < ends[1]:
         return False

@@ -45,7 +45,8 @@ def links_of(spans: Iterable[Span]) -> list[list[str]]:
     one of two that saw a model call, and an id that stands for that call.
     """
     noted = filter(None, map(notes_of, spans))
-    return [link for notes in noted if (link := notes.get("link") or notes.get("twin"))]
+    links = [link for notes in noted if (link := notes.get("link") or notes.get("twin"))]
+    return [[link[0], other] for link in links for other in link[1:]]
 
 
 def grouped(arrived: Iterable[Arrived | LogRecord]) -> list[SpanGroup]:

@@ -39,7 +39,7 @@ _LONGEST_NS = 30 * _DAY_NS
 
 def translate(raw: RawSpan) -> Arrived:
     notes = autogen.runtime_notes(raw) if autogen.is_runtime(raw) else {}
-    if raw.parent_id is None and raw.name in anthropic.NAMES and (twin := anthropic.twin_of(raw)):
+    if raw.parent_id is None and (twin := anthropic.twins_of(raw)):
         notes["twin"] = twin
     if raw.events:
         raw.attributes = events.with_events(raw)

@@ -39,6 +39,7 @@ FIELDS = v.field_table(
     (v.text, "input/question/user_input/query/prompt/질문/질의/입력/사용자질문/문제"),
     (v.text, "output/actual_output/model_answer/model_output/generated_answer/response"),
     (v.text, "output/prediction/completion/답변/응답/출력/생성답변/모델답변/실제답변/챗봇답변"),
+    (v.text, "output/predicted_answer/model_response/llm_answer/llm_response"),
     (_expected, "expected/expected_output/expected_answer/ground_truth/gold_answer/gold"),
     (_expected, "expected/reference_answer/correct_answer/reference/target"),
     (_expected, "expected/정답/기대답변/예상답변/모범답안/모범답변/기준답변"),
