@@ -30,6 +30,7 @@ BROKEN = "Break down, please."
 # Each has a test of its own.
 APART = {"smolagents", "agno", "haystack", "dspy", "anthropic", "google-adk-no-content"}
 APART |= {"ag2", "openlit", "beeai", "logfire", "instructor", "mastra", "traceloop", "langchain-js"}
+APART |= {"ag2-classic", "mlflow"}
 WITH_TEXT = [name for name in setups.SETUPS if name not in APART]
 ONE_RUN = ("langfuse", "openai", "openai-latest")
 WITH_LIMIT = [name for name in WITH_TEXT if name not in ONE_RUN]
@@ -188,6 +189,18 @@ def test_a_tools_result_is_taken_out_of_its_message():
         "max_messages",
         "crashed",
     )
+
+
+def test_a_span_round_a_whole_talk_is_no_model_call():
+    first, _, broken = outlines("ag2-classic")
+    assert (first, broken) == (WITH_CALL, CRASHED)
+    first, endless, _ = replayed("ag2-classic")
+    assert (calls(first), endless.terminated_by, len(calls(endless))) == ([CALL], "max_messages", 3)
+
+
+def test_mlflows_own_attributes():
+    assert outlines("mlflow") == [WITH_CALL, ALONE, ALONE, CRASHED]
+    assert calls(replayed("mlflow")[0]) == [CALL]
 
 
 def test_a_guardrails_model_is_overhead():

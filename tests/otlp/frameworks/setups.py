@@ -89,6 +89,8 @@ REQUIREMENTS = {
         "@opentelemetry/sdk-node@0.223.3",
         "zod@4.6.7",
     ],
+    "ag2-classic": ["ag2[openai,tracing]==0.14.0"],
+    "mlflow": ["mlflow==3.19.0", "openai==3.77.0"],
     "vercel": [
         "ai@7.0.185",
         "@ai-sdk/openai@3.0.141",
@@ -143,6 +145,8 @@ SETUPS = {
     "mastra": Setup("mastra", "with_mastra.mjs"),
     "traceloop": Setup("traceloop", "with_traceloop.py"),
     "langchain-js": Setup("langchain-js", "with_langchain_js.mjs"),
+    "ag2-classic": Setup("ag2-classic", "with_ag2_classic.py"),
+    "mlflow": Setup("mlflow", "with_mlflow.py"),
     "anthropic": Setup("anthropic", "with_anthropic.py"),
 }
 _NO_TELEMETRY = {
@@ -156,6 +160,7 @@ _NO_TELEMETRY = {
     "TRACELOOP_TELEMETRY": "false",
     "ANONYMIZED_TELEMETRY": "false",
     "MASTRA_TELEMETRY_DISABLED": "1",
+    "MLFLOW_DISABLE_TELEMETRY": "true",
     "DO_NOT_TRACK": "1",
     "OTEL_METRICS_EXPORTER": "none",
 }

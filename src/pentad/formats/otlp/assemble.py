@@ -6,7 +6,7 @@ from typing import Any
 
 from pentad.formats.otlp import team
 from pentad.formats.otlp.calls import end_of, join_calls, requested_calls
-from pentad.formats.otlp.echoes import drop_echoes, drop_events
+from pentad.formats.otlp.echoes import drop_echoes, drop_events, drop_wrapper
 from pentad.formats.otlp.exchange import add_exchange
 from pentad.formats.otlp.grouping import SpanGroup, grouped, run_id_of
 from pentad.formats.otlp.labels import add_labels, stated_by
@@ -62,6 +62,8 @@ def _as_tree(spans: list[Span]) -> tuple[list[Span], list[Span], list[str]]:
     for span, level, agent, aside in walk:
         depth[span.span_id] = level
         span.agent_name = span.agent_name or agent
+        if span.kind == "llm" and span.span_id in children:
+            drop_wrapper(span, children[span.span_id])
         if span.kind == "llm":
             span.overhead = bool(aside)
         if span.span_id in children:

@@ -16,6 +16,15 @@ _INSTANT_MS = 5
 _LOOKED_BACK = 16  # model calls, so that the work stays linear
 
 
+def drop_wrapper(model: Span, children: list[Span]) -> None:
+    """A span that names a model is no call if agents run under it, or calls that add up to it."""
+    calls = [span.tokens or 0 for span in children if span.kind == "llm"]
+    is_sum = len(calls) > 1 and all(calls) and sum(calls) == model.tokens
+    if is_sum or any(span.kind == "agent" for span in children):
+        # What it gives as a reply may be the whole talk.
+        change(model, kind="other", content=model.content if is_sum else None)
+
+
 def drop_events(parent: Span, children: list[Span]) -> None:
     """Some tracers send each event of a call, such as a stream's chunk, as a span of its kind."""
     for span in children:

@@ -26,6 +26,8 @@ from pentad.model.run import NO_ANSWER, NO_QUESTION, PAUSED, Run, Span
 from pentad.model.settings import TraceSettings
 from pentad.text.thinking import without_thinking
 
+_COMPARED = 8  # calls, so that the work stays linear
+
 
 class _Trace:
     def __init__(self, run: Run, root: Span) -> None:
@@ -225,8 +227,11 @@ def _after_calls(run: Run, trace: _Trace) -> str | None:
     is_repeated = earlier.issuperset(call["name"] for call in asked[-1])
     # Where tools have no spans, only a further prompt could have shown the last results.
     is_hidden = is_repeated and not any(s.kind == "tool" and s.span_id for s in trace.spans)
+    # A call that has run before, with these very arguments, waits for no one.
+    made = [(call["name"], call["arguments"]) for calls in asked[:-1] for call in calls]
+    is_again = all((call["name"], call["arguments"]) in made for call in asked[-1][:_COMPARED])
     answered = sum((span.tool_result, span.tool_error) != (None, None) for span in late)
-    if answered < len(asked[-1]) and not is_hidden:
+    if answered < len(asked[-1]) and not is_hidden and not is_again:
         return PAUSED
     if not is_repeated:  # a tool that gives the answer ends a run too, but is called only once
         return NO_ANSWER

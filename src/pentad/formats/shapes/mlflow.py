@@ -6,13 +6,13 @@ from statistics import fmean
 from typing import Any
 
 from pentad.formats import values as v
+from pentad.formats.otlp.conventions.mlflow import KINDS
 from pentad.formats.otlp.values import parsed
 from pentad.formats.runs import translated as t
 from pentad.formats.runs.envelopes import QUESTION_KEYS, opened, passages_in
 from pentad.model.records import stated
 from pentad.model.score import Score, reported_score
 
-_KINDS = {"LLM": "llm", "CHAT_MODEL": "llm", "TOOL": "tool", "RETRIEVER": "retriever"}
 _VERDICTS = {"yes": True, "no": False}  # of its judges
 
 
@@ -55,7 +55,7 @@ def read(row: Mapping[str, Any]) -> t.Translated:
 def _step(span: Mapping[str, Any]) -> dict[str, Any]:
     """Each of a span's attributes is JSON."""
     said = {key: parsed(held) for key, held in v.part(span, "attributes").items()}
-    status, kind = v.part(span, "status"), _KINDS.get(str(said.get("mlflow.spanType")), "other")
+    status, kind = v.part(span, "status"), KINDS.get(str(said.get("mlflow.spanType")), "other")
     usage = v.part(said, "mlflow.chat.tokenUsage") if kind == "llm" else {}
     start, end = (
         v.take(span, f"{side}_time_unix_nano", v.real(0, 1e19)) for side in ("start", "end")

@@ -13,6 +13,7 @@ from pentad.formats.otlp.conventions import (
     langfuse,
     langsmith,
     mastra,
+    mlflow,
     openinference,
     openllmetry,
     plain,
@@ -23,7 +24,7 @@ from pentad.formats.otlp.notes import NOTES
 # The first to give a field wins.
 _CONVENTIONS = (
     *(confident, langsmith, langfuse, genai, openinference, openllmetry, google_adk, vercel),
-    plain,
+    *(mlflow, plain),
 )
 # For a span that has this attribute, what rewrites its others before they are read.
 MENDS = (
