@@ -226,6 +226,10 @@ def test_answer_is_the_reference_beside_a_models_answer():
     assert read(table.replace("rag_", "ideal_"))[1].output == "12 euros"
 
 
+def test_a_row_that_only_asks_for_tools_is_no_empty_answer():
+    assert [run.marks for run in runs_in(WRITTEN / "llm.json")] == [None, None, ["no_answer"], None]
+
+
 def test_trulenss_zeros_are_unknown_and_its_failure_is_not_scored():
     run, broken = runs_in(WRITTEN / "trulens.csv")
     assert (run.output, run.total_tokens) == ("The ferry to Skerry leaves at noon.", None)

@@ -122,3 +122,17 @@ def test_a_call_that_hands_the_answer_in_is_no_tool_and_no_evidence(traced):
     run = completed(chain(Q, A, **AGENT), asking("respond", text=A), *traced)
     assert (run.output, run.marks, tool_results(run, Settings())) == (A, None, [])
     assert not case_from_run(run).tools_called
+
+
+def test_a_call_that_only_the_next_prompt_shows():
+    call = {"id": "c1", "function": {"name": "look", "arguments": '{"to": "Skerry"}'}}
+    turn = [
+        {"role": "assistant", "tool_calls": [call]},
+        {"role": "tool", "tool_call_id": "c1", "content": "Noon"},
+    ]
+    prompt = json.dumps([*turn, {"role": "user", "content": Q}, *turn])
+    run = completed(
+        span(1), model("[unknown]"), span(3, 1, llm() | SAID | {"gen_ai.prompt": prompt})
+    )
+    [made] = case_from_run(run).tools_called
+    assert (made.name, made.input_parameters, made.output) == ("look", {"to": "Skerry"}, "Noon")

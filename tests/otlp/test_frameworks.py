@@ -30,7 +30,7 @@ BROKEN = "Break down, please."
 # Each has a test of its own.
 APART = {"smolagents", "agno", "haystack", "dspy", "anthropic", "google-adk-no-content"}
 APART |= {"ag2", "openlit", "beeai", "logfire", "instructor", "mastra", "traceloop", "langchain-js"}
-APART |= {"ag2-classic", "mlflow"}
+APART |= {"ag2-classic", "mlflow", "mistral", "langtrace"}
 WITH_TEXT = [name for name in setups.SETUPS if name not in APART]
 ONE_RUN = ("langfuse", "openai", "openai-latest")
 WITH_LIMIT = [name for name in WITH_TEXT if name not in ONE_RUN]
@@ -201,6 +201,12 @@ def test_a_span_round_a_whole_talk_is_no_model_call():
 def test_mlflows_own_attributes():
     assert outlines("mlflow") == [WITH_CALL, ALONE, ALONE, CRASHED]
     assert calls(replayed("mlflow")[0]) == [CALL]
+
+
+@pytest.mark.parametrize("name", ["mistral", "langtrace"])
+def test_calls_with_no_id_or_in_place_of_text(name):
+    assert outlines(name) == [WITH_CALL, ALONE, ALONE, CRASHED]
+    assert calls(replayed(name)[0]) == [CALL]
 
 
 def test_a_guardrails_model_is_overhead():

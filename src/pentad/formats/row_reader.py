@@ -93,6 +93,10 @@ class RowReader:
         if self.unread:
             scored = {v.folded(score.metric) for score in made.scores}
             self.unread.note(where, made.row, run, scored)
+        if self.unread and run.metadata and not self.task and _only_asks_for_tools(run):
+            is_unanswered, run.output = True, None
+            self._unanswered += 1
+            self._first_unanswered = self._first_unanswered or f"{where}: it only asks for tools."
         if is_unanswered:
             run.marks = [NO_ANSWER]
         else:
@@ -196,6 +200,13 @@ class RowReader:
                 )
             if name != "expected" and (value is cell or is_envelope(value, _HELD[name])):
                 self._as_json.setdefault(name, (column, value))
+
+
+def _only_asks_for_tools(run: Run) -> bool:
+    """In a log with a row for each model call, such a row is a step and no empty answer."""
+    if run.output or run.spans or run.expected or run.status != "completed":
+        return False
+    return bool(v.structure((run.metadata or {}).get("tool_calls")))
 
 
 def _is_plain(row: Mapping[str, Any], task: bool) -> bool:

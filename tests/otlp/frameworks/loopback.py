@@ -64,7 +64,10 @@ def _chat(request):
     pieces = [{"content": ANSWER[:20]}, {"content": ANSWER[20:]}]
     deltas = [message] if tool else [message | {"content": None}, *pieces]
     return [
-        *(head | {"choices": [{"index": 0, "delta": delta}]} for delta in deltas),
+        *(
+            head | {"choices": [{"index": 0, "delta": delta, "finish_reason": None}]}
+            for delta in deltas
+        ),
         head | {"choices": [end | {"delta": {}}]},
         head | {"choices": [], "usage": usage},
     ]

@@ -91,6 +91,13 @@ REQUIREMENTS = {
     ],
     "ag2-classic": ["ag2[openai,tracing]==0.14.0"],
     "mlflow": ["mlflow==3.19.0", "openai==3.77.0"],
+    "mistral": ["mistralai==3.14.0", "openinference-instrumentation-mistralai==2.2.2"],
+    "langtrace": [
+        "langtrace-python-sdk==3.8.21",
+        "openai==3.77.0",
+        "importlib-metadata",
+        "setuptools<80",
+    ],
     "vercel": [
         "ai@7.0.185",
         "@ai-sdk/openai@3.0.141",
@@ -147,6 +154,8 @@ SETUPS = {
     "langchain-js": Setup("langchain-js", "with_langchain_js.mjs"),
     "ag2-classic": Setup("ag2-classic", "with_ag2_classic.py"),
     "mlflow": Setup("mlflow", "with_mlflow.py"),
+    "mistral": Setup("mistral", "with_mistral.py"),
+    "langtrace": Setup("langtrace", "with_langtrace.py"),
     "anthropic": Setup("anthropic", "with_anthropic.py"),
 }
 _NO_TELEMETRY = {

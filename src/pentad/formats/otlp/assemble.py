@@ -5,7 +5,7 @@ from heapq import heappop, heappush
 from typing import Any
 
 from pentad.formats.otlp import team
-from pentad.formats.otlp.calls import end_of, join_calls, requested_calls
+from pentad.formats.otlp.calls import calls_in_prompt, end_of, join_calls, requested_calls
 from pentad.formats.otlp.echoes import drop_echoes, drop_events, drop_wrapper
 from pentad.formats.otlp.exchange import add_exchange
 from pentad.formats.otlp.grouping import SpanGroup, grouped, run_id_of
@@ -35,7 +35,7 @@ def assemble(group: SpanGroup, named: TraceSettings = _NOTHING_NAMED) -> Run | N
     if any("clock" in notes for notes in noted):
         marks.append(ABSURD_CLOCK)
     if len(models := [span for span in spans if span.kind == "llm"]) > 1:
-        drop_echoes(models)
+        models = drop_echoes(models)
 
     run = _run_around(root, spans, is_whole=MISSING_ROOT not in marks)
     run.run_id = run_id_of(group)
@@ -43,6 +43,8 @@ def assemble(group: SpanGroup, named: TraceSettings = _NOTHING_NAMED) -> Run | N
         team.add_team(run, root, marks)
     if any("calls" in notes for notes in noted):
         run.spans = run.spans + join_calls(run.spans, requested_calls(spans))
+    elif len(models) > 1 and len(run.spans) == len(spans) and (told := calls_in_prompt(models)):
+        run.spans = spans + join_calls(spans, told)
     stated = stated_by([notes_of(root), *noted])
     add_labels(run, root, stated)
     add_exchange(run, root, stated, named, marks)

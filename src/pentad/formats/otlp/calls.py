@@ -3,6 +3,7 @@
 from collections import defaultdict, deque
 from collections.abc import Iterator
 from datetime import datetime, timedelta
+from itertools import chain, takewhile
 from typing import Any
 
 from pentad.formats.otlp.endings import ANSWERING_TOOLS
@@ -32,9 +33,38 @@ def requested_calls(spans: list[Span]) -> list[Span]:
         calls = asking[span.span_id]
         if calls and calls != asking.get(span.parent_id):  # else two tracers saw one model call
             for call in _calls_of(span):
+                call.seq = len(requested)
                 requested.append(call)
                 unanswered[call.call_id or call.tool_name].append(call)
     return requested
+
+
+def calls_in_prompt(models: list[Span]) -> list[Span]:
+    """Where no reply was seen to ask for a tool, the last prompt may still show that one did."""
+    last = models[-1]
+    if not last.input or '"role":"tool"' not in last.input:
+        return []
+    since = [*takewhile(lambda said: said.get("role") != "user", reversed(read_back(last.input)))]
+    asked = [call for said in since for call in said.get("tool_calls") or () if type(call) is dict]
+    by_id = {text(call.get("id")): call for call in asked}
+    calls = []
+    for said in reversed(since):
+        if said.get("role") == "tool":
+            call = by_id.get(text(said.get("tool_call_id")), {})
+            calls.append(
+                Span(
+                    kind="tool",
+                    parent_id=last.parent_id or last.span_id,
+                    agent_name=last.agent_name,
+                    tool_name=text(name)
+                    if (name := call.get("name") or said.get("name"))
+                    else None,
+                    tool_args=call.get("arguments"),
+                    tool_result=text(said["content"]) if said.get("content") else None,
+                    started_at=end_of(models[-2]),
+                )
+            )
+    return calls
 
 
 def _calls_of(model: Span) -> Iterator[Span]:
@@ -54,7 +84,15 @@ def _calls_of(model: Span) -> Iterator[Span]:
 
 def _take_results(model: Span, unanswered: dict[str | None, deque[Span]]) -> None:
     """From the end of the prompt backwards, since some providers use an id again each turn."""
-    for said in reversed(read_back(model.input)):
+    prompt = read_back(model.input)
+    last = [*takewhile(lambda said: said.get("role") == "tool", reversed(prompt))]
+    if last and not any("tool_call_id" in said or "name" in said for said in last):
+        # Only their order tells whose they are.
+        calls = sorted(chain(*unanswered.values()), key=lambda call: call.seq, reverse=True)
+        for call, said in zip(calls, last, strict=True) if len(calls) == len(last) else ():
+            call.tool_result = text(said["content"]) if said.get("content") else None
+        unanswered.clear()
+    for said in reversed(prompt):
         if said.get("role") != "tool":
             continue
         key = text(said.get("tool_call_id") or said.get("name"))

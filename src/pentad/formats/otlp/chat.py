@@ -137,7 +137,7 @@ def _part(part: Any) -> tuple[str, dict[str, Any]]:
     if type(part) is not dict:
         return "text", {"text": part}
     if type(kind := part.get("type")) is str:
-        return kind, part
+        return "tool_call" if kind == "function" else kind, part
     for key, kind in _KEYED.items():
         if (held := part.get(key)) not in (None, False):
             return kind, held if type(held) is dict else part

@@ -34,12 +34,12 @@ def drop_events(parent: Span, children: list[Span]) -> None:
                 change(span, kind="other")
 
 
-def drop_echoes(models: list[Span]) -> None:
-    """`models` are in order of starting. The span that tells less becomes a plain step."""
+def drop_echoes(models: list[Span]) -> list[Span]:
+    """Of `models`, in order of starting, those that remain. An echo becomes a plain step."""
     by_id = {span.span_id: span for span in models}
     is_nested = any(span.parent_id in by_id for span in models)
     if not is_nested and len({span.name for span in models}) == 1:
-        return
+        return models
     children = Counter(span.parent_id for span in models)
     kept: dict[str | None, Span] = {}  # for each span, the one that stands for its call
     matched: set[tuple[str | None, str | None]] = set()  # a tracer sees a call only once
@@ -67,6 +67,7 @@ def drop_echoes(models: list[Span]) -> None:
             if echo is span and _usage(span) and _have_one_id(fuller, span):
                 _correct(fuller, by=span)
             _fold(echo, fuller)
+    return [span for span in models if span.kind == "llm"]
 
 
 def _is_tally(span: Span, earlier: list[Span]) -> bool:

@@ -7,7 +7,11 @@ from pentad.model.settings import Settings
 from pentad.model.usage import whole_sum
 
 # Counts that stay among a span's attributes when it is read, under the names that tracers use.
-_CACHE_READS = ("gen_ai.usage.cache_read_tokens", "gen_ai.usage.input_tokens.cached")
+_CACHE_READS = (
+    "gen_ai.usage.cache_read_tokens",
+    "gen_ai.usage.input_tokens.cached",
+    "gen_ai.usage.cached_tokens",
+)
 _CACHE_WRITES = (
     *("gen_ai.usage.cache_creation.input_tokens", "gen_ai.usage.cache_write.input_tokens"),
     *("gen_ai.usage.cache_write_tokens", "gen_ai.usage.details.cache_write_tokens"),
