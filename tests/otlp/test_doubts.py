@@ -136,3 +136,11 @@ def test_a_call_that_only_the_next_prompt_shows():
     )
     [made] = case_from_run(run).tools_called
     assert (made.name, made.input_parameters, made.output) == ("look", {"to": "Skerry"}, "Noon")
+
+
+@pytest.mark.parametrize(
+    "typed", ["pd.DataFrame(rows) fails. Why?", "System: Linux\nUser: admin\nWhy?", "rows=[] fails"]
+)
+def test_a_question_that_starts_like_data_is_kept_whole(typed):
+    assert completed(chain(typed)).input == typed
+    assert completed(span(1, None, llm() | SAID | {"gen_ai.prompt": typed})).input == typed

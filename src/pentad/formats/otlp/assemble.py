@@ -10,7 +10,7 @@ from pentad.formats.otlp.echoes import drop_echoes, drop_events, drop_wrapper
 from pentad.formats.otlp.exchange import add_exchange
 from pentad.formats.otlp.grouping import SpanGroup, grouped, run_id_of
 from pentad.formats.otlp.labels import add_labels, stated_by
-from pentad.formats.otlp.notes import Arrived, is_root, notes_of, start_of
+from pentad.formats.otlp.notes import NOTES, Arrived, is_root, notes_of, start_of
 from pentad.model.run import ABSURD_CLOCK, MISSING_ROOT, PARENT_CYCLE, Run, Span, children_by_parent
 from pentad.model.settings import TraceSettings
 
@@ -31,17 +31,18 @@ def assemble(group: SpanGroup, named: TraceSettings = _NOTHING_NAMED) -> Run | N
         root = (tops or spans)[0]
     elif team.is_housekeeping(root) or (len(spans) == 1 and "set_up" in notes_of(root)):
         return None
-    noted = [notes for span in spans if (notes := notes_of(span))]
-    if any("clock" in notes for notes in noted):
+    noted = [held[NOTES] for span in spans if (held := span.attributes) and NOTES in held]
+    kinds = {name for notes in noted for name in notes}
+    if "clock" in kinds:
         marks.append(ABSURD_CLOCK)
     if len(models := [span for span in spans if span.kind == "llm"]) > 1:
         models = drop_echoes(models)
 
     run = _run_around(root, spans, is_whole=MISSING_ROOT not in marks)
     run.run_id = run_id_of(group)
-    if any("runtime" in notes for notes in noted):
+    if "runtime" in kinds:
         team.add_team(run, root, marks)
-    if any("calls" in notes for notes in noted):
+    if "calls" in kinds:
         run.spans = run.spans + join_calls(run.spans, requested_calls(spans))
     elif len(models) > 1 and len(run.spans) == len(spans) and (told := calls_in_prompt(models)):
         run.spans = spans + join_calls(spans, told)

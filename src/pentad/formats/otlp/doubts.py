@@ -30,6 +30,8 @@ def is_bookkeeping(output: str, reply: str, question: str | None) -> bool:
 
 def uncut(output: str, reply: str) -> str:
     """Some tracers shorten a step's output, and not the model's."""
+    if "..." not in output and "…" not in output:
+        return output
     cut = _CUT.search(output, max(len(output) - _END, 0))
     return reply if cut and cut.start() and reply.startswith(output[: cut.start()]) else output
 

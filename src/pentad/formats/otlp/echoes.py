@@ -37,9 +37,11 @@ def drop_events(parent: Span, children: list[Span]) -> None:
 def drop_echoes(models: list[Span]) -> list[Span]:
     """Of `models`, in order of starting, those that remain. An echo becomes a plain step."""
     by_id = {span.span_id: span for span in models}
-    is_nested = any(span.parent_id in by_id for span in models)
-    if not is_nested and len({span.name for span in models}) == 1:
-        return models
+    for span in models:
+        if span.name != models[0].name or span.parent_id in by_id:
+            break
+    else:
+        return models  # as is usual, one tracer saw them all
     children = Counter(span.parent_id for span in models)
     kept: dict[str | None, Span] = {}  # for each span, the one that stands for its call
     matched: set[tuple[str | None, str | None]] = set()  # a tracer sees a call only once

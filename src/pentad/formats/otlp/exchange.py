@@ -32,13 +32,10 @@ _COMPARED = 8  # calls, so that the work stays linear
 class _Trace:
     def __init__(self, run: Run, root: Span) -> None:
         self.root, self.spans = root, run.spans
-
-    @cached_property
-    def models(self) -> list[Span]:
         models = [s for s in self.spans if s.kind == "llm" and s.span_id and not s.overhead]
         # Where two tracers saw one call, the inner one may have recorded no text.
         with_text = {span.span_id for span in models if span.input or span.content}
-        return [s for s in models if s.span_id in with_text or s.parent_id not in with_text]
+        self.models = [s for s in models if s.span_id in with_text or s.parent_id not in with_text]
 
     @cached_property
     def outer(self) -> list[Span]:
@@ -110,7 +107,9 @@ def _request(span: Span) -> str | None:
     if span.input and "input" in notes_of(span).get("dump", ()):
         return state.question_in(span.input)
     said = read_back(span.input)
-    return last_request(said or transcript(span.input)) or (None if said else span.input)
+    if said:
+        return last_request(said)
+    return (last_request(transcript(span.input)) if span.kind == "llm" else None) or span.input
 
 
 def _add_answer(run: Run, trace: _Trace, logged: str | None) -> str | None:
@@ -201,8 +200,10 @@ def _add_ending(run: Run, trace: _Trace, *, is_answered: bool) -> str | None:
         return None
     prompts = (span.input for span in reversed(trace.spans) if span.kind == "llm")
     is_cut = gave_up(run.output) or was_told_to_stop(next(prompts, None))
-    is_cut = is_cut or any(ran_out(span.content) for span in trace.outer if _is_state(span))
-    if is_cut or any("limit" in notes_of(span) for span in ([] if run.output else trace.outer)):
+    for span in trace.spans:
+        if span.content and span.kind != "llm" and ran_out(span.content) and _is_state(span):
+            is_cut = is_cut or any(span is each for each in trace.outer)
+    if is_cut or (not run.output and any("limit" in notes_of(span) for span in trace.outer)):
         run.stop_reason = STEP_LIMIT
         run.output = run.output if is_answered else ""
         return None

@@ -12,7 +12,9 @@ Message = dict[str, Any]
 
 _WRITTEN_START = '[{"role":'
 _TRANSCRIPT = re.compile("(?:system|System|developer|user|Human): ")
-_SPEAKER = re.compile(r"^((?i:system|developer|user|human|assistant|tool)|AI): ?", re.MULTILINE)
+_SPEAKER = re.compile(
+    r"^(system|developer|user|assistant|tool|System|Human|AI|Tool): ?", re.MULTILINE
+)
 
 
 def message(

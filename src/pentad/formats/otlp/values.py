@@ -20,8 +20,8 @@ _DUMP = re.compile(
     r"""\{\s*["'}]|\[\s*(?:[\[{"'\]]|[A-Z]\w*\()|[A-Z]\w+\(\s*(?:\w+=|\)$)|[a-z_]+=['"]"""
     r"|<[\w.]+(?:\(\w+=| object| [\w.]+ at 0x|>$|: \S+>$| \[\d+\]>$)|<class '"
     r"|\[object \w+\]|(?:null|None|undefined)$"
-    r"""|[A-Z][a-z]+[A-Z]\w*\(\s*["'\[{]|(?:[a-z_]\w*\.)+[A-Z]\w+\(|\((?:['{]|[A-Z]\w+\(\w+=).*,|b'"""
-    r"|[a-z_]{2,}=(?:[\[{<]|None\b|[A-Z]\w+\()|namespace\("
+    r"""|(?:[A-Z][a-z]+[A-Z]\w*\(\s*["'\[{]|(?:[a-z_]\w*\.)+[A-Z]\w+\(|namespace\(|\(['{]"""
+    r"|\([A-Z]\w+\(\w+=)(?s:.*)\)$|b'.*'$|[a-z_]{2,}=(?:[\[{<]|None\b|[A-Z]\w+\().* [a-z_]+="
 )
 # What tracers leave where they withhold a text.
 _WITHHELD = re.compile(
