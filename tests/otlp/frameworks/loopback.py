@@ -1,4 +1,4 @@
-"""A scripted model behind OpenAI's and Anthropic's APIs, and a collector of what it is sent."""
+"""A scripted model behind OpenAI's, Anthropic's and Gemini's APIs, and a collector of exports."""
 
 import gzip
 import json
@@ -18,7 +18,7 @@ _numbers = count(1)
 
 def _tool_to_call(request):
     """With its arguments. Some frameworks take the answer through a tool."""
-    said = json.dumps(request.get("messages") or request.get("input"))
+    said = json.dumps(request.get("messages") or request.get("input") or request.get("contents"))
     if not request.get("tools"):
         return None, None
     if "Refund my" in said:
@@ -135,7 +135,18 @@ def _message(request):
     ]
 
 
+def _content(request):
+    tool, arguments = _tool_to_call(request)
+    call = {"functionCall": {"name": tool, "args": json.loads(arguments)}} if tool else None
+    parts = [call] if call else [{"text": THINKING, "thought": True}, {"text": ANSWER}]
+    usage = {"promptTokenCount": TOKENS_IN, "totalTokenCount": TOKENS_IN + TOKENS_OUT}
+    usage |= {"candidatesTokenCount": TOKENS_OUT - 5, "thoughtsTokenCount": 5}
+    candidate = {"content": {"role": "model", "parts": parts}, "finishReason": "STOP"}
+    return {"candidates": [candidate], "usageMetadata": usage}
+
+
 _APIS = {"completions": _chat, "responses": _response, "messages": _message}
+_APIS |= {"generateContent": _content, "streamGenerateContent": lambda asked: [_content(asked)]}
 
 
 def _event(data, api):
@@ -147,7 +158,7 @@ def _event(data, api):
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body, kind, reply, status = self._body(), "application/json", "", 200
-        api = _APIS.get(self.path.partition("?")[0].rpartition("/")[2])
+        api = _APIS.get(re.split("[/:]", self.path.partition("?")[0])[-1])
         id_ = f"req_{time.time_ns():024}"
         if api and b"Break down" in body:
             error = {"error": {"message": "The model broke down."}}
