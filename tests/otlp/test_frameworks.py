@@ -30,7 +30,7 @@ BROKEN = "Break down, please."
 # Each has a test of its own.
 APART = {"smolagents", "agno", "haystack", "dspy", "anthropic", "google-adk-no-content"}
 APART |= {"ag2", "openlit", "beeai", "logfire", "instructor", "mastra", "traceloop", "langchain-js"}
-APART |= {"ag2-classic", "mlflow", "mistral", "langtrace"}
+APART |= {"ag2-classic", "mlflow", "mistral", "langtrace", "gemini"}
 WITH_TEXT = [name for name in setups.SETUPS if name not in APART]
 ONE_RUN = ("langfuse", "openai", "openai-latest")
 WITH_LIMIT = [name for name in WITH_TEXT if name not in ONE_RUN]
@@ -207,6 +207,13 @@ def test_mlflows_own_attributes():
 def test_calls_with_no_id_or_in_place_of_text(name):
     assert outlines(name) == [WITH_CALL, ALONE, ALONE, CRASHED]
     assert calls(replayed(name)[0]) == [CALL]
+
+
+def test_tools_that_the_client_runs_itself_arrive_and_its_tokens_are_a_lower_bound():
+    assert outlines("gemini")[1:] == [ALONE, ALONE, CRASHED]
+    first, second, *_ = replayed("gemini")
+    assert (first.output, calls(first), first.marks) == (ANSWER, [CALL], ["tokens_lower_bound"])
+    assert (calls(second), second.marks) == ([], None)
 
 
 def test_a_guardrails_model_is_overhead():

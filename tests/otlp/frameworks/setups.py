@@ -98,6 +98,7 @@ REQUIREMENTS = {
         "importlib-metadata",
         "setuptools<80",
     ],
+    "gemini": ["google-genai==3.12.0", "openinference-instrumentation-google-genai==1.4.14"],
     "vercel": [
         "ai@7.0.185",
         "@ai-sdk/openai@3.0.141",
@@ -156,6 +157,7 @@ SETUPS = {
     "mlflow": Setup("mlflow", "with_mlflow.py"),
     "mistral": Setup("mistral", "with_mistral.py"),
     "langtrace": Setup("langtrace", "with_langtrace.py"),
+    "gemini": Setup("gemini", "with_gemini.py"),
     "anthropic": Setup("anthropic", "with_anthropic.py"),
 }
 _NO_TELEMETRY = {

@@ -5,13 +5,27 @@ from heapq import heappop, heappush
 from typing import Any
 
 from pentad.formats.otlp import team
-from pentad.formats.otlp.calls import calls_in_prompt, end_of, join_calls, requested_calls
+from pentad.formats.otlp.calls import (
+    calls_in_prompt,
+    calls_run_within,
+    end_of,
+    join_calls,
+    requested_calls,
+)
 from pentad.formats.otlp.echoes import drop_echoes, drop_events, drop_wrapper
 from pentad.formats.otlp.exchange import add_exchange
 from pentad.formats.otlp.grouping import SpanGroup, grouped, run_id_of
 from pentad.formats.otlp.labels import add_labels, stated_by
 from pentad.formats.otlp.notes import NOTES, Arrived, is_root, notes_of, start_of
-from pentad.model.run import ABSURD_CLOCK, MISSING_ROOT, PARENT_CYCLE, Run, Span, children_by_parent
+from pentad.model.run import (
+    ABSURD_CLOCK,
+    MISSING_ROOT,
+    PARENT_CYCLE,
+    TOKENS_LOWER_BOUND,
+    Run,
+    Span,
+    children_by_parent,
+)
 from pentad.model.settings import TraceSettings
 
 _NOTHING_NAMED = TraceSettings()
@@ -46,6 +60,10 @@ def assemble(group: SpanGroup, named: TraceSettings = _NOTHING_NAMED) -> Run | N
         run.spans = run.spans + join_calls(run.spans, requested_calls(spans))
     elif len(models) > 1 and len(run.spans) == len(spans) and (told := calls_in_prompt(models)):
         run.spans = spans + join_calls(spans, told)
+    if "ran" in kinds and (told := calls_run_within(models)):
+        run.spans = run.spans + join_calls(run.spans, told)
+        if TOKENS_LOWER_BOUND not in marks:  # the span has the usage of the last call alone
+            marks.append(TOKENS_LOWER_BOUND)
     stated = stated_by([notes_of(root), *noted])
     add_labels(run, root, stated)
     add_exchange(run, root, stated, named, marks)

@@ -1,13 +1,13 @@
 """Tool calls that only messages tell of: a model asks, and a later prompt has the result."""
 
 from collections import defaultdict, deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 from itertools import chain, takewhile
 from typing import Any
 
 from pentad.formats.otlp.endings import ANSWERING_TOOLS
-from pentad.formats.otlp.messages import read_back
+from pentad.formats.otlp.messages import Message, read_back, since_request
 from pentad.formats.otlp.notes import change, fill, notes_of, start_of
 from pentad.formats.otlp.values import is_dump, text
 from pentad.model.case import as_text
@@ -44,26 +44,32 @@ def calls_in_prompt(models: list[Span]) -> list[Span]:
     last = models[-1]
     if not last.input or '"role":"tool"' not in last.input:
         return []
-    since = [*takewhile(lambda said: said.get("role") != "user", reversed(read_back(last.input)))]
-    asked = [call for said in since for call in said.get("tool_calls") or () if type(call) is dict]
-    by_id = {text(call.get("id")): call for call in asked}
+    return _answered(since_request(read_back(last.input)), last, end_of(models[-2]))
+
+
+def calls_run_within(models: list[Span]) -> list[Span]:
+    """Those that a client ran by itself, between model calls that have one span for all."""
+    ran = ((model, notes_of(model).get("ran", ())) for model in models)
+    return [call for model, said in ran for call in _answered(said, model, model.started_at)]
+
+
+def _answered(messages: Sequence[Message], model: Span, at: datetime | None) -> list[Span]:
+    asked: defaultdict[str, deque[Message]] = defaultdict(deque)
     calls = []
-    for said in reversed(since):
-        if said.get("role") == "tool":
-            call = by_id.get(text(said.get("tool_call_id")), {})
-            calls.append(
-                Span(
-                    kind="tool",
-                    parent_id=last.parent_id or last.span_id,
-                    agent_name=last.agent_name,
-                    tool_name=text(name)
-                    if (name := call.get("name") or said.get("name"))
-                    else None,
-                    tool_args=call.get("arguments"),
-                    tool_result=text(said["content"]) if said.get("content") else None,
-                    started_at=end_of(models[-2]),
-                )
-            )
+    for said in messages:
+        listed = said.get("tool_calls")
+        for call in listed if type(listed) is list else ():
+            if type(call) is dict:
+                asked[text(call.get("id") or call.get("name"))].append(call)
+        if said.get("role") != "tool":
+            continue
+        waiting = asked[text(said.get("tool_call_id") or said.get("name"))]
+        call = waiting.popleft() if waiting else said
+        made = Span(kind="tool", parent_id=model.parent_id or model.span_id, started_at=at)
+        made.agent_name, made.tool_args = model.agent_name, call.get("arguments")
+        made.tool_name = text(call["name"]) if call.get("name") else None
+        made.tool_result = text(said["content"]) if said.get("content") else None
+        calls.append(made)
     return calls
 
 

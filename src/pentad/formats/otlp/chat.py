@@ -15,7 +15,7 @@ from pentad.formats.chat_words import (
     THINKING,
     TOOL_NAMES,
 )
-from pentad.formats.otlp.messages import Message, message, tool_call
+from pentad.formats.otlp.messages import Message, message, since_request, tool_call
 from pentad.formats.otlp.values import parsed, records, text
 
 # Where a request, a reply or a graph's state keeps its messages.
@@ -29,6 +29,7 @@ OF_A_RESPONSE = (
     r"|(?:response|provider)_?[mM]etadata|additional_kwargs|(?:prompt|input|total)_?[tT]okens"
 )
 _IS_OF_A_RESPONSE = re.compile(OF_A_RESPONSE).fullmatch
+_RAN_TOOLS = re.compile(r'"automatic_?[fF]unction_?[cC]alling_?[hH]istory": ?\[\s*\{')
 _DEEPEST = 8
 _TEXTS = frozenset({"text", "input_text", "output_text"})
 # Gemini and Bedrock give a part no type: its one key says what it is.
@@ -95,6 +96,16 @@ def reply_in(response: Any) -> list[Message]:
     if type(said) is not str and not calls:
         return []
     return [message("assistant", said or None, calls_in(calls) if calls else ())]
+
+
+def tools_run_in(response: str) -> list[Message]:
+    """Gemini's client calls the functions that it is given, and returns only the last reply."""
+    if type(held := parsed(response) if _RAN_TOOLS.search(response) else None) is not dict:
+        return []
+    history = _first(
+        held, ("automatic_function_calling_history", "automaticFunctionCallingHistory")
+    )
+    return since_request(messages_in(history))
 
 
 def _role(name: Any) -> str | None:

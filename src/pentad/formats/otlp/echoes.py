@@ -85,7 +85,7 @@ def _drop_tally(tally: Span, latest_first: list[Span]) -> None:
     sizes = [one.tokens or 0 for one in latest_first]
     if tally.tokens in sizes:
         _fold(tally, latest_first[sizes.index(tally.tokens)])
-    elif tally.tokens in accumulate(sizes):
+    elif tally.tokens in [*accumulate(sizes)]:
         change(tally, kind="other", **dict.fromkeys(_USAGE))
     elif sizes[:1] == [0] and latest_first[0].error is None:
         _fold(tally, latest_first[0])

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import Any
 
 from pentad.formats.chat_words import ROLES
@@ -86,6 +87,10 @@ def last_reply(messages: list[Message]) -> str | None:
         if reply := each.get("content", reply):
             break
     return reply
+
+
+def since_request(messages: list[Message]) -> list[Message]:
+    return [*takewhile(lambda each: each.get("role") != "user", reversed(messages))][::-1]
 
 
 def last_request(messages: list[Message]) -> str | None:

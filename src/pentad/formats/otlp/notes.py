@@ -6,6 +6,7 @@ can take away again, and whatever it reads is in the span's fields or in its not
     trace     what the span says of the whole trace, such as its thread
     agent     the agent that the span names itself, and does not inherit
     calls     the tool calls that a model asked for
+    ran       the calls and results that a model's client worked through within this span
     filled    the fields that were taken from other spans
     was       the fields that other spans have changed, as they arrived
     twin      see conventions/anthropic.py

@@ -180,6 +180,9 @@ def _add_model_call(span: Span, said: dict[str, Any], notes: dict[str, Any]) -> 
     calls = [call for each in reply or () for call in each.get("tool_calls", ())]
     if calls := calls or said.get("calls", []):
         notes["calls"] = calls
+    is_gemini = "gemini" in (span.model_name or "") and "raw_output" in said
+    if is_gemini and (ran := chat.tools_run_in(said["raw_output"])):
+        notes["ran"] = ran
     if reply and span.latency_ms == 0:  # it was noted afterwards, and not timed
         span.latency_ms = None
 
