@@ -230,6 +230,14 @@ def test_a_row_that_only_asks_for_tools_is_no_empty_answer():
     assert [run.marks for run in runs_in(WRITTEN / "llm.json")] == [None, None, ["no_answer"], None]
 
 
+def test_bedrocks_messages():
+    run, _ = runs_in(WRITTEN / "strands.jsonl")
+    [call] = case_from_run(run).tools_called
+    assert run.output == "The ferry to Skerry leaves at noon. A ticket costs 12 euros."
+    assert (call.name, call.input_parameters) == ("timetable", {"query": "Skerry"})
+    assert call.output == "Noon from pier 4."
+
+
 def test_trulenss_zeros_are_unknown_and_its_failure_is_not_scored():
     run, broken = runs_in(WRITTEN / "trulens.csv")
     assert (run.output, run.total_tokens) == ("The ferry to Skerry leaves at noon.", None)

@@ -30,7 +30,7 @@ BROKEN = "Break down, please."
 # Each has a test of its own.
 APART = {"smolagents", "agno", "haystack", "dspy", "anthropic", "google-adk-no-content"}
 APART |= {"ag2", "openlit", "beeai", "logfire", "instructor", "mastra", "traceloop", "langchain-js"}
-APART |= {"ag2-classic", "mlflow", "mistral", "langtrace", "gemini"}
+APART |= {"ag2-classic", "mlflow", "mistral", "langtrace", "gemini", "ollama"}
 WITH_TEXT = [name for name in setups.SETUPS if name not in APART]
 ONE_RUN = ("langfuse", "openai", "openai-latest")
 WITH_LIMIT = [name for name in WITH_TEXT if name not in ONE_RUN]
@@ -203,7 +203,7 @@ def test_mlflows_own_attributes():
     assert calls(replayed("mlflow")[0]) == [CALL]
 
 
-@pytest.mark.parametrize("name", ["mistral", "langtrace"])
+@pytest.mark.parametrize("name", ["mistral", "langtrace", "ollama"])
 def test_calls_with_no_id_or_in_place_of_text(name):
     assert outlines(name) == [WITH_CALL, ALONE, ALONE, CRASHED]
     assert calls(replayed(name)[0]) == [CALL]

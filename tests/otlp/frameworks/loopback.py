@@ -1,4 +1,4 @@
-"""A scripted model behind OpenAI's, Anthropic's and Gemini's APIs, and a collector of exports."""
+"""A scripted model behind the APIs of OpenAI, Anthropic, Gemini and Ollama, and a collector."""
 
 import gzip
 import json
@@ -145,7 +145,17 @@ def _content(request):
     return {"candidates": [candidate], "usageMetadata": usage}
 
 
-_APIS = {"completions": _chat, "responses": _response, "messages": _message}
+def _local_chat(request):
+    tool, arguments = _tool_to_call(request)
+    message = {"role": "assistant", "content": ANSWER, "thinking": THINKING}
+    if tool:
+        call = {"function": {"name": tool, "arguments": json.loads(arguments)}}
+        message = {"role": "assistant", "content": "", "tool_calls": [call]}
+    usage = {"prompt_eval_count": TOKENS_IN, "eval_count": TOKENS_OUT}
+    return {"model": request["model"], "message": message, "done": True} | usage
+
+
+_APIS = {"chat": _local_chat, "completions": _chat, "responses": _response, "messages": _message}
 _APIS |= {"generateContent": _content, "streamGenerateContent": lambda asked: [_content(asked)]}
 
 

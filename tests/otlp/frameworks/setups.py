@@ -99,6 +99,7 @@ REQUIREMENTS = {
         "setuptools<80",
     ],
     "gemini": ["google-genai==3.12.0", "openinference-instrumentation-google-genai==1.4.14"],
+    "ollama": ["ollama==0.6.5", "opentelemetry-instrumentation-ollama==0.62.4"],
     "vercel": [
         "ai@7.0.185",
         "@ai-sdk/openai@3.0.141",
@@ -158,6 +159,7 @@ SETUPS = {
     "mistral": Setup("mistral", "with_mistral.py"),
     "langtrace": Setup("langtrace", "with_langtrace.py"),
     "gemini": Setup("gemini", "with_gemini.py"),
+    "ollama": Setup("ollama", "with_ollama.py"),
     "anthropic": Setup("anthropic", "with_anthropic.py"),
 }
 _NO_TELEMETRY = {

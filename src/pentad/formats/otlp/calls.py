@@ -54,17 +54,18 @@ def calls_run_within(models: list[Span]) -> list[Span]:
 
 
 def _answered(messages: Sequence[Message], model: Span, at: datetime | None) -> list[Span]:
-    asked: defaultdict[str, deque[Message]] = defaultdict(deque)
+    asked: deque[Message] = deque()
+    by_id: dict[str, Message] = {}
     calls = []
     for said in messages:
         listed = said.get("tool_calls")
-        for call in listed if type(listed) is list else ():
-            if type(call) is dict:
-                asked[text(call.get("id") or call.get("name"))].append(call)
+        if type(listed) is list:
+            asked = deque(call for call in listed if type(call) is dict)
+            by_id = {text(call["id"]): call for call in asked if call.get("id")}
         if said.get("role") != "tool":
             continue
-        waiting = asked[text(said.get("tool_call_id") or said.get("name"))]
-        call = waiting.popleft() if waiting else said
+        call = asked.popleft() if asked else said  # with no ids, they come in their calls' order
+        call = by_id.get(text(said.get("tool_call_id")), call)
         made = Span(kind="tool", parent_id=model.parent_id or model.span_id, started_at=at)
         made.agent_name, made.tool_args = model.agent_name, call.get("arguments")
         made.tool_name = text(call["name"]) if call.get("name") else None

@@ -1,4 +1,4 @@
-"""Chat messages as steps, in the shapes of OpenAI, Anthropic, Gemini, LangChain and ShareGPT."""
+"""Chat messages as steps: OpenAI's, Anthropic's, Gemini's, Bedrock's, LangChain's, ShareGPT's."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -109,8 +109,15 @@ def _add_blocks(
             timeline.call(_call(block, who))
         elif kind in words.CALLS:
             calls.append(block)
-        elif call := v.part(block, "functionCall") or v.part(block, "function_call"):
+        elif (call := v.part(block, "functionCall") or v.part(block, "function_call")) or (call := v.part(block, "toolUse")):
             calls.append(call)
+        elif result := v.part(block, "toolResult"):
+            _add_result(
+                timeline, result | {"call_id": result.get("toolUseId")}, result.get("content")
+            )
+        elif "reasoningContent" in block:
+            if thought := v.part(v.part(block, "reasoningContent"), "reasoningText").get("text"):
+                timeline.add(Span(kind="thought", content=v.text(thought), **who))
         elif kind.endswith("tool_result"):
             _add_result(timeline, block, block.get("content"))
         elif result := v.part(block, "functionResponse") or v.part(block, "function_response"):
