@@ -18,6 +18,7 @@ _ROLES = (
     | run_parts.OTHER_ROLES
 )
 _role = v.one_of("system", "user", "assistant", "tool", **_ROLES)
+_KEYED_CALLS = ("functionCall", "function_call", "toolUse")
 _MEDIA = ("image", "audio", "video", "file", "document")
 _SAID = ("content", "value", "parts", "text", "tool_calls", "function_call")
 
@@ -109,7 +110,7 @@ def _add_blocks(
             timeline.call(_call(block, who))
         elif kind in words.CALLS:
             calls.append(block)
-        elif (call := v.part(block, "functionCall") or v.part(block, "function_call")) or (call := v.part(block, "toolUse")):
+        elif call := next(filter(None, (v.part(block, key) for key in _KEYED_CALLS)), None):
             calls.append(call)
         elif result := v.part(block, "toolResult"):
             _add_result(
