@@ -197,6 +197,47 @@ def test_mlflows_results_keep_their_scores_and_failures(name):
     assert scores_in(WRITTEN / name)[0] == {"has_noon": (1, True), "length": (0.35, None)}
 
 
+@pytest.mark.parametrize("separator", ";\t|")
+def test_json_in_cells_does_not_hide_the_separator(tmp_path, separator):
+    path = tmp_path / "saved.csv"
+    with (WRITTEN / "mlflow-eval.csv").open(newline="") as read, path.open("w", newline="") as out:
+        csv.writer(out, delimiter=separator).writerows(csv.reader(read))
+    assert runs_in(path) == runs_in(WRITTEN / "mlflow-eval.csv")
+
+
+def test_a_row_with_no_output_does_not_give_its_reference_as_one():
+    rows = json.loads((WRITTEN / "dspy.json").read_text())
+    failed_first = json.dumps(rows[::-1])
+    mapped = read(failed_first, columns={"output": "response"})
+    for run in (runs_in(WRITTEN / "dspy.json")[-1], mapped[0]):
+        assert (run.output, run.expected, run.marks) == (None, "x", ["no_answer"])
+    with pytest.raises(InputError, match=r"item 1 has no 'response'.*--map output=response"):
+        read(failed_first)
+
+
+def test_answer_is_the_reference_beside_a_models_answer():
+    assert [(run.output, run.expected) for run in runs_in(WRITTEN / "haystack.csv")] == [
+        *((SAY, SAY), ("Ten euros", "12 euros"))
+    ]
+    table = (WRITTEN / "haystack.csv").read_text().replace("predicted_", "rag_")
+    with pytest.raises(InputError, match="either 'answer' or 'rag_answer' may be the output"):
+        read(table)
+    assert read(table, columns={"output": "rag_answer"})[1].expected == "12 euros"
+    assert read(table.replace("rag_", "ideal_"))[1].output == "12 euros"
+
+
+def test_a_row_that_only_asks_for_tools_is_no_empty_answer():
+    assert [run.marks for run in runs_in(WRITTEN / "llm.json")] == [None, None, ["no_answer"], None]
+
+
+def test_bedrocks_messages():
+    run, _ = runs_in(WRITTEN / "strands.jsonl")
+    [call] = case_from_run(run).tools_called
+    assert run.output == "The ferry to Skerry leaves at noon. A ticket costs 12 euros."
+    assert (call.name, call.input_parameters) == ("timetable", {"query": "Skerry"})
+    assert call.output == "Noon from pier 4."
+
+
 def test_trulenss_zeros_are_unknown_and_its_failure_is_not_scored():
     run, broken = runs_in(WRITTEN / "trulens.csv")
     assert (run.output, run.total_tokens) == ("The ferry to Skerry leaves at noon.", None)

@@ -1,5 +1,6 @@
 """What real frameworks export, replayed from `frameworks/recordings/` and for two of them live."""
 
+import copy
 import json
 import random
 import re
@@ -16,6 +17,7 @@ from tests.otlp.frameworks import setups
 from tests.otlp.frameworks.loopback import ANSWER, THINKING, loopback
 from tests.otlp.frameworks.replay import arrived, recorded
 from tests.support.needs import ROOT, absent
+from tests.support.otlp import arrived as arrived_from
 from tests.support.otlp import encoded, post, recorded_spans, stored
 from tests.support.server import until
 from tests.support.verifier import real_verifier
@@ -25,8 +27,11 @@ ENDLESS, REFUND = "Keep looking until you find a night ferry.", "Refund my ticke
 TIMETABLE = "The ferry to Skerry leaves at noon from pier 4. A ticket costs 12 euros."
 CALL = ("timetable", {"query": "Skerry"}, TIMETABLE)
 BROKEN = "Break down, please."
-WITH_ERROR = ("smolagents", "agno", "haystack", "dspy")  # each has gaps of its own
-WITH_TEXT = [name for name in setups.SETUPS if name not in ("google-adk-no-content", *WITH_ERROR)]
+# Each has a test of its own.
+APART = {"smolagents", "agno", "haystack", "dspy", "anthropic", "google-adk-no-content"}
+APART |= {"ag2", "openlit", "beeai", "logfire", "instructor", "mastra", "traceloop", "langchain-js"}
+APART |= {"ag2-classic", "mlflow", "mistral", "langtrace", "gemini", "ollama"}
+WITH_TEXT = [name for name in setups.SETUPS if name not in APART]
 ONE_RUN = ("langfuse", "openai", "openai-latest")
 WITH_LIMIT = [name for name in WITH_TEXT if name not in ONE_RUN]
 WITH_PAUSE = [name for name in WITH_LIMIT if name not in ("llamaindex", "crewai")]
@@ -104,6 +109,113 @@ def test_a_pause_for_a_person_is_no_error_and_no_answer(name):
     assert not any(span.error or span.tool_error for span in run.spans)
 
 
+def test_a_call_that_the_client_traces_too_counts_once():
+    runs = replayed("anthropic")
+    assert outlines("anthropic") == [ALONE, CRASHED, WITH_CALL] * 2  # whole, then streamed
+    assert sum(run.cost_usd or 0 for run in runs) == pytest.approx(6 * (100e-6 + 100e-6))
+    assert calls(runs[-1]) == [CALL] and not any(run.marks for run in runs)
+    assert not any("tool_use" in (span.content or "") for span in runs[-1].spans)
+
+
+def test_the_clients_own_span_counts_where_it_is_the_only_one():
+    own = [each for each in arrived("anthropic") if each.span.name.startswith("anthropic.")]
+    runs = [prepare(run, Settings()).run for run in runs_of(own)]
+    assert sum(run.total_tokens or 0 for run in runs) == 6 * 120
+    assert {run.run_id for run in runs} == {each.trace_id for each in own}
+
+
+def outlines(name):
+    return [(r.input, r.output, r.status, r.total_tokens, r.total_turns) for r in replayed(name)]
+
+
+ALONE, WITH_CALL = (QUESTION, ANSWER, "completed", 120, 1), (QUESTION, ANSWER, "completed", 240, 2)
+CRASHED = (BROKEN, None, "crashed", None, 1)
+
+
+def test_usage_that_is_booked_again_counts_once():
+    follow_up = ("And is that daily?", *ALONE[1:])
+    assert outlines("ag2") == [WITH_CALL, follow_up, WITH_CALL, CRASHED]
+    assert calls(replayed("ag2")[0]) == [CALL]
+
+
+def test_a_tracers_cost_of_nothing_is_no_price():
+    assert outlines("openlit")[:4] == [WITH_CALL, *[ALONE] * 3]
+    assert replayed("openlit")[1].cost_usd == pytest.approx(250e-6 + 200e-6)
+
+
+def test_events_are_no_calls_and_an_error_is_no_output():
+    first, streamed, _, broken = outlines("beeai")
+    assert (first, streamed, broken[1:3]) == (WITH_CALL, ALONE, ("", "crashed"))
+    assert calls(replayed("beeai")[0]) == [CALL]
+
+
+def test_a_stream_that_is_told_afterwards_is_one_call_of_unknown_length():
+    assert outlines("logfire") == [WITH_CALL, *[ALONE] * 4, CRASHED]
+    assert [run.latency_ms is None for run in replayed("logfire")[1:4]] == [False, True, False]
+
+
+def test_a_call_that_is_the_structured_answer_is_no_tool():
+    run, broken = replayed("instructor")
+    assert (json.loads(run.output), calls(run), run.marks) == ({"answer": ANSWER}, [], None)
+    assert (run.input, run.total_tokens, broken.status) == (QUESTION, 120, "crashed")
+
+
+def test_a_clients_result_is_not_json_that_the_model_wrote():
+    assert outlines("mastra")[:2] == [WITH_CALL] * 2
+    first, _, endless, broken = replayed("mastra")
+    assert (calls(first), endless.terminated_by, endless.output) == ([CALL], "max_messages", "")
+    assert broken.marks == ["missing_root", "no_answer"]
+
+
+def test_the_clients_count_outranks_that_of_a_tracer_round_it():
+    assert outlines("traceloop") == [WITH_CALL, CRASHED, ALONE] * 2
+
+
+def test_a_reply_that_a_cache_gives_again_is_another_run():
+    Path("all.pb").write_bytes(recorded("traceloop"))
+    spans = recorded_spans(Path("all.pb"))
+    again = copy.deepcopy(spans)
+    for span in again:
+        span.trace_id = span.trace_id[::-1]
+        span.end_time_unix_nano += 3 * 10**9
+    assert len(runs_of(arrived_from([*spans, *again]))) == 12
+
+
+def test_a_tools_result_is_taken_out_of_its_message():
+    assert outlines("langchain-js")[:3] == [WITH_CALL, WITH_CALL, ALONE]
+    first, _, _, endless, broken = replayed("langchain-js")
+    assert (calls(first), endless.terminated_by, broken.status) == (
+        [CALL],
+        "max_messages",
+        "crashed",
+    )
+
+
+def test_a_span_round_a_whole_talk_is_no_model_call():
+    first, _, broken = outlines("ag2-classic")
+    assert (first, broken) == (WITH_CALL, CRASHED)
+    first, endless, _ = replayed("ag2-classic")
+    assert (calls(first), endless.terminated_by, len(calls(endless))) == ([CALL], "max_messages", 3)
+
+
+def test_mlflows_own_attributes():
+    assert outlines("mlflow") == [WITH_CALL, ALONE, ALONE, CRASHED]
+    assert calls(replayed("mlflow")[0]) == [CALL]
+
+
+@pytest.mark.parametrize("name", ["mistral", "langtrace", "ollama"])
+def test_calls_with_no_id_or_in_place_of_text(name):
+    assert outlines(name) == [WITH_CALL, ALONE, ALONE, CRASHED]
+    assert calls(replayed(name)[0]) == [CALL]
+
+
+def test_tools_that_the_client_runs_itself_arrive_and_its_tokens_are_a_lower_bound():
+    assert outlines("gemini")[1:] == [ALONE, ALONE, CRASHED]
+    first, second, *_ = replayed("gemini")
+    assert (first.output, calls(first), first.marks) == (ANSWER, [CALL], ["tokens_lower_bound"])
+    assert (calls(second), second.marks) == ([], None)
+
+
 def test_a_guardrails_model_is_overhead():
     guarded = replayed("openai-agents-openinference")[-1]
     assert (guarded.output, guarded.total_tokens, guarded.overhead_tokens) == (ANSWER, 360, 120)
@@ -115,12 +227,28 @@ def test_a_tracer_that_captures_no_content_is_marked():
 
 
 @pytest.mark.parametrize(
-    "name", ["langgraph-openllmetry", "openai-agents-openinference", "strands"]
+    ("name", "step"),
+    [
+        ("langgraph-openllmetry", 3),
+        ("openai-agents-openinference", 3),
+        ("strands", 3),
+        ("anthropic", 1),
+        ("traceloop", 1),
+    ],
 )
-def test_spans_that_arrive_one_by_one_make_the_same_runs(api, name):
+def test_spans_that_arrive_one_by_one_make_the_same_runs(api, name, step):
     def outline(runs):
         return {
-            run.run_id: (run.input, run.output, run.status, run.marks, run.metadata, calls(run))
+            run.run_id: (
+                run.input,
+                run.output,
+                run.status,
+                run.marks,
+                run.metadata,
+                calls(run),
+                run.total_tokens,
+                run.total_turns,
+            )
             for run in runs
         }
 
@@ -128,8 +256,8 @@ def test_spans_that_arrive_one_by_one_make_the_same_runs(api, name):
     spans = recorded_spans(Path("all.pb"))
     random.Random(1).shuffle(spans)
     resource = {"service.name": "desk", "service.version": "1.4.2"}
-    for start in range(0, len(spans), 3):
-        assert post(api, encoded(spans[start : start + 3], resource)).status_code == 200
+    for start in range(0, len(spans), step):
+        assert post(api, encoded(spans[start : start + step], resource)).status_code == 200
         stored(api.workspace)  # which settles them
     assert outline(stored(api.workspace)) == outline(replayed(name))
 
@@ -137,7 +265,7 @@ def test_spans_that_arrive_one_by_one_make_the_same_runs(api, name):
 @pytest.mark.parametrize("name", setups.SETUPS)
 def test_a_recording_names_no_machine(name):
     sent = recorded(name) + recorded(name, "logs")
-    assert not re.search(rb'File "/|host\.name|process\.', sent)
+    assert not re.search(rb'File "/|host\.name|process\.(?!processTicks)', sent)
 
 
 def test_the_manual_has_the_recorded_versions():

@@ -1,13 +1,16 @@
 """Tool calls that only messages tell of: a model asks, and a later prompt has the result."""
 
 from collections import defaultdict, deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
+from itertools import chain, takewhile
+from typing import Any
 
 from pentad.formats.otlp.endings import ANSWERING_TOOLS
-from pentad.formats.otlp.messages import read_back
-from pentad.formats.otlp.notes import fill, notes_of, start_of
-from pentad.formats.otlp.values import text
+from pentad.formats.otlp.messages import Message, read_back, since_request
+from pentad.formats.otlp.notes import change, fill, notes_of, start_of
+from pentad.formats.otlp.values import is_dump, text
+from pentad.model.case import as_text
 from pentad.model.run import Span
 
 
@@ -30,9 +33,45 @@ def requested_calls(spans: list[Span]) -> list[Span]:
         calls = asking[span.span_id]
         if calls and calls != asking.get(span.parent_id):  # else two tracers saw one model call
             for call in _calls_of(span):
+                call.seq = len(requested)
                 requested.append(call)
                 unanswered[call.call_id or call.tool_name].append(call)
     return requested
+
+
+def calls_in_prompt(models: list[Span]) -> list[Span]:
+    """Where no reply was seen to ask for a tool, the last prompt may still show that one did."""
+    last = models[-1]
+    if not last.input or '"role":"tool"' not in last.input:
+        return []
+    return _answered(since_request(read_back(last.input)), last, end_of(models[-2]))
+
+
+def calls_run_within(models: list[Span]) -> list[Span]:
+    """Those that a client ran by itself, between model calls that have one span for all."""
+    ran = ((model, notes_of(model).get("ran", ())) for model in models)
+    return [call for model, said in ran for call in _answered(said, model, model.started_at)]
+
+
+def _answered(messages: Sequence[Message], model: Span, at: datetime | None) -> list[Span]:
+    asked: deque[Message] = deque()
+    by_id: dict[str, Message] = {}
+    calls = []
+    for said in messages:
+        listed = said.get("tool_calls")
+        if type(listed) is list:
+            asked = deque(call for call in listed if type(call) is dict)
+            by_id = {text(call["id"]): call for call in asked if call.get("id")}
+        if said.get("role") != "tool":
+            continue
+        call = asked.popleft() if asked else said  # with no ids, they come in their calls' order
+        call = by_id.get(text(said.get("tool_call_id")), call)
+        made = Span(kind="tool", parent_id=model.parent_id or model.span_id, started_at=at)
+        made.agent_name, made.tool_args = model.agent_name, call.get("arguments")
+        made.tool_name = text(call["name"]) if call.get("name") else None
+        made.tool_result = text(said["content"]) if said.get("content") else None
+        calls.append(made)
+    return calls
 
 
 def _calls_of(model: Span) -> Iterator[Span]:
@@ -52,7 +91,15 @@ def _calls_of(model: Span) -> Iterator[Span]:
 
 def _take_results(model: Span, unanswered: dict[str | None, deque[Span]]) -> None:
     """From the end of the prompt backwards, since some providers use an id again each turn."""
-    for said in reversed(read_back(model.input)):
+    prompt = read_back(model.input)
+    last = [*takewhile(lambda said: said.get("role") == "tool", reversed(prompt))]
+    if last and not any("tool_call_id" in said or "name" in said for said in last):
+        # Only their order tells whose they are.
+        calls = sorted(chain(*unanswered.values()), key=lambda call: call.seq, reverse=True)
+        for call, said in zip(calls, last, strict=True) if len(calls) == len(last) else ():
+            call.tool_result = text(said["content"]) if said.get("content") else None
+        unanswered.clear()
+    for said in reversed(prompt):
         if said.get("role") != "tool":
             continue
         key = text(said.get("tool_call_id") or said.get("name"))
@@ -86,13 +133,31 @@ def join_calls(spans: list[Span], told: list[Span]) -> list[Span]:
     return untraced[unplaced:]
 
 
+def _are_garbled(logged: Any, asked: dict[str, Any]) -> bool:
+    """Whether a tracer logged a model's arguments wrapped, printed, or without their names."""
+    if logged == asked or not asked:
+        return False
+    values = [*asked.values()]
+    if type(logged) is dict:
+        return any(held in (asked, values) for held in logged.values())
+    return values in (logged, [logged]) or (type(logged) is str and is_dump(logged))
+
+
+def _is_wrapped(given: str, logged: str | None) -> bool:
+    """Whether the result that the model was given is one value in what the tracer logged."""
+    if not logged or len(logged) <= len(given) or not is_dump(logged):
+        return False
+    return as_text([given])[1:-1] in logged or repr(given) in logged
+
+
 def _complete(span: Span, call: Span) -> None:
-    # Of a call with one argument, LangChain's tracers log only the value.
-    if isinstance(call.tool_args, dict) and [*call.tool_args.values()] == [span.tool_args]:
+    if isinstance(call.tool_args, dict) and _are_garbled(span.tool_args, call.tool_args):
         span.tool_args = call.tool_args
     fill(span, tool_args=call.tool_args, tool_name=call.tool_name)
     if span.tool_result is None and span.tool_error is None:
         fill(span, tool_result=call.tool_result, tool_error=call.tool_error)
+    elif call.tool_result and _is_wrapped(call.tool_result, span.tool_result):
+        change(span, tool_result=call.tool_result)
     if span.tokens is None and call.tokens is not None:
         usage = {"input_tokens": call.input_tokens, "output_tokens": call.output_tokens}
         fill(span, tokens=call.tokens, **usage)

@@ -12,6 +12,8 @@ from pentad.formats.otlp.conventions import (
     google_adk,
     langfuse,
     langsmith,
+    mastra,
+    mlflow,
     openinference,
     openllmetry,
     plain,
@@ -22,10 +24,14 @@ from pentad.formats.otlp.notes import NOTES
 # The first to give a field wins.
 _CONVENTIONS = (
     *(confident, langsmith, langfuse, genai, openinference, openllmetry, google_adk, vercel),
-    plain,
+    *(mlflow, plain),
 )
 # For a span that has this attribute, what rewrites its others before they are read.
-MENDS = ((google_adk.EVENT_ID, google_adk.mend), (crewai.TASKS, crewai.mend))
+MENDS = (
+    (google_adk.EVENT_ID, google_adk.mend),
+    (crewai.TASKS, crewai.mend),
+    (mastra.KIND, mastra.mend),
+)
 _UNREADABLE = (AttributeError, LookupError, TypeError, ValueError, OverflowError)
 _MOST_KEY_PARTS = 12
 _LONGEST_KEY = 200
