@@ -176,6 +176,17 @@ def test_a_filter_chooses_the_same_traces(any_workspace, monkeypatch, most_membe
         assert assert_same_board(any_workspace, as_checked(any_workspace.traces, where)).n_runs
 
 
+def test_a_filter_that_leaves_few_gives_the_board_of_their_rows(any_workspace, monkeypatch):
+    monkeypatch.setattr(kept, "FEWEST_TRACES", N)
+    fill(any_workspace)
+    chosen = as_checked(any_workspace.traces, ["metadata.tier = free"])
+
+    def drawn():
+        return build_board(any_workspace.store, chosen, any_workspace.settings, by="day").to_json()
+
+    assert drawn() == by_rows(drawn) and count_kept(any_workspace)
+
+
 def rated(run_id=None, **more):
     said = {"source": FROM_CLIENTS, "field_type": "THUMBS_RATING", "value": 1}
     return Annotation(run_id=run_id, **said | more)

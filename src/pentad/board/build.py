@@ -228,7 +228,7 @@ def board_in(
     if rollups and rollups.are_many:
         totals = totals_of_rollups(rollups, by)
     else:
-        totals = totals_of_rows(tx, selection, by, rollups.pks if rollups else None)
+        totals = totals_of_rows(tx, rollups.with_keys if rollups else selection, by)
     count, runs = totals.count, totals.runs
     verifiers = verifiers_of(tx, project_id, totals.verifiers)
     causes = count_causes(tx, totals.blamed)

@@ -62,11 +62,9 @@ class Totals:
         return sum(n for listed, n in self.marks.items() if any(mark in listed for mark in marks))
 
 
-def load(
-    tx: Tx, selection: Selection, extra: Sequence[str] = (), pks: Indices | None = None
-) -> Loaded:
+def load(tx: Tx, selection: Selection, extra: Sequence[str] = ()) -> Loaded:
     """In production, with `thread_id` among the `extra`, a thread's traces are related."""
-    runs = load_facts(tx, selection, extra, pks)
+    runs = load_facts(tx, selection, extra)
     pks = runs.extra["run_pk"]
     if selection.production:
         runs = without_lone_crashes(runs)
@@ -74,7 +72,7 @@ def load(
         ids = runs.extra["thread_id"]
         is_alone = np.equal(ids, np.array(None))
         runs = replace(runs, threads=np.where(is_alone, len(ids) + runs.tasks, numbered(ids)[0]))
-    scores = [scores_of_runs(tx, pks), scores_of_threads(tx, selection, are_few=True)]
+    scores = [scores_of_runs(tx, pks), scores_of_threads(tx, selection, pks)]
     return runs, by_metric(split_by_way(np.concatenate(scores), pks), selection)
 
 
@@ -85,9 +83,9 @@ def without_lone_crashes(traces: Runs) -> Runs:
     return replace(traces, facts={n: c for n, c in traces.facts.items() if n not in GRADE_FACTS})
 
 
-def totals_of_rows(tx: Tx, selection: Selection, by: str | None, pks: Indices | None) -> Totals:
+def totals_of_rows(tx: Tx, selection: Selection, by: str | None) -> Totals:
     extra = {*columns_for(by), *TRAFFIC * selection.production, "uses", USES_LENGTH}
-    runs, scores = load(tx, selection, sorted(extra), pks)
+    runs, scores = load(tx, selection, sorted(extra))
     uses = use_columns(runs.extra.pop("uses"), runs.extra.pop(USES_LENGTH))
     figures = _estimates(runs, all_figures().values())
     return Totals(

@@ -59,7 +59,8 @@ class _Side:
             verifiers = {row[0] for tally in summary.tallies for row in tally.verifiers}
             making = Making(set(summary.ways), verifiers)
             return cls(summary.measures("name"), rollups.all_pks(), making)
-        runs, scores = load(tx, selection, TRAFFIC, rollups.pks if rollups else None)
+        selection = rollups.with_keys if rollups else selection
+        runs, scores = load(tx, selection, TRAFFIC)
         return cls(all_series(runs, scores), runs.extra["run_pk"], Making.of(tx, selection))
 
     @property

@@ -1,7 +1,7 @@
 """Which stored runs are meant."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Self
 
@@ -22,6 +22,8 @@ class Selection:
     since: datetime | None = None
     until: datetime | None = None  # exclusive
     filters: tuple[Filter, ...] = ()
+    # The keys of its finished runs, once found, so that no query has to find them again.
+    pks: Sequence[int] | None = field(default=None, repr=False)
 
     def where(self, *more: Filter | None) -> Self:
         return replace(self, filters=(*self.filters, *filter(None, more)))

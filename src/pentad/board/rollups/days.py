@@ -97,6 +97,11 @@ class Rollups:
         return np.concatenate([columns["run_pk"] for columns in self._likenesses(set())])
 
     @property
+    def with_keys(self) -> Selection:
+        """For reading the rows, where the filters leave few."""
+        return replace(self.selection, pks=self.all_pks().tolist())
+
+    @property
     def are_many(self) -> bool:
         return self.pks is None or len(self.pks) >= kept.FEWEST_TRACES
 
@@ -179,7 +184,7 @@ class Rollups:
     @cached_property
     def _thread_scores(self) -> Block:
         """They are never kept, since the run that each goes with depends on the filters."""
-        found = scores_of_threads(self.tx, self.selection, are_few=False)
+        found = scores_of_threads(self.tx, self.selection)
         pks = np.unique(found["run_pk"])
         times, ids = (values_by_pk(self.tx, pks, name) for name in TRAFFIC)
         return Block(placed(pks, np.array(times, np.int64), ids.tolist()), split_by_way(found, pks))

@@ -39,6 +39,17 @@ def either(*, sqlite: Sql, postgresql: Sql) -> Sql:
     return _Either(sqlite, postgresql)
 
 
+def among(key: Sql, keys: Sequence[int]) -> Sql:
+    """As IN, with one parameter however many they are."""
+    listed = orjson.dumps(keys).decode()
+    elements = sa.func.json_each(_as_is(listed)).table_valued("value")
+    array = sa.cast(_as_is(f"{{{listed[1:-1]}}}"), sa.ARRAY(sa.BigInteger))
+    return either(
+        sqlite=key.in_(sa.select(elements.c.value)),
+        postgresql=key == sa.any_(array),
+    )
+
+
 class _Elements(FunctionElement[Any]):
     inherit_cache = True
     name = "elements"

@@ -17,8 +17,9 @@ from pentad.model.selection import Selection
 from pentad.stats.intervals import Indices
 from pentad.stats.sampling import scrambled
 from pentad.store.engine.database import Tx
+from pentad.store.engine.expressions import among
 from pentad.store.rollups.block import Block, Columns, unpacked
-from pentad.store.runs.bulk import among, selected_pks
+from pentad.store.runs.bulk import selected_pks
 from pentad.store.runs.categories import CATEGORIES
 from pentad.store.runs.facts import fact_columns
 from pentad.store.runs.uses import USES_LENGTH, use_columns
@@ -43,7 +44,9 @@ def read_hour(tx: Tx, hour: Selection) -> Iterator[tuple[Block, Block]]:
         pks = every[start : start + MOST_RUNS]
         wanted = ["listed_at", "thread_id", "verifier", "language", "uses", USES_LENGTH]
         facts, more = fact_columns(tx, pks, wanted)
-        rows = tx.execute(sa.select(*_TEXTS).where(among(runs.c.pk, pks)).order_by(runs.c.pk))
+        rows = tx.execute(
+            sa.select(*_TEXTS).where(among(runs.c.pk, pks.tolist())).order_by(runs.c.pk)
+        )
         *plain, metadata = zip(*rows.all(), strict=True)
         likes = dict(zip(_COMPARED, map(_digests, plain), strict=True))
         columns = facts | placed(pks, more["listed_at"], more["thread_id"])

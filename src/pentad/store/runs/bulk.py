@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from pentad.model.filter import Filter
 from pentad.model.selection import Selection
 from pentad.store.engine.database import Tx
-from pentad.store.engine.expressions import Sql, either
+from pentad.store.engine.expressions import Sql, among
 from pentad.store.runs.selection import met, selected
 from pentad.store.schema.runs import run_facts, runs
 
@@ -30,21 +30,13 @@ def selected_pks(tx: Tx, selection: Selection) -> NDArray[np.int64]:
 def meeting(tx: Tx, pks: NDArray[np.int64], filters: Sequence[Filter]) -> NDArray[np.int64]:
     """Those of the keys whose runs meet the filters, ascending."""
     tests = (met(each, runs.c, "run") for each in filters)
-    return _gathered(tx, runs.c.pk, sa.and_(among(runs.c.pk, pks), *tests))
+    return _gathered(tx, runs.c.pk, sa.and_(among(runs.c.pk, pks.tolist()), *tests))
 
 
 def _gathered(tx: Tx, key: Sql, condition: Sql) -> NDArray[np.int64]:
     gather = sa.func.json_group_array if tx.dialect.name == "sqlite" else sa.func.json_agg
     found = tx.scalar(sa.select(gather(key)).where(condition))
     return np.sort(np.array(_listed(found), dtype=np.int64))
-
-
-def among(key: Sql, pks: NDArray[np.int64]) -> Sql:
-    """As IN, with one parameter however many they are."""
-    listed = orjson.dumps(pks.tolist()).decode()
-    elements = sa.func.json_each(sa.literal(listed, sa.Text)).table_valued("value")
-    array = sa.cast(sa.literal(f"{{{listed[1:-1]}}}", sa.Text), sa.ARRAY(sa.BigInteger))
-    return either(sqlite=key.in_(sa.select(elements.c.value)), postgresql=key == sa.any_(array))
 
 
 def values_by_pk(tx: Tx, pks: NDArray[np.int64], name: str) -> NDArray[np.object_]:

@@ -58,13 +58,8 @@ def delete_derived(tx: Tx, pks: Sequence[int]) -> None:
         tx.execute(table.delete().where(table.c.run_pk.in_(pks)))
 
 
-def load_facts(
-    tx: Tx,
-    selection: Selection,
-    extra: Sequence[str] = (),
-    pks: "NDArray[Any] | None" = None,
-) -> "Runs":
-    """The finished runs, in the order they were stored. `pks` are their keys, if those are known.
+def load_facts(tx: Tx, selection: Selection, extra: Sequence[str] = ()) -> "Runs":
+    """The finished runs, in the order they were stored.
 
     `extra` names columns of `run_facts`; `run_pk` is always there, and `listed_at` is in seconds.
     """
@@ -73,7 +68,7 @@ def load_facts(
     from pentad.figures.runs import Runs, numbered
     from pentad.store.runs.bulk import selected_pks
 
-    pks = selected_pks(tx, selection) if pks is None else pks
+    pks = selected_pks(tx, selection)
     names = ["run_id", *([] if selection.production else ["task_id"]), *extra]
     facts, found = fact_columns(tx, pks, names)
     run_ids, tasks = found.pop("run_id"), np.arange(len(pks))

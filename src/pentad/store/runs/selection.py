@@ -15,7 +15,7 @@ import sqlalchemy as sa
 from pentad.model.filter import NEGATIONS, ORDERS, Condition, Filter, number_of
 from pentad.model.score import Target
 from pentad.model.selection import Selection
-from pentad.store.engine.expressions import Sql, contains, number_in
+from pentad.store.engine.expressions import Sql, among, contains, number_in
 from pentad.store.runs.categories import CATEGORIES, Category, Values, is_set, of_spans
 from pentad.store.schema.columns import Text
 from pentad.store.schema.runs import runs, spans
@@ -32,6 +32,9 @@ def selected(selection: Selection, table: sa.FromClause, target: Target = "run")
     `spans` that it is joined with.
     """
     column = table.c
+    if selection.pks is not None:
+        mine = column.project_id + 0 == selection.project_id  # the sum keeps it off that index
+        return among(column.pk if "pk" in column else column.run_pk, selection.pks) & mine
     equal = {"batch_id": selection.batch, "thread_id": selection.thread_id}
     conditions = [column.project_id == selection.project_id]
     conditions += [column[name] == value for name, value in equal.items() if value is not None]
@@ -59,15 +62,15 @@ def between(time: Sql, since: datetime | None, until: datetime | None) -> list[S
 def selected_among(selection: Selection, target: Target) -> sa.Select[Any, Any]:
     """Of the runs or threads in the parameter `ids`: each one's id, and a span's or else null."""
     owner = runs.c.thread_id if target == "thread" else runs.c.run_id
-    among = owner.in_(sa.bindparam("ids", expanding=True))
+    named = owner.in_(sa.bindparam("ids", expanding=True))
     if target == "run":
-        return sa.select(owner, sa.null()).where(among, selected(selection, runs))
+        return sa.select(owner, sa.null()).where(named, selected(selection, runs))
     if target == "span":
         query = sa.select(owner, spans.c.span_id).select_from(runs.join(spans))
-        return query.where(among, selected(selection, runs, "span"), is_set(spans.c.span_id))
+        return query.where(named, selected(selection, runs, "span"), is_set(spans.c.span_id))
     # First the threads, so that the filters look at each once, and not once for each of its traces.
     threads = sa.select(*runs.c["project_id", "thread_id", "batch_id"]).distinct()
-    thread = threads.where(among, selected(replace(selection, filters=()), runs)).subquery().c
+    thread = threads.where(named, selected(replace(selection, filters=()), runs)).subquery().c
     filters = (met(each, thread, "thread") for each in selection.filters)
     return sa.select(thread.thread_id, sa.null()).where(*filters)
 
@@ -100,7 +103,7 @@ def _not(test: Sql) -> Sql:
 def _some(category: Category, key: str, run: Any, target: Target, test: Test) -> Sql:
     """Whether any of the item's values passes the test."""
 
-    def among(found: list[Values]) -> Sql:
+    def any_of(found: list[Values]) -> Sql:
         return sa.or_(*(_exists(each.rows, each.given, test(each)) for each in found))
 
     if target == "thread":
@@ -108,13 +111,13 @@ def _some(category: Category, key: str, run: Any, target: Target, test: Test) ->
         its = sa.and_(*(trace.c[name] == run[name] for name in ("project_id", "thread_id")))
         its &= trace.c.batch_id.is_not_distinct_from(run.batch_id)
         if category.of_thread:
-            return among(category.of_thread(sa.select(trace).where(its).correlate_except(trace)))
+            return any_of(category.of_thread(sa.select(trace).where(its).correlate_except(trace)))
         return _exists([trace], its, _some(category, key, trace.c, "run", test))
     if category.of_span and target == "span":
-        return among(category.of_span(spans.c, key))
+        return any_of(category.of_span(spans.c, key))
     if category.of_trace:
-        return among(category.of_trace(run, key))
-    return among(of_spans(category.of_span, run, key))
+        return any_of(category.of_trace(run, key))
+    return any_of(of_spans(category.of_span, run, key))
 
 
 def _exists(rows: Sequence[sa.FromClause], *conditions: Sql) -> Sql:

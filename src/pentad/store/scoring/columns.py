@@ -14,8 +14,7 @@ from pentad.figures.runs import numbered
 from pentad.model.selection import Selection
 from pentad.stats.intervals import Indices
 from pentad.store.engine.database import Tx
-from pentad.store.engine.expressions import Sql
-from pentad.store.runs.bulk import among
+from pentad.store.engine.expressions import Sql, among
 from pentad.store.runs.selection import between, selected
 from pentad.store.schema.runs import run_facts, runs
 from pentad.store.schema.scores import scores
@@ -40,22 +39,22 @@ def scores_of_runs(tx: Tx, pks: Indices) -> Records:
         # One range of the index is quicker than a search for each run.
         chosen: Sql = _score.run_pk.between(int(pks[0]), int(pks[-1]))
     else:
-        chosen = among(_score.run_pk, pks)
+        chosen = among(_score.run_pk, pks.tolist())
     found = _records(tx, _score.run_pk, chosen)
     return found[np.isin(found["run_pk"], pks)]
 
 
-def scores_of_threads(tx: Tx, selection: Selection, *, are_few: bool) -> Records:
+def scores_of_threads(tx: Tx, selection: Selection, pks: Indices | None = None) -> Records:
     """Each under the run that opened its visit, if that one is selected and finished. Where the
-    selected runs `are_few`, it pays to start from their threads.
+    selected runs are few, it pays to give their keys.
     """
     theirs = [_score.project_id == selection.project_id, _score.run_pk.is_(None)]
     if not tx.scalar(sa.select(sa.exists().where(*theirs))):
         return np.empty(0, _LAYOUT)
-    if are_few:
-        threads = sa.select(run_facts.c.thread_id).where(selected(selection, run_facts))
+    if pks is not None:
+        threads = sa.select(run_facts.c.thread_id).where(among(run_facts.c.run_pk, pks.tolist()))
         theirs.append(_score.thread_id.in_(threads))
-    ever = selected(replace(selection, since=None, until=None), runs)
+    ever = selected(replace(selection, since=None, until=None, pks=None), runs)
     since = sa.or_(_score.visit_at.is_(None), runs.c.listed_at >= _score.visit_at)
     in_time = between(runs.c.listed_at, selection.since, selection.until)
     key = sa.case((sa.and_(runs.c.status != "running", *in_time), runs.c.pk))
