@@ -23,6 +23,7 @@ from tempfile import TemporaryDirectory
 from benchmarks.harness import Measurement, main
 from benchmarks.main_job import generated_run, write_runs
 from benchmarks.otlp import fill
+from pentad.server.access import SESSION_COOKIE
 from pentad.store.accounts.audit import add_entry
 from pentad.store.accounts.people import list_people
 from pentad.store.accounts.sessions import begin_session
@@ -64,6 +65,7 @@ pentad causes after
 pentad claims --production --since 3d --csv claims.csv
 pentad label --sample 100 --batch after
 pentad label --file labels.jsonl
+pentad label --file causes.jsonl
 pentad calibrate --batch runs
 pentad calibrate --production
 pentad datasets import tasks.jsonl --name tasks
@@ -153,8 +155,9 @@ def set_up(copies: int) -> dict[str, dict]:
     write_runs(Path("runs.jsonl"), len(rows))
     write_lines("langfuse.jsonl", [logs.LANGFUSE | {"id": f"t{n}"} for n in rows])
     write_lines("tasks.jsonl", [{"input": f"River {n}?", "expected": "Douro"} for n in rows])
-    labels = [{"run": f"runs/q{n // 4}/{n % 4 + 1}", "label": n % 3 > 0} for n in rows]
-    write_lines("labels.jsonl", labels)
+    named = [{"run": f"runs/q{n // 4}/{n % 4 + 1}"} for n in rows]
+    write_lines("labels.jsonl", [run | {"label": n % 3 > 0} for n, run in enumerate(named)])
+    write_lines("causes.jsonl", [run | {"cause": "2.3"} for run in named[::3]])
     with closing(Store(DB)) as store, store.write() as tx:
         for _ in rows:
             add_entry(tx, "POST /prompts", project_id=1)
@@ -182,7 +185,7 @@ def signed_in() -> Iterator[Server]:
     with closing(Store(DB)) as store, store.write() as tx:
         token = begin_session(tx, list_people(tx)[0], LIFETIME, 1)
     server = Server(Path("server.log"))
-    server.http.cookies["pentad_session"] = token
+    server.http.cookies[SESSION_COOKIE] = token
     try:
         yield server
     finally:
@@ -213,9 +216,11 @@ def timings(copies: int) -> Iterator[tuple[str, float]]:
 
 
 def measure(scale: float) -> Iterator[Measurement]:
-    small = dict(timings(1))
-    for line, seconds in timings(max(2, round(COPIES * scale))):
-        yield Measurement(f"`{line}`", seconds, f"s; small: {small[line]:.2g} s")
+    with TemporaryDirectory() as bytecode:  # as after an installation
+        os.environ.update(PYTHONDONTWRITEBYTECODE="", PYTHONPYCACHEPREFIX=bytecode)
+        small = dict(timings(1))
+        for line, seconds in timings(max(2, round(COPIES * scale))):
+            yield Measurement(f"`{line}`", seconds, f"s; small: {small[line]:.2g} s")
 
 
 if __name__ == "__main__":

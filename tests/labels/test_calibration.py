@@ -9,7 +9,8 @@ from pentad.board.build import build_board
 from pentad.judges.entailment.calibration import calibration_of
 from pentad.judges.entailment.local import LocalVerifier
 from pentad.model.annotation import Annotation
-from pentad.review.labels import calibration, next_items, save_label, subjects
+from pentad.review.evidence import Evidence
+from pentad.review.labels import save_label
 from pentad.stats.correction import best_threshold
 from pentad.store.review.annotations import add_annotations
 from pentad.store.runs.records import run_id_for
@@ -43,7 +44,7 @@ def test_labels_correct_a_metrics_rate_on_the_board(any_workspace):
     selection = scored(any_workspace, [0.9] * 4 + [0.6] * 4 + [0.1] * 2)
     for number, passed in [(0, False), (0, True), (4, False), (8, False)]:
         save_label(any_workspace, "tone", passed, run_id=f"b/t{number}")
-    found = calibration(any_workspace, selection, "Tone")
+    found = Evidence(any_workspace, selection).calibration("Tone")
     assert (found.n, found.tpr.value, found.tnr.value, found.raw_rate) == (3, 1, 0.5, 0.8)
     assert found.corrected.low < found.corrected.value == 0.4 < found.corrected.high
     assert found.suggested_threshold == 0.75 and not found.random
@@ -51,7 +52,9 @@ def test_labels_correct_a_metrics_rate_on_the_board(any_workspace):
     board = build_board(any_workspace.store, selection, any_workspace.settings).to_json()
     assert board["metrics"]["Tone"]["calibration"]["corrected_rate"] == 0.4
     save_label(any_workspace, "Tone", None, run_id="b/t4")
-    assert [(s.name, s.n_labelled) for s in subjects(any_workspace, selection)] == [("Tone", 2)]
+    assert [(s.name, s.n_labelled) for s in Evidence(any_workspace, selection).subjects()] == [
+        ("Tone", 2)
+    ]
 
 
 def test_another_batchs_labels_correct_a_rate_by_their_tpr_and_tnr(workspace, cli):
@@ -67,14 +70,14 @@ def test_another_batchs_labels_correct_a_rate_by_their_tpr_and_tnr(workspace, cl
 
 def test_a_sample_sheet_comes_back_as_random_labels(workspace, cli):
     selection = scored(workspace, [0.9, 0.1] * 5)
-    first = next_items(workspace, selection, "Tone", count=5)
+    first = Evidence(workspace, selection).next_items("Tone", count=5)
     sheet = cli("label", "--sample", 4, "--metric", "tone").stdout.lstrip("\ufeff")
     assert [row["run_id"] for row in csv.DictReader(io.StringIO(sheet))] == [
         item.run_id for item in first[:4]
     ]
     Path("s.csv").write_text(sheet.replace('"TRUE",""', '"TRUE","Pass"'))
     assert "Stored 4 labels" in cli("label", "--file", "s.csv").stdout
-    assert next_items(workspace, selection, "Tone") == first[4:]
+    assert Evidence(workspace, selection).next_items("Tone") == first[4:]
     found = json.loads(cli("calibrate", "--batch", "b", "--json").stdout)["examiners"]["Tone"]
     assert (found["n"], found["random"], found["examiner_tnr"]) == (4, True, None)
 
@@ -90,7 +93,7 @@ def test_ratings_count_by_majority_and_a_label_outweighs_them(workspace, cli):
     with workspace.store.write() as tx:
         add_annotations(tx, workspace.project_id, ratings)
     cli("label", "b/c", "--fail", "--note", "Rude.")
-    found = calibration(workspace, selection, "grader")
+    found = Evidence(workspace, selection).calibration("grader")
     assert (found.n, found.confusion.true_passes, found.confusion.false_passes) == (2, 1, 1)
     assert "fail (label). Rude." in cli("show", "b/c").stdout
 
@@ -147,7 +150,7 @@ def test_a_file_with_a_bad_row_stores_nothing(workspace, cli, row, message):
     Path("l.csv").write_text(f"run_id,label,metric\nb/t0,pass,Tone\n{row}\n")
     result = cli("label", "--file", "l.csv")
     assert result.returncode == 2 and message in result.stderr and " 3" in result.stderr
-    assert calibration(workspace, selection, "Tone").n == 0
+    assert Evidence(workspace, selection).calibration("Tone").n == 0
 
 
 def test_the_threshold_stays_unless_another_does_better():

@@ -5,7 +5,8 @@ import pytest
 from pentad.board.findings import CHECKS
 from pentad.formats.read import read_files
 from pentad.ingest.batch import ingest_batch
-from pentad.review.labels import next_items, save_label
+from pentad.review.evidence import Evidence
+from pentad.review.labels import save_label
 from tests.support.boards import attempts, called, said, store_batch, store_scores
 from tests.support.browser import Visitor
 from tests.support.pages import cited_run, links
@@ -125,7 +126,7 @@ def test_a_board_shows_causes_and_the_rate_that_labels_correct(visitor):
     rows[-1] |= {"root_cause": "Step Repetition"}
     selection = store_batch(workspace, rows)
     store_scores(workspace, "b", "Tone", [0.9] * 5 + [0.1] * 5)
-    for item in next_items(workspace, selection, "Tone", count=10):
+    for item in Evidence(workspace, selection).next_items("Tone", count=10):
         save_label(workspace, "Tone", True, run_id=item.run_id, sampled=True)
     page = visitor.get("/batches/b")
     assert "100.0% by your labels" in page.text

@@ -20,9 +20,9 @@ from pentad.model.cause import STAGES
 from pentad.model.errors import InputError
 from pentad.model.filter import FAILED
 from pentad.review.causes import add_cause, causes_of, remove_cause, set_cause
+from pentad.review.evidence import Evidence
 from pentad.review.failures import group_failures
 from pentad.review.label_files import LabelsStored, calibrate_file, store_labels
-from pentad.review.labels import calibrations, next_items, subjects
 from pentad.store.runs.failures import newest_ids
 from pentad.text.wording import counted
 from pentad.workspace import Workspace
@@ -108,7 +108,8 @@ def _print_sample(
     if metric and claims:
         raise InputError("Sample a metric's items or claims, not both.")
     subject = VERIFIER if claims else metric or GRADER
-    items = next_items(workspace, workspace.batch_selection(batch), subject, count=count)
+    evidence = Evidence(workspace, workspace.batch_selection(batch), subject)
+    items = evidence.next_items(subject, count=count)
     rows = [
         {name: getattr(item, name) for name in ("run_id", "span_id", "thread_id", "claim_id")}
         | {"metric": metric and item.subject, "sampled": True, "label": "", "note": ""}
@@ -158,8 +159,9 @@ def calibrate(
     else:
         selection = workspace.traces if production else workspace.batch_selection(batch)
         other = None if labels_from is None else workspace.batch_selection(labels_from)
-        found = calibrations(workspace, selection, other)
-        agreements = {s.name: s.agreement for s in subjects(workspace, selection) if s.agreement}
+        evidence = Evidence(workspace, selection)
+        found = evidence.calibrations(other)
+        agreements = {s.name: s.agreement for s in evidence.subjects() if s.agreement}
         result = {"batch": selection.batch, "examiners": {c.subject: c.to_json() for c in found}}
         result["agreement"] = {name: asdict(each) for name, each in agreements.items()}
     if as_json:

@@ -1,6 +1,5 @@
 """A Python process that works for this one, and ends with it, however this one ends."""
 
-import gc
 import os
 import pickle
 import pkgutil
@@ -55,7 +54,6 @@ def _listen(received: queue.SimpleQueue[Any]) -> None:
 def _run(name: str) -> None:
     with loading():
         main = pkgutil.resolve_name(name)
-        gc.freeze()
     log_to_stderr()
     received: queue.SimpleQueue[Any] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(received,), daemon=True).start()

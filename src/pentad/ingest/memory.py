@@ -3,6 +3,7 @@
 import ctypes
 import gc
 import platform
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -24,11 +25,16 @@ def keep_one_heap() -> None:
 
 @contextmanager
 def loading() -> Iterator[None]:
-    """Importing makes many objects and hardly any garbage."""
+    """Importing makes many objects and hardly any garbage. They last as long as the process, so
+    no later search for cycles need look at them: the one at exit takes a tenth of a second.
+    """
     gc.disable()
+    known = len(sys.modules)
     try:
         yield
     finally:
+        if len(sys.modules) > known:
+            gc.freeze()
         collect_seldom()
 
 

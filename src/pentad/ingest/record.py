@@ -50,7 +50,9 @@ def record(
         enqueue(tx, workspace.project_id, grade_jobs(waiting))
 
 
-def rewrite(tx: Tx, workspace: Workspace, run: Run) -> None:
-    """Save a change to one of `locked_runs`, with its facts derived anew. No job becomes due."""
-    mask_run(run)
-    save_runs(tx, workspace.project_id, [Prepared(run, derive(run, workspace.settings))])
+def rewrite(tx: Tx, workspace: Workspace, *runs: Run) -> None:
+    """Save changes to some of `locked_runs`, with their facts derived anew. No job becomes due."""
+    for run in runs:
+        mask_run(run)
+    prepared = [Prepared(run, derive(run, workspace.settings)) for run in runs]
+    save_runs(tx, workspace.project_id, prepared)

@@ -31,17 +31,18 @@ from pentad.model.names import check_name, name_key
 from pentad.model.run import FailureStage, Run
 from pentad.model.selection import Selection
 from pentad.store.engine.database import Tx
-from pentad.store.engine.statements import lock
+from pentad.store.engine.statements import chunks, lock
 from pentad.store.review.causes import delete_cause, insert_cause, known_causes
 from pentad.store.runs.facts import load_facts
 from pentad.store.runs.failures import Faults, faults_of
-from pentad.store.runs.records import find_run, forget_cause, lock_runs
+from pentad.store.runs.records import find_run, forget_causes, load_runs, lock_runs, run_id_of
 from pentad.text.masking import mask
 from pentad.workspace import Workspace
 
 MOST_OWN_CAUSES = 100
 LONGEST_MEANING = 300
 _UNCLEAR = "unclear"
+_RUNS_AT_ONCE = 100
 
 
 def causes_of(workspace: Workspace) -> list[Cause]:
@@ -100,9 +101,8 @@ def set_causes(workspace: Workspace, causes: Mapping[str, str | None]) -> None:
     """As `set_cause`, by run, and all or none."""
     with workspace.store.write() as tx:
         known = known_causes(tx, workspace.project_id)
-        lock_runs(tx, workspace.project_id, sorted(causes))
-        for run_id, cause in causes.items():
-            replace_blame(tx, workspace, run_id, persons_blame(known, cause, None, None))
+        blames = {cause: persons_blame(known, cause, None, None) for cause in set(causes.values())}
+        replace_blames(tx, workspace, {run: blames[cause] for run, cause in causes.items()})
 
 
 def set_cause(
@@ -115,20 +115,26 @@ def set_cause(
     """As a person, by its name or MAST's number. None takes it back, and the rules speak again."""
     blame = persons_blame(causes_of(workspace), cause, stage, note)
     with workspace.store.write() as tx:
-        return replace_blame(tx, workspace, run_id, blame)
+        replace_blames(tx, workspace, {run_id: blame})
+        return find_run(tx, workspace.project_id, run_id)
 
 
-def replace_blame(tx: Tx, workspace: Workspace, reference: str, blame: Blame | None) -> Run:
-    run_id = str(find_run(tx, workspace.project_id, reference).run_id)
-    lock_runs(tx, workspace.project_id, [run_id])
-    forget_cause(tx, workspace.project_id, run_id)
-    run = find_run(tx, workspace.project_id, run_id)
-    if run.status == "running":
-        raise InputError(f"Run {run_id} is still running. Give it a cause once it has ended.")
-    if blame:
-        _put(blame, run)
-    rewrite(tx, workspace, run)
-    return run
+def replace_blames(tx: Tx, workspace: Workspace, blames: Mapping[str, Blame | None]) -> None:
+    """By anything that names a run."""
+    project_id = workspace.project_id
+    by_id = {run_id_of(tx, project_id, run): blame for run, blame in blames.items()}
+    lock_runs(tx, project_id, by_id)
+    for run_ids in chunks(by_id, _RUNS_AT_ONCE):
+        forget_causes(tx, project_id, run_ids)
+        runs = load_runs(tx, workspace.runs(run_ids))
+        for run in runs:
+            if run.status == "running":
+                raise InputError(
+                    f"Run {run.run_id} is still running. Give it a cause once it has ended."
+                )
+            if blame := by_id[str(run.run_id)]:
+                _put(blame, run)
+        rewrite(tx, workspace, *runs)
 
 
 def _put(blame: Blame, run: Run) -> None:

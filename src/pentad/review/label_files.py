@@ -13,7 +13,7 @@ from pentad.model.annotation import Annotation
 from pentad.model.cause import Blame
 from pentad.model.errors import InputError
 from pentad.production.wanted import queue_rated
-from pentad.review.causes import causes_of, persons_blame, replace_blame
+from pentad.review.causes import causes_of, persons_blame, replace_blames
 from pentad.review.labels import NewLabel, annotation_for
 from pentad.store.review.labels import Judged, save_labels
 from pentad.verification.verify import verify_pairs
@@ -60,8 +60,7 @@ def store_labels(
     with workspace.store.write() as tx:
         save_labels(tx, workspace.project_id, [label for label, _ in labels.values()])
         queue_rated(tx, workspace.project_id, (label.run_id for label, _ in labels.values()))
-        for run_id, blame in causes.items():
-            replace_blame(tx, workspace, run_id, blame)
+        replace_blames(tx, workspace, causes)
     return LabelsStored(len(labels), len(causes), blank)
 
 

@@ -2,7 +2,7 @@
 
 import uuid
 from collections.abc import Sequence
-from dataclasses import asdict, fields, replace
+from dataclasses import fields, replace
 from typing import Any
 
 import sqlalchemy as sa
@@ -25,6 +25,7 @@ from pentad.text.masking import mask
 ANNOTATIONS = sa.select(
     *(annotations.c.get(field.name, runs.c.run_id) for field in fields(Annotation))
 ).select_from(annotations.outerjoin(runs))
+_STORED = [field.name for field in fields(Annotation) if field.name in annotations.c]
 
 
 def add_annotations(tx: Tx, project_id: int, new: Sequence[Annotation]) -> list[str]:
@@ -111,9 +112,8 @@ def _oldest_first(tx: Tx, condition: sa.ColumnElement[bool]) -> list[Annotation]
 
 
 def _row(annotation: Annotation) -> dict[str, Any]:
-    row = asdict(annotation) | {"value": checked_value(annotation.field_type, annotation.value)}
-    del row["run_id"]
-    return row
+    row = {name: getattr(annotation, name) for name in _STORED}
+    return row | {"value": checked_value(annotation.field_type, annotation.value)}
 
 
 def _is(project_id: int, annotation_id: str) -> sa.ColumnElement[bool]:

@@ -1,6 +1,8 @@
 """People's labels, and the verdicts that they are held against."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
@@ -29,6 +31,8 @@ _REPLACED = annotations.delete().where(
         sa.bindparam("person", type_=_label.author.type)
     ),
 )
+_REPLACED_ON_RUN = _REPLACED.where(_label.run_pk == sa.bindparam("run_pk_"))
+_REPLACED_ON_THREAD = _REPLACED.where(_label.run_pk.is_(None))
 
 
 class Judged(NamedTuple):
@@ -59,13 +63,14 @@ def save_labels(tx: Tx, project_id: int, labels: Sequence[Annotation]) -> None:
     run_ids = {each.run_id for each in labels if each.run_id}
     lock_runs(tx, project_id, run_ids)
     pks = run_pks(tx, project_id, run_ids)
-    on_run = _REPLACED.where(_label.run_pk == sa.bindparam("run_pk_"))
-    on_thread = _REPLACED.where(_label.run_pk.is_(None))
+    replaced = defaultdict(list)
     for (run_id, *rest), label in by_item.items():
         values = zip(_SAME, [pks.get(run_id or ""), *rest], strict=True)
         given = {"project": project_id, "person": label.person}
         given |= {f"{name}_": value for name, value in values}
-        tx.execute(on_run if run_id else on_thread, given)
+        replaced[_REPLACED_ON_RUN if run_id else _REPLACED_ON_THREAD].append(given)
+    for statement, parameters in replaced.items():
+        tx.execute(statement, parameters)
     add_annotations(tx, project_id, [each for each in by_item.values() if each.value is not None])
 
 
@@ -165,17 +170,13 @@ def claim_verdicts(tx: Tx, selection: Selection) -> list[Judged]:
         spans.c.run_pk == fact.run_pk, spans.c.kind == "verdict"
     )
     found = []
-    for run_id, verifier, meta in (*tx.execute(ours), *tx.execute(reported)):
-        said = {name: value for name, value in (meta or {}).items() if value is not None}
-        passed = said.get("supported", said.get("ok"))
-        text = said.get("claim_text") or said.get("claim_id")
-        asked = said.get("label") not in ("uncited", "fabricated_source")
-        if text and asked and passed is not None and said.get("verifier", REPORTED) == verifier:
-            found.append(
-                Judged(
-                    *(run_id, None, None, text, passed, verifier, said.get("confidence")),
-                    claim_id=said.get("claim_id", text),
-                    confident=said.get("confident", True),
-                )
-            )
+    for run_id, verifier, meta in chain.from_iterable(map(tx.execute, (ours, reported))):
+        said = (meta or {}).get
+        passed = said("ok") if said("supported") is None else said("supported")
+        text = said("claim_text") or said("claim_id")
+        asked = said("label") not in ("uncited", "fabricated_source")
+        if text and asked and passed is not None and (said("verifier") or REPORTED) == verifier:
+            claim = said("claim_id") or text, said("confident") is not False
+            value = said("confidence")
+            found.append(Judged(run_id, None, None, text, passed, verifier, value, None, *claim))
     return found

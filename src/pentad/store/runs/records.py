@@ -41,6 +41,13 @@ _BY_IDS = sa.select(
     runs.c.project_id == sa.bindparam("project"),
     runs.c.run_id.in_(sa.bindparam("ids", expanding=True)),
 )
+_KEYS = sa.select(runs.c.pk, runs.c.run_id).where(runs.c.project_id == sa.bindparam("project"))
+_BY_ID = _KEYS.where(runs.c.run_id == sa.bindparam("id"))
+_BY_PLACE = _KEYS.where(
+    runs.c.batch_id == sa.bindparam("batch"),
+    runs.c.task_id == sa.bindparam("task"),
+    sa.cast(runs.c.attempt, sa.Text) == sa.bindparam("attempt"),
+)
 
 
 @dataclass(slots=True)
@@ -130,9 +137,9 @@ def _settle_cause(item: Prepared, stored: sa.Row[Any] | None) -> None:
         derived.facts.cause_rank = blame.rank
 
 
-def forget_cause(tx: Tx, project_id: int, run_id: str) -> None:
-    """Save the run afterwards, in the same transaction."""
-    mine = sa.and_(runs.c.project_id == project_id, runs.c.run_id == run_id)
+def forget_causes(tx: Tx, project_id: int, run_ids: Sequence[str]) -> None:
+    """Save the runs afterwards, in the same transaction."""
+    mine = sa.and_(runs.c.project_id == project_id, runs.c.run_id.in_(run_ids))
     tx.execute(runs.update().where(mine).values(dict.fromkeys(Blame._fields)))
 
 
@@ -250,24 +257,33 @@ def _load(tx: Tx, condition: sa.ColumnElement[bool], with_spans: bool) -> list[R
 
 def find_run(tx: Tx, project_id: int, reference: str) -> Run:
     """The run with this id, or the only one whose id starts so, or BATCH/TASK[/ATTEMPT]."""
-    mine = runs.c.project_id == project_id
-    ways = [runs.c.run_id == reference]
+    return _load(tx, runs.c.pk == _found(tx, project_id, reference).pk, with_spans=True)[0]
+
+
+def run_id_of(tx: Tx, project_id: int, reference: str) -> str:
+    """As `find_run`, without reading the run."""
+    return str(_found(tx, project_id, reference).run_id)
+
+
+def _found(tx: Tx, project_id: int, reference: str) -> sa.Row[Any]:
+    if row := tx.execute(_BY_ID, {"project": project_id, "id": reference}).first():
+        return row
     # A batch named after a branch has slashes of its own, and so can a task.
     cuts = [place for place, character in enumerate(reference) if character == "/"][:8]
     for cut in cuts:
-        in_batch, task = runs.c.batch_id == reference[:cut], reference[cut + 1 :]
-        task_only, _, attempt = task.rpartition("/")
-        that_attempt = sa.cast(runs.c.attempt, sa.Text) == mask(attempt)
-        ways.append(sa.and_(in_batch, runs.c.task_id == task, runs.c.attempt == 1))
-        ways.append(sa.and_(in_batch, runs.c.task_id == task_only, that_attempt))
+        batch, rest = reference[:cut], reference[cut + 1 :]
+        for task, attempt in ((rest, "1"), rest.rpartition("/")[::2]):
+            place = {"project": project_id, "batch": batch, "task": task, "attempt": mask(attempt)}
+            if row := tx.execute(_BY_PLACE, place).first():
+                return row
+    mine = runs.c.project_id == project_id
     if len(reference) <= 2000:  # SQLite refuses a very long pattern
-        ways.append(runs.c.run_id.startswith(reference, autoescape=True))
-    for way in ways:
-        pks = tx.scalars(sa.select(runs.c.pk).where(mine, way).limit(2)).all()
-        if len(pks) > 1:
+        starting = _KEYS.where(runs.c.run_id.startswith(reference, autoescape=True)).limit(2)
+        rows = tx.execute(starting, {"project": project_id}).all()
+        if len(rows) > 1:
             raise InputError(f"Several runs' ids start with '{reference}'. Give more of the id.")
-        if pks:
-            return _load(tx, runs.c.pk == pks[0], with_spans=True)[0]
+        if rows:
+            return rows[0]
     batches = [reference, *(reference[:cut] for cut in cuts)]
     places = sa.select(runs.c.batch_id, runs.c.task_id, runs.c.attempt)
     near = tx.execute(places.where(mine, runs.c.batch_id.in_(batches)).limit(1)).first()

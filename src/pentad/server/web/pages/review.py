@@ -27,15 +27,16 @@ router = page_router()
 
 @router.get("/review")
 def overview(request: Request, workspace: CallerWorkspace, chosen: Chosen) -> Response:
-    from pentad.review import labels
     from pentad.review.causes import unexplained_runs
+    from pentad.review.evidence import Evidence
 
     with workspace.store.read() as tx:
         batches, names = batch_names(tx, workspace.project_id), author_names(tx)
     asked = "batch" in request.query_params or chosen.selection.production
     chosen.narrow(chosen.selection.batch if asked else next(iter(batches), None))
     selection = chosen.selection
-    subjects = labels.subjects(workspace, selection)
+    evidence = Evidence(workspace, selection)
+    subjects = evidence.subjects()
     return render(
         "review/overview.html",
         query=chosen.query,
@@ -43,7 +44,7 @@ def overview(request: Request, workspace: CallerWorkspace, chosen: Chosen) -> Re
         batches=list(dict.fromkeys(filter(None, [*batches, selection.batch]))),
         subjects=subjects,
         questions=_questions(workspace, *(s.agreement.disputed for s in subjects if s.agreement)),
-        calibrations={each.subject: each for each in labels.calibrations(workspace, selection)},
+        calibrations={each.subject: each for each in evidence.calibrations()},
         names=names,
         n_unexplained=len(unexplained_runs(workspace, selection)),
     )
@@ -63,14 +64,15 @@ def next_to_label(
     skip: Skipped = 0,
 ) -> Response:
     """The address also names the item that was labelled last, so that it can be taken back."""
-    from pentad.review import labels
+    from pentad.review.evidence import Evidence
 
+    evidence = Evidence(workspace, chosen.selection, subject)
     if caller_of(request).refusal(LABEL):  # one who only looks keeps nothing from the others
-        items = labels.next_items(workspace, chosen.selection, subject, count=skip + 1, seed=seed)
+        items = evidence.next_items(subject, count=skip + 1, seed=seed)
         item = items[skip] if skip < len(items) else None
     else:
-        item = labels.deal(workspace, chosen.selection, subject, skip=skip, seed=seed)
-    calibration = labels.calibration(workspace, chosen.selection, subject)
+        item = evidence.deal(subject, skip=skip, seed=seed)
+    calibration = evidence.calibration(subject)
     return render(
         "review/label.html",
         query=chosen.query,
