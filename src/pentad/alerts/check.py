@@ -14,9 +14,9 @@ from pentad.alerts.standstill import check_silence, check_stall, past_silences
 from pentad.alerts.words import in_english, sentence
 from pentad.board.series import iso_time
 from pentad.model.errors import BusyError, InputError, described
+from pentad.store.engine.statements import clock
 from pentad.store.projects.alerts import StoredAlert, keep_check, load_alerts, postpone
 from pentad.store.projects.names import project_names
-from pentad.store.queue.jobs import clock
 from pentad.workspace import Workspace
 
 log = logging.getLogger("pentad.alerts")

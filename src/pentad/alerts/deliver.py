@@ -8,11 +8,10 @@ from typing import Any
 
 from pentad.alerts.channels import DeliveryError, send
 from pentad.model.errors import BusyError
-from pentad.model.settings import Settings
+from pentad.model.settings import USUAL_ADDRESS, Settings
 from pentad.store.projects.alerts import Message, end_attempt, lease_message, next_messages
 from pentad.workspace import Workspace
 
-USUAL_ADDRESS = "http://127.0.0.1:8700"
 _LONGEST_BACKOFF_SECONDS = 600.0
 _GIVEN_UP_AFTER = timedelta(days=3)
 _STEPS = 6  # timeouts, after which a receiver that answers byte by byte has failed too

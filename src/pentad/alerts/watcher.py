@@ -9,8 +9,9 @@ from collections.abc import Callable
 from contextvars import copy_context
 from functools import partial
 
-from pentad.alerts.deliver import USUAL_ADDRESS, deliver
+from pentad.alerts.deliver import deliver
 from pentad.model.errors import PentadError
+from pentad.model.settings import USUAL_ADDRESS
 from pentad.store.projects.alerts import Message, due_alerts, next_messages
 from pentad.workspace import Workspace
 

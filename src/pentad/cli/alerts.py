@@ -9,13 +9,14 @@ from pentad.alerts import alert as kept
 from pentad.alerts.alert import Alert, Kind
 from pentad.alerts.channels import DeliveryError, channel_named, send
 from pentad.alerts.check import check_project, rehearse, traffic_of
-from pentad.alerts.deliver import USUAL_ADDRESS, as_sent, deliver_project
+from pentad.alerts.deliver import as_sent, deliver_project
 from pentad.alerts.words import in_english
 from pentad.cli import options
 from pentad.cli.options import OPENED, flag, option
 from pentad.cli.terminal.output import print_json, print_list
 from pentad.formats.settings_file import load_settings
 from pentad.model.errors import InputError, PentadError
+from pentad.model.settings import USUAL_ADDRESS
 from pentad.text.terminal import printable
 from pentad.text.wording import counted, listed
 from pentad.workspace import Workspace

@@ -9,10 +9,10 @@ from typing import Annotated, cast
 import typer
 
 from pentad.board.window import parse_window
+from pentad.board.wording import shown
 from pentad.cli import options
 from pentad.cli.options import OPENED, flag, option
 from pentad.cli.terminal.output import console, print_json, print_list
-from pentad.judge_calls.estimate import dollars
 from pentad.metric_collections.stored import list_collections, resolve_collection
 from pentad.model.errors import PentadError
 from pentad.model.records import stated
@@ -90,7 +90,7 @@ def score(
             {"matched": swept.matched, **counts, "first_error": first_error, "cost_usd": cost_usd}
         )
     else:
-        cost = "unknown" if cost_usd is None else dollars(cost_usd)
+        cost = "unknown" if cost_usd is None else shown(cost_usd, "usd")
         console().print(
             f"Matching {what}: {swept.matched:,}. New scores: {swept.scored:,}; "
             f"skipped: {swept.skipped:,}; errors: {swept.errors:,}; cost: {cost}.",

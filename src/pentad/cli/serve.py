@@ -8,13 +8,14 @@ import typer
 
 from pentad.cli import options
 from pentad.ingest.memory import loading
+from pentad.model.settings import USUAL_PORT
 
 GRPC_PORT = 4317
 
 
 def serve(
     host: Annotated[str, typer.Option(help="0.0.0.0 lets other machines in.")] = "127.0.0.1",
-    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free one.")] = 8700,
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free one.")] = USUAL_PORT,
     grpc_port: Annotated[
         int | None,
         typer.Option(min=0, max=65535, help=f"For OTLP over gRPC; {GRPC_PORT} if that is free."),

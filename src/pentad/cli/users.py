@@ -11,7 +11,7 @@ from pentad.accounts.joining import link_address
 from pentad.cli import options
 from pentad.cli.options import flag, option
 from pentad.cli.terminal.output import TerminalProgress, print_json, print_table
-from pentad.model.settings import Role
+from pentad.model.settings import USUAL_ADDRESS, Role
 from pentad.store.accounts.audit import add_entry
 from pentad.store.accounts.people import Person, find_person, list_people, memberships
 from pentad.store.engine.database import Tx
@@ -20,8 +20,6 @@ from pentad.store.projects.names import project_id_of, project_names
 from pentad.workspace import Workspace
 
 app = typer.Typer(help="Create, list, reset and remove accounts.", no_args_is_help=True)
-
-USUAL_ADDRESS = "http://127.0.0.1:8700"
 
 Email = Annotated[str, typer.Argument(help="The account's email address.")]
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from pentad.board.wording import shown
 from pentad.judges.llm import USUAL_OUTPUT_TOKENS, LlmJudge
 from pentad.model.usage import Usage
 from pentad.text.masking import masked_json
@@ -35,15 +36,11 @@ class CostEstimate:
             + (
                 "at an unknown price"
                 if usage.cost_usd is None
-                else f"for {dollars(usage.cost_usd)}"
+                else f"for {shown(usage.cost_usd, 'usd')}"
             )
             for judge, usage in self.usage.items()
         ]
         return f"Estimate: about {'; '.join(parts) or '0 calls'}. Cached replies cost nothing."
-
-
-def dollars(amount: float) -> str:
-    return f"${amount:,.2f}" if amount >= 0.1 or amount == 0 else f"${amount:.4f}"
 
 
 def estimate(questions: Iterable[Question]) -> CostEstimate:

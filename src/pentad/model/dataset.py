@@ -66,10 +66,5 @@ class Golden:
     id: str | None = None
 
 
-def version_name(number: int) -> str | None:
-    """1 is 00.00.01, and 100 is 00.01.00."""
-    return f"{number // 10_000:02}.{number // 100 % 100:02}.{number % 100:02}" if number else None
-
-
 def is_conversation(task: Run) -> bool:
     return task.input is None and (task.scenario is not None or bool(task.turns))

@@ -8,6 +8,8 @@ from typing import Annotated, Literal
 from pentad.model.constraint import Constraint
 
 MIB = 1 << 20
+USUAL_PORT = 8700
+USUAL_ADDRESS = f"http://127.0.0.1:{USUAL_PORT}"
 
 Text = Annotated[str, Constraint(min_length=1)]
 Share = Annotated[float, Constraint(allow_inf_nan=False, ge=0, le=1)]

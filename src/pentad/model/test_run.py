@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
+from pentad.model.records import grouped_by
 from pentad.model.score import Score, ScoreStatus
 
 TestRunStatus = Literal["in_progress", "completed", "errored"]
@@ -74,9 +75,6 @@ def judging_cost(results: Sequence[MetricResult | Score]) -> float | None:
 
 def summarise(cases: Sequence[CaseResult]) -> Summary:
     results = [result for case in cases for result in case.results]
-    by_metric: dict[str, list[MetricResult | Score]] = {}
-    for result in results:
-        by_metric.setdefault(result.metric, []).append(result)
     metrics = [
         {
             "metric": metric,
@@ -85,7 +83,7 @@ def summarise(cases: Sequence[CaseResult]) -> Summary:
             "fails": sum(result.passed is False for result in its),
             "errors": sum(result.status == "error" for result in its),
         }
-        for metric, its in by_metric.items()
+        for metric, its in grouped_by("metric", results).items()
     ]
     verdicts = [case.passed for case in cases]
     passed, failed = verdicts.count(True), verdicts.count(False)

@@ -13,7 +13,7 @@ from datetime import datetime
 from functools import partial
 from typing import NamedTuple
 
-from pentad.judge_calls.estimate import dollars
+from pentad.board.wording import shown
 from pentad.judge_calls.parallel import each_in_parallel
 from pentad.judge_calls.waiting import GRADE, SCORE, Waiting
 from pentad.metric_collections.plan import Step
@@ -117,7 +117,8 @@ class ScoreCounts:
             return "nothing new to score."
         said = f"{self.scored:,} scored, {self.skipped:,} skipped, {counted(self.errors, 'error')}"
         if calls := self.usage.calls:
-            cost = "cost unknown" if self.usage.cost_usd is None else dollars(self.usage.cost_usd)
+            spent = self.usage.cost_usd
+            cost = "cost unknown" if spent is None else shown(spent, "usd")
             said += f"; {counted(calls, 'judge call')}, {cost}"
         commonest = self.why_errors.most_common(3) + self.why_skipped.most_common(3)
         return "\n  ".join([f"{said}.", *(f"{n:,} × {reason}" for reason, n in commonest)])

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from pentad.formats.read import read_tasks
 from pentad.formats.runs.run_file import run_to_mapping
 from pentad.metrics.grounding.sources import citable_sources
-from pentad.model.dataset import GOLDEN_FIELDS, Dataset, Golden, is_conversation, version_name
+from pentad.model.dataset import GOLDEN_FIELDS, Dataset, Golden, is_conversation
 from pentad.model.errors import InputError, NotFoundError
 from pentad.model.run import Located, Run
 from pentad.store.engine.database import Tx
@@ -54,7 +54,7 @@ def find_version(tx: Tx, project_id: int, name: str) -> tuple[Dataset, str | Non
         if not at:
             raise
         dataset = datasets.find_dataset(tx, project_id, alias)
-    return dataset, version_name(datasets.version_number(dataset, version))
+    return dataset, datasets.version_name(datasets.version_number(dataset, version))
 
 
 def task_mapping(task: Run) -> dict[str, Any]:

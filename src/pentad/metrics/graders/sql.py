@@ -81,8 +81,7 @@ def _same_rows(gold: list[Column], predicted: list[Column], ordered: bool, secon
     return _same_in_any_order(gold_columns, columns, seconds)
 
 
-# A run is graded once for its verdict and once for its facts, and attempts repeat each other.
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=1024)  # attempts repeat each other
 def _execute(database: TaskDatabase, gold: str, predicted: str) -> tuple[bool, bool] | str:
     """Whether the prediction runs and whether it is right, or why the gold query fails."""
     try:

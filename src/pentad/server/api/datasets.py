@@ -8,7 +8,7 @@ from fastapi import Request
 
 from pentad.ingest.test_runs import open_test_run, ready_for
 from pentad.model.constraint import Many
-from pentad.model.dataset import Dataset, DatasetChange, Golden, is_conversation, version_name
+from pentad.model.dataset import Dataset, DatasetChange, Golden, is_conversation
 from pentad.model.errors import InputError
 from pentad.server.access import CallerWorkspace
 from pentad.server.api import shapes
@@ -239,7 +239,7 @@ def pull_dataset(
     apart = dataset.multi_turn and request.path_params["version"] == 1
     about = {"id": dataset.id, "alias": dataset.alias, "multiTurn": dataset.multi_turn}
     pulled = {
-        "version": version_name(datasets.version_number(dataset, version)),
+        "version": datasets.version_name(datasets.version_number(dataset, version)),
         "conversationalGoldens" if apart else "goldens": list(map(golden_reply, goldens)),
     }
     return ok(about | pulled)

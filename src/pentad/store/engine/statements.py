@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from datetime import datetime
 from functools import lru_cache, partial
 from itertools import chain, islice, repeat
 from operator import attrgetter, is_
@@ -11,7 +12,7 @@ import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
 from pentad.store.engine.locks import hold
-from pentad.store.schema.columns import Json, Text, Time
+from pentad.store.schema.columns import Json, Text, Time, now
 
 T = TypeVar("T")
 _Binder = Callable[[Sequence[Any]], Sequence[Any]]
@@ -64,6 +65,14 @@ def lock(tx: sa.Connection, *names: str) -> None:
     """Hold these names until the transaction ends. A SQLite write holds everything already."""
     if tx.dialect.name == "postgresql" and names:
         hold(tx, names)
+
+
+def clock(tx: sa.Connection) -> datetime:
+    """The database's, since the clocks of several machines differ."""
+    if tx.dialect.name == "sqlite":
+        return now()
+    time: datetime = tx.execute(sa.select(sa.func.clock_timestamp())).scalar_one()
+    return time
 
 
 def overwrite_what_is_freed(tx: sa.Connection) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from pentad.store.engine.database import Tx
-from pentad.store.queue.jobs import clock
+from pentad.store.engine.statements import clock
 from pentad.store.schema.alerts import alert_messages, alerts
 
 _alert, _message = alerts.c, alert_messages.c

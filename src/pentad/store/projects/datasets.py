@@ -15,7 +15,6 @@ from pentad.model.dataset import (
     Golden,
     Version,
     is_conversation,
-    version_name,
 )
 from pentad.model.errors import ConflictError, InputError, NotFoundError, did_you_mean
 from pentad.model.names import check_name
@@ -25,6 +24,7 @@ from pentad.store.projects.dataset_changes import lock_datasets, remember
 from pentad.store.runs.rows import run_from
 from pentad.store.schema.columns import now
 from pentad.store.schema.datasets import dataset_versions, datasets, goldens
+from pentad.text import prompt_versions
 
 _DATASET = sa.select(*(column for column in datasets.c if column.name != "project_id"))
 _GOLDEN = sa.select(goldens.c.task, goldens.c.finalized, goldens.c.id)
@@ -77,6 +77,11 @@ def delete_dataset(tx: Tx, dataset: Dataset) -> None:
         tx.execute(table.delete().where(mine))
     remember(tx, dataset, "deleted", datasets, [dataset.id])
     tx.execute(datasets.delete().where(datasets.c.id == dataset.id))
+
+
+def version_name(number: int) -> str | None:
+    """As a prompt's is written. None while the dataset has no version."""
+    return prompt_versions.version_name(number) if number else None
 
 
 def version_number(dataset: Dataset, version: str | None) -> int:

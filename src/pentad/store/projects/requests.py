@@ -6,8 +6,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from pentad.store.engine.database import Tx
-from pentad.store.engine.statements import upsert
-from pentad.store.queue.jobs import clock
+from pentad.store.engine.statements import clock, upsert
 from pentad.store.schema.requests import requests
 
 _FORGOTTEN_AT_ONCE = 100

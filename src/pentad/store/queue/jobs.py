@@ -14,8 +14,7 @@ import sqlalchemy as sa
 
 from pentad.store.engine.database import Tx
 from pentad.store.engine.paging import Page, Paging, page_of
-from pentad.store.engine.statements import chunks, upsert
-from pentad.store.schema.columns import now
+from pentad.store.engine.statements import chunks, clock, upsert
 from pentad.store.schema.jobs import jobs, workers
 from pentad.text.masking import digest
 
@@ -71,14 +70,6 @@ _UNHELD = {"worker": None, "leased_until": None}
 NOT_WAITING = {"waits_for": None, "wait_cause": None}
 TAKEN_OVER = {"takeovers": jobs.c.takeovers + 1, "error": "Its worker stopped in the middle of it."}
 _AFRESH = {"attempts": 0, "takeovers": 0, "error": None, **NOT_WAITING}
-
-
-def clock(tx: Tx) -> datetime:
-    """The database's, since the clocks of several machines differ."""
-    if tx.dialect.name == "sqlite":
-        return now()
-    time: datetime = tx.execute(sa.select(sa.func.clock_timestamp())).scalar_one()
-    return time
 
 
 def grade_jobs(run_ids: Iterable[str]) -> list[NewJob]:

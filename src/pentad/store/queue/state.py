@@ -7,7 +7,8 @@ from datetime import datetime
 import sqlalchemy as sa
 
 from pentad.store.engine.database import Tx
-from pentad.store.queue.jobs import BULK_KIND, clock
+from pentad.store.engine.statements import clock
+from pentad.store.queue.jobs import BULK_KIND
 from pentad.store.schema.jobs import jobs
 from pentad.text.wording import counted
 

@@ -3,7 +3,8 @@
 import sqlalchemy as sa
 
 from pentad.store.engine.database import Tx
-from pentad.store.queue.jobs import NOT_WAITING, clock
+from pentad.store.engine.statements import clock
+from pentad.store.queue.jobs import NOT_WAITING
 from pentad.store.schema.jobs import jobs
 
 

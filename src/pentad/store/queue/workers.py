@@ -5,8 +5,8 @@ from datetime import timedelta
 import sqlalchemy as sa
 
 from pentad.store.engine.database import Tx
-from pentad.store.engine.statements import upsert
-from pentad.store.queue.jobs import JOB_COLUMNS, TAKEN_OVER, Job, clock
+from pentad.store.engine.statements import clock, upsert
+from pentad.store.queue.jobs import JOB_COLUMNS, TAKEN_OVER, Job
 from pentad.store.schema.jobs import jobs, workers
 
 

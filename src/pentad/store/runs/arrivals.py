@@ -11,11 +11,11 @@ from pentad.store.engine.database import Tx
 from pentad.store.engine.statements import (
     chunks,
     chunks_by_size,
+    clock,
     insert_many,
     overwrite_what_is_freed,
     rows_among,
 )
-from pentad.store.queue.jobs import clock
 from pentad.store.schema.arrivals import WAITS_FOR_SPAN, arrivals
 
 BYTES_PER_SPAN = 4096  # a larger span counts as several, since it is as much work
