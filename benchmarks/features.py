@@ -30,10 +30,10 @@ from pentad.store.accounts.sessions import begin_session
 from pentad.store.engine.store import Store
 from pentad.store.projects.keys import LIFETIME
 from tests.support import logs
+from tests.support.receivers import webhook
 from tests.support.server import Server
 
 DB, COPIES, ROWS = ".pentad/pentad.db", 40, 100
-SETTINGS = 'verifier = "none"\nchannels.ops.url = "http://127.0.0.1:9/never-told"'
 SET_UP = """
 demo --production
 eval before.jsonl
@@ -62,7 +62,7 @@ pentad sql 'SELECT tool_name, count(*) FROM events GROUP BY 1'
 pentad failures after
 pentad failures --production
 pentad causes after
-pentad claims --production --since 3d --csv claims.csv
+pentad claims --production --since 3d
 pentad label --sample 100 --batch after
 pentad label --file labels.jsonl
 pentad label --file causes.jsonl
@@ -141,9 +141,9 @@ def write_lines(name: str, rows: list[dict]) -> None:
     Path(name).write_text("".join(json.dumps(row) + "\n" for row in rows))
 
 
-def set_up(copies: int) -> dict[str, dict]:
+def set_up(copies: int, channel: str) -> dict[str, dict]:
     """Fills this folder, and returns the requests' bodies."""
-    Path("pentad.toml").write_text(SETTINGS)
+    Path("pentad.toml").write_text(f'verifier = "none"\nchannels.ops.url = "{channel}"')
     write_runs(Path("before.jsonl"), 400)
     write_lines("after.jsonl", [generated_run(n) | {"latency_ms": 900 + n} for n in range(400)])
     for line in SET_UP.strip().splitlines():
@@ -204,8 +204,8 @@ def request(server: Server, line: str, bodies: dict[str, dict]) -> float:
 
 
 def timings(copies: int) -> Iterator[tuple[str, float]]:
-    with TemporaryDirectory() as folder, chdir(folder):
-        bodies = set_up(copies)
+    with TemporaryDirectory() as folder, chdir(folder), webhook() as channel:
+        bodies = set_up(copies, channel.url)
         with signed_in() as server:
             for line in FEATURES.strip().splitlines():
                 if line.startswith(("GET", "POST")):

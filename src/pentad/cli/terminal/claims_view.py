@@ -2,8 +2,10 @@
 
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import zip_longest
 
-from rich.table import Table
+from rich.console import Console
+from rich.segment import Segment, Segments
 from rich.text import Text
 
 from pentad.cli.terminal.output import console
@@ -14,7 +16,7 @@ from pentad.model.run import Run, Verdict
 from pentad.text.terminal import printable
 
 _QUESTION_CHARACTERS = 240
-_LABEL_WIDTH = len("fabricated_source")
+_INDENT = len("fabricated_source") + 2
 
 
 def print_claims(run: Run) -> None:
@@ -43,39 +45,51 @@ def marked_answer(run: Run) -> Text:
 
 def print_listing(listed: Sequence[tuple[Run, list[Verdict]]]) -> None:
     """Some claims of each of many runs, under its question."""
+    out = console()
     for run, claims in listed:
         question = textwrap.shorten((run.input or "")[:2000], _QUESTION_CHARACTERS, placeholder="…")
         place = f"{run.batch_id}/{run.task_id}/{run.attempt}" if run.batch_id else str(run.run_id)
-        console().print(Text.assemble((printable(place), "bold"), "  ", printable(question)))
-        print_verdicts(claims, answer=run.output or "")
+        heading = Text.assemble((printable(place), "bold"), "  ", printable(question))
+        with out:  # one write
+            out.print(heading)
+            out.print(Segments(_verdicts(out, claims, run.output or "")))
     print_verifiers([claim for _, claims in listed for claim in claims])
 
 
 def print_verdicts(claims: Iterable[Verdict], *, answer: str = "", with_ids: bool = False) -> None:
     out = console()
+    out.print(Segments(_verdicts(out, claims, answer, with_ids=with_ids)))
+
+
+def _verdicts(
+    out: Console, claims: Iterable[Verdict], answer: str, *, with_ids: bool = False
+) -> Iterator[Segment]:
+    """In two columns. A table for each would take most of a long listing's time."""
+    width = max(out.width - _INDENT, _INDENT)
     for claim in claims:
         marks = f" [{', '.join(claim.cited_ids)}]" if claim.cited_ids else ""
         name = f"{claim.claim_id}: " if with_ids else ""
         text = f"{name}{claim.claim_text or claim.claim_id or ''}{marks}"
         notes = [(f"\n{printable(note)}", "dim") for note in _notes(claim, answer)]
-        table = Table.grid(padding=(0, 2))
-        table.add_column(width=_LABEL_WIDTH, overflow="fold")
-        table.add_column(overflow="fold")
-        table.add_row(
-            Text.assemble((label_of(claim), _style(claim)), _confidence(claim)),
-            Text.assemble(printable(text), *notes),
-        )
-        out.print(table, "", sep="\n")
+        lines = Text.assemble(printable(text), *notes).wrap(out, width, overflow="fold")
+        labels = [
+            Segment(label_of(claim).ljust(_INDENT), out.get_style(_style(claim))),
+            *(Segment(each.ljust(_INDENT)) for each in _confidence(claim)),
+        ]
+        for label, line in zip_longest(labels, lines):
+            yield label or Segment(" " * _INDENT)
+            yield from line.render(out) if line else ()
+            yield Segment.line()
+        yield Segment.line()
 
 
 def _style(claim: Verdict) -> str:
     return "green" if is_supported(claim) else "yellow" if claim.confident is False else "red"
 
 
-def _confidence(claim: Verdict) -> str:
-    if claim.confidence is None or label_of(claim) in ("uncited", "fabricated_source"):
-        return ""
-    return f"\n{claim.confidence:.2f}" + (", unsure" if claim.confident is False else "")
+def _confidence(claim: Verdict) -> Iterator[str]:
+    if claim.confidence is not None and label_of(claim) not in ("uncited", "fabricated_source"):
+        yield f"{claim.confidence:.2f}" + (", unsure" if claim.confident is False else "")
 
 
 def _notes(claim: Verdict, answer: str) -> Iterator[str]:
