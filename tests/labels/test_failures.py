@@ -9,18 +9,19 @@ import pytest
 from pentad.board.build import build_board
 from pentad.board.deployments import deployments
 from pentad.model.annotation import Annotation
-from pentad.model.errors import InputError
+from pentad.model.errors import InputError, NotFoundError
 from pentad.model.run import Source, Span
 from pentad.model.score import Score
 from pentad.production.choice import Choice
 from pentad.review import failures
-from pentad.review.causes import add_cause, remove_cause, set_cause, unexplained_runs
+from pentad.review.causes import add_cause, remove_cause, set_cause, set_causes, unexplained_runs
 from pentad.store.review.annotations import add_annotations
 from pentad.store.runs.failures import newest_ids
 from pentad.store.scoring.scores import save_scores
 from pentad.tasks.datasets import dataset_tasks
 from pentad.tasks.from_runs import collect_runs, next_commands
 from pentad.text.alike import leaders
+from tests.support.boards import store_batch
 from tests.support.help_desk import hold_to_the_gate
 from tests.support.production import arrive, trace
 
@@ -282,3 +283,15 @@ def test_productions_report_has_its_trends(cli, workspace):
     mixed_traffic(workspace)
     cli("board", "--production", "--html", "report.html")
     assert 'id="over-time"' in Path("report.html").read_text()
+
+
+def test_many_causes_are_stored_all_or_none(any_workspace):
+    selection = store_batch(any_workspace, [{"task_id": n, "success": False} for n in range(120)])
+    causes = {f"b/{n}": "2.3" if n else "1.1" for n in range(120)}
+    with pytest.raises(NotFoundError):
+        set_causes(any_workspace, causes | {"b/nowhere": "2.3"})
+    assert len(unexplained_runs(any_workspace, selection)) == 120
+    set_causes(any_workspace, causes)
+    assert unexplained_runs(any_workspace, selection) == []
+    assert set_cause(any_workspace, "b/119", None).root_cause is None
+    assert len(unexplained_runs(any_workspace, selection)) == 1

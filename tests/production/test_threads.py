@@ -12,9 +12,12 @@ from pentad.model.run import Run, Turn
 from pentad.model.selection import Selection
 from pentad.model.thread import case_from_thread, visit_starts
 from pentad.production.offline import Sweep, run_sweep
+from pentad.store.engine.paging import EVERYTHING
+from pentad.store.runs.listing import list_threads
 from pentad.store.schema.columns import now
 from pentad.store.scoring.scores import thread_scores
 from tests.support import routes
+from tests.support.boards import store_batch
 from tests.support.production import arrive, collection, rule, trace, work
 
 METRIC = "Turn Relevancy"
@@ -201,3 +204,11 @@ def test_threads_of_a_file_that_end_alike_are_tasks_of_their_own(judge, cli):
     assert (found["n_tasks"], found["verdict"]) == (8, "worse")
     assert evaluate("old", "Here.", "And order {}0?").metrics[METRIC].scored == 8
     assert cli("gate", "old", "--min", f"{METRIC}=1").returncode == 0
+
+
+def test_a_test_case_with_a_threads_id_is_not_counted_among_its_traces(any_workspace):
+    arrive(any_workspace, trace("t", thread_id="chat"))
+    store_batch(any_workspace, [{"thread_id": "chat"}])
+    with any_workspace.store.read() as tx:
+        (thread,) = list_threads(tx, any_workspace.traces, EVERYTHING).items
+    assert (thread.n_runs, thread.last_activity) == (1, thread.run.started_at)

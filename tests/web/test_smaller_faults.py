@@ -8,7 +8,7 @@ from pentad.metric_collections.custom_metrics import store_custom_metric
 from pentad.metric_collections.stored import get_collection, update_collection
 from pentad.model.collection import MetricSetting
 from pentad.model.custom_metric import CustomMetric
-from pentad.model.run import Span
+from pentad.model.run import Span, Turn
 from pentad.store.review.labels import load_labels
 from tests.support.browser import attach, follow, press
 from tests.support.production import arrive, collection, rule, trace
@@ -115,3 +115,23 @@ def test_labels_are_undone_one_by_one_and_corrected_afterwards(open_tab):
     with workspace.store.read() as tx:
         (label,) = load_labels(tx, workspace.batch("b"))
     assert (label.passed, label.explanation, label.sampled) == (True, "Terse, but right.", True)
+
+
+def test_a_long_conversation_says_that_it_is_cut_short(open_tab):
+    tab = open_tab()
+    arrive(tab.api.workspace, trace("t", turns=[Turn("user", "Hello.")] * 501))
+    tab.sign_in(to="/runs/t")
+    assert "The first 500 of 501 are shown." in tab.says()
+
+
+def test_an_evaluation_that_comes_to_wait_for_its_judge_says_so_by_itself(open_tab):
+    tab = open_tab()
+    tab.sign_in(to="/jobs")
+    pages = iter(['<p id="work" data-pending>Waiting</p>', '<p id="work">Finished</p>'])
+    tab.route("**/jobs", lambda route: route.fulfill(body=next(pages)))
+    tab.evaluate(
+        """document.body.insertAdjacentHTML("beforeend", '<p id="work" data-pending>Going</p>');
+        followWork()"""
+    )
+    for said in ("Waiting", "Finished"):
+        tab.locator("#work", has_text=said).wait_for()

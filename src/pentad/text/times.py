@@ -1,8 +1,8 @@
 """Dates and times, as people, spreadsheets and programs write them."""
 
 import re
-import warnings
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, timedelta, tzinfo
+from time import tzname
 
 
 class AmbiguousDate(ValueError):
@@ -18,7 +18,7 @@ def read_time(spelt: str) -> datetime:
     """In UTC. Raises ValueError for what is no time, or not one between 1900 and 9000."""
     try:
         time = in_utc(_as_written(spelt))
-    except (ArithmeticError, OSError, Warning) as error:
+    except (ArithmeticError, OSError) as error:
         raise ValueError(spelt) from error
     if not 1900 <= time.year <= 9000:
         raise ValueError(spelt)
@@ -47,12 +47,25 @@ def _free_form(spelt: str) -> datetime:
     plain = re.sub(r"오전 ?([\d:]+)", r"\1 AM", re.sub(r"오후 ?([\d:]+)", r"\1 PM", plain))
     plain = re.sub(r"\b(?:GMT|UTC)(?=[+-]\d)", "", plain)  # dateutil reads GMT+9 as nine behind
     day_first = not re.match(r"\d{4}", plain)
-    with warnings.catch_warnings(action="error"):  # an unknown zone would be dropped
-        zones = {"KST": 9 * 3600, "JST": 9 * 3600}
-        readings = {
-            parser.parse(plain, default=default, dayfirst=order, tzinfos=zones)
-            for default, order in ((datetime(2000, 1, 1), False), (datetime(2004, 3, 3), day_first))
-        }
+    readings = {
+        parser.parse(plain, default=default, dayfirst=order, tzinfos=_zone)
+        for default, order in ((datetime(2000, 1, 1), False), (datetime(2004, 3, 3), day_first))
+    }
     if len(readings) > 1:
         raise AmbiguousDate(spelt)
     return readings.pop()
+
+
+def _zone(name: str | None, seconds_east: int | None) -> tzinfo | int | None:
+    """dateutil drops a zone that it does not know. It only warns, and no thread can catch a
+    warning without changing what the others do with theirs.
+    """
+    from dateutil import tz
+
+    if name in ("KST", "JST"):
+        return 9 * 3600
+    if name is None or seconds_east is not None:
+        return seconds_east
+    if name not in tzname:
+        raise ValueError(name)
+    return tz.tzlocal()

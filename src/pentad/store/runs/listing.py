@@ -171,6 +171,8 @@ def list_threads(
         sa.func.min(runs.c.listed_at),
         sa.func.max(runs.c.listed_at),
     ).where(runs.c.project_id == selection.project_id, runs.c.thread_id.in_(thread_ids))
+    if selection.production:  # not as `IS NULL`, which would draw SQLite to the index of all traces
+        extent = extent.where(sa.func.coalesce(runs.c.batch_id, "") == "")
     extents: dict[str, Any] = {row[0]: row for row in tx.execute(extent.group_by(runs.c.thread_id))}
     return page.of(lambda row: Thread(_listed_run(row), *extents[row["thread_id"]]))
 

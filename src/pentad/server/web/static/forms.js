@@ -59,8 +59,9 @@ async function followWork() {
   setTimeout(async () => {
     const page = await fetch(location.href).then((reply) => reply.text(), () => "");
     const now = new DOMParser().parseFromString(page, "text/html").querySelector("#work");
-    if (now && !now.matches("[data-pending]")) work.replaceChildren(...now.childNodes);
-    else followWork();
+    // Only when it has news, since a screen reader says it all again.
+    if (now && now.textContent !== work.textContent) work.replaceChildren(...now.childNodes);
+    if (!now || now.matches("[data-pending]")) followWork();
   }, 1000);
 }
 followWork();
