@@ -41,7 +41,8 @@ eval after.jsonl
 collections create checks --metric 'Exact Match'
 users create owner@example.com
 """
-# In this order, since later lines use what earlier ones store. A body is one of `bodies`.
+# In this order, since later lines use what earlier ones store, and an alert keeps the server busy.
+# A request's third word names its body.
 FEATURES = """
 pentad eval runs.jsonl --collection checks
 pentad eval runs.jsonl --batch runs --collection checks
@@ -73,8 +74,6 @@ pentad datasets add kept runs
 pentad datasets export tasks -o exported.jsonl
 pentad views save europe --since 7d --where metadata.region=eu
 pentad rules create watch traces --collection checks --where tags=billing
-pentad alerts create claims --figure claim_verified_rate --notify ops
-pentad collections list
 pentad users list
 python pentad.evaluate('runs.jsonl', 'checks')
 python pentad.run('tasks', lambda question: 'Douro', concurrency=50)
@@ -90,7 +89,6 @@ GET /api/runs?view=europe
 GET /api/runs?batch=after&search=ferry
 GET /api/runs/after/q7/1
 GET /api/scores?batch=runs
-GET /api/alerts/claims
 GET /v2/traces/demo-7-0
 GET /v2/spans?sortBy=cost
 GET /v2/spans/answer
@@ -124,9 +122,6 @@ GET /collections/checks/try
 GET /collections/apply?collection=checks
 GET /rules
 GET /rules/new
-GET /alerts
-GET /alerts/new
-GET /alerts/one?name=claims
 GET /audit
 GET /members
 GET /jobs
@@ -134,6 +129,11 @@ pentad backup backup.db
 pentad restore backup.db --db restored.db
 pentad delete --thread demo-7 --yes
 pentad delete --batch before --yes
+pentad alerts create claims --figure claim_verified_rate --notify ops
+GET /api/alerts/claims
+GET /alerts
+GET /alerts/new
+GET /alerts/one?name=claims
 """
 
 

@@ -265,7 +265,7 @@ def run_id_of(tx: Tx, project_id: int, reference: str) -> str:
     return str(_found(tx, project_id, reference).run_id)
 
 
-def _found(tx: Tx, project_id: int, reference: str) -> sa.Row[Any]:
+def _found(tx: Tx, project_id: int, reference: str) -> sa.Row[Any, Any]:
     if row := tx.execute(_BY_ID, {"project": project_id, "id": reference}).first():
         return row
     # A batch named after a branch has slashes of its own, and so can a task.
