@@ -1,9 +1,10 @@
-"""A scripted model behind OpenAI's two APIs, and a collector that keeps what it is sent."""
+"""A scripted model behind the APIs of OpenAI, Anthropic, Gemini and Ollama, and a collector."""
 
 import gzip
 import json
 import re
 import threading
+import time
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import count
@@ -16,16 +17,19 @@ _numbers = count(1)
 
 
 def _tool_to_call(request):
-    """With its arguments. smolagents and DSPy take the answer through a tool."""
-    said = json.dumps(request.get("messages") or request.get("input"))
+    """With its arguments. Some frameworks take the answer through a tool."""
+    said = json.dumps(request.get("messages") or request.get("input") or request.get("contents"))
     if not request.get("tools"):
         return None, None
     if "Refund my" in said:
         return "refund", ARGUMENTS
-    if ("Keep looking" in said or "pier 4" not in said) and "No turns remain" not in said:
+    tools = json.dumps(request["tools"])
+    may_look = "timetable" in tools and "No turns remain" not in said
+    if may_look and ("Keep looking" in said or "pier 4" not in said):
         return "timetable", ARGUMENTS
-    ending = re.search('"name": "(final_answer|submit)"', json.dumps(request["tools"]))
-    return ending and ending[1], json.dumps({"answer": ANSWER})
+    ending = re.search('"name": "(final_answer|submit|Reply)"', tools)
+    field = "response" if '"response": {' in tools else "answer"
+    return ending and ending[1], json.dumps({field: ANSWER})
 
 
 def _in_the_form_asked_for(request):
@@ -60,7 +64,10 @@ def _chat(request):
     pieces = [{"content": ANSWER[:20]}, {"content": ANSWER[20:]}]
     deltas = [message] if tool else [message | {"content": None}, *pieces]
     return [
-        *(head | {"choices": [{"index": 0, "delta": delta}]} for delta in deltas),
+        *(
+            head | {"choices": [{"index": 0, "delta": delta, "finish_reason": None}]}
+            for delta in deltas
+        ),
         head | {"choices": [end | {"delta": {}}]},
         head | {"choices": [], "usage": usage},
     ]
@@ -103,23 +110,82 @@ def _response(request):
     return [event | {"sequence_number": place} for place, event in enumerate(events)]
 
 
+def _message(request):
+    number, (tool, arguments) = next(_numbers), _tool_to_call(request)
+    thought = {"type": "thinking", "thinking": THINKING, "signature": "signed"}
+    block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": ANSWER}
+    if tool:
+        block = {"type": "tool_use", "id": f"toolu_{number}", "name": tool, "input": {}}
+        delta = {"type": "input_json_delta", "partial_json": arguments}
+    usage = {"input_tokens": TOKENS_IN, "output_tokens": TOKENS_OUT}
+    end = {"stop_reason": "tool_use" if tool else "end_turn"}
+    head = {"id": f"msg_{number:024}", "type": "message", "role": "assistant", "usage": usage}
+    head["model"] = request["model"]
+    if not request.get("stream"):
+        whole = block | ({"input": json.loads(arguments)} if tool else {"text": ANSWER})
+        return head | end | {"content": [thought, whole]}
+    begun = head | {"content": [], "usage": usage | {"output_tokens": 1}}
+    return [
+        {"type": "message_start", "message": begun},
+        {"type": "content_block_start", "index": 0, "content_block": block},
+        {"type": "content_block_delta", "index": 0, "delta": delta},
+        {"type": "content_block_stop", "index": 0},
+        {"type": "message_delta", "delta": end, "usage": {"output_tokens": TOKENS_OUT}},
+        {"type": "message_stop"},
+    ]
+
+
+def _content(request):
+    tool, arguments = _tool_to_call(request)
+    call = {"functionCall": {"name": tool, "args": json.loads(arguments)}} if tool else None
+    parts = [call] if call else [{"text": THINKING, "thought": True}, {"text": ANSWER}]
+    usage = {"promptTokenCount": TOKENS_IN, "totalTokenCount": TOKENS_IN + TOKENS_OUT}
+    usage |= {"candidatesTokenCount": TOKENS_OUT - 5, "thoughtsTokenCount": 5}
+    candidate = {"content": {"role": "model", "parts": parts}, "finishReason": "STOP"}
+    return {"candidates": [candidate], "usageMetadata": usage}
+
+
+def _local_chat(request):
+    tool, arguments = _tool_to_call(request)
+    message = {"role": "assistant", "content": ANSWER, "thinking": THINKING}
+    if tool:
+        call = {"function": {"name": tool, "arguments": json.loads(arguments)}}
+        message = {"role": "assistant", "content": "", "tool_calls": [call]}
+    usage = {"prompt_eval_count": TOKENS_IN, "eval_count": TOKENS_OUT}
+    return {"model": request["model"], "message": message, "done": True} | usage
+
+
+_APIS = {"chat": _local_chat, "completions": _chat, "responses": _response, "messages": _message}
+_APIS |= {"generateContent": _content, "streamGenerateContent": lambda asked: [_content(asked)]}
+
+
+def _event(data, api):
+    """Anthropic's client passes over one that has no name."""
+    name = f"event: {data['type']}\n" if api is _message else ""
+    return f"{name}data: {json.dumps(data)}\n\n"
+
+
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body, kind, reply, status = self._body(), "application/json", "", 200
-        is_model = self.path.endswith(("/chat/completions", "/responses"))
-        if is_model and b"Break down" in body:
-            status, reply = 400, json.dumps({"error": {"message": "The model broke down."}})
-        elif is_model:
-            answer = (_chat if "chat" in self.path else _response)(json.loads(body))
+        api = _APIS.get(re.split("[/:]", self.path.partition("?")[0])[-1])
+        id_ = f"req_{time.time_ns():024}"
+        if api and b"Break down" in body:
+            error = {"error": {"message": "The model broke down."}}
+            error |= {"request_id": id_} if api is _message else {}
+            status, reply = 400, json.dumps(error)
+        elif api:
+            answer = api(json.loads(body))
             reply = json.dumps(answer)
             if isinstance(answer, list):
                 kind = "text/event-stream"
-                reply = "".join(f"data: {json.dumps(event)}\n\n" for event in answer)
+                reply = "".join(_event(event, api) for event in answer)
         else:
             kind = "application/x-protobuf"
             self.server.exports.append((self.path, body))
         self.send_response(status)
         self.send_header("content-type", kind)
+        self.send_header("request-id", id_)
         self.send_header("content-length", str(len(reply)))
         self.end_headers()
         self.wfile.write(reply.encode())

@@ -62,6 +62,44 @@ REQUIREMENTS = {
     "agno": ["agno==3.1.10", "openai==3.77.0", "openinference-instrumentation-agno==1.0.15"],
     "haystack": ["haystack-ai==3.4.1", "openinference-instrumentation-haystack==0.1.46"],
     "dspy": ["dspy==3.5.1", "openinference-instrumentation-dspy==0.1.48"],
+    "anthropic": ["anthropic==2.25.0", "openinference-instrumentation-anthropic==3.1.0"],
+    "ag2": ["ag2[openai,tracing]==1.2.1"],
+    "openlit": ["openlit==1.45.0", "openai==2.54.0"],
+    "beeai": ["beeai-framework==0.1.85", "openinference-instrumentation-beeai==0.1.30"],
+    "logfire": ["logfire==6.3.0", "openai==3.77.0"],
+    "instructor": [
+        "instructor==1.18.0",
+        "openinference-instrumentation-instructor==0.1.29",
+        "openinference-instrumentation-openai==0.1.81",
+    ],
+    "mastra": [
+        "@mastra/core@0.24.9",
+        "@ai-sdk/openai@2.0.140",
+        "@mastra/otel-exporter@0.3.3",
+        "@opentelemetry/exporter-trace-otlp-proto@0.223.3",
+        "zod@3.25.76",
+    ],
+    "traceloop": ["traceloop-sdk==0.62.4", "anthropic==2.25.0", "httpx"],
+    "langchain-js": [
+        "langchain@1.6.7",
+        "@arizeai/openinference-instrumentation-langchain@4.2.1",
+        "@langchain/core@1.5.1",
+        "@langchain/openai@1.5.8",
+        "@opentelemetry/api@1.10.0",
+        "@opentelemetry/sdk-node@0.223.3",
+        "zod@4.6.7",
+    ],
+    "ag2-classic": ["ag2[openai,tracing]==0.14.0"],
+    "mlflow": ["mlflow==3.19.0", "openai==3.77.0"],
+    "mistral": ["mistralai==3.14.0", "openinference-instrumentation-mistralai==2.2.2"],
+    "langtrace": [
+        "langtrace-python-sdk==3.8.21",
+        "openai==3.77.0",
+        "importlib-metadata",
+        "setuptools<80",
+    ],
+    "gemini": ["google-genai==3.12.0", "openinference-instrumentation-google-genai==1.4.14"],
+    "ollama": ["ollama==0.6.5", "opentelemetry-instrumentation-ollama==0.62.4"],
     "vercel": [
         "ai@7.0.185",
         "@ai-sdk/openai@3.0.141",
@@ -70,6 +108,7 @@ REQUIREMENTS = {
         "zod@4.6.7",
     ],
 }
+_OF_NODE = ("vercel", "mastra", "langchain-js")
 LIVE = ("langgraph", "pydantic-ai")
 
 
@@ -107,6 +146,21 @@ SETUPS = {
     "agno": Setup("agno", "with_agno.py"),
     "haystack": Setup("haystack", "with_haystack.py"),
     "dspy": Setup("dspy", "with_dspy.py"),
+    "ag2": Setup("ag2", "with_ag2.py"),
+    "openlit": Setup("openlit", "with_openlit.py"),
+    "beeai": Setup("beeai", "with_beeai.py"),
+    "logfire": Setup("logfire", "with_logfire.py"),
+    "instructor": Setup("instructor", "with_instructor.py"),
+    "mastra": Setup("mastra", "with_mastra.mjs"),
+    "traceloop": Setup("traceloop", "with_traceloop.py"),
+    "langchain-js": Setup("langchain-js", "with_langchain_js.mjs"),
+    "ag2-classic": Setup("ag2-classic", "with_ag2_classic.py"),
+    "mlflow": Setup("mlflow", "with_mlflow.py"),
+    "mistral": Setup("mistral", "with_mistral.py"),
+    "langtrace": Setup("langtrace", "with_langtrace.py"),
+    "gemini": Setup("gemini", "with_gemini.py"),
+    "ollama": Setup("ollama", "with_ollama.py"),
+    "anthropic": Setup("anthropic", "with_anthropic.py"),
 }
 _NO_TELEMETRY = {
     "AGNO_TELEMETRY": "false",
@@ -118,6 +172,8 @@ _NO_TELEMETRY = {
     "LITELLM_LOCAL_MODEL_COST_MAP": "true",
     "TRACELOOP_TELEMETRY": "false",
     "ANONYMIZED_TELEMETRY": "false",
+    "MASTRA_TELEMETRY_DISABLED": "1",
+    "MLFLOW_DISABLE_TELEMETRY": "true",
     "DO_NOT_TRACK": "1",
     "OTEL_METRICS_EXPORTER": "none",
 }
@@ -137,7 +193,7 @@ def install(environment):
         return
     folder, wanted = folder_of(environment), REQUIREMENTS[environment]
     folder.mkdir(parents=True, exist_ok=True)
-    if environment == "vercel":
+    if environment in _OF_NODE:
         quietly = ["--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error"]
         subprocess.run(["npm", "install", "--prefix", folder, *quietly, *wanted], check=True)
     else:
@@ -154,12 +210,14 @@ def run_app(name, model_url, collector_url, key="none", **variables):
     script, *arguments = command.split()
     folder = folder_of(environment)
     program = [folder / "bin" / "python", APPS / script]
-    if environment == "vercel":  # Node looks for packages beside the script
+    if script.endswith(".mjs"):  # Node looks for packages beside the script
         program = ["node", shutil.copy(APPS / script, folder)]
     addresses = {
         "OPENAI_API_KEY": "none",
         "OPENAI_BASE_URL": f"{model_url}/v1",
         "OPENAI_API_BASE": f"{model_url}/v1",
+        "ANTHROPIC_API_KEY": "none",
+        "ANTHROPIC_BASE_URL": model_url,
         "LANGSMITH_ENDPOINT": model_url,
         "OTEL_EXPORTER_OTLP_ENDPOINT": collector_url,
         "OTEL_EXPORTER_OTLP_PROTOCOL": "http/protobuf",

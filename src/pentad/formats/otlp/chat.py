@@ -2,9 +2,20 @@
 Bedrock's, LangChain's and the AI SDK's. Thinking is left out, and a picture is only named.
 """
 
+import re
 from typing import Any
 
-from pentad.formats.otlp.messages import ROLES, THINKING, Message, message, tool_call
+from pentad.formats.chat_words import (
+    ARGUMENTS,
+    CALL_IDS,
+    CALLS,
+    PROVIDERS_CALLS,
+    RESULTS,
+    ROLES,
+    THINKING,
+    TOOL_NAMES,
+)
+from pentad.formats.otlp.messages import Message, message, since_request, tool_call
 from pentad.formats.otlp.values import parsed, records, text
 
 # Where a request, a reply or a graph's state keeps its messages.
@@ -12,10 +23,15 @@ _HOLDERS = (
     *("messages", "contents", "choices", "generations", "candidates", "message", "new_message"),
     *("content", "output", "outputs", "input", "inputs", "update"),
 )
+# Keys that a client's result has, and that no one asks a model to write.
+OF_A_RESPONSE = (
+    r"usage\w*|\w*_usage|(?:finish|stop|done)_?[rR]easons?|choices|role|tool_?[cC]alls|logprobs"
+    r"|(?:response|provider)_?[mM]etadata|additional_kwargs|(?:prompt|input|total)_?[tT]okens"
+)
+_IS_OF_A_RESPONSE = re.compile(OF_A_RESPONSE).fullmatch
+_RAN_TOOLS = re.compile(r'"automatic_?[fF]unction_?[cC]alling_?[hH]istory": ?\[\s*\{')
 _DEEPEST = 8
 _TEXTS = frozenset({"text", "input_text", "output_text"})
-_CALLS = frozenset({"tool_call", "tool_use", "tool-call", "function_call"})
-_RESULTS = frozenset({"tool_call_response", "tool_result", "tool-result", "function_call_output"})
 # Gemini and Bedrock give a part no type: its one key says what it is.
 _KEYED = {
     **dict.fromkeys(("function_call", "functionCall", "toolUse"), "tool_call"),
@@ -23,10 +39,8 @@ _KEYED = {
     **dict.fromkeys(("thought", "reasoningContent", "reasoning", "cachePoint"), "reasoning"),
     "text": "text",
 }
+_ALL_CALLS = CALLS | PROVIDERS_CALLS
 _PAUSES = frozenset({"tool_approval_request", "tool-approval-request"})
-_CALL_IDS = ("call_id", "toolCallId", "toolUseId", "tool_use_id", "id")
-_TOOL_NAMES = ("name", "toolName", "tool_name")
-_ARGUMENTS = ("arguments", "args", "input")
 
 
 def messages(value: Any) -> list[Message]:
@@ -51,7 +65,10 @@ def messages_in(value: Any, depth: int = 0) -> list[Message]:
         return _message(role, value)
     kind = value.get("type")
     if "lc" in value and type(value.get("kwargs")) is dict:
-        return messages_in(value["kwargs"], depth + 1)
+        named = (
+            value["id"][-1:] if type(value.get("id")) is list else []
+        )  # JavaScript's has no type
+        return messages_in({"type": next(iter(named), None)} | value["kwargs"], depth + 1)
     if role := _role(kind):
         fields = value["data"] if type(value.get("data")) is dict else value
         return _message(role, fields) if "content" in fields else []
@@ -62,6 +79,33 @@ def messages_in(value: Any, depth: int = 0) -> list[Message]:
             if key in value and (found := messages_in(value[key], depth + 1)):
                 return found
     return []
+
+
+def reply_in(response: Any) -> list[Message]:
+    """Of what a model call logged. A client's own result may have a text, and no role."""
+    if (found := messages_in(response)) or type(response) is not dict:
+        return found
+    if not (
+        any(map(_IS_OF_A_RESPONSE, response)) or response.keys() >= {"text", "warnings", "files"}
+    ):
+        return []  # it is JSON that the model wrote
+    said, calls = (
+        _first(response, ("text", "content")),
+        _first(response, ("toolCalls", "tool_calls")),
+    )
+    if type(said) is not str and not calls:
+        return []
+    return [message("assistant", said or None, calls_in(calls) if calls else ())]
+
+
+def tools_run_in(response: str) -> list[Message]:
+    """Gemini's client calls the functions that it is given, and returns only the last reply."""
+    if type(held := parsed(response) if _RAN_TOOLS.search(response) else None) is not dict:
+        return []
+    history = _first(
+        held, ("automatic_function_calling_history", "automaticFunctionCallingHistory")
+    )
+    return since_request(messages_in(history))
 
 
 def _role(name: Any) -> str | None:
@@ -82,14 +126,14 @@ def _message(role: str, sent: dict[str, Any]) -> list[Message]:
         kind, fields = _part(part)
         if kind in _TEXTS:
             said.append(text(fields.get("content", fields.get("text")) or ""))
-        elif kind in _CALLS and not listed:
+        elif kind in _ALL_CALLS and not listed:
             calls.append(_call(fields))
-        elif kind in _RESULTS:
+        elif kind in RESULTS or kind.endswith("_tool_result"):
             if said or calls:
                 found.append(message(role, _joined(said), calls, name=name))
                 said, calls = [], []
             found.append(_result(fields))
-        elif kind not in THINKING and kind not in _CALLS and kind not in _PAUSES:
+        elif kind not in THINKING and kind not in _ALL_CALLS and kind not in _PAUSES:
             said.append(f"[{kind}]" if kind else text(part))
     if said or calls or not found:
         found.append(message(role, _joined(said), calls, call_id, name))
@@ -104,7 +148,7 @@ def _part(part: Any) -> tuple[str, dict[str, Any]]:
     if type(part) is not dict:
         return "text", {"text": part}
     if type(kind := part.get("type")) is str:
-        return kind, part
+        return "tool_call" if kind == "function" else kind, part
     for key, kind in _KEYED.items():
         if (held := part.get(key)) not in (None, False):
             return kind, held if type(held) is dict else part
@@ -124,7 +168,7 @@ def calls_in(value: Any) -> list[Message]:
 
 def _call(sent: dict[str, Any]) -> Message:
     named = sent["function"] if type(sent.get("function")) is dict else sent
-    return tool_call(_first(sent, _CALL_IDS), _first(named, _TOOL_NAMES), _first(named, _ARGUMENTS))
+    return tool_call(_first(sent, CALL_IDS), _first(named, TOOL_NAMES), _first(named, ARGUMENTS))
 
 
 def _result(sent: dict[str, Any]) -> Message:
@@ -132,7 +176,7 @@ def _result(sent: dict[str, Any]) -> Message:
     result = _first(sent, ("result", "output", "content")) if result is None else result
     if type(result) is dict and result.keys() == {"type", "value"}:  # the AI SDK's
         result = result["value"]
-    return message("tool", plain(result), (), _first(sent, _CALL_IDS), _first(sent, _TOOL_NAMES))
+    return message("tool", plain(result), (), _first(sent, CALL_IDS), _first(sent, TOOL_NAMES))
 
 
 def plain(result: Any) -> Any:

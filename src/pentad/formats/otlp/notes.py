@@ -6,7 +6,10 @@ can take away again, and whatever it reads is in the span's fields or in its not
     trace     what the span says of the whole trace, such as its thread
     agent     the agent that the span names itself, and does not inherit
     calls     the tool calls that a model asked for
+    ran       the calls and results that a model's client worked through within this span
     filled    the fields that were taken from other spans
+    was       the fields that other spans have changed, as they arrived
+    twin      see conventions/anthropic.py
     clock     a start and an end that cannot be true, in nanoseconds
     remote    that its parent is in another service, and may never be sent
     dump      which of its input and output are a program's data, and not words
@@ -15,7 +18,7 @@ can take away again, and whatever it reads is in the span's fields or in its not
     limit     that it ran out of steps
     check     that it is a guardrail, whose model calls give no answer
     logs      see joining.py
-    set_up    that it only creates an agent
+    set_up    that it only creates an agent, or opens a stream
     runtime, recipient, link, messages    see conventions/autogen.py
 """
 
@@ -58,8 +61,19 @@ def fill(span: Span, **values: Any) -> None:
         set_note(span, "filled", [*notes_of(span).get("filled", ()), *taken])
 
 
+def change(span: Span, **values: Any) -> None:
+    was = {name: old for name, v in values.items() if (old := getattr(span, name)) != v}
+    set_note(span, "was", was | notes_of(span).get("was", {}))
+    for name in was:
+        setattr(span, name, values[name])
+
+
 def as_it_arrived(span: Span) -> Span:
     notes = notes_of(span)
+    if "was" in notes:
+        for name, value in notes["was"].items():
+            setattr(span, name, value)
+        set_note(span, "was", None)
     span.seq, span.result_seq, span.overhead = 0, None, False
     if span.kind != "agent":
         span.agent_name = notes.get("agent")

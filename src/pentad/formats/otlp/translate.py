@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from pentad.formats.otlp import chat, endings, envelopes, events, messages, values
-from pentad.formats.otlp.conventions import autogen, genai
+from pentad.formats.otlp.conventions import anthropic, autogen, genai, logfire
 from pentad.formats.otlp.conventions.rules import MENDS, RULES, understand
 from pentad.formats.otlp.notes import NOTES, Arrived
 from pentad.formats.otlp.raw import RawSpan
@@ -27,7 +27,7 @@ _OF_TRACE = {r.field: r.field.partition(".")[2] for r in RULES.values() if "." i
 _AROUND_A_CALL = re.compile(r"\._(?:prepare|validate)_|^[A-Z]\w*\.a?(?:predict|stream)$")
 _RAW = {"input": ("raw_input", "input_type"), "output": ("raw_output", "output_type")}
 _ENVIRONMENT_KEYS = ("confident.trace.environment", *genai.ENVIRONMENT_KEYS)
-_OF_A_RESPONSE = re.compile(r"""["'](?:usage\w*|(?:finish|stop)_?[rR]eason|choices|role)["']:""")
+_OF_A_RESPONSE = re.compile(f"""["'](?:{chat.OF_A_RESPONSE})["']:""")
 _STATING = ("confident.span.input", "confident.span.output")
 _ENDINGS = {"interrupt": "paused", "limit_turns": "limit"}  # Strands' reasons for finishing
 
@@ -39,6 +39,8 @@ _LONGEST_NS = 30 * _DAY_NS
 
 def translate(raw: RawSpan) -> Arrived:
     notes = autogen.runtime_notes(raw) if autogen.is_runtime(raw) else {}
+    if raw.parent_id is None and (twin := anthropic.twins_of(raw)):
+        notes["twin"] = twin
     if raw.events:
         raw.attributes = events.with_events(raw)
     for key, mend in MENDS:
@@ -51,6 +53,8 @@ def translate(raw: RawSpan) -> Arrived:
         _add_resource(raw, said, rest, is_root=raw.parent_id is None or "remote" in notes)
 
     kind = said.get("kind") or _guessed_kind(said)
+    if kind == "llm" and logfire.REQUEST in raw.attributes and logfire.opens_stream(raw):
+        kind = "set_up"
     is_answer = kind == "tool" and said.get("tool_name", raw.name) in endings.ANSWERING_TOOLS
     is_uncounted = kind == "llm" and "input_tokens" not in said
     if is_answer or (is_uncounted and _AROUND_A_CALL.search(raw.name)):
@@ -167,7 +171,7 @@ def _add_model_call(span: Span, said: dict[str, Any], notes: dict[str, Any]) -> 
             notes["dump"] = ["input"]
     reply = said.get("output_messages")
     if not reply and span.content is None and (logged := _raw_text(said, "output")) is not None:
-        reply = chat.messages_in(values.parsed(logged))
+        reply = chat.reply_in(values.parsed(logged))
         span.content = None if reply else logged
         if not reply and _is_whole_response(logged):
             notes.setdefault("dump", []).append("output")
@@ -176,6 +180,11 @@ def _add_model_call(span: Span, said: dict[str, Any], notes: dict[str, Any]) -> 
     calls = [call for each in reply or () for call in each.get("tool_calls", ())]
     if calls := calls or said.get("calls", []):
         notes["calls"] = calls
+    is_gemini = "gemini" in (span.model_name or "") and "raw_output" in said
+    if is_gemini and (ran := chat.tools_run_in(said["raw_output"])):
+        notes["ran"] = ran
+    if reply and span.latency_ms == 0:  # it was noted afterwards, and not timed
+        span.latency_ms = None
 
 
 def _is_whole_response(logged: str) -> bool:
