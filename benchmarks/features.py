@@ -9,6 +9,7 @@ The first figure of a row is for the large store.
 """
 
 import json
+import os
 import shlex
 import sqlite3
 import subprocess
