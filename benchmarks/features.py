@@ -9,6 +9,7 @@ The first figure of a row is for the large store.
 """
 
 import json
+import os
 import shlex
 import sqlite3
 import subprocess
@@ -22,16 +23,17 @@ from tempfile import TemporaryDirectory
 from benchmarks.harness import Measurement, main
 from benchmarks.main_job import generated_run, write_runs
 from benchmarks.otlp import fill
+from pentad.server.access import SESSION_COOKIE
 from pentad.store.accounts.audit import add_entry
 from pentad.store.accounts.people import list_people
 from pentad.store.accounts.sessions import begin_session
 from pentad.store.engine.store import Store
 from pentad.store.projects.keys import LIFETIME
 from tests.support import logs
+from tests.support.receivers import webhook
 from tests.support.server import Server
 
 DB, COPIES, ROWS = ".pentad/pentad.db", 40, 100
-SETTINGS = 'verifier = "none"\nchannels.ops.url = "http://127.0.0.1:9/never-told"'
 SET_UP = """
 demo --production
 eval before.jsonl
@@ -39,7 +41,8 @@ eval after.jsonl
 collections create checks --metric 'Exact Match'
 users create owner@example.com
 """
-# In this order, since later lines use what earlier ones store. A body is one of `bodies`.
+# In this order, since later lines use what earlier ones store, and an alert keeps the server busy.
+# A request's third word names its body.
 FEATURES = """
 pentad eval runs.jsonl --collection checks
 pentad eval runs.jsonl --batch runs --collection checks
@@ -60,9 +63,10 @@ pentad sql 'SELECT tool_name, count(*) FROM events GROUP BY 1'
 pentad failures after
 pentad failures --production
 pentad causes after
-pentad claims --production --since 3d --csv claims.csv
+pentad claims --production --since 3d
 pentad label --sample 100 --batch after
 pentad label --file labels.jsonl
+pentad label --file causes.jsonl
 pentad calibrate --batch runs
 pentad calibrate --production
 pentad datasets import tasks.jsonl --name tasks
@@ -70,8 +74,6 @@ pentad datasets add kept runs
 pentad datasets export tasks -o exported.jsonl
 pentad views save europe --since 7d --where metadata.region=eu
 pentad rules create watch traces --collection checks --where tags=billing
-pentad alerts create claims --figure claim_verified_rate --notify ops
-pentad collections list
 pentad users list
 python pentad.evaluate('runs.jsonl', 'checks')
 python pentad.run('tasks', lambda question: 'Douro', concurrency=50)
@@ -87,7 +89,6 @@ GET /api/runs?view=europe
 GET /api/runs?batch=after&search=ferry
 GET /api/runs/after/q7/1
 GET /api/scores?batch=runs
-GET /api/alerts/claims
 GET /v2/traces/demo-7-0
 GET /v2/spans?sortBy=cost
 GET /v2/spans/answer
@@ -121,9 +122,6 @@ GET /collections/checks/try
 GET /collections/apply?collection=checks
 GET /rules
 GET /rules/new
-GET /alerts
-GET /alerts/new
-GET /alerts/one?name=claims
 GET /audit
 GET /members
 GET /jobs
@@ -131,6 +129,11 @@ pentad backup backup.db
 pentad restore backup.db --db restored.db
 pentad delete --thread demo-7 --yes
 pentad delete --batch before --yes
+pentad alerts create claims --figure claim_verified_rate --notify ops
+GET /api/alerts/claims
+GET /alerts
+GET /alerts/new
+GET /alerts/one?name=claims
 """
 
 
@@ -138,9 +141,9 @@ def write_lines(name: str, rows: list[dict]) -> None:
     Path(name).write_text("".join(json.dumps(row) + "\n" for row in rows))
 
 
-def set_up(copies: int) -> dict[str, dict]:
+def set_up(copies: int, channel: str) -> dict[str, dict]:
     """Fills this folder, and returns the requests' bodies."""
-    Path("pentad.toml").write_text(SETTINGS)
+    Path("pentad.toml").write_text(f'verifier = "none"\nchannels.ops.url = "{channel}"')
     write_runs(Path("before.jsonl"), 400)
     write_lines("after.jsonl", [generated_run(n) | {"latency_ms": 900 + n} for n in range(400)])
     for line in SET_UP.strip().splitlines():
@@ -152,8 +155,9 @@ def set_up(copies: int) -> dict[str, dict]:
     write_runs(Path("runs.jsonl"), len(rows))
     write_lines("langfuse.jsonl", [logs.LANGFUSE | {"id": f"t{n}"} for n in rows])
     write_lines("tasks.jsonl", [{"input": f"River {n}?", "expected": "Douro"} for n in rows])
-    labels = [{"run": f"runs/q{n // 4}/{n % 4 + 1}", "label": n % 3 > 0} for n in rows]
-    write_lines("labels.jsonl", labels)
+    named = [{"run": f"runs/q{n // 4}/{n % 4 + 1}"} for n in rows]
+    write_lines("labels.jsonl", [run | {"label": n % 3 > 0} for n, run in enumerate(named)])
+    write_lines("causes.jsonl", [run | {"cause": "2.3"} for run in named[::3]])
     with closing(Store(DB)) as store, store.write() as tx:
         for _ in rows:
             add_entry(tx, "POST /prompts", project_id=1)
@@ -181,7 +185,7 @@ def signed_in() -> Iterator[Server]:
     with closing(Store(DB)) as store, store.write() as tx:
         token = begin_session(tx, list_people(tx)[0], LIFETIME, 1)
     server = Server(Path("server.log"))
-    server.http.cookies["pentad_session"] = token
+    server.http.cookies[SESSION_COOKIE] = token
     try:
         yield server
     finally:
@@ -200,8 +204,8 @@ def request(server: Server, line: str, bodies: dict[str, dict]) -> float:
 
 
 def timings(copies: int) -> Iterator[tuple[str, float]]:
-    with TemporaryDirectory() as folder, chdir(folder):
-        bodies = set_up(copies)
+    with TemporaryDirectory() as folder, chdir(folder), webhook() as channel:
+        bodies = set_up(copies, channel.url)
         with signed_in() as server:
             for line in FEATURES.strip().splitlines():
                 if line.startswith(("GET", "POST")):
@@ -212,9 +216,11 @@ def timings(copies: int) -> Iterator[tuple[str, float]]:
 
 
 def measure(scale: float) -> Iterator[Measurement]:
-    small = dict(timings(1))
-    for line, seconds in timings(max(2, round(COPIES * scale))):
-        yield Measurement(f"`{line}`", seconds, f"s; small: {small[line]:.2g} s")
+    with TemporaryDirectory() as bytecode:  # as after an installation
+        os.environ.update(PYTHONDONTWRITEBYTECODE="", PYTHONPYCACHEPREFIX=bytecode)
+        small = dict(timings(1))
+        for line, seconds in timings(max(2, round(COPIES * scale))):
+            yield Measurement(f"`{line}`", seconds, f"s; small: {small[line]:.2g} s")
 
 
 if __name__ == "__main__":
