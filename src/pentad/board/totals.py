@@ -39,6 +39,7 @@ class BoardGroup:
 
 @dataclass(frozen=True, kw_only=True)
 class Totals:
+    selection: Selection  # with its keys, where those were found first
     n_runs: int
     n_tasks: int
     count: Count
@@ -89,6 +90,7 @@ def totals_of_rows(tx: Tx, selection: Selection, by: str | None) -> Totals:
     uses = use_columns(runs.extra.pop("uses"), runs.extra.pop(USES_LENGTH))
     figures = _estimates(runs, all_figures().values())
     return Totals(
+        selection=selection,
         n_runs=len(runs),
         n_tasks=runs.n_tasks,
         count=runs.count,

@@ -60,8 +60,6 @@ class Rollups:
     @classmethod
     def of(cls, store: Store, tx: Tx, selection: Selection) -> "Rollups | None":
         """None where the rows are as quick to read."""
-        if not selection.production or selection.run_ids is not None or selection.thread_id:
-            return None
         hours = kept.hours_of_days(tx, selection)
         return cls(store, tx, selection, hours) if kept.is_large(tx, selection, hours) else None
 

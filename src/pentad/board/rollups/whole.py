@@ -36,6 +36,7 @@ def totals_of_rollups(rollups: Rollups, by: str | None) -> Totals:
         {(verifier, language): n} for t in tallies for verifier, language, n in t.verifiers
     )
     return Totals(
+        selection=rollups.selection,
         n_runs=summary.n_runs,
         n_tasks=summary.n_runs,
         count=summary.count,

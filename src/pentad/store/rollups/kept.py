@@ -71,6 +71,8 @@ def hours_of_days(tx: Tx, selection: Selection) -> list[Hour]:
 
 def is_large(tx: Tx, selection: Selection, hours: Sequence[Hour]) -> bool:
     """Whether its time has the traffic for which rollups pay."""
+    if not selection.production or selection.run_ids is not None or selection.thread_id:
+        return False
     enough = max(FEWEST_TRACES, FEWEST_AN_HOUR * len(hours))
     if sum(hour.changes for hour in hours) < enough:  # each trace was at least one change
         return False
@@ -78,6 +80,11 @@ def is_large(tx: Tx, selection: Selection, hours: Sequence[Hour]) -> bool:
         selected(replace(selection, filters=()), run_facts)
     )
     return tx.scalar(traces.offset(enough - 1).limit(1)) is not None
+
+
+def has_much_traffic(tx: Tx, selection: Selection) -> bool:
+    """In its time, whatever its filters."""
+    return is_large(tx, selection, hours_of_days(tx, selection))
 
 
 def due_projects(tx: Tx) -> list[int]:

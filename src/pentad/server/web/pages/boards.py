@@ -100,7 +100,7 @@ def _board_page(
     board = build_board(workspace.store, choice.selection, workspace.settings, by=by or None)
     form = Form(request.query_params)
     views = [] if board.batch else [view["name"] for view in list_views(workspace)]
-    unknown = [] if board.batch else unknown_collections(workspace, choice.selection)
+    unknown = [] if board.batch else unknown_collections(workspace, board.totals.selection)
     values = board_values(workspace.store, board, choice.query)
     values["unknown_collections"] = unknown
     if board.batch:

@@ -10,7 +10,6 @@ from pentad.board.build import board_in
 from pentad.board.groups import PERIOD_SECONDS, columns_for, grouped
 from pentad.board.metric_scores import MetricScores, joined_variants
 from pentad.board.pairing import pairing
-from pentad.board.rollups.days import Rollups
 from pentad.board.sample import Sample
 from pentad.board.totals import load
 from pentad.board.wording import shown
@@ -22,6 +21,7 @@ from pentad.review.failures import SHARED, group_failures
 from pentad.server.web.views.board_view import FINDINGS, told
 from pentad.server.web.words import _
 from pentad.store.engine.database import Tx
+from pentad.store.rollups.kept import has_much_traffic
 from pentad.store.runs.lookups import latest_time, runs_with_tool_errors
 from pentad.store.schema.columns import now
 from pentad.workspace import Workspace
@@ -67,7 +67,7 @@ def runs_behind(
         counts = board_in(tx, store, selection, workspace.settings).causes
         ids = [run_id for count in counts if count.root_cause == cause for run_id in count.run_ids]
         return CountedRuns(cause, "", ids)
-    if not Rollups.of(store, tx, selection):
+    if not has_much_traffic(tx, selection):
         return _behind_number(tx, selection, asked)
     if length := PERIOD_SECONDS.get(asked.get("by", "")):
         start = parse_time("key", asked.get("key", "")) or now()
