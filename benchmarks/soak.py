@@ -6,7 +6,8 @@ visitor a page. Memory, files and threads are read every second. Early is the me
 tenth of the time, once the code is loaded and the caches have begun to fill, and late that of the
 last. In the end the server is killed, and what it acknowledged is looked for in the file.
 
-One of the pages is the board of all the traces so far, so the memory that it needs grows with them.
+One of the pages is the board of all the traces so far, which are too few for rollups, so the memory
+that it needs grows with them.
 """
 
 import os

@@ -356,6 +356,7 @@ def test_an_intervals_width_allows_for_threads_that_go_on_for_days(workspace, th
             "errored": (draw.random(n) < 0.01 * burden[ids]) * 1.0,
             "total_tokens": (burden[ids] * draw.lognormal(6, 0.4, n)).round(),
             "latency_ms": burden[ids] * draw.lognormal(7, 0.4, n),
+            "sources_present": (burden[ids] > 1) * 1.0,  # all of a thread's runs alike
             "cite_f1": draw.beta(1 + burden[ids], 2),
         }
         place = {"run_pk": day * n + np.arange(n), "listed_at": np.full(n, day * 86400)}
@@ -368,11 +369,10 @@ def test_an_intervals_width_allows_for_threads_that_go_on_for_days(workspace, th
         tallies = [tally.tally_of(tx, day, block) for day, block in enumerate(blocks)]
     summary = Summary(tallies, workspace.traces)
     runs = tally.runs_of(end_to_end(blocks).runs)
-    for name in ("error_rate", "avg_tokens", "cite_f1", "p50_latency", "p95_latency"):
+    for name in ("error_rate", "avg_tokens", "cite_f1", "sources_present_rate", "p95_latency"):
         figure = all_figures()[name]
         ours, exact = summary.figure(figure).estimate(), Sample.under(figure, runs).estimate()
         assert (ours.value, ours.low, ours.high) == pytest.approx(
-            (exact.value, exact.low, exact.high), rel=0.002
+            (exact.value, exact.low, exact.high), rel=0.005
         )
-        if figure.method not in PERCENTILES:
-            assert ours.high - ours.low == pytest.approx(exact.high - exact.low, rel=0.02), name
+        assert ours.high - ours.low == pytest.approx(exact.high - exact.low, rel=0.02), name

@@ -31,7 +31,7 @@ class _Crossing:
     starts: Indices  # of each tally, among all the kept threads
     places: Indices  # among those
     firsts: Indices  # for each of `places`, where its thread begins in them
-    weights: Floats
+    weights: Floats  # of all the kept threads
 
     @classmethod
     def of(cls, tallies: Sequence[Tally]) -> "_Crossing":
@@ -43,10 +43,12 @@ class _Crossing:
         places = np.union1d(order[again], order[again + 1])
         places = places[np.lexsort((-chances[places], ids[places]))]
         _, firsts, numbers = np.unique(ids[places], return_index=True, return_inverse=True)
-        return cls(starts, places, firsts[numbers], 1 / chances[places])
+        return cls(starts, places, firsts[numbers], 1 / chances)
 
     def added(self, columns: Iterable[tuple[int, Column]]) -> tuple[Floats, float]:
-        """What the products gain when a thread's days are one, and how many threads fewer it is."""
+        """What the products gain when a thread's days are one, and what share of the threads
+        that the days count are repeats.
+        """
         if not len(self.places):
             return np.zeros(3), 0.0
         kept = np.zeros((3, self.starts[-1]), np.float32)
@@ -60,10 +62,11 @@ class _Crossing:
             before: Floats = each.cumsum() - each
             return before - before[self.firsts]
 
-        t, s = earlier(totals), earlier(sizes)
+        t, s, weights = earlier(totals), earlier(sizes), self.weights[self.places]
         pairs = (2 * totals * t, totals * s + sizes * t, 2 * sizes * s)
-        repeats = ((counts > 0) * (earlier(counts) > 0) * self.weights).sum()
-        return np.array([(each * self.weights).sum() for each in pairs]), float(repeats)
+        repeats = ((counts > 0) * (earlier(counts) > 0) * weights).sum()
+        share = float(repeats and repeats / self.weights[kept[0] > 0].sum())
+        return np.array([(each * weights).sum() for each in pairs]), share
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -92,8 +95,9 @@ class Pooled(Measure):
     def _spread(self) -> Spread:
         products, repeats = self.summary.crossing.added(self.columns)
         products += sum(column.products for _, column in self.columns)
-        threads = [column.threads for _, column in self.columns]
-        tasks = max(round(sum(threads) - repeats), *threads, 0)
+        threads = [0, *(column.threads for _, column in self.columns)]
+        tasks = max(round(sum(threads) * (1 - repeats)), *threads)
+        tasks += sum(column.alone for _, column in self.columns)
         total, size = self._sums
         return Spread(tasks, total, size, self.squares(products))
 

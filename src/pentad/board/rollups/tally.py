@@ -51,6 +51,7 @@ class Column:
 
     n: int
     threads: int
+    alone: int  # runs that count, and are in no thread
     products: Floats  # of the threads' totals and sizes: tt, ts and ss
     run_products: Floats  # likewise, of single runs
     cells: Floats  # counts, totals and sizes, by quarter of an hour
@@ -185,8 +186,7 @@ def _with_columns(tally: Tally, runs: Runs, block: Block, figures: list[Figure])
     by_thread = {}
     for name, sample in samples.items():
         if len(sample.values):
-            tally.columns[name], sums = _column(sample, runs.related, cells)
-            by_thread[name] = sums[:, : len(ids)]
+            tally.columns[name], by_thread[name] = _column(sample, runs, cells)
     if by_thread and len(ids):
         chances = _chances(list(by_thread.values()))
         kept = np.flatnonzero(lots(ids) < chances)
@@ -196,23 +196,25 @@ def _with_columns(tally: Tally, runs: Runs, block: Block, figures: list[Figure])
     return tally
 
 
-def _column(sample: Sample, threads: Indices, cells: Indices) -> tuple[Column, Floats]:
+def _column(sample: Sample, runs: Runs, cells: Indices) -> tuple[Column, Floats]:
     """With each thread's count, total and size. The sample's `tasks` are its runs' rows."""
-    values, sizes, bins, n_threads = sample.values, sample.sizes, None, int(threads.max()) + 1
+    values, sizes, bins = sample.values, sample.sizes, None
     each = values / sizes if sizes.all() else values[sizes > 0] / sizes[sizes > 0]
     if sample.method in PERCENTILES:
         bins, values = binned(values), (values <= (sample.value or 0)).astype(np.float64)
-    threads, cells = threads[sample.tasks], cells[sample.tasks]
+    threads, cells = runs.related[sample.tasks], cells[sample.tasks]
 
     def summed(numbers: Indices, length: int) -> Floats:
         counts = np.bincount(numbers, None, length)
         by_size = counts if (sizes == 1).all() else np.bincount(numbers, sizes, length)
         return np.array([counts, np.bincount(numbers, values, length), by_size], np.float64)
 
+    n_threads = len(runs.extra["thread_ids"])
     by_thread = summed(threads, n_threads)
     column = Column(
         n=len(values),
-        threads=int(np.count_nonzero(by_thread[0])),
+        threads=int(np.count_nonzero(by_thread[0, :n_threads])),
+        alone=int(np.count_nonzero(by_thread[0, n_threads:])),
         products=_products(*by_thread[1:]),
         run_products=_products(values, sizes),
         cells=summed(cells, _CELLS),
@@ -220,7 +222,7 @@ def _column(sample: Sample, threads: Indices, cells: Indices) -> tuple[Column, F
         most=float(each.max(initial=-np.inf)),
         bins=bins,
     )
-    return column, by_thread
+    return column, by_thread[:, :n_threads]
 
 
 def _products(totals: Floats, sizes: Floats) -> Floats:

@@ -29,7 +29,7 @@ QUIET_SECONDS = 10.0
 Kind = Literal["columns", "likeness", "tally"]  # a tally is of a day
 OF_HOURS: tuple[Kind, ...] = ("columns", "likeness")
 
-_FORMAT = 2  # raise it with any change to what a block or a tally holds
+_FORMAT = 1  # raise it with any change to what a block or a tally holds
 _change, _kept = hour_changes.c, rollups.c
 
 
