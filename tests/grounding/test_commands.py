@@ -165,6 +165,19 @@ def test_the_claims_spreadsheet_keeps_text_as_text(cli):
     assert "=1+1 \ufffd[2J[bold]둘" in cli("claims").stdout
 
 
+def test_claims_writes_over_its_own_list_and_never_over_the_sheet_to_check(cli):
+    cli("eval", write("runs.jsonl", [{"output": "Yes."}]))
+    sheet = "question,answer,passages\nWhere?,In Busan.,It is in Seoul.\n"
+    Path("sheet.csv").write_text(sheet)
+    refused = cli("claims", "--csv", "sheet.csv")
+    assert refused.returncode == 2 and "pentad eval sheet.csv" in refused.stderr
+    assert Path("sheet.csv").read_text() == sheet
+
+    Path("out.csv").touch()  # as mktemp leaves it
+    assert [cli("claims", "--csv", "out.csv").returncode for _ in range(2)] == [0, 0]
+    assert "cited_ids" in Path("out.csv").read_text("utf-8")
+
+
 def test_claims_says_when_nothing_was_checked(cli):
     cli("eval", write("runs.jsonl", [{"output": "Tea is hot [1].", "sources": ["Tea is hot."]}]))
     listed = cli("claims", "--json")

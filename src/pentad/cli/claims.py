@@ -1,5 +1,6 @@
 """`claims`: list the claims that their sources do not support."""
 
+import shlex
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -13,6 +14,7 @@ from pentad.cli.terminal.output import print_json, write_out
 from pentad.formats.runs.export import csv_table
 from pentad.metrics.grounding.marking import places_of
 from pentad.metrics.grounding.scores import label_of
+from pentad.model.errors import InputError
 from pentad.model.run import Run, Verdict
 from pentad.server.commands import claims as commands
 
@@ -28,10 +30,12 @@ def claims(
     every: Annotated[bool, flag("--all", "List supported claims too.")] = False,
     chosen: options.Chosen = options.CHOSEN,
     json: options.Json = False,
-    csv: Annotated[Path | None, option("FILE", "Write them for a spreadsheet.")] = None,
+    csv: Annotated[Path | None, option("FILE", "Write them to this file, as CSV.")] = None,
     place: Place = OPENED,
 ) -> None:
     """List unsupported claims, each with its question and evidence."""
+    if csv:
+        _spare_other_files(csv)
     listed, summary = place.do(commands.claims, choice=chosen.typed(batch), every=every)
     rows = [
         _row(run, claim, place)
@@ -45,6 +49,19 @@ def claims(
     elif not csv:
         print_listing(listed)
     place.progress.say(f"{summary} Wrote {csv}." if csv else summary)
+
+
+def _spare_other_files(path: Path) -> None:
+    """`--csv` is easily taken for the sheet to check, which would then be written over."""
+    if not path.is_file() or path.suffix == ".gz":
+        return
+    with path.open("rb") as file:
+        start = file.read(4096)
+    if start.strip() and b"cited_ids" not in start.splitlines()[0]:
+        raise InputError(
+            f"{path} is no list of claims, and --csv would write over it. Name another file. "
+            f"To check the answers in it, first run: pentad eval {shlex.quote(str(path))}"
+        )
 
 
 def _row(run: Run, claim: Verdict, place: tuple[int, int] | None) -> dict[str, Any]:
