@@ -23,8 +23,8 @@ INTRODUCTION = """\
 `--scale 10` for ten times the size. Each figure is from one run on a virtual machine, and times
 move by a fifth or so from run to run: trust the ratios to a peer more than the times.
 
-The targets are for the usual sizes. Beyond them, the time and memory of a batch's board, of the list of
-batches and of a search on SQLite that finds nothing grow in proportion to the runs.
+The targets are for the usual sizes. Beyond them, the time and memory of a batch's board, of the
+list of batches and of a search on SQLite that finds nothing grow in proportion to the runs.
 
 Not measured: how well the LLM metrics' prompts agree with people, any paid judge's real latency or
 cost, workers on more than one machine, and any system but Linux on x86-64.
