@@ -27,7 +27,8 @@ class Finding:
 
     def to_json(self) -> dict[str, Any]:
         # `asdict` would copy each of many ids.
-        return asdict(replace(self, run_ids=[])) | {"run_ids": self.run_ids}
+        ids = {"run_ids": self.run_ids, "task_ids": self.task_ids}
+        return asdict(replace(self, run_ids=[], task_ids=[])) | ids
 
 
 @dataclass(frozen=True, slots=True)

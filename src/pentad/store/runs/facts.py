@@ -22,6 +22,9 @@ if TYPE_CHECKING:
     from pentad.figures.runs import Runs
 
 _REPEATED = sorted(set(run_facts.c.keys()) & set(runs.c.keys()) - set(FACT_NAMES))
+# SQLite uses the partial index only if spelt as there. The limit keeps a selection's conditions
+# out, which would draw the planner to a big index.
+_RUNNING = sa.select(runs).where(sa.text("status = 'running'")).limit(2**31 - 1).subquery()
 
 
 def insert_derived(tx: Tx, items: Sequence[tuple[int, Mapping[str, Any], Derived]]) -> None:
@@ -97,7 +100,7 @@ def fact_columns(
     }
     for some, (packed, *columns) in chunked_columns(tx, pks, ["vector", *extra]):
         values = np.frombuffer(packed, dtype="<f8").reshape(-1, len(FACT_NAMES))
-        for at in np.flatnonzero(~np.isnan(values).all(axis=0)).tolist():
+        for at in np.flatnonzero(~np.isnan(np.fmax.reduce(values))).tolist():
             if FACT_NAMES[at] not in facts:
                 facts[FACT_NAMES[at]] = np.full(len(pks), np.nan)
             facts[FACT_NAMES[at]][some] = values[:, at]
@@ -119,10 +122,7 @@ def verifier_totals(tx: Tx, selection: Selection) -> list[tuple[str | None, str 
 
 
 def count_running(tx: Tx, selection: Selection) -> int:
-    running = sa.text("status = 'running'")  # SQLite uses the partial index only if spelt as there
-    # The limit keeps the selection's conditions out, which would draw the planner to a big index.
-    few = sa.select(runs).where(running).limit(2**31 - 1).subquery()
-    return tx.execute(sa.select(sa.func.count()).where(selected(selection, few))).scalar_one()
+    return tx.execute(sa.select(sa.func.count()).where(selected(selection, _RUNNING))).scalar_one()
 
 
 def coordinates(tx: Tx, selection: Selection) -> dict[str, set[Any]]:

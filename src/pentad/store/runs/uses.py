@@ -72,9 +72,12 @@ class UseTotals:
         rows[which] = uses["rows"]
         sums = []
         for column in (uses[str(place)] for place in range(_NUMBERS)):
-            known = ~np.isnan(column)
-            total = np.bincount(which, np.where(known, column, 0))
-            sums.append(np.where(np.bincount(which, known) > 0, total, np.array(None)).tolist())
+            total: Any = np.bincount(which, column)
+            if np.isnan(total).any():
+                known = np.flatnonzero(~np.isnan(column))
+                total = np.bincount(which[known], column[known], len(digests)).astype(object)
+                total[np.bincount(which[known], None, len(digests)) == 0] = None
+            sums.append(total.tolist())
         keys = digests.tolist()
         by_digest = dict(zip(keys, map(list, zip(*sums, strict=True)), strict=True))
         return cls(by_digest, dict(zip(keys, pks[rows].tolist(), strict=True)))
