@@ -2,9 +2,10 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
+from threading import Event
 
 from pentad.formats.otlp.packed import mentions
 from pentad.model.errors import InputError
@@ -12,16 +13,20 @@ from pentad.model.filter import equal
 from pentad.model.selection import Selection
 from pentad.store.engine.database import Tx
 from pentad.store.engine.statements import chunks
-from pentad.store.runs import arrivals, erasure
+from pentad.store.projects.names import project_names
+from pentad.store.runs import arrivals, erasure, partitions
 from pentad.store.runs.batches import delete_batch, find_batch
 from pentad.store.runs.erasure import Doomed
+from pentad.store.runs.presence import alone
 from pentad.store.schema.columns import now
 from pentad.workspace import Workspace
 
 RUNS_PER_COMMIT = 200
+RUNS_IN_MEMORY = 10_000
 REPLIES_PER_COMMIT = 2000
 # SQLite's writers in other processes poll for the lock, so it must stay free for a while.
 PAUSE_SECONDS = 0.02
+_BY_AGE = "deletion by age"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,8 +60,67 @@ def preview(workspace: Workspace, deletion: Deletion) -> Deleted:
 
 
 def delete(workspace: Workspace, deletion: Deletion, *, vacuum: bool = False) -> Deleted:
-    project_id = workspace.project_id
+    store = workspace.store
     batch, doomed = _doomed(workspace, deletion)
+    if not deletion.before or deletion.names or deletion.environment:
+        return _delete(workspace, deletion, batch, doomed, vacuum=vacuum)
+    with alone(store, _BY_AGE) as is_alone:
+        if is_alone:
+            partitions.empty_expired(store, deletion.before, workspace.project_id)
+        deleted = _delete(workspace, deletion, batch, doomed, vacuum=vacuum)
+        if is_alone:
+            _drop_emptied(workspace, Event())
+    return deleted
+
+
+def expire(workspace: Workspace, before: datetime | None, stopping: Event) -> int | None:
+    """Delete every project's traces by age, in bounded memory, and return how many. With no time,
+    only finish the partitions that a deletion has left. None if another process is at it.
+    """
+    store = workspace.store
+    with alone(store, _BY_AGE) as is_alone:
+        if not is_alone:
+            return None
+        if before:
+            partitions.empty_expired(store, before, None)
+        count = _drop_emptied(workspace, stopping)
+        with store.read() as tx:
+            projects = [replace(workspace, project_id=id_) for id_ in project_names(tx)]
+        by_age = Deletion(before=before)
+        for project in projects if before else ():
+            while not stopping.is_set():
+                _, doomed = _doomed(project, by_age, RUNS_IN_MEMORY)
+                count += _delete(project, by_age, None, doomed).runs
+                if len(doomed) < RUNS_IN_MEMORY:
+                    break
+    return count
+
+
+def _drop_emptied(workspace: Workspace, stopping: Event) -> int:
+    """Returns how many runs they still had."""
+    store, count = workspace.store, 0
+    with store.read() as tx:
+        emptied = [each for each in partitions.partitions(tx) if each.is_emptied]
+    while emptied and not stopping.is_set():
+        with store.read() as tx:
+            left = erasure.runs_left_in(tx, emptied[0], RUNS_PER_COMMIT)
+        for id_, doomed in left.items():
+            count += _commit(workspace, partial(erasure.erase_runs, project_id=id_, doomed=doomed))
+        if not left:
+            del emptied[0]
+    partitions.drop_unused(store)
+    return count
+
+
+def _delete(
+    workspace: Workspace,
+    deletion: Deletion,
+    batch: str | None,
+    doomed: list[Doomed],
+    *,
+    vacuum: bool = False,
+) -> Deleted:
+    project_id = workspace.project_id
     deleted = _counted(doomed)
     # First, since the runs tell which replies; and again, for what a job added meanwhile.
     deleted.cached_replies = _forget_replies(workspace, deletion, doomed)
@@ -80,7 +144,9 @@ def delete(workspace: Workspace, deletion: Deletion, *, vacuum: bool = False) ->
     return deleted
 
 
-def _doomed(workspace: Workspace, deletion: Deletion) -> tuple[str | None, list[Doomed]]:
+def _doomed(
+    workspace: Workspace, deletion: Deletion, most: int | None = None
+) -> tuple[str | None, list[Doomed]]:
     if deletion.before is None and not deletion.names:
         raise InputError("Say what to delete: give an age, a user, a thread, a trace or a batch.")
     if "" in (*deletion.names, deletion.environment):
@@ -97,7 +163,7 @@ def _doomed(workspace: Workspace, deletion: Deletion) -> tuple[str | None, list[
             run_ids=None if deletion.run_id is None else [deletion.run_id],
         ).where(equal({"Environment": deletion.environment}))
         ids = {"user_id": deletion.user_id, "thread_id": deletion.thread_id}
-        return batch, erasure.doomed_runs(tx, selection, deletion.before, **ids)
+        return batch, erasure.doomed_runs(tx, selection, deletion.before, most, **ids)
 
 
 def _erase_parked(project_id: int, deletion: Deletion, doomed: list[Doomed], tx: Tx) -> int:
@@ -145,5 +211,5 @@ def _forget_replies(workspace: Workspace, deletion: Deletion, doomed: list[Doome
 def _commit(workspace: Workspace, work: Callable[[Tx], int]) -> int:
     with workspace.store.write() as tx:
         count = work(tx)
-    time.sleep(PAUSE_SECONDS if count else 0)
+    time.sleep(PAUSE_SECONDS if count and workspace.store.is_sqlite else 0)
     return count

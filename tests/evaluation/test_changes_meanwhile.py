@@ -14,7 +14,8 @@ from pentad.model.selection import Selection
 from pentad.production.rules import get_rule, store_rule
 from pentad.store.projects import datasets
 from pentad.store.projects.names import ensure_project
-from pentad.store.runs.records import delete_runs, load_runs, run_pages, save_runs
+from pentad.store.runs.erasure import delete_runs
+from pentad.store.runs.records import load_runs, run_pages, save_runs
 from pentad.store.scoring.scores import save_scores, thread_scores
 from pentad.tasks.datasets import dataset_tasks, import_tasks
 

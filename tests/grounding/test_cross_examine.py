@@ -17,8 +17,9 @@ from pentad.model.progress import Progress
 from pentad.model.run import Located, Run, Source, Span, Verdict
 from pentad.model.selection import Selection
 from pentad.model.support import Pair
+from pentad.store.runs.erasure import delete_runs
 from pentad.store.runs.facts import load_facts
-from pentad.store.runs.records import delete_runs, load_runs
+from pentad.store.runs.records import load_runs
 from pentad.verification.cross_examine import SAMPLE_OF_A_LOG, cross_examine, examine_run
 from pentad.verification.examiner import verifier_for
 from tests.support.fake_judge import Answer

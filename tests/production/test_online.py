@@ -19,7 +19,8 @@ from pentad.production.offline import Sweep, run_sweep
 from pentad.production.owed import score_wanted
 from pentad.production.rules import store_rule
 from pentad.production.wanted import Rulebook
-from pentad.store.runs.records import delete_runs, load_runs
+from pentad.store.runs.erasure import delete_runs
+from pentad.store.runs.records import load_runs
 from pentad.store.schema.columns import now
 from pentad.store.scoring.scores import save_scores, thread_scores
 from tests.support import routes

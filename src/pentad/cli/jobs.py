@@ -28,6 +28,7 @@ def worker(
     from pentad.alerts.watcher import Watcher
     from pentad.formats.settings_file import load_settings
     from pentad.jobs.dbos_engine import DbosEngine, check_shared
+    from pentad.jobs.upkeep import Upkeep
     from pentad.store.engine.store import Store
     from pentad.text.log import log_to_stderr
 
@@ -38,12 +39,15 @@ def worker(
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, lambda *_: stopping.set())
     with closing(Store(settings.db)) as store:
-        watcher = Watcher(workspace := Workspace(store, settings))
+        workspace = Workspace(store, settings)
+        watcher, upkeep = Watcher(workspace), Upkeep(workspace)
         watcher.start()
+        upkeep.start()
         try:
             DbosEngine(workspace).run(stopping)
         finally:
             watcher.stop()
+            upkeep.stop()
 
 
 @app.command("list")

@@ -11,7 +11,8 @@ from pentad.model.run import Run, Span
 from pentad.model.settings import Settings
 from pentad.store.engine.database import Tx
 from pentad.store.runs.attempts import StoredAttempt, stored_attempts
-from pentad.store.runs.records import Prepared, delete_runs, lock_runs, put_spans
+from pentad.store.runs.erasure import delete_runs
+from pentad.store.runs.records import Prepared, lock_runs, put_spans
 from pentad.text.masking import mask_value
 from pentad.workspace import Workspace
 

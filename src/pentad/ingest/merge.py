@@ -25,7 +25,8 @@ from pentad.store.engine.database import Tx
 from pentad.store.engine.statements import chunks
 from pentad.store.engine.writer import MOST_PER_COMMIT
 from pentad.store.runs import arrivals, growing
-from pentad.store.runs.records import Prepared, delete_runs, load_runs
+from pentad.store.runs.erasure import delete_runs
+from pentad.store.runs.records import Prepared, load_runs
 from pentad.text.masking import masked_json
 from pentad.workspace import Workspace
 

@@ -146,6 +146,11 @@ class ReviewSettings:
 
 
 @dataclass(frozen=True, kw_only=True)
+class RetentionSettings:
+    days: Annotated[int, Constraint(gt=0, le=36_500)] | None = None  # for which traces are kept
+
+
+@dataclass(frozen=True, kw_only=True)
 class JobSettings:
     in_server: bool = True  # whether `pentad serve` works off jobs itself
     at_once: Positive = 32
@@ -213,6 +218,7 @@ class Settings:
     server: ServerSettings = field(default_factory=ServerSettings)
     sign_on: SignOnSettings = field(default_factory=SignOnSettings)
     review: ReviewSettings = field(default_factory=ReviewSettings)
+    retention: RetentionSettings = field(default_factory=RetentionSettings)
     jobs: JobSettings = field(default_factory=JobSettings)
     online: OnlineSettings = field(default_factory=OnlineSettings)
     traces: TraceSettings = field(default_factory=TraceSettings)

@@ -17,6 +17,7 @@ from pentad.ingest.intake import Intake
 from pentad.ingest.settler import Settlers
 from pentad.jobs.lease import LeaseEngine
 from pentad.jobs.roller import Roller
+from pentad.jobs.upkeep import Upkeep
 from pentad.model.errors import PentadError
 from pentad.server.access import Access
 from pentad.server.api import shapes
@@ -81,9 +82,10 @@ def create_app(workspace: Workspace, *, environment_key_id: str | None = None) -
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        workers: list[LeaseEngine | Settlers | Roller | Watcher] = [
+        workers: list[LeaseEngine | Settlers | Roller | Upkeep | Watcher] = [
             Settlers(workspace),
             Roller(workspace),
+            Upkeep(workspace),
             app.state.watcher,
         ]
         if workspace.settings.jobs.in_server:

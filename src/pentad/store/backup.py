@@ -26,10 +26,12 @@ from pentad.store.engine.privacy import FILE_MODE, keep_private, sync
 from pentad.store.engine.sqlite import log_of
 from pentad.store.engine.statements import insert_many
 from pentad.store.engine.store import Store
+from pentad.store.runs.partitions import lay_out_as
 from pentad.store.schema import metadata
 from pentad.store.schema.accounts import links, sessions
 from pentad.store.schema.base import projects
 from pentad.store.schema.runs import runs
+from pentad.store.schema.search import search_index, unindexed
 from pentad.text.masking import masking_by
 from pentad.text.masking.masker import Verbatim
 
@@ -55,6 +57,8 @@ def back_up(location: str, path: Path, *, replace: bool = False) -> int:
         with closing(Store(str(draft), is_lasting=False)) as copy:
             if not store.is_sqlite:
                 with store.read() as source, copy.write() as target:
+                    # No snapshot keeps the rows of a partition that is emptied meanwhile.
+                    source.exec_driver_sql("LOCK TABLE spans IN ACCESS SHARE MODE")
                     _copy_rows(source, target)
             with copy.outside_transactions() as connection:
                 connection.exec_driver_sql("PRAGMA journal_mode = WAL")
@@ -159,7 +163,9 @@ def _holds_anything(tx: Tx) -> bool:
 def _copy_rows(source: Tx, target: Tx) -> None:
     tables = metadata.sorted_tables
     if target.dialect.name == "postgresql":
-        target.exec_driver_sql(f"TRUNCATE {', '.join(table.name for table in tables)}")
+        emptied = (table.name for table in [*tables, search_index, unindexed])
+        target.exec_driver_sql(f"TRUNCATE {', '.join(emptied)}")
+        lay_out_as(source, target)
     else:
         target.execute(projects.delete())  # a new store has the default one
     for table in tables:
@@ -169,9 +175,11 @@ def _copy_rows(source: Tx, target: Tx) -> None:
             with masking_by(Verbatim()):  # today's rules would change old ids, and move claims
                 insert_many(target, table, stated)
         if target.dialect.name == "postgresql" and (key := table.autoincrement_column) is not None:
-            following = sa.func.coalesce(sa.func.max(key), 0) + 1
+            last = sa.func.max(key)
             sequence = sa.func.pg_get_serial_sequence(table.name, key.name)
-            target.execute(sa.select(sa.func.setval(sequence, following, False)))
+            target.execute(
+                sa.select(sa.func.setval(sequence, sa.func.coalesce(last, 1), last.is_not(None)))
+            )
     if target.dialect.name == "postgresql":
         target.exec_driver_sql(f"ANALYZE {', '.join(table.name for table in tables)}")
 

@@ -11,8 +11,9 @@ from pentad.model.errors import InputError
 from pentad.model.filter import Condition, Filter
 from pentad.model.run import Run, Source, Span, Verdict
 from pentad.store.review.annotations import add_annotations
+from pentad.store.runs.erasure import delete_runs
 from pentad.store.runs.lookups import has_runs
-from pentad.store.runs.records import delete_runs, save_runs
+from pentad.store.runs.records import save_runs
 from pentad.workspace import Workspace
 
 _ENVIRONMENT = "pentad-demo"

@@ -135,8 +135,12 @@ def number_in(text: Sql) -> Sql:
 
 def contains(text: Sql, part: str) -> Sql:
     """In any letter case, whatever the database's locale, and composed or decomposed."""
-    spellings = {unicodedata.normalize(form, mask(part)).casefold() for form in ("NFC", "NFD")}
-    return sa.or_(*(_contains(text, each) for each in sorted({mask(part).casefold(), *spellings})))
+    return sa.or_(*(_contains(text, each) for each in spellings_of(part)))
+
+
+def spellings_of(part: str) -> list[str]:
+    forms = (unicodedata.normalize(form, mask(part)) for form in ("NFC", "NFD"))
+    return sorted({each.casefold() for each in (mask(part), *forms)})
 
 
 def _contains(text: Sql, part: str) -> Sql:

@@ -28,10 +28,15 @@ def lock_schema(tx: sa.Connection) -> None:
 def lock_without_a_snapshot(tx: sa.Connection, name: str, seconds: float) -> None:
     """For when the holder may CREATE INDEX CONCURRENTLY, which waits for any waiting statement."""
     deadline = time.monotonic() + seconds
-    while not tx.exec_driver_sql(f"SELECT pg_try_advisory_xact_lock({_key(name)})").scalar():
+    while not is_first_to_lock(tx, name):
         if time.monotonic() > deadline:
             raise BusyError(f"Another process is still making {name}. Try again.")
         time.sleep(0.1)
+
+
+def is_first_to_lock(tx: sa.Connection, name: str) -> bool:
+    """Waits for nobody. If true, the name is held until the transaction ends."""
+    return bool(tx.exec_driver_sql(f"SELECT pg_try_advisory_xact_lock({_key(name)})").scalar())
 
 
 def _key(name: str) -> int:

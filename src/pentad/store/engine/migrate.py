@@ -17,6 +17,8 @@ from pentad.store.engine.locks import (
 from pentad.store.engine.privacy import FILE_MODE
 from pentad.store.schema.base import metadata, projects
 from pentad.store.schema.columns import now
+from pentad.store.schema.partitions import partition_spans
+from pentad.store.schema.search import create_search_index
 from pentad.store.schema.vectors import pack_afresh
 from pentad.store.schema.views import create_views, drop_views, has_current_views
 from pentad.text.masking import masking_by
@@ -117,6 +119,9 @@ def _create(tx: sa.Connection) -> None:
         # Of two indexes that look as good, SQLite takes the later. `create_all` has no order.
         for index in sorted(table.indexes, key=lambda index: str(index.name)):
             index.create(tx)
+    if tx.dialect.name == "postgresql":
+        partition_spans(tx)
+        create_search_index(tx)
     tx.execute(projects.insert().values(name="default", created_at=now()))
     tx.exec_driver_sql(f"CREATE TABLE {VERSION_TABLE} (version_num VARCHAR(32) PRIMARY KEY)")
     tx.exec_driver_sql(f"INSERT INTO {VERSION_TABLE} VALUES ('{known_versions()[-1]}')")

@@ -13,7 +13,7 @@ from pentad.model.run import REPORTED, Run
 from pentad.model.selection import Selection
 from pentad.store.engine.database import Tx
 from pentad.store.review.annotations import ANNOTATIONS, add_annotations
-from pentad.store.runs.changes import note_deletion
+from pentad.store.runs.erasure import delete_runs
 from pentad.store.runs.records import lock_runs, run_pks
 from pentad.store.runs.selection import selected
 from pentad.store.schema.annotations import annotations
@@ -90,8 +90,7 @@ def clear_for_replacing(tx: Tx, project_id: int, new: Mapping[str, Run]) -> int:
         for pk, run_id, *texts in labelled
         if texts == [text and mask(text) for text in (new[run_id].input, new[run_id].output)]
     ]
-    note_deletion(tx, sa.select(run.pk).where(selected(mine, runs)))
-    tx.execute(runs.delete().where(selected(mine, runs), run.pk.not_in(kept)))
+    delete_runs(tx, mine, run.pk.not_in(kept))
     tx.execute(scores.delete().where(scores.c.run_pk.in_(kept)))
     others = runs.update().where(run.pk.in_(kept), run.cause_source != "person")
     tx.execute(others.values(dict.fromkeys(Blame._fields)))

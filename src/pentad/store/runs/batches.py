@@ -15,7 +15,7 @@ from pentad.model.selection import Selection
 from pentad.store.engine.database import Tx
 from pentad.store.engine.paging import Page, Paging, page_of
 from pentad.store.engine.statements import upsert
-from pentad.store.runs.records import delete_runs
+from pentad.store.runs.erasure import delete_runs
 from pentad.store.schema.columns import now
 from pentad.store.schema.figure_sql import aggregate
 from pentad.store.schema.runs import batches, run_facts, runs

@@ -1,5 +1,6 @@
 """Delete runs for good, with everything that quotes them."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
@@ -11,12 +12,14 @@ from pentad.store.engine.database import Tx
 from pentad.store.engine.statements import overwrite_what_is_freed
 from pentad.store.engine.store import Store
 from pentad.store.runs.changes import note_deletion
+from pentad.store.runs.partitions import Partition
 from pentad.store.runs.records import lock_runs
 from pentad.store.runs.selection import between, selected
 from pentad.store.schema import metadata
 from pentad.store.schema.annotations import annotations
 from pentad.store.schema.judging import judge_cache
 from pentad.store.schema.runs import batches, runs
+from pentad.store.schema.search import search_index
 from pentad.store.schema.test_runs import test_runs
 from pentad.text.masking import current_masker, storable
 from pentad.text.masking.masker import Masker
@@ -32,7 +35,7 @@ class Doomed(NamedTuple):
 
 
 def doomed_runs(
-    tx: Tx, selection: Selection, before: datetime | None, **ids: str | None
+    tx: Tx, selection: Selection, before: datetime | None, most: int | None, **ids: str | None
 ) -> list[Doomed]:
     """Age goes by the run's start or its arrival, so that no wrong clock keeps a run for ever.
 
@@ -45,7 +48,16 @@ def doomed_runs(
     )
     if before is not None:
         query = query.where((runs.c.listed_at < before) | (runs.c.recorded_at < before))
-    return [Doomed(*row) for row in tx.execute(query.order_by(runs.c.pk))]
+    return [Doomed(*row) for row in tx.execute(query.order_by(runs.c.pk).limit(most))]
+
+
+def runs_left_in(tx: Tx, emptied: Partition, most: int) -> dict[int, list[Doomed]]:
+    """Some of them, by project."""
+    query = sa.select(runs.c.project_id, *runs.c[Doomed._fields]).where(emptied.its_runs)
+    left = defaultdict(list)
+    for project_id, *run in tx.execute(query.order_by(runs.c.pk).limit(most)):
+        left[project_id].append(Doomed(*run))
+    return left
 
 
 def _is_or_was(column: sa.Column[str], name: str) -> sa.ColumnElement[bool]:
@@ -54,6 +66,15 @@ def _is_or_was(column: sa.Column[str], name: str) -> sa.ColumnElement[bool]:
     maskers = [Masker(key, emails=e, phones=p) for e in (False, True) for p in (False, True)]
     forms = {storable(name), *(each.masked(name, ID) for each in maskers)}
     return column.in_([sa.literal(form, sa.Text) for form in forms])
+
+
+def delete_runs(tx: Tx, selection: Selection, *conditions: sa.ColumnElement[bool]) -> int:
+    """With their spans, facts and scores. Every row of `runs` that is deleted goes this way.
+
+    Rollups are told of all the selected runs, also of those that the conditions spare.
+    """
+    note_deletion(tx, sa.select(runs.c.pk).where(selected(selection, runs)))
+    return tx.execute(runs.delete().where(selected(selection, runs), *conditions)).rowcount
 
 
 def erase_runs(tx: Tx, project_id: int, doomed: Sequence[Doomed]) -> int:
@@ -67,9 +88,7 @@ def erase_runs(tx: Tx, project_id: int, doomed: Sequence[Doomed]) -> int:
         tx.execute(test_runs.update().where(shrunk).values(summary_is_current=False))
     thread_ids = {run.thread_id for run in doomed if run.thread_id and not run.batch_id}
     # By id, since SQLite gives a deleted run's key to the next one.
-    mine = sa.and_(runs.c.project_id == project_id, runs.c.run_id.in_(run_ids))
-    note_deletion(tx, sa.select(runs.c.pk).where(mine))
-    count = tx.execute(runs.delete().where(mine)).rowcount
+    count = delete_runs(tx, Selection(project_id=project_id, run_ids=run_ids))
     for table in _about_threads() if thread_ids else ():
         of_threads = sa.and_(table.c.run_pk.is_(None), table.c.thread_id.in_(thread_ids))
         tx.execute(table.delete().where(table.c.project_id == project_id, of_threads))
@@ -109,6 +128,6 @@ def erase_replies(
 
 def vacuum(store: Store) -> None:
     """Rewrite the store without its free space. Writers wait until that is done."""
-    tables = ", ".join(table.name for table in metadata.sorted_tables)
+    tables = ", ".join(table.name for table in [*metadata.sorted_tables, search_index])
     with store.outside_transactions() as connection:
         connection.exec_driver_sql("VACUUM" if store.is_sqlite else f"VACUUM FULL {tables}")

@@ -18,15 +18,16 @@ from pentad.model.selection import Selection
 from pentad.store.engine.database import Tx
 from pentad.store.engine.expressions import Sql, either
 from pentad.store.engine.paging import Page, Paging, page_of
-from pentad.store.engine.statements import chunks
 from pentad.store.runs.categories import is_set
 from pentad.store.runs.records import load_runs
 from pentad.store.runs.rows import run_from, span_from
+from pentad.store.runs.search import narrowed, narrowed_threads
 from pentad.store.runs.selection import met, selected
 from pentad.store.schema.columns import Text
 from pentad.store.schema.runs import RUNS_PER_BLOCK, runs, spans
 
 PREVIEW = 200
+_BLOCKS_AT_ONCE = 500
 _LONG_TEXTS = {"input", "output", "expected", "content", "tool_result"}
 
 RunOrder = Literal["started", "ended"]
@@ -81,7 +82,9 @@ def _ended(start: Sql, latency_ms: Sql) -> Sql:
 def list_runs(
     tx: Tx, selection: Selection, paging: Paging, order: RunOrder = "started"
 ) -> Page[Run]:
-    query = sa.select(*_RUN_PREVIEW).where(selected(selection, runs))
+    query = sa.select(*_RUN_PREVIEW).where(
+        selected(selection, runs), narrowed(tx, selection.filters)
+    )
     started = runs.c.listed_at
     first = started if order == "started" else _ended(started, runs.c.latency_ms)
     return page_of(tx, query, (first, runs.c.pk), paging).of(_listed_run)
@@ -130,10 +133,13 @@ def run_id_of_span(tx: Tx, project_id: int, span_id: str) -> str:
     )
     query = sa.select(owner.scalar_subquery()).where(spans.c.span_id == span_id, owner.exists())
     query = query.order_by((spans.c.run_pk + 0).desc()).limit(1)  # sorted, and not scanned, by key
-    last = tx.scalar(sa.select(sa.func.max(runs.c.pk))) or 0
-    for blocks in chunks(range(last // RUNS_PER_BLOCK, -1, -1)):
+    last = sa.select(sa.func.max(runs.c.pk))
+    key = tx.scalar(last)
+    while key is not None:  # keys have wide gaps, between the days' partitions
+        blocks = range(key // RUNS_PER_BLOCK, -1, -1)[:_BLOCKS_AT_ONCE]
         if (run_id := tx.scalar(query.where(spans.c.run_block.in_(blocks)))) is not None:
             return str(run_id)
+        key = tx.scalar(last.where(runs.c.pk < blocks[-1] * RUNS_PER_BLOCK))
     raise NotFoundError(f"There is no span '{span_id}'. It may not have arrived yet.")
 
 
@@ -161,7 +167,7 @@ def list_threads(
         selected(selection, runs),
         is_set(runs.c.thread_id),
         runs.c.pk == end.scalar_subquery(),  # before the filter, so that it sees a thread once
-        *([met(where, runs.c, "thread")] if where else []),
+        *([narrowed_threads(tx, where), met(where, runs.c, "thread")] if where else []),
     )
     page = page_of(tx, query, (runs.c.listed_at, runs.c.pk), paging)
     thread_ids = [row["thread_id"] for row in page.items]

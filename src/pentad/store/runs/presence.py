@@ -15,6 +15,7 @@ from filelock import FileLock, Timeout
 
 from pentad.model.errors import BusyError
 from pentad.store.engine.database import Tx
+from pentad.store.engine.locks import is_first_to_lock
 from pentad.store.engine.privacy import FILE_MODE
 from pentad.store.engine.store import Store
 
@@ -70,6 +71,18 @@ def _keep(store: Store, owner: int, held: Tx | None, ending: threading.Event) ->
     if held:
         with suppress(BusyError), store.explained():
             held.close()
+
+
+@contextmanager
+def alone(store: Store, name: str) -> Iterator[bool]:
+    """Whether no other process is at the long work of this name. On SQLite nobody is told so."""
+    if store.is_sqlite:
+        yield True
+        return
+    from pentad.store.engine.postgresql import begin_write
+
+    with store.explained(), begin_write(store.engine, store.lock_wait, is_long=True) as tx:
+        yield is_first_to_lock(tx, name)
 
 
 def is_present(store: Store, tx: Tx, owner: int) -> bool:

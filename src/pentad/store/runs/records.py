@@ -1,4 +1,4 @@
-"""Write, load and delete runs."""
+"""Write and load runs."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -15,8 +15,8 @@ from pentad.model.selection import Selection
 from pentad.store.engine.database import Tx
 from pentad.store.engine.statements import chunks, insert_many, lock
 from pentad.store.engine.store import Store
-from pentad.store.runs.changes import note_deletion
 from pentad.store.runs.facts import delete_derived, insert_derived
+from pentad.store.runs.partitions import keys_for_batches
 from pentad.store.runs.ratings import update_ratings
 from pentad.store.runs.rows import (
     insert_spans,
@@ -91,7 +91,7 @@ def save_runs(tx: Tx, project_id: int, prepared: Sequence[Prepared]) -> None:
         tx.execute(verdicts.delete().where(verdicts.c.run_pk.in_(pks)))
         delete_derived(tx, pks)
     new = [run_id for run_id in by_id if run_id not in known]
-    insert_many(tx, runs, [rows[run_id] for run_id in new])
+    _insert_runs(tx, [rows[run_id] for run_id in new])
 
     pk_of = {run_id: stored.pk for run_id, stored in known.items()} | run_pks(tx, project_id, new)
     placed = [
@@ -104,6 +104,14 @@ def save_runs(tx: Tx, project_id: int, prepared: Sequence[Prepared]) -> None:
     derived = [(pk_of[i], rows[i], item.derived) for i, item in by_id.items() if item.derived]
     insert_derived(tx, derived)
     update_ratings(tx, (stored.pk for stored in known.values()), were_unrated=True)
+
+
+def _insert_runs(tx: Tx, rows: list[dict[str, Any]]) -> None:
+    batched = [row for row in rows if "batch_id" in row]
+    if keys := keys_for_batches(tx, len(batched)):
+        insert_many(tx, runs, [row | {"pk": pk} for row, pk in zip(batched, keys, strict=True)])
+        rows = [row for row in rows if "batch_id" not in row]
+    insert_many(tx, runs, rows)
 
 
 def save_verdicts(tx: Tx, project_id: int, item: Prepared) -> None:
@@ -325,9 +333,3 @@ def model_graders(tx: Tx, selection: Selection) -> Counter[tuple[str, str]]:
     )
     metas = (meta or {} for meta in tx.scalars(graded))
     return Counter((str(meta.get("judge")), str(meta.get("language"))) for meta in metas)
-
-
-def delete_runs(tx: Tx, selection: Selection) -> int:
-    """With their spans, facts and scores."""
-    note_deletion(tx, sa.select(runs.c.pk).where(selected(selection, runs)))
-    return tx.execute(runs.delete().where(selected(selection, runs))).rowcount

@@ -1,0 +1,90 @@
+"""Keep the store up, inside a server or a worker: partitions, retention and the search index.
+
+Any number of processes may try at once. One does each part, and the others pass.
+"""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from contextvars import copy_context
+from datetime import datetime, timedelta
+
+from pentad import deletion
+from pentad.model.errors import PentadError
+from pentad.store.runs import arrivals, partitions, search
+from pentad.store.schema.columns import now
+from pentad.workspace import Workspace
+
+log = logging.getLogger("pentad.upkeep")
+
+ROUND_SECONDS, INDEX_SECONDS = 60.0, 2.0
+# A day's partition is left a moment after midnight, so its last traces are of the next day.
+DAY_ENDS = timedelta(minutes=10)
+BUSY_BACKLOG = 2000  # spans; with more waiting to be settled, indexing gives way
+_ROUNDS_BEFORE_WARNING = 30
+_GRACE_SECONDS = 2.0
+
+
+def kept_since(days: int, time: datetime) -> datetime:
+    """Traces go a whole UTC day at a time, so that the day's partition can."""
+    day = time - timedelta(days) - DAY_ENDS
+    return day.replace(hour=0, minute=0, second=0, microsecond=0) + DAY_ENDS
+
+
+class Upkeep:
+    """Works for every project of the workspace's store, from `start` until `stop`."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace, self._store = workspace, workspace.store
+        self._stopping = threading.Event()
+        self._threads: list[threading.Thread] = []
+        self._expired_before: datetime | None = None
+
+    def start(self) -> None:
+        steps = {self.expire: ROUND_SECONDS}
+        if not self._store.is_sqlite:
+            steps |= {self.keep_ahead: ROUND_SECONDS, self.index: INDEX_SECONDS}
+        for step in steps.items():
+            arguments = (self._repeat, *step)
+            thread = threading.Thread(target=copy_context().run, args=arguments, daemon=True)
+            thread.start()
+            self._threads.append(thread)
+
+    def stop(self) -> None:
+        self._stopping.set()
+        for thread in self._threads:
+            thread.join(_GRACE_SECONDS)
+
+    def _repeat(self, step: Callable[[], None], seconds: float) -> None:
+        failures = 0
+        while not self._stopping.is_set():
+            try:
+                step()
+                failures = 0
+            except PentadError as error:  # a lock or an outage, unless it lasts
+                failures += 1
+                level = logging.WARNING if failures == _ROUNDS_BEFORE_WARNING else logging.DEBUG
+                log.log(level, "The store's upkeep (%s) keeps failing: %s", step.__name__, error)
+            except Exception:
+                log.exception("The store's upkeep (%s) failed.", step.__name__)
+            self._stopping.wait(seconds - time.time() % seconds)  # so, also at midnight
+
+    def keep_ahead(self) -> None:
+        partitions.keep_ahead(self._store, now().date())
+
+    def expire(self) -> None:
+        days = self._workspace.settings.retention.days
+        before = None if days is None else kept_since(days, now())
+        due = None if before == self._expired_before else before
+        count = deletion.expire(self._workspace, due, self._stopping)
+        if count is not None:
+            self._expired_before = before
+        if count:
+            log.info("Traces that were deleted for their age: %d.", count)
+
+    def index(self) -> None:
+        while not self._stopping.is_set():
+            with self._store.write() as tx:
+                if arrivals.backlog(tx) > BUSY_BACKLOG or not search.index_some(tx):
+                    return
