@@ -2,7 +2,7 @@
 
 0.1.0's own server takes 2,000 traces of five spans, which are then copied in SQL. One copy of that
 store is upgraded by a command. In another, the command is killed half-way through that time, 0.1.0
-counts the spans, and the command is run again. Every column that 0.1.0 had of the runs and the spans
+counts the spans, and the command is run again. Every column that 0.1.0 had of runs and spans
 is then held against what it was. PostgreSQL is a new one, with its default settings.
 """
 

@@ -1,14 +1,15 @@
 """What PostgreSQL's partitions and search index gain, and what they cost ingest.
 
 PostgreSQL is a new one, with its default settings. The traces are those of the `otlp` benchmark.
-Ingest is the time to store 500 prepared traces in a transaction, the median of 15 turns, in which
-three stores alternate: one with neither feature, one with both, and one that also has 100 partitions.
+Ingest is the time to store 500 prepared traces in a transaction, the median of 30 turns, in which
+three stores alternate: one with neither feature, one with both, and one with 100 partitions too.
 
 For the rest, traces are copied in SQL into two days of half a million spans each. A search lists a
-page of Production, and its time is the median of five. "Unindexed" is the same store before it is
-indexed. One day is then deleted with its partition, and the other row by row.
+page of Production, and its time is the median of five. "Unindexed" is the same query without the
+index. One day is then deleted with its partition, and the other row by row.
 """
 
+import random
 import statistics
 import time
 from collections.abc import Callable, Iterator
@@ -18,6 +19,8 @@ from datetime import timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
+
+import sqlalchemy as sa
 
 from benchmarks import otlp
 from benchmarks.copies import copy_runs
@@ -30,7 +33,7 @@ from pentad.model.filter import containing
 from pentad.model.run import Run
 from pentad.store.engine import migrate
 from pentad.store.engine.paging import Paging
-from pentad.store.runs import partitions
+from pentad.store.runs import listing, partitions
 from pentad.store.runs.listing import list_runs
 from pentad.store.runs.records import load_runs
 from pentad.store.schema.columns import now
@@ -38,7 +41,7 @@ from pentad.workspace import Workspace, open_workspace
 from tests.support.partitions import turn_to
 from tests.support.postgres import Postgres, execute
 
-TRACES, TURNS = 500, 15
+TRACES, TURNS = 500, 30
 
 
 def traces() -> list[Run]:
@@ -76,8 +79,11 @@ def ingest(postgres: Postgres, runs: list[Run]) -> Iterator[Measurement]:
     stores += [new_store(postgres, "small"), new_store(postgres, "many")]
     for days in range(100, 0, -1):
         turn_to(stores[-1].store, days)
-    turns = [[storing(each, runs, turn) for each in stores] for turn in range(TURNS)]
-    plain, small, many = map(statistics.median, zip(*turns, strict=True))
+    times: list[list[float]] = [[] for _ in stores]
+    for turn in range(TURNS):
+        for place in random.Random(turn).sample(range(len(stores)), len(stores)):
+            times[place].append(storing(stores[place], runs, turn))
+    plain, small, many = map(statistics.median, times)
     yield Measurement("Storing with neither", TRACES * SPANS_PER_TRACE / plain, "spans/s")
     yield Measurement("Its time with both", small / plain, "times", at_most=1.05)
     yield Measurement("Its time with 100 partitions", many / plain, "times", at_most=1.05)
@@ -99,7 +105,8 @@ def search(workspace: Workspace, common: str) -> Iterator[Measurement]:
     url = workspace.store.location
     ((count, one),) = execute(url, "SELECT count(*), max(run_id) FROM runs")
     texts = {"one trace's id": one, "a Korean word that none has": "환불", "a common word": common}
-    before = searches(workspace, texts)
+    with patch.object(listing, "narrowed", return_value=sa.true()):
+        before = searches(workspace, texts)
     yield Measurement("Indexing", count / seconds(Upkeep(workspace).index), "traces/s")
     execute(url, "VACUUM ANALYZE pentad_search, pentad_unindexed")
     ((size,),) = execute(url, "SELECT pg_total_relation_size('pentad_search')")
@@ -112,15 +119,17 @@ def search(workspace: Workspace, common: str) -> Iterator[Measurement]:
 
 
 def deleting(workspace: Workspace, way: str, days: float) -> Iterator[Measurement]:
-    def state() -> tuple[int, int]:
+    def state() -> tuple[int, int, int]:
         sizes = "SELECT sum(pg_total_relation_size(relid)) FROM pg_partition_tree('spans')"
-        return execute(workspace.store.location, f"SELECT count(*), ({sizes}) FROM spans")[0]
+        query = f"SELECT count(*), ({sizes}), pg_current_wal_lsn() - '0/0' FROM spans"
+        return execute(workspace.store.location, "CHECKPOINT", query)[0]
 
-    spans, size = state()
+    spans, size, log = state()
     asked = deletion.Deletion(before=now() - timedelta(days))
     taken = seconds(lambda: deletion.delete(workspace, asked))
-    left, smaller = state()
+    left, smaller, longer = state()
     yield Measurement(f"Deleting a day of {spans - left:,} spans {way}", taken, "s")
+    yield Measurement(f"Log written {way}", float(longer - log) / 2**20, "MiB")
     yield Measurement(f"Disk given back {way}", float(size - smaller) / 2**20, "MiB")
 
 

@@ -2,10 +2,13 @@
 
 import runpy
 import shutil
+import subprocess
+import sys
 from contextlib import closing, contextmanager
 from unittest.mock import patch
 
 import pytest
+import sqlalchemy as sa
 from alembic.migration import MigrationContext
 from alembic.operations import Operations
 
@@ -13,11 +16,13 @@ from pentad.model.errors import InputError, PentadError
 from pentad.model.run import Span
 from pentad.model.selection import Selection
 from pentad.store.engine import migrate
+from pentad.store.engine.database import Database
 from pentad.store.engine.store import Store
 from pentad.store.runs.facts import load_facts
 from pentad.store.schema import metadata, views
 from pentad.store.schema.views import VIEWS
 from tests.support.boards import called, said, store_batch
+from tests.support.first_release import put_first_release
 from tests.support.production import arrive, trace
 
 MIGRATION = """
@@ -105,3 +110,35 @@ def test_stored_runs_gain_their_tokens_and_calls_as_facts(any_workspace):
         runpy.run_path(path)["add_facts_of_metrics"]()
         assert tx.exec_driver_sql(query).all() == derived
     assert [row.tool_calls for row in derived] == [None, 0, 1, 0, 2]
+
+
+KILLED = """
+import os, sys
+import sqlalchemy as sa
+from pentad.store.engine.store import Store
+
+@sa.event.listens_for(sa.Engine, "after_cursor_execute")
+def die(connection, cursor, statement, *_):
+    if sys.argv[2] in statement:
+        os.kill(os.getpid(), 9)
+
+Store(sys.argv[1])
+"""
+
+
+def test_a_killed_upgrade_loses_nothing_and_the_next_start_finishes_it(db):
+    def contents():
+        with closing(Database(db, 30)) as store, store.read() as tx:
+            look = sa.inspect(tx)
+            names = [*look.get_table_names(), *look.get_view_names()]
+            rows = {name: tx.exec_driver_sql(f"SELECT * FROM {name}").all() for name in names}
+        return {name: sorted(map(repr, found)) for name, found in rows.items()}
+
+    put_first_release(db)
+    before = contents()
+    for statement in ("DELETE FROM spans", "CREATE VIEW"):  # as verdicts move, and at the very end
+        assert subprocess.run([sys.executable, "-c", KILLED, db, statement]).returncode == -9
+        assert contents() == before
+    after = counts(db)
+    assert after["runs"] == len(before["runs"]) and after["verdicts"] > 0
+    assert after["spans"] + after["verdicts"] == len(before["spans"])

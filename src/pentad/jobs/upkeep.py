@@ -21,7 +21,7 @@ log = logging.getLogger("pentad.upkeep")
 ROUND_SECONDS, INDEX_SECONDS = 60.0, 2.0
 # A day's partition is left a moment after midnight, so its last traces are of the next day.
 DAY_ENDS = timedelta(minutes=10)
-BUSY_BACKLOG = 2000  # spans; with more waiting to be settled, indexing gives way
+BEHIND_SECONDS = 0.5  # while spans wait longer to be settled, indexing gives way
 _ROUNDS_BEFORE_WARNING = 30
 _GRACE_SECONDS = 2.0
 
@@ -86,5 +86,5 @@ class Upkeep:
     def index(self) -> None:
         while not self._stopping.is_set():
             with self._store.write() as tx:
-                if arrivals.backlog(tx) > BUSY_BACKLOG or not search.index_some(tx):
+                if arrivals.is_behind(tx, BEHIND_SECONDS) or not search.index_some(tx):
                     return

@@ -74,6 +74,15 @@ def backlog(tx: Tx) -> int:
     return int(tx.execute(_WEIGHT).scalar_one())
 
 
+def is_behind(tx: Tx, seconds: float) -> bool:
+    """Whether any spans have been due for that long."""
+    return bool(
+        tx.scalar(
+            sa.select(sa.exists().where(_column.due_at < clock(tx) - timedelta(seconds=seconds)))
+        )
+    )
+
+
 def projects_waiting(tx: Tx) -> Sequence[int]:
     return tx.scalars(sa.select(_column.project_id).where(_IN_BACKLOG).distinct()).all()
 

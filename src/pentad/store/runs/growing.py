@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from pentad.model.run import MISSING_ROOT
 from pentad.store.engine.database import Tx
 from pentad.store.engine.statements import chunks, rows_among, upsert
+from pentad.store.runs.partitions import BESIDE, ranges_of
 from pentad.store.runs.records import lock_runs, run_pks
 from pentad.store.schema.runs import RUNS_PER_BLOCK, runs, spans, trace_links
 
@@ -21,12 +22,13 @@ _HOLDERS = sa.union_all(
     .join(runs, runs.c.pk == trace_links.c.run_pk)
     .where(trace_links.c.project_id == _PROJECT, trace_links.c.trace_id.in_(_IDS)),
 )
-_SIZES = sa.select(
-    runs.c.run_id,
-    runs.c.pk,
-    sa.select(sa.func.max(spans.c.position)).where(spans.c.run_pk == runs.c.pk).scalar_subquery(),
-    runs.c.marks,
-).where(runs.c.project_id == _PROJECT, runs.c.run_id.in_(_IDS))
+_MARKS = sa.select(*runs.c["run_id", "pk", "marks"]).where(
+    runs.c.project_id == _PROJECT, runs.c.run_id.in_(_IDS)
+)
+_LAST_PLACE = sa.select(sa.func.max(spans.c.position)).where(spans.c.run_pk == runs.c.pk, BESIDE)
+_COUNTS = sa.select(runs.c.pk, sa.func.coalesce(_LAST_PLACE.scalar_subquery() + 1, 0)).where(
+    runs.c.pk.in_(sa.bindparam("pks", expanding=True))
+)
 
 
 class Size(NamedTuple):
@@ -64,17 +66,21 @@ def link_traces(tx: Tx, project_id: int, run_id: str, trace_ids: Iterable[str]) 
 
 def sizes(tx: Tx, project_id: int, run_ids: Iterable[str]) -> dict[str, Size]:
     """In the same time however long the runs are."""
-    return {
-        run_id: Size(run_id, pk, 0 if last is None else last + 1, MISSING_ROOT not in (marks or ()))
-        for some in chunks(run_ids)
-        for run_id, pk, last, marks in tx.execute(_SIZES, {"project": project_id, "ids": some})
-    }
+    found = {}
+    for some in chunks(run_ids):
+        if rows := tx.execute(_MARKS, {"project": project_id, "ids": some}).all():
+            pks = [row.pk for row in rows]
+            counts = dict(tx.execute(_COUNTS, {"pks": pks, **ranges_of(pks)}).all())
+            for run_id, pk, marks in rows:
+                has_root = MISSING_ROOT not in (marks or ())
+                found[run_id] = Size(run_id, pk, counts.get(pk, 0), has_root)
+    return found
 
 
 def stored_ids(tx: Tx, among: Sequence[Size], span_ids: Iterable[str | None]) -> set[str | None]:
     """Those of the spans that these runs have."""
     blocks, pks = [run.pk // RUNS_PER_BLOCK for run in among], [run.pk for run in among]
     # The sum keeps the planner from reading the whole run by its key.
-    in_runs = spans.c.run_block.in_(blocks), (spans.c.run_pk + 0).in_(pks)
-    query = sa.select(spans.c.span_id).where(*in_runs)
+    in_runs = spans.c.run_block.in_(blocks), (spans.c.run_pk + 0).in_(pks), BESIDE
+    query = sa.select(spans.c.span_id).where(*in_runs).params(ranges_of(pks))
     return {row.span_id for row in rows_among(tx, query, spans.c.span_id, span_ids)}

@@ -19,6 +19,7 @@ from pentad.store.engine.database import Tx
 from pentad.store.engine.expressions import Sql, either
 from pentad.store.engine.paging import Page, Paging, page_of
 from pentad.store.runs.categories import is_set
+from pentad.store.runs.partitions import BESIDE, ranges_of
 from pentad.store.runs.records import load_runs
 from pentad.store.runs.rows import run_from, span_from
 from pentad.store.runs.search import narrowed, narrowed_threads
@@ -82,9 +83,7 @@ def _ended(start: Sql, latency_ms: Sql) -> Sql:
 def list_runs(
     tx: Tx, selection: Selection, paging: Paging, order: RunOrder = "started"
 ) -> Page[Run]:
-    query = sa.select(*_RUN_PREVIEW).where(
-        selected(selection, runs), narrowed(tx, selection.filters)
-    )
+    query = sa.select(*_RUN_PREVIEW).where(selected(selection, runs), narrowed(tx, selection))
     started = runs.c.listed_at
     first = started if order == "started" else _ended(started, runs.c.latency_ms)
     return page_of(tx, query, (first, runs.c.pk), paging).of(_listed_run)
@@ -137,9 +136,11 @@ def run_id_of_span(tx: Tx, project_id: int, span_id: str) -> str:
     key = tx.scalar(last)
     while key is not None:  # keys have wide gaps, between the days' partitions
         blocks = range(key // RUNS_PER_BLOCK, -1, -1)[:_BLOCKS_AT_ONCE]
-        if (run_id := tx.scalar(query.where(spans.c.run_block.in_(blocks)))) is not None:
+        first = blocks[-1] * RUNS_PER_BLOCK
+        within = query.where(spans.c.run_block.in_(blocks), BESIDE)
+        if (run_id := tx.scalar(within, ranges_of([first, key]))) is not None:
             return str(run_id)
-        key = tx.scalar(last.where(runs.c.pk < blocks[-1] * RUNS_PER_BLOCK))
+        key = tx.scalar(last.where(runs.c.pk < first))
     raise NotFoundError(f"There is no span '{span_id}'. It may not have arrived yet.")
 
 
@@ -167,7 +168,7 @@ def list_threads(
         selected(selection, runs),
         is_set(runs.c.thread_id),
         runs.c.pk == end.scalar_subquery(),  # before the filter, so that it sees a thread once
-        *([narrowed_threads(tx, where), met(where, runs.c, "thread")] if where else []),
+        *([narrowed_threads(tx, selection, where), met(where, runs.c, "thread")] if where else []),
     )
     page = page_of(tx, query, (runs.c.listed_at, runs.c.pk), paging)
     thread_ids = [row["thread_id"] for row in page.items]

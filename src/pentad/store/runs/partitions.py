@@ -5,7 +5,7 @@ partition exists, so a write never lacks one: with no upkeep, the current one ju
 """
 
 import time
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from datetime import date, datetime, timedelta
 from typing import NamedTuple
@@ -15,6 +15,7 @@ import sqlalchemy as sa
 from pentad.model.errors import BusyError
 from pentad.model.settings import MIB
 from pentad.store.engine.database import Tx
+from pentad.store.engine.expressions import Sql, either
 from pentad.store.engine.locks import is_first_to_lock
 from pentad.store.engine.store import Store
 from pentad.store.schema.columns import now
@@ -24,7 +25,7 @@ from pentad.store.schema.partitions import (
     FIRST_PARTITION,
     KEYS_PER_RANGE,
 )
-from pentad.store.schema.runs import runs
+from pentad.store.schema.runs import runs, spans
 
 # Every partition costs each query some planning. So one goes on for another day until it has this
 # many bytes, and this share of all the days' bytes, which keeps their number to a few hundred.
@@ -44,6 +45,13 @@ SELECT to_date(right(relname, 8), 'YYYYMMDD'),
 FROM pg_inherits JOIN pg_class ON oid = inhrelid
 WHERE inhparent = 'spans'::regclass AND relname ~ '^spans_[0-9]{{8}}$' ORDER BY 1"""
 
+# For a query of spans that does not name their runs' keys plainly, and would otherwise be planned
+# for every partition.
+BESIDE = either(
+    sqlite=sa.true(),
+    postgresql=spans.c.run_pk.between(sa.bindparam("first_key"), sa.bindparam("last_key")),
+)
+
 
 class Partition(NamedTuple):
     day: date  # its first
@@ -59,7 +67,7 @@ class Partition(NamedTuple):
         return range(first, first + KEYS_PER_RANGE)
 
     @property
-    def its_runs(self) -> sa.ColumnElement[bool]:
+    def its_runs(self) -> Sql:
         return runs.c.pk.between(self.keys[0], self.keys[-1])
 
 
@@ -75,6 +83,12 @@ def partitions(tx: Tx) -> list[Partition]:
 
 def _current(tx: Tx) -> Partition:
     return _of_key(tx.exec_driver_sql(f"SELECT {_LAST_KEY}").scalar_one())
+
+
+def ranges_of(keys: Collection[int]) -> dict[str, int]:
+    """The parameters of `BESIDE`."""
+    first, last = min(keys, default=0), max(keys, default=0)
+    return {"first_key": _of_key(first).keys[0], "last_key": _of_key(last).keys[-1]}
 
 
 def keys_for_batches(tx: Tx, count: int) -> list[int]:
@@ -152,7 +166,7 @@ def _closed(tx: Tx) -> list[Partition]:
     return [each for each in partitions(tx) if each.is_emptied or is_closed(each)]
 
 
-def _has_runs(tx: Tx, condition: sa.ColumnElement[bool]) -> bool:
+def _has_runs(tx: Tx, condition: Sql) -> bool:
     """The order holds the planner to the index of keys."""
     return tx.scalar(sa.select(runs.c.pk).where(condition).order_by(runs.c.pk).limit(1)) is not None
 

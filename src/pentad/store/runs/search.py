@@ -6,23 +6,24 @@ index only rules runs out. The filter itself still tests the rest, so no result 
 """
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import sqlalchemy as sa
-from sqlalchemy.dialects.postgresql import ARRAY
 
 from pentad.model.filter import Condition, Filter
+from pentad.model.selection import Selection
 from pentad.store.engine.database import Tx
 from pentad.store.engine.expressions import Sql, spellings_of
 from pentad.store.engine.locks import is_first_to_lock
 from pentad.store.runs.categories import CATEGORIES, Values
+from pentad.store.runs.selection import met, selected
 from pentad.store.schema.runs import runs
 from pentad.store.schema.search import GRAMS, search_index, unindexed
 
-RUNS_AT_ONCE = 500
+RUNS_AT_ONCE = 200
 LONGEST_TEXT = 100_000  # in characters; a longer run is tested by every search
-# With more, matches are so common that reading the newest runs fills a page sooner.
-MOST_CANDIDATES = 10_000
+SAMPLE, _COMMON = 500, 0.01  # runs, and the share of them that a common text is in
 _MOST_GRAMS = 24  # of a text that is looked for
 _INDEXED = ("Text", "Input", "Output")  # the first has the values of the others
 _FIRST_WIDE = 0x1100  # Hangul's letters begin here, and Chinese and Japanese follow
@@ -40,11 +41,7 @@ def _texts_of(keys: list[int]) -> sa.Select[int, str]:
     read = CATEGORIES["Text"].of_trace
     assert read
     text = sa.func.concat_ws(sa.literal_column("' '"), *map(_joined, read(runs.c, "")))
-    return sa.select(runs.c.pk, sa.func.left(text, LONGEST_TEXT + 1)).where(_among(keys))
-
-
-def _among(keys: list[int], table: sa.FromClause = runs) -> Sql:
-    return table.c.pk == sa.any_(sa.literal(keys, ARRAY(sa.BigInteger)))
+    return sa.select(runs.c.pk, sa.func.left(text, LONGEST_TEXT + 1)).where(runs.c.pk.in_(keys))
 
 
 def grams_of(text: str) -> list[int]:
@@ -65,8 +62,8 @@ def index_some(tx: Tx) -> int:
     """Returns how many changes it took. One process at a time, or older text might win."""
     if not is_first_to_lock(tx, "search index"):
         return 0
-    some = sa.func.array(sa.select(unindexed.c.ctid).limit(RUNS_AT_ONCE).scalar_subquery())
-    taken = unindexed.delete().where(unindexed.c.ctid == sa.any_(some))
+    some = _any_of(sa.select(unindexed.c.ctid).limit(RUNS_AT_ONCE))
+    taken = unindexed.delete().where(unindexed.c.ctid == some)
     if not (keys := list(tx.scalars(taken.returning(unindexed.c.run_pk)))):
         return 0
     tx.exec_driver_sql("SET LOCAL lock_timeout = 300; SET LOCAL jit = off")  # a deletion goes first
@@ -85,35 +82,50 @@ def index_some(tx: Tx) -> int:
     return len(keys)
 
 
-def narrowed(tx: Tx, filters: Iterable[Filter]) -> Sql:
-    """Holds for every run that meets the filters, and for few others if they look for a text."""
-    keys = _candidates(tx, filters)
-    return sa.true() if keys is None else _among(keys)
+def narrowed(tx: Tx, selection: Selection) -> Sql:
+    """Holds for every selected run, and for few others if the filters look for a rare text."""
+    keys = _candidates(tx, selection)
+    return sa.true() if keys is None else runs.c.pk == keys
 
 
-def narrowed_threads(tx: Tx, filter: Filter) -> Sql:
-    """Likewise for a run's thread, of which each trace may meet another of the conditions."""
+def narrowed_threads(tx: Tx, selection: Selection, where: Filter) -> Sql:
+    """Likewise for a run's thread. Of several conditions, each may be met by another trace."""
     trace = runs.alias()
-    keys = None if filter.conditions[1:] else _candidates(tx, [filter])
+    keys = None if where.conditions[1:] else _candidates(tx, replace(selection, filters=(where,)))
     if keys is None:
         return sa.true()
-    return runs.c.thread_id.in_(sa.select(trace.c.thread_id).where(_among(keys, trace)))
+    return runs.c.thread_id.in_(sa.select(trace.c.thread_id).where(trace.c.pk == keys))
 
 
-def _candidates(tx: Tx, filters: Iterable[Filter]) -> list[int] | None:
-    needed = _all(map(_needed_by, filters)) if tx.dialect.name == "postgresql" else None
+def _candidates(tx: Tx, selection: Selection) -> Sql | None:
+    needed = _all(map(_needed_by, selection.filters)) if tx.dialect.name == "postgresql" else None
     if needed is None:
         return None
+    tx.exec_driver_sql("SET LOCAL jit = off")  # compiling a search takes longer than running it
+    if _is_soon_read(tx, selection):
+        return None
     indexed = sa.select(search_index.c.run_pk)
-    found = sa.union_all(
-        sa.select(unindexed.c.run_pk),
-        indexed.where(search_index.c.grams.is_(None)),
-        indexed.where(needed),
-    ).cte()
-    # Planned with the limit in view, it would read the table in hope of early matches.
-    few = sa.select(found.prefix_with("MATERIALIZED")).limit(MOST_CANDIDATES + 1).subquery()
-    keys = tx.scalar(sa.select(sa.func.array_agg(few.c.run_pk))) or []
-    return keys if len(keys) <= MOST_CANDIDATES else None
+    return _any_of(
+        sa.union_all(
+            sa.select(unindexed.c.run_pk),
+            indexed.where(search_index.c.grams.is_(None)),
+            indexed.where(needed),
+        )
+    )
+
+
+def _any_of(rows: sa.SelectBase) -> Sql:
+    """As an array, the rows are found first, and then each is looked up."""
+    return sa.any_(sa.func.array(rows.scalar_subquery()))
+
+
+def _is_soon_read(tx: Tx, selection: Selection) -> bool:
+    """Whether there are few runs, or so many matches that the newest runs fill a page."""
+    newest = sa.select(runs).where(selected(replace(selection, filters=()), runs))
+    sample = newest.order_by(runs.c.listed_at.desc()).limit(SAMPLE).subquery()
+    matches = sa.func.count().filter(*(met(each, sample.c, "run") for each in selection.filters))
+    seen, found = tx.execute(sa.select(sa.func.count(), matches).select_from(sample)).one()
+    return bool(seen < SAMPLE or found > SAMPLE * _COMMON)
 
 
 def _needed_by(filter: Filter) -> Sql | None:
