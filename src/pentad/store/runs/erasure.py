@@ -48,7 +48,7 @@ def doomed_runs(
     )
     if before is not None:
         query = query.where((runs.c.listed_at < before) | (runs.c.recorded_at < before))
-    return [Doomed(*row) for row in tx.execute(query.order_by(runs.c.pk).limit(most))]
+    return [Doomed(*row) for row in tx.execute(query.order_by(runs.c.listed_at).limit(most))]
 
 
 def runs_left_in(tx: Tx, emptied: Partition, most: int) -> dict[int, list[Doomed]]:
