@@ -5,8 +5,8 @@ from alembic import op
 from pentad.store.schema.partitions import partition_spans
 from pentad.store.schema.search import create_search_index
 
-revision = "0016"
-down_revision = "0015"
+revision = "0017"
+down_revision = "0016"
 
 
 def upgrade() -> None:
