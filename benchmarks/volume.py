@@ -1,7 +1,7 @@
 """What PostgreSQL's partitions and search index gain, and what they cost ingest.
 
 PostgreSQL is a new one, with its default settings. The traces are those of the `otlp` benchmark.
-Ingest is the time to store 500 prepared traces in a transaction, the best of 30 turns, in which
+Ingest is the time to store 500 prepared traces in a transaction, the median of 30 turns, in which
 three stores alternate: one with neither feature, one with both, and one with 100 partitions too.
 
 For the rest, traces are copied in SQL into two days of half a million spans each. A search lists a
@@ -16,6 +16,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import replace
 from datetime import timedelta
+from operator import truediv
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
@@ -83,10 +84,11 @@ def ingest(postgres: Postgres, runs: list[Run]) -> Iterator[Measurement]:
     for turn in range(TURNS):
         for place in random.Random(turn).sample(range(len(stores)), len(stores)):
             times[place].append(storing(stores[place], runs, turn))
-    plain, small, many = map(min, times)
+    plain = statistics.median(times[0])
+    small, many = (statistics.median(map(truediv, each, times[0])) for each in times[1:])
     yield Measurement("Storing with neither", TRACES * SPANS_PER_TRACE / plain, "spans/s")
-    yield Measurement("Its time with both", small / plain, "times", at_most=1.05)
-    yield Measurement("Its time with 100 partitions", many / plain, "times", at_most=1.05)
+    yield Measurement("Its time with both", small, "times", at_most=1.05)
+    yield Measurement("Its time with 100 partitions", many, "times", at_most=1.05)
 
 
 def searches(workspace: Workspace, texts: dict[str, str]) -> dict[str, tuple[float, list]]:
