@@ -28,7 +28,8 @@ from pentad.store.review.annotations import add_annotations
 from pentad.store.review.labels import clear_for_replacing, save_labels
 from pentad.store.rollups import hours, kept
 from pentad.store.rollups.block import Block, end_to_end
-from pentad.store.runs.records import Prepared, delete_runs, save_runs
+from pentad.store.runs.erasure import delete_runs
+from pentad.store.runs.records import Prepared, save_runs
 from pentad.store.schema.rollups import rollups
 from pentad.store.scoring.measurements import respell_metric
 from pentad.store.scoring.scores import save_scores
