@@ -116,7 +116,11 @@ def of_batch(folder: Path, count: int) -> Iterator[Measurement]:
     write_runs(runs := folder / "runs.jsonl", count)
     db = str(folder / "batch.db")
     timed("eval", runs, "--batch", "b", "--db", db, "--verifier", "none", source=released_source())
-    old, new = drawn(db, batch="b", is_released=True)["seconds"], drawn(db, batch="b")["seconds"]
+    old = drawn(db, batch="b", is_released=True)["seconds"]
+    yield Measurement(
+        "A batch's first board, which keeps its rollup", drawn(db, 1, batch="b")["seconds"], "s"
+    )
+    new = drawn(db, batch="b")["seconds"]
     yield Measurement(f"Board of a batch of {count:,} runs", new, "s")
     yield Measurement(
         "Its speed against 0.1.0's, both the median", old / new, "times", at_least=2.5

@@ -9,7 +9,7 @@ import pytest
 import sqlalchemy as sa
 
 from pentad.board.build import FROM_ROLLUPS, build_board
-from pentad.board.rollups import days, falls, tally
+from pentad.board.rollups import batches, days, falls, tally
 from pentad.board.rollups.days import load_traces, roll_up
 from pentad.board.rollups.summary import Summary
 from pentad.board.sample import Sample
@@ -17,7 +17,7 @@ from pentad.board.series import all_series
 from pentad.board.unpaired import compare_selections
 from pentad.deletion import Deletion, delete
 from pentad.figures.figure import PERCENTILES, all_figures
-from pentad.jobs import roller
+from pentad.jobs.upkeep import Upkeep
 from pentad.model.annotation import FROM_CLIENTS, Annotation
 from pentad.model.errors import BusyError
 from pentad.model.facts import AgentUse, Derived, RunFacts, ToolUse
@@ -34,7 +34,6 @@ from pentad.store.schema.rollups import rollups
 from pentad.store.scoring.measurements import respell_metric
 from pentad.store.scoring.scores import save_scores
 from tests.support.boards import any_facts
-from tests.support.server import until
 
 START = datetime(2026, 3, 1, tzinfo=UTC)
 N = 400
@@ -227,6 +226,38 @@ def test_every_kind_of_change_reaches_the_next_board(any_workspace):
         before = after
 
 
+def test_a_batch_is_kept_whole_until_it_changes(any_workspace, monkeypatch):
+    workspace, draw = any_workspace, random.Random(0)
+
+    def attempt(number):
+        place = {"batch_id": "b", "task_id": f"t{number % 20}", "attempt": 1 + number // 20}
+        return trace(draw, number, **place)
+
+    def drawn(fewest_runs):
+        monkeypatch.setattr(batches, "FEWEST_RUNS", fewest_runs)
+        return build_board(workspace.store, workspace.batch("b"), workspace.settings, by="tags")
+
+    for change in (
+        lambda tx: save_runs(tx, 1, list(map(attempt, range(60)))),
+        lambda tx: save_scores(tx, 1, [score(draw, run_id=f"r{n}") for n in range(60)]),
+        lambda tx: save_runs(tx, 1, [attempt(3)]),
+        lambda tx: add_annotations(tx, 1, [rated("r7", field_type="FIVE_STAR_RATING", value=4)]),
+        lambda tx: delete_runs(tx, workspace.runs(["r10"])),
+    ):
+        with workspace.store.write() as tx:
+            change(tx)
+        with monkeypatch.context() as patch:
+            patch.setattr(kept, "kept_changes", lambda *_: {})
+            expected = drawn(10**9)
+        assert drawn(1) == expected
+        with monkeypatch.context() as patch:
+            patch.delattr(batches, "read_with_uses")
+            assert drawn(1) == expected
+    with workspace.store.write() as tx:
+        delete_runs(tx, workspace.batch("b"))
+    assert count_kept(workspace) == 0
+
+
 def count_kept(workspace, *conditions):
     with workspace.store.read() as tx:
         return tx.scalar(sa.select(sa.func.count()).select_from(rollups).where(*conditions))
@@ -287,17 +318,13 @@ def test_traces_with_wrong_clocks_count(any_workspace):
     assert assert_same_board(any_workspace, by="day").n_runs == N + 2
 
 
-def test_a_server_makes_them_unasked(workspace, monkeypatch):
-    fill(workspace)
-    with workspace.store.write() as tx:
+def test_upkeep_makes_them_unasked(any_workspace):
+    fill(any_workspace)
+    with any_workspace.store.write() as tx:
         tx.exec_driver_sql("UPDATE hour_changes SET changed_at = 0")
-    monkeypatch.setattr(roller, "CHECK_SECONDS", 0.05)
-    (rolling := roller.Roller(workspace)).start()
-    try:
-        until(lambda: count_kept(workspace, rollups.c.kind == "tally") == 4)
-    finally:
-        rolling.stop()
-    with workspace.store.read() as tx:
+    Upkeep(any_workspace).roll_up()
+    assert count_kept(any_workspace, rollups.c.kind == "tally") == 4
+    with any_workspace.store.read() as tx:
         assert kept.due_projects(tx) == []
 
 

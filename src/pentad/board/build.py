@@ -12,8 +12,7 @@ from pentad.board.groups import MOST_VALUES, columns_for
 from pentad.board.labelled import Calibration, labelled_metrics
 from pentad.board.metric_scores import MetricSummary
 from pentad.board.regression import Regression
-from pentad.board.rollups.days import Rollups
-from pentad.board.rollups.whole import totals_of_rollups
+from pentad.board.rollups.batches import totals_of_batch
 from pentad.board.sample import Estimate, Sample
 from pentad.board.series import TOO_FEW
 from pentad.board.thresholds import GateThreshold, gate_thresholds
@@ -40,6 +39,7 @@ from pentad.stats.unpaired import FEWEST_THREADS
 from pentad.store.engine.database import Tx
 from pentad.store.engine.store import Store
 from pentad.store.queue.state import Setbacks, setbacks
+from pentad.store.rollups.kept import has_much_traffic
 from pentad.store.runs.batches import CLAIMS_SAMPLE, noted
 from pentad.store.runs.facts import count_running
 from pentad.store.runs.records import grade_errors, model_graders
@@ -224,11 +224,7 @@ def board_in(
     tx: Tx, store: Store, selection: Selection, settings: Settings, by: str | None = None
 ) -> Board:
     project_id = selection.project_id
-    rollups = Rollups.of(store, tx, selection)
-    if rollups and rollups.are_many:
-        totals = totals_of_rollups(rollups, by)
-    else:
-        totals = totals_of_rows(tx, rollups.with_keys if rollups else selection, by)
+    totals = _totals(store, tx, selection, by)
     count, runs = totals.count, totals.runs
     verifiers = verifiers_of(tx, project_id, totals.verifiers)
     causes = count_causes(tx, totals.blamed)
@@ -280,6 +276,21 @@ def board_in(
     if totals.groups is None:
         notes.append(f"Not grouped: {by} has over {MOST_VALUES} values, and so each has {TOO_FEW}.")
     return replace(board, notes=notes)
+
+
+def _totals(store: Store, tx: Tx, selection: Selection, by: str | None) -> Totals:
+    whole = Selection(project_id=selection.project_id, batch=selection.batch)
+    if selection.batch is not None and selection == whole and not columns_for(by):
+        return totals_of_batch(store, tx, selection, by)
+    if not has_much_traffic(tx, selection):
+        return totals_of_rows(tx, selection, by)
+    from pentad.board.rollups.days import Rollups  # most commands never need these
+    from pentad.board.rollups.whole import totals_of_rollups
+
+    rollups = Rollups(store, tx, selection)
+    if rollups.are_many:
+        return totals_of_rollups(rollups, by)
+    return totals_of_rows(tx, rollups.with_keys, by)
 
 
 def _pass_once(figures: dict[str, Estimate]) -> list[PassK]:

@@ -65,11 +65,14 @@ class Totals:
 
 def load(tx: Tx, selection: Selection, extra: Sequence[str] = ()) -> Loaded:
     """In production, with `thread_id` among the `extra`, a thread's traces are related."""
-    runs = load_facts(tx, selection, extra)
+    return _with_scores(tx, selection, load_facts(tx, selection, extra))
+
+
+def _with_scores(tx: Tx, selection: Selection, runs: Runs) -> Loaded:
     pks = runs.extra["run_pk"]
     if selection.production:
         runs = without_lone_crashes(runs)
-    if selection.production and "thread_id" in extra:
+    if selection.production and "thread_id" in runs.extra:
         ids = runs.extra["thread_id"]
         is_alone = np.equal(ids, np.array(None))
         runs = replace(runs, threads=np.where(is_alone, len(ids) + runs.tasks, numbered(ids)[0]))
@@ -84,10 +87,21 @@ def without_lone_crashes(traces: Runs) -> Runs:
     return replace(traces, facts={n: c for n, c in traces.facts.items() if n not in GRADE_FACTS})
 
 
-def totals_of_rows(tx: Tx, selection: Selection, by: str | None) -> Totals:
-    extra = {*columns_for(by), *TRAFFIC * selection.production, "uses", USES_LENGTH}
-    runs, scores = load(tx, selection, sorted(extra))
+def read_with_uses(tx: Tx, selection: Selection, extra: Iterable[str]) -> tuple[Runs, UseTotals]:
+    runs = load_facts(tx, selection, [*extra, "uses", USES_LENGTH])
     uses = use_columns(runs.extra.pop("uses"), runs.extra.pop(USES_LENGTH))
+    return runs, UseTotals.of(uses, runs.extra["run_pk"])
+
+
+def totals_of_rows(tx: Tx, selection: Selection, by: str | None) -> Totals:
+    runs, uses = read_with_uses(tx, selection, TRAFFIC if selection.production else columns_for(by))
+    return totals_of(tx, selection, by, _with_scores(tx, selection, runs), uses)
+
+
+def totals_of(
+    tx: Tx, selection: Selection, by: str | None, loaded: Loaded, uses: UseTotals
+) -> Totals:
+    runs, scores = loaded
     figures = _estimates(runs, all_figures().values())
     return Totals(
         selection=selection,
@@ -102,10 +116,10 @@ def totals_of_rows(tx: Tx, selection: Selection, by: str | None) -> Totals:
         signs=signs_in(runs),
         regressions=find_regressions(tx, runs, scores) if selection.production else [],
         blamed=blamed_in(runs),
-        uses=UseTotals.of(uses, runs.extra["run_pk"]),
+        uses=uses,
         verifiers=verifier_totals(tx, selection) if (runs["n_claims"] > 0).any() else [],
         marks=count_marks(tx, selection),
-        groups=[] if by is None else groups_of((runs, scores), figures, grouped(tx, runs, by)),
+        groups=[] if by is None else groups_of(loaded, figures, grouped(tx, runs, by)),
         runs=runs,
     )
 

@@ -1,18 +1,24 @@
-"""Keep the store up, inside a server or a worker: partitions, retention and the search index.
+"""Keep the store up, inside a server or a worker: partitions, retention, search and rollups.
 
 Any number of processes may try at once. One does each part, and the others pass.
 """
 
 import logging
+import os
 import threading
 import time
 from collections.abc import Callable
+from contextlib import closing, suppress
 from contextvars import copy_context
 from datetime import datetime, timedelta
 
 from pentad import deletion
+from pentad.ingest.child import Child, Receive
 from pentad.model.errors import PentadError
+from pentad.store.engine.store import Store
+from pentad.store.rollups.kept import due_projects
 from pentad.store.runs import arrivals, partitions, search
+from pentad.store.runs.presence import alone
 from pentad.store.schema.columns import now
 from pentad.workspace import Workspace
 
@@ -21,9 +27,9 @@ log = logging.getLogger("pentad.upkeep")
 ROUND_SECONDS, INDEX_SECONDS = 60.0, 2.0
 # A day's partition is left a moment after midnight, so its last traces are of the next day.
 DAY_ENDS = timedelta(minutes=10)
-BEHIND_SECONDS = 0.5  # while spans wait longer to be settled, indexing gives way
+BEHIND_SECONDS = 0.5  # while spans wait longer to be settled, indexing and rollups give way
 _ROUNDS_BEFORE_WARNING = 30
-_GRACE_SECONDS = 2.0
+_GRACE_SECONDS, _WATCH_SECONDS = 2.0, 0.2
 
 
 def kept_since(days: int, time: datetime) -> datetime:
@@ -42,7 +48,7 @@ class Upkeep:
         self._expired_before: datetime | None = None
 
     def start(self) -> None:
-        steps = {self.expire: ROUND_SECONDS}
+        steps = {self.expire: ROUND_SECONDS, self.roll_up: ROUND_SECONDS}
         if not self._store.is_sqlite:
             steps |= {self.keep_ahead: ROUND_SECONDS, self.index: INDEX_SECONDS}
         for step in steps.items():
@@ -88,3 +94,28 @@ class Upkeep:
             with self._store.write() as tx:
                 if arrivals.is_behind(tx, BEHIND_SECONDS) or not search.index_some(tx):
                     return
+
+    def roll_up(self) -> None:
+        """In a process of its own, which gives way to others and takes its memory with it."""
+        with self._store.read() as tx:
+            due = [] if arrivals.is_behind(tx, BEHIND_SECONDS) else due_projects(tx)
+        if due:
+            child = Child(f"{__name__}:roll_up_projects")
+            child.send((self._store.full_location, due))
+            while child.is_alive and not self._stopping.wait(_WATCH_SECONDS):
+                pass
+            child.end()
+
+
+def roll_up_projects(receive: Receive) -> None:
+    from pentad.board.rollups.days import roll_up
+
+    os.nice(10)
+    location, project_ids = receive()
+    with (
+        suppress(PentadError),
+        closing(Store(location)) as store,
+        alone(store, "rollups") as is_alone,
+    ):
+        for project_id in project_ids if is_alone else ():
+            roll_up(store, project_id)

@@ -16,7 +16,6 @@ from pentad.alerts.watcher import Watcher
 from pentad.ingest.intake import Intake
 from pentad.ingest.settler import Settlers
 from pentad.jobs.lease import LeaseEngine
-from pentad.jobs.roller import Roller
 from pentad.jobs.upkeep import Upkeep
 from pentad.model.errors import PentadError
 from pentad.server.access import Access
@@ -82,9 +81,8 @@ def create_app(workspace: Workspace, *, environment_key_id: str | None = None) -
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        workers: list[LeaseEngine | Settlers | Roller | Upkeep | Watcher] = [
+        workers: list[LeaseEngine | Settlers | Upkeep | Watcher] = [
             Settlers(workspace),
-            Roller(workspace),
             Upkeep(workspace),
             app.state.watcher,
         ]

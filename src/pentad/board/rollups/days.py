@@ -6,7 +6,7 @@ Whoever has had to make a rollup keeps it for the next reader.
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from datetime import timedelta
+from datetime import date, timedelta
 from functools import cached_property
 
 import msgspec
@@ -17,14 +17,13 @@ from pentad.board.rollups.summary import Summary
 from pentad.board.rollups.tally import Tally, runs_of, tally_of, tally_of_scores, unpacked_tally
 from pentad.board.series import TRAFFIC
 from pentad.board.totals import Loaded, load, without_lone_crashes
-from pentad.model.errors import BusyError
 from pentad.model.selection import Selection
 from pentad.stats.intervals import Indices
 from pentad.stats.shift import DAY
 from pentad.store.engine.database import Tx
 from pentad.store.engine.store import Store
 from pentad.store.rollups import kept
-from pentad.store.rollups.block import Block, Columns, end_to_end, joined, unpacked
+from pentad.store.rollups.block import Block, Columns, end_to_end, joined, unpacked, with_parts
 from pentad.store.rollups.hours import (
     USES,
     likeness,
@@ -48,9 +47,10 @@ _NOTHING = np.empty(0, np.int64)
 class Rollups:
     """For one transaction."""
 
-    def __init__(self, store: Store, tx: Tx, selection: Selection, hours: Sequence[Hour]) -> None:
+    def __init__(self, store: Store, tx: Tx, selection: Selection) -> None:
+        hours = kept.hours_of_days(tx, selection)
         self.tx, self.selection, self._store = tx, selection, store
-        self._kept = kept.kept_changes(tx, selection.project_id, hours)
+        self._kept = kept.kept_changes(tx, selection, hours)
         self._read: dict[tuple[Kind, int], bytes] = {}  # from the rows; no snapshot sees them
         self._can_keep = True
         self._hours: defaultdict[int, list[Hour]] = defaultdict(list)
@@ -60,8 +60,7 @@ class Rollups:
     @classmethod
     def of(cls, store: Store, tx: Tx, selection: Selection) -> "Rollups | None":
         """None where the rows are as quick to read."""
-        hours = kept.hours_of_days(tx, selection)
-        return cls(store, tx, selection, hours) if kept.is_large(tx, selection, hours) else None
+        return cls(store, tx, selection) if kept.has_much_traffic(tx, selection) else None
 
     @property
     def days(self) -> list[int]:
@@ -153,14 +152,12 @@ class Rollups:
         return block.take(np.isin(pks, self.pks[first:last]))
 
     def with_thread_scores(self, block: Block) -> Block:
-        theirs, pks, parts = self._thread_scores, block.runs["run_pk"], dict(block.parts)
+        theirs, pks = self._thread_scores, block.runs["run_pk"]
         if not len(theirs):
             return block
         _, rows, found = np.intersect1d(pks, theirs.runs["run_pk"], True, return_indices=True)
-        for way, part in theirs.take(found).parts.items():
-            part = part | {"rows": rows[part["rows"]]}
-            parts[way] = joined([parts[way], part]) if way in parts else part
-        return Block(block.runs, parts)
+        parts = theirs.take(found).parts.items()
+        return with_parts(block, {way: it | {"rows": rows[it["rows"]]} for way, it in parts})
 
     def load(self, most: float = np.inf) -> Loaded:
         """As `totals.load` with `TRAFFIC`, but with keys for ids. Of too many, the latest."""
@@ -229,15 +226,11 @@ class Rollups:
         return [piece for packed in each for piece in _PIECES.decode(packed)]
 
     def _load(self, kind: Kind, hours: Sequence[int]) -> dict[int, bytes]:
-        return kept.load_kept(self.tx, self.selection.project_id, kind, hours)
+        return kept.load_kept(self.tx, self.selection, kind, hours)
 
-    def _keep(self, made: dict[tuple[Kind, int], tuple[int, bytes]]) -> None:
+    def _keep(self, made: kept.Made) -> None:
         if made and self._can_keep:
-            try:
-                with self._store.write() as tx:
-                    kept.keep(tx, self.selection.project_id, made)
-            except BusyError:  # a store that is full or read-only still gives its board
-                self._can_keep = False
+            self._can_keep = kept.keep(self._store, self.selection, made)
 
 
 def load_traces(store: Store, tx: Tx, selection: Selection, most: int | None = None) -> Loaded:
@@ -257,5 +250,5 @@ def roll_up(store: Store, project_id: int) -> None:
     for day in reversed(days):
         with store.read() as tx:
             start = EPOCH + timedelta(days=day)
-            hours = kept.hours_of_days(tx, replace(traces, since=start, until=start))
-            Rollups(store, tx, traces, hours).keep_day(day)
+            end = None if start.date() == date.max else start + timedelta(days=1)
+            Rollups(store, tx, replace(traces, since=start, until=end)).keep_day(day)

@@ -1,6 +1,6 @@
 """Some traces as numpy columns, and those as bytes."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -66,6 +66,12 @@ def unpacked(packed: Sequence[bytes], is_wanted: Callable[[str], bool] = lambda 
         start += tables[_RUNS][0]
     whole = {table: joined(some) for table, some in pieces.items()}
     return Block(whole.pop(_RUNS), whole)
+
+
+def with_parts(block: Block, more: Mapping[str, Columns]) -> Block:
+    parts = block.parts
+    added = {name: joined([parts[name], it]) if name in parts else it for name, it in more.items()}
+    return Block(block.runs, parts | added)
 
 
 def end_to_end(blocks: Sequence[Block]) -> Block:

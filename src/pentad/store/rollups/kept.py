@@ -12,11 +12,13 @@ from typing import Literal, NamedTuple
 import sqlalchemy as sa
 
 from pentad.figures.figure import all_figures
+from pentad.model.errors import BusyError
 from pentad.model.facts import FACT_NAMES
 from pentad.model.selection import Selection
 from pentad.store.engine.database import Tx
 from pentad.store.engine.statements import upsert
-from pentad.store.runs.changes import EPOCH, HOURS_A_DAY, ONE_HOUR, hour_of
+from pentad.store.engine.store import Store
+from pentad.store.runs.changes import EPOCH, HOURS_A_DAY, ONE_HOUR, hour_of, scope_of
 from pentad.store.runs.selection import selected
 from pentad.store.schema.rollups import hour_changes, rollups
 from pentad.store.schema.runs import run_facts
@@ -26,7 +28,8 @@ FEWEST_TRACES, FEWEST_AN_HOUR = 50_000, 100
 # An hour that has just changed is about to change again, and so is not kept.
 QUIET_SECONDS = 10.0
 
-Kind = Literal["columns", "likeness", "tally"]  # a tally is of a day
+Kind = Literal["columns", "likeness", "tally", "batch"]  # a tally is of a day
+Made = Mapping[tuple[Kind, int], tuple[int, bytes]]  # by first hour, each with its hours' changes
 OF_HOURS: tuple[Kind, ...] = ("columns", "likeness")
 
 _FORMAT = 1  # raise it with any change to what a block or a tally holds
@@ -56,10 +59,15 @@ class Hour(NamedTuple):
         return self.of(selection) == self.of(replace(selection, since=None, until=None))
 
 
+def _of(table: sa.Table, selection: Selection) -> sa.ColumnElement[bool]:
+    mine = table.c.project_id == selection.project_id
+    return mine & (table.c.scope == scope_of(selection.batch))
+
+
 def hours_of_days(tx: Tx, selection: Selection) -> list[Hour]:
     """In order, those with traffic on the days that the selection's time touches."""
     query = sa.select(_change.hour, sa.func.sum(_change.changes), sa.func.max(_change.changed_at))
-    query = query.where(_change.project_id == selection.project_id)
+    query = query.where(_of(hour_changes, selection))
     if selection.since:
         query = query.where(_change.hour >= hour_of(selection.since) // HOURS_A_DAY * HOURS_A_DAY)
     if selection.until:
@@ -69,10 +77,8 @@ def hours_of_days(tx: Tx, selection: Selection) -> list[Hour]:
     return [Hour(hour, int(changes), abs(now - at) >= QUIET_SECONDS) for hour, changes, at in rows]
 
 
-def is_large(tx: Tx, selection: Selection, hours: Sequence[Hour]) -> bool:
+def _is_large(tx: Tx, selection: Selection, hours: Sequence[Hour]) -> bool:
     """Whether its time has the traffic for which rollups pay."""
-    if not selection.production or selection.run_ids is not None or selection.thread_id:
-        return False
     enough = max(FEWEST_TRACES, FEWEST_AN_HOUR * len(hours))
     if sum(hour.changes for hour in hours) < enough:  # each trace was at least one change
         return False
@@ -84,19 +90,21 @@ def is_large(tx: Tx, selection: Selection, hours: Sequence[Hour]) -> bool:
 
 def has_much_traffic(tx: Tx, selection: Selection) -> bool:
     """In its time, whatever its filters."""
-    return is_large(tx, selection, hours_of_days(tx, selection))
+    if not selection.production or selection.run_ids is not None or selection.thread_id:
+        return False
+    return _is_large(tx, selection, hours_of_days(tx, selection))
 
 
 def due_projects(tx: Tx) -> list[int]:
     """Those with much traffic, and with an hour that could be kept and is not."""
-    query = sa.select(_change.project_id).group_by(_change.project_id)
+    query = sa.select(_change.project_id).where(_change.scope == 0).group_by(_change.project_id)
     due = []
     for project_id in tx.scalars(query.having(sa.func.sum(_change.changes) >= FEWEST_TRACES)).all():
         traces = Selection(project_id=project_id, production=True)
         hours = hours_of_days(tx, traces)
-        kept = kept_changes(tx, project_id, hours)
+        kept = kept_changes(tx, traces, hours)
         lacks = any(h.is_quiet and kept.get(("columns", h.number)) != h.changes for h in hours)
-        if lacks and is_large(tx, traces, hours):
+        if lacks and _is_large(tx, traces, hours):
             due.append(project_id)
     return due
 
@@ -108,37 +116,50 @@ def _layout() -> int:
     return zlib.crc32(repr((_FORMAT, version("pentad"), FACT_NAMES, figures)).encode())
 
 
-def kept_changes(tx: Tx, project_id: int, hours: Sequence[Hour]) -> dict[tuple[str, int], int]:
+def kept_changes(tx: Tx, selection: Selection, hours: Sequence[Hour]) -> dict[tuple[str, int], int]:
     """By kind and first hour, the state that each rollup was made from."""
     query = sa.select(_kept.kind, _kept.hour, _kept.changes).where(
-        _kept.project_id == project_id,
+        _of(rollups, selection),
         _kept.layout == _layout(),
         _kept.hour.between(hours[0].number - HOURS_A_DAY, hours[-1].number),
     )
     return {(kind, hour): changes for kind, hour, changes in tx.execute(query)}
 
 
-def load_kept(tx: Tx, project_id: int, kind: Kind, hours: Sequence[int]) -> dict[int, bytes]:
+def load_kept(tx: Tx, selection: Selection, kind: Kind, hours: Sequence[int]) -> dict[int, bytes]:
     query = sa.select(_kept.hour, _kept.packed).where(
-        _kept.project_id == project_id, _kept.kind == kind, _kept.hour.in_(hours)
+        _of(rollups, selection), _kept.kind == kind, _kept.hour.in_(hours)
     )
     return dict(tx.execute(query).all()) if hours else {}
 
 
-def keep(tx: Tx, project_id: int, made: Mapping[tuple[Kind, int], tuple[int, bytes]]) -> None:
-    """`made` has the state that each was made from. One that is outdated already is dropped, lest
-    it bring back the numbers of a deleted run.
-    """
+def keep(store: Store, selection: Selection, made: Made) -> bool:
+    """False where the store takes no write. A full or read-only one still gives its boards."""
+    try:
+        with store.write() as tx:
+            _write(tx, selection, made)
+    except BusyError:
+        return False
+    return True
+
+
+def _write(tx: Tx, selection: Selection, made: Made) -> None:
+    """One that is outdated already is dropped, lest it bring back the numbers of a deleted run."""
     numbers = [hour for _, hour in made]
     query = sa.select(_change.hour, sa.func.sum(_change.changes)).where(
-        _change.project_id == project_id,
+        _of(hour_changes, selection),
         _change.hour.between(min(numbers), max(numbers) + HOURS_A_DAY),
     )
     now = {hour: int(changes) for hour, changes in tx.execute(query.group_by(_change.hour))}
     for (kind, hour), (changes, packed) in sorted(made.items()):
         covered = range(hour, hour + (HOURS_A_DAY if kind == "tally" else 1))
         if changes == sum(now.get(each, 0) for each in covered):
-            key = {"project_id": project_id, "kind": kind, "hour": hour}
+            key = {
+                "project_id": selection.project_id,
+                "scope": scope_of(selection.batch),
+                "kind": kind,
+                "hour": hour,
+            }
             insert = upsert(tx, rollups).values(
                 **key, changes=changes, layout=_layout(), packed=packed
             )

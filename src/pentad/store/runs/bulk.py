@@ -19,7 +19,7 @@ from pentad.store.runs.selection import met, selected
 from pentad.store.schema.runs import run_facts, runs
 
 BINARY = {column.name for column in run_facts.c if isinstance(column.type, sa.LargeBinary)}
-_CHUNK = 2000  # runs; small enough that their vectors stay in the processor's cache
+_CHUNK = 1000  # runs; small enough that their vectors stay in the processor's cache
 
 
 def selected_pks(tx: Tx, selection: Selection) -> NDArray[np.int64]:

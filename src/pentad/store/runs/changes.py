@@ -1,5 +1,5 @@
-"""Which hours of production have changed. Whatever changes a finished trace, its facts or its
-scores says so here, in the same transaction, and so no rollup outlives what it was made from.
+"""Which batches and which hours of production have changed. Whatever changes a finished run, its
+facts or its scores says so here, in its transaction, so no rollup outlives what it was made from.
 """
 
 import time
@@ -13,18 +13,19 @@ from pentad.store.engine.database import Tx
 from pentad.store.engine.statements import chunks
 from pentad.store.schema.rollups import rollups
 from pentad.store.schema.runs import run_facts
+from pentad.text.masking import digest, mask
 from pentad.text.times import in_utc
 
 EPOCH, ONE_HOUR = datetime.fromtimestamp(0, UTC), timedelta(hours=1)
 HOURS_A_DAY = 24
 
-Hours = Counter[tuple[int, int]]  # traces, by project and by hour since 1970
+Hours = Counter[tuple[int, int, int]]  # runs, by project, scope and hour since 1970
 
 _COUNT = {
     dialect: sa.text(
-        "INSERT INTO hour_changes (project_id, hour, writer, changes, changed_at) "
-        f"VALUES (:project, :hour, {writer}, :changes, :now) "
-        "ON CONFLICT (project_id, hour, writer) "
+        "INSERT INTO hour_changes (project_id, scope, hour, writer, changes, changed_at) "
+        f"VALUES (:project, :scope, :hour, {writer}, :changes, :now) "
+        "ON CONFLICT (project_id, scope, hour, writer) "
         "DO UPDATE SET changes = hour_changes.changes + :changes, changed_at = :now"
     )
     for dialect, writer in (("sqlite", "0"), ("postgresql", "pg_backend_pid()"))
@@ -36,12 +37,18 @@ def hour_of(moment: datetime) -> int:
     return (in_utc(moment) - EPOCH) // ONE_HOUR
 
 
+def scope_of(batch: str | None) -> int:
+    return 0 if batch is None else 1 + int(digest(mask(batch))[:15], 16)
+
+
 def note_changes(tx: Tx, runs: Iterable[tuple[int, datetime, str | None]]) -> Hours:
     """Of each run, its project's id, its `listed_at` and its batch."""
-    hours = Counter((project, hour_of(at)) for project, at, batch in runs if batch is None)
+    named = Counter((id_, batch, hour_of(at) if batch is None else 0) for id_, at, batch in runs)
+    hours = Counter({(id_, scope_of(batch), hour): n for (id_, batch, hour), n in named.items()})
     if hours:
-        rows = [{"project": p, "hour": h, "changes": n} for (p, h), n in hours.items()]
-        tx.execute(_COUNT[tx.dialect.name], [row | {"now": time.time()} for row in rows])
+        names = ("project", "scope", "hour", "changes", "now")
+        rows = [dict(zip(names, (*key, n, time.time()), strict=True)) for key, n in hours.items()]
+        tx.execute(_COUNT[tx.dialect.name], rows)
     return hours
 
 
@@ -55,8 +62,8 @@ def note_changed(tx: Tx, pks: Iterable[int] | sa.Select[int]) -> Hours:
 def note_deletion(tx: Tx, pks: sa.Select[int]) -> None:
     """Call first. Their rollups go at once, since those hold the runs' numbers."""
     hours = note_changed(tx, pks)
-    for project_id in {project_id for project_id, _ in hours}:
-        mine = {hour for its_project, hour in hours if its_project == project_id}
+    for project_id, scope in {key[:2] for key in hours}:
+        theirs = (rollups.c.project_id == project_id) & (rollups.c.scope == scope)
+        mine = {hour for *owner, hour in hours if owner == [project_id, scope]}
         for some in chunks(sorted(mine | {hour - hour % HOURS_A_DAY for hour in mine})):
-            held = (rollups.c.project_id == project_id) & rollups.c.hour.in_(some)
-            tx.execute(rollups.delete().where(held))
+            tx.execute(rollups.delete().where(theirs, rollups.c.hour.in_(some)))

@@ -24,26 +24,30 @@ def upgrade() -> None:
     op.create_table(
         "hour_changes",
         sa.Column("project_id", Key, nullable=False),
+        sa.Column("scope", sa.BigInteger(), nullable=False),
         sa.Column("hour", sa.BigInteger(), nullable=False),
         sa.Column("writer", sa.BigInteger(), nullable=False),
         sa.Column("changes", sa.BigInteger(), nullable=False),
         sa.Column("changed_at", sa.Double(), nullable=False),
-        sa.PrimaryKeyConstraint("project_id", "hour", "writer", name=op.f("pk_hour_changes")),
+        sa.PrimaryKeyConstraint(
+            "project_id", "scope", "hour", "writer", name=op.f("pk_hour_changes")
+        ),
         _owned("hour_changes"),
     )
     op.create_table(
         "rollups",
         sa.Column("project_id", Key, nullable=False),
+        sa.Column("scope", sa.BigInteger(), nullable=False),
         sa.Column("kind", Text(), nullable=False),
         sa.Column("hour", sa.BigInteger(), nullable=False),
         sa.Column("changes", sa.BigInteger(), nullable=False),
         sa.Column("layout", sa.BigInteger(), nullable=False),
         sa.Column("packed", sa.LargeBinary(), nullable=False),
-        sa.PrimaryKeyConstraint("project_id", "kind", "hour", name=op.f("pk_rollups")),
+        sa.PrimaryKeyConstraint("project_id", "scope", "kind", "hour", name=op.f("pk_rollups")),
         _owned("rollups"),
     )
     op.execute(
-        "INSERT INTO hour_changes (project_id, hour, writer, changes, changed_at) "
-        f"SELECT project_id, {_HOUR[op.get_bind().dialect.name]}, 0, count(*), 0 "
-        "FROM run_facts WHERE batch_id IS NULL GROUP BY 1, 2"
+        "INSERT INTO hour_changes (project_id, scope, hour, writer, changes, changed_at) "
+        f"SELECT project_id, 0, {_HOUR[op.get_bind().dialect.name]}, 0, count(*), 0 "
+        "FROM run_facts WHERE batch_id IS NULL GROUP BY 1, 3"
     )
