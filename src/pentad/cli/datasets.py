@@ -113,7 +113,7 @@ def add(
     json: options.Json = False,
     place: Place = OPENED,
 ) -> None:
-    """Add the questions and sources of a batch's runs, or of production's, or create it."""
+    """Add stored runs' questions and sources to a dataset, or create it."""
     added = place.do(commands.add_to_dataset, name=name, choice=chosen.typed(batch))
     print_added(name, added, json)
 
