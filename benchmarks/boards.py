@@ -30,7 +30,7 @@ STEADY = (START + timedelta(hours=3.5), START + timedelta(days=STEADY_DAYS, hour
 WORSE = tuple(end + timedelta(days=WORSE_DAYS) for end in STEADY)
 
 _CALLS = """
-import json, resource, sys, time
+import json, sys, time
 from datetime import datetime
 from pentad.board.build import build_board
 from pentad.model.selection import Selection
@@ -52,7 +52,8 @@ for _ in range(calls):
     board = build_board(workspace.store, selection, workspace.settings, by=by).to_json()
     json.dumps(board)
     seconds.append(time.perf_counter() - began)
-peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+# Not ru_maxrss, which starts at the parent's.
+peak = int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) / 1024
 print(json.dumps({"seconds": sorted(seconds)[calls // 2], "peak": peak, "board": board}))
 """
 

@@ -20,9 +20,9 @@ from contextlib import chdir, closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from benchmarks.copies import copy_first
 from benchmarks.harness import Measurement, main
 from benchmarks.main_job import generated_run, write_runs
-from benchmarks.otlp import fill
 from pentad.server.access import SESSION_COOKIE
 from pentad.store.accounts.audit import add_entry
 from pentad.store.accounts.people import list_people
@@ -149,8 +149,8 @@ def set_up(copies: int, channel: str) -> dict[str, dict]:
     for line in SET_UP.strip().splitlines():
         execute(f"pentad {line}")
     with closing(sqlite3.connect(DB)) as connection:
-        (spans,) = connection.execute("SELECT count(*) FROM spans").fetchone()
-    fill(Path(DB), spans * copies)
+        (stored,) = connection.execute("SELECT max(pk) FROM runs").fetchone()
+    copy_first(DB, stored, copies - 1)
     rows = range(ROWS * copies)
     write_runs(Path("runs.jsonl"), len(rows))
     write_lines("langfuse.jsonl", [logs.LANGFUSE | {"id": f"t{n}"} for n in rows])

@@ -12,7 +12,6 @@ MLflow gets whichever suits it better, those 50 or one. Memory adds up each proc
 The floor has no HTTP: it decodes each request, writes each span as one row with its attributes
 as JSON, and commits with full sync. A growing trace is sent one span a request, after its root, at
 about 500 and 2,000 spans.
-For the million, the stored runs are copied in SQL under new ids.
 """
 
 import os
@@ -34,10 +33,6 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 
 from benchmarks.harness import Measurement, main, peer_python
 from benchmarks.senders import SPANS_PER_TRACE, for_seconds, new_load, send
-from pentad.board.build import build_board
-from pentad.model.selection import Selection
-from pentad.store.schema.runs import RUNS_PER_BLOCK
-from pentad.workspace import open_workspace
 
 TRACES = 6000
 HELD_SECONDS = 300
@@ -162,41 +157,6 @@ def _rows(batch) -> Iterator[tuple]:
             yield *ids, span.name, *times, orjson.dumps(values)
 
 
-def fill(db: Path, spans: int) -> None:
-    """Copy the stored runs, with their spans and facts, until there are this many spans."""
-    with closing(sqlite3.connect(db, isolation_level=None)) as connection:
-        connection.executescript("PRAGMA journal_mode = OFF; PRAGMA cache_size = -500000; BEGIN")
-        runs, each = connection.execute("SELECT max(run_pk), count(*) FROM spans").fetchone()
-        for shift in range(runs, runs * -(-spans // each), runs):
-            changed = {
-                "pk": f"pk + {shift}",
-                "run_pk": f"run_pk + {shift}",
-                "run_block": f"(run_pk + {shift}) / {RUNS_PER_BLOCK}",
-                "span_id": "lower(hex(randomblob(8)))",
-                **{n: f"{n} || '-{shift}'" for n in ("id", "run_id", "task_id", "thread_id")},
-            }
-            for table in ("runs", "spans", "run_facts", "run_tools", "run_agents", "annotations"):
-                names = [row[1] for row in connection.execute(f"PRAGMA table_info({table})")]
-                columns = ", ".join(changed.get(name, f'"{name}"') for name in names)
-                chosen = f"{'pk' if table == 'runs' else 'run_pk'} <= {runs}"
-                connection.execute(
-                    f"INSERT INTO {table} SELECT {columns} FROM {table} WHERE {chosen}"
-                )
-        connection.executescript("PRAGMA journal_mode = WAL")  # commits first
-    os.sync()
-
-
-def board_seconds(db: Path) -> float:
-    workspace = open_workspace(db=str(db))
-    times = []
-    for _ in range(ROUNDS):
-        began = time.perf_counter()
-        build_board(workspace.store, Selection(production=True), workspace.settings).to_json()
-        times.append(time.perf_counter() - began)
-    workspace.store.close()
-    return sorted(times)[ROUNDS // 2]
-
-
 def _best(rounds: list[tuple[float, ...]]) -> list[float]:
     return [max(rates) for rates in zip(*rounds, strict=True)]
 
@@ -243,13 +203,6 @@ def measure(scale: float) -> Iterator[Measurement]:
         db.unlink()
         growth = "Time per span in a trace four times as long"
         yield Measurement(growth, short / long, "times", at_most=1.5)
-
-        db = folder / "full.db"
-        with pentad(db) as timed:
-            timed(new_load(traces // 3))
-        fill(db, int(1_000_000 * scale))
-        stored = f"{_scalar(db, 'SELECT count(*) FROM spans'):,} spans"
-        yield Measurement(f"The production board at {stored}", board_seconds(db), "s", at_most=1)
 
 
 if __name__ == "__main__":

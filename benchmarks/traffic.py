@@ -10,55 +10,33 @@ import subprocess
 import sys
 from datetime import UTC, datetime, timedelta
 
-import sqlalchemy as sa
-
 START = datetime(2026, 1, 1, tzinfo=UTC)
 STEADY_DAYS, WORSE_DAYS = 30, 3
 SPANS_PER_TRACE = 5
 _STRETCH_HOURS = 3
 _COPIES_A_DAY = 24 // _STRETCH_HOURS
-_TABLES = ("runs", "spans", "run_facts", "run_tools", "run_agents", "scores")
 
 
 def write_released_store(db: str, spans_in_30_days: int) -> None:
+    from benchmarks.copies import copy_runs
     from benchmarks.harness import released_source
 
     each = spans_in_30_days // (SPANS_PER_TRACE * STEADY_DAYS * _COPIES_A_DAY)
     environment = os.environ | {"PYTHONPATH": str(released_source())}
     subprocess.run([sys.executable, "-P", __file__, db, str(each)], env=environment, check=True)
-    is_sqlite = "://" not in db
-    engine = sa.create_engine(f"sqlite:///{db}" if is_sqlite else db.replace(":", "+psycopg:", 1))
-    with engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
-        run = connection.exec_driver_sql
-        quick = ("PRAGMA journal_mode = OFF", "PRAGMA cache_size = -1000000")
-        for statement in quick if is_sqlite else ("SET session_replication_role = replica",):
-            run(statement)
-        run("BEGIN")
-        names = {table: list(run(f"SELECT * FROM {table} LIMIT 0").keys()) for table in _TABLES}
-        for table in reversed(_TABLES):
-            run(f"CREATE TEMPORARY TABLE seed_{table} AS SELECT * FROM {table}")
-            run(f"DELETE FROM {table}")
-        for copy in range((STEADY_DAYS + WORSE_DAYS) * _COPIES_A_DAY):
-            is_worse = copy >= STEADY_DAYS * _COPIES_A_DAY
-            changed = _changed(copy, (copy - is_worse) * each, is_sqlite)
-            for table in _TABLES:
-                columns = ", ".join(changed.get(name, f'"{name}"') for name in names[table])
-                key = "pk" if table == "runs" else "run_pk"
-                chosen = f"{key} {'>' if is_worse else '<='} {each}"
-                run(f"INSERT INTO {table} SELECT {columns} FROM seed_{table} WHERE {chosen}")
-        run("COMMIT")
-        if is_sqlite:
-            run("PRAGMA journal_mode = WAL")
-        else:
-            for table, key in (("runs", "pk"), ("scores", "score_id")):
-                sequence = f"pg_get_serial_sequence('{table}', '{key}')"
-                run(f"SELECT setval({sequence}, max({key})) FROM {table}")
-            run("VACUUM ANALYZE")
-    engine.dispose()
-    os.sync()
+    steady, worse, is_sqlite = range(1, each + 1), range(each + 1, 2 * each + 1), "://" not in db
+    copy_runs(
+        db,
+        (
+            (originals, _changed(copy, is_sqlite))
+            for originals, days in ((steady, STEADY_DAYS), (worse, WORSE_DAYS))
+            for copy in range(1, days * _COPIES_A_DAY)
+        ),
+        with_scores=True,
+    )
 
 
-def _changed(copy: int, shift: int, is_sqlite: bool) -> dict[str, str]:
+def _changed(copy: int, is_sqlite: bool) -> dict[str, str]:
     def later(column: str) -> str:
         hours = copy * _STRETCH_HOURS
         if is_sqlite:
@@ -67,15 +45,8 @@ def _changed(copy: int, shift: int, is_sqlite: bool) -> dict[str, str]:
 
     # One thread in ten goes on for a day and a half.
     going_on = f"CASE WHEN substr(thread_id, 1, 1) = '0' THEN {copy // 12} ELSE {copy} END"
-    return {
-        "pk": f"pk + {shift}",
-        "run_pk": f"run_pk + {shift}",
-        "run_block": f"(run_pk + {shift}) / 1024",
-        "score_id": f"score_id + {2 * shift + 2 * copy}",
-        "thread_id": f"CAST({going_on} AS TEXT) || '-' || thread_id",
-        **{name: f"'{copy:04}' || {name}" for name in ("run_id", "item")},
-        **{name: later(name) for name in ("listed_at", "started_at")},
-    }
+    thread = f"CAST({going_on} AS TEXT) || '-' || thread_id"
+    return {"thread_id": thread, **{name: later(name) for name in ("listed_at", "started_at")}}
 
 
 def _trace(draw: random.Random, number: int, each: int, *, is_worse: bool):
@@ -87,6 +58,7 @@ def _trace(draw: random.Random, number: int, each: int, *, is_worse: bool):
     prompt = "v8" if is_worse and its.random() < 0.4 else "v7"
     failed = draw.random() < (0.12 if prompt == "v8" else 0.02) * burden
     began = START + timedelta(hours=_STRETCH_HOURS * (number % each + draw.random()) / each)
+    began += timedelta(days=STEADY_DAYS * is_worse)
 
     def span(kind: str, **more):
         id_, took = draw.randbytes(8).hex(), draw.lognormvariate(5, 0.7)

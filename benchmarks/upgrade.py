@@ -20,9 +20,9 @@ from tempfile import TemporaryDirectory
 
 import sqlalchemy as sa
 
-from benchmarks.copies import copy_runs
+from benchmarks.copies import copy_first
 from benchmarks.harness import Measurement, main, released_source
-from benchmarks.otlp import KEY, fill, served
+from benchmarks.otlp import KEY, served
 from benchmarks.senders import SPANS_PER_TRACE, new_load, send
 from pentad.store.engine.database import Database
 from pentad.store.engine.migrate import VERSION_TABLE, known_versions
@@ -79,17 +79,17 @@ def upgraded(name: str, db: str, twin: str) -> Iterator[Measurement]:
 
 
 def measure(scale: float) -> Iterator[Measurement]:
-    spans = int(1_000_000 * scale)
+    times = int(1_000_000 * scale) // (TRACES * SPANS_PER_TRACE) - 1
     with TemporaryDirectory() as name:
         folder = Path(name)
         released_store(str(db := folder / "old.db"), folder)
-        fill(db, spans)
+        copy_first(str(db), TRACES, times)
         yield from upgraded("SQLite", str(db), str(shutil.copy(db, folder / "twin.db")))
     with TemporaryDirectory() as name, closing(Postgres()) as postgres:
         old, twin = (f"{postgres.url.rpartition('/')[0]}/{each}" for each in ("old", "twin"))
         execute(postgres.url, "CREATE DATABASE old")
         released_store(old, Path(name))
-        copy_runs(old, TRACES, spans // (TRACES * SPANS_PER_TRACE) - 1)
+        copy_first(old, TRACES, times)
         execute(postgres.url, "CREATE DATABASE twin TEMPLATE old")
         yield from upgraded("PostgreSQL", old, twin)
 

@@ -24,7 +24,7 @@ from unittest.mock import patch
 import sqlalchemy as sa
 
 from benchmarks import otlp
-from benchmarks.copies import copy_runs
+from benchmarks.copies import copy_first
 from benchmarks.harness import Measurement, main
 from benchmarks.senders import SPANS_PER_TRACE, new_load
 from pentad import deletion
@@ -144,7 +144,8 @@ def measure(scale: float) -> Iterator[Measurement]:
         a_day = max(round(500_000 * scale / TRACES / SPANS_PER_TRACE), 1)
         for days, times in ((3, a_day), (2, a_day), (1, 1)):
             turn_to(workspace.store, days)
-            copy_runs(workspace.store.location, TRACES, times, f"now() - interval '{days} days'")
+            arrived = f"now() - interval '{days} days'"
+            copy_first(workspace.store.location, TRACES, times, recorded_at=arrived)
         execute(workspace.store.location, "VACUUM")
         yield from search(workspace, max(str(runs[0].output).split(), key=len))
         yield from deleting(workspace, "with its partition", 2.5)
