@@ -13,7 +13,7 @@ from pentad.server.api.batches import UploadForm
 
 # What there is to evaluate, where, and how it is shown.
 NO_OPTIONS = {"cases", "file", "files", "tasks", "columns", "map", "metrics", "collection_json"}
-NO_OPTIONS |= {"batch", "db", "project", "server", "api_key", "json", "place"}
+NO_OPTIONS |= {"batch", "db", "project", "server", "api_key", "json", "place", "workspace"}
 
 
 @pytest.mark.parametrize(

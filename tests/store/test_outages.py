@@ -138,6 +138,7 @@ def fail_writes(url, state, table="%"):
 
 def test_a_sqlite_file_that_goes_bad_is_retryable_and_not_named_to_strangers():
     with serving("secret-place.db", 1) as api:
+        until(api.workspace.store.empty_log)  # upkeep may hold a connection, and so the log
         api.workspace.store.engine.dispose()
         whole = Path("secret-place.db").read_bytes()
         for damaged in (b"no database" * 1000, whole[:4096] + b"\xff" * (len(whole) - 4096)):
@@ -146,6 +147,7 @@ def test_a_sqlite_file_that_goes_bad_is_retryable_and_not_named_to_strangers():
             assert "secret-place" not in api.refused(503, "GET", "/v2/traces") + health_of(api)
             api.workspace.store.engine.dispose()
         Path("secret-place.db").write_bytes(whole)
+        api.workspace.store.engine.dispose()
         assert_recovers(api)
 
 
