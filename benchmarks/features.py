@@ -23,6 +23,7 @@ from tempfile import TemporaryDirectory
 from benchmarks.copies import copy_first
 from benchmarks.harness import Measurement, main
 from benchmarks.main_job import generated_run, write_runs
+from benchmarks.served import Server
 from pentad.server.access import SESSION_COOKIE
 from pentad.store.accounts.audit import add_entry
 from pentad.store.accounts.people import list_people
@@ -31,7 +32,6 @@ from pentad.store.engine.store import Store
 from pentad.store.projects.keys import LIFETIME
 from tests.support import logs
 from tests.support.receivers import webhook
-from tests.support.server import Server
 
 DB, COPIES, ROWS = ".pentad/pentad.db", 40, 100
 SET_UP = """

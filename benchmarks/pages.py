@@ -14,7 +14,7 @@ from typing import Any
 
 from benchmarks.harness import Measurement, main
 from benchmarks.main_job import generated_run, timed, write_runs
-from tests.support.server import Server
+from benchmarks.served import Server
 
 LIST, BOARD = 200, 1000
 PAGES = [

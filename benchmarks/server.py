@@ -17,6 +17,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from benchmarks.harness import Measurement, main
+from benchmarks.served import Server
 from pentad.ingest.record import prepare, record
 from pentad.ingest.test_runs import ReadyCase, add_cases, open_test_run
 from pentad.model.run import Run, Span
@@ -24,7 +25,6 @@ from pentad.model.score import Score
 from pentad.store.engine.statements import chunks
 from pentad.store.scoring.test_runs import keep_summary
 from pentad.workspace import Workspace, open_workspace
-from tests.support.server import Server
 
 LISTS = (
     "/v2/traces",

@@ -25,12 +25,13 @@ from typing import NamedTuple
 import httpx2
 
 from benchmarks.harness import Measurement, main
+from benchmarks.served import Server
 from benchmarks.server import ANSWER, LISTS
 from pentad.production.sampling import drawn
 from tests.support.browser import Visitor
 from tests.support.fake_judge import FakeJudge
 from tests.support.otlp import encoded, llm, post, span, trace_id
-from tests.support.server import Api, Server, until
+from tests.support.server import Api, until
 
 SECONDS = 600
 TRACES_PER_REQUEST, CASES_PER_REQUEST, SAMPLE_RATE = 10, 10, 0.25

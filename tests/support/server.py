@@ -29,6 +29,8 @@ def until(read, ready=bool, seconds=60):
 class Api:
     """A caller with one key."""
 
+    checks_replies = True  # against the OpenAPI document
+
     def __init__(self, http, key, workspace=None):
         self.http, self.key, self.workspace = http, key, workspace
 
@@ -36,7 +38,8 @@ class Api:
         """The reply, whatever it is."""
         headers = ({KEY_HEADER: self.key} if self.key else {}) | (headers or {})
         reply = self.http.request(method, path, json=body, headers=headers, **options)
-        check_reply(reply)
+        if self.checks_replies:
+            check_reply(reply)
         return reply
 
     def call(self, method, path, body=None, **query):

@@ -271,11 +271,12 @@ def _searched(run: Any, _: str) -> list[Values]:
     step = spans.alias()
     own = ("input", "output", "name", "run_id", "task_id", "thread_id", "user_id")
     errors = (step.c.error, step.c.tool_error, sa.case((step.c.call_failed, step.c.tool_result)))
+    its = (step.c.run_pk == run.pk) & sa.func.coalesce(*errors).is_not(None)
     return [
         *_text(*own, "stop_reason", "root_cause")(run, ""),
         _elements(run.tags),
         *_used_tools(run, failed=False),
-        *(Values(error).where(step.c.run_pk == run.pk, step) for error in errors),
+        *(Values(error, rows=[step], given=its) for error in errors),
     ]
 
 

@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import datetime
 from functools import lru_cache, partial
+from itertools import groupby
 from typing import Any
 
 import sqlalchemy as sa
@@ -104,7 +105,10 @@ def _some(category: Category, key: str, run: Any, target: Target, test: Test) ->
     """Whether any of the item's values passes the test."""
 
     def any_of(found: list[Values]) -> Sql:
-        return sa.or_(*(_exists(each.rows, each.given, test(each)) for each in found))
+        """Values of the very same rows are tested in one pass over them."""
+        alike = groupby(found, lambda each: (id(each.given), *map(id, each.rows)))
+        passes = (list(some) for _, some in alike)
+        return sa.or_(*(_exists(p[0].rows, p[0].given, sa.or_(*map(test, p))) for p in passes))
 
     if target == "thread":
         trace = runs.alias()
