@@ -23,6 +23,7 @@ from tests.support.server import Api
 # These hold what lapses by itself: a sign-in, a heartbeat, a judge's turn, a kept reply.
 PASSING = {"sign_ins", "workers", "judge_turns", "requests"}
 PASSING |= {"sessions", "links", "guesses", "holds"}
+PASSING |= {"arrivals", "rollups"}  # the backlog is settled, and rollups are made again
 
 each_release = pytest.mark.parametrize("release", releases(), ids=lambda folder: folder.name)
 

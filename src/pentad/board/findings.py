@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from pentad.board.causes import MOST_RUN_IDS
 from pentad.board.sample import Sums
 from pentad.figures.library.outcome import pass_all, pass_any, pass_at_1_ws_robust
 from pentad.figures.library.verification import wrong_approved_rate
@@ -24,6 +25,11 @@ class Finding:
     # What `message` was worded from, so that it can be told in another language.
     template: str = ""
     parameters: dict[str, int | float] = field(default_factory=dict)  # a count stays whole
+
+    @property
+    def may_have_more_runs(self) -> bool:
+        """A regression, and any finding from rollups, lists only so many."""
+        return len(self.run_ids) == MOST_RUN_IDS
 
     def to_json(self) -> dict[str, Any]:
         # `asdict` would copy each of many ids.

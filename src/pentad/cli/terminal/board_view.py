@@ -173,7 +173,7 @@ def _explained(board: Board, found: Regression) -> Iterator[Line]:
         yield (4, Text(one_line(said or entry.sentence(found.unit))))
     if found.also:
         yield (4, name_list("with it: ", found.also, lines=2))
-    yield (4, name_list("runs: ", found.run_ids, lines=1))
+    yield (4, _runs_of(found, lines=1))
     yield from _next_steps(board, found)
 
 
@@ -192,8 +192,13 @@ def _next_steps(board: Board, found: Regression) -> Iterator[Line]:
         yield (4, Text(printable(shlex.join(["pentad", command, *words])), "dim", no_wrap=True))
 
 
+def _runs_of(finding: Finding, lines: int) -> Text:
+    label = "some of the runs: " if finding.may_have_more_runs else "runs: "
+    return name_list(label, finding.run_ids, lines=lines)
+
+
 def _behind(finding: Finding, everything: bool) -> Iterator[Line]:
-    lists = [name_list("runs: ", finding.run_ids, lines=20 if everything else 1)]
+    lists = [_runs_of(finding, lines=20 if everything else 1)]
     if finding.task_ids:
         lists.insert(0, name_list("tasks: ", finding.task_ids, lines=20 if everything else 2))
     joined = Text("; ", "dim").join(lists)
