@@ -1,6 +1,7 @@
 """A board from rollups is the board from the rows."""
 
 import random
+from contextlib import closing
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
@@ -9,6 +10,7 @@ import pytest
 import sqlalchemy as sa
 
 from pentad.board.build import FROM_ROLLUPS, build_board
+from pentad.board.gate import Limit, gate
 from pentad.board.rollups import batches, days, falls, tally
 from pentad.board.rollups.days import load_traces, roll_up
 from pentad.board.rollups.summary import Summary
@@ -24,6 +26,8 @@ from pentad.model.facts import AgentUse, Derived, RunFacts, ToolUse
 from pentad.model.run import NO_ANSWER, TOKENS_LOWER_BOUND, Run
 from pentad.model.score import Score
 from pentad.production.choice import as_checked
+from pentad.store.backup import back_up, restore
+from pentad.store.engine.store import Store
 from pentad.store.review.annotations import add_annotations
 from pentad.store.review.labels import clear_for_replacing, save_labels
 from pentad.store.rollups import hours, kept
@@ -144,6 +148,75 @@ def test_every_figure_finding_and_table_is_that_of_the_rows(any_workspace, known
         board = assert_same_board(any_workspace, by=by)
     assert_same_board(any_workspace, replace(any_workspace.traces, **cut), "day")
     assert board.causes and board.tools and board.unread and len(board.metrics) == 4
+
+
+@pytest.mark.parametrize(("since", "until"), [(None, 24), (24, 49), (2.2, 2.8), (None, None)])
+def test_a_day_with_no_trace_in_the_time_is_passed_over(workspace, since, until):
+    draw = fill(workspace)
+    since, until = (hour and START + timedelta(hours=hour) for hour in (since, until))
+    chosen = replace(workspace.traces, since=since, until=until)
+    with workspace.store.write() as tx:
+        for day in (4, 5):
+            save_runs(tx, 1, [trace(draw, N + day, started_at=START + timedelta(days=day))])
+        delete_runs(tx, workspace.runs([f"r{N + 4}"]))
+        save_runs(tx, 1, [replace(trace(draw, N + 5, status="running"), derived=None)])
+    for by in ("day", "hour", "tags"):
+        assert_same_board(workspace, chosen, by)
+
+    def checks():
+        limits = [Limit("min", name, 0.5) for name in ("Own", "Talk", "pass_at_1")]
+        return gate(workspace.store, chosen, workspace.settings, limits=limits).checks
+
+    assert [c.value for c in checks()] == pytest.approx([c.value for c in by_rows(checks)])
+
+
+def test_hours_that_retention_has_emptied_do_not_thin_the_traffic(any_workspace, monkeypatch):
+    workspace, draw = any_workspace, fill(any_workspace)
+    monkeypatch.setattr(kept, "FEWEST_AN_HOUR", 50)
+    old = [trace(draw, N + n, started_at=START - timedelta(hours=n)) for n in range(1, 30)]
+    with workspace.store.write() as tx:
+        save_runs(tx, 1, old)
+    delete(workspace, Deletion(before=START))
+    assert assert_same_board(workspace).n_runs == N
+    delete(workspace, Deletion(before=START + timedelta(days=30)))
+    roll_up(workspace.store, 1)
+    with workspace.store.read() as tx:
+        assert kept.due_projects(tx) == []
+
+
+def test_a_rating_that_is_erased_leaves_the_figure(any_workspace):
+    workspace, draw = any_workspace, random.Random(0)
+    with workspace.store.write() as tx:
+        for number, thread_id in enumerate(["long", "long", None, None]):
+            began = START + timedelta(hours=number)
+            made = trace(draw, number, started_at=began, thread_id=thread_id)
+            save_runs(tx, 1, [replace(made, derived=Derived(RunFacts(errored=False)))])
+        given = [rated(thread_id="long", value=0), rated("r2", user_id="ann", value=0), rated("r3")]
+        add_annotations(tx, 1, given)
+
+    def rating():
+        found = assert_same_board(workspace).figures["user_rating"]
+        return found.n, found.value
+
+    assert rating() == (3, pytest.approx(1 / 3))
+    delete(workspace, Deletion(user_id="ann"))
+    assert rating() == (2, 0.5)
+    delete(workspace, Deletion(run_id="r0"))  # and with it, what was said of its whole thread
+    assert rating() == (1, 1)
+
+
+def test_rollups_hold_in_a_store_restored_to_the_other_database(workspace, postgres_url, tmp_path):
+    draw = fill(workspace)
+    assert_same_board(workspace)
+    back_up(workspace.store.location, tmp_path / "backup.db")
+    restore(tmp_path / "backup.db", postgres_url)
+    with closing(Store(postgres_url)) as store:
+        other = replace(workspace, store=store)
+        with store.write() as tx:
+            save_runs(tx, 1, [trace(draw, N, started_at=START + timedelta(hours=2.5))])
+        assert count_kept(other)
+        for by in ("day", "metadata.tier"):
+            assert_same_board(other, by=by)
 
 
 def test_crashes_alone_make_no_pass_rate(workspace):

@@ -14,7 +14,7 @@ from pentad.store.engine.database import Tx
 from pentad.store.engine.paging import Page, Paging, page_of
 from pentad.store.engine.statements import chunks
 from pentad.store.runs.listing import find_thread
-from pentad.store.runs.ratings import RATED_PK, update_ratings
+from pentad.store.runs.ratings import rated_runs, update_ratings
 from pentad.store.runs.records import lock_runs, run_pks
 from pentad.store.runs.selection import Period, between, selected
 from pentad.store.schema.annotations import annotations
@@ -62,14 +62,9 @@ def delete_annotation(tx: Tx, project_id: int, annotation_id: str) -> None:
 
 
 def _locked_rated(tx: Tx, project_id: int, ids: Sequence[str]) -> set[int]:
-    """The keys of the runs whose rating these may count in."""
     found: dict[int, str] = {}
     for some in chunks(ids):
-        rated = sa.select(RATED_PK).where(
-            annotations.c.id.in_(some), annotations.c.source == FROM_CLIENTS
-        )
-        query = sa.select(runs.c.pk, runs.c.run_id).where(runs.c.pk.in_(rated))
-        found.update((pk, run_id) for pk, run_id in tx.execute(query))
+        found |= rated_runs(tx, annotations.c.id.in_(some))
     lock_runs(tx, project_id, found.values())
     return set(found)
 

@@ -92,7 +92,9 @@ def end_to_end(blocks: Sequence[Block]) -> Block:
 def joined(pieces: Sequence[Columns]) -> Columns:
     found = {}
     for name in dict.fromkeys(name for piece in pieces for name in piece):
-        some = [p[name] if name in p else np.full(_length(p), np.nan) for p in pieces]
+        # An empty piece may lack any column, and no NaN can stand in among whole numbers.
+        held = (p for p in pieces if name in p or _length(p))
+        some = [p[name] if name in p else np.full(_length(p), np.nan) for p in held]
         found[name] = np.concatenate(some, dtype=np.int64 if some[0].dtype.kind == "i" else float)
     return found
 

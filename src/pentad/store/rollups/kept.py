@@ -1,5 +1,6 @@
 """The hours that have traffic, and the rollups that are kept of them."""
 
+import math
 import time
 import zlib
 from collections.abc import Mapping, Sequence
@@ -21,7 +22,7 @@ from pentad.store.engine.store import Store
 from pentad.store.runs.changes import EPOCH, HOURS_A_DAY, ONE_HOUR, hour_of, scope_of
 from pentad.store.runs.selection import selected
 from pentad.store.schema.rollups import hour_changes, rollups
-from pentad.store.schema.runs import run_facts
+from pentad.store.schema.runs import run_facts, runs
 
 # With fewer traces, in all or in each hour that has any, the rows are as quick to read.
 FEWEST_TRACES, FEWEST_AN_HOUR = 50_000, 100
@@ -73,8 +74,18 @@ def hours_of_days(tx: Tx, selection: Selection) -> list[Hour]:
     if selection.until:
         end = (hour_of(selection.until) // HOURS_A_DAY + 1) * HOURS_A_DAY
         query = query.where(_change.hour < end)
-    rows, now = tx.execute(query.group_by(_change.hour).order_by(_change.hour)), time.time()
+    rows, now = tx.execute(query.group_by(_change.hour).order_by(_change.hour)).all(), time.time()
+    if rows and selection.production:
+        first = _first_day(tx, selection.project_id)
+        rows = [row for row in rows if row.hour // HOURS_A_DAY >= first]
     return [Hour(hour, int(changes), abs(now - at) >= QUIET_SECONDS) for hour, changes, at in rows]
+
+
+def _first_day(tx: Tx, project_id: int) -> float:
+    """That still has a trace. The hours that retention has emptied keep their counts for ever."""
+    traces = selected(Selection(project_id=project_id, production=True), runs)
+    first = tx.scalar(sa.select(runs.c.listed_at).where(traces).order_by(runs.c.listed_at).limit(1))
+    return math.inf if first is None else hour_of(first) // HOURS_A_DAY
 
 
 def _is_large(tx: Tx, selection: Selection, hours: Sequence[Hour]) -> bool:
@@ -110,17 +121,21 @@ def due_projects(tx: Tx) -> list[int]:
 
 
 @cache
-def _layout() -> int:
-    """Rollups that another pentad made, or that were made for other figures, are not read."""
+def _layout(dialect: str) -> int:
+    """Rollups that another pentad made, or that were made for other figures, are not read. Nor are
+    those restored from the other database, which spells a score's `WAY` otherwise.
+    """
     figures = [(each.name, each.method, repr(each.formula)) for each in all_figures().values()]
-    return zlib.crc32(repr((_FORMAT, version("pentad"), FACT_NAMES, figures)).encode())
+    return zlib.crc32(repr((_FORMAT, version("pentad"), dialect, FACT_NAMES, figures)).encode())
 
 
 def kept_changes(tx: Tx, selection: Selection, hours: Sequence[Hour]) -> dict[tuple[str, int], int]:
     """By kind and first hour, the state that each rollup was made from."""
+    if not hours:
+        return {}
     query = sa.select(_kept.kind, _kept.hour, _kept.changes).where(
         _of(rollups, selection),
-        _kept.layout == _layout(),
+        _kept.layout == _layout(tx.dialect.name),
         _kept.hour.between(hours[0].number - HOURS_A_DAY, hours[-1].number),
     )
     return {(kind, hour): changes for kind, hour, changes in tx.execute(query)}
@@ -161,7 +176,7 @@ def _write(tx: Tx, selection: Selection, made: Made) -> None:
                 "hour": hour,
             }
             insert = upsert(tx, rollups).values(
-                **key, changes=changes, layout=_layout(), packed=packed
+                **key, changes=changes, layout=_layout(tx.dialect.name), packed=packed
             )
             rest = {name: insert.excluded[name] for name in ("changes", "layout", "packed")}
             tx.execute(insert.on_conflict_do_update(index_elements=list(key), set_=rest))

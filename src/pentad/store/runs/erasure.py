@@ -13,6 +13,7 @@ from pentad.store.engine.statements import overwrite_what_is_freed
 from pentad.store.engine.store import Store
 from pentad.store.runs.changes import note_deletion
 from pentad.store.runs.partitions import Partition
+from pentad.store.runs.ratings import rated_runs, update_ratings
 from pentad.store.runs.records import lock_runs
 from pentad.store.runs.selection import between, selected
 from pentad.store.schema import metadata
@@ -81,17 +82,23 @@ def erase_runs(tx: Tx, project_id: int, doomed: Sequence[Doomed]) -> int:
     """With what is tied to them, and what was said about their threads as a whole."""
     overwrite_what_is_freed(tx)
     run_ids = [run.run_id for run in doomed]
-    lock_runs(tx, project_id, run_ids)
+    thread_ids = {run.thread_id for run in doomed if run.thread_id and not run.batch_id}
+
+    def of_threads(table: sa.Table) -> sa.ColumnElement[bool]:
+        mine = table.c.project_id == project_id
+        return mine & table.c.run_pk.is_(None) & table.c.thread_id.in_(thread_ids)
+
+    rated = rated_runs(tx, of_threads(annotations)) if thread_ids else {}
+    lock_runs(tx, project_id, [*run_ids, *rated.values()])
     if names := {run.batch_id for run in doomed if run.batch_id}:
         named = sa.select(batches.c.id).where(batches.c.name.in_(names))
         shrunk = sa.and_(test_runs.c.project_id == project_id, test_runs.c.id.in_(named))
         tx.execute(test_runs.update().where(shrunk).values(summary_is_current=False))
-    thread_ids = {run.thread_id for run in doomed if run.thread_id and not run.batch_id}
     # By id, since SQLite gives a deleted run's key to the next one.
     count = delete_runs(tx, Selection(project_id=project_id, run_ids=run_ids))
     for table in _about_threads() if thread_ids else ():
-        of_threads = sa.and_(table.c.run_pk.is_(None), table.c.thread_id.in_(thread_ids))
-        tx.execute(table.delete().where(table.c.project_id == project_id, of_threads))
+        tx.execute(table.delete().where(of_threads(table)))
+    update_ratings(tx, rated)
     return count
 
 
@@ -110,7 +117,11 @@ def erase_annotations_by(tx: Tx, project_id: int, user_id: str) -> int:
     theirs = sa.and_(
         annotations.c.project_id == project_id, _is_or_was(annotations.c.user_id, user_id)
     )
-    return tx.execute(annotations.delete().where(theirs)).rowcount
+    rated = rated_runs(tx, theirs)
+    lock_runs(tx, project_id, rated.values())
+    count = tx.execute(annotations.delete().where(theirs)).rowcount
+    update_ratings(tx, rated)
+    return count
 
 
 def erase_replies(

@@ -26,8 +26,8 @@ _LAST_SEEN = (
     .limit(1)
     .scalar_subquery()
 )
-RATED_PK = sa.func.coalesce(_said.run_pk, _LAST_SEEN)
-_RATINGS = sa.select(RATED_PK, _said.field_type, _said.value).where(
+_RATED_PK = sa.func.coalesce(_said.run_pk, _LAST_SEEN)
+_RATINGS = sa.select(_RATED_PK, _said.field_type, _said.value).where(
     _said.source == FROM_CLIENTS,
     _said.field_type.in_(sorted(RATINGS)),
     *(column.is_(None) for column in _said["name", "claim_id", "span_id"]),
@@ -35,6 +35,12 @@ _RATINGS = sa.select(RATED_PK, _said.field_type, _said.value).where(
 _OF_RUNS = _RATINGS.where(_said.run_pk.in_(_PKS))
 _ITS_THREAD = (runs.c.project_id == _said.project_id) & (runs.c.thread_id == _said.thread_id)
 _OF_THREADS = _RATINGS.where(_ITS_THREAD, runs.c.pk.in_(_PKS), runs.c.pk == _LAST_SEEN)
+
+
+def rated_runs(tx: Tx, which: sa.ColumnElement[bool]) -> dict[int, str]:
+    """By key, the ids of the runs whose rating these annotations may count in."""
+    rated = sa.select(_RATED_PK).where(which, _said.source == FROM_CLIENTS)
+    return dict(tx.execute(sa.select(runs.c.pk, runs.c.run_id).where(runs.c.pk.in_(rated))).all())
 
 
 def update_ratings(tx: Tx, pks: Iterable[int], *, were_unrated: bool = False) -> None:
