@@ -385,7 +385,7 @@ def _change(a: Sample, b: Sample) -> paired.Change:
 
 
 def _scores(scores: MetricScores | None, runs: Runs) -> Sample:
-    return scores.sample(runs) if scores else Sample.of("score", np.empty(0), np.empty(0, np.intp))
+    return scores.sample(runs) if scores else Sample.empty("score")
 
 
 def _flips(a: Runs, b: Runs) -> list[Flip]:

@@ -11,18 +11,19 @@ from pentad.figures.runs import Runs, numbered
 from pentad.model.errors import InputError, did_you_mean
 from pentad.model.names import name_key
 from pentad.stats.intervals import Indices
+from pentad.stats.shift import DAY, HOUR
 from pentad.store.engine.database import Tx
 from pentad.store.runs.attributes import metadata_of, values_in
 from pentad.store.runs.bulk import values_by_pk
 from pentad.store.runs.categories import CATEGORIES
 from pentad.text.wording import listed
 
-PERIOD_SECONDS = {"hour": 3600, "day": 86400, "week": 7 * 86400}
+PERIOD_SECONDS = {"hour": HOUR, "day": DAY, "week": 7 * DAY}
 COLUMNS = ("team", "level", "hops", "model_name", "environment", "escalated")
 MOST_GROUPS = 2000
 MOST_VALUES = 500  # of a category
 
-_A_MONDAY = 4 * 86400
+_A_MONDAY = 4 * DAY
 _CATEGORIES = {
     name.lower().replace(" ", "_") + ".KEY" * each.has_key: name
     for name, each in CATEGORIES.items()

@@ -192,8 +192,7 @@ def _read(tx: Tx, selections: Sequence[Selection], on: str) -> tuple[list[_Batch
         name, quality = str(selection.batch), Sample.under(all_figures()[PASS_RATE], runs)
         metrics |= scores.keys()
         if on != PASS_RATE:
-            nothing = Sample.of("score", np.empty(0), np.empty(0, np.intp))
-            quality = scores[on].sample(runs) if on in scores else nothing
+            quality = scores[on].sample(runs) if on in scores else Sample.empty("score")
         if left_to_do(tx, selection):
             warnings.append(Said("{batch} is not finished.", batch=name))
         # Crashes alone are no grade: they would rank an ungraded batch last.

@@ -47,9 +47,13 @@ class Sample:
         return cls(method, values, np.ones(len(values)) if sizes is None else sizes, tasks)
 
     @classmethod
+    def empty(cls, method: Method) -> "Sample":
+        return cls.of(method, np.empty(0), np.empty(0, np.intp))
+
+    @classmethod
     def under(cls, figure: Figure, runs: Runs) -> "Sample":
         if not runs.count(figure.counted):
-            return cls.of(figure.method, np.empty(0), np.empty(0, np.intp))
+            return cls.empty(figure.method)
         if figure.formula.by_task and runs.threads is None:  # or else each run is its own task
             return cls.of(figure.method, runs.of_tasks(figure), np.arange(runs.n_tasks))
         values, sizes = runs.parts(figure)

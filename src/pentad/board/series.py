@@ -19,6 +19,7 @@ from pentad.stats.unpaired import FEWEST_THREADS, unpaired_change
 
 TOO_FEW = "too few to say"
 TRAFFIC = ("listed_at", "thread_id")  # the columns that a series needs
+ENTRIES = ("values", "sizes", "pks", "times", "threads")  # and those that it has
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,8 +79,7 @@ class Series(Measure):
         return len(self.values)
 
     def take(self, chosen: Mask | Indices) -> Self:
-        names = ("values", "sizes", "pks", "times", "threads")
-        return replace(self, **{name: getattr(self, name)[chosen] for name in names})
+        return replace(self, **{name: getattr(self, name)[chosen] for name in ENTRIES})
 
     @property
     def sample(self) -> Sample:

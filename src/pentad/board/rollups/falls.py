@@ -14,7 +14,7 @@ from pentad.board.regression import Regression, regression_of, watched
 from pentad.board.rollups.days import Rollups, Wanted
 from pentad.board.rollups.summary import Pooled, Summary
 from pentad.board.rollups.tally import CELL_SECONDS, unguarded_figures
-from pentad.board.series import Measure, Series, all_series
+from pentad.board.series import ENTRIES, Measure, Series, all_series
 from pentad.board.worsening import can_worsen, dated, find_worsenings, may_matter, suspect_shifts
 from pentad.figures.figure import all_figures
 from pentad.figures.runs import Runs
@@ -27,7 +27,6 @@ from pentad.stats.shift import DAY, Buckets
 MOST_OF_A_SIDE = 60_000  # entries before a stretch, in it and after it
 _NEAR = 8000  # entries on either side of its ends, which are all read, to date it
 _FEWEST_CELLS = 48  # with fewer, sums are too coarse to clear a measure
-_ENTRIES = ("values", "sizes", "pks", "times", "threads")
 
 
 @dataclass(frozen=True)
@@ -125,7 +124,7 @@ def _series_of(rollups: Rollups, suspects: Sequence[_Suspect]) -> list[Series]:
     found = []
     for some in pieces.values():
         columns: dict[str, Any] = {
-            name: np.concatenate([getattr(s, name) for s in some]) for name in _ENTRIES
+            name: np.concatenate([getattr(s, name) for s in some]) for name in ENTRIES
         }
         columns["threads"] = np.unique(columns["threads"], return_inverse=True)[1]
         found.append(replace(some[0], **columns).take(np.argsort(columns["pks"], kind="stable")))

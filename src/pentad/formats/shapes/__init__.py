@@ -6,20 +6,17 @@ and `prepared(rows, hold)`, which is handed all the rows first, and calls `hold`
 them in memory. Any other row is the run file's.
 """
 
-import importlib
-import pkgutil
 from collections.abc import Mapping
-from functools import cache, lru_cache
+from functools import lru_cache
 from types import ModuleType
 from typing import Any
 
+from pentad.formats.discovery import modules_in
 from pentad.formats.values import folded
 
 
-@cache
 def all_shapes() -> list[ModuleType]:
-    names = sorted(module.name for module in pkgutil.iter_modules(__path__))
-    return [importlib.import_module(f"{__name__}.{name}") for name in names]
+    return modules_in(__name__)
 
 
 def shape_of(row: Any) -> ModuleType | None:
