@@ -7,7 +7,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from pentad.model.annotation import FROM_CLIENTS, Annotation, checked_value
+from pentad.model.annotation import Annotation, checked_value
 from pentad.model.errors import NotFoundError
 from pentad.model.selection import Selection
 from pentad.store.engine.database import Tx
