@@ -161,3 +161,10 @@ def test_the_recorded_cases(shared):
     weather, hello = runs_in(folder / "tool-and-system-turns.jsonl")
     assert [call.output for call in weather.turns[1].tools_called] == ["3 C", "18 C"]
     assert [turn.content for turn in hello.turns] == ["Hi", "Hello"]
+
+
+@pytest.mark.parametrize("expected", ["6", 6, None])
+def test_messages_that_numpy_printed_are_read_whatever_is_expected(expected):
+    asked = "array([{'role': 'user', 'content': '2 * 3?'}], dtype=object)"
+    (run,) = read([{"input": asked, "output": "6", "expected": expected}])
+    assert run.input == "2 * 3?"

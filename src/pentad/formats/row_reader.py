@@ -213,7 +213,9 @@ def _is_plain(row: Mapping[str, Any], task: bool) -> bool:
     """Most rows are, and need none of the work of translating."""
     columns = _plain_texts(tuple(row), task)
     return columns is not None and all(
-        isinstance(cell := row[column], str) and cell[:40].lstrip()[:1] not in ("[", "{")
+        not cell[:40].lstrip().startswith(("[", "{", "(", "array("))
+        if isinstance(cell := row[column], str)
+        else cell is None or isinstance(cell, int | float)
         for column in columns
     )
 

@@ -15,7 +15,7 @@ from pentad.model.run import CauseSource, FailureStage, Status, TerminatedBy
 def _expected(value: Any) -> Any:
     if isinstance(value, dict | list):
         return value
-    return v.text(value) if v.text(value).strip() else None
+    return text if (text := v.text(value)).strip() else None
 
 
 def _attempt(value: Any) -> int | None:

@@ -78,6 +78,8 @@ class UnreadColumns:
 
     def note(self, where: str, row: Mapping[str, Any], run: Run, scored: Container[str]) -> None:
         plan = plan_for(tuple(row), self._mapped, self._task)
+        if not plan.unknown:
+            return
         unread = [key for key in plan.unknown if row[key] is not None and key not in self._paths]
         unread = [key for key in unread if folded(key) not in scored and key not in _OF_SCORES]
         if not unread:
