@@ -160,6 +160,11 @@ def test_langfuse_traces_in_json_and_csv(cell):
     assert scores_in(path) == [{"help": (0.75, None)}]
 
 
+def test_a_count_of_langfuses_observations_is_no_steps():
+    (run,) = read([logs.LANGFUSE | {"observations": 3}])
+    assert (run.output, run.spans) == ("6", [])
+
+
 def test_langfuse_observations_are_one_run():
     (run,) = read(logs.LANGFUSE_STEPS)
     assert (run.input, run.output, run.latency_ms) == ("2 * 3?", "6", 2000)

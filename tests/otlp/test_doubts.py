@@ -4,8 +4,10 @@ import json
 
 import pytest
 
+from pentad.formats.otlp.doubts import repeats_error
 from pentad.metrics.grounding.sources import tool_results
 from pentad.model.case import case_from_run
+from pentad.model.run import Span
 from pentad.model.settings import Settings
 from tests.otlp.test_understanding import A, Q, chain, completed, model
 from tests.support.otlp import START_NS, llm, span
@@ -144,3 +146,8 @@ def test_a_call_that_only_the_next_prompt_shows():
 def test_a_question_that_starts_like_data_is_kept_whole(typed):
     assert completed(chain(typed)).input == typed
     assert completed(span(1, None, llm() | SAID | {"gen_ai.prompt": typed})).input == typed
+
+
+@pytest.mark.parametrize(("output", "is_error"), [("3", False), ("503", True)])
+def test_an_answer_that_ends_an_errors_last_word_is_not_that_error(output, is_error):
+    assert repeats_error(output, Span(kind="llm", error="Error code: 503")) is is_error

@@ -41,7 +41,10 @@ def repeats_error(output: str, failed: Span) -> bool:
     error, output = (failed.error or "").strip(), output.strip()
     shorter, longer = sorted((error, output), key=len)
     message = shorter.partition(": ")[2] or shorter  # without the name of its class
-    return error.endswith(output) or (len(message) >= _LEAST_ERROR and message in longer)
+    # The answer "3" is not the end of "Error code: 503".
+    is_mid_word = output[:1].isalnum() and error.removesuffix(output)[-1:].isalnum()
+    is_its_end = error.endswith(output) and not is_mid_word
+    return is_its_end or (len(message) >= _LEAST_ERROR and message in longer)
 
 
 def _holds(arguments: Any, answer: str) -> bool:

@@ -72,7 +72,8 @@ def read(row: Mapping[str, Any]) -> t.Translated:
     failed = "type" in named and named.get("level") == "ERROR"
     error = (named.get("statusmessage") or "error") if failed else None
     ending, unanswered = t.traced_answer("output", named.get("output"), error)
-    steps = [one for one in v.structure(named.get("observations")) or () if isinstance(one, dict)]
+    listed = v.structure(named.get("observations"))
+    steps = [one for one in listed if isinstance(one, dict)] if isinstance(listed, list) else []
     fields |= ending | {
         "name": named.get("tracename") or named.get("name") or None,
         "started_at": named.get("starttime") or named.get("timestamp"),
