@@ -9,8 +9,7 @@ from heapq import merge
 from pentad.experiments.recording import NO_SPAN, Recording
 from pentad.experiments.team_steps import TeamSteps
 from pentad.formats.otlp.assemble import runs_of
-from pentad.formats.otlp.calls import end_of
-from pentad.formats.otlp.notes import Arrived, notes_of, start_of
+from pentad.formats.otlp.notes import Arrived, end_of, notes_of, start_of
 from pentad.formats.otlp.raw import RawSpan
 from pentad.formats.otlp.translate import translate
 from pentad.model.run import UNREAD, Run, Span

@@ -37,6 +37,10 @@ SpanKind = Literal[
 SpanType = Literal["SPAN", "AGENT", "LLM", "RETRIEVER", "TOOL"]  # SPAN is any other kind
 
 CALL_KINDS = ("tool", "retriever")
+USAGE_FIELDS = (  # of a span
+    *("input_tokens", "output_tokens", "cached_tokens", "cache_write_tokens"),
+    *("tokens", "cost_usd"),
+)
 NOT_AGENT_ROLES = frozenset({"user", "system"})
 REPORTED = "reported"  # `graded_by` of a verdict that came with the run
 BY_MODEL = "model"  # `graded_by` where the local model read a prose answer

@@ -5,18 +5,12 @@ from heapq import heappop, heappush
 from typing import Any
 
 from pentad.formats.otlp import team
-from pentad.formats.otlp.calls import (
-    calls_in_prompt,
-    calls_run_within,
-    end_of,
-    join_calls,
-    requested_calls,
-)
+from pentad.formats.otlp.calls import calls_in_prompt, calls_run_within, join_calls, requested_calls
 from pentad.formats.otlp.echoes import drop_echoes, drop_events, drop_wrapper
 from pentad.formats.otlp.exchange import add_exchange
 from pentad.formats.otlp.grouping import SpanGroup, grouped, run_id_of
 from pentad.formats.otlp.labels import add_labels, stated_by
-from pentad.formats.otlp.notes import NOTES, Arrived, is_root, notes_of, start_of
+from pentad.formats.otlp.notes import Arrived, end_of, is_root, notes_in, notes_of, start_of
 from pentad.model.run import (
     ABSURD_CLOCK,
     MISSING_ROOT,
@@ -45,7 +39,7 @@ def assemble(group: SpanGroup, named: TraceSettings = _NOTHING_NAMED) -> Run | N
         root = (tops or spans)[0]
     elif team.is_housekeeping(root) or (len(spans) == 1 and "set_up" in notes_of(root)):
         return None
-    noted = [held[NOTES] for span in spans if (held := span.attributes) and NOTES in held]
+    noted = notes_in(spans)
     kinds = {name for notes in noted for name in notes}
     if "clock" in kinds:
         marks.append(ABSURD_CLOCK)

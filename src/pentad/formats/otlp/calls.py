@@ -2,20 +2,16 @@
 
 from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
-from datetime import datetime, timedelta
+from datetime import datetime
 from itertools import chain, takewhile
 from typing import Any
 
 from pentad.formats.otlp.endings import ANSWERING_TOOLS
 from pentad.formats.otlp.messages import Message, read_back, since_request
-from pentad.formats.otlp.notes import change, fill, notes_of, start_of
+from pentad.formats.otlp.notes import change, end_of, fill, notes_of, start_of
 from pentad.formats.otlp.values import is_dump, text
 from pentad.model.case import as_text
 from pentad.model.run import Span
-
-
-def end_of(span: Span) -> datetime | None:
-    return span.started_at and span.started_at + timedelta(0, 0, 0, span.latency_ms or 0)
 
 
 def requested_calls(spans: list[Span]) -> list[Span]:

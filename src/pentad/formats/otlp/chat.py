@@ -65,9 +65,8 @@ def messages_in(value: Any, depth: int = 0) -> list[Message]:
         return _message(role, value)
     kind = value.get("type")
     if "lc" in value and type(value.get("kwargs")) is dict:
-        named = (
-            value["id"][-1:] if type(value.get("id")) is list else []
-        )  # JavaScript's has no type
+        # JavaScript's has no type.
+        named = value["id"][-1:] if type(value.get("id")) is list else []
         return messages_in({"type": next(iter(named), None)} | value["kwargs"], depth + 1)
     if role := _role(kind):
         fields = value["data"] if type(value.get("data")) is dict else value
@@ -89,10 +88,8 @@ def reply_in(response: Any) -> list[Message]:
         any(map(_IS_OF_A_RESPONSE, response)) or response.keys() >= {"text", "warnings", "files"}
     ):
         return []  # it is JSON that the model wrote
-    said, calls = (
-        _first(response, ("text", "content")),
-        _first(response, ("toolCalls", "tool_calls")),
-    )
+    said = _first(response, ("text", "content"))
+    calls = _first(response, ("toolCalls", "tool_calls"))
     if type(said) is not str and not calls:
         return []
     return [message("assistant", said or None, calls_in(calls) if calls else ())]

@@ -3,15 +3,10 @@
 from collections import Counter
 from itertools import accumulate
 
-from pentad.formats.otlp.calls import end_of
 from pentad.formats.otlp.conventions.anthropic import RESPONSE_ID
-from pentad.formats.otlp.notes import change, fill, notes_of, start_of
-from pentad.model.run import Span
+from pentad.formats.otlp.notes import change, end_of, fill, notes_of, start_of
+from pentad.model.run import USAGE_FIELDS, Span
 
-_USAGE = (
-    *("input_tokens", "output_tokens", "cached_tokens", "cache_write_tokens", "tokens"),
-    "cost_usd",
-)
 _INSTANT_MS = 5
 _LOOKED_BACK = 16  # model calls, so that the work stays linear
 
@@ -86,7 +81,7 @@ def _drop_tally(tally: Span, latest_first: list[Span]) -> None:
     if tally.tokens in sizes:
         _fold(tally, latest_first[sizes.index(tally.tokens)])
     elif tally.tokens in [*accumulate(sizes)]:
-        change(tally, kind="other", **dict.fromkeys(_USAGE))
+        change(tally, kind="other", **dict.fromkeys(USAGE_FIELDS))
     elif sizes[:1] == [0] and latest_first[0].error is None:
         _fold(tally, latest_first[0])
     else:
@@ -101,7 +96,7 @@ def _fullness(span: Span) -> tuple[bool, ...]:
 
 
 def _fold(echo: Span, fuller: Span) -> None:
-    usage = {name: getattr(echo, name) for name in _USAGE}
+    usage = {name: getattr(echo, name) for name in USAGE_FIELDS}
     told = {"input": echo.input} if _fullness(echo)[2] else {}
     fill(fuller, model_name=echo.model_name, **told, **usage)
     change(echo, kind="other", **dict.fromkeys(usage))

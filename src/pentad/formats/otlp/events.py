@@ -25,8 +25,7 @@ def with_events(raw: RawSpan) -> dict[str, Any]:
             sent = _body(fields)
             said = _content(sent.get("message", sent.get("content")))
             # A message is empty where it has no text, or none was captured.
-            is_message = type(said) is dict and (not said or "role" in said or "tool_calls" in said)
-            if is_message or (type(said) is dict and "content" in said):
+            if type(said) is dict and (not said or said.keys() & {"role", "tool_calls", "content"}):
                 reply.append({"role": "assistant"} | said)
             else:
                 reply.append({"role": "assistant", "content": said})

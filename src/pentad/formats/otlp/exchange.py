@@ -9,7 +9,6 @@ from functools import cached_property
 from typing import Any
 
 from pentad.formats.otlp import doubts, state
-from pentad.formats.otlp.calls import end_of
 from pentad.formats.otlp.endings import (
     ANSWERING_TOOLS,
     STEP_LIMIT,
@@ -18,7 +17,7 @@ from pentad.formats.otlp.endings import (
     was_told_to_stop,
 )
 from pentad.formats.otlp.messages import last_request, read_back, transcript
-from pentad.formats.otlp.notes import is_root, notes_of, start_of
+from pentad.formats.otlp.notes import end_of, is_root, notes_of, start_of
 from pentad.formats.otlp.places import text_at
 from pentad.formats.otlp.values import is_dump, is_withheld
 from pentad.model.case import as_text

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from pentad.formats.otlp.notes import NOTES, Arrived, notes_of, start_of, version_of
+from pentad.formats.otlp.notes import Arrived, notes_in, notes_of, start_of, version_of
 from pentad.formats.otlp.raw import LogRecord
 from pentad.model.run import Span
 
@@ -44,8 +44,7 @@ def links_of(spans: Iterable[Span]) -> list[list[str]]:
     """Pairs of trace ids: one that a delivery started, and the one that sent the message; or
     one of two that saw a model call, and an id that stands for that call.
     """
-    noted = [held[NOTES] for span in spans if (held := span.attributes) and NOTES in held]
-    links = [link for notes in noted if (link := notes.get("link") or notes.get("twin"))]
+    links = [link for notes in notes_in(spans) if (link := notes.get("link") or notes.get("twin"))]
     return [[link[0], other] for link in links for other in link[1:]]
 
 

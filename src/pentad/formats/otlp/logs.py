@@ -7,13 +7,7 @@ from google.protobuf.message import DecodeError
 from opentelemetry.proto.logs.v1.logs_pb2 import LogsData
 
 from pentad.formats.otlp import events, from_json, from_protobuf
-from pentad.formats.otlp.raw import (
-    SPAN_ID_BYTES,
-    TRACE_ID_BYTES,
-    LogRecord,
-    Rejections,
-    hex_id,
-)
+from pentad.formats.otlp.raw import SPAN_ID_BYTES, TRACE_ID_BYTES, LogRecord, Rejections, hex_id
 from pentad.model.errors import InputError
 
 _NAME = "event.name"  # an attribute, from before a record had a field for it

@@ -22,9 +22,9 @@ can take away again, and whatever it reads is in the span's fields or in its not
     runtime, recipient, link, messages    see conventions/autogen.py
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from pentad.model.run import Span
@@ -43,6 +43,11 @@ class Arrived:
 
 def notes_of(span: Span) -> Mapping[str, Any]:
     return span.attributes.get(NOTES, _NONE) if span.attributes else _NONE
+
+
+def notes_in(spans: Iterable[Span]) -> list[Any]:
+    """Of those that have any."""
+    return [held[NOTES] for span in spans if (held := span.attributes) and NOTES in held]
 
 
 def set_note(span: Span, name: str, value: Any) -> None:
@@ -93,6 +98,10 @@ def is_root(span: Span) -> bool:
 def start_of(span: Span) -> datetime:
     """To sort by: a span with no believable start comes last."""
     return span.started_at or _NEVER
+
+
+def end_of(span: Span) -> datetime | None:
+    return span.started_at and span.started_at + timedelta(0, 0, 0, span.latency_ms or 0)
 
 
 def version_of(span: Span) -> tuple[float, int, bytes]:

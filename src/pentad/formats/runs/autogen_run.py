@@ -1,11 +1,10 @@
 """AutoGen's messages as a run, whether they come from a file, a trace or a live team."""
 
 from collections.abc import Mapping
-from datetime import datetime
 from typing import Any
 
 from pentad.formats import values as v
-from pentad.formats.runs.timeline import Timeline
+from pentad.formats.runs.timeline import Timeline, elapsed_ms
 from pentad.model.run import TOKENS_LOWER_BOUND, Run, Span, Status
 
 _CODE_TOOL = "execute_code"
@@ -117,7 +116,7 @@ class AutoGenRun:
                 agent_name=event.agent_name,
             )
             if len(results) == 1:  # parallel calls report together, which hides each one's time
-                span.latency_ms = _elapsed_ms(span.started_at, event.started_at)
+                span.latency_ms = elapsed_ms(span.started_at, event.started_at)
 
     def _add_execution(self, result: dict[str, Any], span: Span) -> None:
         output, code = v.take(result, "output", v.text) or "", result.get("exit_code")
@@ -143,7 +142,3 @@ class AutoGenRun:
     def _mark(self, mark: str) -> None:
         if mark not in (self.run.marks or []):
             self.run.marks = [*(self.run.marks or []), mark]
-
-
-def _elapsed_ms(start: datetime | None, end: datetime | None) -> float | None:
-    return (end - start).total_seconds() * 1000 if start and end and end >= start else None

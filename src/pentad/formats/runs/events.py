@@ -6,7 +6,15 @@ from typing import Any, get_args
 from pentad.formats import values as v
 from pentad.formats.runs import run_parts
 from pentad.formats.runs.timeline import Timeline
-from pentad.model.run import NOT_AGENT_ROLES, ClaimLabel, Source, Span, SpanKind, Verdict
+from pentad.model.run import (
+    NOT_AGENT_ROLES,
+    USAGE_FIELDS,
+    ClaimLabel,
+    Source,
+    Span,
+    SpanKind,
+    Verdict,
+)
 
 _KINDS: dict[str, SpanKind] = {
     "agent_message": "message",
@@ -94,10 +102,6 @@ _SPAN = v.field_table(
     (v.text, "tool_error"),
     (v.count, "seq result_seq"),
 )
-_USAGE = (
-    *("input_tokens", "output_tokens", "cached_tokens", "cache_write_tokens"),
-    *("tokens", "cost_usd"),
-)
 
 
 def _step(item: Any, table: dict[str, tuple[str, v.Convert]], type_key: str) -> dict[str, Any]:
@@ -166,7 +170,7 @@ def _add_result(timeline: Timeline, event: dict[str, Any], *, failed: bool) -> N
         known = getattr(span, name)
         if known is None or name == "latency_ms":
             setattr(span, name, value)
-        elif name in _USAGE:
+        elif name in USAGE_FIELDS:
             setattr(span, name, known + value)
     if span.documents is not None:
         span.kind = "retriever"

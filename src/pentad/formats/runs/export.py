@@ -56,9 +56,8 @@ def _score_mapping(score: Score) -> dict[str, Any]:
 
 def csv_lines(scored: Iterable[Scored], metrics: Sequence[str]) -> Iterator[bytes]:
     """A row for each run, less its steps, with three columns for each of `metrics`."""
-    yield "\ufeff".encode()  # without it, Excel takes the file to be in the system's code page
     of_scores = [f"{metric} {part}" for metric in metrics for part in ("score", "passed", "reason")]
-    yield csv_line([*_COLUMNS, *of_scores])
+    yield from csv_table([*_COLUMNS, *of_scores], ())
     for run, scores in scored:
         mask_run(run)
         row = run_to_mapping(run)

@@ -1,10 +1,15 @@
 """Put a log's steps in order, and pair each tool call with its result."""
 
 from collections import defaultdict
+from datetime import datetime
 from typing import Any
 
 from pentad.formats.json_text import json_or_text
 from pentad.model.run import Span
+
+
+def elapsed_ms(start: datetime | None, end: datetime | None) -> float | None:
+    return (end - start).total_seconds() * 1000 if start and end and end >= start else None
 
 
 class Timeline:

@@ -10,7 +10,7 @@ from pentad.formats.runs.chat import AGENT
 from pentad.formats.runs.conversation import last_reply, messages_in
 from pentad.formats.runs.envelopes import ANSWER_KEYS, documents, opened
 from pentad.formats.runs.run_parts import sources
-from pentad.formats.runs.timeline import Timeline
+from pentad.formats.runs.timeline import Timeline, elapsed_ms
 from pentad.formats.tables.rows import Row
 from pentad.model.errors import InputError
 from pentad.model.run import Span
@@ -54,8 +54,7 @@ def traced_answer(column: str, outputs: Any, error: Any) -> tuple[dict[str, Any]
 
 
 def milliseconds_between(row: Mapping[str, Any], start: str, end: str) -> float | None:
-    began, ended = v.take(row, start, v.moment), v.take(row, end, v.moment)
-    return (ended - began).total_seconds() * 1000 if began and ended and ended >= began else None
+    return elapsed_ms(v.take(row, start, v.moment), v.take(row, end, v.moment))
 
 
 def traced_steps(steps: Iterable[dict[str, Any]]) -> list[Span]:
