@@ -75,6 +75,7 @@ def test_inspect_limits_errors_and_logs_without_events():
     assert inspect_run(error={"message": "boom"}).status == "crashed"
     usage = {"own/model": {"input_tokens": 3, "output_tokens": 4, "total_tokens": 7}}
     assert inspect_run(events=[], model_usage=usage).output_tokens == 4
+    assert inspect_run(events=[], model_usage={"a-model": {}}).output_tokens is None
 
 
 def test_inspects_two_forms_give_equal_runs(shared):

@@ -74,9 +74,9 @@ def _run(sample: dict[str, Any], header: dict[str, Any]) -> Run:
 
 def _add_totals(run: Run, by_model: dict[str, Any]) -> None:
     """For a log that kept no model events."""
-    if usages := [_usage(v.part(by_model, model)) for model in by_model]:
-        run.input_tokens = sum(usage.get("input_tokens", 0) for usage in usages)
-        run.output_tokens = sum(usage.get("output_tokens", 0) for usage in usages)
+    if usages := [usage for model in by_model if (usage := _usage(v.part(by_model, model)))]:
+        run.input_tokens = sum(usage["input_tokens"] for usage in usages)
+        run.output_tokens = sum(usage["output_tokens"] for usage in usages)
 
 
 def _add_ending(run: Run, sample: dict[str, Any]) -> None:
