@@ -7,7 +7,7 @@ tenth of the time, once the code is loaded and the caches have begun to fill, an
 last. In the end the server is killed, and what it acknowledged is looked for in the file.
 
 One of the pages is the board of all the traces so far, which are too few for rollups, so the memory
-that it needs grows with them.
+that it needs grows with them. So do SQLite's caches, up to 16 MiB for each connection.
 """
 
 import os

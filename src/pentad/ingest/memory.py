@@ -23,6 +23,12 @@ def keep_one_heap() -> None:
         set_option(_M_TRIM_THRESHOLD, 32 * MIB)
 
 
+def give_back_free_memory() -> None:
+    """One heap only shrinks from its end, and would stay as large as at its busiest moment."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
+
+
 @contextmanager
 def loading() -> Iterator[None]:
     """Importing makes many objects and hardly any garbage. They last as long as the process, so

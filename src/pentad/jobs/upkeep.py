@@ -14,6 +14,7 @@ from datetime import datetime, timedelta
 
 from pentad import deletion
 from pentad.ingest.child import Child, Receive
+from pentad.ingest.memory import give_back_free_memory
 from pentad.model.errors import PentadError
 from pentad.store.engine.store import Store
 from pentad.store.rollups.kept import due_projects
@@ -24,7 +25,7 @@ from pentad.workspace import Workspace
 
 log = logging.getLogger("pentad.upkeep")
 
-ROUND_SECONDS, INDEX_SECONDS = 60.0, 2.0
+ROUND_SECONDS, INDEX_SECONDS, TRIM_SECONDS = 60.0, 2.0, 10.0
 # A day's partition is left a moment after midnight, so its last traces are of the next day.
 DAY_ENDS = timedelta(minutes=10)
 BEHIND_SECONDS = 0.5  # while spans wait longer to be settled, indexing and rollups give way
@@ -49,6 +50,7 @@ class Upkeep:
 
     def start(self) -> None:
         steps = {self.expire: ROUND_SECONDS, self.roll_up: ROUND_SECONDS}
+        steps[give_back_free_memory] = TRIM_SECONDS
         if not self._store.is_sqlite:
             steps |= {self.keep_ahead: ROUND_SECONDS, self.index: INDEX_SECONDS}
         for step in steps.items():
