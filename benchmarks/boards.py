@@ -32,6 +32,7 @@ WORSE = tuple(end + timedelta(days=WORSE_DAYS) for end in STEADY)
 _CALLS = """
 import json, sys, time
 from datetime import datetime
+import orjson
 from pentad.board.build import build_board
 from pentad.model.selection import Selection
 
@@ -50,7 +51,7 @@ seconds = []
 for _ in range(calls):
     began = time.perf_counter()
     board = build_board(workspace.store, selection, workspace.settings, by=by).to_json()
-    json.dumps(board)
+    orjson.dumps(board)  # as both versions' commands do
     seconds.append(time.perf_counter() - began)
 # Not ru_maxrss, which starts at the parent's.
 peak = int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) / 1024

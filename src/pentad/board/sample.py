@@ -70,8 +70,10 @@ class Sample:
         """The sums of values and of sizes, in order of task, for the tasks that have any."""
         if (self.tasks[1:] > self.tasks[:-1]).all():
             return self.values, self.sizes
-        present = np.bincount(self.tasks) > 0
-        totals, sizes = np.bincount(self.tasks, self.values), np.bincount(self.tasks, self.sizes)
+        counts = np.bincount(self.tasks)
+        sizes = counts if (self.sizes == 1).all() else np.bincount(self.tasks, self.sizes)
+        present = slice(None) if counts.all() else counts > 0
+        totals = np.bincount(self.tasks, self.values)
         return totals[present].astype(np.float64), sizes[present].astype(np.float64)
 
     def scaled(self, least: float, width: float) -> "Sample":
