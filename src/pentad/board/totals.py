@@ -26,6 +26,7 @@ from pentad.store.scoring.columns import scores_of_runs, scores_of_threads, spli
 ENTAILMENT = "citation_f1_entailment"  # the figure whose spread is shown beside the metrics'
 
 Loaded = tuple[Runs, dict[str, MetricScores]]
+Estimates = dict[str, Estimate]  # by figure
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -95,14 +96,19 @@ def read_with_uses(tx: Tx, selection: Selection, extra: Iterable[str]) -> tuple[
 
 def totals_of_rows(tx: Tx, selection: Selection, by: str | None) -> Totals:
     runs, uses = read_with_uses(tx, selection, TRAFFIC if selection.production else columns_for(by))
-    return totals_of(tx, selection, by, _with_scores(tx, selection, runs), uses)
+    loaded = _with_scores(tx, selection, runs)
+    return totals_of(tx, selection, by, loaded, uses, estimates_of(loaded[0]))
 
 
 def totals_of(
-    tx: Tx, selection: Selection, by: str | None, loaded: Loaded, uses: UseTotals
+    tx: Tx,
+    selection: Selection,
+    by: str | None,
+    loaded: Loaded,
+    uses: UseTotals,
+    figures: Estimates,
 ) -> Totals:
     runs, scores = loaded
-    figures = _estimates(runs, all_figures().values())
     return Totals(
         selection=selection,
         n_runs=len(runs),
@@ -124,7 +130,8 @@ def totals_of(
     )
 
 
-def _estimates(runs: Runs, figures: Iterable[Figure]) -> dict[str, Estimate]:
+def estimates_of(runs: Runs, figures: Iterable[Figure] | None = None) -> Estimates:
+    figures = all_figures().values() if figures is None else figures
     found = {figure.name: Sample.under(figure, runs).estimate() for figure in figures}
     return dict.fromkeys(all_figures(), Estimate()) | found
 
@@ -140,7 +147,7 @@ def groups_of(
     for key, rows in split:
         part = runs.take(rows)
         metrics = {name: scores[name].take(by_run[name](rows)).summary(runs) for name in scores}
-        figures = _estimates(part, measured)
+        figures = estimates_of(part, measured)
         groups.append(
             BoardGroup(
                 key=key, n_runs=len(part), n_tasks=part.n_tasks, figures=figures, metrics=metrics
