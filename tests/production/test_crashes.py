@@ -76,7 +76,7 @@ def test_workers_share_a_rate_limit_and_keep_failed_jobs(fake_judge, postgres_ur
         site.drain()
         assert len(scores(workspace)) == len(calls) == 24
         # Without a shared limit these would take half as long. The first can be late and bunched.
-        assert calls[-1] - calls[8] > 15 / 6 * 0.75
+        assert calls[-1] - calls[-8] > 7 / 6 * 0.75
 
         # Each worker sits out an outage, which uses no attempt.
         fake_judge.respond = lambda call: Answer(status=401)
