@@ -211,6 +211,8 @@ def untimed(text):
     """Sums are rounded, since attempts end in any order."""
     board = json.loads(text, parse_float=lambda number: f"{float(number):.9g}")
     board["figures"] = {k: v for k, v in board["figures"].items() if "latency" not in k}
+    # Of two attempts with the same claim, whichever is first pays for it.
+    board["figures"]["verify_cost_usd"] = board["figures"]["verify_cost_usd"]["n"]
     board["tools"] = [tool | {"avg_latency": None} for tool in board["tools"]]
     return json.dumps(board, indent=1)
 

@@ -114,9 +114,11 @@ def send(api, *spans):
 
 
 def stored(workspace):
+    """By id, since the backlog is settled from both ends."""
     assert not caught_up(workspace).unsettled
     with workspace.store.read() as tx:
-        return load_runs(tx, Selection(project_id=workspace.project_id))
+        found = load_runs(tx, Selection(project_id=workspace.project_id))
+    return sorted(found, key=lambda run: run.run_id)
 
 
 def arrived(spans, resource=None):

@@ -62,6 +62,7 @@ def work(workspace):
 
 
 def scores(workspace):
-    """Of traces and spans, replaced ones included."""
+    """Of traces and spans, replaced ones included. Sorted, since jobs end in any order."""
     with workspace.store.read() as tx:
-        return load_scores(tx, Selection(project_id=workspace.project_id), earlier=True)
+        found = load_scores(tx, Selection(project_id=workspace.project_id), earlier=True)
+    return sorted(found, key=lambda score: (score.run_id, score.span_id or ""))

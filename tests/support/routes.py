@@ -10,7 +10,6 @@ from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 from urllib.parse import quote
 
-import sqlalchemy as sa
 from fastapi.routing import iter_route_contexts
 
 from pentad.alerts.alert import Alert
@@ -113,7 +112,10 @@ def _seed_alert(workspace):
 def stored_rows(store):
     with store.read() as tx:
         return {
-            table.name: [dict(row) for row in tx.execute(sa.select(table)).mappings()]
+            table.name: [
+                dict(row)
+                for row in tx.execute(table.select().order_by(*table.primary_key)).mappings()
+            ]
             for table in metadata.sorted_tables
         }
 
