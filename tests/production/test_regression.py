@@ -282,3 +282,19 @@ def test_ratings_stored_by_the_first_release_become_the_figure(cli):
         )
     board = json.loads(cli("board", "--production", "--json", "--db", "old.db").stdout)
     assert board["figures"]["user_rating"]["value"] == 0.25
+
+
+def test_a_metric_restates_a_figure_though_several_judges_scored_it(workspace):
+    draw, start = random.Random(2), now() - timedelta(days=14)
+    good = [draw.random() < (0.95 if n < 300 else 0.6) for n in range(600)]
+    runs = [
+        trace(f"t{n}", started_at=start + timedelta(n / 50), success=is_good)
+        for n, is_good in enumerate(good)
+    ]
+    kind = {"metric": "Kind", "metric_version": "1", "status": "scored"}
+    made = [Score(run_id=f"t{n}", value=good[n], judge="abc"[n % 3], **kind) for n in range(600)]
+    arrive(workspace, *runs)
+    with workspace.store.write() as tx:
+        save_scores(tx, 1, made)
+    [found] = [each for each in board_of(workspace).findings if each.code == "regression"]
+    assert found.figure == "pass_at_1" and "Kind" in found.also

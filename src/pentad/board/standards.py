@@ -10,7 +10,7 @@ def graded_otherwise(
     names: tuple[str, str], a: Gradings, b: Gradings, renamed: Mapping[str, str]
 ) -> Iterator[Said]:
     """`renamed` gives A's id of the tasks that B numbers otherwise."""
-    both = [(in_a, in_b) for in_b in b.ways if (in_a := renamed.get(in_b, in_b)) in a.ways]
+    both = sorted((in_a, in_b) for in_b in b.ways if (in_a := renamed.get(in_b, in_b)) in a.ways)
     named = {"a": names[0], "b": names[1]}
     if ways := [(a.ways[x], b.ways[y]) for x, y in both if a.ways[x] != b.ways[y]]:
         yield Said(

@@ -119,7 +119,8 @@ def _echoes(series: Series, worse: Worsening) -> bool:
     other = worse.after
     if series.is_metric and other.is_metric:
         return False
-    places = np.searchsorted(series.pks, other.pks).clip(max=len(series) - 1)
+    order = np.argsort(series.pks, kind="stable")  # scores come in any order
+    places = order[np.searchsorted(series.pks[order], other.pks).clip(max=len(series) - 1)]
     both = series.pks[places] == other.pks
     if 2 * both.sum() < len(other):
         return False
