@@ -81,12 +81,14 @@ class Database:
             yield tx
 
     @contextmanager
-    def write(self, *, is_long: bool = False) -> Iterator[Tx]:
+    def write(self, *, is_long: bool = False, wait: float | None = None) -> Iterator[Tx]:
         """A transaction, committed on leaving. Keep it short: SQLite has one writer at a time, and
         PostgreSQL ends one that stalls, unless it `is_long`, as a migration or a restore is.
+        `wait` is for one that is not worth the usual wait for a lock.
         """
-        turn = self._turns.one(self.name, self.lock_wait)
-        with self.explained(), turn, self._begin_write(is_long) as tx:
+        wait = min(wait or self.lock_wait, self.lock_wait)
+        turn = self._turns.one(self.name, wait)
+        with self.explained(), turn, self._begin_write(is_long, wait) as tx:
             yield tx
             tx.commit()
 
@@ -159,17 +161,17 @@ class Database:
 
     def _begin_read(self) -> Tx:
         if self.is_sqlite:
-            return sqlite.begin(self.engine, "BEGIN")
+            return sqlite.begin(self.engine, "BEGIN", self.lock_wait)
         from pentad.store.engine import postgresql
 
         return postgresql.begin_read(self.engine, self.lock_wait)
 
-    def _begin_write(self, is_long: bool) -> Tx:
+    def _begin_write(self, is_long: bool, wait: float) -> Tx:
         if self.is_sqlite:
-            return sqlite.begin(self.engine, "BEGIN IMMEDIATE")
+            return sqlite.begin(self.engine, "BEGIN IMMEDIATE", wait)
         from pentad.store.engine import postgresql
 
-        return postgresql.begin_write(self.engine, self.lock_wait, is_long=is_long)
+        return postgresql.begin_write(self.engine, wait, is_long=is_long)
 
     async def _on(
         self, threads: ThreadPoolExecutor, transaction: Callable[[], Any], work: Callable[[Tx], T]

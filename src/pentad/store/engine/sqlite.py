@@ -38,14 +38,21 @@ def new_engine(location: str, lock_wait: float) -> sa.Engine:
     return engine
 
 
-def begin(engine: sa.Engine, opening: str) -> sa.Connection:
+def begin(engine: sa.Engine, opening: str, wait: float) -> sa.Connection:
     tx = engine.connect()
     try:
+        _wait_for_locks(tx, wait)
         tx.exec_driver_sql(opening)
     except BaseException:
         tx.close()
         raise
     return tx
+
+
+def _wait_for_locks(connection: sa.Connection, seconds: float) -> None:
+    if connection.info.get("wait") != seconds:  # it outlasts the transaction, as the pragma does
+        connection.exec_driver_sql(f"PRAGMA busy_timeout = {round(seconds * 1000)}")
+        connection.info["wait"] = seconds
 
 
 def log_of(path: Path) -> Path:
@@ -54,10 +61,8 @@ def log_of(path: Path) -> Path:
 
 
 def empty_log(connection: sa.Connection) -> bool:
-    connection.exec_driver_sql("PRAGMA busy_timeout = 2000")  # writers wait meanwhile
-    busy = connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
-    connection.invalidate()  # so that nobody else gets the short timeout
-    return not busy
+    _wait_for_locks(connection, 2)  # writers wait meanwhile
+    return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
 
 
 def explain(error: BaseException, name: str, *, has_opened: bool) -> PentadError | None:
