@@ -362,7 +362,7 @@ def test_only_a_changed_hour_is_read_again(any_workspace, monkeypatch):
 def test_a_rollup_of_an_hour_that_changed_meanwhile_is_not_kept(any_workspace):
     fill(any_workspace)
     with any_workspace.store.read() as tx:
-        reading = days.Rollups.of(any_workspace.store, tx, any_workspace.traces)
+        reading = days.quicker_way(any_workspace.store, tx, any_workspace.traces)
         with any_workspace.store.write() as other:
             delete_runs(other, any_workspace.traces)
         assert reading.summary.n_runs == N
@@ -375,11 +375,22 @@ def test_a_rollup_of_an_hour_that_changed_meanwhile_is_not_kept(any_workspace):
 def test_a_store_that_takes_no_write_still_gives_its_board(workspace, monkeypatch):
     fill(workspace)
 
-    def refuse():
+    def refuse(wait):
         raise BusyError("The disk is full.")
 
     monkeypatch.setattr(workspace.store, "write", refuse)
     assert assert_same_board(workspace).n_runs == N
+
+
+def test_a_board_does_not_wait_for_a_long_write(workspace, monkeypatch):
+    fill(workspace)
+    monkeypatch.setattr(kept, "_WAIT_SECONDS", 0.01)
+    workspace.store.lock_wait = 3600
+    with closing(Store(workspace.store.location)) as other, other.write():
+        assert assert_same_board(workspace).n_runs == N
+    assert count_kept(workspace) == 0
+    with workspace.store.read() as tx:
+        assert tx.exec_driver_sql("PRAGMA busy_timeout").scalar() == 3600 * 1000
 
 
 def test_traces_with_wrong_clocks_count(any_workspace):

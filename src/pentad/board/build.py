@@ -8,7 +8,7 @@ import numpy as np
 
 from pentad.board.causes import CauseCount, count_causes
 from pentad.board.findings import Evidence, Finding, find_all
-from pentad.board.groups import MOST_VALUES, columns_for
+from pentad.board.groups import MOST_VALUES, PERIOD_SECONDS, check_grouping
 from pentad.board.labelled import Calibration, labelled_metrics
 from pentad.board.metric_scores import MetricSummary
 from pentad.board.regression import Regression
@@ -16,7 +16,7 @@ from pentad.board.rollups.batches import totals_of_batch
 from pentad.board.sample import Estimate, Sample
 from pentad.board.series import TOO_FEW
 from pentad.board.thresholds import GateThreshold, gate_thresholds
-from pentad.board.totals import BoardGroup, Totals, totals_of_rows
+from pentad.board.totals import BoardGroup, Estimates, Totals, totals_of_rows
 from pentad.board.verifiers import (
     VerifierUse,
     corrected_share,
@@ -39,7 +39,6 @@ from pentad.stats.unpaired import FEWEST_THREADS
 from pentad.store.engine.database import Tx
 from pentad.store.engine.store import Store
 from pentad.store.queue.state import Setbacks, setbacks
-from pentad.store.rollups.kept import has_much_traffic
 from pentad.store.runs.batches import CLAIMS_SAMPLE, noted
 from pentad.store.runs.facts import count_running
 from pentad.store.runs.records import grade_errors, model_graders
@@ -89,7 +88,7 @@ class Board:
     unfinished: list[str]  # what a batch still lacks, and what to do about that
     jobs: Setbacks  # those of the batch, or of production, that wait for a judge or have failed
     grade_errors: dict[str, tuple[int, str]]  # by grader: how many, and one of the reasons
-    figures: dict[str, Estimate]  # every figure of `all_figures`
+    figures: Estimates  # every figure of `all_figures`
     remarks: dict[str, str]  # by figure
     pass_k: list[PassK]
     flaky_tasks: list[str]
@@ -186,7 +185,7 @@ class Board:
             "metrics": {name: asdict(summary) for name, summary in group.metrics.items()},
         }
 
-    def _figures_json(self, found: dict[str, Estimate], remarks: dict[str, str]) -> dict[str, Any]:
+    def _figures_json(self, found: Estimates, remarks: dict[str, str]) -> dict[str, Any]:
         result = {}
         for name, figure in all_figures().items():
             entry = result[name] = {"axis": figure.axis, **asdict(found[name])}
@@ -215,7 +214,7 @@ def build_board(
     store: Store, selection: Selection, settings: Settings, *, by: str | None = None
 ) -> Board:
     """`by` is one of `groups.GROUPINGS`. Everything is read from one snapshot."""
-    columns_for(by)  # an unknown one is refused before anything is read
+    check_grouping(by)
     with store.read() as tx:
         return board_in(tx, store, selection, settings, by)
 
@@ -255,7 +254,7 @@ def board_in(
         grade_errors=errors,
         figures=figures,
         remarks={f.name: said for f in measured if f.remark and (said := f.remark(count))},
-        pass_k=_pass_once(figures) if totals.from_rollups else _pass_k(runs, figures),
+        pass_k=_pass_once(figures) if selection.production else _pass_k(runs, figures),
         flaky_tasks=totals.signs.flaky_tasks,
         gate_thresholds=[] if selection.production else gate_thresholds(runs),
         findings=[*totals.regressions, *find_all(evidence)],
@@ -280,26 +279,24 @@ def board_in(
 
 def _totals(store: Store, tx: Tx, selection: Selection, by: str | None) -> Totals:
     whole = Selection(project_id=selection.project_id, batch=selection.batch)
-    if selection.batch is not None and selection == whole and not columns_for(by):
+    if selection.batch is not None and selection == whole and by not in PERIOD_SECONDS:
         return totals_of_batch(store, tx, selection, by)
-    if not has_much_traffic(tx, selection):
+    if not selection.production:
         return totals_of_rows(tx, selection, by)
-    from pentad.board.rollups.days import Rollups  # most commands never need these
+    from pentad.board.rollups.days import Rollups, quicker_way  # a batch's commands start sooner
     from pentad.board.rollups.whole import totals_of_rollups
 
-    rollups = Rollups(store, tx, selection)
-    if rollups.are_many:
-        return totals_of_rollups(rollups, by)
-    return totals_of_rows(tx, rollups.with_keys, by)
+    way = quicker_way(store, tx, selection)
+    return totals_of_rollups(way, by) if isinstance(way, Rollups) else totals_of_rows(tx, way, by)
 
 
-def _pass_once(figures: dict[str, Estimate]) -> list[PassK]:
+def _pass_once(figures: Estimates) -> list[PassK]:
     """A trace has no other attempt."""
     rate = figures["pass_at_1"]
     return [] if rate.value is None else [PassK(1, rate, rate)]
 
 
-def _pass_k(runs: Runs, figures: dict[str, Estimate]) -> list[PassK]:
+def _pass_k(runs: Runs, figures: Estimates) -> list[PassK]:
     most, rate = int(runs.attempts.max(initial=0)), figures["pass_at_1"]
     rows = []
     for k in range(1, most + 1):

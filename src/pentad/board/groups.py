@@ -37,12 +37,14 @@ LikeRuns = Callable[[Indices, str, str], Indices]  # see `Rollups.like_runs`
 
 
 def columns_for(by: str | None) -> list[str]:
-    """What the runs must be loaded with. An unknown grouping is refused."""
-    if by in PERIOD_SECONDS:
-        return ["listed_at"]
-    if by is not None and by not in COLUMNS:
+    """What the runs must be loaded with."""
+    return ["listed_at"] if by in PERIOD_SECONDS else []
+
+
+def check_grouping(by: str | None) -> None:
+    """Refuse an unknown one before anything is read."""
+    if by is not None and by not in PERIOD_SECONDS and by not in COLUMNS:
         _category(by)
-    return []
 
 
 def _category(by: str) -> tuple[str, str]:
@@ -92,7 +94,8 @@ def require_few(by: str, n_groups: int) -> None:
 def _by_category(tx: Tx, pks: Indices, by: str) -> Groups | None:
     """`pks` has for each run its own key, or that of one with the same values."""
     (category, key), holders = _category(by), defaultdict(list)
-    for pk, value in values_in(tx, np.unique(pks).tolist(), category, key):
+    distinct, numbers = np.unique(pks, return_inverse=True)
+    for pk, value in values_in(tx, distinct.tolist(), category, key):
         holders[value].append(pk)
     if len(holders) > MOST_VALUES:
         return None
@@ -103,13 +106,30 @@ def _by_category(tx: Tx, pks: Indices, by: str) -> Groups | None:
             f"None of these runs has {by[:200]}.{did_you_mean(by, known)} "
             f"They have {listed(known, 30) or 'no metadata'}."
         )
-    groups: Groups = [(v, np.flatnonzero(np.isin(pks, some))) for v, some in holders.items()]
+    rows_of = places_in(numbers, len(distinct))
+    groups: Groups = [
+        (value, np.sort(rows_of(np.searchsorted(distinct, np.unique(some)))))
+        for value, some in holders.items()
+    ]
     lacks = np.ones(len(pks), bool)
     for _, rows in groups:
         lacks[rows] = False
     if lacks.any():
         groups.append((None, np.flatnonzero(lacks)))
     return sorted(groups, key=lambda group: _natural(group[0]))
+
+
+def places_in(numbers: Indices, size: int) -> Callable[[Indices], Indices]:
+    """From some numbers below `size` to the places that have them, with no look at the others."""
+    order, counts = np.argsort(numbers, kind="stable"), np.bincount(numbers, None, size)
+    ends = np.cumsum(counts)
+
+    def places(some: Indices) -> Indices:
+        shifts = np.repeat(ends[some] - np.cumsum(counts[some]), counts[some])
+        found: Indices = order[shifts + np.arange(len(shifts))]
+        return found
+
+    return places
 
 
 def _natural(key: Key) -> tuple[Any, ...]:

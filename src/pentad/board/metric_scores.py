@@ -3,7 +3,8 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -42,7 +43,7 @@ class MetricSummary:
         return ", ".join(parts)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class MetricScores:
     """One metric's results, each with the row of its run. A thread's go with its first run."""
 
@@ -66,6 +67,7 @@ class MetricScores:
     def sample(self, runs: Runs) -> Sample:
         return Sample.of("score", self.values, runs.related[self.rows])
 
+    @cached_property
     def results(self) -> Sums:
         """What its results add up to."""
         verdicts = {"passed": self.passed == 1, "failed": self.passed == 0}
@@ -74,10 +76,10 @@ class MetricScores:
 
     def summary(self, runs: Runs) -> MetricSummary:
         rate = Sample.of("rate", self.passes, runs.related[self.rows]).estimate()
-        return summarized(self.axis, self.sample(runs).estimate(), rate, self.results())
+        return summarized(self.axis, self.sample(runs).estimate(), rate, self.results)
 
 
-_COLUMNS = MetricScores.__slots__[2:]
+_COLUMNS = [each.name for each in fields(MetricScores)[2:]]
 
 
 def summarized(axis: Axis, mean: Estimate, rate: Estimate, results: Sums) -> MetricSummary:

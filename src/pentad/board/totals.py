@@ -1,13 +1,13 @@
 """What a board is made from, and how that is read from the rows. `rollups/` has the other way."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from pentad.board.causes import blamed_in
 from pentad.board.findings import Signs, signs_in
-from pentad.board.groups import Groups, Key, columns_for, grouped
+from pentad.board.groups import Groups, Key, columns_for, grouped, places_in
 from pentad.board.metric_scores import MetricScores, MetricSummary, by_metric
 from pentad.board.regression import Regression, find_regressions
 from pentad.board.sample import Estimate, Sample, Sums, tenths
@@ -34,7 +34,7 @@ class BoardGroup:
     key: Key
     n_runs: int
     n_tasks: int
-    figures: dict[str, Estimate]
+    figures: Estimates
     metrics: dict[str, MetricSummary]
 
 
@@ -44,7 +44,7 @@ class Totals:
     n_runs: int
     n_tasks: int
     count: Count
-    figures: dict[str, Estimate]
+    figures: Estimates
     metrics: dict[str, MetricSummary]
     results: dict[str, Sums]  # by metric
     tenths: dict[str, Indices]  # by metric
@@ -116,7 +116,7 @@ def totals_of(
         count=runs.count,
         figures=figures,
         metrics={name: found.summary(runs) for name, found in scores.items()},
-        results={name: found.results() for name, found in scores.items()},
+        results={name: found.results for name, found in scores.items()},
         tenths={name: tenths(found.values) for name, found in scores.items()},
         entailment_tenths=tenths(runs[ENTAILMENT]),
         signs=signs_in(runs),
@@ -136,14 +136,12 @@ def estimates_of(runs: Runs, figures: Iterable[Figure] | None = None) -> Estimat
     return dict.fromkeys(all_figures(), Estimate()) | found
 
 
-def groups_of(
-    loaded: Loaded, whole: dict[str, Estimate], split: Groups | None
-) -> list[BoardGroup] | None:
+def groups_of(loaded: Loaded, whole: Estimates, split: Groups | None) -> list[BoardGroup] | None:
     if split is None:
         return None
     (runs, scores), groups = loaded, []
     measured = [all_figures()[name] for name, found in whole.items() if found.value is not None]
-    by_run = {name: _by_run(found, len(runs)) for name, found in scores.items()}
+    by_run = {name: places_in(found.rows, len(runs)) for name, found in scores.items()}
     for key, rows in split:
         part = runs.take(rows)
         metrics = {name: scores[name].take(by_run[name](rows)).summary(runs) for name in scores}
@@ -154,16 +152,3 @@ def groups_of(
             )
         )
     return groups
-
-
-def _by_run(scores: MetricScores, n_runs: int) -> Callable[[Indices], Indices]:
-    """From some runs' rows to the places of their scores, without a look at all the others."""
-    order, counts = np.argsort(scores.rows, kind="stable"), np.bincount(scores.rows, None, n_runs)
-    ends = np.cumsum(counts)
-
-    def places(rows: Indices) -> Indices:
-        shifts = np.repeat(ends[rows] - np.cumsum(counts[rows]), counts[rows])
-        found: Indices = order[shifts + np.arange(len(shifts))]
-        return found
-
-    return places

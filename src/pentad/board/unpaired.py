@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from pentad.board.compare import Comparison, Difference, Making, made_otherwise
-from pentad.board.rollups.days import Rollups
+from pentad.board.rollups.days import Rollups, quicker_way
 from pentad.board.said import Said
 from pentad.board.series import TRAFFIC, Measure, all_series, change_between
 from pentad.board.totals import load
@@ -53,15 +53,13 @@ class _Side:
 
     @classmethod
     def of(cls, store: Store, tx: Tx, selection: Selection) -> "_Side":
-        rollups = Rollups.of(store, tx, selection)
-        if rollups and rollups.are_many:
-            summary = rollups.summary
+        if isinstance(way := quicker_way(store, tx, selection), Rollups):
+            summary = way.summary
             verifiers = {row[0] for tally in summary.tallies for row in tally.verifiers}
             making = Making(set(summary.ways), verifiers)
-            return cls(summary.measures("name"), rollups.all_pks(), making)
-        selection = rollups.with_keys if rollups else selection
-        runs, scores = load(tx, selection, TRAFFIC)
-        return cls(all_series(runs, scores), runs.extra["run_pk"], Making.of(tx, selection))
+            return cls(summary.measures("name"), way.all_pks(), making)
+        runs, scores = load(tx, way, TRAFFIC)
+        return cls(all_series(runs, scores), runs.extra["run_pk"], Making.of(tx, way))
 
     @property
     def n_threads(self) -> int:

@@ -176,11 +176,11 @@ def list_views(workspace: Workspace) -> list[dict[str, Any]]:
 
 def save_view(workspace: Workspace, name: str, choice: Choice) -> dict[str, Any]:
     """It replaces the view of that name."""
-    from pentad.board.groups import columns_for
+    from pentad.board.groups import check_grouping
 
     check_name("A view's", name)
     choice.narrowed(workspace, workspace.traces)
-    columns_for(choice.by)
+    check_grouping(choice.by)
     project_id = workspace.project_id
     with workspace.store.write() as tx:
         lock(tx, f"views {project_id}")

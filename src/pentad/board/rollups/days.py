@@ -47,8 +47,7 @@ _NOTHING = np.empty(0, np.int64)
 class Rollups:
     """For one transaction."""
 
-    def __init__(self, store: Store, tx: Tx, selection: Selection) -> None:
-        hours = kept.hours_of_days(tx, selection)
+    def __init__(self, store: Store, tx: Tx, selection: Selection, hours: Sequence[Hour]) -> None:
         self.tx, self.selection, self._store = tx, selection, store
         self._kept = kept.kept_changes(tx, selection, hours)
         self._read: dict[tuple[Kind, int], bytes] = {}  # from the rows; no snapshot sees them
@@ -56,11 +55,6 @@ class Rollups:
         self._hours: defaultdict[int, list[Hour]] = defaultdict(list)
         for hour in hours:
             self._hours[hour.number // HOURS_A_DAY].append(hour)
-
-    @classmethod
-    def of(cls, store: Store, tx: Tx, selection: Selection) -> "Rollups | None":
-        """None where the rows are as quick to read."""
-        return cls(store, tx, selection) if kept.has_much_traffic(tx, selection) else None
 
     @property
     def days(self) -> list[int]:
@@ -93,15 +87,6 @@ class Rollups:
             return self.pks
         return np.concatenate([columns["run_pk"] for columns in self._likenesses(set())])
 
-    @property
-    def with_keys(self) -> Selection:
-        """For reading the rows, where the filters leave few."""
-        return replace(self.selection, pks=self.all_pks().tolist())
-
-    @property
-    def are_many(self) -> bool:
-        return self.pks is None or len(self.pks) >= kept.FEWEST_TRACES
-
     def like_runs(self, pks: Indices, category: str, key: str) -> Indices:
         """For each key, that of a trace with the same values in the category; often, its own."""
         if (names := likenesses_of(category, key)) is None:
@@ -116,7 +101,7 @@ class Rollups:
     def _likenesses(self, names: set[str]) -> Iterator[Columns]:
         """Day by day, whatever the filters."""
         for day in self.days:
-            if pieces := self._pieces("likeness", day):
+            if pieces := self._pieces("likeness", self._hours[day]):
                 yield joined([likeness(piece, names) for piece in pieces])
 
     @cached_property
@@ -141,7 +126,7 @@ class Rollups:
 
     def block(self, day: int, is_wanted: Wanted = lambda _: True) -> Block:
         """The day's selected traces, without their threads' scores."""
-        if not (pieces := self._pieces("columns", day)):
+        if not (pieces := self._pieces("columns", self._hours.get(day, ()))):
             return Block(placed(_NOTHING, _NOTHING, []))
         always = ("listed_at", "thread", "marks", "verifier")
         block = unpacked(pieces, lambda name: name in always or is_wanted(name))
@@ -185,27 +170,30 @@ class Rollups:
         return Block(placed(pks, np.array(times, np.int64), ids.tolist()), split_by_way(found, pks))
 
     def keep_day(self, day: int) -> None:
-        hours = self._hours[day]
-        if not all(hour.is_quiet for hour in hours):
-            self._hours[day] = [hour for hour in hours if hour.is_quiet]
-            self._pieces("columns", day)
-            self._hours[day] = hours
-        elif self._kept.get(("tally", day * HOURS_A_DAY)) != sum(hour.changes for hour in hours):
+        quiet = [hour for hour in self._hours[day] if hour.is_quiet]
+        if quiet != self._hours[day]:
+            self._pieces("columns", quiet)
+        elif not self._has_tally(day):
             self._tally(day)
+
+    def _changes(self, day: int) -> int:
+        return sum(hour.changes for hour in self._hours[day])
+
+    def _has_tally(self, day: int) -> bool:
+        return self._kept.get(("tally", day * HOURS_A_DAY)) == self._changes(day)
 
     def _tally(self, day: int) -> Tally:
         hours, first = self._hours[day], day * HOURS_A_DAY
-        changes = sum(hour.changes for hour in hours)
         is_whole = self.pks is None and all(hour.is_within(self.selection) for hour in hours)
-        if is_whole and self._kept.get(("tally", first)) == changes:
+        if is_whole and self._has_tally(day):
             return unpacked_tally(self._load("tally", [first])[first])
         tally = tally_of(self.tx, day, self.block(day))
         if is_whole and all(hour.is_quiet for hour in hours):
-            self._keep({("tally", first): (changes, tally.packed())})
+            self._keep({("tally", first): (self._changes(day), tally.packed())})
         return tally
 
-    def _pieces(self, kind: Kind, day: int) -> list[bytes]:
-        hours = [hour for hour in self._hours.get(day, ()) if hour.overlaps(self.selection)]
+    def _pieces(self, kind: Kind, hours: Sequence[Hour]) -> list[bytes]:
+        hours = [hour for hour in hours if hour.overlaps(self.selection)]
         made, holding = {}, []
         for hour in hours:
             is_whole = hour.is_within(self.selection)
@@ -233,13 +221,23 @@ class Rollups:
             self._can_keep = kept.keep(self._store, self.selection, made)
 
 
+def quicker_way(store: Store, tx: Tx, selection: Selection) -> Rollups | Selection:
+    """Its rollups, or else the rows to read: by their keys, where filters leave few of many."""
+    if not (hours := kept.hours_of_much_traffic(tx, selection)):
+        return selection
+    rollups = Rollups(store, tx, selection, hours)
+    if rollups.pks is None or len(rollups.pks) >= kept.FEWEST_TRACES:
+        return rollups
+    return replace(selection, pks=rollups.pks.tolist())
+
+
 def load_traces(store: Store, tx: Tx, selection: Selection, most: int | None = None) -> Loaded:
     """As `Rollups.load`, by the quicker way."""
-    if rollups := Rollups.of(store, tx, selection):
-        return rollups.load(most or np.inf)
+    if isinstance(way := quicker_way(store, tx, selection), Rollups):
+        return way.load(most or np.inf)
     if most:
-        selection = replace(selection, since=latest_time(tx, selection, most) or selection.since)
-    return load(tx, selection, TRAFFIC)
+        way = replace(way, since=latest_time(tx, way, most) or way.since)
+    return load(tx, way, TRAFFIC)
 
 
 def roll_up(store: Store, project_id: int) -> None:
@@ -251,4 +249,5 @@ def roll_up(store: Store, project_id: int) -> None:
         with store.read() as tx:
             start = EPOCH + timedelta(days=day)
             end = None if start.date() == date.max else start + timedelta(days=1)
-            Rollups(store, tx, replace(traces, since=start, until=end)).keep_day(day)
+            one_day = replace(traces, since=start, until=end)
+            Rollups(store, tx, one_day, kept.hours_of_days(tx, one_day)).keep_day(day)

@@ -179,7 +179,7 @@ def _with_columns(tally: Tally, runs: Runs, block: Block, figures: list[Figure])
     for way, part in block.parts.items():
         if way != USES:
             scores = MetricScores("", "outcome", **part)
-            tally.results[way], tally.tenths[way] = scores.results(), tenths(scores.values)
+            tally.results[way], tally.tenths[way] = scores.results, tenths(scores.values)
             samples[f"values {way}"] = Sample.of("score", scores.values, scores.rows)
             samples[f"passes {way}"] = Sample.of("rate", scores.passes, scores.rows)
     cells, ids = runs.extra["listed_at"] % DAY // CELL_SECONDS, runs.extra["thread_ids"]

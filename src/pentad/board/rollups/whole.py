@@ -11,9 +11,9 @@ from pentad.board.rollups.days import Rollups
 from pentad.board.rollups.falls import regressions_in
 from pentad.board.rollups.summary import Summary, added
 from pentad.board.rollups.tally import Tally, runs_of
-from pentad.board.sample import TENTHS, Estimate
+from pentad.board.sample import TENTHS
 from pentad.board.series import iso_time
-from pentad.board.totals import ENTAILMENT, BoardGroup, Totals, groups_of
+from pentad.board.totals import ENTAILMENT, BoardGroup, Estimates, Totals, groups_of
 from pentad.figures.runs import Runs
 from pentad.stats.intervals import Indices
 from pentad.stats.sampling import drawn
@@ -79,7 +79,7 @@ def _sample(tallies: list[Tally], is_graded: bool) -> Runs:
     return runs_of({n: c for n, c in joined(some).items() if is_graded or n != "success"})
 
 
-def _groups(rollups: Rollups, by: str, whole: dict[str, Estimate]) -> list[BoardGroup] | None:
+def _groups(rollups: Rollups, by: str, whole: Estimates) -> list[BoardGroup] | None:
     if PERIOD_SECONDS.get(by, 0) < DAY:
         runs, scores = rollups.load()
         return groups_of((runs, scores), whole, grouped(rollups.tx, runs, by, rollups.like_runs))

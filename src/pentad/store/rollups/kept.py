@@ -28,6 +28,7 @@ from pentad.store.schema.runs import run_facts, runs
 FEWEST_TRACES, FEWEST_AN_HOUR = 50_000, 100
 # An hour that has just changed is about to change again, and so is not kept.
 QUIET_SECONDS = 10.0
+_WAIT_SECONDS = 1.0  # behind another write; a board is waiting, and the next one can keep it
 
 Kind = Literal["columns", "likeness", "tally", "batch"]  # a tally is of a day
 Made = Mapping[tuple[Kind, int], tuple[int, bytes]]  # by first hour, each with its hours' changes
@@ -99,11 +100,12 @@ def _is_large(tx: Tx, selection: Selection, hours: Sequence[Hour]) -> bool:
     return tx.scalar(traces.offset(enough - 1).limit(1)) is not None
 
 
-def has_much_traffic(tx: Tx, selection: Selection) -> bool:
-    """In its time, whatever its filters."""
+def hours_of_much_traffic(tx: Tx, selection: Selection) -> list[Hour]:
+    """As `hours_of_days`, but none where its time, whatever its filters, has little."""
     if not selection.production or selection.run_ids is not None or selection.thread_id:
-        return False
-    return _is_large(tx, selection, hours_of_days(tx, selection))
+        return []
+    hours = hours_of_days(tx, selection)
+    return hours if _is_large(tx, selection, hours) else []
 
 
 def due_projects(tx: Tx) -> list[int]:
@@ -149,9 +151,9 @@ def load_kept(tx: Tx, selection: Selection, kind: Kind, hours: Sequence[int]) ->
 
 
 def keep(store: Store, selection: Selection, made: Made) -> bool:
-    """False where the store takes no write. A full or read-only one still gives its boards."""
+    """False where the store is busy, full or read-only. It still gives its boards."""
     try:
-        with store.write() as tx:
+        with store.write(wait=_WAIT_SECONDS) as tx:
             _write(tx, selection, made)
     except BusyError:
         return False

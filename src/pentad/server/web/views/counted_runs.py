@@ -21,7 +21,7 @@ from pentad.review.failures import SHARED, group_failures
 from pentad.server.web.views.board_view import FINDINGS, told
 from pentad.server.web.words import _
 from pentad.store.engine.database import Tx
-from pentad.store.rollups.kept import has_much_traffic
+from pentad.store.rollups.kept import hours_of_much_traffic
 from pentad.store.runs.lookups import latest_time, runs_with_tool_errors
 from pentad.store.schema.columns import now
 from pentad.workspace import Workspace
@@ -67,7 +67,7 @@ def runs_behind(
         counts = board_in(tx, store, selection, workspace.settings).causes
         ids = [run_id for count in counts if count.root_cause == cause for run_id in count.run_ids]
         return CountedRuns(cause, "", ids)
-    if not has_much_traffic(tx, selection):
+    if not hours_of_much_traffic(tx, selection):
         return _behind_number(tx, selection, asked)
     if length := PERIOD_SECONDS.get(asked.get("by", "")):
         start = parse_time("key", asked.get("key", "")) or now()

@@ -16,7 +16,7 @@ from pentad.server.web.views.board_charts import MOST_METRICS
 from pentad.server.web.views.charts import Chart, Point, Scale, Series, from_zero, reach
 from pentad.server.web.words import _
 from pentad.store.engine.paging import Paging
-from pentad.store.rollups.kept import has_much_traffic
+from pentad.store.rollups.kept import hours_of_much_traffic
 from pentad.store.runs.listing import list_runs
 from pentad.workspace import Workspace
 
@@ -29,7 +29,9 @@ _HEALTH = ("error_rate", "p95_latency", "avg_cost")
 def period_for(workspace: Workspace, selection: Selection) -> str | None:
     """The one that suits the time that the traces span; none if a wrong clock makes that ages."""
     with workspace.store.read() as tx:
-        if has_much_traffic(tx, selection):  # to find the first and last of few could take long
+        if hours_of_much_traffic(
+            tx, selection
+        ):  # to find the first and last of few could take long
             selection = replace(selection, filters=())
         pagings = (Paging(size=1), Paging(size=1, ascending=True))
         ends = [run.started_at for p in pagings for run in list_runs(tx, selection, p).items]
