@@ -39,12 +39,21 @@ class BoardGroup:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Totals:
+class Summed:
+    """What takes longest to work out, so that a batch's rollup keeps it."""
+
+    figures: Estimates
+    uses: UseTotals
+    verifiers: list[tuple[str | None, str | None, int]]
+    marks: dict[str, int]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Totals(Summed):
     selection: Selection  # with its keys, where those were found first
     n_runs: int
     n_tasks: int
     count: Count
-    figures: Estimates
     metrics: dict[str, MetricSummary]
     results: dict[str, Sums]  # by metric
     tenths: dict[str, Indices]  # by metric
@@ -52,9 +61,6 @@ class Totals:
     signs: Signs
     regressions: list[Regression]
     blamed: Columns
-    uses: UseTotals
-    verifiers: list[tuple[str | None, str | None, int]]
-    marks: dict[str, int]
     groups: list[BoardGroup] | None  # None where they would be too many
     runs: Runs  # from rollups, a sample of them with a few facts
     from_rollups: bool = False
@@ -97,16 +103,20 @@ def read_with_uses(tx: Tx, selection: Selection, extra: Iterable[str]) -> tuple[
 def totals_of_rows(tx: Tx, selection: Selection, by: str | None) -> Totals:
     runs, uses = read_with_uses(tx, selection, TRAFFIC if selection.production else columns_for(by))
     loaded = _with_scores(tx, selection, runs)
-    return totals_of(tx, selection, by, loaded, uses, estimates_of(loaded[0]))
+    return totals_of(tx, selection, by, loaded, sum_up(tx, selection, loaded[0], uses))
+
+
+def sum_up(tx: Tx, selection: Selection, runs: Runs, uses: UseTotals) -> Summed:
+    return Summed(
+        figures=estimates_of(runs),
+        uses=uses,
+        verifiers=verifier_totals(tx, selection) if (runs["n_claims"] > 0).any() else [],
+        marks=count_marks(tx, selection),
+    )
 
 
 def totals_of(
-    tx: Tx,
-    selection: Selection,
-    by: str | None,
-    loaded: Loaded,
-    uses: UseTotals,
-    figures: Estimates,
+    tx: Tx, selection: Selection, by: str | None, loaded: Loaded, summed: Summed
 ) -> Totals:
     runs, scores = loaded
     return Totals(
@@ -114,7 +124,6 @@ def totals_of(
         n_runs=len(runs),
         n_tasks=runs.n_tasks,
         count=runs.count,
-        figures=figures,
         metrics={name: found.summary(runs) for name, found in scores.items()},
         results={name: found.results for name, found in scores.items()},
         tenths={name: tenths(found.values) for name, found in scores.items()},
@@ -122,11 +131,9 @@ def totals_of(
         signs=signs_in(runs),
         regressions=find_regressions(tx, runs, scores) if selection.production else [],
         blamed=blamed_in(runs),
-        uses=uses,
-        verifiers=verifier_totals(tx, selection) if (runs["n_claims"] > 0).any() else [],
-        marks=count_marks(tx, selection),
-        groups=[] if by is None else groups_of(loaded, figures, grouped(tx, runs, by)),
+        groups=[] if by is None else groups_of(loaded, summed.figures, grouped(tx, runs, by)),
         runs=runs,
+        **vars(summed),
     )
 
 

@@ -34,7 +34,7 @@ Kind = Literal["columns", "likeness", "tally", "batch"]  # a tally is of a day
 Made = Mapping[tuple[Kind, int], tuple[int, bytes]]  # by first hour, each with its hours' changes
 OF_HOURS: tuple[Kind, ...] = ("columns", "likeness")
 
-_FORMAT = 1  # raise it with any change to what a block or a tally holds
+_FORMAT = 2  # raise it with any change to what a block or a tally holds
 _change, _kept = hour_changes.c, rollups.c
 
 
