@@ -1,7 +1,8 @@
 """Small look-ups for the board and the web pages."""
 
 from collections.abc import Sequence
-from datetime import datetime
+from dataclasses import replace
+from datetime import UTC, datetime
 
 import sqlalchemy as sa
 
@@ -35,6 +36,8 @@ def latest_time(tx: Tx, selection: Selection, skip: int = 0) -> datetime | None:
 
 def count_marks(tx: Tx, selection: Selection) -> dict[str, int]:
     """How many finished runs have each list of marks, as JSON."""
+    # Without a time, SQLite would take another index of the batch, and read all its runs.
+    selection = replace(selection, since=selection.since or datetime.min.replace(tzinfo=UTC))
     query = sa.select(_MARKS, sa.func.count()).where(selected(selection, runs))
     query = query.where(runs.c.marks.is_not(None), runs.c.status != "running")
     return dict(tx.execute(query.group_by(_MARKS)).all())

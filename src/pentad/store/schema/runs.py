@@ -111,6 +111,12 @@ spans = sa.Table(
     *_columns(Text, "content tool_result input"),
     sa.Column("details", Json),  # the fields of Span that have no column
     partial_index("ix_spans_span_id", "run_block span_id", where="span_id IS NOT NULL"),
+    # For a search of runs, which must spell this alike. PostgreSQL has an index of their texts.
+    partial_index(
+        "ix_spans_failed",
+        "run_pk",
+        where="coalesce(error, tool_error, CASE WHEN call_failed THEN tool_result END) IS NOT NULL",
+    ).ddl_if(dialect="sqlite"),
 )
 
 # pentad's own verdicts on a run's claims. Those that came with a run are among its spans.
