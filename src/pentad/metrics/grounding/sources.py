@@ -106,13 +106,18 @@ def _hands_in(run: Run, arguments: Any, result: Any) -> bool:
     longest = _LONGEST_ECHO * len(_as_text(arguments)) + 100 if arguments else -1
     if len(run.output or "") > longest or len(_as_text(result)) > longest:
         return False
-    answer, given, returned = _words(run.output), _words(arguments), _words(result)
-    said = f" {' '.join(answer)} "
-    if not answer or not all(said in f" {' '.join(words)} " for words in (given, returned)):
+    answer = _words(run.output)
+    if not answer or not _holds(given := _words(arguments), answer):
+        return False
+    if not _holds(returned := _words(result), answer):
         return False
     if len(answer) <= _WORDS_OF_RECEIPT and given != answer:
         return False  # the tool chose among its arguments, as `max(3, 7)` does
     return len(set(returned) - set(given)) <= min(_WORDS_OF_RECEIPT, len(answer) // 2)
+
+
+def _holds(words: list[str], part: list[str]) -> bool:
+    return f" {' '.join(part)} " in f" {' '.join(words)} "
 
 
 def _words(value: Any, depth: int = 0) -> list[str]:
