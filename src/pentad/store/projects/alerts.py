@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from itertools import product
 from typing import Any
 
 import sqlalchemy as sa
 
 from pentad.store.engine.database import Tx
-from pentad.store.engine.statements import clock
+from pentad.store.engine.statements import clock, insert_many
 from pentad.store.schema.alerts import alert_messages, alerts
 
 _alert, _message = alerts.c, alert_messages.c
@@ -83,9 +84,8 @@ def keep_check(
     if not tx.execute(kept).rowcount:
         return False
     owed = {"alert_id": alert.alert_id, "created_at": now, "due_at": now, "attempts": 0}
-    for body in bodies:
-        rows = [owed | {"channel": channel, "body": body} for channel in alert.spec["notify"]]
-        tx.execute(alert_messages.insert(), rows)
+    sent = product(bodies, alert.spec["notify"])
+    insert_many(tx, alert_messages, [owed | {"body": body, "channel": to} for body, to in sent])
     return True
 
 
