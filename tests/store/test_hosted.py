@@ -1,6 +1,7 @@
 """PostgreSQL as hosts set it up: a pooler, other defaults, and roles with few rights."""
 
 import json
+import threading
 import time
 import uuid
 from concurrent.futures import ThreadPoolExecutor
@@ -11,6 +12,8 @@ import pytest
 
 import pentad
 from pentad.model.errors import InputError
+from pentad.store.engine import migrate
+from pentad.store.engine.locks import is_first_to_lock
 from pentad.store.engine.statements import lock
 from pentad.store.engine.store import Store
 from pentad.store.runs.presence import is_present, present
@@ -216,3 +219,25 @@ def test_a_url_that_does_not_work_is_not_repeated(postgres_url, url, cli):
     assert failed.returncode in (2, 3) and failed.stderr.count("\n") == 1
     for word in ('"ann"', "ann@", "tiger", "127.0.0.1", port, "unexpected"):
         assert word not in failed.stderr
+
+
+def test_a_worker_that_waits_for_the_schema_does_not_hold_up_its_indexes(postgres_url, monkeypatch):
+    is_waiting = threading.Event()
+
+    def slow_try(tx, name):
+        is_waiting.set()
+        tx.exec_driver_sql("SELECT pg_sleep(0.5)")
+        return is_first_to_lock(tx, name)
+
+    def second_worker():
+        with migrate.making_schema(store, "theirs"):
+            return "had its turn"
+
+    with closing(Store(postgres_url)) as store, ThreadPoolExecutor(1) as other:
+        with migrate.making_schema(store, "theirs"):
+            monkeypatch.setattr(migrate, "is_first_to_lock", slow_try)
+            monkeypatch.setattr(migrate, "_SCHEMA_WAIT_SECONDS", 30)
+            second = other.submit(second_worker)
+            is_waiting.wait()
+            execute(postgres_url, "CREATE INDEX CONCURRENTLY ON batches (name)")
+        assert second.result() == "had its turn"

@@ -5,13 +5,10 @@ fill. So a name is held by inserting it under a primary key and deleting it agai
 the same waits until that transaction has ended, and the table stays empty.
 """
 
-import time
 import zlib
 from collections.abc import Iterable
 
 import sqlalchemy as sa
-
-from pentad.model.errors import BusyError
 
 LOCK_TABLE = "pentad_locks"
 
@@ -23,15 +20,6 @@ def create_lock_table(tx: sa.Connection) -> None:
 def lock_schema(tx: sa.Connection) -> None:
     """Needs no table."""
     tx.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_key('migration')})")
-
-
-def lock_without_a_snapshot(tx: sa.Connection, name: str, seconds: float) -> None:
-    """For when the holder may CREATE INDEX CONCURRENTLY, which waits for any waiting statement."""
-    deadline = time.monotonic() + seconds
-    while not is_first_to_lock(tx, name):
-        if time.monotonic() > deadline:
-            raise BusyError(f"Another process is still making {name}. Try again.")
-        time.sleep(0.1)
 
 
 def is_first_to_lock(tx: sa.Connection, name: str) -> bool:

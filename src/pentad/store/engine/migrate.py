@@ -1,18 +1,19 @@
 """Bring a database to this version's schema."""
 
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import sqlalchemy as sa
 
-from pentad.model.errors import InputError, PentadError
+from pentad.model.errors import BusyError, InputError, PentadError
 from pentad.store.engine.database import Database
 from pentad.store.engine.locks import (
     LOCK_TABLE,
     create_lock_table,
+    is_first_to_lock,
     lock_schema,
-    lock_without_a_snapshot,
 )
 from pentad.store.engine.privacy import FILE_MODE
 from pentad.store.schema.base import metadata, projects
@@ -74,18 +75,25 @@ def _postgresql_change(store: Database) -> Iterator[sa.Connection]:
 @contextmanager
 def making_schema(store: Database, schema: str) -> Iterator[None]:
     """One process at a time, while a library makes or migrates a PostgreSQL schema of its own."""
-    with store.write(is_long=True) as tx:
-        allowed = (
-            f"SELECT to_regnamespace('{schema}') IS NOT NULL "
-            "OR has_database_privilege(current_database(), 'CREATE')"
-        )
-        if not tx.exec_driver_sql(allowed).scalar():
-            raise InputError(
-                f"This role may not make the schema {schema} in {store.name}. Have its owner run: "
-                f"CREATE SCHEMA {schema} AUTHORIZATION the_role."
-            )
-        lock_without_a_snapshot(tx, schema, _SCHEMA_WAIT_SECONDS)
-        yield
+    allowed = (
+        f"SELECT to_regnamespace('{schema}') IS NOT NULL "
+        "OR has_database_privilege(current_database(), 'CREATE')"
+    )
+    deadline = time.monotonic() + _SCHEMA_WAIT_SECONDS
+    while time.monotonic() < deadline:
+        # A transaction for each try: the holder's CREATE INDEX CONCURRENTLY waits for the end of
+        # any that it finds in a statement.
+        with store.write(is_long=True) as tx:
+            if not tx.exec_driver_sql(allowed).scalar():
+                raise InputError(
+                    f"This role may not make the schema {schema} in {store.name}. Have its owner "
+                    f"run: CREATE SCHEMA {schema} AUTHORIZATION the_role."
+                )
+            if is_first_to_lock(tx, schema):
+                yield
+                return
+        time.sleep(0.1)
+    raise BusyError(f"Another process is still making {schema}. Try again.")
 
 
 @contextmanager

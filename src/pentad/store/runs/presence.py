@@ -64,7 +64,7 @@ def _keep(store: Store, owner: int, held: Tx | None, ending: threading.Event) ->
     while not ending.is_set():
         with suppress(BusyError), store.explained(), held or _take(store, owner) as tx:
             while not ending.wait(_SECONDS_BETWEEN_CHECKS):
-                tx.exec_driver_sql("SELECT 1")
+                tx.exec_driver_sql("SHOW server_version")  # a SELECT would take a snapshot
         if held is None:
             ending.wait(_SECONDS_BETWEEN_CHECKS)
         held = None
