@@ -49,7 +49,8 @@ def drop_echoes(models: list[Span]) -> list[Span]:
         calls.append(span)
         if outer := by_id.get(span.parent_id):
             is_same = children[outer.span_id] == 1 and outer is not span
-            is_same = is_same and (_agree(outer, span) or _have_one_id(outer, span))
+            both_failed = bool(outer.error and span.error)  # each may count a broken stream its way
+            is_same = is_same and (both_failed or _agree(outer, span) or _have_one_id(outer, span))
             outer = outer if is_same else None
         else:
             free = (one for one in earlier if (one.span_id, span.name) not in matched)
