@@ -151,3 +151,46 @@ def test_a_question_that_starts_like_data_is_kept_whole(typed):
 @pytest.mark.parametrize(("output", "is_error"), [("3", False), ("503", True)])
 def test_an_answer_that_ends_an_errors_last_word_is_not_that_error(output, is_error):
     assert repeats_error(output, Span(kind="llm", error="Error code: 503")) is is_error
+
+
+def test_a_broken_stream_that_two_tracers_count_differently_is_one_call():
+    outer = span(1, None, llm(100, 1) | SAID, error="Overloaded", **LONG)
+    run = completed(outer, span(2, 1, llm(100, 0), error="overloaded_error", **SHORTER))
+    assert (run.status, run.total_tokens, run.total_turns) == ("crashed", 101, 1)
+
+
+PARTS = {"content": [{"type": "text", "text": A, "annotations": None}]}
+
+
+@pytest.mark.parametrize(
+    ("beside", "outcome"),
+    [
+        ({"isError": False, "structuredContent": None}, (A, None)),
+        ({"isError": True}, (None, A)),
+        ({"status": "error", "toolUseId": "1"}, (None, A)),
+        ({"status": "draft"}, None),
+        ({"status": "success", "price": 12}, None),
+    ],
+)
+def test_a_result_is_taken_out_of_its_parts_unless_it_holds_more(beside, outcome):
+    sent = json.dumps(PARTS | beside)
+    call = completed(chain(), tool("timetable", sent)).spans[-1]
+    assert (call.tool_result, call.tool_error) == (outcome or (sent, None))
+
+
+def test_a_tool_at_the_root_does_not_answer_with_a_printed_object():
+    told = {"gen_ai.tool.call.arguments": "{}", "gen_ai.tool.call.result": "[Reply(id=1)]"}
+    run = completed(span(1, None, {"gen_ai.tool.name": "ask"} | told))
+    assert (run.input, run.output, run.marks) == (None, None, ["no_question", "no_answer"])
+
+
+def test_an_application_that_offers_its_tools_once_is_at_no_limit():
+    offering = span(2, 1, llm() | {"gen_ai.tool.definitions": "[]"})
+    assert completed(chain(**AGENT), offering, model(number=3)).terminated_by == "finished"
+
+
+@pytest.mark.parametrize(("provider", "tokens"), [("openai", 100), ("anthropic", 160)])
+def test_agentscopes_cached_tokens_are_counted_as_their_provider_does(provider, tokens):
+    told = {"gen_ai.provider.name": provider, "agentscope.usage.cache_input_tokens": 60}
+    [call] = completed(span(1, None, llm() | told)).spans
+    assert (call.tokens, call.cached_tokens) == (tokens, 60)

@@ -31,6 +31,7 @@ BROKEN = "Break down, please."
 APART = {"smolagents", "agno", "haystack", "dspy", "anthropic", "google-adk-no-content"}
 APART |= {"ag2", "openlit", "beeai", "logfire", "instructor", "mastra", "traceloop", "langchain-js"}
 APART |= {"ag2-classic", "mlflow", "mistral", "langtrace", "gemini", "ollama"}
+APART |= {"semantic-kernel", "agentscope", "genkit"}
 WITH_TEXT = [name for name in setups.SETUPS if name not in APART]
 ONE_RUN = ("langfuse", "openai", "openai-latest")
 WITH_LIMIT = [name for name in WITH_TEXT if name not in ONE_RUN]
@@ -101,7 +102,7 @@ def test_a_limit_of_steps_is_a_loop(name):
     assert (run.output or None) == (ANSWER if is_forced else None)
 
 
-@pytest.mark.parametrize("name", [*WITH_PAUSE, "agno"])
+@pytest.mark.parametrize("name", [*WITH_PAUSE, "agno", "agentscope", "genkit"])
 def test_a_pause_for_a_person_is_no_error_and_no_answer(name):
     [run] = replayed(name, REFUND)
     assert (run.status, run.marks, run.output) == ("completed", ["paused"], None)
@@ -216,6 +217,36 @@ def test_tools_that_the_client_runs_itself_arrive_and_its_tokens_are_a_lower_bou
     assert (calls(second), second.marks) == ([], None)
 
 
+@pytest.mark.parametrize("name", ["semantic-kernel", "agentscope", "genkit"])
+def test_a_call_a_second_turn_a_stream_in_korean_and_a_failure(name):
+    follow_up, korean = (
+        ("And is that daily?", *ALONE[1:]),
+        ("스케리행 배는 언제 떠나요?", *WITH_CALL[1:]),
+    )
+    assert outlines(name)[:4] == [WITH_CALL, follow_up, korean, CRASHED]
+    first, second, streamed, *_ = runs = replayed(name)
+    call = ("Ferries-timetable", *CALL[1:]) if name == "semantic-kernel" else CALL
+    assert [calls(run) for run in (first, second, streamed)] == [[call], [], [call]]
+    assert first.cost_usd == pytest.approx(2 * (15e-6 + 12e-6))
+    loops = [run.terminated_by == "max_messages" for run in runs]
+    assert loops == [run.input == ENDLESS for run in runs] and any(loops)
+
+
+def test_a_prompt_that_is_traced_as_a_tool_is_none():
+    assert outlines("semantic-kernel")[-3:] == [ALONE, WITH_CALL, CRASHED]
+    assert [len(calls(run)) for run in replayed("semantic-kernel")[-3:]] == [0, 1, 0]
+
+
+def test_a_failure_that_only_a_tools_result_tells_is_an_error():
+    [call] = [span for span in replayed("agentscope")[-1].spans if span.is_call]
+    assert (call.tool_result, call.tool_error) == (None, "The board at pier 4 is down.")
+
+
+def test_documents_in_a_users_message_are_not_the_question():
+    assert outlines("genkit")[-3:] == [WITH_CALL, ALONE, ALONE]
+    assert case_from_run(replayed("genkit")[-2]).retrieval_context == [TIMETABLE]
+
+
 def test_a_guardrails_model_is_overhead():
     guarded = replayed("openai-agents-openinference")[-1]
     assert (guarded.output, guarded.total_tokens, guarded.overhead_tokens) == (ANSWER, 360, 120)
@@ -234,6 +265,7 @@ def test_a_tracer_that_captures_no_content_is_marked():
         ("strands", 3),
         ("anthropic", 1),
         ("traceloop", 1),
+        ("agentscope", 3),
     ],
 )
 def test_spans_that_arrive_one_by_one_make_the_same_runs(api, name, step):

@@ -19,14 +19,14 @@ _numbers = count(1)
 def _tool_to_call(request):
     """With its arguments. Some frameworks take the answer through a tool."""
     said = json.dumps(request.get("messages") or request.get("input") or request.get("contents"))
-    if not request.get("tools"):
+    if not request.get("tools") or request.get("tool_choice") == "none":
         return None, None
     if "Refund my" in said:
         return "refund", ARGUMENTS
     tools = json.dumps(request["tools"])
     may_look = "timetable" in tools and "No turns remain" not in said
     if may_look and ("Keep looking" in said or "pier 4" not in said):
-        return "timetable", ARGUMENTS
+        return re.search(r"(?:\w+-)?timetable", tools)[0], ARGUMENTS  # perhaps under its plugin
     ending = re.search('"name": "(final_answer|submit|Reply)"', tools)
     field = "response" if '"response": {' in tools else "answer"
     return ending and ending[1], json.dumps({field: ANSWER})

@@ -100,6 +100,13 @@ REQUIREMENTS = {
     ],
     "gemini": ["google-genai==3.12.0", "openinference-instrumentation-google-genai==1.4.14"],
     "ollama": ["ollama==0.6.5", "opentelemetry-instrumentation-ollama==0.62.4"],
+    "semantic-kernel": ["semantic-kernel==1.45.0", "opentelemetry-instrumentation-logging"],
+    "agentscope": ["agentscope==2.0.11"],
+    "genkit": [
+        "genkit@1.42.0",
+        "@genkit-ai/compat-oai@1.42.0",
+        "@opentelemetry/exporter-trace-otlp-proto@0.52.1",
+    ],
     "vercel": [
         "ai@7.0.185",
         "@ai-sdk/openai@3.0.141",
@@ -108,7 +115,7 @@ REQUIREMENTS = {
         "zod@4.6.7",
     ],
 }
-_OF_NODE = ("vercel", "mastra", "langchain-js")
+_OF_NODE = ("vercel", "mastra", "langchain-js", "genkit")
 LIVE = ("langgraph", "pydantic-ai")
 
 
@@ -121,6 +128,7 @@ class Setup(NamedTuple):
 _CAPTURE = "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT"
 _LATEST = {"OTEL_SEMCONV_STABILITY_OPT_IN": "gen_ai_latest_experimental"}
 _LANGSMITH = {"LANGSMITH_TRACING": "true", "LANGSMITH_TRACING_MODE": "otel"}
+_SENSITIVE = {"SEMANTICKERNEL_EXPERIMENTAL_GENAI_ENABLE_OTEL_DIAGNOSTICS_SENSITIVE": "true"}
 SETUPS = {
     "langgraph-openinference": Setup("langgraph", "with_langgraph.py openinference"),
     "langgraph-openllmetry": Setup("langgraph", "with_langgraph.py openllmetry"),
@@ -161,6 +169,9 @@ SETUPS = {
     "gemini": Setup("gemini", "with_gemini.py"),
     "ollama": Setup("ollama", "with_ollama.py"),
     "anthropic": Setup("anthropic", "with_anthropic.py"),
+    "semantic-kernel": Setup("semantic-kernel", "with_semantic_kernel.py", _SENSITIVE),
+    "agentscope": Setup("agentscope", "with_agentscope.py"),
+    "genkit": Setup("genkit", "with_genkit.mjs"),
 }
 _NO_TELEMETRY = {
     "AGNO_TELEMETRY": "false",
@@ -174,6 +185,7 @@ _NO_TELEMETRY = {
     "ANONYMIZED_TELEMETRY": "false",
     "MASTRA_TELEMETRY_DISABLED": "1",
     "MLFLOW_DISABLE_TELEMETRY": "true",
+    "AZURE_TELEMETRY_DISABLED": "true",
     "DO_NOT_TRACK": "1",
     "OTEL_METRICS_EXPORTER": "none",
 }

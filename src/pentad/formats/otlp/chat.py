@@ -1,5 +1,5 @@
 """Chat messages in any usual shape: the GenAI conventions', OpenAI's two, Anthropic's, Gemini's,
-Bedrock's, LangChain's and the AI SDK's. Thinking is left out, and a picture is only named.
+Bedrock's, LangChain's, Genkit's and the AI SDK's. Thinking is left out, and a picture only named.
 """
 
 import re
@@ -32,13 +32,17 @@ _IS_OF_A_RESPONSE = re.compile(OF_A_RESPONSE).fullmatch
 _RAN_TOOLS = re.compile(r'"automatic_?[fF]unction_?[cC]alling_?[hH]istory": ?\[\s*\{')
 _DEEPEST = 8
 _TEXTS = frozenset({"text", "input_text", "output_text"})
-# Gemini and Bedrock give a part no type: its one key says what it is.
+# Gemini, Bedrock and Genkit give a part no type: its one key says what it is.
 _KEYED = {
     **dict.fromkeys(("function_call", "functionCall", "toolUse"), "tool_call"),
+    "toolRequest": "tool_call",
+    "toolResponse": "tool_result",
     **dict.fromkeys(("function_response", "functionResponse", "toolResult"), "tool_result"),
     **dict.fromkeys(("thought", "reasoningContent", "reasoning", "cachePoint"), "reasoning"),
     "text": "text",
 }
+_MEDIA = ("image", "inline_data", "inlineData", "media")
+_CALL_IDS = (*CALL_IDS, "ref")
 _ALL_CALLS = CALLS | PROVIDERS_CALLS
 _PAUSES = frozenset({"tool_approval_request", "tool-approval-request"})
 
@@ -149,7 +153,7 @@ def _part(part: Any) -> tuple[str, dict[str, Any]]:
     for key, kind in _KEYED.items():
         if (held := part.get(key)) not in (None, False):
             return kind, held if type(held) is dict else part
-    return next((key for key in ("image", "inline_data", "inlineData") if key in part), ""), part
+    return next((key for key in _MEDIA if key in part), ""), part
 
 
 def _first(fields: dict[str, Any], keys: tuple[str, ...]) -> Any:
@@ -165,7 +169,7 @@ def calls_in(value: Any) -> list[Message]:
 
 def _call(sent: dict[str, Any]) -> Message:
     named = sent["function"] if type(sent.get("function")) is dict else sent
-    return tool_call(_first(sent, CALL_IDS), _first(named, TOOL_NAMES), _first(named, ARGUMENTS))
+    return tool_call(_first(sent, _CALL_IDS), _first(named, TOOL_NAMES), _first(named, ARGUMENTS))
 
 
 def _result(sent: dict[str, Any]) -> Message:
@@ -173,7 +177,7 @@ def _result(sent: dict[str, Any]) -> Message:
     result = _first(sent, ("result", "output", "content")) if result is None else result
     if type(result) is dict and result.keys() == {"type", "value"}:  # the AI SDK's
         result = result["value"]
-    return message("tool", plain(result), (), _first(sent, CALL_IDS), _first(sent, TOOL_NAMES))
+    return message("tool", plain(result), (), _first(sent, _CALL_IDS), _first(sent, TOOL_NAMES))
 
 
 def plain(result: Any) -> Any:

@@ -4,8 +4,10 @@ import re
 from typing import Any
 
 from pentad.formats.otlp import values
+from pentad.formats.otlp.conventions import agentscope, semantic_kernel
 from pentad.formats.otlp.conventions.google_adk import AWAITS_CONFIRMATION
 from pentad.formats.otlp.raw import RawSpan
+from pentad.model.run import Span
 
 STEP_LIMIT = "Step limit reached"  # as a run's `stop_reason`
 # smolagents' and DSPy's. They return what they are given, so the answer would be its own evidence.
@@ -13,7 +15,7 @@ ANSWERING_TOOLS = frozenset({"final_answer", "submit.__call__"})
 
 _PAUSE = re.compile(
     r"(?:[\w.]+\.)?(?:(?:Graph|Node)Interrupt|InterruptException|ApprovalRequired|CallDeferred)\b"
-    r"|[(\[]Interrupt\(value="
+    r"|ToolInterruptError\b|[(\[]Interrupt\(value="
 )
 _HAND_OVER = re.compile(r"(?:[\w.]+\.)?ParentCommand\b|Command\((?:graph|update|goto)=")
 # LangGraph and LangChain put these in the model's mouth.
@@ -26,6 +28,7 @@ _LAST_CALL = "Now it's time you MUST give your absolute best final answer"
 # smolagents starts one so at its `max_steps`.
 _STUCK = '[{"role":"system","content":"An agent tried to answer a user query but it got stuck'
 _OUT_OF_TURNS = re.compile(r'"termination_reason": ?"(?:forced_submit|max_iters)"')  # DSPy's state
+_OFFERED = "gen_ai.tool.definitions"
 _END = 400  # characters
 _WAITING = "I have tools to execute, but "  # Agno's output, as it waits for a person
 
@@ -56,6 +59,24 @@ def gave_up(answer: str | None) -> bool:
 
 def was_told_to_stop(prompt: str | None) -> bool:
     return prompt is not None and (_LAST_CALL in prompt[-_END:] or prompt.startswith(_STUCK))
+
+
+def was_denied_tools(models: list[Span], spans: list[Span]) -> bool:
+    """Whether a framework took the tools away at its limit, so that the model had to answer.
+
+    An application's own code does that too, at no limit, so only these frameworks' loops count.
+    """
+    if len(models) < 2:
+        return False
+    before, last = models[-2].attributes or (), models[-1].attributes or ()
+    is_withdrawn = _OFFERED in before and _OFFERED not in last
+    if not is_withdrawn and len(models) < semantic_kernel.CALLS_AT_LIMIT:
+        return False
+    loop = next((span for span in spans if span.span_id == models[-1].parent_id), models[-1])
+    calls = sum(span.parent_id == loop.span_id for span in models)
+    if loop.name == semantic_kernel.LOOP:
+        return calls == semantic_kernel.CALLS_AT_LIMIT
+    return is_withdrawn and calls > 1 and agentscope.REPLY_ID in (loop.attributes or ())
 
 
 def ran_out(state: str | None) -> bool:

@@ -7,6 +7,9 @@ from pentad.formats.otlp.chat import messages_in, plain, unboxed
 from pentad.model.run import Source
 
 _OF_A_CALL = frozenset({"args", "kwargs", "sanitize_inputs_outputs"})  # the last is smolagents'
+# What MCP, Bedrock and AgentScope put beside the parts of a tool's result.
+_OUTCOMES = frozenset({"isError", "is_error", "state", "status"})
+_BESIDE_PARTS = _OUTCOMES | {"content", "id", "toolUseId", "metadata", "meta", "_meta"}
 _PASSAGE_KEYS = ("page_content", "pageContent", "content", "text")
 
 
@@ -25,6 +28,7 @@ def arguments(sent: Any) -> Any:
 def result(sent: str) -> tuple[str, bool]:
     """What the tool returned, and whether its framework flags that as an error."""
     may_be_wrapped = 'output"' in sent or '"tool_call_id"' in sent or '"response"' in sent
+    may_be_wrapped = may_be_wrapped or (sent.startswith("{") and '"content"' in sent)
     if not may_be_wrapped and not sent.startswith(("[", '"')):
         return sent, False
     found = held = v.parsed(sent)
@@ -39,8 +43,27 @@ def result(sent: str) -> tuple[str, bool]:
             held, failed = held["raw_output"], held["is_error"] is True
         elif "response" in held and held.keys() <= {"id", "name", "response"} and "name" in held:
             held = unboxed(held["response"])  # Gemini
+        elif (words := _in_parts(held)) is not None:
+            failed = any(held.get(key) in (True, "error") for key in _OUTCOMES)
+            held = words
     held = plain(held)
     return sent if held is found and type(held) is not str else v.text(held), failed
+
+
+def _in_parts(sent: dict[str, Any]) -> str | None:
+    """The text of a result that has only parts of text, and says how the call went."""
+    parts, told = sent.get("content"), {key for key, held in sent.items() if held is not None}
+    if not parts or type(parts) is not list or not told <= _BESIDE_PARTS:
+        return None
+    if not any(sent.get(key) in (True, False, "success", "error") for key in _OUTCOMES):
+        return None
+    texts = [
+        part["text"]
+        for part in parts
+        if type(part) is dict and type(part.get("text")) is str
+        if part.get("type") == "text" or len(part) == 1
+    ]
+    return "\n".join(texts) if len(texts) == len(parts) else None
 
 
 def documents(sent: str) -> list[Source] | None:

@@ -14,12 +14,13 @@ from pentad.formats.otlp.endings import (
     STEP_LIMIT,
     gave_up,
     ran_out,
+    was_denied_tools,
     was_told_to_stop,
 )
 from pentad.formats.otlp.messages import last_request, read_back, transcript
 from pentad.formats.otlp.notes import end_of, is_root, notes_of, start_of
 from pentad.formats.otlp.places import text_at
-from pentad.formats.otlp.values import is_dump, is_withheld
+from pentad.formats.otlp.values import is_dump, is_printed_object, is_withheld
 from pentad.model.case import as_text
 from pentad.model.run import NO_ANSWER, NO_QUESTION, PAUSED, Run, Span
 from pentad.model.settings import TraceSettings
@@ -102,7 +103,7 @@ def _question(trace: _Trace, logged: str | None) -> str | None:
 
 def _request(span: Span) -> str | None:
     if span.tool_args is not None:
-        return as_text(span.tool_args)
+        return as_text(span.tool_args) if span.tool_args != {} else None
     if span.input and "input" in notes_of(span).get("dump", ()):
         return state.question_in(span.input)
     said = read_back(span.input)
@@ -115,7 +116,8 @@ def _add_answer(run: Run, trace: _Trace, logged: str | None) -> str | None:
     """Returns the mark of a run that has none."""
     root = trace.root
     if root.is_call:
-        run.output = root.tool_result
+        is_printed = is_printed_object((root.tool_result or "").strip("[]\"'"))
+        run.output = None if is_printed else root.tool_result
         return NO_ANSWER if run.output is None and run.status == "completed" else None
     is_state = logged is not None and is_dump(logged)
     if logged is None:
@@ -199,6 +201,7 @@ def _add_ending(run: Run, trace: _Trace, *, is_answered: bool) -> str | None:
         return None
     prompts = (span.input for span in reversed(trace.spans) if span.kind == "llm")
     is_cut = gave_up(run.output) or was_told_to_stop(next(prompts, None))
+    is_cut = is_cut or was_denied_tools(trace.models, trace.spans)
     for span in trace.spans:
         if span.content and span.kind != "llm" and ran_out(span.content) and _is_state(span):
             is_cut = is_cut or any(span is each for each in trace.outer)

@@ -9,7 +9,8 @@ from pentad.model.settings import Settings
 _STEPS = r"(?:messages?|turns?|rounds?|steps?|iterations?|iters?)"
 _STEPS_IN_KOREAN = "(?:메시지|턴|라운드|단계|스텝|반복|대화)"
 _CAP = re.compile(
-    rf"\bmax(?:imum)? ?(?:number of |num )?{_STEPS}|\b(?:{_STEPS}|recursion) (?:limit|cap)\b"
+    rf"\bmax(?:imum)? ?(?:number of |num |tool call )?{_STEPS}"
+    rf"|\b(?:{_STEPS}|recursion) (?:limit|cap)\b"
     r"|graphrecursionerror|maxturnsexceeded|exceed the (?:request|tool calls) limit of"
     r"|\b(?:llm|model) calls? limits?\b"
     rf"|최대 ?{_STEPS_IN_KOREAN}|{_STEPS_IN_KOREAN} ?(?:수|횟수)? ?(?:한도|제한|상한|초과)"

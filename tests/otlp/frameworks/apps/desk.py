@@ -14,6 +14,8 @@ EARLIER = [
     {"role": "assistant", "content": "Good morning."},
 ]
 QUESTION = "When does the ferry to Skerry leave?"
+KOREAN = "스케리행 배는 언제 떠나요?"
+FOLLOW_UP = "And is that daily?"
 ENDLESS = "Keep looking until you find a night ferry."  # the model never stops calling its tool
 REFUND = "Refund my ticket."  # the model calls the tool that needs a person's approval
 BROKEN = "Break down, please."  # the model answers with an error

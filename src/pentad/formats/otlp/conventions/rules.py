@@ -6,9 +6,11 @@ from typing import Any, NamedTuple
 from pentad.formats.otlp import values
 from pentad.formats.otlp.conventions import (
     SEVERAL,
+    agentscope,
     confident,
     crewai,
     genai,
+    genkit,
     google_adk,
     langfuse,
     langsmith,
@@ -17,6 +19,7 @@ from pentad.formats.otlp.conventions import (
     openinference,
     openllmetry,
     plain,
+    semantic_kernel,
     vercel,
 )
 from pentad.formats.otlp.notes import NOTES
@@ -24,13 +27,17 @@ from pentad.formats.otlp.notes import NOTES
 # The first to give a field wins.
 _CONVENTIONS = (
     *(confident, langsmith, langfuse, genai, openinference, openllmetry, google_adk, vercel),
-    *(mlflow, plain),
+    *(mlflow, genkit, plain),
 )
 # For a span that has this attribute, what rewrites its others before they are read.
 MENDS = (
     (google_adk.EVENT_ID, google_adk.mend),
     (crewai.TASKS, crewai.mend),
     (mastra.KIND, mastra.mend),
+    (genkit.TYPE, genkit.mend),
+    (semantic_kernel.TOOL, semantic_kernel.mend),
+    (agentscope.READS, agentscope.mend),
+    (agentscope.WRITES, agentscope.mend),
 )
 _UNREADABLE = (AttributeError, LookupError, TypeError, ValueError, OverflowError)
 _MOST_KEY_PARTS = 12
