@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from pentad.formats.runs.export import LONGEST_CELL, csv_line, whole_file
+from pentad.formats.output_file import whole_file
+from pentad.formats.runs.export import LONGEST_CELL, csv_line
 from pentad.model.score import Score
 from pentad.model.selection import Selection
 from pentad.store.runs.records import load_runs

@@ -12,7 +12,7 @@ from pentad.cli.options import OPENED, flag, option
 from pentad.cli.place import Place
 from pentad.cli.terminal.compare_view import print_gate
 from pentad.cli.terminal.output import print_json
-from pentad.formats.runs.export import whole_file
+from pentad.formats.output_file import whole_file
 from pentad.model.errors import InputError
 from pentad.server.commands import figures
 

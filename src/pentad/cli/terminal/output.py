@@ -13,7 +13,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from pentad.formats.runs.export import whole_file
+from pentad.formats.output_file import whole_file
 from pentad.model.progress import Progress
 from pentad.text.terminal import printable
 

@@ -2,21 +2,15 @@
 
 import codecs
 import csv
-import gzip
 import io
 import math
-import os
-import uuid
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from dataclasses import asdict, fields
-from pathlib import Path
-from typing import IO, Any, cast
+from typing import Any
 
 from pentad.formats.runs.masked_run import mask_run
 from pentad.formats.runs.run_file import run_to_mapping
 from pentad.formats.tables.csv_text import starts_as_formula
-from pentad.model.errors import InputError
 from pentad.model.run import Run
 from pentad.model.score import Score
 from pentad.text.masking import masked_json
@@ -98,36 +92,3 @@ def _cell(value: Any) -> str | float:
         if len(units) > 2 * LONGEST_CELL:
             text = units[: 2 * LONGEST_CELL].decode("utf-16-le", "ignore") + "… [cut]"
     return f"'{text}" if starts_as_formula(text) else text
-
-
-@contextmanager
-def whole_file(path: Path) -> Iterator[IO[bytes]]:
-    """A file that takes the place of `path` only once it is complete. `.gz` is compressed."""
-    if path.is_dir() or not path.absolute().parent.is_dir():
-        raise InputError(f"{path} cannot be written. Name a file in a folder that exists.")
-    if path.exists() and not path.is_file():  # a pipe or a device cannot be replaced
-        with path.open("wb") as stream:
-            yield stream
-        return
-    target = path.resolve()
-    if target.exists():
-        with target.open("rb") as old:
-            if old.read(15) == b"SQLite format 3":
-                raise InputError(f"{path} is a database, and would be lost. Name another file.")
-    partial = target.with_name(f".pentad-{uuid.uuid4().hex}.partial")
-    try:
-        with partial.open("xb") as stream:
-            if target.exists():
-                partial.chmod(target.stat().st_mode)
-            if path.suffix == ".gz":
-                with gzip.GzipFile(path.name, "wb", 6, stream) as packed:
-                    yield cast("IO[bytes]", packed)
-            else:
-                yield stream
-            stream.flush()
-            os.fsync(stream.fileno())
-        partial.replace(target)
-    except OSError as error:
-        raise OSError(f"{path} was not written: {error.strerror or error}.") from error
-    finally:
-        partial.unlink(missing_ok=True)
