@@ -111,7 +111,7 @@ def test_other_cells_settle_ambiguous_numbers_and_dates():
         ("input,output,expected\nq,a,a\nr,b", "row 3: the last row has 2 of 3 cells"),
         ("input,output\nq,a, b\n", "row 2: it has 3 cells and the header has 2"),
         ("output,Output\na,b\n", "row 1: two columns are called"),
-        ("id,input,output\n1,q,a\n2,r,b\n\nby Kim,,\n", "row 5: one cell stands apart"),
+        ("id,input,output\n1,q,a\n2,r,b\n\nby Kim,,\n", "row 5: a few cells stand apart"),
         ("input,reply\nq,a\n", "row 2: there is no 'output'.*--map output=reply"),
         ("input,output\n", "holds no runs"),
         pytest.param("output" + "," * 5000 + "\na" * 5000, "over 5,000,000 cells", id="wide"),

@@ -18,6 +18,10 @@ MOST_CELLS = 5_000_000
 HEADER_WITHIN = 30  # filled rows
 
 _TOTALS = {"total", "totals", "grandtotal", "sum", "average", "mean", "합계", "총계", "평균"}
+_SUMMARY = re.compile(  # in one cell, as "Average F1: 0.65"
+    rf"\s*(?:{'|'.join(_TOTALS)}|overall)\b(?: scores?| ?점수|[^:?\n]{{0,60}}: ?[\d.,]+ ?%?)\s*",
+    re.IGNORECASE,
+)
 _NOTE = re.compile(r"\s*(?:[※*#]|```|(?:notes?|source|주|비고|출처) ?[:)])", re.IGNORECASE)
 
 
@@ -108,9 +112,13 @@ def _is_footer(cells: Cells, header: Cells) -> bool:
     )
     if len(others) + 1 >= n_filled(header):
         return False
-    if folded(first[:40]) in _TOTALS:
-        return not any(letter.isalpha() for cell in others for letter in cell)
+    if folded(first[:40]) in _TOTALS or _SUMMARY.fullmatch(first[:200]):
+        return not _has_words(others)
     return not others and bool(_NOTE.match(first))
+
+
+def _has_words(cells: Cells) -> bool:
+    return any(letter.isalpha() for cell in cells if isinstance(cell, str) for letter in cell)
 
 
 def check_cells(count: int, name: str) -> None:
@@ -137,11 +145,20 @@ def _check_shape(body: list[tuple[int, Cells]], header: Cells, name: str) -> Non
             f"{name}, row {number}: the last row has {len(cells)} of {width} cells, so the file "
             "is cut off or ends in a note. Complete the row, or remove it."
         )
-    unbroken = len(above) > 1 and above[-1][0] - above[0][0] == len(above) - 1
-    if unbroken and number > above[-1][0] + 1 and n_filled(cells) == 1 < n_filled(header) - 1:
+    _check_foot(body, header, name)
+
+
+def _check_foot(body: list[tuple[int, Cells]], header: Cells, name: str) -> None:
+    """Below an empty row, labels with at most their figures may be a summary, and no runs."""
+    gap = next((at for at, (number, _) in enumerate(body) if number != body[0][0] + at), 0)
+    if gap < 2:
+        return
+    fewest = max(min(n_filled(cells) for _, cells in body[:gap]), 2)
+    below = ([cell for cell in cells if not _is_blank(cell)] for _, cells in body[gap:])
+    if n_filled(header) > 2 and all(len(c) < fewest and not _has_words(c[1:]) for c in below):
         raise InputError(
-            f"{name}, row {number}: one cell stands apart below the table. If it is a note, "
-            "remove it or start it with #. If it is a row, remove the empty row above it."
+            f"{name}, row {body[gap][0]}: a few cells stand apart below the table. If they are "
+            "notes or totals, remove them. If they are runs, remove the empty row above them."
         )
 
 
