@@ -31,6 +31,12 @@ def json_rows(file: InputFile, is_known: IsKnown, *, is_mapped: bool) -> Iterato
         if not paths and (columns := _columns(document, where, is_known)) is not None:
             for number, cells in enumerate(zip(*columns.values(), strict=True), 1):
                 yield f"{where}, row {number}", dict(zip(columns, cells, strict=True))
+        elif not paths and _is_keyed(document):
+            for key, row in document.items():
+                yield (
+                    f"{where}, '{key[:40]}'",
+                    row if "task_id" in _fields(row) else {"id": key} | row,
+                )
         elif not paths:
             is_chat = isinstance(record, list) and messages_in(record)
             yield where, {"messages": record} if is_chat else record
@@ -72,6 +78,15 @@ def _wrapped_lists(document: dict[str, Any], is_known: IsKnown) -> list[str]:
         if all(isinstance(item, dict) and _is_row(item, is_known) for item in value)
     ]
     return lists if len(lists) == 1 else []
+
+
+def _is_keyed(document: dict[str, Any]) -> bool:
+    """Rows under their ids, as OpenCompass and pandas's `orient="index"` write them."""
+    rows = document.values()
+    if not all(isinstance(row, dict) for row in rows) or _fields(document):
+        return False
+    has_ids = all(any(map(str.isdigit, key)) for key in document)
+    return has_ids and any("output" in _fields(row) for row in rows)
 
 
 def _fields(document: dict[str, Any]) -> dict[str, Any]:

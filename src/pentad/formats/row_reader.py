@@ -16,6 +16,7 @@ from pentad.formats.runs.envelopes import ANSWER_KEYS, QUESTION_KEYS, is_envelop
 from pentad.formats.runs.failure_columns import failure_told, is_crash
 from pentad.formats.runs.left_out import UnreadColumns
 from pentad.formats.runs.run_file import run_from_mapping
+from pentad.formats.runs.source_names import only_names_sources
 from pentad.formats.runs.translated import Translated, number_in
 from pentad.formats.shapes import shape_of
 from pentad.model.errors import InputError
@@ -58,6 +59,8 @@ class RowReader:
         self._first_unanswered = ""
         self._failures = Counter[tuple[str, bool]]()  # by column, and whether a crash
         self._as_json: dict[str, tuple[str, Any]] = {}
+        self._only_names = Counter[str]()  # rows, by their column of sources
+        self._against_objects: dict[bool, InputError] = {}  # by whether the output is prose
 
     def read(self, where: str, given: Any) -> Located | None:
         """None for a dataset's item among runs. A trace that holds no answer is marked."""
@@ -68,7 +71,9 @@ class RowReader:
         else:
             with v.reading(where):
                 made = self._translated({str(key): cell for key, cell in given.items()})
-        missing = self._missing_output(where, made)
+        plan = names.plan_for(tuple(made.row), self._pairs, self.task) if self.unread else None
+        source_names = plan and self._set_names_aside(made, plan)
+        missing = plan and self._missing_output(where, made, plan)
         if is_unanswered := missing or (
             made.unanswered and not self.task and "output" not in self._chosen
         ):
@@ -88,6 +93,10 @@ class RowReader:
             task=self.task,
         )
         run.spans = run.spans or made.spans
+        if source_names:
+            run.metadata = source_names | (run.metadata or {})
+        if self.unread and run.expected and run.output and run.success is None and not run.grader:
+            self._note_expected_object(where, run)
         if run.metadata and run.status == "completed" and not self.task:
             self._read_failure(made.row, run)
         if self.unread:
@@ -106,10 +115,35 @@ class RowReader:
             run.marks = [mark for mark in run.marks if found.get(mark) is None] or None
         return Located(run, where, scores=() if self.task else made.scores)
 
-    def _missing_output(self, where: str, made: Translated) -> bool:
+    def _set_names_aside(self, made: Translated, plan: names.ColumnPlan) -> dict[str, Any]:
+        """Takes them out of the row, so that another column may give the passages."""
+        aside: dict[str, Any] = {}
+        while "sources" not in self._chosen:
+            found = {c: made.row[c] for c in plan.of_sources if only_names_sources(made.row[c])}
+            if not found:
+                break
+            aside |= found
+            self._only_names.update(list(found))
+            made.row = {name: cell for name, cell in made.row.items() if name not in found}
+            plan = names.plan_for(tuple(made.row), self._pairs, self.task)
+        return aside
+
+    def _note_expected_object(self, where: str, run: Run) -> None:
+        if isinstance(run.expected, str) and not run.expected.startswith("{"):
+            return
+        if "expected" in self._chosen or not isinstance(wanted := v.structure(run.expected), dict):
+            return
+        if (is_prose := "{" not in str(run.output)) not in self._against_objects:
+            self._against_objects[is_prose] = InputError(
+                f"{where}: the expected answer is an object, with the keys {list(wanted)[:8]}, and "
+                "no answer is one, so every run would fail. Name the reference within it with "
+                "--map expected=PATH, or your own verdicts with --map success=COLUMN. If the "
+                "answers should have been such objects, name its column with --map expected=COLUMN."
+            )
+
+    def _missing_output(self, where: str, made: Translated, plan: names.ColumnPlan) -> bool:
         if self.either is None:
             return False
-        plan = names.plan_for(tuple(made.row), self._pairs, self.task)
         try:
             column = self.either.missing_output(where, made.row, plan)
         except v.Unreadable as error:
@@ -127,7 +161,9 @@ class RowReader:
             self._failures[told[0], crashed] += 1
 
     def notices(self, name: str) -> Iterator[str]:
-        """Raises where no row has an answer."""
+        """Raises where no row has an answer, or none of the kind that is expected."""
+        if self._against_objects.keys() == {True}:
+            raise self._against_objects[True]
         if self._unanswered and not self._read:
             raise InputError(self._first_unanswered)
         if self._unanswered:
@@ -138,6 +174,12 @@ class RowReader:
             yield (
                 f"{name}: '{column}' tells of a failure in {counted(count, 'row')}, read as "
                 f"{read_as}. To say otherwise, add a 'status' column of completed or crashed."
+            )
+        for column, count in self._only_names.items():
+            yield (
+                f"{name}: in {counted(count, 'row')}, '{column}' names files or addresses and has "
+                "no passage's text, so it is kept as metadata and no claim is checked against it. "
+                "Give each source's passage as text, or under the key 'text'."
             )
         for field_name, (column, value) in self._as_json.items():
             yield (
@@ -173,10 +215,12 @@ class RowReader:
         made.row = {**made.row, **{name: cells[name] for name in found}}
         known = {score.metric for score in made.scores}
         for name in filter(None, (names.find_column(one, cells) for one in self.score_columns)):
-            if (value := number_in(cells[name])) is None:
+            cell = cells[name]
+            is_percent = isinstance(cell, str) and cell.endswith("%")
+            if (value := number_in(cell[:-1] if is_percent else cell)) is None:
                 v.take(cells, name, v.real(-1e12, 1e12))  # to say what is wrong with it
             elif name not in known:
-                made.scores.append(reported_score(name, value))
+                made.scores.append(reported_score(name, value / 100 if is_percent else value))
 
     def _refuse_unknown_shape(self, row: Mapping[str, Any], plan: names.ColumnPlan) -> None:
         if "output" not in self._chosen and plan.unknown and _is_step(row):

@@ -193,16 +193,16 @@ amount = real(0, LARGEST_AMOUNT)
 signed = real(-LARGEST_AMOUNT, LARGEST_AMOUNT)
 
 
-def duration_ms(value: Any) -> float | None:
-    """Milliseconds, unless the text ends in a unit of seconds."""
+def duration_ms(value: Any, *, ms_each: int = 1) -> float | None:
+    """A bare number counts in units of `ms_each`. Text may end in a unit of its own."""
     unit = re.fullmatch(r"(.*\d) ?(ms|s|sec|초)", value.strip()) if isinstance(value, str) else None
-    if unit is None:
-        return amount(value)
-    return amount(unit[1]) if unit[2] == "ms" else milliseconds(unit[1])
+    if unit:
+        value, ms_each = unit[1], 1 if unit[2] == "ms" else 1000
+    return None if (number := amount(value)) is None else number * ms_each
 
 
 def milliseconds(seconds: Any) -> float | None:
-    return None if (number := amount(seconds)) is None else number * 1000
+    return duration_ms(seconds, ms_each=1000)
 
 
 def message_text(content: Any) -> str:

@@ -80,6 +80,7 @@ _RANK = {name: rank for rank, name in enumerate(FIELDS)}
 EITHER_ANSWER = ("answer", "finalanswer", "답", "답안")  # the given answer, or the right one
 _GAIA = {"question", "level", "finalanswer"}
 _FROM_END = re.compile(r"[.\[]-\d")
+_IN_SECONDS = re.compile(r"(?:(?i:(?<![a-z])(?:s|secs?|seconds?))|Sec(?:ond)?s?|(?<!리)초)\W*$")
 _NUMBERED = re.compile(r"(\D+)(\d{1,4})")
 _PASSAGE_STEMS = {name for name, entry in FIELDS.items() if entry[0] == "sources"}
 _PASSAGE_STEMS |= {"source", "doc", "context", "chunk", "retrievedcontext", "청크"}
@@ -93,6 +94,7 @@ class ColumnPlan:
     passages: list[tuple[str, str]]  # (id, column) where each passage has a column
     unknown: list[str]
     grader: str | None  # that the columns imply
+    of_sources: list[str]  # every column that sources are read from
 
 
 def parse_map(pairs: Iterable[str]) -> dict[str, str]:
@@ -158,7 +160,8 @@ def plan_for(
         if len(found) > 1:
             passages = [(str(number), one) for number, one in enumerate(found, 1) if one]
         elif found[0] is not None:
-            fields[field] = (found[0], convert)
+            in_seconds = field == "latency_ms" and _IN_SECONDS.search(found[0])
+            fields[field] = (found[0], v.milliseconds if in_seconds else convert)
     settled = {*fields, *(["sources"] if passages else ())}
     taken = {column for column, _ in fields.values()} | {column for _, column in passages}
     free = [column for column in columns if column not in taken]
@@ -184,9 +187,9 @@ def plan_for(
     used = {column for column, _ in fields.values()} | {column for _, column in passages}
     # GAIA's submissions hold the bare answer, which the `gaia` grader's format rule would fail.
     grader = "gaia" if gaia and "modelanswer" not in names else None
-    return ColumnPlan(
-        fields, passages, [column for column in columns if column not in used], grader
-    )
+    unknown = [column for column in columns if column not in used]
+    whole = [fields["sources"][0]] if "sources" in fields else []
+    return ColumnPlan(fields, passages, unknown, grader, whole + [one for _, one in passages])
 
 
 def with_nested(row: Mapping[str, Any], mapped: Iterable[str]) -> Mapping[str, Any]:

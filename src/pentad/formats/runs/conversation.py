@@ -6,11 +6,13 @@ from typing import Any
 from pentad.formats import values as v
 from pentad.formats.runs.chat import add_message, is_message
 from pentad.formats.runs.column_names import ColumnPlan
+from pentad.formats.runs.either_answer import AN_ANSWER
 from pentad.formats.runs.envelopes import ANSWER_KEYS, QUESTION_KEYS
 from pentad.formats.runs.timeline import Timeline
 from pentad.model.case import turns_of_chat
 from pentad.model.run import Span
 from pentad.text.masking import digest
+from pentad.text.wording import listed
 
 CHAT_COLUMNS = ("messages", "conversations", "conversation", "contents")
 _HOLDERS = ("messages", "contents", "choices", "candidates", "generations", "message")
@@ -106,6 +108,8 @@ def conversation_in(
                 "the messages hold no reply. If they are tasks, pass them with --tasks.",
                 str(history),
             )
+        if not after and "output" not in given and "status" not in column:
+            _refuse_open_question(str(history), spans, row, plan, is_request=asked)
         rest[column.get("output", "output")] = answer
     questions = [span.content for span in spans if _is_question(span)]
     if history == column.get("turns") or (task and len(questions) > 1):
@@ -113,6 +117,28 @@ def conversation_in(
     if len(questions) > 1 and "task_id" not in column:  # many end in the same words
         rest["task_id"] = digest(questions)[:12]
     return rest, [] if task else spans
+
+
+def _refuse_open_question(
+    history: str, spans: list[Span], row: Mapping[str, Any], plan: ColumnPlan, *, is_request: bool
+) -> None:
+    """The user's last words may be thanks, or what is asked after examples and earlier turns."""
+    question, answer = _last_exchange(spans, answered=False)
+    if question is None or answer is not None:
+        return
+    replies = [
+        name
+        for name in plan.unknown
+        if v.folded(name) in ("chosen", "ideal") or AN_ANSWER.fullmatch(v.folded(name))
+        if row[name] and isinstance(row[name], str | list | dict)
+    ]
+    if is_request or replies or ("expected" in plan.fields and "?" in question):
+        raise v.Unreadable(
+            "the messages end in a question with no reply. If they are tasks, pass them with "
+            "--tasks. If a column holds the model's reply, name it with --map output=COLUMN. "
+            f"The columns are: {listed([repr(name[:40]) for name in row], 30)}.",
+            history,
+        )
 
 
 def _is_more_than_turns(turns: Any) -> bool:

@@ -9,7 +9,10 @@ from typing import Any
 from pentad.formats import values as v
 from pentad.formats.runs.column_names import EITHER_ANSWER, ColumnPlan
 
-_AN_ANSWER = re.compile(r".*(?:answer|response|output|prediction|reply|completion|답변|응답)s?")
+AN_ANSWER = re.compile(
+    r".*(?:answer|response|output|prediction|reply|completion|답변|응답)s?"
+    r"|pred|predicted|generated|generation|actual"
+)
 # The reference, another form of `answer` itself, or a judge's words.
 _NO_RIVAL = re.compile(
     "true|truth|gold|ideal|expect|ref|target|human|correct|right|long|short|raw|full|final|extract"
@@ -54,7 +57,7 @@ class EitherAnswer:
 def _refuse_rival(answer: str, row: Mapping[str, Any], plan: ColumnPlan) -> None:
     for column in plan.unknown:
         name, cell = v.folded(column), row[column]
-        is_named = _AN_ANSWER.fullmatch(name) and not _NO_RIVAL.search(name)
+        is_named = AN_ANSWER.fullmatch(name) and not _NO_RIVAL.search(name)
         if is_named and isinstance(cell, str) and not _is_flag(cell):
             raise v.Unreadable(
                 f"either '{answer}' or '{column[:40]}' may be the output. Name it with --map "

@@ -79,5 +79,11 @@ def _paths(path: str, value: Any, depth: int) -> Iterator[str]:
     elif depth and value and isinstance(value, list):
         yield from _paths(f"{path}.{-1 if value[1:] else 0}", value[-1], depth - 1)
     elif depth and isinstance(value, dict):
-        for key in sorted(value, key=lambda key: key not in (*QUESTION_KEYS, *ANSWER_KEYS)):
+        said = (*QUESTION_KEYS, *ANSWER_KEYS)
+        for key in sorted(value, key=lambda key: (key not in said, not _may_hold(value[key], key))):
             yield from _paths(f"{path}.{key}", value[key], depth - 1)
+
+
+def _may_hold(value: Any, key: str) -> bool:
+    """So that a path to the text comes before those to ids and labels."""
+    return is_envelope({key: value}, (*QUESTION_KEYS, *ANSWER_KEYS), 4)

@@ -1,5 +1,6 @@
 """The sheets and columns of a file that are not read. None is passed over in silence."""
 
+import re
 from collections.abc import Container, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -15,6 +16,7 @@ from pentad.model.run import Run
 from pentad.text.wording import listed
 
 _MOST_NAMED = 12
+_SCORE = re.compile(r"(?:score|pass(?:ed|ing)?|correct|rating|점수)$")
 _OF_SCORES = ("metricsData", "metrics_data")
 
 
@@ -68,7 +70,8 @@ def _questions(sheet: Worksheet, plan: ColumnPlan) -> set[Any]:
 class UnreadColumns:
     """Those that hold something and went into `metadata`.
 
-    JSON has many keys that are meant so. There, only text counts, in a run that lacks a part.
+    JSON has many keys that are meant so. There count only text, in a run that lacks a part, and
+    numbers that are named as scores.
     """
 
     def __init__(self, mapped: Mapping[str, str], *, task: bool, is_table: bool) -> None:
@@ -78,7 +81,7 @@ class UnreadColumns:
 
     def note(self, where: str, row: Mapping[str, Any], run: Run, scored: Container[str]) -> None:
         plan = plan_for(tuple(row), self._mapped, self._task)
-        if not plan.unknown:
+        if not plan.unknown or (not self._task and self._found.keys() >= {*plan.unknown}):
             return
         unread = [key for key in plan.unknown if row[key] is not None and key not in self._paths]
         unread = [key for key in unread if folded(key) not in scored and key not in _OF_SCORES]
@@ -94,6 +97,7 @@ class UnreadColumns:
         for key in unread if len(self._found) < 1000 else ():
             is_telling = run.input is None and is_envelope(row[key], QUESTION_KEYS)
             is_telling |= key == "scores" and isinstance(row[key], dict)
+            is_telling |= isinstance(row[key], int | float) and bool(_SCORE.search(folded(key)))
             if self._is_table or is_known(key) or is_telling or (lacks and _is_text(row[key])):
                 self._found[key] = None
 
@@ -102,7 +106,8 @@ class UnreadColumns:
             return None
         return (
             f"{name}: kept as metadata, and not read: {_named(list(self._found))}. If one holds "
-            "questions, answers, passages or scores, name it, as with --map sources=COLUMN."
+            "questions, answers, passages or scores, name it, as with --map sources=COLUMN or "
+            "--map scores=COLUMN."
         )
 
 

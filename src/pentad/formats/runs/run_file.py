@@ -13,6 +13,7 @@ from pentad.formats.runs.envelopes import text_paths
 from pentad.formats.runs.run_parts import cites_a_later_source, is_unmarked_lines
 from pentad.model.errors import InputError
 from pentad.model.run import REPORTED, Run, Source
+from pentad.text.wording import listed
 
 _OBJECT_GRADERS = ("fields", "structure")
 
@@ -108,7 +109,7 @@ def _is_metadata(key: str, value: Any) -> bool:
 
 
 def _no_output(row: Mapping[str, Any], plan: ColumnPlan) -> str:
-    shown = ", ".join(repr(column[:40]) for column in list(row)[:12]) or "none"
+    shown = listed([repr(column[:40]) for column in row], 30) or "none"
     example = plan.unknown[-1][:40] if len(plan.unknown) == 1 else "COLUMN"
     if paths := text_paths(row):
         shown += f", with text at {', '.join(paths)}"
@@ -122,8 +123,8 @@ def _no_output(row: Mapping[str, Any], plan: ColumnPlan) -> str:
 
 def run_to_mapping(run: Run) -> dict[str, Any]:
     """The run in JSON's types, without its unknown fields. `run_from_mapping` reads it back."""
-    listed = dataclasses.replace(run, spans=run.events, verdicts=None, grades=None)
-    mapping: dict[str, Any] = _plain(listed)
+    bare = dataclasses.replace(run, spans=run.events, verdicts=None, grades=None)
+    mapping: dict[str, Any] = _plain(bare)
     mapping.setdefault("output", None)
     if spans := mapping.pop("spans"):
         mapping["spans"] = spans

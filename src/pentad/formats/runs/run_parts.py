@@ -38,8 +38,14 @@ def _as_record(item: Any, key: str) -> Mapping[str, Any]:
 def _required(item: Any, key: str, table: Mapping[str, Any]) -> dict[str, Any]:
     known, _ = v.fields_of(_as_record(item, key), table)
     if key not in known:
-        raise v.Unreadable(f"'{key}' is missing.")
+        raise v.Unreadable(f"'{key}' is missing. It has {list(_as_record(item, key))[:8]}.")
     return known
+
+
+def holds_a_passage(source: Mapping[Any, Any]) -> bool:
+    return "text" in source or any(
+        _SOURCE.get(v.folded(str(key)), ("",))[0] == "text" for key in source
+    )
 
 
 def one_passage(cell: Any) -> Any:
