@@ -67,6 +67,8 @@ def test_a_summary_below_a_table_is_no_run():
     assert len(read(TABLE + ",,\nAverage Scores,,\nAverage F1: 0.75,,\nOverall: 75%,,\n")) == 2
     assert len(read(TABLE + "Average speed of the ferry?,,\n")) == 3
     assert len(read(TABLE + ",,\nHow many piers?,1,4\n")) == 3
+    assert len(read(TABLE + ",0.75,\n")) == 2
+    assert "no id, question or answer: 1 row, from runs, row 4" in notices(TABLE + ",0.75,\n")
     with pytest.raises(InputError, match="row 5: a few cells stand apart"):
         read(TABLE + ",,\nResults,,\nAccuracy,,0.5\n")
 

@@ -10,7 +10,7 @@ from pentad.formats.runs.run_parts import cites_a_later_source, is_unmarked_line
 from pentad.formats.tables.rows import ErrorCell, Merged, NoValue, Row, Shown, Uncomputed
 from pentad.model.errors import InputError
 from pentad.model.progress import Progress
-from pentad.text.wording import listed
+from pentad.text.wording import counted, listed
 
 _NUMBERS = (v.count, v.integer, v.amount, v.duration_ms, v.milliseconds)
 _EITHER_NUMBER = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
@@ -22,14 +22,27 @@ _DATE = re.compile(r"(\d{1,2})([./-])(\d{1,2})\2(\d{4})\b(.*)")
 def tidy_table(rows: Iterable[Row], columns: Mapping[str, str], progress: Progress) -> list[Row]:
     rows = with_values(rows, lambda row: _plan(row, columns).unknown, progress)
     rows = _join_passage_rows(rows, columns)
-    for _, row in rows:
-        _settle_shown_cells(row, _plan(row, columns))
+    kept, bare = list[Row](), list[Row]()
+    for where, row in rows:
+        _settle_shown_cells(row, plan := _plan(row, columns))
+        (bare if _is_bare(row, plan) else kept).append((where, row))
+    if kept and bare:
+        rows, left = kept, counted(len(bare), "row")
+        progress.say(f"Left out, with no id, question or answer: {left}, from {bare[0][0]}.")
     _settle_passage_lines(rows, columns)
     return _settle_ambiguous_cells(rows, columns)
 
 
 def _plan(row: Mapping[str, Any], columns: Mapping[str, str]) -> ColumnPlan:
     return plan_for(tuple(row), tuple(columns.items()), False)
+
+
+def _is_bare(row: Mapping[str, Any], plan: ColumnPlan) -> bool:
+    """As a row of units is, or of means with no label. A longer cell may be a conversation."""
+    if "input" not in plan.fields or row[plan.fields["input"][0]] is not None:
+        return False
+    filled = [column for column, cell in row.items() if cell is not None]
+    return all(column in plan.unknown and len(str(row[column])) < 30 for column in filled)
 
 
 def with_values(

@@ -25,9 +25,9 @@ def read(row: Mapping[str, Any]) -> Translated:
     if not ("status_code" in response or "type" in result or row.get("error")):
         return Translated(row)  # a team's own file, with some of the same names
     reply = response.get("body") or result.get("message")
-    failed = (
-        response.get("status_code", 200) != 200 or result.get("type", "succeeded") != "succeeded"
-    )
+    failed = (v.take(response, "status_code", v.count) or 200) != 200 or result.get(
+        "type", "succeeded"
+    ) != "succeeded"
     if row.get("error") or failed:
         why = row.get("error") or response or result
         return Translated(
