@@ -155,7 +155,8 @@ def _called_in_run(run: Run) -> list[ToolCall] | None:
 
 
 def _retrieved(spans: Iterable[Span]) -> list[str] | None:
-    found = [span.documents for span in spans if span.documents is not None and span.is_agents]
+    searches = (span for span in spans if span.documents is not None and not span.has_ids_alone)
+    found = [span.documents or () for span in searches if span.is_agents]
     # A passage that two searches return counts once, at its first rank.
     passages = dict.fromkeys(source.passage for documents in found for source in documents)
     return list(passages) if found else None

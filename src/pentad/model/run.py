@@ -197,6 +197,11 @@ class Span:
         return self.overhead or self.kind == "selector"
 
     @property
+    def has_ids_alone(self) -> bool:
+        """Whether its tracer named the documents that it found, and left out their text."""
+        return bool(self.documents) and not any(found.passage for found in self.documents or ())
+
+    @property
     def call_failed(self) -> bool:
         """Whether a tool raised, was flagged, or returned a notice of its failure."""
         raised = self.tool_error is not None or self.error is not None

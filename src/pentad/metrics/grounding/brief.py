@@ -1,7 +1,7 @@
 """What there is to check in one answer: its claims, and all that they may rest on."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from pentad.metrics.grounding.sources import (
@@ -100,6 +100,8 @@ def brief_of(run: Run, settings: Settings) -> Brief | None:
     """None for a run that has nothing to hold its claims against. A brief may have no claims."""
     if run.is_unread:
         return None
+    if any(span.has_ids_alone for span in run.spans):  # no claim can be held against an id
+        run = replace(run, spans=[span for span in run.spans if not span.has_ids_alone])
     answer, sources = run.output or "", citable_sources(run, settings)
     citations, known = citations_of(run, sources)
     if run.claims:

@@ -82,7 +82,7 @@ def what_it_was_told(run: Run) -> list[Source]:
 
 def has_evidence(run: Run) -> bool:
     """Whether anything that starts a check is there. What it was told does not."""
-    if run.sources or any(span.documents for span in run.spans):
+    if run.sources or any(span.documents and not span.has_ids_alone for span in run.spans):
         return True
     return any(chain(_answered_calls(run), _listed_calls(run))) and _answers_in_words(run)
 
