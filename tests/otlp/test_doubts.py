@@ -5,6 +5,7 @@ import json
 import pytest
 
 from pentad.formats.otlp.doubts import repeats_error
+from pentad.metrics.grounding.brief import brief_of
 from pentad.metrics.grounding.sources import tool_results
 from pentad.model.case import case_from_run
 from pentad.model.run import Span
@@ -194,3 +195,76 @@ def test_agentscopes_cached_tokens_are_counted_as_their_provider_does(provider, 
     told = {"gen_ai.provider.name": provider, "agentscope.usage.cache_input_tokens": 60}
     [call] = completed(span(1, None, llm() | told)).spans
     assert (call.tokens, call.cached_tokens) == (tokens, 60)
+
+
+@pytest.mark.parametrize(
+    ("returned", "is_doubted"),
+    [
+        *((each, True) for each in ("I cannot say.", f"{A} Call us.", '{"answer": "No."}')),
+        *((each, False) for each in (A, json.dumps(A), json.dumps({"answer": A}), f"{A[:9]}...")),
+        *((each, False) for each in ("", "success", "<generator object ask at 0x1>", '{"n": 1}')),
+    ],
+)
+def test_an_unread_output_that_is_not_the_models_reply(returned, is_doubted):
+    run = completed(span(1, None, {"acme.output": returned}), model())
+    assert (run.output, run.marks) == ((None, ["no_answer"]) if is_doubted else (A, None))
+
+
+@pytest.mark.parametrize("given", [Q, json.dumps({"question": Q}), "ticket 7", "ferry"])
+def test_an_unread_input_is_the_question_if_the_prompt_has_it(given):
+    run = completed(span(1, None, {"acme.input": given}), model())
+    assert run.input == (Q if Q in given else f"Use the timetable. {Q}")
+
+
+def search(query, parent=1, **document):
+    found = {"gen_ai.retrieval.documents": json.dumps([{"id": "d1"} | document])}
+    return span(4, parent, found | {"gen_ai.retrieval.query.text": query})
+
+
+@pytest.mark.parametrize(
+    ("prompt", "query", "is_filled_in"),
+    [
+        (f"Context: Noon.\nQuestion: {Q}\nAnswer:", Q, True),
+        (f"{Q}\n\nNoon.", Q, True),
+        (f"Context: Noon.\nQuestion: {Q}", "the ferry?", False),
+        (f"Context: Noon.\nQuestion: {Q}", "timetable", False),
+        (f"I am in Skerry.\n{Q}", Q, False),
+    ],
+)
+def test_a_retrievers_query_is_the_question_in_a_filled_prompt(prompt, query, is_filled_in):
+    asked = span(5, 1, llm() | SAID | {"gen_ai.prompt": prompt})
+    run = completed(span(1), search(query, content="Noon."), asked)
+    assert run.input == (query if is_filled_in else prompt)
+
+
+def test_claims_are_held_against_a_tools_result_and_not_its_retrievers_ids():
+    run = completed(chain(), tool("look", "Noon."), search(Q, parent=3), model(number=5))
+    brief = brief_of(run, Settings())
+    assert ([each.text for each in brief.evidence.values()], brief.rests_on_tools) == (
+        ["Noon."],
+        True,
+    )
+
+
+@pytest.mark.parametrize(
+    ("names", "error"),
+    [(["look"], "Down"), (["tool:look"], "Down"), (["lookup"], None), (["look", "look"], None)],
+)
+def test_a_plain_step_under_a_tools_name_tells_its_failure(names, error):
+    steps = [span(3 + at, 1, name=name, error="Down") for at, name in enumerate(names)]
+    run = completed(span(1, name="look"), asking("look"), *steps, model(number=9))
+    assert [each.tool_error for each in run.spans if each.is_call] == [error]
+
+
+@pytest.mark.parametrize(
+    ("spans", "marks"),
+    [
+        ([chain(), span(2, 1, llm() | SAID, **LONG)], ["tokens_lower_bound"]),
+        ([chain(), model()], None),
+        ([chain(), span(2, 1, llm(), **LONG), model(number=4)], None),
+        ([span(1, None, SAID | {"gen_ai.usage.total_tokens": 200}, **LONG)], None),
+    ],
+    ids=["within", "afterwards", "during a stream", "under a sum"],
+)
+def test_a_tool_that_ran_within_the_last_model_call(spans, marks):
+    assert completed(*spans, tool("look", "Noon.")).marks == marks

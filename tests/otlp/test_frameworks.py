@@ -10,9 +10,10 @@ import pytest
 
 from pentad.formats.otlp.assemble import runs_of
 from pentad.ingest.record import prepare
+from pentad.metrics.grounding.brief import brief_of
 from pentad.metrics.grounding.sources import has_evidence, tool_results
 from pentad.model.case import case_from_run
-from pentad.model.settings import Settings
+from pentad.model.settings import Settings, TraceSettings
 from tests.otlp.frameworks import setups
 from tests.otlp.frameworks.loopback import ANSWER, THINKING, loopback
 from tests.otlp.frameworks.replay import arrived, recorded
@@ -31,7 +32,7 @@ BROKEN = "Break down, please."
 APART = {"smolagents", "agno", "haystack", "dspy", "anthropic", "google-adk-no-content"}
 APART |= {"ag2", "openlit", "beeai", "logfire", "instructor", "mastra", "traceloop", "langchain-js"}
 APART |= {"ag2-classic", "mlflow", "mistral", "langtrace", "gemini", "ollama"}
-APART |= {"semantic-kernel", "agentscope", "genkit"}
+APART |= {"semantic-kernel", "agentscope", "genkit", "langchain-otel", "laminar", "voltagent"}
 WITH_TEXT = [name for name in setups.SETUPS if name not in APART]
 ONE_RUN = ("langfuse", "openai", "openai-latest")
 WITH_LIMIT = [name for name in WITH_TEXT if name not in ONE_RUN]
@@ -102,7 +103,7 @@ def test_a_limit_of_steps_is_a_loop(name):
     assert (run.output or None) == (ANSWER if is_forced else None)
 
 
-@pytest.mark.parametrize("name", [*WITH_PAUSE, "agno", "agentscope", "genkit"])
+@pytest.mark.parametrize("name", [*WITH_PAUSE, "agno", "agentscope", "genkit", "langchain-otel"])
 def test_a_pause_for_a_person_is_no_error_and_no_answer(name):
     [run] = replayed(name, REFUND)
     assert (run.status, run.marks, run.output) == ("completed", ["paused"], None)
@@ -217,7 +218,7 @@ def test_tools_that_the_client_runs_itself_arrive_and_its_tokens_are_a_lower_bou
     assert (calls(second), second.marks) == ([], None)
 
 
-@pytest.mark.parametrize("name", ["semantic-kernel", "agentscope", "genkit"])
+@pytest.mark.parametrize("name", ["semantic-kernel", "agentscope", "genkit", "langchain-otel"])
 def test_a_call_a_second_turn_a_stream_in_korean_and_a_failure(name):
     follow_up, korean = (
         ("And is that daily?", *ALONE[1:]),
@@ -245,6 +246,35 @@ def test_a_failure_that_only_a_tools_result_tells_is_an_error():
 def test_documents_in_a_users_message_are_not_the_question():
     assert outlines("genkit")[-3:] == [WITH_CALL, ALONE, ALONE]
     assert case_from_run(replayed("genkit")[-2]).retrieval_context == [TIMETABLE]
+
+
+def test_a_chain_that_logs_only_its_prompt_and_its_documents_ids():
+    run = replayed("langchain-otel")[-1]
+    assert (run.input, run.output, run.marks) == (QUESTION, ANSWER, None)
+    assert [found.id for span in run.spans for found in span.documents or ()] == ["page-1"]
+    assert case_from_run(run).retrieval_context is None
+    assert not has_evidence(run) and brief_of(run, Settings()) is None
+
+
+def test_steps_of_an_unknown_tracer_show_a_tools_failure_and_a_replaced_reply():
+    first, second, streamed, broken, endless, failing, replaced = replayed("laminar")
+    assert outlines("laminar")[:2] == [WITH_CALL, ("And is that daily?", *ALONE[1:])]
+    assert (calls(first), second.thread_id, second.user_id) == ([CALL], "thread-7", "user-3")
+    assert (broken.status, endless.terminated_by) == ("crashed", "max_messages")
+    [call] = [span for span in failing.spans if span.is_call]
+    assert (call.tool_result, call.tool_error) == (None, "The board at pier 4 is down.")
+    for run in (streamed, replaced):
+        assert (run.output, run.marks) == (None, ["no_answer"])
+
+
+def test_one_span_for_a_whole_loop_gives_a_lower_bound():
+    runs = replayed("voltagent")
+    assert all(run.is_unread for run in runs)
+    is_short = ["tokens_lower_bound" in run.marks for run in runs]
+    assert is_short == [True, False, True, False, True, True, False]  # where tools ran
+    named = TraceSettings(input=["input"], output=["output"])
+    found = {run.input: run.output for run in runs_of(arrived("voltagent"), named)}
+    assert (found[QUESTION], found[ENDLESS], found[REFUND]) == (ANSWER, None, None)
 
 
 def test_a_guardrails_model_is_overhead():

@@ -107,6 +107,20 @@ REQUIREMENTS = {
         "@genkit-ai/compat-oai@1.42.0",
         "@opentelemetry/exporter-trace-otlp-proto@0.52.1",
     ],
+    "langchain-otel": [
+        "opentelemetry-instrumentation-genai-langchain==1.3b0",
+        "langchain==1.7.1",
+        "langchain-openai==1.8.11",
+    ],
+    "laminar": ["lmnr==0.8.2", "camel-ai==0.2.90", "mcp==1.30.0"],
+    "voltagent": [
+        "@voltagent/core@2.10.0",
+        "@voltagent/logger@2.0.2",
+        "@ai-sdk/openai@3.0.141",
+        "@opentelemetry/exporter-trace-otlp-proto@0.223.3",
+        "ai@6.0.347",
+        "zod@4.6.7",
+    ],
     "vercel": [
         "ai@7.0.185",
         "@ai-sdk/openai@3.0.141",
@@ -115,7 +129,7 @@ REQUIREMENTS = {
         "zod@4.6.7",
     ],
 }
-_OF_NODE = ("vercel", "mastra", "langchain-js", "genkit")
+_OF_NODE = ("vercel", "mastra", "langchain-js", "genkit", "voltagent")
 LIVE = ("langgraph", "pydantic-ai")
 
 
@@ -172,6 +186,10 @@ SETUPS = {
     "semantic-kernel": Setup("semantic-kernel", "with_semantic_kernel.py", _SENSITIVE),
     "agentscope": Setup("agentscope", "with_agentscope.py"),
     "genkit": Setup("genkit", "with_genkit.mjs"),
+    "langchain-otel": Setup("langchain-otel", "with_langchain_otel.py", {_CAPTURE: "SPAN_ONLY"}),
+    "laminar": Setup("laminar", "with_laminar.py"),
+    # Outside production it fetches a list of models.
+    "voltagent": Setup("voltagent", "with_voltagent.mjs", {"NODE_ENV": "production"}),
 }
 _NO_TELEMETRY = {
     "AGNO_TELEMETRY": "false",

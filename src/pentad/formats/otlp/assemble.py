@@ -6,6 +6,7 @@ from typing import Any
 
 from pentad.formats.otlp import team
 from pentad.formats.otlp.calls import calls_in_prompt, calls_run_within, join_calls, requested_calls
+from pentad.formats.otlp.doubts import hides_calls
 from pentad.formats.otlp.echoes import drop_echoes, drop_events, drop_wrapper
 from pentad.formats.otlp.exchange import add_exchange
 from pentad.formats.otlp.grouping import SpanGroup, grouped, run_id_of
@@ -54,10 +55,10 @@ def assemble(group: SpanGroup, named: TraceSettings = _NOTHING_NAMED) -> Run | N
         run.spans = run.spans + join_calls(run.spans, requested_calls(spans))
     elif len(models) > 1 and len(run.spans) == len(spans) and (told := calls_in_prompt(models)):
         run.spans = spans + join_calls(spans, told)
-    if "ran" in kinds and (told := calls_run_within(models)):
-        run.spans = run.spans + join_calls(run.spans, told)
-        if TOKENS_LOWER_BOUND not in marks:  # the span has the usage of the last call alone
-            marks.append(TOKENS_LOWER_BOUND)
+    if ran := calls_run_within(models) if "ran" in kinds else []:
+        run.spans = run.spans + join_calls(run.spans, ran)
+    if (ran or hides_calls(spans)) and TOKENS_LOWER_BOUND not in marks:
+        marks.append(TOKENS_LOWER_BOUND)  # one span for a loop may have its last call's usage alone
     stated = stated_by([notes_of(root), *noted])
     add_labels(run, root, stated)
     add_exchange(run, root, stated, named, marks)

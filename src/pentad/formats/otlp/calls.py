@@ -1,9 +1,10 @@
 """Tool calls that only messages tell of: a model asks, and a later prompt has the result."""
 
-from collections import defaultdict, deque
+import re
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterator, Sequence
 from datetime import datetime
-from itertools import chain, takewhile
+from itertools import chain, dropwhile, takewhile
 from typing import Any
 
 from pentad.formats.otlp.endings import ANSWERING_TOOLS
@@ -12,6 +13,8 @@ from pentad.formats.otlp.notes import change, end_of, fill, notes_of, start_of
 from pentad.formats.otlp.values import is_dump, text
 from pentad.model.case import as_text
 from pentad.model.run import Span
+
+_BETWEEN_WORDS = re.compile("[ .:/]")  # as in `tool.execution:timetable`
 
 
 def requested_calls(spans: list[Span]) -> list[Span]:
@@ -126,7 +129,30 @@ def join_calls(spans: list[Span], told: list[Span]) -> list[Span]:
             untraced.append(call)
     # A tool span that fits no call may be one of them under another name. Better too few than two.
     unplaced = sum(span.kind == "tool" for left in by_name.values() for span in left)
-    return untraced[unplaced:]
+    if untraced := untraced[unplaced:]:
+        _take_errors(untraced, spans)
+    return untraced
+
+
+def _take_errors(calls: list[Span], spans: list[Span]) -> None:
+    """A tracer that pentad does not know has a tool's span as a plain step, under the tool's name.
+
+    The model is told of a failure in words, which would pass for a result.
+    """
+    later = dropwhile(lambda span: span.kind != "llm", spans)
+    steps = [span for span in later if span.kind == "other"]
+    if not any(step.error for step in steps):
+        return
+    named: defaultdict[str | None, deque[Span]] = defaultdict(deque)
+    for step in steps:
+        for name in {step.name, *_BETWEEN_WORDS.split(step.name or "")}:
+            named[name].append(step)
+    for name, times in Counter(call.tool_name for call in calls).items():
+        if len(named[name]) > times:  # some are retries, or not the tool at all
+            del named[name]
+    for call in calls:
+        if (same := named[call.tool_name]) and (error := same.popleft().error):
+            call.tool_result, call.tool_error = None, error
 
 
 def _are_garbled(logged: Any, asked: dict[str, Any]) -> bool:

@@ -1,14 +1,15 @@
-"""What stands where an answer would, held against what the run's models really wrote.
+"""What stands where a question, an answer or a count would, held against the rest of its trace.
 
 These hold for any framework. Each knows a kind of mistake, and no framework's own words.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
-from pentad.formats.otlp.notes import change, notes_of, start_of
-from pentad.formats.otlp.values import parsed
+from pentad.formats.otlp import state
+from pentad.formats.otlp.notes import change, end_of, notes_of, start_of
+from pentad.formats.otlp.values import is_dump, json_text, parsed
 from pentad.model.run import Run, Span
 
 _STATUS = re.compile(
@@ -17,6 +18,7 @@ _STATUS = re.compile(
     re.IGNORECASE,
 )
 _CUT = re.compile(r"\s*[\[(<]?(?:\.\.\.|…)\s*(?:[\[(<]?truncated\b.{0,30})?[\])>]?$", re.IGNORECASE)
+_UNREAD = {side: (f".{side}", f".{side}s") for side in ("input", "output")}
 _END = 60  # characters
 _LEAST_ERROR = 12  # characters; a shorter message may be any word of an answer
 
@@ -73,3 +75,59 @@ def drop_handing_in(run: Run, model: Span) -> None:
                 change(span, kind="other")
             else:
                 run.spans = [each for each in run.spans if each is not span]
+
+
+def _unread(spans: Sequence[Span], side: str) -> Iterator[str]:
+    """What a tracer that pentad does not know logged as their input or output."""
+    for span in spans:
+        for key, value in (span.attributes or {}).items():
+            if type(value) is str and (key == side or key.endswith(_UNREAD[side])):
+                yield json_text(value).strip()
+
+
+def returned_other_words(outer: Sequence[Span], reply: str, question: str | None) -> bool:
+    """Whether the application seems to have answered otherwise than its model's last `reply`."""
+    for logged in _unread(outer, "output"):
+        said = state.answer_in(logged, [reply]) if is_dump(logged) else logged
+        is_words = said is not None and not is_bookkeeping(said, reply, question)
+        if is_words and uncut(said or "", reply).strip() != reply.strip():
+            return True
+    return False
+
+
+def question_within(prompt: str, outer: Sequence[Span], before: Sequence[Span]) -> str:
+    """A template's prompt is not the question, if the steps `before` it show what was filled in."""
+    for logged in _unread(outer, "input"):
+        given = state.question_in(logged) if is_dump(logged) else logged
+        if given and " " in given and given in prompt:
+            return given
+    search = next((span for span in before if span.kind == "retriever"), None)
+    query = search and search.tool_args
+    query = query.get("query") if type(query) is dict else query
+    if search is None or type(query) is not str or not query.strip():
+        return prompt
+    # A query may as well be a few words out of the question. Those have no place of their own.
+    start, _, end = prompt.rpartition(query)
+    is_apart = query in prompt and (not start or start.endswith(("\n", ": ", ">")))
+    is_apart = is_apart and (not end or end.startswith(("\n", "<")))
+    passages = [found.text for found in search.documents or ()]
+    return query if is_apart and any(each in prompt for each in passages) else prompt
+
+
+def hides_calls(spans: Sequence[Span]) -> bool:
+    """Whether tools ran within the last span that has usage, though it asked for none.
+
+    Then that span is a whole loop, and may have only the usage of its last model call.
+    """
+    tools = []
+    for span in reversed(spans):
+        if span.kind == "tool":
+            tools.append(span)
+        elif span.tokens:
+            if not tools or span.kind == "agent" or "calls" in notes_of(span):
+                return False
+            # A plain step above the tools is their agent, whose usage is a sum.
+            parents = (span.parent_id, span.span_id) if span.kind == "llm" else (span.parent_id,)
+            ended = end_of(span) or start_of(span)
+            return any(t.parent_id in parents and start_of(t) < ended for t in tools)
+    return False

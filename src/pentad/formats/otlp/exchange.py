@@ -97,8 +97,11 @@ def _question(trace: _Trace, logged: str | None) -> str | None:
         return found
     if found := _request(trace.root) or next(filter(None, map(_request, trace.outer[1:])), None):
         return found
-    asked = (s for s in trace.spans if s.kind in ("agent", "llm") and s.input and not s.overhead)
-    return next(filter(None, map(_request, asked)), None)
+    for place, span in enumerate(trace.spans):
+        is_asked = span.kind in ("agent", "llm") and span.input and not span.overhead
+        if is_asked and (found := _request(span)):
+            return doubts.question_within(found, trace.outer, trace.spans[:place])
+    return None
 
 
 def _request(span: Span) -> str | None:
@@ -138,7 +141,10 @@ def _add_answer(run: Run, trace: _Trace, logged: str | None) -> str | None:
     elif trace.models:  # `complete` finds it among their turns, and tells a critic from an author
         last = trace.models[-1]
         is_answered = bool(last.content) and "calls" not in notes_of(last) and not _is_state(last)
-        if is_answered and last.content != _spoken(last.content):
+        reply = _spoken(last.content) or ""
+        if is_answered and doubts.returned_other_words(trace.outer, reply, run.input):
+            is_answered = False
+        elif is_answered and last.content != reply:
             run.output = last.content
     else:
         is_answered = any(span.is_turn and span.content for span in trace.spans)

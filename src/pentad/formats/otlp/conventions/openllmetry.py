@@ -78,6 +78,9 @@ KEYS: Table = {
     "traceloop.association.properties.conversation_id": ("trace.thread_id", v.label),
     "traceloop.association.properties.chat_id": ("trace.thread_id", v.label),
     "traceloop.association.properties.user_id": ("trace.user_id", v.label),
+    # Laminar's, which grew out of it.
+    "lmnr.association.properties.session_id": ("trace.thread_id", v.label),
+    "lmnr.association.properties.user_id": ("trace.user_id", v.label),
     "gen_ai.prompt.": ("input_messages", _messages),
     "gen_ai.completion.": (SEVERAL, _reply),
     "traceloop.association.properties.": ("metadata", v.mapping),
