@@ -261,10 +261,14 @@ def test_a_plain_step_under_a_tools_name_tells_its_failure(names, error):
     [
         ([chain(), span(2, 1, llm() | SAID, **LONG)], ["tokens_lower_bound"]),
         ([chain(), model()], None),
+        (
+            [chain(), span(2, 1, llm() | SAID, start_time_unix_nano=START_NS + 3 * 10**6, **LONG)],
+            None,
+        ),
         ([chain(), span(2, 1, llm(), **LONG), model(number=4)], None),
         ([span(1, None, SAID | {"gen_ai.usage.total_tokens": 200}, **LONG)], None),
     ],
-    ids=["within", "afterwards", "during a stream", "under a sum"],
+    ids=["within", "afterwards", "at one tick", "during a stream", "under a sum"],
 )
 def test_a_tool_that_ran_within_the_last_model_call(spans, marks):
     assert completed(*spans, tool("look", "Noon.")).marks == marks

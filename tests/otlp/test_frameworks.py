@@ -267,11 +267,10 @@ def test_steps_of_an_unknown_tracer_show_a_tools_failure_and_a_replaced_reply():
         assert (run.output, run.marks) == (None, ["no_answer"])
 
 
-def test_one_span_for_a_whole_loop_gives_a_lower_bound():
+def test_the_totals_of_steps_that_are_not_understood_are_a_lower_bound():
     runs = replayed("voltagent")
     assert all(run.is_unread for run in runs)
-    is_short = ["tokens_lower_bound" in run.marks for run in runs]
-    assert is_short == [True, False, True, False, True, True, False]  # where tools ran
+    assert [run.total_tokens for run in runs if "tokens_lower_bound" in run.marks] == [120] * 6
     named = TraceSettings(input=["input"], output=["output"])
     found = {run.input: run.output for run in runs_of(arrived("voltagent"), named)}
     assert (found[QUESTION], found[ENDLESS], found[REFUND]) == (ANSWER, None, None)

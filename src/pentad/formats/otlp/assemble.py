@@ -56,9 +56,9 @@ def assemble(group: SpanGroup, named: TraceSettings = _NOTHING_NAMED) -> Run | N
     elif len(models) > 1 and len(run.spans) == len(spans) and (told := calls_in_prompt(models)):
         run.spans = spans + join_calls(spans, told)
     if ran := calls_run_within(models) if "ran" in kinds else []:
-        run.spans = run.spans + join_calls(run.spans, ran)
-    if (ran or hides_calls(spans)) and TOKENS_LOWER_BOUND not in marks:
-        marks.append(TOKENS_LOWER_BOUND)  # one span for a loop may have its last call's usage alone
+        run.spans = run.spans + join_calls(run.spans, ran)  # their span has the last call's usage
+    if (ran or hides_calls(spans, models)) and TOKENS_LOWER_BOUND not in marks:
+        marks.append(TOKENS_LOWER_BOUND)
     stated = stated_by([notes_of(root), *noted])
     add_labels(run, root, stated)
     add_exchange(run, root, stated, named, marks)

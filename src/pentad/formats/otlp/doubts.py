@@ -114,20 +114,16 @@ def question_within(prompt: str, outer: Sequence[Span], before: Sequence[Span]) 
     return query if is_apart and any(each in prompt for each in passages) else prompt
 
 
-def hides_calls(spans: Sequence[Span]) -> bool:
-    """Whether tools ran within the last span that has usage, though it asked for none.
-
-    Then that span is a whole loop, and may have only the usage of its last model call.
-    """
-    tools = []
-    for span in reversed(spans):
-        if span.kind == "tool":
-            tools.append(span)
-        elif span.tokens:
-            if not tools or span.kind == "agent" or "calls" in notes_of(span):
-                return False
-            # A plain step above the tools is their agent, whose usage is a sum.
-            parents = (span.parent_id, span.span_id) if span.kind == "llm" else (span.parent_id,)
-            ended = end_of(span) or start_of(span)
-            return any(t.parent_id in parents and start_of(t) < ended for t in tools)
-    return False
+def hides_calls(spans: Sequence[Span], models: Sequence[Span]) -> bool:
+    """Whether there may have been more model calls than have their usage in the trace."""
+    if not models:  # where steps of an unknown kind have a total, so may others that lack one
+        steps = (span for span in spans if span.kind == "other" and span.parent_id)
+        return any(step.tokens and step.input_tokens is None for step in steps)
+    last = models[-1]
+    if not last.tokens or last is spans[-1] or "calls" in notes_of(last):
+        return False
+    # If tools ran within it, it is a whole loop, and may have the usage of its last call alone.
+    # JavaScript's clock gives a quick tool and the next model call the same start.
+    began, ended = start_of(last), end_of(last) or start_of(last)
+    tools = (s for s in spans if s.kind == "tool" and s.parent_id in (last.parent_id, last.span_id))
+    return any(began < start_of(tool) < ended for tool in tools)
