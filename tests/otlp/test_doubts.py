@@ -272,3 +272,53 @@ def test_a_plain_step_under_a_tools_name_tells_its_failure(names, error):
 )
 def test_a_tool_that_ran_within_the_last_model_call(spans, marks):
     assert completed(*spans, tool("look", "Noon.")).marks == marks
+
+
+@pytest.mark.parametrize(
+    ("inner", "count"),
+    [
+        ({}, 1),
+        ({"gen_ai.tool.call.arguments": '{"page": 1}'}, 1),
+        ({"gen_ai.tool.call.arguments": '{"page": 2}'}, 2),
+        ({"gen_ai.tool.name": "fetch"}, 2),
+        ({"gen_ai.tool.call.id": "b"}, 2),
+    ],
+    ids=["bare", "same arguments", "recursion", "another tool", "another id"],
+)
+def test_a_tool_within_itself_is_one_call_unless_they_differ(inner, count):
+    look = {"gen_ai.tool.name": "look"}
+    outer = look | {"gen_ai.tool.call.id": "a", "gen_ai.tool.call.arguments": '{"page": 1}'}
+    inner = look | {"gen_ai.tool.call.result": "Noon."} | inner
+    run = completed(chain(), span(2, 1, outer), span(3, 2), span(4, 3, inner))
+    assert [each.tool_result for each in run.spans if each.is_call] == [None, "Noon."][-count:]
+
+
+@pytest.mark.parametrize(
+    ("outer", "turns"),
+    [({"gen_ai.request.model": "o3"}, 2), (llm(180, 20), 2), (llm(500, 20), 3)],
+    ids=["no usage", "their sum", "usage of its own"],
+)
+def test_a_span_that_names_a_model_over_deeper_calls(outer, turns):
+    calls = [span(number, 3, llm() | SAID, name="chat") for number in (4, 5)]
+    run = completed(chain(), span(2, 1, outer), span(3, 2), *calls)
+    assert sum(each.kind == "llm" for each in run.spans) == turns
+
+
+@pytest.mark.parametrize(
+    ("instructions", "request_", "question"),
+    [
+        ("Be brief.", "Where is the café?", None),
+        ("Be brief.", f"With these notes, answer: {Q}", Q),
+        ("Be brief.", f"Translate: {A}", Q),
+        ("Rate the tone.", "Where is the café?", Q),
+    ],
+    ids=["a second question", "a template", "a chain", "another agent"],
+)
+def test_a_root_round_several_questions_has_none(instructions, request_, question):
+    def asked(number, system, user):
+        said = [{"role": "system", "content": system}, {"role": "user", "content": user}]
+        told = {"gen_ai.input.messages": json.dumps(said), "gen_ai.completion": A}
+        return span(number, 1, llm() | told, name="chat")
+
+    run = completed(span(1), asked(2, "Be brief.", Q), asked(3, instructions, request_))
+    assert (run.input, run.marks) == (question, None if question else ["no_question"])

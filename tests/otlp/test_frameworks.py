@@ -33,6 +33,7 @@ APART = {"smolagents", "agno", "haystack", "dspy", "anthropic", "google-adk-no-c
 APART |= {"ag2", "openlit", "beeai", "logfire", "instructor", "mastra", "traceloop", "langchain-js"}
 APART |= {"ag2-classic", "mlflow", "mistral", "langtrace", "gemini", "ollama"}
 APART |= {"semantic-kernel", "agentscope", "genkit", "langchain-otel", "laminar", "voltagent"}
+APART |= {"mcp-agent", "langfuse-js"}
 WITH_TEXT = [name for name in setups.SETUPS if name not in APART]
 ONE_RUN = ("langfuse", "openai", "openai-latest")
 WITH_LIMIT = [name for name in WITH_TEXT if name not in ONE_RUN]
@@ -265,6 +266,36 @@ def test_steps_of_an_unknown_tracer_show_a_tools_failure_and_a_replaced_reply():
     assert (call.tool_result, call.tool_error) == (None, "The board at pier 4 is down.")
     for run in (streamed, replaced):
         assert (run.output, run.marks) == (None, ["no_answer"])
+
+
+def test_a_call_that_passes_through_layers_counts_once():
+    _, first, second, korean, broken, endless, failing = replayed("mcp-agent")
+    assert (first.input, first.output, first.marks) == (QUESTION, ANSWER, None)
+    found = [(calls(run), run.total_turns, run.total_tokens) for run in (first, second, endless)]
+    assert found == [([CALL], 2, 240), ([], 1, 120), ([CALL] * 3, 3, 360)]
+    assert first.cost_usd == pytest.approx(2 * (15e-6 + 12e-6))
+    assert (korean.input, endless.terminated_by) == ("스케리행 배는 언제 떠나요?", "max_messages")
+    assert (broken.output, broken.marks) == (None, ["no_answer"])
+    [error] = [span.tool_error for span in failing.spans if span.tool_error]
+    assert error.endswith("The board at pier 4 is down.")
+
+
+def test_a_session_in_one_trace_pairs_no_question_with_a_later_answer():
+    session = replayed("mcp-agent")[0]
+    assert (session.input, session.marks) == (None, ["missing_root", "no_question"])
+    assert (session.total_turns, session.total_tokens) == (3, 360)
+
+
+def test_a_failure_that_only_langfuses_level_tells_is_an_error():
+    first, second, streamed, broken, endless, failing = replayed("langfuse-js")
+    for run in (first, streamed):
+        assert (run.output, calls(run), run.total_tokens, run.marks) == (ANSWER, [CALL], 240, None)
+    assert first.cost_usd == pytest.approx(2 * (15e-6 + 12e-6))
+    assert (first.input, second.input, calls(second)) == (QUESTION, "And is that daily?", [])
+    assert (broken.status, broken.output, broken.marks) == ("crashed", None, None)
+    assert (endless.status, endless.terminated_by) == ("crashed", "max_messages")
+    [call] = [span for span in failing.spans if span.is_call]
+    assert (call.tool_result, call.tool_error) == (None, "The board at pier 4 is down.")
 
 
 def test_the_totals_of_steps_that_are_not_understood_are_a_lower_bound():

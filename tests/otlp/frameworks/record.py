@@ -1,8 +1,11 @@
 """Record what frameworks export: `python -m tests.otlp.frameworks.record [SETUP ...]`."""
 
 import gzip
+import re
 import sys
+from base64 import b64encode
 
+from google.protobuf.json_format import Parse
 from opentelemetry.proto.logs.v1.logs_pb2 import LogsData
 from opentelemetry.proto.trace.v1.trace_pb2 import TracesData
 
@@ -10,6 +13,7 @@ from benchmarks.harness import ROOT
 from tests.otlp.frameworks.loopback import loopback
 from tests.otlp.frameworks.setups import RECORDINGS, SETUPS, folder_of, install, run_app
 
+_ID = re.compile(rb'("(?:trace|span|parentSpan)Id":")(\w+)')
 _OF_THE_MACHINE = ("host.", "process.", "os.", "service.instance.")
 
 
@@ -21,13 +25,21 @@ def record(name):
     paths = [folder_of(environment).resolve(), ROOT, sys.base_prefix]
     for signal, kind in (("traces", TracesData), ("logs", LogsData)):
         # Requests that are put end to end are one request.
-        body = b"".join(body for path, body in server.exports if path.endswith(f"/v1/{signal}"))
-        if body:
+        sent = [body for path, body in server.exports if path.endswith(f"/v1/{signal}")]
+        if body := b"".join(_as_protobuf(each, kind) for each in sent):
             data = kind.FromString(body)
             _drop_the_machine(data, [str(path) for path in paths])
             zipped = gzip.compress(data.SerializeToString(), mtime=0)
             (RECORDINGS / f"{name}.{signal}.pb.gz").write_bytes(zipped)
             print(f"{name}: {len(zipped):,} bytes of {signal}")
+
+
+def _as_protobuf(body, kind):
+    """OTLP's JSON has ids in hex, where protobuf's has base64."""
+    if not body.startswith(b"{"):
+        return body
+    body = _ID.sub(lambda id_: id_[1] + b64encode(bytes.fromhex(id_[2].decode())), body)
+    return Parse(body, kind()).SerializeToString()
 
 
 def _drop_the_machine(message, paths):

@@ -121,6 +121,12 @@ REQUIREMENTS = {
         "ai@6.0.347",
         "zod@4.6.7",
     ],
+    "mcp-agent": ["mcp-agent[openai]==0.2.6", "mcp==1.30.0"],
+    "langfuse-js": [
+        *(f"@langfuse/{name}@5.11.1" for name in ("openai", "otel", "tracing")),
+        "@opentelemetry/sdk-node@0.223.3",
+        "openai@6.49.0",
+    ],
     "vercel": [
         "ai@7.0.185",
         "@ai-sdk/openai@3.0.141",
@@ -129,7 +135,7 @@ REQUIREMENTS = {
         "zod@4.6.7",
     ],
 }
-_OF_NODE = ("vercel", "mastra", "langchain-js", "genkit", "voltagent")
+_OF_NODE = ("vercel", "mastra", "langchain-js", "genkit", "voltagent", "langfuse-js")
 LIVE = ("langgraph", "pydantic-ai")
 
 
@@ -188,6 +194,8 @@ SETUPS = {
     "genkit": Setup("genkit", "with_genkit.mjs"),
     "langchain-otel": Setup("langchain-otel", "with_langchain_otel.py", {_CAPTURE: "SPAN_ONLY"}),
     "laminar": Setup("laminar", "with_laminar.py"),
+    "mcp-agent": Setup("mcp-agent", "with_mcp_agent.py"),
+    "langfuse-js": Setup("langfuse-js", "with_langfuse_js.mjs"),
     # Outside production it fetches a list of models.
     "voltagent": Setup("voltagent", "with_voltagent.mjs", {"NODE_ENV": "production"}),
 }

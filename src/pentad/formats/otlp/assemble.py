@@ -1,13 +1,13 @@
 """Spans as one run. The result depends on which spans there are, and never on their order."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from heapq import heappop, heappush
 from typing import Any
 
 from pentad.formats.otlp import team
 from pentad.formats.otlp.calls import calls_in_prompt, calls_run_within, join_calls, requested_calls
 from pentad.formats.otlp.doubts import hides_calls
-from pentad.formats.otlp.echoes import drop_echoes, drop_events, drop_wrapper
+from pentad.formats.otlp.echoes import drop_echoes, drop_events, drop_layer, drop_wrapper
 from pentad.formats.otlp.exchange import add_exchange
 from pentad.formats.otlp.grouping import SpanGroup, grouped, run_id_of
 from pentad.formats.otlp.labels import add_labels, stated_by
@@ -75,6 +75,7 @@ def _as_tree(spans: list[Span]) -> tuple[list[Span], list[Span], list[str]]:
     children = children_by_parent(spans, ids)
     depth: dict[str | None, int] = {}
     walk: list[tuple[Span, int, str | None, str]] = [(t, 0, None, "") for t in children[None]]
+    enclosing = []
     for span, level, agent, aside in walk:
         depth[span.span_id] = level
         span.agent_name = span.agent_name or agent
@@ -84,12 +85,27 @@ def _as_tree(spans: list[Span]) -> tuple[list[Span], list[Span], list[str]]:
             span.overhead = bool(aside)
         if span.span_id in children:
             drop_events(span, children[span.span_id])
+            if span.kind in ("llm", "tool"):
+                enclosing.append(span)
             aside = _aside(span, aside)
             walk += [(c, level + 1, span.agent_name, aside) for c in children[span.span_id]]
+
+    # All are found before any is changed, and the innermost is settled first.
+    for outer, within in [(span, _within(span, children)) for span in reversed(enclosing)]:
+        if within:
+            drop_layer(outer, within)
 
     ordered = sorted(spans, key=lambda s: (start_of(s), depth.get(s.span_id, 0), s.span_id))
     tops = [span for span in ordered if span.parent_id not in ids]
     return ordered, tops, [PARENT_CYCLE] if len(depth) < len(spans) else []
+
+
+def _within(outer: Span, children: Mapping[str | None, list[Span]]) -> list[Span]:
+    below = list(children[outer.span_id])
+    for span in below:
+        if span.kind == "other":
+            below += children.get(span.span_id, ())
+    return [span for span in below if span.kind == outer.kind]
 
 
 def _aside(span: Span, inherited: str) -> str:

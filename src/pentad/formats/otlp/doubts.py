@@ -5,11 +5,14 @@ These hold for any framework. Each knows a kind of mistake, and no framework's o
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import Any
 
 from pentad.formats.otlp import state
+from pentad.formats.otlp.messages import Message, read_back
 from pentad.formats.otlp.notes import change, end_of, notes_of, start_of
 from pentad.formats.otlp.values import is_dump, json_text, parsed
+from pentad.model.case import as_text
 from pentad.model.run import Run, Span
 
 _STATUS = re.compile(
@@ -112,6 +115,31 @@ def question_within(prompt: str, outer: Sequence[Span], before: Sequence[Span]) 
     is_apart = is_apart and (not end or end.startswith(("\n", "<")))
     passages = [found.text for found in search.documents or ()]
     return query if is_apart and any(each in prompt for each in passages) else prompt
+
+
+def is_asked_afresh(question: str, models: Sequence[Span]) -> bool:
+    """Whether one agent was also asked something else, with no word of the first exchange.
+
+    A span may enclose a whole session. Its first question and last answer are then no pair.
+    """
+    first, quoted = models[0], as_text([question])[2:-2]
+    instructions = None
+    for before, span in pairwise(models):
+        prompt = span.input or ""
+        if not prompt or quoted in prompt or question in prompt or "calls" in notes_of(before):
+            continue
+        if span.name != first.name or span.agent_name != first.agent_name:
+            continue
+        reply = (before.content or "").strip()
+        is_chained = reply and (reply in prompt or as_text([reply])[2:-2] in prompt)
+        instructions = _instructions(first) if instructions is None else instructions
+        if instructions and not is_chained and _instructions(span) == instructions:
+            return True
+    return False
+
+
+def _instructions(model: Span) -> list[Message]:
+    return [said for said in read_back(model.input)[:1] if said.get("role") == "system"]
 
 
 def hides_calls(spans: Sequence[Span], models: Sequence[Span]) -> bool:

@@ -1,4 +1,4 @@
-"""A model call that has two spans counts once: two tracers saw it, or one books its usage again."""
+"""A call that has two spans counts once: two tracers or layers saw it, or one books it again."""
 
 from collections import Counter
 from itertools import accumulate
@@ -18,6 +18,35 @@ def drop_wrapper(model: Span, children: list[Span]) -> None:
     if is_sum or any(span.kind == "agent" for span in children):
         # What it gives as a reply may be the whole talk.
         change(model, kind="other", content=model.content if is_sum else None)
+
+
+def drop_layer(outer: Span, within: list[Span]) -> None:
+    """A framework may trace each layer that a call passes through, under the call's name.
+
+    `within` are the spans of its kind that have at most plain steps between it and them.
+    """
+    inner = within[0]
+    if outer.kind == "llm":
+        is_echo = len(within) == 1 and inner.kind == "llm" and inner.parent_id == outer.span_id
+        is_sum = not outer.tokens or outer.tokens == sum(span.tokens or 0 for span in within)
+        has_prompt = any(span.input or span.kind == "other" for span in within)  # or is a layer
+        tells_less = outer.input is None and (has_prompt or not any(_fullness(outer)))
+        if is_sum and tells_less and not is_echo and inner.overhead == outer.overhead:
+            fill(inner, model_name=outer.model_name if len(within) == 1 else None)
+            change(outer, kind="other", content=None)
+    elif outer.kind == "tool" and len(within) == 1 and _is_one_tool_call(outer, inner):
+        fill(outer, tool_args=inner.tool_args)
+        if outer.tool_result is None and outer.tool_error is None:
+            fill(outer, tool_result=inner.tool_result, tool_error=inner.tool_error)
+        change(inner, kind="other", error=inner.tool_error, tool_error=None, tool_result=None)
+
+
+def _is_one_tool_call(outer: Span, inner: Span) -> bool:
+    """A tool that calls itself does so with other arguments."""
+    ids = {span.call_id for span in (outer, inner) if span.call_id != span.span_id}
+    is_alike = outer.tool_args is None or inner.tool_args in (None, outer.tool_args)
+    is_same = outer.tool_name == inner.tool_name and len(ids) < 2 and is_alike
+    return is_same and inner.metric_collection is None
 
 
 def drop_events(parent: Span, children: list[Span]) -> None:

@@ -100,8 +100,21 @@ def _question(trace: _Trace, logged: str | None) -> str | None:
     for place, span in enumerate(trace.spans):
         is_asked = span.kind in ("agent", "llm") and span.input and not span.overhead
         if is_asked and (found := _request(span)):
-            return doubts.question_within(found, trace.outer, trace.spans[:place])
+            found = doubts.question_within(found, trace.outer, trace.spans[:place])
+            return None if len(trace.models) > 1 and _is_one_of_many(found, trace) else found
     return None
+
+
+def _is_one_of_many(question: str, trace: _Trace) -> bool:
+    """With no root, one function that ran twice on different requests shows it too."""
+    if not is_root(trace.root):
+        by_id = {span.span_id: span for span in trace.spans}
+        first, last = trace.models[0], trace.models[-1]
+        one, other = ([span, *_above(span, by_id).values()][-1] for span in (first, last))
+        is_again = one is not other and one.name == other.name
+        if is_again and question not in (_request(last) or question):
+            return True
+    return doubts.is_asked_afresh(question, trace.models)
 
 
 def _request(span: Span) -> str | None:

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from pentad.formats.otlp import chat, endings, envelopes, events, messages, values
-from pentad.formats.otlp.conventions import anthropic, autogen, genai, logfire
+from pentad.formats.otlp.conventions import anthropic, autogen, genai, langfuse, logfire
 from pentad.formats.otlp.conventions.rules import MENDS, RULES, understand
 from pentad.formats.otlp.notes import NOTES, Arrived
 from pentad.formats.otlp.raw import RawSpan
@@ -43,6 +43,8 @@ def translate(raw: RawSpan) -> Arrived:
         notes["twin"] = twin
     if raw.events:
         raw.attributes = events.with_events(raw)
+    if raw.attributes.get(langfuse.LEVEL) == "ERROR":
+        langfuse.fail(raw)
     for key, mend in MENDS:
         if key in raw.attributes:
             mend(raw.attributes)

@@ -4,13 +4,25 @@ from typing import Any
 
 from pentad.formats.otlp import values as v
 from pentad.formats.otlp.conventions import SEVERAL, Table
+from pentad.formats.otlp.raw import RawSpan
 
+LEVEL = "langfuse.observation.level"
+_OUTPUT = "langfuse.observation.output"
 _KINDS = {
     **{kind: kind for kind in ("agent", "tool", "retriever", "embedding")},
     **dict.fromkeys(("span", "chain", "event"), "other"),
     **dict.fromkeys(("guardrail", "evaluator"), "check"),
     "generation": "llm",
 }
+
+
+def fail(raw: RawSpan) -> None:
+    """For the level ERROR. JavaScript's SDK sets no status, and logs the error as the output."""
+    told = raw.attributes.get("langfuse.observation.status_message")
+    raw.failed, raw.status_message = True, raw.status_message or v.text(told or "")
+    if type(output := v.parsed(raw.attributes.get(_OUTPUT))) is dict and output.keys() == {"error"}:
+        raw.status_message = raw.status_message or v.text(output["error"])
+        raw.attributes["langfuse.observation.error"] = raw.attributes.pop(_OUTPUT)
 
 
 def _usage(value: Any) -> dict[str, Any]:
@@ -45,7 +57,7 @@ def _metadata(value: Any) -> dict[str, Any]:
 KEYS: Table = {
     "langfuse.observation.type": ("kind", lambda name: _KINDS[name.lower()]),
     "langfuse.observation.input": ("raw_input", v.json_text),
-    "langfuse.observation.output": ("raw_output", v.json_text),
+    _OUTPUT: ("raw_output", v.json_text),
     "langfuse.trace.input": ("trace.raw_input", v.json_text),
     "langfuse.trace.output": ("trace.raw_output", v.json_text),
     "langfuse.observation.model.name": ("model", v.label),

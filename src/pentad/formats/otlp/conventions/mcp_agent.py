@@ -1,0 +1,14 @@
+"""mcp-agent. It follows the GenAI conventions, but spells a tool's result out part by part."""
+
+import re
+from typing import Any
+
+RESULT = "result.content.0.text"
+_PART = re.compile(r"result\.content\.\d+\.text")
+
+
+def mend(attributes: dict[str, Any]) -> None:
+    if "gen_ai.tool.name" not in attributes or "gen_ai.tool.call.result" in attributes:
+        return
+    parts = [key for key in attributes if _PART.fullmatch(key)]
+    attributes["gen_ai.tool.call.result"] = "\n".join(str(attributes.pop(key)) for key in parts)
