@@ -326,6 +326,7 @@ def test_a_tracer_that_captures_no_content_is_marked():
         ("anthropic", 1),
         ("traceloop", 1),
         ("agentscope", 3),
+        ("mcp-agent", 9),
     ],
 )
 def test_spans_that_arrive_one_by_one_make_the_same_runs(api, name, step):

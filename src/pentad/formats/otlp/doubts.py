@@ -122,20 +122,23 @@ def is_asked_afresh(question: str, models: Sequence[Span]) -> bool:
 
     A span may enclose a whole session. Its first question and last answer are then no pair.
     """
-    first, quoted = models[0], as_text([question])[2:-2]
-    instructions = None
+    first, instructions = models[0], None
     for before, span in pairwise(models):
         prompt = span.input or ""
-        if not prompt or quoted in prompt or question in prompt or "calls" in notes_of(before):
+        if not prompt or "calls" in notes_of(before) or _quotes(prompt, question):
             continue
         if span.name != first.name or span.agent_name != first.agent_name:
             continue
         reply = (before.content or "").strip()
-        is_chained = reply and (reply in prompt or as_text([reply])[2:-2] in prompt)
+        is_chained = reply and _quotes(prompt, reply)
         instructions = _instructions(first) if instructions is None else instructions
         if instructions and not is_chained and _instructions(span) == instructions:
             return True
     return False
+
+
+def _quotes(prompt: str, words: str) -> bool:
+    return words in prompt or as_text([words])[2:-2] in prompt  # a chat is written as JSON
 
 
 def _instructions(model: Span) -> list[Message]:

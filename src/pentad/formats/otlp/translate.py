@@ -28,6 +28,7 @@ _AROUND_A_CALL = re.compile(r"\._(?:prepare|validate)_|^[A-Z]\w*\.a?(?:predict|s
 _RAW = {"input": ("raw_input", "input_type"), "output": ("raw_output", "output_type")}
 _ENVIRONMENT_KEYS = ("confident.trace.environment", *genai.ENVIRONMENT_KEYS)
 _OF_A_RESPONSE = re.compile(f"""["'](?:{chat.OF_A_RESPONSE})["']:""")
+_MENDED = tuple(key for key, _ in MENDS)
 _STATING = ("confident.span.input", "confident.span.output")
 _ENDINGS = {"interrupt": "paused", "limit_turns": "limit"}  # Strands' reasons for finishing
 
@@ -45,9 +46,10 @@ def translate(raw: RawSpan) -> Arrived:
         raw.attributes = events.with_events(raw)
     if raw.attributes.get(langfuse.LEVEL) == "ERROR":
         langfuse.fail(raw)
-    for key, mend in MENDS:
-        if key in raw.attributes:
-            mend(raw.attributes)
+    if not raw.attributes.keys().isdisjoint(_MENDED):
+        for key, mend in MENDS:
+            if key in raw.attributes:
+                mend(raw.attributes)
     said, rest = understand(raw.attributes)
     if raw.parent_id and (raw.remote_parent or said.get("is_root")):
         notes["remote"] = True
