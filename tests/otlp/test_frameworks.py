@@ -276,6 +276,7 @@ def test_a_call_that_passes_through_layers_counts_once():
     assert first.cost_usd == pytest.approx(2 * (15e-6 + 12e-6))
     assert (korean.input, endless.terminated_by) == ("스케리행 배는 언제 떠나요?", "max_messages")
     assert (broken.output, broken.marks) == (None, ["no_answer"])
+    assert "release" not in (first.metadata or ())  # the version that it sends is its own
     [error] = [span.tool_error for span in failing.spans if span.tool_error]
     assert error.endswith("The board at pier 4 is down.")
 
@@ -348,7 +349,8 @@ def test_spans_that_arrive_one_by_one_make_the_same_runs(api, name, step):
     Path("all.pb").write_bytes(recorded(name))
     spans = recorded_spans(Path("all.pb"))
     random.Random(1).shuffle(spans)
-    resource = {"service.name": "desk", "service.version": "1.4.2"}
+    service = name if name == "mcp-agent" else "desk"  # it passes over the standard variable
+    resource = {"service.name": service, "service.version": "1.4.2"}
     for start in range(0, len(spans), step):
         assert post(api, encoded(spans[start : start + step], resource)).status_code == 200
         stored(api.workspace)  # which settles them

@@ -19,7 +19,7 @@ _IN_METADATA = {
     ),
     "user_id": ("user_id", "userId", "langfuse_user_id"),
 }
-_OWN_VERSION = "strands-agents"  # states itself as the service
+_OWN_VERSION = ("strands-agents", "mcp-agent")  # each states itself as the service
 
 
 def stated_by(noted: list[Any]) -> dict[str, Any]:
@@ -87,7 +87,7 @@ def _label(value: Any) -> str | None:
 def _service_version(root: Span) -> str | None:
     attributes = root.attributes or {}
     resource = attributes.get("resource")
-    if not isinstance(resource, dict) or attributes.get("provider") == _OWN_VERSION:
+    if not isinstance(resource, dict) or attributes.get("provider") in _OWN_VERSION:
         return None
-    is_own = resource.get("service.name") == _OWN_VERSION
+    is_own = resource.get("service.name") in _OWN_VERSION
     return None if is_own else _label(resource.get("service.version"))
