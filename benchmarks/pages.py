@@ -1,7 +1,8 @@
 """How long the web pages take to arrive, from a real server over loopback.
 
 The store is SQLite. It holds one batch of 100,000 generated runs of ten events each, and one
-run of 5,000 events. Each time is the median of five requests, after one to warm up.
+run of 5,000 events. Each time is the median of five requests, after one to warm up. The batch is
+seconds old, and has no rollup until it is ten, so its boards may be read from the rows.
 """
 
 import json
