@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 import signal
+import threading
 from pathlib import Path
 
 import pytest
@@ -18,6 +19,7 @@ from pentad.model.selection import Selection
 from pentad.store.runs.records import load_runs
 from pentad.store.schema.arrivals import arrivals
 from pentad.workspace import open_workspace
+from tests.support.crashes import descendants
 from tests.support.otlp import backlog, encoded, llm, post, send, span, stored, trace_id
 from tests.support.server import in_process, until
 
@@ -48,9 +50,11 @@ def as_sql_sees(workspace):
         return load_runs(tx, Selection(project_id=workspace.project_id))
 
 
-def children_of(pid):
-    lists = Path(f"/proc/{pid}/task").glob("*/children")
-    return [int(child) for each in lists for child in each.read_text().split()]
+def has_ended(pid):
+    try:
+        return ") Z" in Path(f"/proc/{pid}/stat").read_text()
+    except OSError:
+        return True
 
 
 def test_a_trace_in_parts_is_put_together_once(any_workspace, monkeypatch):
@@ -179,38 +183,34 @@ def test_what_is_set_aside_is_deleted_too(workspace, cli):
         assert tx.scalars(sa.select(arrivals.c.trace_id)).all() == [trace_id(2)]
 
 
-def test_a_spare_settler_joins_in_under_load_and_nothing_is_doubled(db, serve):
-    Path("pentad.toml").write_text("[server]\nbacklog_spans = 12000")
-    server, workspace = serve("--db", db), open_workspace(db=db)
-    send(server, span(1, trace=999_999))
-    [first] = until(lambda: children_of(server.process.pid))
-    os.kill(first, signal.SIGSTOP)  # as it starts, and so before it holds anything
-    for start in range(0, 100, 10):
-        traces = range(start + 1, start + 11)
-        send(
-            server, *(span(n, 1 if n > 1 else None, trace=t) for t in traces for n in range(1, 81))
-        )
-    until(lambda: backlog(workspace) < 8000)
-    os.kill(first, signal.SIGCONT)
-    until(lambda: backlog(workspace) == 0)
-    assert sorted(len(run.spans) for run in as_sql_sees(workspace)) == [1] + [80] * 100
-    workspace.store.close()
+def test_a_spare_settler_joins_in_under_load_and_nothing_is_doubled(any_workspace, monkeypatch):
+    first_may_start, restart = threading.Event(), settler.Settlers._restart
+    monkeypatch.setattr(
+        settler.Settlers, "_restart", lambda *given: first_may_start.is_set() and restart(*given)
+    )
+    with in_process(any_workspace, server={"backlog_spans": 12_000}) as api:
+        for start in range(0, 100, 10):
+            traces = range(start + 1, start + 11)
+            send(
+                api, *(span(n, 1 if n > 1 else None, trace=t) for t in traces for n in range(1, 81))
+            )
+        until(lambda: backlog(any_workspace) < 8000)
+        first_may_start.set()
+        until(lambda: backlog(any_workspace) == 0)
+    assert [len(run.spans) for run in as_sql_sees(any_workspace)] == [80] * 100
 
 
 def test_the_settler_is_restarted_and_ends_with_its_server(db, serve):
     server, workspace = serve("--db", db), open_workspace(db=db)
     send(server, span(1))
     until(lambda: as_sql_sees(workspace))
-    [first] = children_of(server.process.pid)
+    [first] = descendants(server.process.pid)
     os.kill(first, signal.SIGKILL)
     send(server, span(1, trace=2))
     until(lambda: len(as_sql_sees(workspace)) == 2)
-    [second] = children_of(server.process.pid)
-    os.kill(second, signal.SIGSTOP)
-    send(server, span(2, 1, trace=3))
-    os.kill(second, signal.SIGCONT)
+    [second] = descendants(server.process.pid)
+    send(server, span(2, 1, trace=3))  # which waits for its root
     server.kill()
-    state = Path(f"/proc/{second}/stat")
-    until(lambda: not state.exists() or ") Z" in state.read_text())
+    until(lambda: has_ended(second))
     assert len(stored(workspace)) == 3
     workspace.store.close()
