@@ -322,3 +322,29 @@ def test_a_root_round_several_questions_has_none(instructions, request_, questio
 
     run = completed(span(1), asked(2, "Be brief.", Q), asked(3, instructions, request_))
     assert (run.input, run.marks) == (question, None if question else ["no_question"])
+
+
+@pytest.mark.parametrize(
+    ("reply", "request_", "between", "question"),
+    [
+        (A, "And on Sundays?", [], None),
+        ("몇 번 출구 쪽인가요?", "2번 출구요", [], None),
+        (A, "Now the café.", [span(3, 1, {"openinference.span.kind": "RETRIEVER"})], None),
+        ("Thought: look it up.\nAction: timetable", "It sails at noon.", [], Q),
+        ("I will look it up.", "Observation: noon", [], Q),
+        ("I will look it up.", "It sails at noon.", [tool("timetable", "Noon.")], Q),
+        ('{"time": 12}', "Validation failed. Try again.", [], Q),
+    ],
+    ids=["follow-up", "Korean", "searched again", "action", "observation", "tool", "retry"],
+)
+def test_a_follow_up_is_not_answered_as_the_first_question(reply, request_, between, question):
+    def asked(number, answer, *chat):
+        roles = ("user", "assistant", "user")
+        said = [{"role": role, "content": words} for role, words in zip(roles, chat, strict=False)]
+        told = {"gen_ai.input.messages": json.dumps(said), "gen_ai.completion": answer}
+        return span(number, 1, llm() | told, name="chat")
+
+    calls = asked(2, reply, Q), asked(4, "At one.", Q, reply, request_)
+    run = completed(span(1), *calls, *between)
+    assert (run.input, run.marks) == (question, None if question else ["no_question"])
+    assert completed(chain(), *calls, *between).input == Q

@@ -4,14 +4,15 @@ These hold for any framework. Each knows a kind of mistake, and no framework's o
 """
 
 import re
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import Any
 
 from pentad.formats.otlp import state
-from pentad.formats.otlp.messages import Message, read_back
+from pentad.formats.otlp.messages import Message, read_back, transcript
 from pentad.formats.otlp.notes import change, end_of, notes_of, start_of
-from pentad.formats.otlp.values import is_dump, json_text, parsed
+from pentad.formats.otlp.values import is_dump, json_text, parsed, text
 from pentad.model.case import as_text
 from pentad.model.run import Run, Span
 
@@ -21,6 +22,10 @@ _STATUS = re.compile(
     re.IGNORECASE,
 )
 _CUT = re.compile(r"\s*[\[(<]?(?:\.\.\.|…)\s*(?:[\[(<]?truncated\b.{0,30})?[\])>]?$", re.IGNORECASE)
+# A model's words for a program, or a program's for a model: data, code, tags or a loop's labels.
+_FOR_A_MACHINE = re.compile(
+    r"\A\s*[\[{<]|```|</\w+>\s*\Z|^(?:Action|Observation|Tool|Error)\b[\w ]{0,20}:", re.MULTILINE
+)
 _UNREAD = {side: (f".{side}", f".{side}s") for side in ("input", "output")}
 _END = 60  # characters
 _LEAST_ERROR = 12  # characters; a shorter message may be any word of an answer
@@ -133,6 +138,26 @@ def is_asked_afresh(question: str, models: Sequence[Span]) -> bool:
         is_chained = reply and _quotes(prompt, reply)
         instructions = _instructions(first) if instructions is None else instructions
         if instructions and not is_chained and _instructions(span) == instructions:
+            return True
+    return False
+
+
+def is_followed_up(models: Sequence[Span], spans: Sequence[Span]) -> bool:
+    """Whether a reply in words was met with a further request in the same chat.
+
+    It may be the user's next question, or the application's own prompt to think again.
+    """
+    tools = sorted(start_of(span) for span in spans if span.kind == "tool")
+    for before, span in pairwise(models):
+        reply = (before.content or "").strip()
+        if not reply or "calls" in notes_of(before) or _FOR_A_MACHINE.search(reply):
+            continue
+        if bisect_left(tools, start_of(before)) != bisect_right(tools, start_of(span)):
+            continue
+        chat = read_back(span.input) or transcript(span.input)
+        ending = [(said.get("role"), text(said.get("content", "")).strip()) for said in chat[-2:]]
+        is_met = len(ending) == 2 and ending[0] == ("assistant", reply) and ending[1][0] == "user"
+        if is_met and not _FOR_A_MACHINE.match(ending[1][1]):
             return True
     return False
 

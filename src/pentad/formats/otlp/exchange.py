@@ -114,7 +114,8 @@ def _is_one_of_many(question: str, trace: _Trace) -> bool:
         is_again = one is not other and one.name == other.name
         if is_again and question not in (_request(last) or question):
             return True
-    return doubts.is_asked_afresh(question, trace.models)
+    is_afresh = doubts.is_asked_afresh(question, trace.models)
+    return is_afresh or doubts.is_followed_up(trace.models, trace.spans)
 
 
 def _request(span: Span) -> str | None:
