@@ -33,12 +33,16 @@ def notices(content):
         ["https://example.org/times?day=1"],
         [{"title": "Times", "url": "https://example.org/times"}],
         "[{'file': 'times', 'page': 7}]",
+        ["Ferry Timetable 2026", "Terms of Carriage v2.1"],
+        "Winter Fares; Piers & Parking",
+        '["kb-12", "ferry_times"]',
+        ["여객 운송 약관 제3조", "운항안내"],
     ],
 )
 def test_names_of_sources_are_no_passages(names):
     (run,) = read([ROW | {"sources": names}])
     assert (run.sources, run.metadata) == (None, {"sources": names})
-    assert "in 1 row, 'sources' names files" in notices([ROW | {"sources": names}])
+    assert "in 1 row, 'sources' only names" in notices([ROW | {"sources": names}])
     (run,) = read([ROW | {"sources": names, "contexts": ["It leaves at noon."]}])
     assert run.sources == [Source("1", "It leaves at noon.")]
 
@@ -51,6 +55,12 @@ def test_names_of_sources_are_no_passages(names):
         ["https://example.org/times says noon"],
         ["times.pdf", "It leaves at noon."],
         ["12:00"],
+        ["The ferry leaves at noon"],
+        ["Ferry Timetable", "It leaves at noon."],
+        ["Boarding Is At Noon."],
+        ["Fare: 12 euros"],
+        ["배는 정오에 출발한다"],
+        ["출발 10분 전 승선 마감"],
         [{"id": "1", "text": "times.pdf"}],
     ],
 )
@@ -63,6 +73,10 @@ def test_mapped_sources_are_taken_as_they_are():
     assert run.sources == [Source("1", "times.pdf")]
 
 
+def test_a_context_is_no_title():
+    assert read([ROW | {"contexts": ["North Pier"]}])[0].sources == [Source("1", "North Pier")]
+
+
 def test_a_summary_below_a_table_is_no_run():
     assert len(read(TABLE + ",,\nAverage Scores,,\nAverage F1: 0.75,,\nOverall: 75%,,\n")) == 2
     assert len(read(TABLE + "Average speed of the ferry?,,\n")) == 3
@@ -71,6 +85,12 @@ def test_a_summary_below_a_table_is_no_run():
     assert "no id, question or answer: 1 row, from runs, row 4" in notices(TABLE + ",0.75,\n")
     with pytest.raises(InputError, match="row 5: a few cells stand apart"):
         read(TABLE + ",,\nResults,,\nAccuracy,,0.5\n")
+
+
+def test_a_total_may_have_a_remark():
+    rows = "question,answer,f1,comment\nWhen?,At noon.,1,\nWhere?,Pier 2.,0.5,vague\n"
+    assert len(read(rows + "Average,,0.75,better than March\n")) == 2
+    assert len(read(rows + "Average,A mean of values.,1,\n")) == 3
 
 
 @pytest.mark.parametrize(

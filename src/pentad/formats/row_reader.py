@@ -119,7 +119,7 @@ class RowReader:
         """Takes them out of the row, so that another column may give the passages."""
         aside: dict[str, Any] = {}
         while "sources" not in self._chosen:
-            found = {c: made.row[c] for c in plan.of_sources if only_names_sources(made.row[c])}
+            found = {c: made.row[c] for c in plan.of_sources if only_names_sources(c, made.row[c])}
             if not found:
                 break
             aside |= found
@@ -177,9 +177,10 @@ class RowReader:
             )
         for column, count in self._only_names.items():
             yield (
-                f"{name}: in {counted(count, 'row')}, '{column}' names files or addresses and has "
+                f"{name}: in {counted(count, 'row')}, '{column}' only names its sources and has "
                 "no passage's text, so it is kept as metadata and no claim is checked against it. "
-                "Give each source's passage as text, or under the key 'text'."
+                "Give each source's passage as text, or under the key 'text'. If these are the "
+                f"passages, add --map sources={column}."
             )
         for field_name, (column, value) in self._as_json.items():
             yield (

@@ -93,7 +93,7 @@ def table_rows(rows: Iterable[tuple[int, Cells]], name: str, is_known: IsKnown) 
     header_number, header = filled[place]
     names = _names(header, f"{name}, row {header_number}", is_known)
     body = [(number, cells) for number, cells in filled[place + 1 :] if cells != header]
-    while len(body) > 1 and _is_footer(body[-1][1], header):
+    while len(body) > 1 and _is_footer(body[-1][1], header, is_known):
         body.pop()
     _check_shape(body, header, name)
     return [(f"{name}, row {number}", _row(names, cells)) for number, cells in body]
@@ -104,16 +104,17 @@ def _row(names: list[str], cells: Cells) -> dict[str, Any]:
     return dict(zip(names, chain(values, repeat(None)), strict=False))
 
 
-def _is_footer(cells: Cells, header: Cells) -> bool:
-    first, *others = (
-        "0" if isinstance(cell, NoValue | Shown) and not isinstance(cell, Merged) else str(cell)
-        for cell in cells
+def _is_footer(cells: Cells, header: Cells, is_known: IsKnown) -> bool:
+    """Beside a total there may be a remark, in a column that is not read."""
+    (_, first), *others = (
+        (name, "0" if isinstance(cell, NoValue | Shown) and type(cell) is not Merged else str(cell))
+        for name, cell in zip(chain(header, repeat("")), cells, strict=False)
         if not _is_blank(cell)
     )
     if len(others) + 1 >= n_filled(header):
         return False
     if folded(first[:40]) in _TOTALS or _SUMMARY.fullmatch(first[:200]):
-        return not _has_words(others)
+        return not _has_words([cell for name, cell in others if is_known(str(name))])
     return not others and bool(_NOTE.match(first))
 
 
