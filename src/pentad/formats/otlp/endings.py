@@ -28,7 +28,6 @@ _LAST_CALL = "Now it's time you MUST give your absolute best final answer"
 # smolagents starts one so at its `max_steps`.
 _STUCK = '[{"role":"system","content":"An agent tried to answer a user query but it got stuck'
 _OUT_OF_TURNS = re.compile(r'"termination_reason": ?"(?:forced_submit|max_iters)"')  # DSPy's state
-_OFFERED = "gen_ai.tool.definitions"
 _END = 400  # characters
 _WAITING = "I have tools to execute, but "  # Agno's output, as it waits for a person
 
@@ -68,15 +67,9 @@ def was_denied_tools(models: list[Span], spans: list[Span]) -> bool:
     """
     if len(models) < 2:
         return False
-    before, last = models[-2].attributes or (), models[-1].attributes or ()
-    is_withdrawn = _OFFERED in before and _OFFERED not in last
-    if not is_withdrawn and len(models) < semantic_kernel.CALLS_AT_LIMIT:
-        return False
     loop = next((span for span in spans if span.span_id == models[-1].parent_id), models[-1])
-    calls = sum(span.parent_id == loop.span_id for span in models)
-    if loop.name == semantic_kernel.LOOP:
-        return calls == semantic_kernel.CALLS_AT_LIMIT
-    return is_withdrawn and calls > 1 and agentscope.REPLY_ID in (loop.attributes or ())
+    calls = [span for span in models if span.parent_id == loop.span_id]
+    return semantic_kernel.is_at_limit(loop, calls) or agentscope.is_at_limit(loop, calls)
 
 
 def ran_out(state: str | None) -> bool:

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from pentad.formats.otlp import chat, endings, envelopes, events, messages, values
-from pentad.formats.otlp.conventions import anthropic, autogen, genai, langfuse, logfire
+from pentad.formats.otlp.conventions import anthropic, autogen, genai, logfire
 from pentad.formats.otlp.conventions.rules import MENDS, RULES, understand
 from pentad.formats.otlp.notes import NOTES, Arrived
 from pentad.formats.otlp.raw import RawSpan
@@ -44,12 +44,10 @@ def translate(raw: RawSpan) -> Arrived:
         notes["twin"] = twin
     if raw.events:
         raw.attributes = events.with_events(raw)
-    if raw.attributes.get(langfuse.LEVEL) == "ERROR":
-        langfuse.fail(raw)
     if not raw.attributes.keys().isdisjoint(_MENDED):
         for key, mend in MENDS:
             if key in raw.attributes:
-                mend(raw.attributes)
+                mend(raw)
     said, rest = understand(raw.attributes)
     if raw.parent_id and (raw.remote_parent or said.get("is_root")):
         notes["remote"] = True

@@ -2,17 +2,18 @@
 
 import re
 from contextlib import suppress
-from typing import Any
 
 from pentad.formats.otlp import values as v
+from pentad.formats.otlp.raw import RawSpan
 
 TASKS = "crew_tasks"
 _BLANK = re.compile(r"\{(\w+)\}")
 _MOST_FILLED = 1 << 20  # characters
 
 
-def mend(attributes: dict[str, Any]) -> None:
+def mend(raw: RawSpan) -> None:
     """The crew is asked what its tasks say, unless an input is a question in itself."""
+    attributes = raw.attributes
     with suppress(AttributeError, LookupError, TypeError):
         given = v.parsed(attributes.get("crew_inputs")) or {}
         if not given.keys().isdisjoint(("question", "query", "user_input", "user_message")):

@@ -5,6 +5,7 @@ from typing import Any
 
 from pentad.formats.otlp import values as v
 from pentad.formats.otlp.conventions import Table
+from pentad.formats.otlp.raw import RawSpan
 
 TYPE = "genkit:type"
 _ACTION, _INPUT, _OUTPUT = "genkit:metadata:subtype", "genkit:input", "genkit:output"
@@ -17,7 +18,8 @@ _USAGE = {
 }
 
 
-def mend(attributes: dict[str, Any]) -> None:
+def mend(raw: RawSpan) -> None:
+    attributes = raw.attributes
     action = attributes.get(_ACTION)
     with suppress(AttributeError, LookupError, TypeError):
         if action == "model":

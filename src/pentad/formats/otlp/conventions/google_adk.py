@@ -6,13 +6,15 @@ from typing import Any
 from pentad.formats.otlp import chat
 from pentad.formats.otlp import values as v
 from pentad.formats.otlp.conventions import Table
+from pentad.formats.otlp.raw import RawSpan
 
 EVENT_ID = "gcp.vertex.agent.event_id"  # on each of its model and tool spans
 AWAITS_CONFIRMATION = "This tool call requires confirmation"
 
 
-def mend(attributes: dict[str, Any]) -> None:
+def mend(raw: RawSpan) -> None:
     """Put right what its GenAI attributes misstate."""
+    attributes = raw.attributes
     if attributes.get("gen_ai.tool.name") == "(merged tools)":  # sums up calls that have spans
         attributes["gen_ai.operation.name"] = "execute_task"
     for key in attributes.keys() & {"gen_ai.tool.call.result", "gcp.vertex.agent.tool_response"}:

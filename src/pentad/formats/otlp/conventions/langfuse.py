@@ -16,8 +16,10 @@ _KINDS = {
 }
 
 
-def fail(raw: RawSpan) -> None:
-    """For the level ERROR. JavaScript's SDK sets no status, and logs the error as the output."""
+def mend(raw: RawSpan) -> None:
+    """At the level ERROR, JavaScript's SDK sets no status, and logs the error as the output."""
+    if raw.attributes[LEVEL] != "ERROR":
+        return
     told = raw.attributes.get("langfuse.observation.status_message")
     raw.failed, raw.status_message = True, raw.status_message or v.text(told or "")
     if type(output := v.parsed(raw.attributes.get(_OUTPUT))) is dict and output.keys() == {"error"}:

@@ -1,8 +1,7 @@
 """Mastra before version 1, which logs under the bare names `input` and `output`."""
 
-from typing import Any
-
 from pentad.formats.otlp import values as v
+from pentad.formats.otlp.raw import RawSpan
 
 KIND = "mastra.span.type"
 # A generation is the whole loop, and has its usage. Each step is one call of the model.
@@ -15,7 +14,8 @@ _OPERATIONS = {
 }
 
 
-def mend(attributes: dict[str, Any]) -> None:
+def mend(raw: RawSpan) -> None:
+    attributes = raw.attributes
     operation = _OPERATIONS.get(str(attributes[KIND]))
     if operation is None or attributes.keys().isdisjoint(("input", "output")):
         return

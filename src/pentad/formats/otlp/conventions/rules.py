@@ -30,8 +30,9 @@ _CONVENTIONS = (
     *(confident, langsmith, langfuse, genai, openinference, openllmetry, google_adk, vercel),
     *(mlflow, genkit, plain),
 )
-# For a span that has this attribute, what rewrites its others before they are read.
+# For a span that has this attribute, what puts it right before it is read.
 MENDS = (
+    (langfuse.LEVEL, langfuse.mend),
     (google_adk.EVENT_ID, google_adk.mend),
     (crewai.TASKS, crewai.mend),
     (mastra.KIND, mastra.mend),

@@ -1,17 +1,20 @@
 """Semantic Kernel. It follows the GenAI conventions, but traces a prompt's function as a tool."""
 
 import re
-from typing import Any
+
+from pentad.formats.otlp.raw import RawSpan
+from pentad.model.run import Span
 
 TOOL = "gen_ai.tool.name"
-LOOP = "AutoFunctionInvocationLoop"  # a span's name
+_LOOP = "AutoFunctionInvocationLoop"  # a span's name
 # Its default five rounds of tools, and a call without them. No span tells the limit.
-CALLS_AT_LIMIT = 6
+_CALLS_AT_LIMIT = 6
 _REPLY = re.compile(r"""[\["']*(?:Streaming)?(?:ChatMessage|Text)Content\(""")
 
 
-def mend(attributes: dict[str, Any]) -> None:
+def mend(raw: RawSpan) -> None:
     """A prompt that no model asked for is a step. Its printed reply would be its own evidence."""
+    attributes = raw.attributes
     if "gen_ai.tool.call.id" in attributes:
         return
     result = attributes.get("gen_ai.tool.call.result")
@@ -21,3 +24,7 @@ def mend(attributes: dict[str, Any]) -> None:
         attributes["input.value"] = attributes.pop("gen_ai.tool.call.arguments", None)
         if is_reply:
             attributes["sk.function.result"] = attributes.pop("gen_ai.tool.call.result")
+
+
+def is_at_limit(loop: Span, calls: list[Span]) -> bool:
+    return loop.name == _LOOP and len(calls) == _CALLS_AT_LIMIT
