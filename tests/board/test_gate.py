@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
-from pentad.board.gate import gate
+from pentad.board.gating.gate import gate
 from tests.support.boards import attempts, store_batch, store_scores
 
 

@@ -10,7 +10,7 @@ import pytest
 import sqlalchemy as sa
 
 from pentad.board.build import FROM_ROLLUPS, build_board
-from pentad.board.gate import Limit, gate
+from pentad.board.gating.gate import Limit, gate
 from pentad.board.rollups import batches, days, falls, tally
 from pentad.board.rollups.days import load_traces, roll_up
 from pentad.board.rollups.summary import Summary

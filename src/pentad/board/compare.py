@@ -8,13 +8,13 @@ from typing import Annotated, Any, Literal, NamedTuple
 import numpy as np
 
 from pentad.board.build import left_to_do
+from pentad.board.loading import load
 from pentad.board.metric_scores import MetricScores
 from pentad.board.pairing import pairing
 from pentad.board.said import Said
 from pentad.board.sample import Sample, scale_of
 from pentad.board.spending import costs
 from pentad.board.standards import graded_otherwise
-from pentad.board.totals import load
 from pentad.board.wording import shown, shown_change, shown_interval, shown_p
 from pentad.figures.figure import PERCENTILES, Better, Unit, all_figures
 from pentad.figures.runs import Runs, numbered

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from pentad.board.build import left_to_do
+from pentad.board.loading import load
 from pentad.board.pairing import pairing
 from pentad.board.said import Said
 from pentad.board.sample import Estimate, Sample, scale_of
 from pentad.board.settling import Price, Settlement, checked_points, settlement, spread_between
 from pentad.board.spending import costs, whole
 from pentad.board.standards import graded_otherwise, joined
-from pentad.board.totals import load
 from pentad.board.wording import shown, shown_change
 from pentad.figures.figure import GRADED_ANSWER, Unit, all_figures
 from pentad.figures.runs import Runs

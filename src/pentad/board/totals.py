@@ -1,19 +1,18 @@
 """What a board is made from, and how that is read from the rows. `rollups/` has the other way."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
-
-import numpy as np
+from collections.abc import Iterable
+from dataclasses import dataclass
 
 from pentad.board.causes import blamed_in
 from pentad.board.findings import Signs, signs_in
 from pentad.board.groups import Groups, Key, columns_for, grouped, places_in
-from pentad.board.metric_scores import MetricScores, MetricSummary, by_metric
+from pentad.board.loading import Loaded, with_scores
+from pentad.board.metric_scores import MetricSummary
 from pentad.board.regression import Regression, find_regressions
 from pentad.board.sample import Estimate, Sample, Sums, tenths
 from pentad.board.series import TRAFFIC
-from pentad.figures.figure import GRADE_FACTS, GRADED_ANSWER, Count, Figure, all_figures
-from pentad.figures.runs import Runs, numbered
+from pentad.figures.figure import Count, Figure, all_figures
+from pentad.figures.runs import Runs
 from pentad.model.selection import Selection
 from pentad.stats.intervals import Indices
 from pentad.store.engine.database import Tx
@@ -21,11 +20,9 @@ from pentad.store.rollups.block import Columns
 from pentad.store.runs.facts import load_facts, verifier_totals
 from pentad.store.runs.lookups import count_marks
 from pentad.store.runs.uses import USES_LENGTH, UseTotals, use_columns
-from pentad.store.scoring.columns import scores_of_runs, scores_of_threads, split_by_way
 
 ENTAILMENT = "citation_f1_entailment"  # the figure whose spread is shown beside the metrics'
 
-Loaded = tuple[Runs, dict[str, MetricScores]]
 Estimates = dict[str, Estimate]  # by figure
 
 
@@ -70,30 +67,6 @@ class Totals(Summed):
         return sum(n for listed, n in self.marks.items() if any(mark in listed for mark in marks))
 
 
-def load(tx: Tx, selection: Selection, extra: Sequence[str] = ()) -> Loaded:
-    """In production, with `thread_id` among the `extra`, a thread's traces are related."""
-    return _with_scores(tx, selection, load_facts(tx, selection, extra))
-
-
-def _with_scores(tx: Tx, selection: Selection, runs: Runs) -> Loaded:
-    pks = runs.extra["run_pk"]
-    if selection.production:
-        runs = without_lone_crashes(runs)
-    if selection.production and "thread_id" in runs.extra:
-        ids = runs.extra["thread_id"]
-        is_alone = np.equal(ids, np.array(None))
-        runs = replace(runs, threads=np.where(is_alone, len(ids) + runs.tasks, numbered(ids)[0]))
-    scores = [scores_of_runs(tx, pks), scores_of_threads(tx, selection, pks)]
-    return runs, by_metric(split_by_way(np.concatenate(scores), pks), selection)
-
-
-def without_lone_crashes(traces: Runs) -> Runs:
-    """See `GRADE_FACTS`."""
-    if traces.count(GRADED_ANSWER):
-        return traces
-    return replace(traces, facts={n: c for n, c in traces.facts.items() if n not in GRADE_FACTS})
-
-
 def read_with_uses(tx: Tx, selection: Selection, extra: Iterable[str]) -> tuple[Runs, UseTotals]:
     runs = load_facts(tx, selection, [*extra, "uses", USES_LENGTH])
     uses = use_columns(runs.extra.pop("uses"), runs.extra.pop(USES_LENGTH))
@@ -102,7 +75,7 @@ def read_with_uses(tx: Tx, selection: Selection, extra: Iterable[str]) -> tuple[
 
 def totals_of_rows(tx: Tx, selection: Selection, by: str | None) -> Totals:
     runs, uses = read_with_uses(tx, selection, TRAFFIC if selection.production else columns_for(by))
-    loaded = _with_scores(tx, selection, runs)
+    loaded = with_scores(tx, selection, runs)
     return totals_of(tx, selection, by, loaded, sum_up(tx, selection, loaded[0], uses))
 
 

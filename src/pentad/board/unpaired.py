@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from pentad.board.compare import Comparison, Difference, Making, made_otherwise
+from pentad.board.loading import load
 from pentad.board.rollups.days import Rollups, quicker_way
 from pentad.board.said import Said
 from pentad.board.series import TRAFFIC, Measure, all_series, change_between
-from pentad.board.totals import load
 from pentad.figures.library.efficiency import error_rate
 from pentad.model.selection import Selection
 from pentad.stats.intervals import Indices

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from pentad.board import gate as gating
-from pentad.board import gate_reports
+from pentad.board.gating import gate as gating
+from pentad.board.gating import gate_reports
 from pentad.cli import options
 from pentad.cli.options import OPENED, flag, option
 from pentad.cli.place import Place

@@ -12,11 +12,11 @@ from functools import cached_property
 import msgspec
 import numpy as np
 
+from pentad.board.loading import Loaded, load, without_lone_crashes
 from pentad.board.metric_scores import by_metric
 from pentad.board.rollups.summary import Summary
 from pentad.board.rollups.tally import Tally, runs_of, tally_of, tally_of_scores, unpacked_tally
 from pentad.board.series import TRAFFIC
-from pentad.board.totals import Loaded, load, without_lone_crashes
 from pentad.model.selection import Selection
 from pentad.stats.intervals import Indices
 from pentad.stats.shift import DAY
@@ -235,7 +235,7 @@ def load_traces(store: Store, tx: Tx, selection: Selection, most: int | None = N
     """As `Rollups.load`, by the quicker way."""
     if isinstance(way := quicker_way(store, tx, selection), Rollups):
         return way.load(most or np.inf)
-    if most:
+    if most and way.pks is None:
         way = replace(way, since=latest_time(tx, way, most) or way.since)
     return load(tx, way, TRAFFIC)
 

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from rich.text import Text
 
-from pentad.board.baseline import UNCHANGED
 from pentad.board.compare import Comparison, Difference
-from pentad.board.gate import GateResult
+from pentad.board.gating.baseline import UNCHANGED
+from pentad.board.gating.gate import GateResult
 from pentad.board.settling import Settlements
 from pentad.board.unpaired import UnpairedComparison
 from pentad.board.wording import shown, shown_interval

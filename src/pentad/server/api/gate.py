@@ -27,8 +27,8 @@ def gate(
     query: Annotated[GateQuery, Query()], workspace: CallerWorkspace
 ) -> Ok["shapes.figures.Gate"]:
     """As `pentad gate --json`, with its two reports. A gate that fails is a 200: read `passed`."""
-    from pentad.board import gate_reports
-    from pentad.board.gate import parse_limit
+    from pentad.board.gating import gate_reports
+    from pentad.board.gating.gate import parse_limit
     from pentad.server.commands import figures
 
     limits = [parse_limit("min", text) for text in query.min]

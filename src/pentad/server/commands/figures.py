@@ -3,9 +3,9 @@
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from pentad.board import gate as gating
 from pentad.board.build import Board, build_board
 from pentad.board.compare import Comparison
+from pentad.board.gating import gate as gating
 from pentad.board.ranking import Ranking, rank
 from pentad.board.settling import Settlements, comparison_json
 from pentad.board.unpaired import UnpairedComparison

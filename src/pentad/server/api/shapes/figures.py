@@ -7,9 +7,9 @@ from pydantic import ConfigDict, with_config
 from typing_extensions import TypedDict
 
 from pentad.board.causes import CauseCount
-from pentad.board.checks import Check
 from pentad.board.compare import Flip, Verdict
 from pentad.board.findings import Finding
+from pentad.board.gating.checks import Check
 from pentad.board.groups import Key
 from pentad.board.metric_scores import MetricSummary
 from pentad.board.ranking import Design

@@ -8,10 +8,10 @@ import numpy as np
 
 from pentad.board.build import board_in
 from pentad.board.groups import PERIOD_SECONDS, columns_for, grouped
+from pentad.board.loading import load
 from pentad.board.metric_scores import MetricScores, joined_variants
 from pentad.board.pairing import pairing
 from pentad.board.sample import Sample
-from pentad.board.totals import load
 from pentad.board.wording import shown
 from pentad.figures.figure import Unit, find_figure
 from pentad.figures.runs import Runs, only

@@ -29,9 +29,8 @@ _HEALTH = ("error_rate", "p95_latency", "avg_cost")
 def period_for(workspace: Workspace, selection: Selection) -> str | None:
     """The one that suits the time that the traces span; none if a wrong clock makes that ages."""
     with workspace.store.read() as tx:
-        if hours_of_much_traffic(
-            tx, selection
-        ):  # to find the first and last of few could take long
+        # To find the first and the last of the few that a filter leaves could take long.
+        if hours_of_much_traffic(tx, selection):
             selection = replace(selection, filters=())
         pagings = (Paging(size=1), Paging(size=1, ascending=True))
         ends = [run.started_at for p in pagings for run in list_runs(tx, selection, p).items]

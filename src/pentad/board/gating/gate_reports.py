@@ -3,7 +3,7 @@
 import re
 from xml.etree import ElementTree
 
-from pentad.board.gate import GateResult
+from pentad.board.gating.gate import GateResult
 from pentad.board.wording import shown, shown_interval
 from pentad.figures.figure import all_figures
 from pentad.text.terminal import printable

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from pentad.board.build import Board
-from pentad.board.checks import Check, Gated, find_gated
 from pentad.board.compare import Comparison, Difference
-from pentad.board.coverage import Covered
+from pentad.board.gating.checks import Check, Gated, find_gated
+from pentad.board.gating.coverage import Covered
 from pentad.board.series import TOO_FEW
 from pentad.board.wording import NOT_MEASURED
 from pentad.figures.figure import all_figures

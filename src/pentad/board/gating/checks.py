@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from pentad.board.build import Board
-from pentad.board.coverage import Coverage, Covered
+from pentad.board.gating.coverage import Coverage, Covered
 from pentad.figures.figure import all_figures
 from pentad.formats.values import folded
 from pentad.model.errors import InputError, did_you_mean

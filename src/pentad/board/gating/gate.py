@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
-from pentad.board.baseline import Baseline
 from pentad.board.build import Board, build_board, left_to_do
-from pentad.board.checks import Check, find_gated
 from pentad.board.compare import Comparison, compare
-from pentad.board.coverage import Covered, covered
+from pentad.board.gating.baseline import Baseline
+from pentad.board.gating.checks import Check, find_gated
+from pentad.board.gating.coverage import Covered, covered
+from pentad.board.loading import load
 from pentad.board.rollups.days import load_traces
 from pentad.board.series import TOO_FEW
-from pentad.board.totals import load
 from pentad.board.unpaired import UnpairedComparison, compare_selections
 from pentad.board.wording import NOT_MEASURED
 from pentad.figures.figure import Unit, all_figures

@@ -1,0 +1,1 @@
+"""The gate for CI: its conditions, and its reports."""
