@@ -48,12 +48,14 @@ def marks_of(tx: Tx, pks: Sequence[int]) -> list[str]:
     return [found[pk] for pk in pks]
 
 
-def claim_counts(tx: Tx, project_id: int, run_ids: Sequence[str]) -> dict[str, tuple[int, int]]:
-    """Supported claims and all claims, for those of the runs that had any checked."""
-    chosen = selected(Selection(project_id=project_id, run_ids=run_ids), runs)
-    query = sa.select(runs.c.run_id, run_facts.c.n_supported, run_facts.c.n_claims)
-    rows = tx.execute(query.select_from(runs.join(run_facts)).where(chosen))
-    return {run_id: (supported or 0, claims) for run_id, supported, claims in rows if claims}
+def claim_counts(tx: Tx, selection: Selection) -> dict[str, tuple[int, int]]:
+    """Supported claims and all claims of each run that had any checked, the last stored first."""
+    query = sa.select(*run_facts.c["run_pk", "run_id", "n_supported", "n_claims"])
+    chosen = selected(selection, run_facts)
+    if selection.run_ids is not None:  # which only `runs` has an index of
+        chosen = run_facts.c.run_pk.in_(sa.select(runs.c.pk).where(selected(selection, runs)))
+    rows = tx.execute(query.where(chosen, run_facts.c.n_claims > 0))
+    return {row.run_id: (row.n_supported or 0, row.n_claims) for row in sorted(rows, reverse=True)}
 
 
 def runs_with_tool_errors(

@@ -15,8 +15,8 @@ from pentad.server.web.pages.runs import Listed
 from pentad.server.web.words import _
 from pentad.store.projects.datasets import find_dataset
 from pentad.store.review.causes import known_causes
-from pentad.store.runs.facts import load_facts
 from pentad.store.runs.failures import newest_ids
+from pentad.store.runs.lookups import claim_counts
 from pentad.store.runs.records import load_runs
 
 router = page_router()
@@ -59,9 +59,8 @@ def claims(workspace: CallerWorkspace, chosen: Chosen, page: Number = 1) -> Resp
     from pentad.server.web.views.claims import claims_of
 
     with workspace.store.read() as tx:
-        facts = load_facts(tx, chosen.selection)
-        facts = facts.take(facts["n_claims"] > 0)
-        run_ids = facts.ids(facts["n_claims"] > facts["n_supported"])[::-1]
+        counts = claim_counts(tx, chosen.selection)
+        run_ids = [run_id for run_id, (supported, n) in counts.items() if supported < n]
         runs = load_runs(tx, workspace.runs(on_page(run_ids, page)))
     answers = [(run, claims_of(run, workspace.settings)) for run in reversed(runs)]
     return render(
@@ -71,8 +70,8 @@ def claims(workspace: CallerWorkspace, chosen: Chosen, page: Number = 1) -> Resp
             (run, [c for c in it.claims if not is_supported(c.verdict)]) for run, it in answers
         ],
         verifiers=list(dict(each for _run, it in answers for each in it.verifiers).items()),
-        n_claims=int(facts["n_claims"].sum()),
-        n_failing=int((facts["n_claims"] - facts["n_supported"]).sum()),
+        n_claims=sum(n for _supported, n in counts.values()),
+        n_failing=sum(n - supported for supported, n in counts.values()),
         page=page,
         more=len(run_ids) > page * PAGE_SIZE,
     )

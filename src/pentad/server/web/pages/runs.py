@@ -80,7 +80,7 @@ def runs(
         return render(
             "runs.html",
             runs=listed,
-            claims=claim_counts(tx, project_id, run_ids),
+            claims=claim_counts(tx, workspace.runs(run_ids)),
             faults=faults_of(tx, project_id, run_ids),
             batches=batch_names(tx, project_id),
             environments=environments(tx, project_id),
