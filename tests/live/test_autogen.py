@@ -10,7 +10,7 @@ from autogen_agentchat.conditions import MaxMessageTermination
 from autogen_core import FunctionCall
 
 import pentad
-from tests.support.live import EXAMPLES, by_task, stored, tasks
+from tests.support.live import EXAMPLES, by_task, stored, tasks, without_stalls
 
 QUESTION = "Which river runs through the town where Anvel was born?"
 
@@ -153,7 +153,9 @@ def test_a_team_that_hangs_or_crashes_keeps_its_steps_and_a_traced_tool_counts_o
         agent = AssistantAgent("a", client(script), tools=[search, wait], max_tool_iterations=3)
         return teams.RoundRobinGroupChat([agent])
 
-    pentad.run(tasks("hangs", "crashes"), team, timeout=1)
+    pentad.run(tasks("crashes"), team)  # first, so that the other has nothing left to load
+    with without_stalls():
+        pentad.run(tasks("hangs"), team, timeout=1)
     hung, crashed = by_task()["hangs"], by_task()["crashes"]
     assert (hung.status, crashed.status) == ("timeout", "crashed")
     assert "no model" in crashed.stop_reason and hung.total_tokens > 0

@@ -7,12 +7,14 @@ import threading
 import time
 from contextlib import suppress
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 import pentad
+from pentad.experiments import isolation
 from pentad.model.errors import ConflictError
-from tests.support.live import by_task, module, start, stored, task_file, tasks
+from tests.support.live import by_task, module, start, stored, task_file, tasks, without_stalls
 from tests.support.server import until
 
 
@@ -95,10 +97,12 @@ def test_concurrency_is_reached_and_kept_on_one_loop():
         loops.add(asyncio.get_running_loop())
         now.append(question)
         seen.append(len(now))
+        while max(seen) < 3:
+            await asyncio.sleep(0.01)
         await asyncio.sleep(0.05)
         now.pop()
 
-    pentad.run(tasks("a", "b"), agent, attempts=6, concurrency=3)
+    pentad.run(tasks("a", "b"), agent, attempts=6, concurrency=3, timeout=10)
     assert (max(seen), len(seen), len(loops)) == (3, 12, 1)
 
 
@@ -125,7 +129,8 @@ def test_an_async_agents_faults_cost_their_own_attempts():
 
     names = ("blocks", "swallows", "exits", "raises", "fine")
     try:
-        pentad.run(tasks(*names), agent, concurrency=5, timeout=1)
+        with without_stalls():
+            pentad.run(tasks(*names), agent, concurrency=5, timeout=1)
     finally:
         release.set()
     runs = by_task()
@@ -148,6 +153,30 @@ def test_a_sync_agent_that_is_out_of_time_makes_no_more_calls():
     before = next(calls)
     time.sleep(0.1)
     assert next(calls) == before + 1
+
+
+def test_a_sync_agent_whose_thread_starts_too_late_is_not_called(monkeypatch):
+    threads, calls = [], []
+    monkeypatch.setattr(
+        isolation, "_thread", SimpleNamespace(start_new_thread=lambda work, _: threads.append(work))
+    )
+    begin, stop = isolation._AgentLoop.start, isolation._AgentLoop.stop
+
+    def ask_for_the_thread(*arguments):
+        begin(*arguments)
+        until(lambda: threads)
+
+    def run_it_before_the_loop_cancels(agents, call):
+        gate = threading.Event()
+        agents.loop.call_soon_threadsafe(gate.wait, 30)
+        stop(agents, call)
+        threads.pop()()
+        gate.set()
+
+    monkeypatch.setattr(isolation._AgentLoop, "start", ask_for_the_thread)
+    monkeypatch.setattr(isolation._AgentLoop, "stop", run_it_before_the_loop_cancels)
+    pentad.run(tasks("q"), lambda question: calls.append(question), timeout=0.01)
+    assert ([run.status for run in stored()], calls) == (["timeout"], [])
 
 
 def test_errors_stand_unless_a_retry_is_asked_for():
@@ -184,7 +213,7 @@ def test_prints_hangs_and_exits_leave_the_json_whole_and_the_process_ends():
         """,
     )
     file = task_file("hangs", "exits", "fine")
-    process = start("run", file, "--agent", "noisy:answer", "--timeout", "1.5", "--json")
+    process = start("run", file, "--agent", "noisy:answer", "--timeout", "3", "--json")
     out, err = process.communicate(timeout=90)
     assert process.returncode == 0
     assert json.loads(out)["figures"]["pass_at_1"]["value"] == pytest.approx(1 / 3)

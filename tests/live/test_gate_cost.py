@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import pentad
-from tests.support.live import by_task, stored, tasks
+from tests.support.live import by_task, stored, tasks, without_stalls
 
 JUDGED = pentad.Collection(name="g", metrics=(pentad.MetricSetting(metric="Task Completion"),))
 SAID = {"output": "The sky is blue.", "sources": ["The sky is blue."], "model": "gpt-4o-mini"}
@@ -29,7 +29,8 @@ def dear_judge(fake_judge):
 
 def test_a_dear_gate_makes_a_cheap_agent_worse_than_the_strong_one_alone(dear_judge, cli):
     asked = tasks(*"abcdefgh", expected=SAID["output"])
-    pentad.run(asked, strong, batch="strong")
+    with without_stalls():
+        pentad.run(asked, strong, batch="strong")
     for batch in ("gated", "again"):  # the second time, the judge's replies are in its cache
         pentad.run(asked, cheap, escalate_to=strong, gate=JUDGED, batch=batch, concurrency=8)
         found = json.loads(cli("compare", "strong", batch, "--json").stdout)["figures"]

@@ -4,9 +4,14 @@ import json
 import subprocess
 import sys
 import textwrap
-from contextlib import closing
+import threading
+import time
+from contextlib import closing, contextmanager
 from pathlib import Path
+from types import SimpleNamespace
+from unittest.mock import patch
 
+from pentad.experiments import isolation
 from pentad.ingest.waiting import caught_up
 from pentad.model.selection import Selection
 from pentad.store.runs.records import load_runs
@@ -36,6 +41,26 @@ def stored(db=None, **chosen):
 
 def by_task(db=None, **chosen):
     return {run.task_id: run for run in stored(db, **chosen)}
+
+
+@contextmanager
+def without_stalls():
+    """Attempts are timed by a clock that leaves out a stall of the host. Their watch reads it
+    every 0.05 s, so whatever a gap between two readings has above 0.1 s is one.
+    """
+    lock, real_call = threading.Lock(), isolation._Call
+    shown = last = time.perf_counter()
+
+    def clock():
+        nonlocal shown, last
+        with lock:
+            now = time.perf_counter()
+            shown, last = shown + min(now - last, 0.1), now
+            return shown
+
+    timed = {"time": SimpleNamespace(perf_counter=clock), "_Call": lambda: real_call(clock())}
+    with patch.multiple(isolation, **timed):
+        yield
 
 
 def start(*arguments):

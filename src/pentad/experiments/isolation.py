@@ -44,6 +44,7 @@ class _Call:
     excused: float = 0.0  # seconds in which another call held the loop
     ending: Future[Ending] = field(default_factory=Future)
     task: asyncio.Task[None] | None = None
+    is_stopped: bool = False
     threads: set[int] = field(default_factory=set)
     lock: threading.Lock = field(default_factory=threading.Lock)  # an ended thread's id is reused
 
@@ -76,11 +77,15 @@ class _ThreadEach(ThreadPoolExecutor):
     def submit(self, fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Future[T]:
         future: Future[T] = Future()
         context, call = contextvars.copy_context(), _CALL.get() or _Call()
+        is_cleaning_up = bool(call.task and call.task.cancelling())
 
         def work() -> None:
             with suppress(Stopped):
                 try:
-                    call.threads.add(threading.get_ident())
+                    with call.lock:
+                        if call.is_stopped and not is_cleaning_up:  # nobody would interrupt it
+                            future.cancel()
+                        call.threads.add(threading.get_ident())
                     if future.set_running_or_notify_cancel():
                         future.set_result(context.run(fn, *args, **kwargs))
                 except StopIteration as error:  # which no coroutine can receive
@@ -134,6 +139,7 @@ class _AgentLoop:
         with suppress(RuntimeError):  # the loop is closed
             self.loop.call_soon_threadsafe(lambda: call.task and call.task.cancel())
         with call.lock:
+            call.is_stopped = True
             while call.threads:
                 _interrupt(call.threads.pop())
 
