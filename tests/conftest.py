@@ -7,8 +7,10 @@ import uuid
 import pytest
 
 from pentad.integrations.tracing import outbox
+from pentad.judges.throttle import throttle_of
 from tests.support.browser import chromium, open_tab, site, visitor  # noqa: F401
 from tests.support.needs import SHARED, absent
+from tests.support.ports import own_port  # noqa: F401
 from tests.support.postgres import own_postgres, pooled_url  # noqa: F401
 from tests.support.server import any_api, api, serve  # noqa: F401
 
@@ -34,6 +36,7 @@ def isolated(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     yield
     outbox.close()  # or the next test's traces would go to this one's folder
+    throttle_of.cache_clear()  # or a later judge that draws the same port would inherit an outage
 
 
 @pytest.fixture(scope="session")

@@ -19,7 +19,7 @@ from tests.support.browser import Visitor
 from tests.support.first_release import put_first_release
 from tests.support.needs import ROOT
 from tests.support.routes import collection, stored_rows, trace
-from tests.support.server import Api, in_process, until
+from tests.support.server import Api, in_process, until, without_background_work
 
 NEW = "new@corp.example"
 
@@ -312,16 +312,17 @@ def test_a_forgotten_persons_address_is_nowhere_in_the_store(any_api, cli):
     assert not re.search(f"{NEW}|address=", str(stored_rows(any_api.workspace.store)))
 
 
-def test_a_restored_store_has_its_accounts_and_no_session_or_link(any_api, cli):
-    guest, db = joined(any_api), any_api.workspace.store.location
-    link = invitation(member(any_api, "owner"), "later@corp.example")
-    before = stored_rows(any_api.workspace.store)
-    assert cli("backup", "copy.db", "--db", db).returncode == 0
-    assert cli("restore", "copy.db", "--replace", "--db", db).returncode == 0
-    after = stored_rows(any_api.workspace.store)
-    assert all(after[table] == before[table] != [] for table in ("people", "members", "audit"))
-    assert (guest.get("/runs").status_code, guest.get(link).status_code) == (303, 404)
-    assert guest.sign_in(NEW).status_code == 303
+def test_a_restored_store_has_its_accounts_and_no_session_or_link(any_workspace, cli):
+    with without_background_work(any_workspace) as api:  # which could deadlock with the restore
+        guest, db = joined(api), api.workspace.store.location
+        link = invitation(member(api, "owner"), "later@corp.example")
+        before = stored_rows(api.workspace.store)
+        assert cli("backup", "copy.db", "--db", db).returncode == 0
+        assert cli("restore", "copy.db", "--replace", "--db", db).returncode == 0
+        after = stored_rows(api.workspace.store)
+        assert all(after[table] == before[table] != [] for table in ("people", "members", "audit"))
+        assert (guest.get("/runs").status_code, guest.get(link).status_code) == (303, 404)
+        assert guest.sign_in(NEW).status_code == 303
 
 
 def test_the_operator_manages_accounts_from_the_command_line(cli):

@@ -3,7 +3,7 @@ import signal
 import sqlite3
 import subprocess
 import sys
-from contextlib import closing, suppress
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -111,18 +111,29 @@ def test_a_required_final_answer_stays_required_and_a_reported_verdict_stays(out
     assert value(out("rescore", "told")) == 1
 
 
+KILLED_ONCE_SOME_ARE_STORED = """
+import os, sqlite3
+import sqlalchemy as sa
+from pentad.cli import main
+
+reader = sqlite3.connect(".pentad/pentad.db", check_same_thread=False)
+
+@sa.event.listens_for(sa.Engine, "after_cursor_execute")
+def die(connection, cursor, statement, *_):
+    if "INSERT INTO runs " in statement and reader.execute("SELECT 1 FROM runs LIMIT 1").fetchall():
+        os.kill(os.getpid(), 9)
+
+main()
+"""
+
+
 def test_a_killed_import_is_finished_by_running_it_again(out):
     file = write("runs.jsonl", *(answer(str(task), "Douro") for task in range(4000)))
     out("batches")
-    process = subprocess.Popen([sys.executable, "-m", "pentad", "eval", file])
-    stored = 0
+    killed = subprocess.run([sys.executable, "-c", KILLED_ONCE_SOME_ARE_STORED, "eval", file])
     with closing(sqlite3.connect(".pentad/pentad.db")) as reader:
-        while not stored and process.poll() is None:
-            with suppress(subprocess.TimeoutExpired):
-                process.wait(0.005)
-            [stored] = reader.execute("SELECT count(*) FROM runs").fetchone()
-    process.kill()
-    assert process.wait() == -signal.SIGKILL and stored
+        [stored] = reader.execute("SELECT count(*) FROM runs").fetchone()
+    assert killed.returncode == -signal.SIGKILL and 0 < stored < 4000
     assert out("eval", file)["n_runs"] == 4000
 
 

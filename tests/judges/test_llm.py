@@ -1,7 +1,6 @@
 """Judges through the real SDKs, against a loopback server."""
 
 import asyncio
-import os
 import shlex
 import sys
 import time
@@ -11,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from pentad.judge_calls import ledger
 from pentad.judge_calls.judges import judge_for
 from pentad.judges import throttle
 from pentad.judges.judge import JudgeDefeated
@@ -79,7 +79,7 @@ def test_nothing_checked_is_never_a_perfect_score(either, fake_judge):
 
 
 def test_rate_limits_are_waited_out_within_the_concurrency(either, fake_judge):
-    fake_judge.latency = 0.02
+    fake_judge.latency, fake_judge.gathers = 0.02, 4
     fake_judge.script(*[Answer(status=429, retry_after=1)] * 5)
     scores = scores_of(configured(either, concurrency=4), numbered_cases(20))
     assert outcomes(scores) == [1] * 20
@@ -188,7 +188,7 @@ def test_a_slow_reply_times_out_and_is_asked_again(workspace, fake_judge):
 
 
 def test_the_limit_holds_across_threads_and_event_loops(workspace, fake_judge):
-    fake_judge.latency = 0.05
+    fake_judge.latency, fake_judge.gathers = 0.05, 3
     limited, cases = configured(workspace, concurrency=3), numbered_cases(18)
     with ThreadPoolExecutor(3) as threads:
         parts = list(threads.map(lambda n: scores_of(limited, cases[n::3]), range(3)))
@@ -242,7 +242,9 @@ def test_spending_stops_at_the_cap(workspace, fake_judge):
     assert "spending cap of $1 is reached" in stopped[0].reason
 
 
-def test_the_daily_cap_outlives_the_process(db, fake_judge):
+def test_the_daily_cap_outlives_the_process(db, fake_judge, monkeypatch):
+    started = ledger.now()
+    monkeypatch.setattr(ledger, "now", lambda: started)  # midnight would renew the cap
     prices, spent = {"gpt-4o-mini": Price(input=1000, output=0)}, []
     for cases in (numbered_cases(2), numbered_cases(20)):
         opened = open_workspace(db=db)
@@ -319,11 +321,11 @@ def test_a_failing_command_is_an_error(workspace, script, reason):
 
 
 def test_a_command_that_hangs_is_ended(workspace):
-    script = "import os, time; open('pid', 'w').write(str(os.getpid())); time.sleep(600)"
+    script = "import os, time; open('pids', 'a').write(f'{os.getpid()} '); time.sleep(600)"
     [score] = scores_of(command(workspace, script, retries=0, timeout_seconds=1), numbered_cases(1))
     assert "no reply in 1 s" in score.reason
-    with pytest.raises(ProcessLookupError):
-        os.kill(int(Path("pid").read_text()), 0)
+    started = Path("pids").read_text().split()  # the call and the probe, if each got that far
+    assert started and not any(Path("/proc", pid).exists() for pid in started)
 
 
 def test_cancelling_a_caller_frees_its_slot(workspace, fake_judge):

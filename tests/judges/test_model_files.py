@@ -130,9 +130,9 @@ class Hub(BaseHTTPRequestHandler):
 
 
 @pytest.fixture
-def hub(tmp_path):
+def hub(tmp_path, own_port):
     """The hub's client reads its address once, so each check is a process of its own."""
-    server = ThreadingHTTPServer(("127.0.0.1", 0), Hub)
+    server = ThreadingHTTPServer(("127.0.0.1", own_port), Hub)
     server.files, server.requests, server.cut_short = checkpoint(), [], None
     kept = {k: v for k, v in os.environ.items() if "proxy" not in k.lower() and k[:3] != "HF_"}
     server.start_check = lambda: subprocess.Popen(

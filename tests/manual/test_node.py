@@ -11,12 +11,12 @@ from tests.support.needs import ROOT, absent
 from tests.support.word_verifier import rule_by_words
 
 
-def test_a_node_user_gets_from_traces_to_a_gate(fake_judge, serve, monkeypatch):
+def test_a_node_user_gets_from_traces_to_a_gate(fake_judge, serve, own_port, monkeypatch):
     if not (TYPESCRIPT_FOLDER / "installed.json").exists():
         absent("TypeScript is not installed: run `make test-tools`, with npm")
     fake_judge.respond = rule_by_words
     monkeypatch.setenv("PENTAD_VERIFIER", fake_judge.environment["PENTAD_JUDGE"])
-    server = serve()
+    server = serve(port=own_port)
     settings = {"PENTAD_SERVER": server.url, "PENTAD_API_KEY": server.key, "NO_PROXY": "*"}
     settings |= {"npm_config_offline": "true", "REDOCLY_TELEMETRY": "off"}
 

@@ -1,5 +1,6 @@
 """Each command, on a local store and on a server, with the same result."""
 
+import itertools
 import json
 import re
 import shutil
@@ -261,17 +262,17 @@ def test_run_gives_the_same_board_and_resumes_alike(both, cli):
         assert refused.returncode == 2 and named in refused.stderr, refused.stderr
 
 
-def test_no_attempt_is_lost_or_repeated_while_the_server_restarts(cli, db, serve, monkeypatch):
-    servers, asked = [serve("--db", db)], []
-
-    def restart():
-        servers.append(serve("--db", db, port=servers[0].port))
+def test_no_attempt_is_lost_or_repeated_while_the_server_restarts(
+    cli, db, serve, own_port, monkeypatch
+):
+    servers, asked, turns = [serve("--db", db, port=own_port)], [], itertools.count(1)
+    restart = threading.Thread(target=lambda: servers.append(serve("--db", db, port=own_port)))
 
     def answer(question):
         asked.append(question)
-        if len(asked) == 3:
+        if next(turns) == 3:
             servers[0].kill()
-            threading.Thread(target=restart).start()
+            restart.start()
         return "Tarn"
 
     monkeypatch.setitem(sys.modules, "stopping", SimpleNamespace(answer=answer))
@@ -280,13 +281,16 @@ def test_no_attempt_is_lost_or_repeated_while_the_server_restarts(cli, db, serve
     write("quiz.jsonl", tasks(12))
     done = cli("run", "quiz.jsonl", "--agent", "stopping:answer", "--json")
     assert done.returncode == 0, done.stderr
+    restart.join()
     board = json.loads(done.stdout)
     assert (board["n_runs"], board["unfinished"], len(asked), len(servers)) == (12, [], 12, 2)
     assert "12 completed." in done.stderr and not Path(".pentad").exists()
 
 
-def test_the_place_is_said_and_a_server_in_trouble_never_passes_a_gate(cli, serve, monkeypatch):
-    server = serve("--db", "server.db")
+def test_the_place_is_said_and_a_server_in_trouble_never_passes_a_gate(
+    cli, serve, own_port, monkeypatch
+):
+    server = serve("--db", "server.db", port=own_port)
     write("runs.jsonl", tasks(1, output="Tarn"))
     for name, value in {"SERVER": server.url, "API_KEY": server.key, "DB": "local.db"}.items():
         monkeypatch.setenv(f"PENTAD_{name}", value)

@@ -1,14 +1,13 @@
-import dataclasses
 import gzip
 import json
 import re
 import sqlite3
 import tracemalloc
 from contextlib import closing
+from unittest.mock import patch
 
 import pytest
 
-from pentad.store.engine.store import Store
 from pentad.store.runs import listing
 from tests.support.needs import ROOT
 from tests.support.routes import route_table, trace
@@ -68,18 +67,17 @@ def test_an_unexpected_error_is_an_envelope_that_gives_nothing_away(api, monkeyp
 
 
 def test_a_locked_store_answers_503_and_still_reads(workspace):
-    with closing(Store(workspace.settings.db, lock_wait=0.3)) as store:
-        impatient = dataclasses.replace(workspace, store=store)
-        with (
-            in_process(impatient, jobs={"in_server": False}) as api,
-            closing(sqlite3.connect(store.location)) as other_process,
-        ):
-            other_process.execute("BEGIN IMMEDIATE")
+    with (
+        in_process(workspace, jobs={"in_server": False}) as api,
+        closing(sqlite3.connect(workspace.store.location)) as other_process,
+    ):
+        other_process.execute("BEGIN IMMEDIATE")
+        with patch.object(workspace.store, "lock_wait", 0.3):
             reply = api.request("POST", "/v2/traces", trace())
             assert (reply.status_code, reply.headers["Retry-After"]) == (503, "1")
             assert api.get("/v2/traces")["traces"] == []
-            other_process.rollback()
-            assert api.post("/v2/traces", trace())["uuid"] == "t1"
+        other_process.rollback()
+        assert api.post("/v2/traces", trace())["uuid"] == "t1"
 
 
 def test_the_openapi_document_spells_out_both_versions(api):

@@ -24,9 +24,9 @@ def upload(api, content=LINES, **form):
 
 
 def test_a_server_gives_the_output_and_the_report_that_a_local_run_gives(
-    cli, serve, tmp_path, monkeypatch
+    cli, serve, own_port, tmp_path, monkeypatch
 ):
-    server = serve("--db", str(tmp_path / "server.db"))
+    server = serve("--db", str(tmp_path / "server.db"), port=own_port)
     monkeypatch.setenv("PENTAD_API_KEY", server.key)
     long_case = {"task_id": "long", "said": "x" * GZIP_ABOVE, "output": "1"}
     (tmp_path / "runs.jsonl").write_text(f"{LINES}\n{json.dumps(long_case)}")

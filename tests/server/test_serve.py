@@ -13,8 +13,8 @@ from pentad.text.masking.masks import MASKS
 from tests.support.server import Api, until
 
 
-def test_the_first_start_prints_a_key_once_and_stops_cleanly(serve):
-    first = serve(key=None)
+def test_the_first_start_prints_a_key_once_and_stops_cleanly(serve, own_port):
+    first = serve(key=None, port=own_port)
     (key,) = re.findall(r"pentad_[\w-]{32,}", first.log)
     assert first.url.startswith("http://127.0.0.1:")
     assert first.get("/healthz") == {"status": "ready"}
@@ -22,7 +22,7 @@ def test_the_first_start_prints_a_key_once_and_stops_cleanly(serve):
     first.process.send_signal(signal.SIGINT)
     assert first.process.wait(30) == 0 and "Traceback" not in first.log
 
-    second = serve(key=None, port=first.port)
+    second = serve(key=None, port=own_port)
     assert "pentad_" not in second.log
     assert Api(second.http, key).request("GET", "/openapi.json").status_code == 200
     assert second.stop() == 0

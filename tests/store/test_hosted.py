@@ -5,14 +5,15 @@ import threading
 import time
 import uuid
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
 import pytest
 
 import pentad
-from pentad.model.errors import InputError
+from pentad.model.errors import BusyError, InputError
 from pentad.store.engine import migrate
+from pentad.store.engine.database import Database
 from pentad.store.engine.locks import is_first_to_lock
 from pentad.store.engine.statements import lock
 from pentad.store.engine.store import Store
@@ -100,26 +101,38 @@ def test_a_test_run_of_7000_cases_is_taken(postgres_url):
 @pytest.mark.parametrize("way", ["postgres_url", "pooled_url"])
 def test_a_process_is_present_through_timeouts_and_a_cut_connection(postgres_url, way, request):
     set_defaults(postgres_url, idle_session_timeout=150, idle_in_transaction_session_timeout=150)
+    exempt = f"{postgres_url}?options=-cidle_session_timeout%3D0"
+    exempt += "%20-cidle_in_transaction_session_timeout%3D0"
     holders = "FROM pg_locks JOIN pg_stat_activity USING (pid) WHERE locktype = 'advisory'"
     holders += " AND datname = current_database()"
-    with closing(Store(request.getfixturevalue(way))) as store:
+    with (
+        closing(Store(exempt)) as onlooker,
+        closing(Database(request.getfixturevalue(way), 30)) as store,
+    ):
 
         def is_there():
-            with store.write() as tx:
-                return is_present(store, tx, owner)
+            with onlooker.write() as tx:
+                return is_present(onlooker, tx, owner)
 
-        with present(store) as owner:
-            first = execute(postgres_url, f"SELECT pid {holders}")
+        def arrive():
+            with suppress(BusyError):  # a slow moment while it connects counts as idle
+                return staying.enter_context(present(store))
+
+        with ExitStack() as staying:
+            owner = until(arrive, lambda owner: owner is not None)
+            first = execute(exempt, f"SELECT pid {holders}")
             time.sleep(0.6)
-            assert is_there() and execute(postgres_url, f"SELECT pid {holders}") == first
-            until(lambda: execute(postgres_url, f"SELECT 1 {holders} AND backend_xmin IS NULL"))
-            execute(postgres_url, f"SELECT pg_terminate_backend(pid, 5000) {holders}")
+            assert is_there() and execute(exempt, f"SELECT pid {holders}") == first
+            until(lambda: execute(exempt, f"SELECT 1 {holders} AND backend_xmin IS NULL"))
+            execute(exempt, f"SELECT pg_terminate_backend(pid, 5000) {holders}")
             until(is_there, seconds=10)
         assert not is_there()
 
 
 def test_a_second_run_leaves_the_first_its_tasks_though_idle_sessions_end(postgres_url, cli):
-    set_defaults(postgres_url, idle_session_timeout=200)
+    # As idle_session_timeout does, which would also end one that is slow to begin its work.
+    end_idle = "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity "
+    end_idle += "WHERE state = 'idle' AND datname = current_database()"
     source = """
         import pathlib, time
         def agent(text):
@@ -134,7 +147,7 @@ def test_a_second_run_leaves_the_first_its_tasks_though_idle_sessions_end(postgr
     first = live.start(*command)
     try:
         until(lambda: Path("calls").exists() and len(Path("calls").read_text()) == 4)
-        time.sleep(0.6)
+        until(lambda: execute(postgres_url, end_idle))
         assert "4 left to another process" in cli(*command).stderr
     finally:
         Path("go").touch()

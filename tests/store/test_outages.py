@@ -5,8 +5,9 @@ import signal
 import sqlite3
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from unittest.mock import patch
 
 import psycopg
 import pytest
@@ -27,10 +28,28 @@ from tests.support import live, otlp
 from tests.support.judging import numbered_cases, scores_of
 from tests.support.needs import absent
 from tests.support.postgres import PgBouncer, execute, pgbouncer_program, set_defaults
-from tests.support.server import Api, in_process, until
+from tests.support.server import Api, in_process, until, without_background_work
 
 TRACE = {"uuid": "t", "startTime": "2025-01-01T00:00:00Z", "endTime": "2025-01-01T00:00:01Z"}
 COLLECTION = {"name": "c", "metricSettings": [{"metric": {"name": "Exact Match"}}]}
+CONNECT, OPENED = postgresql._connect, postgresql._opened
+
+
+@pytest.fixture(autouse=True)
+def patient(monkeypatch):
+    """A store's wait also limits PostgreSQL's silence, and a slow host is no outage."""
+    monkeypatch.setattr(postgresql, "_connect", lambda given, _: CONNECT(given, 30))
+    monkeypatch.setattr(postgresql, "_opened", lambda tx, _, *more: OPENED(tx, 30, *more))
+
+
+@contextmanager
+def impatient():
+    """For while PostgreSQL really is silent."""
+    with (
+        patch.multiple(postgresql, _connect=CONNECT, _opened=OPENED),
+        patch.object(health, "ANSWER_SECONDS", 0.5),
+    ):
+        yield
 
 
 @contextmanager
@@ -65,24 +84,24 @@ def assert_recovers(api):
     until(lambda: health_of(api) == "ready", seconds=20)
 
 
-def test_a_server_outlasts_a_crash_a_freeze_and_a_failover(own_postgres, monkeypatch, caplog):
+def test_a_server_outlasts_a_crash_a_freeze_and_a_failover(own_postgres, caplog):
     if not pgbouncer_program():
         absent("PgBouncer is not installed")
-    monkeypatch.setattr(health, "ANSWER_SECONDS", 0.5)
     with (
         closing(PgBouncer(own_postgres.url)) as pooler,
         serving(f"{own_postgres.url}?password=tiger", 0.5) as direct,
         serving(pooler.url, 0.5) as pooled,
     ):
-        with own_postgres.suspended():
+        with impatient(), own_postgres.suspended():
             for api in (direct, pooled):
                 assert otlp.post(api, otlp.encoded([otlp.span(1)])).status_code == 503
                 assert health_of(api) == "The store cannot be reached."
         own_postgres.crash()
-        for api in (direct, pooled):
-            assert_retryable(api)
-            assert health_of(api) == "The store cannot be reached."
-            assert "postgres" not in api.refused(503, "GET", "/v2/traces").lower()
+        with impatient():
+            for api in (direct, pooled):
+                assert_retryable(api)
+                assert health_of(api) == "The store cannot be reached."
+                assert "postgres" not in api.refused(503, "GET", "/v2/traces").lower()
         own_postgres.start()
         own_postgres.restart(as_replica=True)
         for api in (direct, pooled):
@@ -137,8 +156,10 @@ def fail_writes(url, state, table="%"):
 
 
 def test_a_sqlite_file_that_goes_bad_is_retryable_and_not_named_to_strangers():
-    with serving("secret-place.db", 1) as api:
-        until(api.workspace.store.empty_log)  # upkeep may hold a connection, and so the log
+    # A connection that is open as the file changes would answer from its cache and its log.
+    workspace = open_workspace(db="secret-place.db")
+    with closing(workspace.store), without_background_work(workspace) as api:
+        assert api.workspace.store.empty_log()
         api.workspace.store.engine.dispose()
         whole = Path("secret-place.db").read_bytes()
         for damaged in (b"no database" * 1000, whole[:4096] + b"\xff" * (len(whole) - 4096)):
@@ -221,7 +242,14 @@ def writes_blocked(db):
     with psycopg.connect(db) as other:
         tables = other.execute("SELECT tablename FROM pg_tables WHERE schemaname = 'public'")
         names = ", ".join(name for (name,) in tables if name != "pentad_locks")
-        other.execute(f"LOCK TABLE {names} IN EXCLUSIVE MODE")
+
+        def has_them_all():
+            """To wait for one while holding others could deadlock with a server's upkeep."""
+            with suppress(psycopg.errors.LockNotAvailable), other.transaction():
+                other.execute(f"LOCK TABLE {names} IN EXCLUSIVE MODE NOWAIT")
+                return True
+
+        until(has_them_all)
         yield
 
 

@@ -155,8 +155,7 @@ def test_a_long_read_holds_up_neither_a_deletion_nor_what_arrives(space, postgre
         assert long.exec_driver_sql("SELECT count(*) FROM spans").scalar() == 2
         with patch.object(partitions, "TRIES", 1):
             deleting = aside.submit(delete_older, space, 5)
-            while not deleting.done():
-                arrived(space, 0, "new")
+            until(lambda: arrived(space, 0, "new") or deleting.done())
         assert deleting.result().runs == 1 and names(space) == [old, last]
         assert long.exec_driver_sql("SELECT count(*) FROM spans").scalar() == 2
     Upkeep(space).expire()

@@ -124,6 +124,7 @@ class FakeJudge:
     def __init__(self, latency=0.0, port=0, keep_calls=True):
         self.latency = latency
         self.respond = None  # a function of a Call; it may return None for the default
+        self.gathers = 0  # nothing is answered before this many calls have been in flight at once
         self.calls = []
         self.in_flight = 0
         self.stats = {"calls": 0, "most_in_flight": 0, "prompt_chars": 0, "schema_chars": 0}
@@ -208,6 +209,8 @@ class FakeJudge:
         if call.sent_schema:
             self.stats["schema_chars"] += len(json.dumps(call.sent_schema, separators=",:"))
         try:
+            while self.most_in_flight < self.gathers and time.monotonic() < call.at + 30:
+                await asyncio.sleep(0.01)
             answer = self._script.popleft() if self._script else None
             if answer is None and self.respond:
                 answer = self.respond(call)

@@ -3,16 +3,16 @@
 import os
 import shutil
 import signal
-import socket
 import subprocess
 import tempfile
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
 
 from tests.support.needs import absent
+from tests.support.ports import reserved_port
 from tests.support.server import until
 
 _USER = "postgres" if os.getuid() == 0 else None  # both refuse to run as root
@@ -53,14 +53,10 @@ def _folder():
     return folder
 
 
-def _free_port():
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        return free.getsockname()[1]
-
-
 class Postgres:
     def __init__(self):
-        self._folder, self.port = _folder(), _free_port()
+        self._kept = ExitStack()
+        self._folder, self.port = _folder(), self._kept.enter_context(reserved_port())
         self.url = f"postgresql://postgres@127.0.0.1:{self.port}/postgres"
         self._run("initdb", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-locale", "-N")
         self.start()
@@ -90,10 +86,13 @@ class Postgres:
     @contextmanager
     def suspended(self):
         """Its connections stay open, and nothing answers."""
-        first = (self._folder / "data" / "postmaster.pid").read_text().split()[0]
-        others = execute(self.url, "SELECT pid FROM pg_stat_activity WHERE pid <> pg_backend_pid()")
-        processes = [int(first), *(pid for (pid,) in others)]
+        first = int((self._folder / "data" / "postmaster.pid").read_text().split()[0])
+        processes = [first]
         try:
+            # Only once it stands still are its children all that there will be.
+            _signal(processes, signal.SIGSTOP)
+            until(lambda: "State:\tT" in Path(f"/proc/{first}/status").read_text())
+            processes += map(int, Path(f"/proc/{first}/task/{first}/children").read_text().split())
             _signal(processes, signal.SIGSTOP)
             yield
         finally:
@@ -102,6 +101,7 @@ class Postgres:
     def close(self):
         if (self._folder / "data" / "postmaster.pid").exists():
             self.crash()
+        self._kept.close()
         shutil.rmtree(self._folder)
 
 
@@ -117,7 +117,8 @@ class PgBouncer:
     """
 
     def __init__(self, url, connections=8):
-        self._folder, port, behind = _folder(), _free_port(), urlsplit(url)
+        self._folder, self._kept, behind = _folder(), ExitStack(), urlsplit(url)
+        port = self._kept.enter_context(reserved_port())
         self.url = f"postgresql://{behind.username}@127.0.0.1:{port}/pooled"
         password = f"password={behind.password}" if behind.password else ""
         (self._folder / "pgbouncer.ini").write_text(
@@ -137,6 +138,7 @@ class PgBouncer:
     def close(self):
         self._process.kill()
         self._process.wait()
+        self._kept.close()
         shutil.rmtree(self._folder)
 
 

@@ -3,11 +3,12 @@
 import email
 import email.policy
 import json
-import socket
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
+
+from tests.support.ports import reserved_port
 
 PRIVATE_PATH = "/hook/quietword"
 
@@ -58,12 +59,11 @@ def mail_server(password):
     def knows(server, session, envelope, mechanism, given):
         return AuthResult(success=given.password == password.encode(), handled=False)
 
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    box = Box()
-    box.taken, box.url = [], f"smtp://127.0.0.1:{port}"
-    server = Controller(box, "127.0.0.1", port, authenticator=knows, auth_require_tls=False)
-    server.start()
+    with reserved_port() as port:
+        box = Box()
+        box.taken, box.url = [], f"smtp://127.0.0.1:{port}"
+        server = Controller(box, "127.0.0.1", port, authenticator=knows, auth_require_tls=False)
+        server.start()
     try:
         yield box
     finally:

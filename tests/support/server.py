@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from contextlib import ExitStack, contextmanager
+from unittest.mock import DEFAULT, patch
 
 import httpx2
 import pytest
@@ -110,6 +111,17 @@ def in_process(workspace, **tables):
     workspace = with_settings(workspace, **tables)
     with TestClient(create_app(workspace), follow_redirects=False) as http:
         yield Api(http, None, workspace).other()
+
+
+@contextmanager
+def without_background_work(workspace):
+    """As `in_process`, but only requests use the store, so that a test can replace it."""
+    from pentad.server import app
+
+    with ExitStack() as held:
+        for worker in (app.Settlers, app.Upkeep, app.Watcher):
+            held.enter_context(patch.multiple(worker, start=DEFAULT, stop=DEFAULT))
+        yield held.enter_context(in_process(workspace, jobs={"in_server": False}))
 
 
 class Server(Api):
