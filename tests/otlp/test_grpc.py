@@ -46,7 +46,8 @@ def test_what_is_acknowledged_outlives_a_kill(db, serve, any_workspace):
 
 
 def test_keys_and_limits_are_those_of_http(serve, workspace):
-    Path("pentad.toml").write_text("[server]\nbody_bytes = 5000\nbusy_seconds = 0.1")
+    limits = "[server]\nbody_bytes = 5000\nbusy_seconds = 0.1"
+    Path("pentad.toml").write_text(f"jobs.in_server = false\n{limits}")  # so, no other writer
     server, fine = serve("--grpc-port", "0"), encoded([span(1)])
     with workspace.store.write() as tx:
         _, read_only = create_key(tx, workspace.project_id, read_only=True)

@@ -129,7 +129,8 @@ def test_past_the_bound_senders_are_asked_to_retry(stuck, any_workspace):
     assert b"Over 3 spans wait" in reply.content and backlog(any_workspace) == 3
 
 
-def test_a_full_backlog_is_first_worked_off_by_its_senders(no_settler, any_workspace):
+def test_a_full_backlog_is_first_worked_off_by_its_senders(no_settler, any_workspace, monkeypatch):
+    monkeypatch.setattr(intake, "ROOM_WAIT_SECONDS", 60)
     with in_process(any_workspace, server={"backlog_spans": 2}) as api:
         for trace in range(1, 8):
             send(api, span(2, 1, trace=trace))  # which would wait for their roots

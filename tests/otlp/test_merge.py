@@ -26,6 +26,7 @@ from tests.support.otlp import (
     stored,
     trace_id,
 )
+from tests.support.server import in_process
 
 AGENT = {"openinference.span.kind": "AGENT"}
 
@@ -104,7 +105,7 @@ def test_unstorable_characters_are_replaced(any_api, bad):
     assert json.loads(run.spans[0].content)["k"] in ("a\ufffdb", "a\0b")  # JSON can escape it
 
 
-def test_a_key_is_stored_nowhere(any_api):
+def test_a_key_is_stored_nowhere(any_workspace):
     key, header = "sk-proj-" + "Ab1x" * 8, "Basic dXNlcjpodW50ZXIy"
     attributes = llm() | {
         "llm.invocation_parameters": json.dumps({"api_key": key, "max_tokens": 50}),
@@ -113,9 +114,11 @@ def test_a_key_is_stored_nowhere(any_api):
     }
     failing = span(1, None, attributes, error=f"Bad key {key}")
     failing.events.add(name="exception").attributes.add(key="m").value.string_value = key
-    send(any_api, failing, span(2, 1))
-    send(any_api, failing, span(3, 1))
-    shown = repr(stored(any_api.workspace))
+    # The settler ends first: reading the store's files drops this process's locks on them.
+    with in_process(any_workspace) as api:
+        send(api, failing, span(2, 1))
+        send(api, failing, span(3, 1))
+    shown = repr(stored(any_workspace))
     assert key not in shown and header not in shown and '"max_tokens": 50' in shown
     assert "Use § now" in hidden(shown)
     assert not any(key.encode() in file.read_bytes() for file in Path().glob("pentad.db*"))

@@ -92,7 +92,11 @@ def test_a_failure_is_a_status_in_the_requests_encoding(workspace):
 
 def test_a_locked_store_asks_for_a_retry(workspace):
     impatient = Store(workspace.store.location, lock_wait=0.05)
-    with closing(impatient), in_process(replace(workspace, store=impatient)) as api:
+    no_other_writer = {"jobs": {"in_server": False}}
+    with (
+        closing(impatient),
+        in_process(replace(workspace, store=impatient), **no_other_writer) as api,
+    ):
         with closing(sqlite3.connect(impatient.location)) as other:
             other.execute("BEGIN IMMEDIATE")
             for spans in ([span(1)], [span(1, trace=n) for n in range(1, 100)]):

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from pentad.model.settings import Limits, Settings
-from pentad.store.sandbox.read_only import QueryError
+from pentad.store.sandbox.read_only import QueryError, SqliteReader
 from pentad.store.sandbox.task_database import find_database
 from tests.support.run_facts import evaluated, graded
 
@@ -13,7 +13,7 @@ SCRIPT = """PRAGMA foreign_keys=OFF; BEGIN; CREATE TABLE t (a, b);
 INSERT INTO t VALUES (1, '가'), (2, '나'), (2, '나'); COMMIT; VACUUM;"""
 ENDLESS = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT max(i) FROM n"
 SLOW_CALL = "SELECT printf('%.*c', 3000000, 'a') LIKE '%' || printf('%.*c', 40000, 'a') || 'b'"
-QUICK = Settings(limits=Limits(sql_seconds=0.3, sql_rows=5))
+PATIENT, QUICK = (Limits(sql_seconds=seconds, sql_rows=5) for seconds in (30, 0.3))
 
 
 @pytest.fixture(params=["shop.sql", "shop.db"])
@@ -25,8 +25,20 @@ def database(request):
     return request.param
 
 
-def sql(predicted, gold, database):
-    return graded(predicted, gold, "sql", QUICK, database=database)
+@pytest.fixture
+def slow_queries_are_cut_short(monkeypatch):
+    """Only they get the short limit, so that no sound query has to beat it."""
+    ask = SqliteReader._ask
+
+    def limited(reader, *request):
+        reader._limits = QUICK if request[0] in (ENDLESS, SLOW_CALL) else PATIENT
+        return ask(reader, *request)
+
+    monkeypatch.setattr(SqliteReader, "_ask", limited)
+
+
+def sql(predicted, gold, database, limits=PATIENT):
+    return graded(predicted, gold, "sql", Settings(limits=limits), database=database)
 
 
 def test_it_agrees_with_the_reference_except_on_its_quirks(shared):
@@ -66,7 +78,7 @@ def test_a_wrong_query_is_valid_and_a_broken_one_is_not(database):
     ],
     ids=range(9),
 )
-def test_a_query_only_reads_and_within_limits(database, query):
+def test_a_query_only_reads_and_within_limits(slow_queries_are_cut_short, database, query):
     assert sql(query, "SELECT a FROM t", database).sql_valid is False
     assert sql("SELECT 3", "SELECT count(*) FROM t", database).success is True
     assert not Path("made.db").exists()
@@ -103,7 +115,8 @@ def test_a_broken_gold_query_is_no_verdict(database):
 def test_a_database_that_cannot_be_used_says_why(name, content, reason):
     if content:
         Path(name).write_text(content)
-    assert reason in sql("SELECT 1", "SELECT 1", name).error
+    limits = QUICK if "ran for" in reason else PATIENT
+    assert reason in sql("SELECT 1", "SELECT 1", name, limits).error
     assert not Path("made.db").exists()
 
 
