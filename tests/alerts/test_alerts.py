@@ -66,6 +66,7 @@ def events(hook):
 
 
 def test_an_alert_made_after_the_fall_names_its_cause_and_links_to_it(cli, hook, api):
+    api.http.app.state.watcher.stop()  # or it would send messages of its own
     configure('[server]\nurl = "https://pentad.example/"\n')
     assert cli("demo", "--production").returncode == 0
     for line in ("any --where metadata.region!=kr", "bound --below 0.85", "hour --window 1h"):
@@ -243,7 +244,9 @@ def test_the_api_names_channels_alone_and_keeps_projects_apart(hook, api):
 
 def test_two_servers_and_a_kill_send_each_message_once(any_workspace, db, hook, serve):
     workspace = any_workspace
-    configure("[alerts]\ncheck_seconds = 0.1\n[jobs]\nlease_seconds = 2\nretry_seconds = 0.05\n")
+    configure("[alerts]\ncheck_seconds = 0.1\n[jobs]\nretry_seconds = 0.05\n")
+    lasting = Path("pentad.toml").read_text()
+    configure("lease_seconds = 2\n")  # for the first alone: a live sender's must not run out
     traces(workspace, 0.3, 40)
     watch(workspace, below=0.8)
     hook.open.clear()
@@ -252,6 +255,7 @@ def test_two_servers_and_a_kill_send_each_message_once(any_workspace, db, hook, 
     first.kill()  # while it waits for the answer
     hook.statuses.append(503)
     hook.open.set()
+    Path("pentad.toml").write_text(lasting)
     servers = [serve("--db", db) for _ in range(2)]
     until(lambda: hook.taken)
     traces(workspace, 1, 20)

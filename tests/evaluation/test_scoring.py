@@ -158,7 +158,7 @@ def test_a_changed_custom_metric_scores_again(workspace, fake_judge):
     assert "Curt." in fake_judge.prompts[1]
 
 
-def test_killed_halfway_it_pays_only_for_what_is_missing(cli, fake_judge, workspace):
+def test_killed_halfway_it_pays_only_for_what_is_missing(cli, fake_judge, workspace, monkeypatch):
     write_runs(40)
     cli("collections", "create", "done", "--metric", "Task Completion")
     arguments = ["eval", "runs.jsonl", "--collection", "done"]
@@ -170,10 +170,11 @@ def test_killed_halfway_it_pays_only_for_what_is_missing(cli, fake_judge, worksp
         finally:
             process.kill()
     answered = set(fake_judge.prompts[:20])
-    time.sleep(0.1)  # for the killed process's last requests to arrive
-    fake_judge.respond, fake_judge.calls = None, []
+    fake_judge.respond = None
+    monkeypatch.setenv("OPENAI_API_KEY", "resumed")  # the killed one's requests may still arrive
     assert cli(*arguments).returncode == 0
-    assert len(fake_judge.calls) == 20 and not answered & set(fake_judge.prompts)
+    asked = [call.prompt for call in fake_judge.calls if "resumed" in call.headers["authorization"]]
+    assert len(asked) == 20 and not answered & set(asked)
     assert [each.status for each in stored(workspace, Selection(), earlier=True)] == ["scored"] * 40
 
 

@@ -6,11 +6,13 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
+import sqlalchemy as sa
 
 from pentad.ingest.record import prepare, record
 from pentad.store.queue import jobs
 from pentad.store.queue.workers import live_workers
 from pentad.store.schema.jobs import jobs as job_table
+from pentad.store.schema.judging import judge_turns
 from tests.support.crashes import Site
 from tests.support.fake_judge import Answer
 from tests.support.production import arrive, queued, scores, trace
@@ -22,6 +24,11 @@ ONLY_WORKERS = f"{QUICK}in_server = false\nat_once = 4\n"
 
 def assert_whole(tally):
     assert tally.acknowledged_spans and not any(tally[1:]), tally
+
+
+def workers_of(site):
+    with site.workspace.store.read() as tx:
+        return live_workers(tx)
 
 
 def test_killing_the_server_loses_no_span_and_doubles_no_score(fake_judge):
@@ -38,45 +45,51 @@ def test_killing_the_server_loses_no_span_and_doubles_no_score(fake_judge):
 
 
 def test_two_servers_outlive_a_killed_worker_and_a_crash_of_postgresql(fake_judge, own_postgres):
-    fake_judge.latency = 0.3
+    fake_judge.latency = 600  # so that the worker dies with a job in hand
     with Site(own_postgres.url, fake_judge, ONLY_WORKERS) as site:
         doomed = site.worker()
         site.server(), site.server(), doomed.ready()
         site.start_load(senders=2, pause=0.5)
         until(lambda: fake_judge.in_flight)
         doomed.kill()
+        fake_judge.latency = 0.3
         survivor = site.worker().ready()
         until(lambda: "Taking over" in survivor.log)
 
-        until(lambda: fake_judge.in_flight)
+        asked = len(fake_judge.calls)
+        until(lambda: len(fake_judge.calls) > asked)
         own_postgres.crash()
         until(lambda: 503 in site.statuses)
         own_postgres.start()
         site.await_more_spans(8)
         assert_whole(site.tally())
 
-        with site.workspace.store.read() as tx:
-            assert len(live_workers(tx)) == 1
+        until(lambda: len(workers_of(site)) == 1)
         survivor.process.terminate()
         assert survivor.process.wait(30) == 0
-        with site.workspace.store.read() as tx:
-            assert live_workers(tx) == set()
+        assert workers_of(site) == set()
 
 
 def test_workers_share_a_rate_limit_and_keep_failed_jobs(fake_judge, postgres_url, cli):
     calls = []
-    fake_judge.respond = lambda call: calls.append(time.monotonic())
+    fake_judge.respond = lambda call: calls.append(time.time())
     settings = f"{ONLY_WORKERS}attempts = 1\n[judging]\nrequests_per_minute = 360\nretries = 0\n"
+    # A worker that seems dead for a moment has its calls made again.
+    settings = settings.replace("lease_seconds = 1.5", "lease_seconds = 4")
     with Site(postgres_url, fake_judge, settings) as site:
         site.environment["DBOS__CLOUD"] = "true"  # which DBOS would refuse to start with
         for worker in [site.worker(), site.worker()]:
             worker.ready()
+        until(lambda: len(workers_of(site)) == 2)
         workspace = with_settings(site.workspace, online={"quiet_seconds": 0})
+        began = time.time()
         arrive(workspace, *(trace(f"t{n}") for n in range(24)))
         site.drain()
         assert len(scores(workspace)) == len(calls) == 24
-        # Without a shared limit these would take half as long. The first can be late and bunched.
-        assert calls[-1] - calls[-8] > 7 / 6 * 0.75
+        # Both book their turns in one row, and wait for them. Late calls can come bunched.
+        with workspace.store.read() as tx:
+            last_turn = tx.execute(sa.select(judge_turns.c.last_turn)).scalar_one()
+        assert began + 23 / 6 < last_turn < calls[-1] + 0.01
 
         # Each worker sits out an outage, which uses no attempt.
         fake_judge.respond = lambda call: Answer(status=401)
