@@ -1,5 +1,5 @@
 from tests.support.boards import attempts, called, said, store_batch, store_scores
-from tests.support.browser import NARROW
+from tests.support.browser import NARROW, follow
 from tests.support.pages import FALSE, cited_run
 from tests.support.routes import trace
 
@@ -28,7 +28,7 @@ def test_signing_in_following_a_finding_to_its_claim_and_signing_out(open_tab, w
     tab.wait_for_url("**/runs?*")
     assert tab.locator("tbody th a").all_inner_texts() == ["shaky #1", "shakier #1"]
     tab.audit()
-    tab.get_by_role("link", name="shaky #1").click()
+    follow(tab, "shaky #1")
     assert tab.inner_text("mark.bad") == f"{FALSE[:-1]} [d2]."
     tab.get_by_role("link", name="2 Misattributed").click()
     claim = tab.inner_text(".claim:target")

@@ -1,6 +1,6 @@
 from pentad.model.selection import Selection
 from pentad.store.scoring.scores import load_scores
-from tests.support.browser import NARROW, press, upload
+from tests.support.browser import NARROW, follow, press, upload
 
 TOOLS = "task_id,input,output,tools_called,expected_tools\na,q,a,search,search;book\n"
 
@@ -31,7 +31,7 @@ def test_a_tightened_threshold_changes_the_next_result(open_tab):
             tab.fill(f"[name={name}]", text)
         press(tab, "Evaluate")
         tried = tab.inner_text("#scores .badge")
-        tab.get_by_role("link", name="Apply to a batch").click()
+        follow(tab, "Apply to a batch")
         press(tab, "Score the batch")
         tab.get_by_text("tools: 1 scored").wait_for()
         with tab.api.workspace.store.read() as tx:
@@ -53,10 +53,9 @@ def test_labels_from_the_keyboard_calibrate_the_grader(open_tab):
     rows = [f"t{n},q{n},{answer},yes,exact\n" for n, answer in enumerate(answers)]
     upload(tab, "task_id,input,output,expected,grader\n" + "".join(rows))
     tab.goto("/review")
-    tab.get_by_role("link", name="Start labelling").click()
+    follow(tab, "Start labelling")
 
     def key(letter):
-        tab.wait_for_load_state()
         with tab.expect_navigation():
             tab.keyboard.press(letter)
 

@@ -71,6 +71,7 @@ def test_a_second_click_saves_once_and_differences_stay_while_merging(open_tab):
     both = (MetricSetting(metric=name) for name in ("Exact Match", "errored"))
     collection(workspace, "care", *both)
     tab.expect_status(409)
+    tab.clock.set_fixed_time("2026-03-04T12:00:00Z")  # so both clicks come at once
     tab.sign_in(to="/collections/care")
     tab.fill("[name=description]", "Mine")
     posts = []
@@ -80,10 +81,12 @@ def test_a_second_click_saves_once_and_differences_stay_while_merging(open_tab):
         route.fulfill(status=204)
 
     tab.route("**/collections/care", slowly)
-    for _ in range(2):
-        tab.get_by_role("button", name="Save", exact=True).click()
-        tab.wait_for_timeout(200)
-    assert posts == ["POST"]
+    save = tab.get_by_role("button", name="Save", exact=True)
+    with tab.expect_response("**/collections/care"):
+        save.click()
+    tab.evaluate("addEventListener('submit', (event) => (window.held = event.defaultPrevented))")
+    save.click()
+    assert tab.evaluate("window.held") is True and posts == ["POST"]
     tab.unroute("**/collections/care")
     tab.reload()
     update_collection(workspace, replace(get_collection(workspace, "care"), description="Theirs"))
@@ -127,11 +130,12 @@ def test_a_long_conversation_says_that_it_is_cut_short(open_tab):
 def test_an_evaluation_that_comes_to_wait_for_its_judge_says_so_by_itself(open_tab):
     tab = open_tab()
     tab.sign_in(to="/jobs")
-    pages = iter(['<p id="work" data-pending>Waiting</p>', '<p id="work">Finished</p>'])
-    tab.route("**/jobs", lambda route: route.fulfill(body=next(pages)))
+    pages = ['<p id="work" data-pending>Waiting</p>', '<p id="work">Finished</p>']
+    tab.route("**/jobs", lambda route: route.fulfill(body=pages[0]))
     tab.evaluate(
         """document.body.insertAdjacentHTML("beforeend", '<p id="work" data-pending>Going</p>');
         followWork()"""
     )
-    for said in ("Waiting", "Finished"):
-        tab.locator("#work", has_text=said).wait_for()
+    tab.locator("#work", has_text="Waiting").wait_for()
+    del pages[0]
+    tab.locator("#work", has_text="Finished").wait_for()
