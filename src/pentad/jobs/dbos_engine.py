@@ -178,7 +178,7 @@ class DbosEngine:
             each.workflow_id: str(each.executor_id) for each in found if each.status == "PENDING"
         }
         with self._store.write() as tx:
-            alive = workers.live_workers(tx)
+            alive = workers.live_workers(tx) | {self.worker}  # even after a stall past its lease
             for job_id, holder in sorted(handed):
                 if (id_ := _workflow_id(job_id, holder)) not in unfinished:
                     workers.take_back(tx, job_id, holder)
