@@ -70,6 +70,7 @@ def test_a_path_counts_from_either_end_and_goes_into_a_cell(path):
         ({"question": ["q", "r"], "answer": ["a"]}, "lengths differ: 'question' 2, 'answer' 1"),
         ({"span_id": "2", "parent_id": "1", "input": "q", "output": "a"}, "a step of a trace"),
         ({"call": {"gave": {"words": "a"}}}, "with text at call.gave.words"),
+        ({"cases": [{"output": "a"}, {"output": "b"}]}, "If each item of 'cases' is a run"),
     ],
 )
 def test_an_unknown_shape_is_refused_with_what_it_holds(row, says):

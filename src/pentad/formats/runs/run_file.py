@@ -108,12 +108,23 @@ def _is_metadata(key: str, value: Any) -> bool:
     return value is not None
 
 
+def _are_runs(held: Any) -> bool:
+    if not isinstance(held, list) or len(held) < 2 or not isinstance(held[0], dict):
+        return False
+    return "output" in plan_for(tuple(map(str, held[0])), (), False).fields
+
+
 def _no_output(row: Mapping[str, Any], plan: ColumnPlan) -> str:
     shown = listed([repr(column[:40]) for column in row], 30) or "none"
     example = plan.unknown[-1][:40] if len(plan.unknown) == 1 else "COLUMN"
     if paths := text_paths(row):
         shown += f", with text at {', '.join(paths)}"
         example = "PATH"
+    if column := next((name for name, held in row.items() if _are_runs(held)), None):
+        shown += (
+            f". If each item of {column[:40]!r} is a run, save them one a line, with any failed "
+            "ones that are listed apart: a path reads only one of them"
+        )
     return (
         f"there is no 'output' or 'events'. The columns are: {shown}. If one holds the answer, "
         f"name it with --map output={example}. If these are tasks, pass them with --tasks. "
