@@ -348,3 +348,36 @@ def test_a_follow_up_is_not_answered_as_the_first_question(reply, request_, betw
     run = completed(span(1), *calls, *between)
     assert (run.input, run.marks) == (question, None if question else ["no_question"])
     assert completed(chain(), *calls, *between).input == Q
+
+
+@pytest.mark.parametrize(
+    ("replied", "shown", "answered"),
+    [
+        ("12", "12", {"0": "Skerry", "1": "Holm"}),
+        ("23", "01", {"0": "Skerry", "1": "Holm"}),
+        ("23", "ab", {"b": "Holm", "a": "Skerry"}),
+        ("ab", "ab", {"b": "Holm", "a": "Skerry"}),
+    ],
+    ids=["after a preface", "in a stream", "other ids, out of order", "true ids"],
+)
+def test_made_up_ids_give_no_call_anothers_result(replied, shown, answered):
+    def calling(ids):
+        calls = zip(ids, ("Skerry", "Holm"), strict=True)
+        parts = [
+            {"type": "tool_call", "id": id_, "name": "look", "arguments": {"to": to}}
+            for id_, to in calls
+        ]
+        return {"role": "assistant", "parts": parts}
+
+    results = [{"type": "tool_result", "id": id_, "result": to} for id_, to in answered.items()]
+    prompt = [{"role": "user", "content": Q}, calling(shown), {"role": "user", "parts": results}]
+    first = span(2, 1, llm() | {"gen_ai.output.messages": json.dumps([calling(replied)])})
+    told = {"gen_ai.input.messages": json.dumps(prompt), "gen_ai.completion": A}
+    run = completed(chain(), first, span(3, 1, llm() | told))
+    found = [(each.tool_args["to"], each.tool_result) for each in run.spans if each.is_call]
+    assert found == [("Skerry", "Skerry"), ("Holm", "Holm")]
+
+
+def test_a_calls_preface_is_not_the_answer_of_a_run_that_crashed():
+    run = completed(span(1, status={"code": 2}), asking("look", said="Let me look."))
+    assert (run.status, run.output) == ("crashed", "")

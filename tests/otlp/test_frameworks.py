@@ -33,7 +33,8 @@ APART = {"smolagents", "agno", "haystack", "dspy", "anthropic", "google-adk-no-c
 APART |= {"ag2", "openlit", "beeai", "logfire", "instructor", "mastra", "traceloop", "langchain-js"}
 APART |= {"ag2-classic", "mlflow", "mistral", "langtrace", "gemini", "ollama"}
 APART |= {"semantic-kernel", "agentscope", "genkit", "langchain-otel", "laminar", "voltagent"}
-APART |= {"mcp-agent", "langfuse-js"}
+APART |= {"mcp-agent", "langfuse-js", "openai-agents-js"}
+APART |= {"bedrock", "bedrock-otel", "gemini-otel", "litellm"}
 WITH_TEXT = [name for name in setups.SETUPS if name not in APART]
 ONE_RUN = ("langfuse", "openai", "openai-latest")
 WITH_LIMIT = [name for name in WITH_TEXT if name not in ONE_RUN]
@@ -446,3 +447,37 @@ def test_the_shared_usage(cli, shared, workspace, name, tokens, cost):
 def test_the_shared_interrupt_is_no_tool_error(cli, shared):
     [tool] = evaluated(cli, shared, "graph-interrupt.json")["tools"]
     assert (tool["calls"], tool["errors"]) == (1, 0)
+
+
+@pytest.mark.parametrize("name", ["bedrock", "bedrock-otel"])
+def test_bedrocks_parts_are_read_and_not_printed(name):
+    plain, in_json, failed, streamed, guarded, cited, broken = replayed(name)
+    for run in (plain, in_json, failed, streamed, guarded, cited):
+        assert (run.input.removeprefix("[document]\n"), run.output) == (QUESTION, ANSWER)
+        assert not run.marks
+    assert (calls(plain), plain.total_tokens) == ([CALL], 240)
+    assert json.loads(calls(in_json)[0][2]) == {"pier": "pier 4"}
+    assert broken.status == "crashed"
+
+
+@pytest.mark.parametrize(
+    ("name", "place"), [("bedrock", 2), ("bedrock-otel", 2), ("gemini-otel", 1)]
+)
+def test_a_failure_that_only_the_next_prompt_tells_is_no_result(name, place):
+    [call] = [span for span in replayed(name)[place].spans if span.is_call]
+    assert call.tool_result is None and call.tool_error.endswith("pier 4 is shut")
+
+
+@pytest.mark.parametrize("name", ["gemini-otel", "litellm"])
+def test_an_answer_in_a_trace_apart_has_its_call_and_a_mark(name):
+    whole, *_, asking, answering = replayed(name)
+    assert (calls(whole), whole.total_tokens, whole.marks) == ([CALL], 240, None)
+    assert asking.marks == ["paused"]
+    assert (answering.output, calls(answering)) == (ANSWER, [CALL])
+    assert answering.marks == ["tokens_lower_bound"]
+
+
+def test_the_agents_sdk_for_javascript():
+    run, endless = replayed("openai-agents-js")
+    assert (run.input, run.output, calls(run), run.total_tokens) == (QUESTION, ANSWER, [CALL], 240)
+    assert endless.marks == ["missing_root", "no_answer"]

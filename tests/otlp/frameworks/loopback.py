@@ -1,10 +1,12 @@
-"""A scripted model behind the APIs of OpenAI, Anthropic, Gemini and Ollama, and a collector."""
+"""A scripted model (OpenAI, Anthropic, Gemini, Bedrock and Ollama), and a collector."""
 
 import gzip
 import json
 import re
+import struct
 import threading
 import time
+import zlib
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import count
@@ -155,8 +157,45 @@ def _local_chat(request):
     return {"model": request["model"], "message": message, "done": True} | usage
 
 
+def _converse(request):
+    tool, arguments = _tool_to_call(request | {"tools": request.get("toolConfig")})
+    block = {"text": ANSWER}
+    if tool:
+        call = {"toolUseId": f"tooluse_{next(_numbers)}", "name": tool}
+        block = {"toolUse": call | {"input": json.loads(arguments)}}
+    elif "citations" in json.dumps(request):
+        block = {"citationsContent": {"content": [block], "citations": [{"title": "leaflet"}]}}
+    usage = {"inputTokens": TOKENS_IN, "outputTokens": TOKENS_OUT}
+    usage["totalTokens"] = TOKENS_IN + TOKENS_OUT
+    message = {"role": "assistant", "content": [block]}
+    end = "tool_use" if tool else "end_turn"
+    return {"output": {"message": message}, "stopReason": end, "usage": usage}
+
+
+def _converse_stream(request):
+    """Thinking and then the answer, in AWS's binary frames."""
+    events = [("messageStart", {"role": "assistant"})]
+    for place, delta in enumerate([{"reasoningContent": {"text": THINKING}}, {"text": ANSWER}]):
+        at = {"contentBlockIndex": place}
+        events += [("contentBlockDelta", at | {"delta": delta}), ("contentBlockStop", at)]
+    events += [("messageStop", {"stopReason": "end_turn"}), ("metadata", _converse(request))]
+    return b"".join(_frame(kind, json.dumps(data).encode()) for kind, data in events)
+
+
+def _frame(kind, payload):
+    named = {b":event-type": kind.encode(), b":message-type": b"event"}
+    headers = b"".join(
+        bytes([len(name)]) + name + struct.pack(">BH", 7, len(value)) + value
+        for name, value in named.items()
+    )
+    lengths = struct.pack(">II", 16 + len(headers) + len(payload), len(headers))
+    frame = lengths + struct.pack(">I", zlib.crc32(lengths)) + headers + payload
+    return frame + struct.pack(">I", zlib.crc32(frame))
+
+
 _APIS = {"chat": _local_chat, "completions": _chat, "responses": _response, "messages": _message}
 _APIS |= {"generateContent": _content, "streamGenerateContent": lambda asked: [_content(asked)]}
+_APIS |= {"converse": _converse, "converse-stream": _converse_stream}
 
 
 def _event(data, api):
@@ -176,7 +215,7 @@ class _Handler(BaseHTTPRequestHandler):
             status, reply = 400, json.dumps(error)
         elif api:
             answer = api(json.loads(body))
-            reply = json.dumps(answer)
+            reply = answer if isinstance(answer, bytes) else json.dumps(answer)
             if isinstance(answer, list):
                 kind = "text/event-stream"
                 reply = "".join(_event(event, api) for event in answer)
@@ -188,7 +227,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_header("request-id", id_)
         self.send_header("content-length", str(len(reply)))
         self.end_headers()
-        self.wfile.write(reply.encode())
+        self.wfile.write(reply if isinstance(reply, bytes) else reply.encode())
 
     def _body(self):
         body = self.rfile.read(int(self.headers.get("content-length", 0)))

@@ -127,6 +127,19 @@ REQUIREMENTS = {
         "@opentelemetry/sdk-node@0.223.3",
         "openai@6.49.0",
     ],
+    "bedrock": [
+        "boto3==1.45.11",
+        "openinference-instrumentation-bedrock==0.1.61",
+        "opentelemetry-instrumentation-botocore==0.66b2",
+    ],
+    "gemini-otel": ["google-genai==2.34.0", "opentelemetry-instrumentation-google-genai==1.3b0"],
+    "litellm": ["litellm==1.115.1", "openinference-instrumentation-litellm==0.1.51"],
+    "openai-agents-js": [
+        "@openai/agents@0.20.0",
+        "@arizeai/openinference-instrumentation-openai-agents@0.2.15",
+        "@opentelemetry/sdk-node@0.223.3",
+        "zod@4.6.7",
+    ],
     "vercel": [
         "ai@7.0.185",
         "@ai-sdk/openai@3.0.141",
@@ -136,6 +149,7 @@ REQUIREMENTS = {
     ],
 }
 _OF_NODE = ("vercel", "mastra", "langchain-js", "genkit", "voltagent", "langfuse-js")
+_OF_NODE += ("openai-agents-js",)
 LIVE = ("langgraph", "pydantic-ai")
 
 
@@ -196,6 +210,11 @@ SETUPS = {
     "laminar": Setup("laminar", "with_laminar.py"),
     "mcp-agent": Setup("mcp-agent", "with_mcp_agent.py"),
     "langfuse-js": Setup("langfuse-js", "with_langfuse_js.mjs"),
+    "bedrock": Setup("bedrock", "with_bedrock.py openinference"),
+    "bedrock-otel": Setup("bedrock", "with_bedrock.py botocore", {_CAPTURE: "true"}),
+    "gemini-otel": Setup("gemini-otel", "with_gemini_otel.py", {_CAPTURE: "SPAN_ONLY"}),
+    "litellm": Setup("litellm", "with_litellm.py"),
+    "openai-agents-js": Setup("openai-agents-js", "with_openai_agents.mjs"),
     # Outside production it fetches a list of models.
     "voltagent": Setup("voltagent", "with_voltagent.mjs", {"NODE_ENV": "production"}),
 }
@@ -212,6 +231,7 @@ _NO_TELEMETRY = {
     "MASTRA_TELEMETRY_DISABLED": "1",
     "MLFLOW_DISABLE_TELEMETRY": "true",
     "AZURE_TELEMETRY_DISABLED": "true",
+    "AWS_EC2_METADATA_DISABLED": "true",
     "DO_NOT_TRACK": "1",
     "OTEL_METRICS_EXPORTER": "none",
 }

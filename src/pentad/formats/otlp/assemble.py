@@ -51,13 +51,15 @@ def assemble(group: SpanGroup, named: TraceSettings = _NOTHING_NAMED) -> Run | N
     run.run_id = run_id_of(group)
     if "runtime" in kinds:
         team.add_team(run, root, marks)
+    is_partial = False
     if "calls" in kinds:
         run.spans = run.spans + join_calls(run.spans, requested_calls(spans))
-    elif len(models) > 1 and len(run.spans) == len(spans) and (told := calls_in_prompt(models)):
+    elif models and len(run.spans) == len(spans) and (told := calls_in_prompt(models, spans)):
         run.spans = spans + join_calls(spans, told)
+        is_partial = len(models) == 1  # the call that asked for them is in another trace
     if ran := calls_run_within(models) if "ran" in kinds else []:
         run.spans = run.spans + join_calls(run.spans, ran)  # their span has the last call's usage
-    if (ran or hides_calls(spans, models)) and TOKENS_LOWER_BOUND not in marks:
+    if (is_partial or ran or hides_calls(spans, models)) and TOKENS_LOWER_BOUND not in marks:
         marks.append(TOKENS_LOWER_BOUND)
     stated = stated_by([notes_of(root), *noted])
     add_labels(run, root, stated)

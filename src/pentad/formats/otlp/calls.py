@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterator, Sequence
 from datetime import datetime
-from itertools import chain, dropwhile, takewhile
+from itertools import chain, dropwhile, groupby, takewhile
 from typing import Any
 
 from pentad.formats.otlp.endings import ANSWERING_TOOLS
@@ -38,12 +38,15 @@ def requested_calls(spans: list[Span]) -> list[Span]:
     return requested
 
 
-def calls_in_prompt(models: list[Span]) -> list[Span]:
+def calls_in_prompt(models: list[Span], spans: list[Span]) -> list[Span]:
     """Where no reply was seen to ask for a tool, the last prompt may still show that one did."""
     last = models[-1]
     if not last.input or '"role":"tool"' not in last.input:
         return []
-    return _answered(since_request(read_back(last.input)), last, end_of(models[-2]))
+    if len(models) == 1 and any(span.kind == "tool" for span in spans):
+        return []  # the run was resumed, and its own calls have spans
+    at = end_of(models[-2]) if len(models) > 1 else last.started_at
+    return _answered(since_request(read_back(last.input)), last, at)
 
 
 def calls_run_within(models: list[Span]) -> list[Span]:
@@ -53,24 +56,45 @@ def calls_run_within(models: list[Span]) -> list[Span]:
 
 
 def _answered(messages: Sequence[Message], model: Span, at: datetime | None) -> list[Span]:
-    asked: deque[Message] = deque()
-    by_id: dict[str, Message] = {}
     calls = []
-    for said in messages:
-        listed = said.get("tool_calls")
-        if type(listed) is list:
-            asked = deque(call for call in listed if type(call) is dict)
-            by_id = {text(call["id"]): call for call in asked if call.get("id")}
-        if said.get("role") != "tool":
-            continue
-        call = asked.popleft() if asked else said  # with no ids, they come in their calls' order
-        call = by_id.get(text(said.get("tool_call_id")), call)
+    for call, said in _paired(messages):
         made = Span(kind="tool", parent_id=model.parent_id or model.span_id, started_at=at)
         made.agent_name, made.tool_args = model.agent_name, call.get("arguments")
         made.tool_name = text(call["name"]) if call.get("name") else None
-        made.tool_result = text(said["content"]) if said.get("content") else None
+        if said.get("content") or said.get("is_error"):
+            _give(made, said)
         calls.append(made)
     return calls
+
+
+def _is_result(said: Message) -> bool:
+    return said.get("role") == "tool"
+
+
+def _paired(messages: Sequence[Message]) -> Iterator[tuple[Message, Message]]:
+    """Each result of a chat, after its call. It stands in for one that the chat does not show."""
+    asked: list[Message] = []
+    for are_results, group in groupby(messages, _is_result):
+        if not are_results:
+            listed = (said["tool_calls"] for said in group if type(said.get("tool_calls")) is list)
+            asked = [call for call in chain(*listed) if type(call) is dict]
+            continue
+        results = list(group)
+        by_id = {text(call["id"]): call for call in asked if call.get("id")}
+        latest = {text(said.get("tool_call_id")): said for said in results}  # some log one twice
+        if len(by_id) == len(asked) and latest.keys() <= by_id.keys():
+            yield from ((call, latest[id_]) for id_, call in by_id.items() if id_ in latest)
+        else:  # with no ids, or made-up ones, they come in their calls' order
+            calls = iter(asked[-len(results) :])
+            yield from ((next(calls, said), said) for said in results)
+
+
+def _give(call: Span, result: Message) -> None:
+    words = text(result.get("content", ""))
+    if result.get("is_error"):
+        call.tool_error = words or "error"
+    else:
+        call.tool_result = words
 
 
 def _calls_of(model: Span) -> Iterator[Span]:
@@ -91,21 +115,46 @@ def _calls_of(model: Span) -> Iterator[Span]:
 def _take_results(model: Span, unanswered: dict[str | None, deque[Span]]) -> None:
     """From the end of the prompt backwards, since some providers use an id again each turn."""
     prompt = read_back(model.input)
-    last = [*takewhile(lambda said: said.get("role") == "tool", reversed(prompt))]
+    last = [*takewhile(_is_result, reversed(prompt))][::-1]
     if last and not any("tool_call_id" in said or "name" in said for said in last):
         # Only their order tells whose they are.
-        calls = sorted(chain(*unanswered.values()), key=lambda call: call.seq, reverse=True)
+        calls = _in_order(unanswered)
         for call, said in zip(calls, last, strict=True) if len(calls) == len(last) else ():
-            call.tool_result = text(said["content"]) if said.get("content") else None
+            if said.get("content") or said.get("is_error"):
+                _give(call, said)
         unanswered.clear()
-    for said in reversed(prompt):
-        if said.get("role") != "tool":
-            continue
-        key = text(said.get("tool_call_id") or said.get("name"))
-        if waiting := unanswered.get(key):
-            waiting.pop().tool_result = text(said.get("content", ""))
+    elif any(_key(said) not in unanswered for said in last):
+        _take_misnumbered(prompt, len(last), unanswered)
+    for said in filter(_is_result, reversed(prompt)):
+        if waiting := unanswered.get(key := _key(said)):
+            _give(waiting.pop(), said)
             if not waiting:
                 del unanswered[key]
+
+
+def _key(result: Message) -> str:
+    return text(result.get("tool_call_id") or result.get("name"))
+
+
+def _in_order(unanswered: dict[str | None, deque[Span]]) -> list[Span]:
+    return sorted(chain(*unanswered.values()), key=lambda call: call.seq)
+
+
+def _take_misnumbered(
+    prompt: list[Message], count: int, unanswered: dict[str | None, deque[Span]]
+) -> None:
+    """Where a provider gives no ids, a tracer may make some up from each part's place.
+
+    One call's id may then be on another's result. Names and arguments show which calls they are.
+    """
+    if len(unanswered) > count or sum(map(len, unanswered.values())) != count:
+        return
+    calls, shown = _in_order(unanswered), [*_paired(since_request(prompt))][-count:]
+    asked = [(call.tool_name, call.tool_args) for call in calls]
+    if asked == [(call.get("name"), call.get("arguments")) for call, _ in shown]:
+        for call, (_, said) in zip(calls, shown, strict=True):
+            _give(call, said)
+        unanswered.clear()
 
 
 def join_calls(spans: list[Span], told: list[Span]) -> list[Span]:

@@ -41,7 +41,9 @@ _KEYED = {
     **dict.fromkeys(("thought", "reasoningContent", "reasoning", "cachePoint"), "reasoning"),
     "text": "text",
 }
-_MEDIA = ("image", "inline_data", "inlineData", "media")
+_MEDIA = ("image", "inline_data", "inlineData", "file_data", "fileData", "media")
+_AROUND_WORDS = {"guardContent": "text", "citationsContent": "content"}  # Bedrock's
+_FLAGS_ERROR = re.compile(r'"(?:status": ?"error"|is_error": ?true|response": ?\{"error")')
 _CALL_IDS = (*CALL_IDS, "ref")
 _ALL_CALLS = CALLS | PROVIDERS_CALLS
 _PAUSES = frozenset({"tool_approval_request", "tool-approval-request"})
@@ -120,7 +122,8 @@ def _message(role: str, sent: dict[str, Any]) -> list[Message]:
     calls = calls_in(listed) if type(listed) is list else []
     name, call_id = sent.get("name"), sent.get("tool_call_id")
     if type(content) is not list:
-        return [message(role, content, calls, call_id, name)]
+        whole = message(role, content, calls, call_id, name)
+        return [_flagged(whole, sent) if whole["role"] == "tool" else whole]
     found: list[Message] = []
     said: list[str] = []
     for part in content:
@@ -146,13 +149,21 @@ def _joined(said: list[str]) -> str | None:
 
 
 def _part(part: Any) -> tuple[str, dict[str, Any]]:
-    if type(part) is not dict:
+    if type(part) is not dict or not part:  # a tracer leaves a part empty that it does not know
         return "text", {"text": part}
     if type(kind := part.get("type")) is str:
         return "tool_call" if kind == "function" else kind, part
     for key, kind in _KEYED.items():
         if (held := part.get(key)) not in (None, False):
             return kind, held if type(held) is dict else part
+    key, held = next(iter(part.items()))
+    if len(part) == 1 and key == "json":
+        return "text", {"text": text(held)}
+    if len(part) == 1 and type(held) is dict:
+        if words := key in _AROUND_WORDS and held.get(_AROUND_WORDS[key]):
+            return "text", {"text": plain(words if type(words) is list else [words])}
+        if "format" in held and "source" in held:  # a file, with all its bytes
+            return key, part
     return next((key for key in _MEDIA if key in part), ""), part
 
 
@@ -176,14 +187,36 @@ def _result(sent: dict[str, Any]) -> Message:
     result = unboxed(sent.get("response"))
     result = _first(sent, ("result", "output", "content")) if result is None else result
     if type(result) is dict and result.keys() == {"type", "value"}:  # the AI SDK's
+        sent = sent | {"is_error": result["type"] in ("error-text", "error-json")}
         result = result["value"]
-    return message("tool", plain(result), (), _first(sent, _CALL_IDS), _first(sent, TOOL_NAMES))
+    elif type(result) is dict and result.keys() == {"error"} and result["error"]:  # Gemini's
+        sent, result = sent | {"is_error": True}, result["error"]
+    said = message("tool", plain(result), (), _first(sent, _CALL_IDS), _first(sent, TOOL_NAMES))
+    return _flagged(said, sent)
+
+
+def _flagged(result: Message, sent: dict[str, Any]) -> Message:
+    if sent.get("is_error") is True or sent.get("status") == "error":
+        result["is_error"] = True
+    return result
+
+
+def restored_prompt(listed: list[Message], request: str) -> list[Message]:
+    """A tracer's own list of messages may lack a result's failure, or a request in a wrapper."""
+    last = listed[-1]
+    is_flagged = last["role"] == "tool" and 'error"' in request and _FLAGS_ERROR.search(request)
+    if not is_flagged and '"guardContent"' not in request:
+        return listed
+    sent = [each for each in messages_in(parsed(request)) if each["role"] != "system"]
+    if not sent or sent[-1]["role"] != last["role"]:
+        return listed
+    return [each for each in listed if each["role"] == "system"] + sent
 
 
 def plain(result: Any) -> Any:
-    """A tool's result, as text where it is a list of text parts."""
+    """A tool's result, as text where it is a list of parts of text or JSON."""
     if type(result) is list and result and all(map(_is_text_part, result)):
-        return "\n".join(part["text"] for part in result)
+        return "\n".join(text(part.get("text", part.get("json"))) for part in result)
     return result
 
 
@@ -194,7 +227,10 @@ def unboxed(response: Any) -> Any:
 
 
 def _is_text_part(part: Any) -> bool:
-    return type(part) is dict and type(part.get("text")) is str and part.keys() <= {"type", "text"}
+    if type(part) is not dict:
+        return False
+    is_text = type(part.get("text")) is str and part.keys() <= {"type", "text"}
+    return is_text or part.keys() == {"json"}
 
 
 def with_instructions(request: Any) -> list[Message]:

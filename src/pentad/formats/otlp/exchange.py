@@ -203,11 +203,14 @@ def _is_in_place_of_an_answer(output: str, trace: _Trace) -> bool:
 
 
 def _last_words(output: str | None, trace: _Trace) -> str | None:
-    """Of a run that crashed. They are not its error's message, nor a printed response."""
+    """Of a run that crashed. They are not its error, a printed response or a call's preface."""
     failed = (span for span in trace.spans if span.error and output)
     is_error = any(doubts.repeats_error(output or "", span) for span in failed)
     is_printed = output is None and any(map(_is_state, trace.models))
-    return "" if is_error or is_printed else output  # for None, `complete` takes the last turn
+    last = trace.models[-1] if trace.models and output is None else None
+    is_announced = last is not None and last.content and "calls" in notes_of(last)
+    # For None, `complete` takes the last turn.
+    return "" if is_error or is_printed or is_announced else output
 
 
 def _spoken(reply: str | None) -> str | None:

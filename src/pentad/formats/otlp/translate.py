@@ -164,6 +164,8 @@ def _add_model_call(span: Span, said: dict[str, Any], notes: dict[str, Any]) -> 
     if span.input is None:
         if not said.get("input_messages") and (logged := _raw_text(said, "input")):
             said["input_messages"] = chat.with_instructions(logged)
+        elif "raw_input" in said and said.get("input_messages"):
+            said["input_messages"] = chat.restored_prompt(said["input_messages"], said["raw_input"])
         span.input = _prompt(said)
         if span.input is None:
             span.input = _raw_text(said, "input")
@@ -172,6 +174,8 @@ def _add_model_call(span: Span, said: dict[str, Any], notes: dict[str, Any]) -> 
         elif values.is_printed_object(span.input):
             notes["dump"] = ["input"]
     reply = said.get("output_messages")
+    if '"citationsContent"' in said.get("raw_output", ""):  # OpenInference lists no cited words
+        reply = chat.reply_in(values.parsed(said["raw_output"])) or reply
     if not reply and span.content is None and (logged := _raw_text(said, "output")) is not None:
         reply = chat.reply_in(values.parsed(logged))
         span.content = None if reply else logged
