@@ -378,6 +378,13 @@ def test_made_up_ids_give_no_call_anothers_result(replied, shown, answered):
     assert found == [("Skerry", "Skerry"), ("Holm", "Holm")]
 
 
-def test_a_calls_preface_is_not_the_answer_of_a_run_that_crashed():
-    run = completed(span(1, status={"code": 2}), asking("look", said="Let me look."))
+@pytest.mark.parametrize("root", [{}, {"output.value": "Let me look."}])
+def test_a_calls_preface_is_not_the_answer_of_a_run_that_crashed(root):
+    run = completed(span(1, None, root, status={"code": 2}), asking("look", said="Let me look."))
+    assert (run.status, run.output) == ("crashed", "")
+
+
+def test_a_calls_preface_is_not_the_answer_of_an_agent_that_failed():
+    root, agent = span(1, None, {"output.value": "Let me look."}), {"status": {"code": 2}} | LONG
+    run = completed(root, span(3, 1, AGENT, **agent), asking("look", said="Let me look."))
     assert (run.status, run.output) == ("crashed", "")

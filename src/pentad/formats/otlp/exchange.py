@@ -207,8 +207,8 @@ def _last_words(output: str | None, trace: _Trace) -> str | None:
     failed = (span for span in trace.spans if span.error and output)
     is_error = any(doubts.repeats_error(output or "", span) for span in failed)
     is_printed = output is None and any(map(_is_state, trace.models))
-    last = trace.models[-1] if trace.models and output is None else None
-    is_announced = last is not None and last.content and "calls" in notes_of(last)
+    prefaces = (last.content for last in trace.models[-1:] if "calls" in notes_of(last))
+    is_announced = any(words and output in (None, words) for words in prefaces)
     # For None, `complete` takes the last turn.
     return "" if is_error or is_printed or is_announced else output
 
@@ -237,7 +237,7 @@ def _add_ending(run: Run, trace: _Trace, *, is_answered: bool) -> str | None:
     # Some tracers tell an agent's failure on its own span, and not on the root.
     failed = (span for span in trace.spans if span.kind == "agent" and span.error)
     if is_root(trace.root) and any(map(trace.is_late, failed)):
-        run.status = "crashed"
+        run.status, run.output = "crashed", _last_words(run.output, trace)
         return None
     return _after_calls(run, trace)
 
