@@ -22,8 +22,9 @@ def webhook():
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
             body = self.rfile.read(int(self.headers["content-length"]))
+            is_open = hook.open.is_set()  # first: a test may open it as soon as it sees the request
             hook.requests.append((self.path, dict(self.headers), body))
-            if not hook.open.is_set():
+            if not is_open:
                 return hook.open.wait(60)
             status = hook.statuses.pop(0) if hook.statuses else 200
             if status == 200:
