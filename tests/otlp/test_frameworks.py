@@ -10,10 +10,11 @@ import pytest
 
 from pentad.formats.otlp.assemble import runs_of
 from pentad.ingest.record import prepare
+from pentad.metrics.facts.derivation import derive
 from pentad.metrics.grounding.brief import brief_of
 from pentad.metrics.grounding.sources import has_evidence, tool_results
 from pentad.model.case import case_from_run
-from pentad.model.settings import Settings, TraceSettings
+from pentad.model.settings import SearchSettings, Settings, TraceSettings
 from tests.otlp.frameworks import setups
 from tests.otlp.frameworks.loopback import ANSWER, THINKING, loopback
 from tests.otlp.frameworks.replay import arrived, recorded
@@ -475,6 +476,21 @@ def test_an_answer_in_a_trace_apart_has_its_call_and_a_mark(name):
     assert asking.marks == ["paused"]
     assert (answering.output, calls(answering)) == (ANSWER, [CALL])
     assert answering.marks == ["tokens_lower_bound"]
+
+
+@pytest.mark.parametrize("name", ["gemini-otel", "litellm"])
+def test_a_call_in_two_traces_counts_where_it_has_its_result(name):
+    settings = Settings(search=SearchSettings(tools=("timetable",)))
+    *_, asking, answering = (derive(run, settings) for run in replayed(name))
+    assert (asking.tools, asking.facts.tool_calls, asking.facts.n_search) == ([], 0, 0)
+    assert [use.calls for use in answering.tools] == [1]
+    assert (asking.facts.grounded, answering.facts.grounded) == (None, True)
+
+
+@pytest.mark.parametrize("name", WITH_PAUSE)
+def test_a_call_that_awaits_approval_is_not_counted_as_made(name):
+    [run] = replayed(name, REFUND)
+    assert derive(run, Settings()).facts.tool_calls == 0
 
 
 def test_the_agents_sdk_for_javascript():

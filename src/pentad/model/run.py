@@ -336,6 +336,10 @@ class Run:
         return bool(self.marks) and not UNREAD.isdisjoint(self.marks or ())
 
     @property
+    def is_paused(self) -> bool:
+        return PAUSED in (self.marks or ())
+
+    @property
     def is_undercounted(self) -> bool:
         """Whether it may have used more tokens, and cost more, than its totals say."""
         return not UNDERCOUNTED.isdisjoint(self.marks or ())

@@ -48,6 +48,8 @@ _DEEPEST_RESULT = 4
 def calls_of(run: Run) -> list[Span]:
     """The agents' tool calls. A test case with no such spans may list them in `tools_called`."""
     calls = [span for span in run.spans if span.is_call and span.is_agents]
+    if run.is_paused:
+        return _without_awaited(calls, run)
     if calls or not run.tools_called:
         return calls
     return [
@@ -58,6 +60,16 @@ def calls_of(run: Run) -> list[Span]:
             tool_result=None if call.output is None else as_text(call.output),
         )
         for place, call in enumerate(run.tools_called)
+    ]
+
+
+def _without_awaited(calls: list[Span], run: Run) -> list[Span]:
+    """A call that a run waits for has not been made. It counts in the run that resumes."""
+    asked_at = max((span.seq for span in run.spans if span.kind == "llm"), default=0)
+    return [
+        span
+        for span in calls
+        if span.seq < asked_at or span.call_failed or span.documents or span.tool_result is not None
     ]
 
 
@@ -177,5 +189,5 @@ def add_search_facts(run: Run, settings: Settings, calls: list[Span], facts: Run
     facts.n_search_ok = None if None in found else found.count(True)
     if run.simulated or True in found:
         facts.grounded = not run.simulated
-    elif None not in found:
+    elif None not in found and not run.is_paused:
         facts.grounded = False

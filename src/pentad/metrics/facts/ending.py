@@ -3,7 +3,7 @@
 import re
 
 from pentad.metrics.facts.approval import approves
-from pentad.model.run import PAUSED, Run, TerminatedBy
+from pentad.model.run import Run, TerminatedBy
 from pentad.model.settings import Settings
 
 _STEPS = r"(?:messages?|turns?|rounds?|steps?|iterations?|iters?)"
@@ -42,9 +42,7 @@ def terminated_by(run: Run, settings: Settings, *, approved: bool) -> Terminated
         return "max_messages"
     if run.status == "crashed":
         return "error"
-    if PAUSED in (run.marks or ()):
-        return "other"
-    if run.status == "timeout":
+    if run.is_paused or run.status == "timeout":
         return "other"
     if not reason:  # a bare answer does not show how its run ended
         return "finished" if run.has_steps or run.total_turns is not None else None
