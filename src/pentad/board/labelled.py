@@ -146,12 +146,8 @@ def calibrate(
         random=len(pairs) == passes + fails or all(label.sampled for _, label in pairs),
         warnings=[],
         notes=[],
-        disagreements=list(
-            dict.fromkeys(
-                str(each.run_id or each.thread_id)
-                for each, label in pairs
-                if each.passed != label.passed
-            )
+        disagreements=sorted(
+            {str(one.run_id or one.thread_id) for one, said in pairs if one.passed != said.passed}
         ),
     )
     return replace(found, warnings=_warnings(found), notes=_notes(found))
