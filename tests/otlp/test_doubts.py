@@ -105,6 +105,36 @@ def test_an_error_that_is_returned_is_a_crash():
     assert completed(chain(Q, "Please try later."), failed).status == "completed"
 
 
+def test_a_failed_last_call_is_a_crash_unless_a_model_has_replied():
+    failed = span(4, 1, llm(), error="Error code: 503")
+    assert completed(span(1), asking("look"), failed).status == "crashed"
+    replied = completed(span(1), model(), failed)
+    assert (replied.status, replied.marks) == ("completed", ["no_answer"])
+
+
+def test_a_failed_agents_earlier_words_are_no_answer():
+    agent = span(2, 1, AGENT | {"output.value": A}, error="Agent failed", **LONG)
+    calls = span(3, 2, llm() | SAID), span(4, 2, llm(), error="Error code: 503")
+    run = completed(span(1, **LONG), agent, *calls)
+    assert (run.status, run.output) == ("crashed", "")
+
+
+@pytest.mark.parametrize(
+    ("printed", "output"),
+    [
+        (f"ChatCompletionMessage(content={A!r}, refusal=None, role='assistant')", A),
+        (f"Message(content=[TextBlock(text={A!r}, type='text')], role='assistant')", A),
+        ("Reply(candidates=[Candidate(finish_reason=<Reason.STOP: 'STOP'>)])", None),
+        ("Person(name='Ann', role='admin')", "Person(name='Ann', role='admin')"),
+        ("{'type': 'ferry', 'id': 3}", "{'type': 'ferry', 'id': 3}"),
+    ],
+)
+def test_a_clients_printed_object_is_not_the_models_words(printed, output):
+    reply = json.dumps([{"role": "assistant", "content": printed}])
+    run = completed(span(1, None, llm() | {"gen_ai.prompt": Q, "gen_ai.output.messages": reply}))
+    assert (run.output, run.marks) == (output, None if output else ["no_answer"])
+
+
 def test_an_agents_words_in_place_of_a_reply_are_no_answer():
     stock = chain(Q, "Halted: awaiting operator.", **AGENT)
     assert completed(stock, asking("refund")).marks == ["paused"]

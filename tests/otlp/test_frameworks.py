@@ -35,7 +35,8 @@ APART |= {"ag2", "openlit", "beeai", "logfire", "instructor", "mastra", "tracelo
 APART |= {"ag2-classic", "mlflow", "mistral", "langtrace", "gemini", "ollama"}
 APART |= {"semantic-kernel", "agentscope", "genkit", "langchain-otel", "laminar", "voltagent"}
 APART |= {"mcp-agent", "langfuse-js", "openai-agents-js"}
-APART |= {"bedrock", "bedrock-otel", "gemini-otel", "litellm"}
+APART |= {"bedrock", "bedrock-otel", "gemini-otel", "litellm", "llamaindex-traceloop"}
+APART |= {"openai-agents-otel", "openai-agents-otel-chat"}
 WITH_TEXT = [name for name in setups.SETUPS if name not in APART]
 ONE_RUN = ("langfuse", "openai", "openai-latest")
 WITH_LIMIT = [name for name in WITH_TEXT if name not in ONE_RUN]
@@ -96,6 +97,7 @@ def test_a_models_error_is_a_crash_and_no_answer(name):
 def test_retrieved_documents_arrive(name):
     run = replayed(name, QUESTION)[-1]
     assert {doc.text for span in run.spans for doc in span.documents or ()} == {TIMETABLE}
+    assert [span.kind for span in run.spans].count("retriever") == 1
 
 
 @pytest.mark.parametrize("name", [*WITH_LIMIT, "smolagents", "haystack", "dspy"])
@@ -277,7 +279,7 @@ def test_a_call_that_passes_through_layers_counts_once():
     assert found == [([CALL], 2, 240), ([], 1, 120), ([CALL] * 3, 3, 360)]
     assert first.cost_usd == pytest.approx(2 * (15e-6 + 12e-6))
     assert (korean.input, endless.terminated_by) == ("스케리행 배는 언제 떠나요?", "max_messages")
-    assert (broken.output, broken.marks) == (None, ["no_answer"])
+    assert (broken.status, broken.output, broken.marks) == ("crashed", None, None)
     assert "release" not in (first.metadata or ())  # the version that it sends is its own
     [error] = [span.tool_error for span in failing.spans if span.tool_error]
     assert error.endswith("The board at pier 4 is down.")
@@ -330,6 +332,7 @@ def test_a_tracer_that_captures_no_content_is_marked():
         ("traceloop", 1),
         ("agentscope", 3),
         ("mcp-agent", 9),
+        ("llamaindex", 5),
     ],
 )
 def test_spans_that_arrive_one_by_one_make_the_same_runs(api, name, step):
@@ -491,6 +494,25 @@ def test_a_call_in_two_traces_counts_where_it_has_its_result(name):
 def test_a_call_that_awaits_approval_is_not_counted_as_made(name):
     [run] = replayed(name, REFUND)
     assert derive(run, Settings()).facts.tool_calls == 0
+
+
+@pytest.mark.parametrize("name", ["openai-agents-otel", "openai-agents-otel-chat"])
+def test_replies_that_a_tracer_prints_are_read_as_replies(name):
+    plain, streamed, endless, broken = replayed(name)
+    for run in (plain, streamed):
+        assert (run.output, calls(run), run.total_tokens, run.marks) == (ANSWER, [CALL], 240, None)
+        assert {span.agent_name for span in run.spans if span.is_turn} == {"desk"}
+    assert (endless.output, endless.terminated_by) == (None, "max_messages")
+    assert (broken.output, broken.terminated_by) == (None, "error")
+
+
+def test_llamaindex_whose_every_step_is_a_task():
+    whole, failing, broken, query = replayed("llamaindex-traceloop")
+    assert (whole.input, whole.output, calls(whole)) == (QUESTION, ANSWER, [CALL])
+    [call] = [span for span in failing.spans if span.is_call]
+    assert (call.tool_result, call.tool_error) == (None, "pier 4 is shut")
+    assert (broken.status, broken.output) == ("crashed", None)
+    assert (query.input, case_from_run(query).retrieval_context) == (QUESTION, [TIMETABLE])
 
 
 def test_the_agents_sdk_for_javascript():

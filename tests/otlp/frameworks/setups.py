@@ -32,6 +32,11 @@ REQUIREMENTS = {
         "openinference-instrumentation-openai-agents==2.6.0",
         "opentelemetry-instrumentation-openai-agents==0.62.4",
     ],
+    "openai-agents-otel": [
+        "openai-agents==0.30.0",
+        "opentelemetry-instrumentation-openai-agents-v2==0.1.0",
+    ],
+    "llamaindex-traceloop": ["llama-index==0.14.26", "traceloop-sdk==0.62.4"],
     "pydantic-ai": ["pydantic-ai-slim[openai]==2.85.0"],
     "llamaindex": [
         "llama-index-core==0.14.26",
@@ -171,6 +176,11 @@ SETUPS = {
     "langfuse": Setup("langgraph", "with_langfuse.py"),
     "openai-agents-openinference": Setup("openai-agents", "with_openai_agents.py openinference"),
     "openai-agents-openllmetry": Setup("openai-agents", "with_openai_agents.py openllmetry"),
+    "openai-agents-otel": Setup("openai-agents-otel", "with_openai_agents_otel.py responses"),
+    "openai-agents-otel-chat": Setup(
+        "openai-agents-otel", "with_openai_agents_otel.py chat_completions"
+    ),
+    "llamaindex-traceloop": Setup("llamaindex-traceloop", "with_llamaindex_traceloop.py"),
     "pydantic-ai": Setup("pydantic-ai", "with_pydantic_ai.py"),
     "llamaindex": Setup("llamaindex", "with_llamaindex.py"),
     "crewai": Setup("crewai", "with_crewai.py"),

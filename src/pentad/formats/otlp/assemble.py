@@ -87,7 +87,7 @@ def _as_tree(spans: list[Span]) -> tuple[list[Span], list[Span], list[str]]:
             span.overhead = bool(aside)
         if span.span_id in children:
             drop_events(span, children[span.span_id])
-            if span.kind in ("llm", "tool"):
+            if span.kind in ("llm", "tool", "retriever"):
                 enclosing.append(span)
             aside = _aside(span, aside)
             walk += [(c, level + 1, span.agent_name, aside) for c in children[span.span_id]]

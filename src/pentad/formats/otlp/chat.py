@@ -17,6 +17,7 @@ from pentad.formats.chat_words import (
 )
 from pentad.formats.otlp.messages import Message, message, since_request, tool_call
 from pentad.formats.otlp.values import parsed, records, text
+from pentad.formats.printed import printed_or_text
 
 # Where a request, a reply or a graph's state keeps its messages.
 _HOLDERS = (
@@ -44,6 +45,11 @@ _KEYED = {
 _MEDIA = ("image", "inline_data", "inlineData", "file_data", "fileData", "media")
 _AROUND_WORDS = {"guardContent": "text", "citationsContent": "content"}  # Bedrock's
 _FLAGS_ERROR = re.compile(r'"(?:status": ?"error"|is_error": ?true|response": ?\{"error")')
+_PRINTED = re.compile(r"\{'|[A-Z]\w+\(\w+=")
+_OF_A_CLIENT = re.compile(
+    r"\b(?:role(?:=|': )'(?:assistant|model)'|type(?:=|': )'(?:\w+_call|reasoning)'"
+    r"|(?:finish|stop)_reason(?:=|':))"
+)
 _CALL_IDS = (*CALL_IDS, "ref")
 _ALL_CALLS = CALLS | PROVIDERS_CALLS
 _PAUSES = frozenset({"tool_approval_request", "tool-approval-request"})
@@ -121,6 +127,8 @@ def _message(role: str, sent: dict[str, Any]) -> list[Message]:
     listed = sent.get("tool_calls")
     calls = calls_in(listed) if type(listed) is list else []
     name, call_id = sent.get("name"), sent.get("tool_call_id")
+    if role == "assistant" and type(content) is str and _PRINTED.match(content):
+        content = [content]
     if type(content) is not list:
         whole = message(role, content, calls, call_id, name)
         return [_flagged(whole, sent) if whole["role"] == "tool" else whole]
@@ -129,19 +137,34 @@ def _message(role: str, sent: dict[str, Any]) -> list[Message]:
     for part in content:
         kind, fields = _part(part)
         if kind in _TEXTS:
-            said.append(text(fields.get("content", fields.get("text")) or ""))
+            words = text(fields.get("content", fields.get("text")) or "")
+            if role != "assistant" or (meant := _printed_reply(words)) is None:
+                said.append(words)
+                continue
+            said += [each["content"] for each in meant if "content" in each]
+            calls += [call for each in meant for call in each.get("tool_calls", ())]
         elif kind in _ALL_CALLS and not listed:
             calls.append(_call(fields))
         elif kind in RESULTS or kind.endswith("_tool_result"):
-            if said or calls:
+            result = _result(fields)
+            # A tool's message may have its result twice, first as text.
+            if (said or calls) and (role != "tool" or said != [result.get("content")]):
                 found.append(message(role, _joined(said), calls, name=name))
-                said, calls = [], []
-            found.append(_result(fields))
+            said, calls = [], []
+            found.append(result)
         elif kind not in THINKING and kind not in _ALL_CALLS and kind not in _PAUSES:
             said.append(f"[{kind}]" if kind else text(part))
     if said or calls or not found:
         found.append(message(role, _joined(said), calls, call_id, name))
     return found
+
+
+def _printed_reply(words: str) -> list[Message] | None:
+    """A tracer may print a client's object in the place of its text. None for a model's words."""
+    if not _PRINTED.match(words) or not _OF_A_CLIENT.search(words):
+        return None
+    found = printed_or_text(f"[{words}]")
+    return messages_in(found) if type(found) is list else []
 
 
 def _joined(said: list[str]) -> str | None:

@@ -39,6 +39,14 @@ def drop_layer(outer: Span, within: list[Span]) -> None:
         if outer.tool_result is None and outer.tool_error is None:
             fill(outer, tool_result=inner.tool_result, tool_error=inner.tool_error)
         change(inner, kind="other", error=inner.tool_error, tool_error=None, tool_result=None)
+    elif outer.kind == "retriever" and len(within) == 1 and _is_one_search(outer, inner):
+        change(inner, kind="other", tool_result=None)
+
+
+def _is_one_search(outer: Span, inner: Span) -> bool:
+    """A retriever that filters or reranks another's documents has others than it."""
+    is_same = outer.documents is not None and inner.documents in (None, outer.documents)
+    return is_same and inner.tool_error is None and inner.metric_collection is None
 
 
 def _is_one_tool_call(outer: Span, inner: Span) -> bool:

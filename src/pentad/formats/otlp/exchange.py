@@ -174,7 +174,8 @@ def _hold_against_model(run: Run, trace: _Trace) -> bool:
     """Whether the output stands as the answer, given how the last model call ended."""
     output, last = run.output or "", trace.models[-1]
     if last.error:
-        if output.strip() and doubts.repeats_error(output, last):
+        is_stale = any(span.error and span.content == output for span in trace.outer)
+        if is_stale or (output.strip() and doubts.repeats_error(output, last)):
             run.status, run.output = "crashed", ""
         return run.status == "completed"
     if "calls" in notes_of(last):
@@ -234,12 +235,19 @@ def _add_ending(run: Run, trace: _Trace, *, is_answered: bool) -> str | None:
         return None
     if is_answered:
         return None
-    # Some tracers tell an agent's failure on its own span, and not on the root.
+    # Some tracers tell a failure on the agent's span or the model's, and not on the root.
     failed = (span for span in trace.spans if span.kind == "agent" and span.error)
-    if is_root(trace.root) and any(map(trace.is_late, failed)):
+    if is_root(trace.root) and (any(map(trace.is_late, failed)) or _broke_off(trace.models)):
         run.status, run.output = "crashed", _last_words(run.output, trace)
         return None
     return _after_calls(run, trace)
+
+
+def _broke_off(models: list[Span]) -> bool:
+    """Whether the last call failed, and none before it had replied in words."""
+    if not models or not models[-1].error:
+        return False
+    return all(span.error or "calls" in notes_of(span) for span in models)
 
 
 def _after_calls(run: Run, trace: _Trace) -> str | None:

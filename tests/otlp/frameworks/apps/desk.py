@@ -38,6 +38,11 @@ def timetable(query: str) -> str:
     return TIMETABLE
 
 
+def breaking_timetable(query: str) -> str:
+    """Look up the timetable."""
+    return BROKEN  # so the model fails at its second call
+
+
 def refund(query: str) -> str:
     """Refund a ticket."""
     return "Refunded."

@@ -14,9 +14,11 @@ from pentad.formats.otlp.conventions import (
     google_adk,
     langfuse,
     langsmith,
+    llamaindex,
     mastra,
     mcp_agent,
     mlflow,
+    openai_agents,
     openinference,
     openllmetry,
     plain,
@@ -41,6 +43,8 @@ MENDS = (
     (semantic_kernel.TOOL, semantic_kernel.mend),
     (agentscope.READS, agentscope.mend),
     (agentscope.WRITES, agentscope.mend),
+    (llamaindex.NAME, llamaindex.mend),
+    (openai_agents.DESCRIPTION, openai_agents.mend),
 )
 _UNREADABLE = (AttributeError, LookupError, TypeError, ValueError, OverflowError)
 _MOST_KEY_PARTS = 12
