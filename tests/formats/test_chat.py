@@ -122,6 +122,14 @@ def test_a_failed_tool_and_a_completions_usage_are_kept():
     assert (run.input, run.model_name, run.input_tokens, run.output_tokens) == (ASK, "m", 25, 2)
 
 
+@pytest.mark.parametrize("beside", [{}, {"refusal": None}])
+def test_a_reply_in_both_the_messages_and_the_output_is_one_turn(beside):
+    reply = {"role": "assistant", "content": "At noon."}
+    chat = [{"role": "user", "content": ASK}, reply]
+    (run,) = read([{"messages": chat, "output": {"choices": [{"message": reply | beside}]}}])
+    assert [span.content for span in run.spans if span.is_turn] == [run.output] == ["At noon."]
+
+
 def test_as_a_task_the_reply_is_the_right_answer():
     path = write([{"messages": [USER, REPLY]}, {"messages": [USER]}])
     tasks = [(t.run.input, t.run.expected, t.run.output) for t in read_tasks(path, Settings())]

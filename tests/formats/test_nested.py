@@ -60,6 +60,14 @@ def test_a_path_counts_from_either_end_and_goes_into_a_cell(path):
         assert (run.input, run.output) == ("b", "c")
 
 
+def test_flattened_names_are_offered_and_read_as_columns_and_within_paths():
+    rows = [{"inputs.query": "q", "inputs.response": word} for word in "ab"]
+    with pytest.raises(InputError, match=r"'rows' item 1: .* and 'inputs\.response'"):
+        read({"rows": rows, "metrics": {}})
+    (run,) = read([{"tries": rows}], columns={"output": "tries.-1.inputs.response"})
+    assert run.output == "b"
+
+
 @pytest.mark.parametrize(
     ("row", "says"),
     [

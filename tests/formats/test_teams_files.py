@@ -24,6 +24,11 @@ def notices(content):
     return " ".join(said)
 
 
+def test_a_score_within_an_object_is_not_passed_over_in_silence():
+    row = {"input": "q", "output": "a", "sample_score": {"value": {"accuracy": 1.0}}}
+    assert "not read: 'sample_score'" in notices([row])
+
+
 @pytest.mark.parametrize(
     "names",
     [

@@ -94,7 +94,8 @@ def _fields(document: dict[str, Any]) -> dict[str, Any]:
 
 
 def _is_row(item: dict[str, Any], is_known: IsKnown) -> bool:
-    return any(map(is_known, item)) or bool(shape_of(item) or messages_in(item))
+    ends = (key.rpartition(".")[2] for key in item)  # of flattened names, as `inputs.query`
+    return any(map(is_known, [*item, *ends])) or bool(shape_of(item) or messages_in(item))
 
 
 def _columns(document: dict[str, Any], where: str, is_known: IsKnown) -> dict[str, Any] | None:

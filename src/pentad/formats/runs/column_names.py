@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import accumulate, chain
 from typing import Any, get_args
 
 from pentad.formats import values as v
@@ -197,15 +198,18 @@ def with_nested(row: Mapping[str, Any], mapped: Iterable[str]) -> Mapping[str, A
     for path in mapped:
         if ("." in path or "[" in path) and path not in row:
             value: Any = row
-            for step in re.sub(r"\[(-?\d+)\]", r".\1", path).split("."):
+            steps = iter(re.sub(r"\[(-?\d+)\]", r".\1", path).split("."))
+            for step in steps:
                 value = v.structure(value)
                 if isinstance(value, list) and re.fullmatch(r"-?\d{1,9}", step):
                     value = (
                         {step: value[int(step)]} if -len(value) <= int(step) < len(value) else {}
                     )
-                if not isinstance(value, Mapping) or step not in value:
+                keys = accumulate(chain([step], steps), "{}.{}".format)  # a key may have dots
+                held = value if isinstance(value, Mapping) else {}
+                if (key := next((key for key in keys if key in held), None)) is None:
                     break
-                value = value[step]
+                value = held[key]
             else:
                 row = {**row, path: value}
     return row

@@ -84,7 +84,7 @@ def conversation_in(
         opening = before or [
             {"role": "user", "content": v.take(row, column.get("input", ""), v.text)}
         ]
-        _steps(str(history), opening, timeline)
+        _steps(str(history), _before_reply(opening, after), timeline)
     if before:
         del rest[str(history)]
     if after:
@@ -117,6 +117,14 @@ def conversation_in(
     if len(questions) > 1 and "task_id" not in column:  # many end in the same words
         rest["task_id"] = digest(questions)[:12]
     return rest, [] if task else spans
+
+
+def _before_reply(chat: list[Any], reply: list[Any] | None) -> list[Any]:
+    """A row may have the reply twice: as its output, and at the end of its messages."""
+    if reply and chat[-len(reply) :] == reply:
+        return chat[: -len(reply)]
+    said = last_reply(reply) if reply and len(reply) == 1 else None
+    return chat[:-1] if said and said == last_reply(chat[-1:]) else chat
 
 
 def _refuse_open_question(

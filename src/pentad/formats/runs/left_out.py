@@ -16,7 +16,7 @@ from pentad.model.run import Run
 from pentad.text.wording import listed
 
 _MOST_NAMED = 12
-_SCORE = re.compile(r"(?:score|pass(?:ed|ing)?|correct|rating|점수)$")
+_SCORE = re.compile(r"(?:scores?|pass(?:ed|ing)?|correct|rating|점수)$")
 _OF_SCORES = ("metricsData", "metrics_data")
 
 
@@ -71,7 +71,7 @@ class UnreadColumns:
     """Those that hold something and went into `metadata`.
 
     JSON has many keys that are meant so. There count only text, in a run that lacks a part, and
-    numbers that are named as scores.
+    numbers and objects that are named as scores.
     """
 
     def __init__(self, mapped: Mapping[str, str], *, task: bool, is_table: bool) -> None:
@@ -96,8 +96,8 @@ class UnreadColumns:
         lacks = run.input is None or run.expected is None or run.sources is None
         for key in unread if len(self._found) < 1000 else ():
             is_telling = run.input is None and is_envelope(row[key], QUESTION_KEYS)
-            is_telling |= key == "scores" and isinstance(row[key], dict)
-            is_telling |= isinstance(row[key], int | float) and bool(_SCORE.search(folded(key)))
+            is_score = bool(_SCORE.search(folded(key)))
+            is_telling |= is_score and isinstance(row[key], int | float | dict)
             if self._is_table or is_known(key) or is_telling or (lacks and _is_text(row[key])):
                 self._found[key] = None
 
