@@ -24,6 +24,15 @@ def notices(content):
     return " ".join(said)
 
 
+@pytest.mark.parametrize("column", ["evaluator", "Metric name", "filter"])
+def test_a_row_for_each_check_is_no_further_attempt(column):
+    rows = [{"input": "q", "output": "a", column: name} for name in ("equals", "polite")]
+    with pytest.raises(InputError, match=f"line 2: its task has a row for each '{column}'"):
+        read(rows)
+    assert len(read([rows[0], rows[0], rows[1] | {"input": "other"}])) == 3
+    assert len(read([row | {"attempt": n} for n, row in enumerate(rows, 1)])) == 2
+
+
 def test_a_score_within_an_object_is_not_passed_over_in_silence():
     row = {"input": "q", "output": "a", "sample_score": {"value": {"accuracy": 1.0}}}
     assert "not read: 'sample_score'" in notices([row])

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from pentad.formats.otlp.doubts import repeats_error
+from pentad.metrics.facts.derivation import derive
 from pentad.metrics.grounding.brief import brief_of
 from pentad.metrics.grounding.sources import tool_results
 from pentad.model.case import case_from_run
@@ -110,6 +111,40 @@ def test_a_failed_last_call_is_a_crash_unless_a_model_has_replied():
     assert completed(span(1), asking("look"), failed).status == "crashed"
     replied = completed(span(1), model(), failed)
     assert (replied.status, replied.marks) == ("completed", ["no_answer"])
+
+
+def test_a_failed_step_with_no_answer_is_not_known_to_have_ended_well():
+    def ending(*spans):
+        run = completed(*spans)
+        return run.terminated_by, derive(run, Settings()).facts.errored
+
+    failed = span(3, 1, error="Error code: 400")
+    assert ending(span(1), failed) == (None, None)
+    assert ending(span(1), span(3, 1)) == ("finished", False)
+    assert ending(chain(), failed) == ("finished", False)
+
+
+def told(result, *later):
+    """A model call whose prompt has the result of the call before it."""
+    asked = {"role": "assistant", "tool_calls": [{"function": {"name": "look"}}]}
+    chat = [{"role": "user", "content": Q}, asked, {"role": "tool", "content": result}, *later]
+    return span(4, 1, llm() | {"gen_ai.input.messages": json.dumps(chat), "gen_ai.completion": A})
+
+
+@pytest.mark.parametrize(("result", "failed"), [("No such pier", True), ("At noon", False)])
+def test_a_result_that_a_step_raised_is_the_tools_error(result, failed):
+    step = span(3, 1, name="Desk.try_run()", error="ValueError: No such pier")
+    run = completed(chain(), asking("look"), step, told(result))
+    assert [each.call_failed for each in run.spans if each.is_call] == [failed]
+
+
+def test_a_call_refused_at_the_limit_failed_and_ends_only_its_own_turn():
+    refused = "Tool call limit reached. Tool call look not executed."
+    run = completed(chain(), asking("look"), told(refused))
+    assert [each.tool_error for each in run.spans if each.is_call] == [refused]
+    assert run.terminated_by == "max_messages"
+    later = {"role": "assistant", "content": "Sorry."}, {"role": "user", "content": "Thanks"}
+    assert completed(chain(), told(refused, *later)).terminated_by == "finished"
 
 
 def test_a_failed_agents_earlier_words_are_no_answer():

@@ -36,7 +36,7 @@ APART |= {"ag2-classic", "mlflow", "mistral", "langtrace", "gemini", "ollama"}
 APART |= {"semantic-kernel", "agentscope", "genkit", "langchain-otel", "laminar", "voltagent"}
 APART |= {"mcp-agent", "langfuse-js", "openai-agents-js"}
 APART |= {"bedrock", "bedrock-otel", "gemini-otel", "litellm", "llamaindex-traceloop"}
-APART |= {"openai-agents-otel", "openai-agents-otel-chat"}
+APART |= {"openai-agents-otel", "openai-agents-otel-chat", "agno-traceloop"}
 WITH_TEXT = [name for name in setups.SETUPS if name not in APART]
 ONE_RUN = ("langfuse", "openai", "openai-latest")
 WITH_LIMIT = [name for name in WITH_TEXT if name not in ONE_RUN]
@@ -504,6 +504,13 @@ def test_replies_that_a_tracer_prints_are_read_as_replies(name):
         assert {span.agent_name for span in run.spans if span.is_turn} == {"desk"}
     assert (endless.output, endless.terminated_by) == (None, "max_messages")
     assert (broken.output, broken.terminated_by) == (None, "error")
+
+
+def test_agnos_printed_result_is_the_tools_result_or_its_error():
+    whole, failing = replayed("agno-traceloop")
+    assert (whole.input, whole.output, calls(whole)) == (QUESTION, ANSWER, [CALL])
+    [call] = [span for span in failing.spans if span.is_call]
+    assert (call.tool_result, call.tool_error) == (None, "pier 4 is shut")
 
 
 def test_llamaindex_whose_every_step_is_a_task():

@@ -10,6 +10,7 @@ from typing import Any, get_args
 
 from pentad.formats import values as v
 from pentad.formats.runs import column_names as names
+from pentad.formats.runs.checks_apart import ChecksApart
 from pentad.formats.runs.conversation import CHAT_COLUMNS, conversation_in, last_reply
 from pentad.formats.runs.either_answer import EitherAnswer
 from pentad.formats.runs.envelopes import ANSWER_KEYS, QUESTION_KEYS, is_envelope, text_paths
@@ -59,6 +60,7 @@ class RowReader:
         self._first_unanswered = ""
         self._failures = Counter[tuple[str, bool]]()  # by column, and whether a crash
         self._as_json: dict[str, tuple[str, Any]] = {}
+        self._checks = ChecksApart()
         self._only_names = Counter[str]()  # rows, by their column of sources
         self._against_objects: dict[bool, InputError] = {}  # by whether the output is prose
 
@@ -99,6 +101,8 @@ class RowReader:
             self._note_expected_object(where, run)
         if run.metadata and run.status == "completed" and not self.task:
             self._read_failure(made.row, run)
+        if plan and plan.unknown and not self.task:
+            self._checks.refuse_repeat(where, made.row, tuple(plan.unknown), run)
         if self.unread:
             scored = {v.folded(score.metric) for score in made.scores}
             self.unread.note(where, made.row, run, scored)

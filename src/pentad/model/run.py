@@ -336,6 +336,12 @@ class Run:
         return bool(self.marks) and not UNREAD.isdisjoint(self.marks or ())
 
     @property
+    def may_have_crashed(self) -> bool:
+        """Whether a step failed, and the trace shows neither an answer nor how the run took it."""
+        is_open = self.status == "completed" and NO_ANSWER in (self.marks or ())
+        return is_open and any(span.error for span in self.spans)
+
+    @property
     def is_paused(self) -> bool:
         return PAUSED in (self.marks or ())
 

@@ -7,7 +7,7 @@ from datetime import datetime
 from itertools import chain, dropwhile, groupby, takewhile
 from typing import Any
 
-from pentad.formats.otlp.endings import ANSWERING_TOOLS
+from pentad.formats.otlp.endings import ANSWERING_TOOLS, REFUSED_CALL
 from pentad.formats.otlp.messages import Message, read_back, since_request
 from pentad.formats.otlp.notes import change, end_of, fill, notes_of, start_of
 from pentad.formats.otlp.values import is_dump, text
@@ -91,7 +91,7 @@ def _paired(messages: Sequence[Message]) -> Iterator[tuple[Message, Message]]:
 
 def _give(call: Span, result: Message) -> None:
     words = text(result.get("content", ""))
-    if result.get("is_error"):
+    if result.get("is_error") or words.startswith(REFUSED_CALL):
         call.tool_error = words or "error"
     else:
         call.tool_result = words
@@ -184,9 +184,10 @@ def join_calls(spans: list[Span], told: list[Span]) -> list[Span]:
 
 
 def _take_errors(calls: list[Span], spans: list[Span]) -> None:
-    """A tracer that pentad does not know has a tool's span as a plain step, under the tool's name.
+    """A tracer that pentad does not know has a tool's span as a plain step.
 
-    The model is told of a failure in words, which would pass for a result.
+    The model is told of a failure in words, which would pass for a result. The step is known by
+    the tool's name, or by having raised those very words.
     """
     later = dropwhile(lambda span: span.kind != "llm", spans)
     steps = [span for span in later if span.kind == "other"]
@@ -199,9 +200,17 @@ def _take_errors(calls: list[Span], spans: list[Span]) -> None:
     for name, times in Counter(call.tool_name for call in calls).items():
         if len(named[name]) > times:  # some are retries, or not the tool at all
             del named[name]
+    raised = {words: s.error for s in steps if s.error for words in _wordings(s.error)}
     for call in calls:
-        if (same := named[call.tool_name]) and (error := same.popleft().error):
+        same, told = named[call.tool_name], _wordings(call.tool_result or "")
+        error = same.popleft().error if same else next(filter(None, map(raised.get, told)), None)
+        if error:
             call.tool_result, call.tool_error = None, error
+
+
+def _wordings(error: str) -> list[str]:
+    """With and without the name of its class. One word may as well be a result."""
+    return [words for words in (error.strip(), error.partition(": ")[2].strip()) if " " in words]
 
 
 def _are_garbled(logged: Any, asked: dict[str, Any]) -> bool:

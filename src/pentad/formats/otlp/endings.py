@@ -27,6 +27,8 @@ _GAVE_UP = (
 _LAST_CALL = "Now it's time you MUST give your absolute best final answer"
 # smolagents starts one so at its `max_steps`.
 _STUCK = '[{"role":"system","content":"An agent tried to answer a user query but it got stuck'
+# Agno's result for a call past its `tool_call_limit`.
+REFUSED_CALL = "Tool call limit reached. Tool call "
 _OUT_OF_TURNS = re.compile(r'"termination_reason": ?"(?:forced_submit|max_iters)"')  # DSPy's state
 _END = 400  # characters
 _WAITING = "I have tools to execute, but "  # Agno's output, as it waits for a person
@@ -57,7 +59,11 @@ def gave_up(answer: str | None) -> bool:
 
 
 def was_told_to_stop(prompt: str | None) -> bool:
-    return prompt is not None and (_LAST_CALL in prompt[-_END:] or prompt.startswith(_STUCK))
+    if prompt is None:
+        return False
+    end = prompt[-_END:]
+    is_refused = REFUSED_CALL in end.rpartition('{"role":')[2]  # and not in an earlier turn
+    return _LAST_CALL in end or is_refused or prompt.startswith(_STUCK)
 
 
 def was_denied_tools(models: list[Span], spans: list[Span]) -> bool:

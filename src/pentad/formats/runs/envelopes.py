@@ -75,7 +75,7 @@ def text_paths(row: Mapping[str, Any]) -> list[str]:
 
 def _paths(path: str, value: Any, depth: int) -> Iterator[str]:
     if isinstance(value, str):
-        yield path[:80]
+        yield path[:200]
     elif depth and value and isinstance(value, list):
         yield from _paths(f"{path}.{-1 if value[1:] else 0}", value[-1], depth - 1)
     elif depth and isinstance(value, dict):

@@ -111,7 +111,8 @@ def _is_metadata(key: str, value: Any) -> bool:
 def _are_runs(held: Any) -> bool:
     if not isinstance(held, list) or len(held) < 2 or not isinstance(held[0], dict):
         return False
-    return "output" in plan_for(tuple(map(str, held[0])), (), False).fields
+    fields = plan_for(tuple(map(str, held[0])), (), False).fields
+    return "output" in fields or any(v.folded(str(key)).endswith("id") for key in held[0])
 
 
 def _no_output(row: Mapping[str, Any], plan: ColumnPlan) -> str:
@@ -127,7 +128,8 @@ def _no_output(row: Mapping[str, Any], plan: ColumnPlan) -> str:
         )
     return (
         f"there is no 'output' or 'events'. The columns are: {shown}. If one holds the answer, "
-        f"name it with --map output={example}. If these are tasks, pass them with --tasks. "
+        f"name it with --map output={example}. If this run crashed, give it the status "
+        "'crashed'. If these are tasks, pass them with --tasks. "
         "Otherwise this is no format that pentad knows (see docs/formats.md)."
     )
 

@@ -18,6 +18,8 @@ from pentad.model.settings import Settings
 def derive(run: Run, settings: Settings) -> Derived:
     """The facts of a run that `complete` has seen. The run is not changed."""
     facts = stated_facts(run)
+    if run.may_have_crashed:
+        facts.errored = None
     grade = kept_grade(run.output, run, settings)
     _add_outcome(run, grade, facts)
     add_verification_facts(run, settings, read_dialogue(run, settings), grade, facts)

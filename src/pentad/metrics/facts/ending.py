@@ -45,7 +45,8 @@ def terminated_by(run: Run, settings: Settings, *, approved: bool) -> Terminated
     if run.is_paused or run.status == "timeout":
         return "other"
     if not reason:  # a bare answer does not show how its run ended
-        return "finished" if run.has_steps or run.total_turns is not None else None
+        is_shown = run.has_steps or run.total_turns is not None
+        return "finished" if is_shown and not run.may_have_crashed else None
     if _ERROR.search(reason):
         return "error"
     return "other" if word_ended(run, settings) or _OTHER_LIMIT.search(reason) else "finished"

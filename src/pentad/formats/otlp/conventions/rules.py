@@ -7,6 +7,7 @@ from pentad.formats.otlp import values
 from pentad.formats.otlp.conventions import (
     SEVERAL,
     agentscope,
+    agno,
     confident,
     crewai,
     genai,
@@ -43,6 +44,7 @@ MENDS = (
     (semantic_kernel.TOOL, semantic_kernel.mend),
     (agentscope.READS, agentscope.mend),
     (agentscope.WRITES, agentscope.mend),
+    (agno.OUTPUT, agno.mend),
     (llamaindex.NAME, llamaindex.mend),
     (openai_agents.DESCRIPTION, openai_agents.mend),
 )
