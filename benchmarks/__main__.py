@@ -21,7 +21,8 @@ INTRODUCTION = """\
 
 `make bench` writes this page. Each section is one script in `benchmarks/`, which takes
 `--scale 10` for ten times the size. Each figure is from one run on a virtual machine, and times
-move by a fifth or so from run to run: trust the ratios to a peer more than the times.
+move by a fifth or so from run to run, and by about twofold between some machines: trust the
+ratios to a peer more than the times.
 
 The targets are for the usual sizes. Beyond them, the time and memory of a batch's board, of the
 list of batches and of a search on SQLite that finds nothing grow in proportion to the runs.
